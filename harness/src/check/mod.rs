@@ -1,0 +1,9 @@
+//! From scenarios to a verdict: scheduling, confirming, shrinking and the baseline.
+
+mod finding;
+mod report;
+
+pub use self::finding::{CodePlace, Excerpt, Finding};
+pub use self::report::{
+    Excuse, Figures, MethodFigures, Outcome, Report, ScenarioResult, Subject, Support, Verdict,
+};

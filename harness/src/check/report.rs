@@ -1,0 +1,155 @@
+//! Everything that a run found, and the one verdict that follows from it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Finding;
+use crate::config::{Config, Level};
+use crate::contract::{HostId, Marker, Method, Operation, Runtime};
+use crate::rules::{RuleStatus, Status};
+
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub subject: Subject,
+    pub config: Arc<Config>,
+    pub hosts: Vec<HostId>,
+    /// Whether an installed OpenClaw played the scenarios.
+    pub on_real_host: bool,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Every selected rule.
+    pub rules: Vec<RuleStatus>,
+    /// Each scenario on each host.
+    pub scenarios: Vec<ScenarioResult>,
+    /// Whether the engine's requirements are met, for each runtime and operation.
+    pub runtimes: Vec<Support>,
+    pub figures: Figures,
+    /// Entries of the baseline whose scenario ran and passed.
+    pub stale: Vec<Excuse>,
+    /// What the user should know that is no finding.
+    pub notes: Vec<String>,
+    /// The least level that fails the run.
+    pub fail_on: Level,
+    pub interrupted: bool,
+    pub elapsed: Duration,
+}
+
+/// What was checked.
+#[derive(Debug, Clone, Default)]
+pub struct Subject {
+    /// The plugin's id.
+    pub name: String,
+    /// As the command line named it.
+    pub target: String,
+    /// The plugin's folder, where that is one of the author's.
+    pub folder: Option<PathBuf>,
+    /// The entry file, relative to the plugin's folder.
+    pub entry: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ScenarioResult {
+    pub name: String,
+    pub host: HostId,
+    pub outcome: Outcome,
+    pub elapsed: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    /// Every step ran, with no error or warning.
+    Passed,
+    Failed,
+    /// It was skipped, or this host cannot take one of its steps, for this reason.
+    NotExercised(String),
+    /// It broke off through no fault of the engine, for this reason.
+    Incomplete(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Support {
+    pub runtime: Runtime,
+    pub operation: Operation,
+    pub met: bool,
+    /// The required capabilities that the runtime lacks.
+    pub missing: Vec<String>,
+    /// Whether any shipped host acts on an unmet requirement for this operation.
+    pub enforced: bool,
+}
+
+/// Measurements for the author. They are advice, and differ from run to run.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct Figures {
+    pub methods: Vec<MethodFigures>,
+    /// The longest time for which the engine held the event loop, if that was noticeable.
+    pub longest_stall_ms: Option<u64>,
+    /// How much the engine's process grew over the longest scenario.
+    pub memory_growth_mib: Option<f64>,
+    /// The share of each request that repeats the start of the one before, in a quiet session.
+    pub cacheable_share: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct MethodFigures {
+    pub method: Method,
+    pub calls: usize,
+    pub median_ms: f64,
+    pub slowest_ms: f64,
+    /// How many times longer a call takes when the history is four times as long.
+    pub growth: Option<f64>,
+}
+
+/// An entry of the baseline.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct Excuse {
+    pub rule: String,
+    pub cause: String,
+    /// A scenario that showed the finding.
+    pub scenario: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Incomplete,
+}
+
+impl Report {
+    /// Whether this finding fails the run.
+    pub fn fails(&self, finding: &Finding) -> bool {
+        finding.confirmed && !finding.baselined && finding.level <= self.fail_on
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let outcomes = || self.scenarios.iter().map(|scenario| &scenario.outcome);
+        let any_ran = outcomes().any(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
+        let any_broke_off = outcomes().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
+        if self.findings.iter().any(|finding| self.fails(finding)) || !self.stale.is_empty() {
+            Verdict::Fail
+        } else if self.interrupted || any_broke_off || !any_ran {
+            Verdict::Incomplete
+        } else {
+            Verdict::Pass
+        }
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.rules.iter().filter(|rule| rule.status == status).count()
+    }
+
+    /// A text from a trace, without the user's secrets and with markers that read alike each run.
+    pub fn clean(&self, text: &str) -> String {
+        clean(&self.config, text)
+    }
+}
+
+pub(super) fn clean(config: &Config, text: &str) -> String {
+    let text = Marker::normalise(text);
+    config.openclaw.as_ref().map(|file| file.redact(&text)).unwrap_or(text)
+}

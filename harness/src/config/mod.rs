@@ -1,0 +1,206 @@
+//! What an author says about a plugin: `ctxcheck.toml`, and optionally a real `openclaw.json`.
+
+mod openclaw;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::openclaw::OpenClaw;
+
+pub const FILE_NAME: &str = "ctxcheck.toml";
+pub const VERSION: u32 = 1;
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// The settings in `ctxcheck.toml`.
+///
+/// Strings in `options`, `env` and a service's settings may hold placeholders: `{model.url}`,
+/// `{NAME.url}`, `{NAME.host}` and `{NAME.port}` for a service, and `{scratch}`.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    /// The version of this format: 1.
+    pub version: Option<u32>,
+    /// The engine id to put in the slot, for a plugin that registers several.
+    pub engine: Option<String>,
+    /// The plugin's options, as in `plugins.entries.<id>.config`.
+    pub options: Map<String, Value>,
+    /// Environment variables for the plugin. It inherits none.
+    pub env: BTreeMap<String, String>,
+    pub intent: Intent,
+    pub model: Model,
+    /// Programs that the engine needs, by name.
+    pub services: BTreeMap<String, Service>,
+    pub network: Network,
+    pub limits: Limits,
+    /// Levels that replace the rules' own, by rule id.
+    pub rules: BTreeMap<String, RuleSetting>,
+    /// The folder of the file, where services run.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    #[serde(skip)]
+    pub openclaw: Option<OpenClaw>,
+}
+
+/// What the engine sets out to do. Each declaration both excuses and obliges.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Intent {
+    /// It keeps every turn that it is given.
+    pub stores_turns: bool,
+    /// It can give back whatever it compacted.
+    pub lossless: bool,
+    /// It shows one session what was said in another. `false` forbids that.
+    pub recalls_across_sessions: Option<bool>,
+    /// It shows a session what was said before a reset. `false` forbids that.
+    pub carries_over_reset: Option<bool>,
+    /// It rewrites secrets in what it keeps.
+    pub redacts: bool,
+    /// Parts of session keys, such as `:cron:`, whose sessions it does not keep.
+    pub excludes_keys: Vec<String>,
+    pub recall: Option<RecallProbe>,
+}
+
+/// A tool call that finds a stored text. `{query}` in its arguments stands for a word of that text.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecallProbe {
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+}
+
+/// The scripted model that answers the engine's own requests.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Model {
+    /// Answers that replace the scripted summary. The first that matches is given.
+    pub answers: Vec<Answer>,
+    /// The length of an embedding, where the request names none.
+    pub dimensions: Option<usize>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// Words that the request must hold. The default matches every request.
+    #[serde(default)]
+    pub when: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Service {
+    /// The program and its arguments. `{port}` is the loopback port to listen on.
+    pub command: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// An HTTP path that answers 2xx once the service is ready. The default is an open port.
+    pub ready: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Network {
+    /// What else the engine may reach: `host`, `host:port`, a socket's path, or `*`.
+    pub allow: Vec<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Limits {
+    /// How long one call may take, in seconds.
+    pub deadline_seconds: f64,
+    /// How much memory the engine's process may use, in MiB.
+    pub memory_mib: u32,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    Error,
+    Warning,
+    Advice,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum RuleSetting {
+    Error,
+    Warning,
+    Advice,
+    Off,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct ConfigError {
+    pub path: PathBuf,
+    pub problem: String,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { deadline_seconds: 20.0, memory_mib: 2_048 }
+    }
+}
+
+impl Limits {
+    pub fn deadline(&self) -> Duration {
+        Duration::from_secs_f64(self.deadline_seconds)
+    }
+}
+
+impl Config {
+    /// Reads a `ctxcheck.toml`, an `openclaw.json`, or one of each, told apart by their endings.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
+        let mut config = Self::default();
+        for path in paths {
+            let at = |problem| ConfigError { path: path.clone(), problem };
+            let text = read_text(path).map_err(at)?;
+            if is_toml(path) {
+                let folder = std::path::absolute(path).map_err(|cause| at(cause.to_string()))?;
+                let folder = folder.parent().map(Path::to_owned).unwrap_or_default();
+                config = Self { folder, openclaw: config.openclaw, ..Self::parse(&text).map_err(at)? };
+            } else {
+                config.openclaw = Some(OpenClaw::parse(&text).map_err(at)?);
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let config: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        if let Some(version) = config.version.filter(|version| *version != VERSION) {
+            return Err(format!("this is version {version} of the format, and this ctxcheck reads version {VERSION}"));
+        }
+        if !(0.01..=86_400.0).contains(&config.limits.deadline_seconds) {
+            return Err("`limits.deadline-seconds` must be from 0.01 to 86400".into());
+        }
+        Ok(config)
+    }
+
+    /// The plugin's options: those in `openclaw.json`, with those in `ctxcheck.toml` on top.
+    pub fn options_for(&self, plugin_id: &str) -> Map<String, Value> {
+        let mut options = self.openclaw.as_ref().map(|host| host.options(plugin_id)).unwrap_or_default();
+        options.extend(self.options.clone());
+        options
+    }
+}
+
+pub fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+        return Err(format!("the file is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
+    }
+    std::fs::read_to_string(path).map_err(|cause| format!("cannot read it: {cause}"))
+}

@@ -1,0 +1,116 @@
+//! JavaScript values that JSON would lose, written as objects with a `$js` tag.
+//!
+//! | Tag | Other fields | Value |
+//! |---|---|---|
+//! | `undefined` | | `undefined` |
+//! | `number` | `text` | `NaN`, `Infinity`, `-Infinity` or `-0` |
+//! | `bigint` | `text` | a BigInt |
+//! | `set` | `items` | a Set |
+//! | `broken-string` | `text`, `json` | a string with a lone surrogate: lossily, and as a JSON literal |
+//! | `function` | `name` | from the host, a callback; from the engine, any function |
+//! | `abort-signal` | | the signal of this call |
+//! | `config` | | the host's configuration object |
+//! | `object` | `entries` | a plain object that itself has a `$js` key |
+//! | `unreadable` | `why` | a cycle, a throwing getter, or nesting past the limit |
+
+use serde_json::{Value, json};
+
+pub const TAG: &str = "$js";
+
+pub fn undefined() -> Value {
+    json!({ TAG: "undefined" })
+}
+
+pub fn set(items: impl IntoIterator<Item = impl Into<Value>>) -> Value {
+    json!({ TAG: "set", "items": items.into_iter().map(Into::into).collect::<Vec<Value>>() })
+}
+
+pub fn function(name: &str) -> Value {
+    json!({ TAG: "function", "name": name })
+}
+
+pub fn abort_signal() -> Value {
+    json!({ TAG: "abort-signal" })
+}
+
+pub fn config() -> Value {
+    json!({ TAG: "config" })
+}
+
+pub fn tag(value: &Value) -> Option<&str> {
+    value.get(TAG)?.as_str()
+}
+
+pub fn is_undefined(value: &Value) -> bool {
+    tag(value) == Some("undefined")
+}
+
+/// Whether `value ?? fallback` would give the fallback.
+pub fn is_nullish(value: &Value) -> bool {
+    value.is_null() || is_undefined(value)
+}
+
+/// Whether the value is a plain object, and not a tagged stand-in for something else.
+pub fn is_object(value: &Value) -> bool {
+    value.is_object() && tag(value).is_none_or(|tag| tag == "object")
+}
+
+pub fn is_truthy(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => !text.is_empty(),
+        Value::Array(_) => true,
+        Value::Object(_) => match tag(value) {
+            Some("undefined") => false,
+            Some("number" | "bigint") => !matches!(value["text"].as_str(), Some("NaN" | "-0" | "0")),
+            _ => true,
+        },
+    }
+}
+
+/// The text of a string, broken or not.
+pub fn text(value: &Value) -> Option<&str> {
+    match tag(value) {
+        Some("broken-string") => value["text"].as_str(),
+        _ => value.as_str(),
+    }
+}
+
+/// The first value with this tag, at any depth.
+pub fn find<'a>(value: &'a Value, wanted: &str) -> Option<&'a Value> {
+    match value {
+        Value::Object(_) if tag(value) == Some(wanted) => Some(value),
+        Value::Object(fields) => fields.values().find_map(|field| find(field, wanted)),
+        Value::Array(items) => items.iter().find_map(|item| find(item, wanted)),
+        _ => None,
+    }
+}
+
+/// Calls `visit` with every string at any depth, in order.
+pub fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
+    match (text(value), value) {
+        (Some(text), _) => visit(text),
+        (_, Value::Object(fields)) => fields.values().for_each(|field| each_text(field, visit)),
+        (_, Value::Array(items)) => items.iter().for_each(|item| each_text(item, visit)),
+        _ => {}
+    }
+}
+
+/// A few words for a value, as its author would name it.
+pub fn describe(value: &Value) -> String {
+    match (tag(value), value) {
+        (Some("undefined"), _) => "undefined".into(),
+        (Some("number"), _) => value["text"].as_str().unwrap_or("NaN").into(),
+        (Some("bigint"), _) => "a BigInt".into(),
+        (Some("set"), _) => "a Set".into(),
+        (Some("function"), _) => "a function".into(),
+        (Some("broken-string"), _) => "a string".into(),
+        (Some("unreadable"), _) => value["why"].as_str().unwrap_or("an unreadable value").into(),
+        (_, Value::Object(_)) => "an object".into(),
+        (_, Value::Array(_)) => "an array".into(),
+        (_, Value::String(text)) if text.len() > 80 => "a string".into(),
+        _ => value.to_string(),
+    }
+}

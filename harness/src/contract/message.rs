@@ -1,0 +1,172 @@
+//! One `AgentMessage`, or whatever an engine put in its place.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::{Marker, Sighting, js, tokens};
+
+/// An immutable message that is cheap to clone. Clones share an [`id`](Message::id), by which the
+/// wire refers to a message that it has already carried, and share what is measured of them.
+#[derive(Clone)]
+pub struct Message(Arc<Shared>);
+
+struct Shared {
+    id: u64,
+    value: Value,
+    weight: OnceLock<u64>,
+    tokenized: OnceLock<u64>,
+    sightings: OnceLock<Vec<Sighting>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    User,
+    Assistant,
+    ToolResult,
+    Custom,
+    BashExecution,
+    CompactionSummary,
+    BranchSummary,
+    /// Any other role, or no object at all. The host drops these.
+    Unknown,
+}
+
+/// A `toolCall` block.
+#[derive(Debug, Clone, Copy)]
+pub struct ToolCall<'a> {
+    pub id: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub block: &'a Value,
+}
+
+impl Message {
+    pub fn new(value: Value) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self(Arc::new(Shared {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            value,
+            weight: OnceLock::new(),
+            tokenized: OnceLock::new(),
+            sightings: OnceLock::new(),
+        }))
+    }
+
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.0.value
+    }
+
+    /// A new message made from this one.
+    pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Self {
+        let mut value = self.value().clone();
+        edit(&mut value);
+        Self::new(value)
+    }
+
+    pub fn role(&self) -> Role {
+        match self.value()["role"].as_str() {
+            Some("user") => Role::User,
+            Some("assistant") => Role::Assistant,
+            Some("toolResult") => Role::ToolResult,
+            Some("custom") => Role::Custom,
+            Some("bashExecution") => Role::BashExecution,
+            Some("compactionSummary") => Role::CompactionSummary,
+            Some("branchSummary") => Role::BranchSummary,
+            _ => Role::Unknown,
+        }
+    }
+
+    /// The content blocks; none when the content is a string.
+    pub fn blocks(&self) -> &[Value] {
+        self.value()["content"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.blocks().iter().filter(move |block| block["type"] == kind)
+    }
+
+    pub fn tool_calls(&self) -> impl Iterator<Item = ToolCall<'_>> {
+        let is_assistant = self.role() == Role::Assistant;
+        self.blocks_of("toolCall").filter(move |_| is_assistant).map(|block| ToolCall {
+            id: block["id"].as_str(),
+            name: block["name"].as_str(),
+            block,
+        })
+    }
+
+    /// The id of the call that this tool result answers.
+    pub fn answers(&self) -> Option<&str> {
+        self.value()["toolCallId"].as_str().filter(|_| self.role() == Role::ToolResult)
+    }
+
+    /// Whether this is a reply that ended in an error or was aborted.
+    pub fn is_failed_reply(&self) -> bool {
+        matches!(self.value()["stopReason"].as_str(), Some("error" | "aborted"))
+    }
+
+    /// Each text that a model would read: content, reasoning, tool names and arguments, a summary.
+    pub fn texts(&self) -> Vec<Cow<'_, str>> {
+        let value = self.value();
+        if value["excludeFromContext"] == true {
+            return Vec::new();
+        }
+        let fields: &[&str] = match self.role() {
+            Role::BashExecution => &["command", "output"],
+            Role::CompactionSummary | Role::BranchSummary => &["summary"],
+            _ => &["content"],
+        };
+        let mut texts: Vec<_> =
+            fields.iter().filter_map(|field| js::text(&value[field])).map(Cow::from).collect();
+        for block in self.blocks() {
+            let fields = ["text", "thinking", "name"];
+            texts.extend(fields.iter().filter_map(|field| js::text(&block[field])).map(Cow::from));
+            texts.extend(block.get("arguments").map(|arguments| arguments.to_string().into()));
+        }
+        texts
+    }
+
+    pub fn text(&self) -> String {
+        self.texts().join("\n")
+    }
+
+    /// The markers in [`texts`](Message::texts), in order.
+    pub fn sightings(&self) -> &[Sighting] {
+        self.0
+            .sightings
+            .get_or_init(|| self.texts().iter().flat_map(|text| Marker::find_all(text)).collect())
+    }
+
+    pub fn mentions(&self, marker: Marker) -> bool {
+        self.sightings().iter().any(|sighting| sighting.marker == marker)
+    }
+
+    /// The host's CJK-weighted length of the message's texts.
+    pub(super) fn weight(&self) -> u64 {
+        *self.0.weight.get_or_init(|| self.texts().iter().map(|text| tokens::weight(text)).sum())
+    }
+
+    /// What a real tokenizer makes of the message's texts.
+    pub(super) fn tokenized(&self) -> u64 {
+        let count = || self.texts().iter().map(|text| tokens::tokenized(text)).sum();
+        *self.0.tokenized.get_or_init(count)
+    }
+}
+
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id() || self.value() == other.value()
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.value())
+    }
+}

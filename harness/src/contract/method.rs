@@ -1,0 +1,65 @@
+//! Everything that a host can ask of a plugin.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Method {
+    /// Makes an instance. The answer is read by [`super::Instance`].
+    Factory,
+    Bootstrap,
+    Maintain,
+    Ingest,
+    IngestBatch,
+    AfterTurn,
+    CommitTurn,
+    Assemble,
+    Compact,
+    PrepareSubagentSpawn,
+    /// Calls the handle that the instance's last `prepareSubagentSpawn` returned.
+    Rollback,
+    OnSubagentEnded,
+    Dispose,
+    /// Runs the plugin's handlers for `{name, event, context}`. The answer lists their results.
+    Hook,
+    /// Runs one of the plugin's tools with `{name, arguments, context}`.
+    Tool,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Factory => "factory",
+            Self::Bootstrap => "bootstrap",
+            Self::Maintain => "maintain",
+            Self::Ingest => "ingest",
+            Self::IngestBatch => "ingestBatch",
+            Self::AfterTurn => "afterTurn",
+            Self::CommitTurn => "commitTurn",
+            Self::Assemble => "assemble",
+            Self::Compact => "compact",
+            Self::PrepareSubagentSpawn => "prepareSubagentSpawn",
+            Self::Rollback => "rollback",
+            Self::OnSubagentEnded => "onSubagentEnded",
+            Self::Dispose => "dispose",
+            Self::Hook => "hook",
+            Self::Tool => "tool",
+        }
+    }
+
+    /// Whether the method hands the engine messages to keep.
+    pub fn feeds(self) -> bool {
+        matches!(self, Self::Ingest | Self::IngestBatch | Self::AfterTurn | Self::CommitTurn)
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

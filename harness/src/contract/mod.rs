@@ -1,0 +1,21 @@
+//! What OpenClaw and a context engine say to each other, and how big it is.
+
+mod capability;
+mod compaction;
+mod host_id;
+mod info;
+pub mod js;
+mod marker;
+mod message;
+mod method;
+mod payload;
+pub mod tokens;
+
+pub use capability::{Capability, Operation, Requirement, Runtime};
+pub use compaction::{CompactResult, Trigger};
+pub use host_id::{HostId, Release};
+pub use info::{HOST_PARAMS, Instance};
+pub use marker::{Edge, Marker, Sighting};
+pub use message::{Message, Role, ToolCall};
+pub use method::Method;
+pub use payload::Payload;

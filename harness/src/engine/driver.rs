@@ -1,0 +1,107 @@
+//! The interface between a host and one running copy of a plugin.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::contract::{Method, Payload};
+use crate::trace::{Answer, CallId, CallbackName, Edit, Incident, InstanceId, Loaded};
+
+/// A plugin in a gateway's process. Calls may overlap. Dropping the driver ends the process.
+#[async_trait(?Send)]
+pub trait Driver {
+    /// Starts a process, loads the plugin and starts its services. Also follows a [`stop`], or an
+    /// answer that shows the process to be gone. Files in the scratch folder stay as they were.
+    ///
+    /// [`stop`]: Driver::stop
+    async fn start(&self, host: Rc<dyn Callbacks>) -> Result<Loaded, DriverError>;
+
+    /// Gives a running process to another scenario, and forgets the last one's messages.
+    fn attach(&self, host: Rc<dyn Callbacks>);
+
+    fn is_running(&self) -> bool;
+
+    async fn invoke(&self, invocation: &Invocation) -> Reply;
+
+    /// Fires the abort signal among a call's parameters.
+    fn abort(&self, call: CallId);
+
+    /// Waits briefly for work that the plugin left running, such as a queued write or a request to
+    /// a backend, and for its logs and incidents to arrive.
+    async fn settle(&self);
+
+    /// The resident memory of the plugin's process, in bytes, where that can be known.
+    fn memory(&self) -> Option<u64>;
+
+    /// What the plugin's code has done since the last such request. `None` if it has no probes.
+    async fn coverage(&self) -> Option<Coverage>;
+
+    async fn stop(&self, how: Stop);
+}
+
+/// What the probes in a plugin's own files recorded.
+#[derive(Debug, Clone, Default)]
+pub struct Coverage {
+    /// Each counter that was hit, and how often, up to 255.
+    pub hits: Vec<(u32, u8)>,
+    /// The two sides of comparisons that came out unequal: strings or numbers.
+    pub operands: Vec<(Value, Value)>,
+}
+
+/// The host's side. The driver calls it whenever the plugin speaks, between calls too.
+#[async_trait(?Send)]
+pub trait Callbacks {
+    /// An `Err` is thrown into the plugin with that message.
+    async fn answer(
+        &self,
+        during: Option<CallId>,
+        name: CallbackName,
+        params: Value,
+    ) -> Result<Value, String>;
+
+    fn log(&self, line: String);
+
+    fn incident(&self, incident: Incident);
+}
+
+#[derive(Debug, Clone)]
+pub struct Invocation {
+    pub id: CallId,
+    /// The instance to call or, for the factory, to make. `None` for hooks and tools.
+    pub instance: Option<InstanceId>,
+    pub method: Method,
+    /// Within one instance, the same [`Message`](crate::contract::Message) is the same object, as
+    /// on the real host. That holds for messages that the instance returned, too.
+    pub params: Payload,
+    /// For the factory: the registered engine id.
+    pub engine: Option<String>,
+    /// What `buildMemorySystemPromptAddition` gives during this call.
+    pub memory: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Reply {
+    pub answer: Answer,
+    pub edits: Vec<Edit>,
+    pub elapsed: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// The plugin's services are stopped first, and what it leaves running is reported.
+    Clean,
+    Kill,
+}
+
+/// Why a plugin could not be run, through no fault that a rule could name.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum DriverError {
+    /// Something for the user to put right. The message says what to do.
+    #[error("{0}")]
+    Setup(String),
+    /// Our own fault.
+    #[error("{0}")]
+    Internal(String),
+}

@@ -1,0 +1,1 @@
+//! Hosts, which play a scenario against an engine and record a trace.

@@ -1,0 +1,31 @@
+//! Checks and fuzzes OpenClaw context engines.
+//!
+//! The modules are the insides of the `ctxcheck` command and are no stable API. Each imports only
+//! from those listed before it.
+
+#[doc(hidden)]
+pub mod contract;
+
+#[doc(hidden)]
+pub mod scenario;
+
+#[doc(hidden)]
+pub mod config;
+
+#[doc(hidden)]
+pub mod trace;
+
+#[doc(hidden)]
+pub mod backend;
+
+#[doc(hidden)]
+pub mod engine;
+
+#[doc(hidden)]
+pub mod host;
+
+#[doc(hidden)]
+pub mod rules;
+
+#[doc(hidden)]
+pub mod check;

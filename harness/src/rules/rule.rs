@@ -1,0 +1,85 @@
+//! What a rule is, and what it says of one trace.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::config::Level;
+
+/// A rule's identity and its page in the manual.
+#[derive(Debug)]
+pub struct Rule {
+    /// `family/name`. Ids are an API.
+    pub id: &'static str,
+    /// The worst level that it reports.
+    pub level: Level,
+    /// What is wrong, in a few words.
+    pub title: &'static str,
+    /// What users would suffer.
+    pub harm: &'static str,
+    /// What to change.
+    pub help: &'static str,
+    /// Why the host or a provider makes this a fault.
+    pub reason: &'static str,
+    /// JavaScript that trips the rule.
+    pub wrong: &'static str,
+    /// The same JavaScript, put right.
+    pub right: &'static str,
+    pub not_flagged: &'static [&'static str],
+}
+
+/// Ordered so that the greatest of a rule's statuses is its status for a whole run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// Nothing that ran could have shown the fault.
+    NotExercised,
+    /// The engine, as it declares itself, cannot have the fault on these hosts.
+    NotApplicable,
+    Passed,
+    Failed,
+}
+
+/// One breach of a rule in one trace.
+#[derive(Debug, Clone)]
+pub struct Violation {
+    pub rule: &'static Rule,
+    pub level: Level,
+    /// A stable name for the kind of breach. A rule and a cause make one finding.
+    pub cause: String,
+    /// What happened.
+    pub message: String,
+    /// What to change, where that is more exact than the rule's help.
+    pub help: Option<String>,
+    /// The index of the event that shows it. `None` for a fault in loading.
+    pub event: Option<usize>,
+    /// Frames in the plugin's files, innermost first, as `path:line:column`.
+    pub frames: Vec<String>,
+}
+
+/// What every rule made of one trace.
+#[derive(Debug, Clone, Default)]
+pub struct Judgement {
+    /// At most one for each rule and cause.
+    pub violations: Vec<Violation>,
+    pub statuses: Vec<RuleStatus>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RuleStatus {
+    pub rule: &'static Rule,
+    pub status: Status,
+    /// Why it is not applicable or was not exercised, and what would change that.
+    pub note: Option<String>,
+}
+
+impl Rule {
+    pub fn family(&self) -> &'static str {
+        self.id.split_once('/').map_or(self.id, |(family, _)| family)
+    }
+}
+
+impl Violation {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.rule.id == other.rule.id && self.cause == other.cause
+    }
+}

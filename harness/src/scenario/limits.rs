@@ -1,0 +1,119 @@
+//! What a well-formed scenario may still not ask for.
+
+use std::collections::HashSet;
+
+use super::script::session_name;
+use super::{Scenario, Step, Text, Turn};
+use crate::contract::Method;
+
+/// The host refuses smaller windows.
+pub const MIN_WINDOW: u32 = 4_000;
+const MAX_WINDOW: u32 = 10_000_000;
+const MAX_MESSAGES: u64 = 200_000;
+const MAX_TOKENS: u64 = 20_000_000;
+
+#[derive(Debug)]
+pub struct Breach {
+    /// The step at fault, if it is one.
+    pub step: Option<usize>,
+    pub problem: String,
+}
+
+pub fn check(scenario: &Scenario) -> Result<(), Breach> {
+    let earlier = scenario.finding.iter().flat_map(|finding| &finding.after);
+    for earlier in earlier {
+        check(earlier).map_err(|breach| Breach { step: None, ..breach })?;
+    }
+    let whole = |problem| Breach { step: None, problem };
+    scenario.window.map_or(Ok(()), check_window).map_err(whole)?;
+    if scenario.steps.is_empty() {
+        return Err(whole("a scenario needs at least one step, such as `- turn: {}`".into()));
+    }
+    let mut bulk = Bulk::default();
+    for (index, step) in scenario.steps.iter().enumerate() {
+        check_step(step, &mut bulk).map_err(|problem| Breach { step: Some(index), problem })?;
+    }
+    Ok(())
+}
+
+fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
+    match step {
+        Step::Turn(turn) => bulk.add(turn, turn.times),
+        Step::Together(turns) => {
+            let sessions: HashSet<_> = turns.iter().map(|turn| session_name(turn.session.as_ref())).collect();
+            if sessions.len() < turns.len() {
+                return Err("the host never overlaps two turns of one session: give each its own `session`".into());
+            }
+            if turns.iter().any(|turn| turn.times.is_some()) {
+                return Err("`times` cannot be used inside `together`: repeat the step instead".into());
+            }
+            turns.iter().try_for_each(|turn| bulk.add(turn, None))
+        }
+        Step::Window(window) => check_window(*window),
+        Step::Sweep(sweep) => {
+            check_window(sweep.from)?;
+            check_window(sweep.to)?;
+            bulk.add(&Turn { session: sweep.session.clone(), ..Turn::default() }, Some(sweep.turns))
+        }
+        Step::Call(call) if matches!(call.method, Method::Hook | Method::Tool | Method::Rollback) => {
+            Err(format!("`{}` is no method of an engine", call.method))
+        }
+        Step::Call(call) => match call.set.keys().chain(&call.remove).find(|at| !at.starts_with('/')) {
+            Some(pointer) => Err(format!("`{pointer}` is no JSON pointer: write `/{pointer}`")),
+            None => Ok(()),
+        },
+        _ => Ok(()),
+    }
+}
+
+fn check_window(window: u32) -> Result<(), String> {
+    if (MIN_WINDOW..=MAX_WINDOW).contains(&window) {
+        return Ok(());
+    }
+    Err(format!("a window must be from {MIN_WINDOW} to {MAX_WINDOW} tokens, and this is {window}"))
+}
+
+fn check_session(name: &str) -> Result<(), String> {
+    let is_word = |word: &str| {
+        !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b':'))
+    };
+    if name.splitn(2, '/').all(is_word) {
+        return Ok(());
+    }
+    Err(format!("the session `{name}` must be `name` or `agent/name`, in a-z, 0-9, `-` and `:`"))
+}
+
+/// How much the steps so far expand to. Floats, since products of counts overflow.
+#[derive(Default)]
+struct Bulk {
+    messages: f64,
+    tokens: f64,
+}
+
+impl Bulk {
+    fn add(&mut self, turn: &Turn, times: Option<u32>) -> Result<(), String> {
+        check_session(session_name(turn.session.as_ref()))?;
+        let count = |count: Option<u32>| match count {
+            Some(0) => Err("a count must be at least 1".to_owned()),
+            count => Ok(f64::from(count.unwrap_or(1))),
+        };
+        let size = |text: &Text| {
+            let spec = text.spec();
+            f64::from(spec.tokens) + (spec.words.len() / 4) as f64
+        };
+        let (mut messages, mut tokens) = (2.0, size(&turn.user) + size(&turn.reply));
+        tokens += turn.spawn.as_ref().map_or(0.0, |spawn| size(&spawn.task) + size(&spawn.reply));
+        for round in &turn.tools {
+            let (rounds, calls) = (count(round.times)?, count(round.parallel)?);
+            messages += rounds * (1.0 + calls);
+            tokens += rounds * round.says.as_ref().map_or(0.0, size);
+            tokens += rounds * calls * (size(&round.arguments) + size(&round.result));
+        }
+        self.messages += messages * count(times)?;
+        self.tokens += tokens * count(times)?;
+        if self.messages > MAX_MESSAGES as f64 || self.tokens > MAX_TOKENS as f64 {
+            return Err(format!("a scenario is limited to {MAX_MESSAGES} messages and {MAX_TOKENS} tokens"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Lifecycles as people write them, and the concrete turns that they stand for.
+
+mod builtin;
+mod file;
+mod filler;
+pub mod limits;
+pub mod script;
+mod step;
+mod text;
+mod turn;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::builtin::{builtin, builtin_suites};
+pub use self::file::{Position, ReadError, Source};
+pub use self::step::{
+    Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep, ToolUse,
+};
+pub use self::text::{Filler, Size, Text, TextSpec};
+pub use self::turn::{
+    CommitFault, ContextMode, EndReason, Failure, Round, Spawn, ToolResult, Turn, Via,
+};
+use crate::contract::{HostId, Runtime};
+
+/// The version of the scenario format that this release writes.
+pub const VERSION: u32 = 1;
+pub const DEFAULT_WINDOW: u32 = 64_000;
+pub const DEFAULT_SESSION: &str = "main";
+
+/// A lifecycle to drive an engine through.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Scenario {
+    /// The version of this format: 1.
+    #[serde(default = "current_version")]
+    pub version: u32,
+    /// The name in reports. The default is the file's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: String,
+    /// What the scenario is for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub about: String,
+    /// What a saved finding replays. Only `ctxcheck replay` reads it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finding: Option<Provenance>,
+    /// The model's context window at the start, in tokens. The default is 64,000.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub window: Option<u32>,
+    /// The runtime of every turn. The default is the first that meets the engine's requirements.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runtime: Option<Runtime>,
+    /// Whether a memory plugin is in the memory slot.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: bool,
+    /// Whether the host prunes old tool results from each request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pruning: bool,
+    pub steps: Vec<Step>,
+    /// Where the scenario was read from, if it was.
+    #[serde(skip)]
+    pub source: Option<Source>,
+}
+
+/// The finding that a saved scenario shows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Provenance {
+    pub rule: String,
+    pub cause: String,
+    pub hosts: Vec<HostId>,
+    /// The plugin that was checked, as the command line named it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target: Option<String>,
+    /// The configuration files that were given.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub config: Vec<String>,
+    /// Scenarios that must run first in the same process.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: Vec<Scenario>,
+}
+
+impl Scenario {
+    pub fn new(name: impl Into<String>, steps: Vec<Step>) -> Self {
+        Self {
+            version: VERSION,
+            name: name.into(),
+            about: String::new(),
+            finding: None,
+            window: None,
+            runtime: None,
+            memory: false,
+            pruning: false,
+            steps,
+            source: None,
+        }
+    }
+}
+
+fn current_version() -> u32 {
+    VERSION
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,299 @@
+//! A scenario made concrete for one execution: every turn spelt out, every text marked.
+//!
+//! Both hosts play a script, and the rules read it as the truth about what was said.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::filler::fill;
+use super::{
+    DEFAULT_SESSION, DEFAULT_WINDOW, Round, Scenario, Spawn, Step, Sweep, Text, ToolResult, Turn,
+};
+use crate::contract::{Edge, Marker};
+
+/// A one-pixel PNG, in base64.
+pub const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+/// Low enough that no window's budget trigger fires.
+const SWEEP_USAGE: u32 = 1_000;
+
+/// An index into [`Script::turns`].
+pub type TurnId = usize;
+
+#[derive(Debug, Clone, Default)]
+pub struct Script {
+    /// Unique to this execution. It is in every marker, and hosts put it in every session key.
+    pub nonce: u32,
+    pub acts: Vec<Act>,
+    /// Every turn in the order written, with a subagent's turns after their parent's.
+    pub turns: Vec<ScriptedTurn>,
+    /// What each marker stands for, by its index.
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Act {
+    /// The index of the step that this comes from.
+    pub step: usize,
+    /// The model's context window.
+    pub window: u32,
+    pub action: Action,
+}
+
+#[derive(Debug, Clone)]
+pub enum Action {
+    /// Turns that run at the same time; mostly just one.
+    Turns(Vec<TurnId>),
+    /// Any step but `turn`, `together`, `sweep` and `window`.
+    Other(Step),
+}
+
+#[derive(Debug, Clone)]
+pub struct ScriptedTurn {
+    pub step: usize,
+    pub session: String,
+    /// How many resets the session has had.
+    pub epoch: u32,
+    pub kind: TurnKind,
+    /// The turn as written, for its options.
+    pub spec: Turn,
+    pub user: Said,
+    pub rounds: Vec<ScriptedRound>,
+    pub spawn: Option<ScriptedSpawn>,
+    pub reasoning: Option<Said>,
+    pub reply: Said,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TurnKind {
+    User,
+    /// A subagent's run. The host wraps `user`, its task, in words of its own.
+    Child { parent: TurnId },
+    /// The parent's reply to the news that its subagent ended. The host writes the prompt.
+    Announcement { child: TurnId },
+}
+
+#[derive(Debug, Clone)]
+pub struct ScriptedRound {
+    pub reasoning: Option<Said>,
+    pub says: Option<Said>,
+    pub calls: Vec<ScriptedCall>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ScriptedCall {
+    pub id: String,
+    pub name: String,
+    pub input: Said,
+    pub result: Said,
+    pub ends: ToolResult,
+}
+
+#[derive(Debug, Clone)]
+pub struct ScriptedSpawn {
+    pub spec: Spawn,
+    /// The id of the `sessions_spawn` call.
+    pub call_id: String,
+    pub child: TurnId,
+    pub announcement: TurnId,
+}
+
+/// A text, and its marker unless it is bare.
+#[derive(Debug, Clone, Default)]
+pub struct Said {
+    pub text: String,
+    pub marker: Option<Marker>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Block {
+    pub part: Part,
+    /// The turns that hold it: more than one if it is labelled.
+    pub turns: Vec<TurnId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    User,
+    Reasoning,
+    /// What the model says beside its tool calls.
+    Remark,
+    Arguments,
+    Result,
+    Reply,
+}
+
+impl ScriptedCall {
+    pub fn arguments(&self) -> Value {
+        json!({ "path": "notes.txt", "query": self.input.text })
+    }
+}
+
+impl Script {
+    pub fn new(scenario: &Scenario) -> Self {
+        let nonce = (uuid::Uuid::new_v4().as_u128() % u128::from(Marker::NONCES)) as u32;
+        Self::with_nonce(scenario, nonce)
+    }
+
+    pub fn with_nonce(scenario: &Scenario, nonce: u32) -> Self {
+        let mut writer = Writer {
+            script: Self { nonce, ..Self::default() },
+            window: scenario.window.unwrap_or(DEFAULT_WINDOW),
+            ..Writer::default()
+        };
+        for (index, step) in scenario.steps.iter().enumerate() {
+            writer.step = index;
+            writer.write(step);
+        }
+        writer.script
+    }
+
+    /// What a marker stands for, unless it is another execution's.
+    pub fn block(&self, marker: Marker) -> Option<&Block> {
+        self.blocks.get(marker.index as usize).filter(|_| marker.nonce == self.nonce)
+    }
+}
+
+pub fn session_name(session: Option<&String>) -> &str {
+    session.map_or(DEFAULT_SESSION, String::as_str)
+}
+
+#[derive(Default)]
+struct Writer {
+    script: Script,
+    step: usize,
+    window: u32,
+    calls: usize,
+    epochs: HashMap<String, u32>,
+    labelled: HashMap<String, Said>,
+}
+
+impl Writer {
+    fn write(&mut self, step: &Step) {
+        match step {
+            Step::Turn(turn) => (0..turn.times.unwrap_or(1)).for_each(|_| self.play(&[turn])),
+            Step::Together(turns) => self.play(&turns.iter().collect::<Vec<_>>()),
+            Step::Window(window) => self.window = *window,
+            Step::Sweep(sweep) => self.sweep(sweep),
+            other => {
+                if let Step::Reset(reset) = other {
+                    *self.epochs.entry(session_name(reset.session.as_ref()).into()).or_default() += 1;
+                }
+                self.act(Action::Other(other.clone()));
+            }
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        self.script.acts.push(Act { step: self.step, window: self.window, action });
+    }
+
+    fn play(&mut self, turns: &[&Turn]) {
+        let ids = turns.iter().map(|turn| self.turn(turn, TurnKind::User)).collect();
+        self.act(Action::Turns(ids));
+    }
+
+    fn sweep(&mut self, sweep: &Sweep) {
+        let before = self.window;
+        let turn = Turn { session: sweep.session.clone(), usage: Some(SWEEP_USAGE), ..Turn::default() };
+        let (from, to, gaps) = (i64::from(sweep.from), i64::from(sweep.to), sweep.turns.max(2) - 1);
+        for index in 0..sweep.turns {
+            self.window = (from + (to - from) * i64::from(index) / i64::from(gaps)) as u32;
+            self.play(&[&turn]);
+        }
+        self.window = before;
+    }
+
+    fn turn(&mut self, spec: &Turn, kind: TurnKind) -> TurnId {
+        let id = self.script.turns.len();
+        let session = session_name(spec.session.as_ref()).to_owned();
+        let user = self.say(&spec.user, Part::User);
+        let rounds = spec.tools.iter().flat_map(|round| (0..round.times.unwrap_or(1)).map(move |_| round));
+        let rounds = rounds.map(|round| self.round(round, spec.reasoning)).collect();
+        let turn = ScriptedTurn {
+            step: self.step,
+            epoch: self.epochs.get(&session).copied().unwrap_or_default(),
+            session,
+            kind,
+            spec: spec.clone(),
+            user,
+            rounds,
+            spawn: None,
+            reasoning: self.reason(spec.reasoning),
+            reply: self.say(&spec.reply, Part::Reply),
+        };
+        self.script.turns.push(turn);
+        self.script.turns[id].spawn = spec.spawn.as_ref().map(|spawn| self.spawn(spawn, spec, id));
+        id
+    }
+
+    fn spawn(&mut self, spec: &Spawn, parent_spec: &Turn, parent: TurnId) -> ScriptedSpawn {
+        let child = Turn {
+            session: Some(format!("subagent-{parent}")),
+            user: spec.task.clone(),
+            reply: spec.reply.clone(),
+            usage: parent_spec.usage,
+            ..Turn::default()
+        };
+        let announcement = Turn {
+            session: parent_spec.session.clone(),
+            user: Text::Size(super::Size::Empty),
+            usage: parent_spec.usage,
+            ..Turn::default()
+        };
+        let child = self.turn(&child, TurnKind::Child { parent });
+        ScriptedSpawn {
+            spec: spec.clone(),
+            call_id: self.call_id(),
+            child,
+            announcement: self.turn(&announcement, TurnKind::Announcement { child }),
+        }
+    }
+
+    fn round(&mut self, spec: &Round, reasons: bool) -> ScriptedRound {
+        let reasoning = self.reason(reasons);
+        let says = spec.says.as_ref().map(|says| self.say(says, Part::Remark));
+        let calls = (1..=spec.parallel.unwrap_or(1)).map(|position| ScriptedCall {
+            id: if spec.reuse_ids { format!("call_{position}") } else { self.call_id() },
+            name: spec.name.clone().unwrap_or_else(|| "read".into()),
+            input: self.say(&spec.arguments, Part::Arguments),
+            result: self.say(&spec.result, Part::Result),
+            ends: spec.ends,
+        });
+        ScriptedRound { reasoning, says, calls: calls.collect() }
+    }
+
+    fn call_id(&mut self) -> String {
+        self.calls += 1;
+        format!("call_{}x{}", self.script.nonce + Marker::NONCES, self.calls)
+    }
+
+    fn reason(&mut self, reasons: bool) -> Option<Said> {
+        reasons.then(|| self.say(&Text::default(), Part::Reasoning))
+    }
+
+    /// The text for a part of the turn being written.
+    fn say(&mut self, text: &Text, part: Part) -> Said {
+        let spec = text.spec();
+        let turn = self.script.turns.len();
+        if spec.bare {
+            return Said { text: spec.words, marker: None };
+        }
+        if let Some(said) = spec.label.as_ref().and_then(|label| self.labelled.get(label)) {
+            if let Some(marker) = said.marker {
+                self.script.blocks[marker.index as usize].turns.push(turn);
+            }
+            return said.clone();
+        }
+        let marker = Marker { nonce: self.script.nonce, index: self.script.blocks.len() as u32 };
+        self.script.blocks.push(Block { part, turns: vec![turn] });
+        let (start, end) = (marker.word(Edge::Start), marker.word(Edge::End));
+        let filler = fill(spec.of, spec.tokens, marker.index);
+        let pieces = [spec.words.as_str(), &start, filler.trim_end(), &end];
+        let text = pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ");
+        let said = Said { text, marker: Some(marker) };
+        self.labelled.extend(spec.label.map(|label| (label, said.clone())));
+        said
+    }
+}

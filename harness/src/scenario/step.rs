@@ -1,0 +1,143 @@
+//! The steps of a scenario.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Turn, is_default};
+use crate::contract::Method;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    Turn(Turn),
+    /// Turns of different sessions, at the same time.
+    Together(Vec<Turn>),
+    /// The user asks for a compaction.
+    Compact(Compact),
+    /// The user starts the session afresh.
+    Reset(Reset),
+    /// The user changes to a model with this context window.
+    Window(u32),
+    /// One small turn at each of a range of windows.
+    Sweep(Sweep),
+    /// The gateway stops cleanly and starts again.
+    Restart,
+    /// The gateway is killed and starts again.
+    Crash,
+    /// The plugin is uninstalled, which resets the context and memory slots.
+    Uninstall,
+    /// How the model answers the engine's own requests from now on.
+    Summariser(SummariserMode),
+    /// A declared service goes down, slows or comes back.
+    Service(ServiceChange),
+    /// The model calls one of the plugin's tools.
+    Tool(ToolUse),
+    /// The configured recall probe asks for the session's earlier turns.
+    Recall(Probe),
+    /// One method is called with edited parameters, which no host need send.
+    Call(RawCall),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Compact {
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub instructions: Option<String>,
+    /// Whether the host's timeout fires, and aborts the signal, while the engine is at work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub times_out: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reset {
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+}
+
+/// The provider takes every request of a sweep, so that no compaction changes the history.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sweep {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    /// The first window.
+    pub from: u32,
+    /// The last window.
+    pub to: u32,
+    /// How many windows there are, evenly spaced.
+    pub turns: u32,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SummariserMode {
+    /// A short answer that quotes nothing.
+    #[default]
+    Good,
+    Empty,
+    /// The request's own text.
+    Echo,
+    /// Reasoning, and no answer.
+    Reasoning,
+    Error,
+    /// A good answer, late.
+    Slow,
+    /// No answer until the mode changes or the request is aborted.
+    Never,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceChange {
+    /// The service's name in the configuration. The default is every service.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    pub is: ServiceState,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ServiceState {
+    #[default]
+    Up,
+    Slow,
+    Down,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ToolUse {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arguments: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Probe {
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+}
+
+/// A call on a new instance, with the parameters that the host would send now, then edited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RawCall {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    pub method: Method,
+    /// Values to put at JSON pointers, such as `/tokenBudget` or `/messages/0/role`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub set: BTreeMap<String, Value>,
+    /// JSON pointers of fields to leave out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remove: Vec<String>,
+}

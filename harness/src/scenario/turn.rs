@@ -1,0 +1,159 @@
+//! One turn: what the user says, what the model does, and what goes wrong.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Text, is_default};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Turn {
+    /// The session's name: `main` by default, or `agent/name` for another agent's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub user: Text,
+    /// Whether the user's message carries an image.
+    #[serde(skip_serializing_if = "is_default")]
+    pub image: bool,
+    /// The tool calls that the model makes before it replies, one request each.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools: Vec<Round>,
+    /// A subagent that the model starts after its tool calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spawn: Option<Spawn>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply: Text,
+    /// Whether each of the model's messages opens with signed reasoning.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub via: Via,
+    /// What happens, once, in place of the reply.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fail: Option<Failure>,
+    /// The prompt tokens that the provider reports. It then takes a request of any size.
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Option<u32>,
+    /// What happens to the turn's commit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commit: Option<CommitFault>,
+    /// Whether the slot names `legacy` for this turn, so that the engine never sees it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unseen: bool,
+    /// How many such turns there are, each with new text. The default is 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub times: Option<u32>,
+}
+
+/// One assistant message of tool calls, and their results.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Round {
+    /// The tool's name. The default is `read`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    /// What the model says beside its calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub says: Option<Text>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub arguments: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub result: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends: ToolResult,
+    /// How many calls the message holds. The default is 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parallel: Option<u32>,
+    /// Whether the provider numbers its call ids afresh, so that earlier ones come again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reuse_ids: bool,
+    /// How many such rounds there are. The default is 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub times: Option<u32>,
+}
+
+/// How a tool call ends.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolResult {
+    #[default]
+    Ok,
+    Error,
+    /// With an image after its text.
+    Image,
+}
+
+/// How the turn reaches the gateway.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Via {
+    /// The `agent` request, or the command line.
+    #[default]
+    Agent,
+    /// A chat message.
+    Chat,
+    Heartbeat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Failure {
+    /// The provider refuses the request as too long, whatever its size.
+    Overflow,
+    /// The provider answers 500, and the host tries again.
+    ServerError,
+    /// The provider answers 400, and the turn fails.
+    BadRequest,
+    /// The user stops the turn.
+    Abort,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CommitFault {
+    /// The engine's answer is lost, so the commit stays queued for the next turn of any session.
+    LoseAck,
+    /// The same instance gets the commit a second time.
+    Twice,
+    /// Two instances get the commit at once.
+    Overlap,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Spawn {
+    #[serde(skip_serializing_if = "is_default")]
+    pub context: ContextMode,
+    #[serde(skip_serializing_if = "is_default")]
+    pub task: Text,
+    /// The child's reply.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply: Text,
+    /// The child's lifetime, in milliseconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ttl_ms: Option<u32>,
+    /// Whether the launch fails after the engine has prepared for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fails: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends: EndReason,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ContextMode {
+    #[default]
+    Isolated,
+    Fork,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum EndReason {
+    #[default]
+    Completed,
+    Deleted,
+    Swept,
+    Released,
+}

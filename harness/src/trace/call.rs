@@ -1,0 +1,107 @@
+//! Calls into the plugin, and the plugin's calls back.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::contract::{Message, Method, Payload};
+
+/// Chosen by the host, and unique within one process of the plugin.
+pub type CallId = u64;
+
+/// Chosen by the host when it calls the factory, and unique within one process of the plugin.
+pub type InstanceId = u64;
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub id: CallId,
+    /// `None` for hooks and tools, which belong to the plugin.
+    pub instance: Option<InstanceId>,
+    pub method: Method,
+    /// What the engine was given, after `acceptedHostParams`.
+    pub params: Payload,
+    /// What the engine really answered, even where the scenario then loses the answer.
+    pub answer: Answer,
+    pub edits: Vec<Edit>,
+    pub elapsed: Duration,
+    /// How long the call ran on after the host aborted its signal, if the host did.
+    pub after_abort: Option<Duration>,
+    /// Whether a `call` step made it, with parameters that no host need send.
+    pub raw: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Answer {
+    Returned(Payload),
+    Threw(Thrown),
+    /// It did not settle within this deadline, and the process was killed.
+    Stalled(Duration),
+    /// The process ended, or broke the protocol, in this way.
+    Lost(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thrown {
+    /// The error's name, such as `TypeError`.
+    pub name: String,
+    pub message: String,
+    /// The stack's frames in the plugin's own files, innermost first, as `path:line:column`. Paths
+    /// are relative to the plugin's folder.
+    pub frames: Vec<String>,
+}
+
+/// A message among the parameters that the engine changed in place.
+#[derive(Debug, Clone)]
+pub struct Edit {
+    pub before: Message,
+    pub after: Message,
+}
+
+#[derive(Debug, Clone)]
+pub struct Callback {
+    /// The call that the engine was serving, if any.
+    pub during: Option<CallId>,
+    pub name: CallbackName,
+    pub params: Value,
+    /// What the host answered, or the message of the error that it threw.
+    pub answer: Result<Value, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CallbackName {
+    /// `runtimeContext.llm.complete` and `api.runtime.llm.complete`.
+    #[serde(rename = "llm.complete")]
+    Complete,
+    /// `delegateCompactionToRuntime`.
+    #[serde(rename = "compaction.delegate")]
+    Delegate,
+    /// `readVisibleSessionTranscriptMessageEntries`.
+    #[serde(rename = "transcript.read")]
+    Read,
+    /// `readSessionTranscriptVisibleMessageDelta`.
+    #[serde(rename = "transcript.delta")]
+    Delta,
+    /// `runtimeContext.rewriteTranscriptEntries`.
+    #[serde(rename = "transcript.rewrite")]
+    Rewrite,
+}
+
+impl Call {
+    pub fn returned(&self) -> Option<&Payload> {
+        match &self.answer {
+            Answer::Returned(result) => Some(result),
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Thrown {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.name.as_str() {
+            "" => f.write_str(&self.message),
+            name => write!(f, "{name}: {}", self.message),
+        }
+    }
+}

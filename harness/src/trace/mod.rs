@@ -1,0 +1,159 @@
+//! What happened when a host played a script: what was called, answered and sent to the model.
+//!
+//! The modelled and the real host both make this, and the rules read nothing else.
+
+mod call;
+mod incident;
+mod loaded;
+
+use serde_json::Value;
+
+pub use self::call::{Answer, Call, CallId, Callback, CallbackName, Edit, InstanceId, Thrown};
+pub use self::incident::{Incident, Place};
+pub use self::loaded::{Loaded, Refusal};
+use crate::contract::{HostId, Marker, Message, Method, Runtime};
+use crate::scenario::SummariserMode;
+use crate::scenario::script::{Script, TurnId};
+
+#[derive(Debug, Clone)]
+pub struct Trace {
+    pub host: HostId,
+    pub runtime: Runtime,
+    pub script: Script,
+    pub loaded: Loaded,
+    /// The engine id in the slot.
+    pub slot: String,
+    /// Whether the host would bypass the engine, which is fed by `afterTurn` and ingest instead.
+    pub behind_bypass: bool,
+    /// In order. A call stands where it began.
+    pub events: Vec<Event>,
+    /// The engine process's resident memory before the first step and after the last, in bytes.
+    pub memory: Option<(u64, u64)>,
+    pub end: End,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum End {
+    /// Every step ran, or the plugin was refused and there was nothing to run.
+    Complete,
+    /// The engine hung or its process ended, as the events show.
+    EngineLost,
+    /// This host cannot be made to take a step, so the scenario is not exercised.
+    Unsupported(String),
+    /// Our own fault, or something that the engine needs and we do not supply.
+    Incomplete(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Event {
+    /// The index of the scenario's step.
+    pub step: usize,
+    /// The script's name for the session concerned. For a commit, the session that it belongs to.
+    pub session: Option<String>,
+    /// The turn during which this happened.
+    pub turn: Option<TurnId>,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+pub enum Kind {
+    Call(Box<Call>),
+    /// The engine called the host.
+    Callback(Callback),
+    /// The agent's model got a request.
+    Request(Request),
+    /// The model was asked for a summary or the like.
+    Completion(Completion),
+    /// The engine sent something to a declared service, or asked for embeddings.
+    Traffic(Traffic),
+    Notice(Notice),
+    Incident(Incident),
+    /// The recall probe asked for a marked text, and the tool answered.
+    Recalled { wanted: Marker, answer: Value },
+    /// What the user got from a turn or a manual compaction.
+    Outcome { failed: bool },
+    /// A line that the engine logged or printed.
+    Log(String),
+}
+
+/// What the model got, after the host's repairs.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// What the engine and the plugin's hooks added to the system prompt.
+    pub addition: String,
+    /// User, assistant and tool-result messages, those that the host adds included.
+    pub messages: Vec<Message>,
+    pub window: u32,
+    pub response: Response,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Response {
+    Reply,
+    ToolCalls,
+    /// Refused as too long: because the scenario says so, or because it is.
+    Overflow { injected: bool },
+    ServerError,
+    BadRequest,
+    Aborted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Completion {
+    /// Whether the host's built-in compaction asked, and not the engine.
+    pub by_host: bool,
+    pub prompt: String,
+    pub mode: SummariserMode,
+    pub answer: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Traffic {
+    pub service: String,
+    /// The markers in what the engine sent.
+    pub markers: Vec<Marker>,
+    /// False while the service is down.
+    pub delivered: bool,
+}
+
+/// Something that the host did or decided.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Notice {
+    /// Legacy serves this one turn.
+    Degraded,
+    /// The engine is out of use until the gateway restarts.
+    Quarantined { operation: Method },
+    /// A commit stays in the queue.
+    CommitQueued,
+    /// The built-in compaction shortened the transcript.
+    Compacted,
+    /// Old tool results were pruned from the next request.
+    Pruned,
+    /// The gateway started again.
+    Restarted { killed: bool },
+    /// A persistent thread was given the assembled context.
+    Projected { epoch: Option<String> },
+}
+
+impl Trace {
+    pub fn calls(&self) -> impl Iterator<Item = (&Event, &Call)> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            Kind::Call(call) => Some((event, &**call)),
+            _ => None,
+        })
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = (&Event, &Request)> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            Kind::Request(request) => Some((event, request)),
+            _ => None,
+        })
+    }
+
+    pub fn incidents(&self) -> impl Iterator<Item = (&Event, &Incident)> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            Kind::Incident(incident) => Some((event, incident)),
+            _ => None,
+        })
+    }
+}
