@@ -4,6 +4,9 @@
 //! from those listed before it.
 
 #[doc(hidden)]
+pub mod atomic;
+
+#[doc(hidden)]
 pub mod contract;
 
 #[doc(hidden)]
@@ -29,3 +32,6 @@ pub mod rules;
 
 #[doc(hidden)]
 pub mod check;
+
+#[doc(hidden)]
+pub mod report;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use crate::config::{Config, Level};
@@ -56,6 +56,8 @@ pub struct ScenarioResult {
     pub name: String,
     pub host: HostId,
     pub outcome: Outcome,
+    /// What each rule, by its id, made of it. Empty unless every step ran.
+    pub statuses: Vec<(&'static str, Status)>,
     pub elapsed: Duration,
 }
 
@@ -104,12 +106,15 @@ pub struct MethodFigures {
 }
 
 /// An entry of the baseline.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Excuse {
     pub rule: String,
     pub cause: String,
     /// A scenario that showed the finding.
     pub scenario: String,
+    /// The host on which that scenario showed it.
+    pub host: HostId,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! What an author says about a plugin: `ctxcheck.toml`, and optionally a real `openclaw.json`.
 
 mod openclaw;
+mod suggest;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::openclaw::OpenClaw;
+pub use self::suggest::did_you_mean;
 
 pub const FILE_NAME: &str = "ctxcheck.toml";
 pub const VERSION: u32 = 1;
@@ -176,7 +178,7 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let config: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        let config: Self = toml::from_str(text).map_err(|error| suggest::explain(&error))?;
         if let Some(version) = config.version.filter(|version| *version != VERSION) {
             return Err(format!("this is version {version} of the format, and this ctxcheck reads version {VERSION}"));
         }
@@ -198,7 +200,7 @@ pub fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
 }
 
-fn read_text(path: &Path) -> Result<String, String> {
+pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
         return Err(format!("the file is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
     }

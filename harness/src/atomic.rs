@@ -1,0 +1,48 @@
+//! Writing a file so that a failure leaves the old one whole.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+/// Makes the file's folder if need be. A link is followed, and a device or a pipe is just written.
+pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    let Some((mut draft, path)) = draft(path)? else {
+        return fs::OpenOptions::new().append(true).open(path)?.write_all(text.as_bytes());
+    };
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Finds out whether [`write()`] could start, and leaves the file as it is.
+pub fn try_out(path: &Path) -> io::Result<()> {
+    draft(path).map(drop)
+}
+
+/// A new file beside the one to replace, and that one's real path.
+fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+    let old = path.metadata().ok();
+    if old.as_ref().is_some_and(fs::Metadata::is_dir) || path.to_string_lossy().ends_with('/') {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    // `/dev/stdout` may lead to a plain file, which its writers hold open.
+    if old
+        .as_ref()
+        .is_some_and(|old| !old.is_file() || path.parent().is_some_and(is_descriptor_folder))
+    {
+        return Ok(None);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
+    Ok(Some((tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?, path)))
+}
+
+fn is_descriptor_folder(folder: &Path) -> bool {
+    folder == Path::new("/dev") || folder == Path::new("/dev/fd")
+}

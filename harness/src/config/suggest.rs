@@ -1,0 +1,55 @@
+//! Guesses what a misspelt name was meant to be.
+
+/// Below this, two names have too little in common for a guess to help.
+const LEAST_LIKENESS: f64 = 0.55;
+
+/// "; did you mean `name`?" for the nearest of the known names, or nothing if none is near.
+pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let wrong = plain(wrong);
+    let likeness = |name: &str| {
+        let whole = strsim::normalized_damerau_levenshtein(&wrong, &plain(name));
+        let is_part = wrong.len() >= 4 && plain(name).contains(&wrong);
+        if is_part { whole.midpoint(1.0).max(LEAST_LIKENESS) } else { whole }
+    };
+    let scored = known.into_iter().map(|name| (likeness(name), name));
+    let nearest =
+        scored.filter(|(score, _)| *score >= LEAST_LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
+
+/// The parser's message, with a guess if it is about an unknown key or value.
+pub(super) fn explain(error: &toml::de::Error) -> String {
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let wrong = quoted.next().filter(|_| error.message().starts_with("unknown "));
+    let guess = wrong.map(|wrong| did_you_mean(wrong, quoted)).unwrap_or_default();
+    format!("{}{guess}", error.to_string().trim_end())
+}
+
+/// Without what differs between spellings of one name: case, hyphens and underscores.
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_'], "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::did_you_mean;
+    use crate::config::Config;
+
+    #[test]
+    fn an_unknown_key_or_level_gets_a_guess() {
+        for (text, meant) in [
+            ("[intent]\nstoresTurns = true", "stores-turns"),
+            ("[limits]\ndeadline = 3", "deadline-seconds"),
+            ("[optoins]", "options"),
+            ("[rules]\n'a/b' = 'warn'", "warning"),
+        ] {
+            let error = Config::parse(text).unwrap_err();
+            assert!(error.ends_with(&format!("did you mean `{meant}`?")), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_name_like_no_other_gets_none() {
+        assert_eq!(did_you_mean("zebra", ["options", "rules"]), "");
+    }
+}

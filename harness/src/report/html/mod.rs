@@ -1,0 +1,105 @@
+//! The report as one page that needs no script and no other file.
+
+mod messages;
+mod plot;
+mod timeline;
+
+use minijinja::Environment;
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+
+use super::place::Sources;
+use super::{inert, words};
+use crate::check::{Finding, Report};
+use crate::contract::js;
+
+/// The `.html` endings turn escaping on.
+const TEMPLATES: [(&str, &str); 3] = [
+    ("page.html", include_str!("page.html")),
+    ("finding.html", include_str!("finding.html")),
+    ("style.css", include_str!("style.css")),
+];
+
+pub fn render(report: &Report) -> String {
+    let mut templates = Environment::new();
+    for (name, source) in TEMPLATES {
+        templates.add_template(name, source).expect("the templates are valid");
+    }
+    let page = templates.get_template("page.html").and_then(|it| it.render(Serde(page(report))));
+    inert(&page.expect("the templates fit their data")) + "\n"
+}
+
+fn page(report: &Report) -> Value {
+    let sources = Sources::of(&report.subject);
+    let findings = words::in_order(report).into_iter().map(|it| finding(report, it, &sources));
+    let gaps = words::gaps(report).into_iter();
+    let gaps =
+        gaps.map(|gap| json!({ "what": gap.what, "reason": gap.reason, "names": gap.names }));
+    let rules = report.rules.iter().map(|it| {
+        json!({ "id": it.rule.id, "status": words::status(it.status), "note": it.note.as_deref().unwrap_or("") })
+    });
+    let notes = words::legend(report).into_iter().chain(report.notes.iter().map(String::as_str));
+    json!({
+        "name": report.subject.name,
+        "version": env!("CARGO_PKG_VERSION"),
+        "verdict": report.verdict(),
+        "headline": words::headline(report),
+        "rule_counts": words::rule_counts(report),
+        "scenario_counts": words::scenario_counts(report),
+        "hosts": words::host_table(report),
+        "runtimes": words::runtime_table(report),
+        "findings": findings.collect::<Vec<_>>(),
+        "stale": report.stale.iter().map(words::stale).collect::<Vec<_>>(),
+        "gaps": gaps.collect::<Vec<_>>(),
+        "notes": notes.collect::<Vec<_>>(),
+        "figures": words::figures(report),
+        "rules": rules.collect::<Vec<_>>(),
+    })
+}
+
+fn finding(report: &Report, finding: &Finding, sources: &Sources) -> Value {
+    json!({
+        "rule": finding.rule.id,
+        "level": finding.level,
+        "title": finding.rule.title,
+        "labels": words::labels(finding),
+        "fails": report.fails(finding),
+        "message": finding.message,
+        "harm": finding.rule.harm,
+        "help": finding.help,
+        "reason": finding.rule.reason,
+        "hosts": words::list(&finding.hosts),
+        "scenario": finding.scenario,
+        "also_in": words::some_of(&finding.also_in, 4),
+        "place": sources.place(finding),
+        "logs": finding.logs,
+        "replay": finding.replay,
+        "host": finding.trace.host,
+        "case": report.clean(&finding.case.to_yaml()),
+        "timeline": timeline::of(report, finding),
+        "messages": messages::of(report, finding),
+        "plot": plot::of(finding),
+    })
+}
+
+/// The start of a text from a trace. Secrets go first, so that the cut cannot leave half of one.
+fn quote(report: &Report, text: &str, most_characters: usize) -> String {
+    words::shorten(&report.clean(text), most_characters)
+}
+
+/// A value from a trace, much as JavaScript would print it.
+fn show(report: &Report, value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{:?}", quote(report, text, 80)),
+        Value::Array(items) => {
+            format!("[{}]", words::list(items.iter().take(8).map(|it| show(report, it))))
+        }
+        Value::Object(fields) if js::is_object(value) => {
+            let field = |(key, value): (&String, _)| {
+                format!("{}: {}", report.clean(key), show(report, value))
+            };
+            format!("{{{}}}", words::list(fields.iter().take(12).map(field)))
+        }
+        other => js::describe(other),
+    }
+}

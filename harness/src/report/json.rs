@@ -1,0 +1,185 @@
+//! The report for programs. Within one `schema` number, fields are only ever added.
+
+use std::collections::BTreeMap;
+
+use schemars::{JsonSchema, Schema};
+use serde::Serialize;
+
+use super::inert::inert_json;
+use super::place::{Place, Sources};
+use super::words;
+use crate::check::{self, Excuse, Figures, Outcome, Support, Verdict};
+use crate::config::Level;
+use crate::contract::HostId;
+use crate::rules::Status;
+
+const SCHEMA: u32 = 1;
+
+/// What one run of ctxcheck found.
+#[derive(Serialize, JsonSchema)]
+struct Report<'a> {
+    /// The version of this format.
+    #[schemars(extend("const" = SCHEMA))]
+    schema: u32,
+    verdict: Verdict,
+    /// The version of ctxcheck.
+    ctxcheck: &'a str,
+    /// The plugin's id.
+    plugin: &'a str,
+    /// The plugin, as the command line named it.
+    target: &'a str,
+    hosts: &'a [HostId],
+    /// Whether an installed OpenClaw played the scenarios.
+    real_host: bool,
+    /// The least level that fails the run.
+    fail_on: Level,
+    interrupted: bool,
+    /// Those that fail the run first.
+    findings: Vec<Finding<'a>>,
+    /// The status of every selected rule, by its id.
+    rules: BTreeMap<&'a str, Status>,
+    /// Why a rule is not applicable or was not exercised, by its id.
+    rule_notes: BTreeMap<&'a str, &'a str>,
+    /// Each scenario on each host.
+    scenarios: Vec<Scenario<'a>>,
+    /// Whether the engine's requirements are met, for each runtime and operation.
+    runtimes: &'a [Support],
+    /// Entries of the baseline that no longer show. Each fails the run.
+    stale: &'a [Excuse],
+    notes: &'a [String],
+    figures: &'a Figures,
+    seconds: f64,
+}
+
+/// One fault, however many scenarios and hosts showed it.
+#[derive(Serialize, JsonSchema)]
+struct Finding<'a> {
+    /// The rule's id.
+    rule: &'a str,
+    /// A stable name for the kind of breach. With the rule, it identifies the finding.
+    cause: &'a str,
+    level: Level,
+    /// What is wrong, in a few words.
+    title: &'a str,
+    /// What happened.
+    message: &'a str,
+    /// What users would suffer.
+    harm: &'a str,
+    /// What to change.
+    help: &'a str,
+    hosts: &'a [HostId],
+    /// The scenario that showed it first.
+    scenario: &'a str,
+    /// The other scenarios that showed it.
+    also_in: &'a [String],
+    /// The step of the scenario at which it showed.
+    step: Option<Place>,
+    /// Where it belongs in the plugin's files.
+    place: Option<Place>,
+    /// What the engine logged at that moment.
+    logs: &'a [String],
+    /// The command that replays it.
+    replay: &'a str,
+    /// Whether it fails the run.
+    fails: bool,
+    /// Whether it showed again in a fresh process.
+    confirmed: bool,
+    /// Whether the baseline excuses it.
+    baselined: bool,
+    /// Whether users meet it only once the host stops bypassing the engine.
+    behind_bypass: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Scenario<'a> {
+    name: &'a str,
+    host: HostId,
+    #[schemars(extend("enum" = ["passed", "failed", "not-exercised", "incomplete"]))]
+    outcome: &'a str,
+    /// Why it was not exercised or is incomplete.
+    reason: Option<&'a str>,
+    seconds: f64,
+}
+
+pub fn schema() -> Schema {
+    schemars::generate::SchemaSettings::draft07()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<Report>()
+}
+
+pub fn render(report: &check::Report) -> String {
+    let sources = Sources::of(&report.subject);
+    let rules = || report.rules.iter();
+    inert_json(&Report {
+        schema: SCHEMA,
+        verdict: report.verdict(),
+        ctxcheck: env!("CARGO_PKG_VERSION"),
+        plugin: &report.subject.name,
+        target: &report.subject.target,
+        hosts: &report.hosts,
+        real_host: report.on_real_host,
+        fail_on: report.fail_on,
+        interrupted: report.interrupted,
+        findings: words::in_order(report)
+            .into_iter()
+            .map(|it| finding(report, it, &sources))
+            .collect(),
+        rules: rules().map(|it| (it.rule.id, it.status)).collect(),
+        rule_notes: rules().filter_map(|it| Some((it.rule.id, it.note.as_deref()?))).collect(),
+        scenarios: report.scenarios.iter().map(scenario).collect(),
+        runtimes: &report.runtimes,
+        stale: &report.stale,
+        notes: &report.notes,
+        figures: &report.figures,
+        seconds: report.elapsed.as_secs_f64(),
+    })
+}
+
+fn finding<'a>(
+    report: &check::Report,
+    finding: &'a check::Finding,
+    sources: &Sources,
+) -> Finding<'a> {
+    let step = finding.step.as_ref();
+    Finding {
+        rule: finding.rule.id,
+        cause: &finding.cause,
+        level: finding.level,
+        title: finding.rule.title,
+        message: &finding.message,
+        harm: finding.rule.harm,
+        help: &finding.help,
+        hosts: &finding.hosts,
+        scenario: &finding.scenario,
+        also_in: &finding.also_in,
+        step: step.map(|it| Place {
+            path: it.path.clone(),
+            line: it.at.line,
+            column: it.at.column,
+        }),
+        place: sources.place(finding),
+        logs: &finding.logs,
+        replay: &finding.replay,
+        fails: report.fails(finding),
+        confirmed: finding.confirmed,
+        baselined: finding.baselined,
+        behind_bypass: finding.behind_bypass,
+    }
+}
+
+fn scenario(result: &check::ScenarioResult) -> Scenario<'_> {
+    let (outcome, reason) = match &result.outcome {
+        Outcome::Passed => ("passed", None),
+        Outcome::Failed => ("failed", None),
+        Outcome::NotExercised(reason) => ("not-exercised", Some(reason.as_str())),
+        Outcome::Incomplete(reason) => ("incomplete", Some(reason.as_str())),
+    };
+    Scenario {
+        name: &result.name,
+        host: result.host,
+        outcome,
+        reason,
+        seconds: result.elapsed.as_secs_f64(),
+    }
+}

@@ -1,0 +1,86 @@
+//! The report as Markdown, for a job summary or a pull request.
+
+use super::{inert_line, text, words};
+use crate::check::{Finding, Report};
+
+pub fn render(report: &Report) -> String {
+    let mut blocks = vec![
+        format!("## ctxcheck: {} {}", code(&report.subject.name), words::verdict(report.verdict())),
+        format!("**{}**", words::headline(report)),
+        format!(
+            "- Rules: {}\n- Scenarios: {}",
+            words::rule_counts(report),
+            words::scenario_counts(report)
+        ),
+        table(&words::host_table(report)),
+        table(&words::runtime_table(report)),
+    ];
+    if !report.findings.is_empty() {
+        blocks.push("### Findings".into());
+        blocks.extend(words::in_order(report).into_iter().map(|it| finding(report, it)));
+    }
+    let gaps = words::gaps(report);
+    let gaps = gaps
+        .iter()
+        .map(|gap| format!("{}: {} ({})", gap.what, gap.reason, words::some_of(&gap.names, 6)));
+    let legend = words::legend(report).into_iter().map(String::from);
+    blocks.push(section("Stale in the baseline", report.stale.iter().map(words::stale)));
+    blocks.push(section("Not checked", gaps));
+    blocks.push(section("Notes", legend.chain(report.notes.clone())));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n\n") + "\n"
+}
+
+fn finding(report: &Report, finding: &Finding) -> String {
+    let title = words::title(finding).replace('&', "&amp;").replace('<', "&lt;");
+    format!(
+        "<details{}><summary><b>{}</b> <code>{}</code>: {title}</summary>\n\n{}\n\n</details>",
+        if report.fails(finding) { " open" } else { "" },
+        words::level(finding.level),
+        finding.rule.id,
+        fenced(&text::plain(finding)),
+    )
+}
+
+/// Lines that may quote the engine. Only in code are links, mentions and markup all without effect.
+fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
+    let lines: Vec<_> = lines.map(|line| inert_line(&line)).collect();
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("### {heading}\n\n{}", fenced(&lines.join("\n")))
+    }
+}
+
+fn table(rows: &[Vec<String>]) -> String {
+    let Some((heading, body)) = rows.split_first() else { return String::new() };
+    let cell = |text: &String| {
+        let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || " ,:()-".contains(it));
+        let is_number = text.parse::<f64>().is_ok();
+        // Even in code a bar ends the cell, and a backslash before it could undo an escape.
+        if is_plain || is_number { text.clone() } else { code(&text.replace('|', "¦")) }
+    };
+    let row = |cells: &Vec<String>| {
+        format!("| {} |", cells.iter().map(cell).collect::<Vec<_>>().join(" | "))
+    };
+    let rule = format!("{}|", "|---".repeat(heading.len()));
+    [row(heading), rule].into_iter().chain(body.iter().map(row)).collect::<Vec<_>>().join("\n")
+}
+
+fn code(text: &str) -> String {
+    let text = inert_line(text);
+    let ticks = ticks(&text, 1);
+    let pad = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+fn fenced(text: &str) -> String {
+    let ticks = ticks(text, 3);
+    format!("{ticks}text\n{text}\n{ticks}")
+}
+
+/// More backticks than the text has in a row.
+fn ticks(text: &str, least: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}

@@ -1,0 +1,37 @@
+//! One [`Report`], written out for people and for programs.
+
+mod html;
+mod inert;
+mod json;
+mod junit;
+mod markdown;
+mod place;
+mod sarif;
+mod text;
+mod words;
+
+pub use self::inert::{inert, inert_line};
+pub use self::json::schema;
+use crate::check::Report;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Junit,
+    Sarif,
+    Html,
+    Markdown,
+}
+
+/// The report in one format. Text has colours, which `anstream` takes out where they do not belong.
+pub fn render(report: &Report, format: Format) -> String {
+    match format {
+        Format::Text => text::render(report),
+        Format::Json => json::render(report),
+        Format::Junit => junit::render(report),
+        Format::Sarif => sarif::render(report),
+        Format::Html => html::render(report),
+        Format::Markdown => markdown::render(report),
+    }
+}

@@ -1,0 +1,298 @@
+//! The phrases that every format shares, so that no two reports can disagree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use crate::check::{Excuse, Finding, Outcome, Report, Support, Verdict};
+use crate::config::Level;
+use crate::contract::{HostId, Operation, Runtime};
+use crate::rules::Status;
+
+/// Things that went unchecked for one reason.
+pub struct Gap {
+    /// Such as `3 rules not exercised`.
+    pub what: String,
+    pub reason: String,
+    pub names: Vec<String>,
+    /// Whether it makes the run incomplete.
+    pub is_incomplete: bool,
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of(items: &[String], most: usize) -> String {
+    match items.len().checked_sub(most) {
+        Some(more @ 2..) => format!("{} and {more} more", list(&items[..most])),
+        _ => list(items),
+    }
+}
+
+pub fn shorten(text: &str, most_characters: usize) -> String {
+    match text.char_indices().nth(most_characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+pub fn level(level: Level) -> &'static str {
+    match level {
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Advice => "advice",
+    }
+}
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "pass",
+        Verdict::Fail => "fail",
+        Verdict::Incomplete => "incomplete",
+    }
+}
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Passed => "passed",
+        Status::Failed => "failed",
+        Status::NotApplicable => "not applicable",
+        Status::NotExercised => "not exercised",
+    }
+}
+
+/// What sets a finding apart from one that users meet today and that counts.
+pub fn labels(finding: &Finding) -> Vec<&'static str> {
+    let labels = [
+        (finding.baselined, "baselined"),
+        (!finding.confirmed, "unconfirmed"),
+        (finding.behind_bypass, "behind the bypass"),
+    ];
+    labels.into_iter().filter(|(applies, _)| *applies).map(|(_, label)| label).collect()
+}
+
+/// What the labels in this report mean.
+pub fn legend(report: &Report) -> Vec<&'static str> {
+    let any = |has: fn(&Finding) -> bool| report.findings.iter().any(has);
+    let meanings = [
+        (
+            any(|it| !it.confirmed),
+            "unconfirmed: it did not show again in a fresh process, so it fails nothing",
+        ),
+        (
+            any(|it| it.behind_bypass),
+            "behind the bypass: users meet it once the host stops bypassing the engine",
+        ),
+    ];
+    meanings.into_iter().filter(|(applies, _)| *applies).map(|(_, meaning)| meaning).collect()
+}
+
+/// The rule's title, with the finding's labels.
+pub fn title(finding: &Finding) -> String {
+    match labels(finding).as_slice() {
+        [] => finding.rule.title.into(),
+        labels => format!("{} ({})", finding.rule.title, list(labels)),
+    }
+}
+
+/// Those that fail the run first and those that are excused last, each worst first.
+pub fn in_order(report: &Report) -> Vec<&Finding> {
+    let mut findings: Vec<_> = report.findings.iter().collect();
+    findings.sort_by_key(|finding| (!report.fails(finding), finding.baselined, finding.level));
+    findings
+}
+
+pub fn stale(excuse: &Excuse) -> String {
+    format!(
+        "the baseline excuses {} ({}), which {} no longer shows; `ctxcheck baseline` takes the entry out",
+        excuse.rule, excuse.cause, excuse.scenario
+    )
+}
+
+pub fn has_run(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Passed | Outcome::Failed)
+}
+
+/// What follows the verdict, such as `2 errors, 1 warning`.
+pub fn headline(report: &Report) -> String {
+    let counted = |wanted: Level| {
+        let counts = |it: &&Finding| it.confirmed && !it.baselined && it.level == wanted;
+        report.findings.iter().filter(counts).count()
+    };
+    let baselined = report.findings.iter().filter(|it| it.baselined).count();
+    let unconfirmed = report.findings.iter().filter(|it| !it.confirmed && !it.baselined).count();
+    let outcomes = || report.scenarios.iter().map(|scenario| &scenario.outcome);
+    let broke_off = outcomes().filter(|outcome| matches!(outcome, Outcome::Incomplete(_))).count();
+    let [errors, warnings, advice] = [Level::Error, Level::Warning, Level::Advice].map(counted);
+    let parts = [
+        (report.interrupted, "interrupted".into()),
+        (!outcomes().any(has_run), "no scenario ran to its end".into()),
+        (errors > 0, count(errors, "error")),
+        (warnings > 0, count(warnings, "warning")),
+        (advice > 0, format!("{} of advice", count(advice, "piece"))),
+        (unconfirmed > 0, format!("{unconfirmed} unconfirmed")),
+        (baselined > 0, format!("{baselined} baselined")),
+        (!report.stale.is_empty(), format!("{} stale in the baseline", report.stale.len())),
+        (broke_off > 0, format!("{} broke off", count(broke_off, "scenario"))),
+    ];
+    let parts: Vec<String> =
+        parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).collect();
+    if parts.is_empty() { "no findings".into() } else { list(parts) }
+}
+
+/// Such as `40 passed, 2 failed, 3 not applicable, 1 not exercised`.
+pub fn rule_counts(report: &Report) -> String {
+    let statuses = [Status::Passed, Status::Failed, Status::NotApplicable, Status::NotExercised];
+    list(statuses.map(|it| format!("{} {}", report.count(it), status(it))))
+}
+
+/// Such as `120 of 124 ran on 2026.9, contract, in 8.1 s`.
+pub fn scenario_counts(report: &Report) -> String {
+    let ran = report.scenarios.iter().filter(|scenario| has_run(&scenario.outcome)).count();
+    format!(
+        "{ran} of {} ran on {}{}, in {:.1} s",
+        report.scenarios.len(),
+        if report.on_real_host { "the installed OpenClaw, as " } else { "" },
+        list(&report.hosts),
+        report.elapsed.as_secs_f64()
+    )
+}
+
+/// What was not checked, grouped by the reason.
+pub fn gaps(report: &Report) -> Vec<Gap> {
+    let outcomes = || report.scenarios.iter().map(|it| (&it.outcome, it.name.as_str()));
+    let broke_off = outcomes().filter_map(|(outcome, name)| match outcome {
+        Outcome::Incomplete(reason) => Some((reason.as_str(), name)),
+        _ => None,
+    });
+    let skipped = outcomes().filter_map(|(outcome, name)| match outcome {
+        Outcome::NotExercised(reason) => Some((reason.as_str(), name)),
+        _ => None,
+    });
+    let idle = report.rules.iter().filter(|it| it.status == Status::NotExercised);
+    let idle = idle.map(|it| {
+        (it.note.as_deref().unwrap_or("nothing that ran could show the fault"), it.rule.id)
+    });
+
+    let mut gaps = grouped(broke_off, "scenario", "incomplete");
+    gaps.iter_mut().for_each(|gap| gap.is_incomplete = true);
+    gaps.extend(grouped(skipped, "scenario", "not exercised"));
+    gaps.extend(grouped(idle, "rule", "not exercised"));
+    gaps
+}
+
+fn grouped<'a>(
+    reasons: impl Iterator<Item = (&'a str, &'a str)>,
+    noun: &str,
+    state: &str,
+) -> Vec<Gap> {
+    let mut groups = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for (reason, name) in reasons {
+        groups.entry(reason).or_default().insert(name);
+    }
+    let gap = |(reason, names): (&str, BTreeSet<&str>)| Gap {
+        what: format!("{} {state}", count(names.len(), noun)),
+        reason: reason.into(),
+        names: names.into_iter().map(String::from).collect(),
+        is_incomplete: false,
+    };
+    let mut gaps: Vec<Gap> = groups.into_iter().map(gap).collect();
+    gaps.sort_by_key(|gap| std::cmp::Reverse(gap.names.len()));
+    gaps
+}
+
+/// A heading row, then a row for each runtime. Empty if the engine's requirements are not known.
+pub fn runtime_table(report: &Report) -> Vec<Vec<String>> {
+    if report.runtimes.is_empty() {
+        return Vec::new();
+    }
+    let heading = ["runtime"].into_iter().chain(Operation::ALL.map(Operation::name));
+    let row = |runtime: Runtime| {
+        let cell = |operation| {
+            let found = report
+                .runtimes
+                .iter()
+                .find(|it| (it.runtime, it.operation) == (runtime, operation));
+            found.map_or("met".into(), support)
+        };
+        [runtime.to_string()].into_iter().chain(Operation::ALL.map(cell)).collect()
+    };
+    [heading.map(String::from).collect()].into_iter().chain(Runtime::ALL.map(row)).collect()
+}
+
+fn support(support: &Support) -> String {
+    let lack = match support.missing.as_slice() {
+        [] => "malformed".into(),
+        missing => format!("lacks {}", list(missing)),
+    };
+    match (support.met, support.enforced) {
+        (true, _) => "met".into(),
+        (false, true) => format!("rejected: {lack}"),
+        (false, false) => format!("{lack} (not enforced)"),
+    }
+}
+
+/// A heading row, then a row for each host.
+pub fn host_table(report: &Report) -> Vec<Vec<String>> {
+    let heading =
+        ["host", "result", "scenarios run", "errors", "warnings"].map(String::from).to_vec();
+    [heading].into_iter().chain(report.hosts.iter().map(|host| host_row(report, *host))).collect()
+}
+
+fn host_row(report: &Report, host: HostId) -> Vec<String> {
+    let outcomes: Vec<_> =
+        report.scenarios.iter().filter(|it| it.host == host).map(|it| &it.outcome).collect();
+    let ran = outcomes.iter().filter(|outcome| has_run(outcome)).count();
+    let broke_off = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
+    let found = |level| {
+        report
+            .findings
+            .iter()
+            .filter(|it| it.confirmed && it.level == level && it.hosts.contains(&host))
+            .count()
+    };
+    let result = match (found(Level::Error), found(Level::Warning)) {
+        (1.., _) => "has errors",
+        _ if ran == 0 => "not checked",
+        _ if broke_off || report.interrupted => "partly checked",
+        (_, 1..) => "works, with warnings",
+        _ => "works",
+    };
+    let counts = [found(Level::Error), found(Level::Warning)].map(|number| number.to_string());
+    [host.to_string(), result.into(), format!("{ran} of {}", outcomes.len())]
+        .into_iter()
+        .chain(counts)
+        .collect()
+}
+
+/// The measurements, as label and value.
+pub fn figures(report: &Report) -> Vec<(String, String)> {
+    let figures = &report.figures;
+    let methods = figures.methods.iter().map(|it| {
+        let growth =
+            it.growth.map(|times| format!(", {times:.1} times as long on 4 times the history"));
+        let times = format!("median {:.1} ms, slowest {:.1} ms", it.median_ms, it.slowest_ms);
+        (
+            it.method.to_string(),
+            format!("{}, {times}{}", count(it.calls, "call"), growth.unwrap_or_default()),
+        )
+    });
+    methods
+        .chain(overall_figures(report).into_iter().map(|(label, value)| (label.into(), value)))
+        .collect()
+}
+
+pub fn overall_figures(report: &Report) -> Vec<(&'static str, String)> {
+    let figures = &report.figures;
+    let known = [
+        figures.longest_stall_ms.map(|millis| ("longest stall", format!("{millis} ms"))),
+        figures.memory_growth_mib.map(|mib| ("memory growth", format!("{mib:.0} MiB"))),
+        figures.cacheable_share.map(|share| ("cacheable prefix", format!("{:.0}%", share * 100.0))),
+    ];
+    known.into_iter().flatten().collect()
+}
