@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::contract::{Method, Payload};
@@ -42,12 +43,23 @@ pub trait Driver {
 }
 
 /// What the probes in a plugin's own files recorded.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub struct Coverage {
     /// Each counter that was hit, and how often, up to 255.
     pub hits: Vec<(u32, u8)>,
-    /// The two sides of comparisons that came out unequal: strings or numbers.
-    pub operands: Vec<(Value, Value)>,
+    /// A sample of the comparisons that the code made, those that it makes least often first.
+    pub operands: Vec<Operands>,
+}
+
+/// The two sides of a comparison or a search.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct Operands {
+    /// The number of the probe.
+    pub site: u32,
+    /// What the code had: the start of a string, a number, or null for anything else.
+    pub seen: Value,
+    /// What it was looking for: a string, a number, or `{pattern}` for a regular expression.
+    pub wanted: Value,
 }
 
 /// The host's side. The driver calls it whenever the plugin speaks, between calls too.

@@ -1,0 +1,163 @@
+// What the probes in a plugin's code call. They run none of the plugin's own code (no getter, proxy
+// trap, iterator or coercion), and each hands back the value that it was given.
+
+import { types } from "node:util";
+
+const MAX_PROBES = 1 << 20;
+const MAX_TEXT = 200;
+const MAX_KEYS = 32;
+const MAX_OPERANDS = 96;
+
+/** @typedef {string | number | { pattern: string }} Wanted */
+/** @typedef {{ site: number, seen: string | number | null, wanted: Wanted }} Operands */
+
+/** How often each counter or site was reached since the last `take`. */
+const counts = new Uint8Array(MAX_PROBES);
+/** How often each site has been reported, so that the rare ones go first. */
+const reports = new Uint32Array(MAX_PROBES);
+/** @type {number[]} */
+let counters = [];
+/** @type {Map<number, Operands[]>} */
+const logs = new Map();
+/** The left side of each comparison, until its right side is known. @type {unknown[]} */
+let held = [];
+
+const patternOf = /** @type {(this: unknown) => string} */ (
+  Object.getOwnPropertyDescriptor(RegExp.prototype, "source")?.get
+);
+
+/**
+ * Whether to log this visit to a site: the 1st, 2nd, 4th and so on, so that hot loops stay cheap.
+ * @param {number} site
+ */
+function isDue(site) {
+  if (!(counts[site] < 255)) return false;
+  const visit = ++counts[site];
+  if (visit === 1) logs.set(site, []);
+  return (visit & (visit - 1)) === 0;
+}
+
+/** @param {unknown} value */
+function plain(value) {
+  if (typeof value === "string") return value.slice(0, MAX_TEXT);
+  return typeof value === "number" && Number.isFinite(value) ? value : null;
+}
+
+/**
+ * @param {number} site
+ * @param {unknown} had
+ * @param {unknown} sought
+ */
+function log(site, had, sought) {
+  const seen = plain(had);
+  const wanted = types.isRegExp(sought) ? { pattern: patternOf.call(sought) } : plain(sought);
+  if (wanted !== null && wanted !== seen) logs.get(site)?.push({ site, seen, wanted });
+}
+
+/**
+ * The first keys of a Set, a Map or a table, or the first items of an array.
+ * @param {unknown} collection
+ * @returns {unknown[]}
+ */
+function members(collection) {
+  if (typeof collection !== "object" || collection === null || types.isProxy(collection)) return [];
+  if (Array.isArray(collection)) {
+    const length = Math.min(collection.length, MAX_KEYS);
+    return Array.from({ length }, (_, at) => Object.getOwnPropertyDescriptor(collection, at)?.value);
+  }
+  const kind = types.isSet(collection) ? Set : types.isMap(collection) ? Map : undefined;
+  const keys = [];
+  for (const key of kind?.prototype.keys.call(collection) ?? []) {
+    if (keys.push(key) === MAX_KEYS) break;
+  }
+  return keys;
+}
+
+const probes = {
+  /** @param {number} counter */
+  hit(counter) {
+    if (counts[counter] === 0) counters.push(counter);
+    if (counts[counter] < 255) counts[counter]++;
+  },
+
+  /** @type {<T>(value: T, site: number) => T} */
+  hold(value, site) {
+    held[site] = value;
+    return value;
+  },
+
+  /** A value that is compared with a literal. @type {<T>(value: T, site: number, literal: unknown) => T} */
+  expect(value, site, literal) {
+    if (isDue(site)) log(site, value, literal);
+    return value;
+  },
+
+  /** The label of a `case`. @type {<T>(label: T, site: number, subject: number) => T} */
+  match(label, site, subject) {
+    if (isDue(site)) log(site, held[subject], label);
+    return label;
+  },
+
+  /** The right side, where either may be the input. @type {<T>(right: T, site: number) => T} */
+  compare(right, site) {
+    if (isDue(site)) {
+      log(site, held[site], right);
+      log(site, right, held[site]);
+    }
+    return right;
+  },
+
+  /** The argument of a search. @type {<T>(sought: T, site: number, receiver?: unknown) => T} */
+  seek(sought, site, receiver = held[site]) {
+    if (!isDue(site)) return sought;
+    if (types.isRegExp(receiver)) log(site, sought, receiver);
+    else if (typeof receiver !== "object") log(site, receiver, sought);
+    else if (counts[site] === 1) {
+      log(site, null, sought);
+      for (const member of members(receiver)) log(site, sought, member);
+    }
+    return sought;
+  },
+
+  /** The key of a look-up in a table. @type {<T>(key: T, site: number, table: unknown) => T} */
+  index(key, site, table) {
+    if (typeof key !== "string" || !isDue(site) || counts[site] > 1) return key;
+    const isTable = typeof table === "object" && table !== null && !types.isProxy(table);
+    if (isTable && !Array.isArray(table) && !types.isModuleNamespaceObject(table)) {
+      for (const name of Object.keys(table).slice(0, MAX_KEYS)) log(site, key, name);
+    }
+    return key;
+  },
+};
+
+Object.defineProperty(globalThis, "$ctxcheck", { value: probes });
+
+/**
+ * JSON would carry half of a surrogate pair, which a cut may have left, and Rust would refuse it.
+ * @template T
+ * @param {T} value
+ */
+function whole(value) {
+  return typeof value === "string" ? Buffer.from(value).toString() : value;
+}
+
+/** What the plugin's code has done since the last call. */
+export function take() {
+  const hits = counters.map((counter) => [counter, counts[counter]]);
+  /** @type {Operands[]} */
+  const operands = [];
+  for (const site of [...logs.keys()].sort((a, b) => reports[a] - reports[b])) {
+    if (operands.length >= MAX_OPERANDS) break;
+    reports[site]++;
+    const distinct = new Map(logs.get(site)?.map((entry) => [JSON.stringify(entry.wanted), entry]));
+    for (const { seen, wanted } of distinct.values()) {
+      const sought = typeof wanted === "object" ? { pattern: whole(wanted.pattern) } : whole(wanted);
+      operands.push({ site, seen: whole(seen), wanted: sought });
+    }
+  }
+  for (const probe of [...counters, ...logs.keys()]) counts[probe] = 0;
+  counters = [];
+  held = [];
+  logs.clear();
+  return { hits, operands };
+}

@@ -1,0 +1,89 @@
+//! Counters and operand logs for a plugin's own code, and the way back from a counter to its lines.
+//!
+//! Probes are inserted into the author's text, before any TypeScript is stripped, and hold no line
+//! break: every line keeps its number. `bridge/probes.mjs` is what they call.
+
+mod operands;
+mod pass;
+mod patch;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use oxc::allocator::Allocator;
+use oxc::ast::ast::Program;
+use oxc::ast_visit::Visit;
+use oxc::parser::{ParseOptions, Parser};
+use oxc::span::SourceType;
+
+use self::pass::Pass;
+
+/// Numbers the probes of one campaign, so that all its processes agree on them.
+#[derive(Debug, Default)]
+pub struct Probes(Mutex<Numbering>);
+
+#[derive(Debug, Default)]
+struct Numbering {
+    next: u32,
+    files: BTreeMap<PathBuf, Instrumented>,
+}
+
+#[derive(Debug)]
+struct Instrumented {
+    source: String,
+    output: String,
+    counters: Vec<Counter>,
+}
+
+/// Counts how often one branch is taken.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Counter {
+    pub id: u32,
+    /// The line on which the branch starts, from 1.
+    pub line: u32,
+    /// The lines on which the branch's statements start.
+    pub statements: Vec<u32>,
+}
+
+impl Probes {
+    /// The JavaScript or TypeScript of `path` with probes in it. Text that does not parse comes
+    /// back as it is, for the loader to refuse.
+    pub fn instrument(&self, path: &Path, source: &str) -> String {
+        let mut numbering = self.numbering();
+        if let Some(known) = numbering.files.get(path).filter(|known| known.source == source) {
+            return known.output.clone();
+        }
+        let allocator = Allocator::default();
+        let Some(program) = parse(&allocator, path, source) else { return source.to_owned() };
+        let mut pass = Pass::new(source, numbering.next);
+        pass.visit_program(&program);
+        let (output, counters, next) = pass.finish();
+        numbering.next = next;
+        let file = Instrumented { source: source.to_owned(), output: output.clone(), counters };
+        numbering.files.insert(path.to_owned(), file);
+        output
+    }
+
+    /// Each file that has been given probes, and its counters.
+    pub fn files(&self) -> Vec<(PathBuf, Vec<Counter>)> {
+        let files = &self.numbering().files;
+        files.iter().map(|(path, file)| (path.clone(), file.counters.clone())).collect()
+    }
+
+    /// How many counters there are so far.
+    pub fn counters(&self) -> usize {
+        self.numbering().files.values().map(|file| file.counters.len()).sum()
+    }
+
+    fn numbering(&self) -> MutexGuard<'_, Numbering> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn parse<'a>(allocator: &'a Allocator, path: &Path, source: &'a str) -> Option<Program<'a>> {
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    let kind = SourceType::from_path(path).ok()?;
+    let parsed = Parser::new(allocator, source, kind).with_options(options).parse();
+    parsed.diagnostics.is_empty().then_some(parsed.program)
+}

@@ -1,0 +1,204 @@
+//! The walk over a file, which puts a counter on each branch.
+
+use oxc::ast::ast::{
+    ArrowFunctionBody, BinaryExpression, BlockStatement, CallExpression, ComputedMemberExpression,
+    ConditionalExpression, Decorator, DoWhileStatement, Expression, ForInStatement, ForOfStatement,
+    ForStatement, FunctionBody, IfStatement, LogicalExpression, Program, Statement, StaticBlock,
+    SwitchCase, SwitchStatement, TSEnumDeclaration, TSType, WhileStatement,
+};
+use oxc::ast_visit::{Visit, walk};
+use oxc::span::GetSpan;
+
+use super::Counter;
+use super::patch::Patch;
+
+/// Each probe asks this first, since a function may be stringified and run where there are none.
+pub const PRESENT: &str = r#"typeof $ctxcheck=="object""#;
+
+pub struct Pass<'a> {
+    pub patch: Patch<'a>,
+    counters: Vec<Counter>,
+    next: u32,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(source: &'a str, first_number: u32) -> Self {
+        Self { patch: Patch::new(source), counters: Vec::new(), next: first_number }
+    }
+
+    /// The new text, its counters, and the first number that is still free.
+    pub fn finish(self) -> (String, Vec<Counter>, u32) {
+        (self.patch.apply(), self.counters, self.next)
+    }
+
+    pub fn number(&mut self) -> u32 {
+        self.next += 1;
+        self.next - 1
+    }
+
+    /// An expression that counts a new branch.
+    fn counter(&mut self, offset: u32) -> String {
+        let id = self.number();
+        self.counters.push(Counter { id, line: self.patch.line(offset), statements: Vec::new() });
+        format!("{PRESENT}&&$ctxcheck.hit({id})")
+    }
+
+    /// Counts each straight run of statements once.
+    fn count_statements(&mut self, statements: &[Statement<'a>]) {
+        let mut run = None;
+        for statement in statements {
+            let start = statement.span().start;
+            if is_executed(statement) {
+                let counter = *run.get_or_insert_with(|| {
+                    let counter = self.counter(start);
+                    self.patch.insert(start, format!(";{counter};"));
+                    self.counters.len() - 1
+                });
+                self.counters[counter].statements.push(self.patch.line(start));
+            }
+            if matches!(statement, Statement::ExpressionStatement(_)) {
+                // A probe's opening parenthesis must not continue a line that has no semicolon.
+                self.patch.insert(start, ";");
+            }
+            self.visit_statement(statement);
+            run = run.filter(|_| !may_branch(statement));
+        }
+    }
+
+    /// Counts the body of an `if` or a loop, which may have no braces.
+    fn count_body(&mut self, body: &Statement<'a>) {
+        self.patch.insert(body.span().start, "{");
+        match body {
+            Statement::BlockStatement(block) => self.visit_block_statement(block),
+            _ => self.count_statements(std::slice::from_ref(body)),
+        }
+        self.patch.insert(body.span().end, "}");
+    }
+
+    fn count_expression(&mut self, branch: &Expression<'a>) {
+        let counter = self.counter(branch.span().start);
+        self.patch.insert(branch.span().start, format!("({counter},"));
+        self.visit_expression(branch);
+        self.patch.insert(branch.span().end, ")");
+    }
+}
+
+impl<'a> Visit<'a> for Pass<'a> {
+    fn visit_program(&mut self, program: &Program<'a>) {
+        self.count_statements(&program.body);
+    }
+
+    fn visit_function_body(&mut self, body: &FunctionBody<'a>) {
+        self.count_statements(&body.statements);
+    }
+
+    fn visit_block_statement(&mut self, block: &BlockStatement<'a>) {
+        self.count_statements(&block.body);
+    }
+
+    fn visit_static_block(&mut self, block: &StaticBlock<'a>) {
+        self.count_statements(&block.body);
+    }
+
+    fn visit_arrow_function_body(&mut self, body: &ArrowFunctionBody<'a>) {
+        match body.as_expression() {
+            Some(result) => self.count_expression(result),
+            None => walk::walk_arrow_function_body(self, body),
+        }
+    }
+
+    fn visit_if_statement(&mut self, it: &IfStatement<'a>) {
+        self.visit_expression(&it.test);
+        self.count_body(&it.consequent);
+        it.alternate.iter().for_each(|alternate| self.count_body(alternate));
+    }
+
+    fn visit_for_statement(&mut self, it: &ForStatement<'a>) {
+        // The test and the update of a counting loop would log nothing but indices.
+        it.init.iter().for_each(|init| self.visit_for_statement_init(init));
+        match &it.test {
+            Some(Expression::BinaryExpression(test)) => walk::walk_binary_expression(self, test),
+            test => test.iter().for_each(|test| self.visit_expression(test)),
+        }
+        self.count_body(&it.body);
+    }
+
+    fn visit_for_in_statement(&mut self, it: &ForInStatement<'a>) {
+        self.visit_expression(&it.right);
+        self.count_body(&it.body);
+    }
+
+    fn visit_for_of_statement(&mut self, it: &ForOfStatement<'a>) {
+        self.visit_expression(&it.right);
+        self.count_body(&it.body);
+    }
+
+    fn visit_while_statement(&mut self, it: &WhileStatement<'a>) {
+        self.visit_expression(&it.test);
+        self.count_body(&it.body);
+    }
+
+    fn visit_do_while_statement(&mut self, it: &DoWhileStatement<'a>) {
+        self.count_body(&it.body);
+        self.visit_expression(&it.test);
+    }
+
+    fn visit_switch_statement(&mut self, it: &SwitchStatement<'a>) {
+        self.log_switch(it);
+        it.cases.iter().for_each(|case| self.visit_switch_case(case));
+    }
+
+    fn visit_switch_case(&mut self, case: &SwitchCase<'a>) {
+        self.count_statements(&case.consequent);
+    }
+
+    fn visit_conditional_expression(&mut self, it: &ConditionalExpression<'a>) {
+        self.visit_expression(&it.test);
+        self.count_expression(&it.consequent);
+        self.count_expression(&it.alternate);
+    }
+
+    fn visit_logical_expression(&mut self, it: &LogicalExpression<'a>) {
+        self.visit_expression(&it.left);
+        self.count_expression(&it.right);
+    }
+
+    fn visit_binary_expression(&mut self, it: &BinaryExpression<'a>) {
+        self.log_comparison(it);
+    }
+
+    fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
+        if !declares_exports(self.patch.text(call.span)) {
+            self.log_search(call);
+        }
+    }
+
+    fn visit_computed_member_expression(&mut self, it: &ComputedMemberExpression<'a>) {
+        self.log_index(it);
+    }
+
+    // These allow only some kinds of expression.
+    fn visit_decorator(&mut self, _: &Decorator<'a>) {}
+
+    fn visit_ts_enum_declaration(&mut self, _: &TSEnumDeclaration<'a>) {}
+
+    fn visit_ts_type(&mut self, _: &TSType<'a>) {}
+}
+
+/// Whether the statement does something where it stands, unlike a hoisted function or a type.
+fn is_executed(statement: &Statement<'_>) -> bool {
+    let is_inert = matches!(statement, Statement::FunctionDeclaration(_) | Statement::EmptyStatement(_));
+    !is_inert && !statement.is_module_declaration() && !statement.is_typescript_syntax()
+}
+
+fn may_branch(statement: &Statement<'_>) -> bool {
+    !matches!(statement, Statement::ExpressionStatement(_)) && !statement.is_declaration() && is_executed(statement)
+}
+
+/// Node finds a CommonJS module's exports by matching the text of calls such as these.
+fn declares_exports(call: &str) -> bool {
+    let is_getter = ["exports", "module.exports"].iter().any(|exports| {
+        call.strip_prefix("Object.defineProperty(").is_some_and(|rest| rest.starts_with(exports))
+    });
+    is_getter || (call.starts_with("Object.keys(") && call.contains("exports"))
+}
