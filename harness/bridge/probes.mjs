@@ -55,6 +55,30 @@ function log(site, had, sought) {
 }
 
 /**
+ * Keeps a site's closest pair of numbers, which is the easiest to make equal.
+ * @param {number} site
+ * @param {number} seen
+ * @param {number} wanted
+ */
+function logNumbers(site, seen, wanted) {
+  const entries = logs.get(site);
+  if (!entries || !Number.isFinite(seen - wanted)) return;
+  const closest = entries.length > 0 ? Number(entries[0].seen) - Number(entries[0].wanted) : NaN;
+  if (!(Math.abs(closest) <= Math.abs(seen - wanted))) entries[0] = { site, seen, wanted };
+}
+
+/**
+ * @param {number} site
+ * @param {unknown} had
+ * @param {unknown} sought
+ */
+function logComparison(site, had, sought) {
+  const due = isDue(site);
+  if (typeof had === "number" && typeof sought === "number") logNumbers(site, had, sought);
+  else if (due) log(site, had, sought);
+}
+
+/**
  * The first keys of a Set, a Map or a table, or the first items of an array.
  * @param {unknown} collection
  * @returns {unknown[]}
@@ -88,22 +112,20 @@ const probes = {
 
   /** A value that is compared with a literal. @type {<T>(value: T, site: number, literal: unknown) => T} */
   expect(value, site, literal) {
-    if (isDue(site)) log(site, value, literal);
+    logComparison(site, value, literal);
     return value;
   },
 
   /** The label of a `case`. @type {<T>(label: T, site: number, subject: number) => T} */
   match(label, site, subject) {
-    if (isDue(site)) log(site, held[subject], label);
+    logComparison(site, held[subject], label);
     return label;
   },
 
   /** The right side, where either may be the input. @type {<T>(right: T, site: number) => T} */
   compare(right, site) {
-    if (isDue(site)) {
-      log(site, held[site], right);
-      log(site, right, held[site]);
-    }
+    logComparison(site, held[site], right);
+    if (counts[site] === 1) log(site, right, held[site]);
     return right;
   },
 

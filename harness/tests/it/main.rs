@@ -1,3 +1,4 @@
 //! The integration tests, in one binary so that they are linked once.
 
 mod scenario_files;
+mod probes;
