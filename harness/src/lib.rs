@@ -34,4 +34,7 @@ pub mod rules;
 pub mod check;
 
 #[doc(hidden)]
+pub mod fuzz;
+
+#[doc(hidden)]
 pub mod report;

@@ -2,7 +2,7 @@
 //!
 //! Both hosts play a script, and the rules read it as the truth about what was said.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
@@ -86,6 +86,7 @@ pub struct ScriptedCall {
     pub id: String,
     pub name: String,
     pub input: Said,
+    pub with: BTreeMap<String, String>,
     pub result: Said,
     pub ends: ToolResult,
 }
@@ -126,7 +127,10 @@ pub enum Part {
 
 impl ScriptedCall {
     pub fn arguments(&self) -> Value {
-        json!({ "path": "notes.txt", "query": self.input.text })
+        let mut arguments = json!({ "path": "notes.txt" });
+        self.with.iter().for_each(|(name, text)| arguments[name] = text.as_str().into());
+        arguments["query"] = self.input.text.as_str().into();
+        arguments
     }
 }
 
@@ -258,6 +262,7 @@ impl Writer {
             id: if spec.reuse_ids { format!("call_{position}") } else { self.call_id() },
             name: spec.name.clone().unwrap_or_else(|| "read".into()),
             input: self.say(&spec.arguments, Part::Arguments),
+            with: spec.with.clone(),
             result: self.say(&spec.result, Part::Result),
             ends: spec.ends,
         });

@@ -1,5 +1,7 @@
 //! One turn: what the user says, what the model does, and what goes wrong.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +60,9 @@ pub struct Round {
     pub says: Option<Text>,
     #[serde(skip_serializing_if = "is_default")]
     pub arguments: Text,
+    /// More arguments of each call, by name, such as `command`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub with: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub result: Text,
     #[serde(skip_serializing_if = "is_default")]

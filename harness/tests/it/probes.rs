@@ -51,13 +51,17 @@ fn every_kind_of_comparison_gives_its_operands() {
     let pattern = json!({ "pattern": r"^v\d+" });
     assert_eq!(
         wanted_for(json!("hello")),
-        json!(["equal", "prefix", "part", pattern, "label", "member", "key", "item", "rare", "\u{fffd}"])
+        json!([
+            "equal", "prefix", "part", pattern, "label", "member", "key", "item", "rare",
+            "\u{fffd}"
+        ])
     );
 }
 
 #[test]
 fn counters_lead_back_to_the_lines_that_ran() {
-    let source = "let sum = 0;\nfor (let i = 0; i < 300; i++)\n  sum++;\nif (sum < 0)\n  sum = 0;\n";
+    let source =
+        "let sum = 0;\nfor (let i = 0; i < 300; i++)\n  sum++;\nif (sum < 0)\n  sum = 0;\n";
     let probes = Probes::default();
     let hits = coverage_of(&probes, source).hits;
     let counters = &probes.files()[0].1;

@@ -14,8 +14,19 @@ use super::pass::{PRESENT, Pass};
 
 /// Methods that look for their first argument in a string or a collection, or match a pattern.
 const SEARCHES: [&str; 13] = [
-    "startsWith", "endsWith", "includes", "indexOf", "lastIndexOf", "has", "get", "test", "exec",
-    "match", "matchAll", "search", "split",
+    "startsWith",
+    "endsWith",
+    "includes",
+    "indexOf",
+    "lastIndexOf",
+    "has",
+    "get",
+    "test",
+    "exec",
+    "match",
+    "matchAll",
+    "search",
+    "split",
 ];
 
 impl<'a> Pass<'a> {
@@ -47,7 +58,8 @@ impl<'a> Pass<'a> {
 
     pub fn log_search(&mut self, call: &CallExpression<'a>) {
         let sought = call.arguments.first().and_then(|first| first.as_expression());
-        let (Expression::StaticMemberExpression(method), Some(sought)) = (&call.callee, sought) else {
+        let (Expression::StaticMemberExpression(method), Some(sought)) = (&call.callee, sought)
+        else {
             return walk::walk_call_expression(self, call);
         };
         if !SEARCHES.contains(&method.property.name.as_str()) {
@@ -106,7 +118,9 @@ impl<'a> Pass<'a> {
 /// Whether a comparison with this can only be a test of a type, a flag or presence.
 fn is_uninformative(it: &Expression<'_>) -> bool {
     match it {
-        Expression::UnaryExpression(unary) => unary.operator.is_keyword() || unary.operator.is_not(),
+        Expression::UnaryExpression(unary) => {
+            unary.operator.is_keyword() || unary.operator.is_not()
+        }
         Expression::NullLiteral(_) | Expression::BooleanLiteral(_) => true,
         _ => it.is_undefined(),
     }

@@ -187,12 +187,15 @@ impl<'a> Visit<'a> for Pass<'a> {
 
 /// Whether the statement does something where it stands, unlike a hoisted function or a type.
 fn is_executed(statement: &Statement<'_>) -> bool {
-    let is_inert = matches!(statement, Statement::FunctionDeclaration(_) | Statement::EmptyStatement(_));
+    let is_inert =
+        matches!(statement, Statement::FunctionDeclaration(_) | Statement::EmptyStatement(_));
     !is_inert && !statement.is_module_declaration() && !statement.is_typescript_syntax()
 }
 
 fn may_branch(statement: &Statement<'_>) -> bool {
-    !matches!(statement, Statement::ExpressionStatement(_)) && !statement.is_declaration() && is_executed(statement)
+    !matches!(statement, Statement::ExpressionStatement(_))
+        && !statement.is_declaration()
+        && is_executed(statement)
 }
 
 /// Node finds a CommonJS module's exports by matching the text of calls such as these.

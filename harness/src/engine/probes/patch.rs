@@ -12,7 +12,11 @@ pub struct Patch<'a> {
 impl<'a> Patch<'a> {
     pub fn new(source: &'a str) -> Self {
         let breaks = source.match_indices('\n').map(|(at, _)| at as u32 + 1);
-        Self { source, line_starts: std::iter::once(0).chain(breaks).collect(), insertions: Vec::new() }
+        Self {
+            source,
+            line_starts: std::iter::once(0).chain(breaks).collect(),
+            insertions: Vec::new(),
+        }
     }
 
     pub fn text(&self, span: Span) -> &'a str {

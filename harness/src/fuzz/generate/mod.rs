@@ -1,0 +1,43 @@
+//! proptest strategies for scenarios: what `run` includes, and where a search starts.
+
+pub mod lifecycle;
+pub mod params;
+
+use super::Dice;
+use super::legal::{Bulk, is_legal};
+use crate::scenario::Scenario;
+
+const SEEDED: usize = 6;
+/// The most that a seeded lifecycle may cost: enough for one new process.
+const SEEDED_COST: u64 = 80;
+
+/// The generated lifecycles that `run` includes. They are the same each time, so that a gate never
+/// flickers.
+pub fn seeded() -> Vec<Scenario> {
+    let mut dice = Dice::new("generated");
+    let strategy = lifecycle::scenario(5..=8);
+    std::iter::repeat_with(|| dice.draw(&strategy))
+        .filter(|scenario| is_legal(scenario) && Bulk::of(scenario).cost() <= SEEDED_COST)
+        .zip(1..=SEEDED)
+        .map(|(scenario, number)| Scenario {
+            name: format!("generated/{number}"),
+            about: "A generated lifecycle, the same in every run.".into(),
+            ..scenario
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_seeded_lifecycles_never_change_and_survive_being_saved() {
+        assert_eq!(seeded(), seeded());
+        assert_eq!(seeded().len(), SEEDED);
+        for scenario in seeded() {
+            let read = Scenario::parse(&scenario.to_yaml(), "saved.yaml", "").unwrap();
+            assert_eq!(Scenario { source: None, ..read }, scenario);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Which scenarios a search may play: those that a host could produce, and that are quick.
+
+use crate::contract::Marker;
+use crate::scenario::{Round, Scenario, Step, Text, Turn, Via, limits};
+
+const MAX_STEPS: usize = 14;
+const MAX_REQUESTS: u64 = 160;
+const MAX_TOKENS: u64 = 150_000;
+/// What starting a process costs, in requests to the model.
+const RESTART_COST: u64 = 60;
+const TOKENS_PER_REQUEST: u64 = 1_500;
+
+/// Roughly how much work a scenario is.
+#[derive(Debug, Default)]
+pub struct Bulk {
+    requests: u64,
+    tokens: u64,
+    restarts: u64,
+}
+
+impl Bulk {
+    pub fn of(scenario: &Scenario) -> Self {
+        let mut bulk = Self::default();
+        for step in &scenario.steps {
+            bulk.restarts += u64::from(matches!(step, Step::Restart | Step::Crash));
+            bulk.requests += u64::from(matches!(step, Step::Compact(_) | Step::Call(_)));
+            turns_of(step).iter().for_each(|turn| bulk.add(turn));
+        }
+        bulk
+    }
+
+    /// The time that it takes, in requests to the model.
+    pub fn cost(&self) -> u64 {
+        self.requests + self.tokens / TOKENS_PER_REQUEST + self.restarts * RESTART_COST
+    }
+
+    fn add(&mut self, turn: &Turn) {
+        let count = |count: Option<u32>| u64::from(count.unwrap_or(1));
+        let size = |text: &Text| u64::from(text.spec().tokens) + text.spec().words.len() as u64 / 4;
+        let (mut requests, mut tokens) = (1, size(&turn.user) + size(&turn.reply));
+        for round in &turn.tools {
+            requests += count(round.times) * count(round.parallel).div_ceil(4);
+            tokens += count(round.times) * round.says.as_ref().map_or(0, size);
+            tokens += count(round.times)
+                * count(round.parallel)
+                * (size(&round.arguments) + size(&round.result));
+        }
+        if let Some(spawn) = &turn.spawn {
+            requests += 3;
+            tokens += size(&spawn.task) + size(&spawn.reply);
+        }
+        self.requests += requests * count(turn.times);
+        self.tokens += tokens * count(turn.times);
+    }
+}
+
+pub fn is_legal(scenario: &Scenario) -> bool {
+    let is_small = || {
+        let bulk = Bulk::of(scenario);
+        scenario.steps.len() <= MAX_STEPS
+            && bulk.requests <= MAX_REQUESTS
+            && bulk.tokens <= MAX_TOKENS
+    };
+    limits::check(scenario).is_ok()
+        && is_small()
+        && scenario.steps.iter().flat_map(turns_of).all(could_happen)
+}
+
+pub fn turns_of(step: &Step) -> &[Turn] {
+    match step {
+        Step::Turn(turn) => std::slice::from_ref(turn),
+        Step::Together(turns) => turns,
+        _ => &[],
+    }
+}
+
+fn could_happen(turn: &Turn) -> bool {
+    let spawned = turn.spawn.iter().flat_map(|spawn| [&spawn.task, &spawn.reply]);
+    let spoken: Vec<&Text> = [&turn.user, &turn.reply].into_iter().chain(spawned).collect();
+    // The host runs a chat message that starts with a slash as a command, and makes no turn of it.
+    let is_command = turn.via == Via::Chat && turn.user.spec().words.trim_start().starts_with('/');
+    // The host makes these sessions itself.
+    let is_subagent = turn.session.as_ref().is_some_and(|name| name.contains("subagent"));
+    !is_command
+        && !is_subagent
+        && spoken.into_iter().all(|text| !is_blank(text) && !forges_marker(text))
+        && turn.tools.iter().all(could_be_called)
+}
+
+fn could_be_called(round: &Round) -> bool {
+    let is_name = |name: &str| {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        (1..=64).contains(&name.len()) && name.bytes().all(is_allowed) && name != "sessions_spawn"
+    };
+    round.name.as_deref().is_none_or(is_name)
+        && !round.says.as_ref().is_some_and(is_blank)
+        && !round.says.iter().chain([&round.arguments, &round.result]).any(forges_marker)
+}
+
+/// The host refuses an empty prompt, and asks the model again after an empty reply.
+fn is_blank(text: &Text) -> bool {
+    let spec = text.spec();
+    spec.bare && spec.words.trim().is_empty()
+}
+
+fn forges_marker(text: &Text) -> bool {
+    Marker::find_all(&text.spec().words).next().is_some()
+}
