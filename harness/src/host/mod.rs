@@ -1,1 +1,4 @@
-//! Hosts, which play a scenario against an engine and record a trace.
+//! The hosts that play a script through a plugin and record a trace.
+
+pub mod keys;
+pub mod model;

@@ -34,6 +34,9 @@ pub struct Turn {
     /// What happens, once, in place of the reply.
     #[serde(skip_serializing_if = "is_default")]
     pub fail: Option<Failure>,
+    /// Whether the host's timeout fires while the engine compacts after an overflow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub times_out: bool,
     /// The prompt tokens that the provider reports. It then takes a request of any size.
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Option<u32>,

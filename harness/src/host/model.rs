@@ -1,0 +1,109 @@
+//! The scripted model: whether it takes a request, and what it says next in a turn.
+
+use serde_json::{Value, json};
+
+use crate::contract::{Message, tokens};
+use crate::scenario::script::{Script, ScriptedRound, ScriptedSpawn, ScriptedTurn};
+use crate::scenario::{ContextMode, Failure};
+use crate::trace::Response;
+
+pub const SPAWN_TOOL: &str = "sessions_spawn";
+
+/// What a request weighs, and what the model can take.
+#[derive(Debug, Clone, Copy)]
+pub struct Load<'a> {
+    pub messages: &'a [Message],
+    pub addition: &'a str,
+    /// The size of the host's own system prompt.
+    pub system_tokens: u64,
+    pub window: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Move<'a> {
+    Tools(&'a ScriptedRound),
+    Spawn(&'a ScriptedSpawn),
+    /// The turn's reasoning and reply.
+    Reply,
+    Overflow {
+        injected: bool,
+    },
+    ServerError,
+    BadRequest,
+    /// No answer: the user stops the turn.
+    Abort,
+}
+
+/// How far the model has come in one turn. It outlasts the host's retries.
+#[derive(Debug, Clone, Default)]
+pub struct Progress {
+    rounds: usize,
+    has_spawned: bool,
+    has_failed: bool,
+}
+
+impl Progress {
+    /// Answers a request. The number is its size, as reported in the usage or in the refusal.
+    pub fn answer<'a>(&mut self, turn: &'a ScriptedTurn, load: Load) -> (Move<'a>, u64) {
+        let window = u64::from(load.window);
+        let estimate = tokens::of_messages(load.messages) + tokens::of_text(load.addition);
+        let size = turn.spec.usage.map_or(estimate + load.system_tokens, u64::from);
+        let room = window.saturating_sub(load.system_tokens);
+        if turn.spec.usage.is_none() && tokens::low_if_over(load.messages, load.addition, room).is_some() {
+            return (Move::Overflow { injected: false }, size);
+        }
+        match self.advance(turn) {
+            refusal @ Move::Overflow { .. } => (refusal, size.max(window + 1)),
+            next => (next, size),
+        }
+    }
+
+    /// What the model says next to a request that fits.
+    pub fn advance<'a>(&mut self, turn: &'a ScriptedTurn) -> Move<'a> {
+        if let Some(round) = turn.rounds.get(self.rounds) {
+            self.rounds += 1;
+            return Move::Tools(round);
+        }
+        if let Some(spawn) = turn.spawn.as_ref().filter(|_| !self.has_spawned) {
+            self.has_spawned = true;
+            return Move::Spawn(spawn);
+        }
+        match turn.spec.fail.filter(|_| !std::mem::replace(&mut self.has_failed, true)) {
+            None => Move::Reply,
+            Some(Failure::Overflow) => Move::Overflow { injected: true },
+            Some(Failure::ServerError) => Move::ServerError,
+            Some(Failure::BadRequest) => Move::BadRequest,
+            Some(Failure::Abort) => Move::Abort,
+        }
+    }
+
+    /// How many rounds of tool calls the model has made.
+    pub fn rounds(&self) -> usize {
+        self.rounds
+    }
+}
+
+impl Move<'_> {
+    pub fn response(self) -> Response {
+        match self {
+            Self::Tools(_) | Self::Spawn(_) => Response::ToolCalls,
+            Self::Reply => Response::Reply,
+            Self::Overflow { injected } => Response::Overflow { injected },
+            Self::ServerError => Response::ServerError,
+            Self::BadRequest => Response::BadRequest,
+            Self::Abort => Response::Aborted,
+        }
+    }
+}
+
+/// The arguments of the model's call to [`SPAWN_TOOL`].
+pub fn spawn_arguments(script: &Script, spawn: &ScriptedSpawn) -> Value {
+    let mut arguments = json!({ "task": script.turns[spawn.child].user.text });
+    if spawn.spec.context == ContextMode::Fork {
+        arguments["context"] = "fork".into();
+    }
+    if let Some(millis) = spawn.spec.ttl_ms {
+        arguments["runTimeoutSeconds"] = millis.div_ceil(1_000).into();
+    }
+    arguments
+}
