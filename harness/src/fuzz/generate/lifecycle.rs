@@ -106,6 +106,7 @@ pub fn turn() -> impl Strategy<Value = Turn> {
         let (session, user, image, tools, reply, reasoning) = said;
         let (fail, commit, usage, unseen) = faults;
         Turn {
+            times_out: false,
             session,
             user,
             image,
