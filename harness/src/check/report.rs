@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
+use super::{CampaignFigures, Finding};
 use crate::config::{Config, Level};
 use crate::contract::{HostId, Marker, Method, Operation, Runtime};
 use crate::rules::{RuleStatus, Status};
@@ -28,6 +28,8 @@ pub struct Report {
     /// Whether the engine's requirements are met, for each runtime and operation.
     pub runtimes: Vec<Support>,
     pub figures: Figures,
+    /// Only `ctxcheck fuzz` has one.
+    pub campaign: Option<CampaignFigures>,
     /// Entries of the baseline whose scenario ran and passed.
     pub stale: Vec<Excuse>,
     /// What the user should know that is no finding.

@@ -47,6 +47,9 @@ pub struct Scenario {
     /// The model's context window at the start, in tokens. The default is 64,000.
     #[serde(default, skip_serializing_if = "is_default")]
     pub window: Option<u32>,
+    /// The model's id, as the engine is told it. Only modelled hosts can change it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub model: Option<String>,
     /// The runtime of every turn. The default is the first that meets the engine's requirements.
     #[serde(default, skip_serializing_if = "is_default")]
     pub runtime: Option<Runtime>,
@@ -88,6 +91,7 @@ impl Scenario {
             about: String::new(),
             finding: None,
             window: None,
+            model: None,
             runtime: None,
             memory: false,
             pruning: false,
