@@ -22,7 +22,9 @@ pub fn render(report: &Report) -> String {
     });
     junit.add_test_suite(suite("run", stale.chain([whole_run(report)])));
     junit.set_time(report.elapsed);
-    junit.to_string().expect("XML can be written to a string")
+    let xml = junit.to_string().expect("XML can be written to a string");
+    // Jenkins's schema has no such attribute on the outermost element.
+    xml.replacen(&format!(" skipped=\"{}\"", junit.skipped), "", 1)
 }
 
 fn suite(name: &str, cases: impl Iterator<Item = TestCase>) -> TestSuite {
@@ -43,7 +45,7 @@ fn rule_case(report: &Report, rule: &RuleStatus) -> TestCase {
         (None, status) => {
             let note = rule.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
             let mut skipped = TestCaseStatus::skipped();
-            skipped.set_message(inert_line(&format!("{}{note}", words::status(status))));
+            skipped.set_description(inert_line(&format!("{}{note}", words::status(status))));
             skipped
         }
     };

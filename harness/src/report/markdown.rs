@@ -5,7 +5,7 @@ use crate::check::{Finding, Report};
 
 pub fn render(report: &Report) -> String {
     let mut blocks = vec![
-        format!("## ctxcheck: {} {}", code(&report.subject.name), words::verdict(report.verdict())),
+        format!("## ctxcheck {}: {}", words::verdict(report.verdict()), code(&report.subject.name)),
         format!("**{}**", words::headline(report)),
         format!(
             "- Rules: {}\n- Scenarios: {}",

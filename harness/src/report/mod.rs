@@ -1,15 +1,18 @@
 //! One [`Report`], written out for people and for programs.
 
+mod context;
 mod html;
 mod inert;
 mod json;
 mod junit;
+pub mod manual;
 mod markdown;
 mod place;
 mod sarif;
 mod text;
 mod words;
 
+pub use self::context::context;
 pub use self::inert::{inert, inert_line};
 pub use self::json::schema;
 use crate::check::Report;
