@@ -12,6 +12,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # The plugin's folder, from the top of the repository.
+  PLUGIN: "."
+
 jobs:
   ctxcheck:
     runs-on: ubuntu-latest
@@ -26,6 +30,7 @@ jobs:
         with:
           node-version: 24
       - name: Build the plugin
+        working-directory: ${{ env.PLUGIN }}
         run: |
           if [ -f package-lock.json ]; then npm ci; else npm install; fi
           npm run build --if-present
@@ -38,7 +43,7 @@ jobs:
       - id: ctxcheck
         uses: ./.ctxcheck/tool/.github/actions/ctxcheck
         with:
-          target: .
+          target: ${{ env.PLUGIN }}
 
       - if: ${{ !cancelled() && steps.ctxcheck.outputs.reports != '' }}
         uses: actions/upload-artifact@v4

@@ -51,13 +51,13 @@ impl Baseline {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let Outline { version } = toml::from_str(text).map_err(|error| error.to_string())?;
+        let Outline { version } = toml::from_str(text).map_err(config::explain)?;
         if version != VERSION {
             return Err(format!(
                 "this is version {version} of the format, and this ctxcheck reads version {VERSION}"
             ));
         }
-        let baseline: Self = toml::from_str(text).map_err(|error| error.to_string())?;
+        let baseline: Self = toml::from_str(text).map_err(config::explain)?;
         Ok(Self::new(baseline.excuses))
     }
 

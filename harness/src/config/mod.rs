@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::openclaw::OpenClaw;
-pub use self::suggest::did_you_mean;
+pub use self::suggest::{did_you_mean, explain, guess_from};
 
 pub const FILE_NAME: &str = "ctxcheck.toml";
 pub const VERSION: u32 = 1;
@@ -178,7 +178,7 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let config: Self = toml::from_str(text).map_err(|error| suggest::explain(&error))?;
+        let config: Self = toml::from_str(text).map_err(explain)?;
         if let Some(version) = config.version.filter(|version| *version != VERSION) {
             return Err(format!("this is version {version} of the format, and this ctxcheck reads version {VERSION}"));
         }

@@ -1,5 +1,9 @@
 //! Guesses what a misspelt name was meant to be.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 /// Below this, two names have too little in common for a guess to help.
 const LEAST_LIKENESS: f64 = 0.55;
 
@@ -17,12 +21,19 @@ pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -
     nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
+/// A guess for serde's message about an unknown key or value, which lists the known ones.
+pub fn guess_from(message: &str) -> String {
+    static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"unknown \w+ `([^`]*)`, expected (?:one of )?(.*)")
+            .expect("the pattern is valid")
+    });
+    let Some(found) = UNKNOWN.captures(message) else { return String::new() };
+    did_you_mean(&found[1], found[2].split([',', '`', ' ']).filter(|name| *name != "or"))
+}
+
 /// The parser's message, with a guess if it is about an unknown key or value.
-pub(super) fn explain(error: &toml::de::Error) -> String {
-    let mut quoted = error.message().split('`').skip(1).step_by(2);
-    let wrong = quoted.next().filter(|_| error.message().starts_with("unknown "));
-    let guess = wrong.map(|wrong| did_you_mean(wrong, quoted)).unwrap_or_default();
-    format!("{}{guess}", error.to_string().trim_end())
+pub fn explain(error: toml::de::Error) -> String {
+    format!("{}{}", error.to_string().trim_end(), guess_from(error.message()))
 }
 
 /// Without what differs between spellings of one name: case, hyphens and underscores.

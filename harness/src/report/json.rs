@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::inert::inert_json;
 use super::place::{Place, Sources};
 use super::words;
-use crate::check::{self, Excuse, Figures, Outcome, Support, Verdict};
+use crate::check::{self, CampaignFigures, Excuse, Figures, Outcome, Support, Verdict};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::rules::Status;
@@ -48,6 +48,8 @@ struct Report<'a> {
     stale: &'a [Excuse],
     notes: &'a [String],
     figures: &'a Figures,
+    /// Only `ctxcheck fuzz` has one. `scenarios` is then a sample of its cases.
+    campaign: Option<&'a CampaignFigures>,
     seconds: f64,
 }
 
@@ -132,6 +134,7 @@ pub fn render(report: &check::Report) -> String {
         stale: &report.stale,
         notes: &report.notes,
         figures: &report.figures,
+        campaign: report.campaign.as_ref(),
         seconds: report.elapsed.as_secs_f64(),
     })
 }

@@ -1,6 +1,6 @@
 //! The report as Markdown, for a job summary or a pull request.
 
-use super::{inert_line, text, words};
+use super::{inert_line, tables, text, words};
 use crate::check::{Finding, Report};
 
 pub fn render(report: &Report) -> String {
@@ -12,8 +12,9 @@ pub fn render(report: &Report) -> String {
             words::rule_counts(report),
             words::scenario_counts(report)
         ),
-        table(&words::host_table(report)),
-        table(&words::runtime_table(report)),
+        table(&tables::hosts(report)),
+        table(&tables::runtimes(report)),
+        table(&tables::coverage(report)),
     ];
     if !report.findings.is_empty() {
         blocks.push("### Findings".into());
@@ -55,7 +56,7 @@ fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
 fn table(rows: &[Vec<String>]) -> String {
     let Some((heading, body)) = rows.split_first() else { return String::new() };
     let cell = |text: &String| {
-        let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || " ,:()-".contains(it));
+        let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || " ,:()-%/".contains(it));
         let is_number = text.parse::<f64>().is_ok();
         // Even in code a bar ends the cell, and a backslash before it could undo an escape.
         if is_plain || is_number { text.clone() } else { code(&text.replace('|', "¦")) }

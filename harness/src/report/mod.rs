@@ -9,6 +9,8 @@ pub mod manual;
 mod markdown;
 mod place;
 mod sarif;
+pub mod snapshots;
+mod tables;
 mod text;
 mod words;
 

@@ -3,7 +3,7 @@
 use annotate_snippets::{self as snippets, AnnotationKind, Group, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
-use super::{inert_line, words};
+use super::{inert_line, tables, words};
 use crate::check::{Excerpt, Finding, Report, Verdict};
 use crate::config::Level;
 use crate::contract::Method;
@@ -31,7 +31,10 @@ pub fn render(report: &Report) -> String {
     sections.push(lines(
         report.stale.iter().map(|it| labelled(Level::Error, "stale", &words::stale(it))),
     ));
-    sections.push(runtimes(report));
+    if report.runtimes.iter().any(|support| !support.met) {
+        sections.push(table(&tables::runtimes(report)));
+    }
+    sections.push(table(&tables::coverage(report)));
     sections.push(notes(report));
     sections.push(summary(report));
     sections.retain(|section| !section.is_empty());
@@ -107,11 +110,7 @@ fn in_brief(finding: &Finding) -> String {
     }
 }
 
-fn runtimes(report: &Report) -> String {
-    if report.runtimes.iter().all(|support| support.met) {
-        return String::new();
-    }
-    let rows = words::runtime_table(report);
+fn table(rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<_>> =
         rows.iter().map(|row| row.iter().map(|it| inert_line(it)).collect()).collect();
     let width =

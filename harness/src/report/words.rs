@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use crate::check::{Excuse, Finding, Outcome, Report, Support, Verdict};
+use crate::check::{Excuse, Finding, Outcome, Report, Verdict};
 use crate::config::Level;
-use crate::contract::{HostId, Operation, Runtime};
 use crate::rules::Status;
 
 /// Things that went unchecked for one reason.
@@ -153,13 +152,20 @@ pub fn rule_counts(report: &Report) -> String {
 
 /// Such as `120 of 124 ran on 2026.9, contract, in 8.1 s`.
 pub fn scenario_counts(report: &Report) -> String {
-    let ran = report.scenarios.iter().filter(|scenario| has_run(&scenario.outcome)).count();
+    let real = if report.on_real_host { "the installed OpenClaw, as " } else { "" };
+    let setting =
+        format!("on {real}{}, in {:.1} s", list(&report.hosts), report.elapsed.as_secs_f64());
+    let Some(campaign) = &report.campaign else {
+        let ran = report.scenarios.iter().filter(|scenario| has_run(&scenario.outcome)).count();
+        return format!("{ran} of {} ran {setting}", report.scenarios.len());
+    };
     format!(
-        "{ran} of {} ran on {}{}, in {:.1} s",
-        report.scenarios.len(),
-        if report.on_real_host { "the installed OpenClaw, as " } else { "" },
-        list(&report.hosts),
-        report.elapsed.as_secs_f64()
+        "{} generated {setting} ({:.0} a second), {}, from seed {}; the corpus holds {}",
+        campaign.cases,
+        campaign.cases_per_second,
+        if campaign.guided { "guided by coverage" } else { "unguided" },
+        campaign.seed,
+        campaign.corpus
     )
 }
 
@@ -204,70 +210,6 @@ fn grouped<'a>(
     let mut gaps: Vec<Gap> = groups.into_iter().map(gap).collect();
     gaps.sort_by_key(|gap| std::cmp::Reverse(gap.names.len()));
     gaps
-}
-
-/// A heading row, then a row for each runtime. Empty if the engine's requirements are not known.
-pub fn runtime_table(report: &Report) -> Vec<Vec<String>> {
-    if report.runtimes.is_empty() {
-        return Vec::new();
-    }
-    let heading = ["runtime"].into_iter().chain(Operation::ALL.map(Operation::name));
-    let row = |runtime: Runtime| {
-        let cell = |operation| {
-            let found = report
-                .runtimes
-                .iter()
-                .find(|it| (it.runtime, it.operation) == (runtime, operation));
-            found.map_or("met".into(), support)
-        };
-        [runtime.to_string()].into_iter().chain(Operation::ALL.map(cell)).collect()
-    };
-    [heading.map(String::from).collect()].into_iter().chain(Runtime::ALL.map(row)).collect()
-}
-
-fn support(support: &Support) -> String {
-    let lack = match support.missing.as_slice() {
-        [] => "malformed".into(),
-        missing => format!("lacks {}", list(missing)),
-    };
-    match (support.met, support.enforced) {
-        (true, _) => "met".into(),
-        (false, true) => format!("rejected: {lack}"),
-        (false, false) => format!("{lack} (not enforced)"),
-    }
-}
-
-/// A heading row, then a row for each host.
-pub fn host_table(report: &Report) -> Vec<Vec<String>> {
-    let heading =
-        ["host", "result", "scenarios run", "errors", "warnings"].map(String::from).to_vec();
-    [heading].into_iter().chain(report.hosts.iter().map(|host| host_row(report, *host))).collect()
-}
-
-fn host_row(report: &Report, host: HostId) -> Vec<String> {
-    let outcomes: Vec<_> =
-        report.scenarios.iter().filter(|it| it.host == host).map(|it| &it.outcome).collect();
-    let ran = outcomes.iter().filter(|outcome| has_run(outcome)).count();
-    let broke_off = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
-    let found = |level| {
-        report
-            .findings
-            .iter()
-            .filter(|it| it.confirmed && it.level == level && it.hosts.contains(&host))
-            .count()
-    };
-    let result = match (found(Level::Error), found(Level::Warning)) {
-        (1.., _) => "has errors",
-        _ if ran == 0 => "not checked",
-        _ if broke_off || report.interrupted => "partly checked",
-        (_, 1..) => "works, with warnings",
-        _ => "works",
-    };
-    let counts = [found(Level::Error), found(Level::Warning)].map(|number| number.to_string());
-    [host.to_string(), result.into(), format!("{ran} of {}", outcomes.len())]
-        .into_iter()
-        .chain(counts)
-        .collect()
 }
 
 /// The measurements, as label and value.

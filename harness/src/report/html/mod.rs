@@ -9,7 +9,7 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::place::Sources;
-use super::{inert, words};
+use super::{inert, tables, words};
 use crate::check::{Finding, Report};
 use crate::contract::js;
 
@@ -46,8 +46,9 @@ fn page(report: &Report) -> Value {
         "headline": words::headline(report),
         "rule_counts": words::rule_counts(report),
         "scenario_counts": words::scenario_counts(report),
-        "hosts": words::host_table(report),
-        "runtimes": words::runtime_table(report),
+        "hosts": tables::hosts(report),
+        "runtimes": tables::runtimes(report),
+        "coverage": tables::coverage(report),
         "findings": findings.collect::<Vec<_>>(),
         "stale": report.stale.iter().map(words::stale).collect::<Vec<_>>(),
         "gaps": gaps.collect::<Vec<_>>(),

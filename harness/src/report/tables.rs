@@ -1,0 +1,92 @@
+//! The tables that the formats share. Each is a heading row and then the body, or else empty.
+
+use super::words::{has_run, list};
+use crate::check::{FileCoverage, Outcome, Report, Share, Support};
+use crate::config::Level;
+use crate::contract::{HostId, Operation, Runtime};
+
+/// Empty if the engine's requirements are not known.
+pub fn runtimes(report: &Report) -> Vec<Vec<String>> {
+    if report.runtimes.is_empty() {
+        return Vec::new();
+    }
+    let heading = ["runtime"].into_iter().chain(Operation::ALL.map(Operation::name));
+    let row = |runtime: Runtime| {
+        let cell = |operation| {
+            let found = report
+                .runtimes
+                .iter()
+                .find(|it| (it.runtime, it.operation) == (runtime, operation));
+            found.map_or("met".into(), support)
+        };
+        [runtime.to_string()].into_iter().chain(Operation::ALL.map(cell)).collect()
+    };
+    [heading.map(String::from).collect()].into_iter().chain(Runtime::ALL.map(row)).collect()
+}
+
+fn support(support: &Support) -> String {
+    let lack = match support.missing.as_slice() {
+        [] => "malformed".into(),
+        missing => format!("lacks {}", list(missing)),
+    };
+    match (support.met, support.enforced) {
+        (true, _) => "met".into(),
+        (false, true) => format!("rejected: {lack}"),
+        (false, false) => format!("{lack} (not enforced)"),
+    }
+}
+
+pub fn hosts(report: &Report) -> Vec<Vec<String>> {
+    let heading =
+        ["host", "result", "scenarios run", "errors", "warnings"].map(String::from).to_vec();
+    let rows = report.hosts.iter().map(|host| host_row(report, *host));
+    let mut table: Vec<_> = [heading].into_iter().chain(rows).collect();
+    // A campaign keeps only a sample of its cases as scenarios.
+    if report.campaign.is_some() {
+        table.iter_mut().for_each(|row| drop(row.remove(2)));
+    }
+    table
+}
+
+fn host_row(report: &Report, host: HostId) -> Vec<String> {
+    let outcomes: Vec<_> =
+        report.scenarios.iter().filter(|it| it.host == host).map(|it| &it.outcome).collect();
+    let ran = outcomes.iter().filter(|outcome| has_run(outcome)).count();
+    let broke_off = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
+    let found = |level| {
+        report
+            .findings
+            .iter()
+            .filter(|it| it.confirmed && it.level == level && it.hosts.contains(&host))
+            .count()
+    };
+    let result = match (found(Level::Error), found(Level::Warning)) {
+        (1.., _) => "has errors",
+        _ if ran == 0 => "not checked",
+        _ if broke_off || report.interrupted => "partly checked",
+        (_, 1..) => "works, with warnings",
+        _ => "works",
+    };
+    let counts = [found(Level::Error), found(Level::Warning)].map(|number| number.to_string());
+    [host.to_string(), result.into(), format!("{ran} of {}", outcomes.len())]
+        .into_iter()
+        .chain(counts)
+        .collect()
+}
+
+/// What a campaign reached of each of the engine's files.
+pub fn coverage(report: &Report) -> Vec<Vec<String>> {
+    let files = report.campaign.as_ref().map_or(&[][..], |campaign| &campaign.coverage);
+    if files.is_empty() {
+        return Vec::new();
+    }
+    let sum = |share: fn(&FileCoverage) -> Share| files.iter().map(share).sum();
+    let all = FileCoverage {
+        path: "all".into(),
+        lines: sum(|it| it.lines),
+        branches: sum(|it| it.branches),
+    };
+    let rows = files.iter().chain((files.len() > 1).then_some(&all));
+    let rows = rows.map(|it| vec![it.path.clone(), it.lines.to_string(), it.branches.to_string()]);
+    [["file", "lines", "branches"].map(String::from).to_vec()].into_iter().chain(rows).collect()
+}
