@@ -1,1 +1,154 @@
 //! What an engine reaches over the network: a scripted model, and declared services.
+
+mod activity;
+mod anthropic;
+mod embeddings;
+mod openai;
+mod placeholders;
+mod proxy;
+mod server;
+mod service;
+mod summariser;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use self::activity::{Activity, Relay};
+use self::placeholders::Placeholders;
+use self::proxy::Proxy;
+use self::service::Process;
+use self::summariser::Summariser;
+pub use self::summariser::{ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Summary};
+use crate::config::Config;
+use crate::scenario::{ServiceChange, ServiceState, SummariserMode};
+use crate::trace::Kind;
+
+/// The scripted model's name in placeholders, and in the `Traffic` of its embeddings.
+pub const MODEL: &str = "model";
+
+/// The scripted model and the declared services of one host. Dropping it ends them.
+pub struct Backend {
+    summariser: Arc<Summariser>,
+    proxies: BTreeMap<String, Rc<Proxy>>,
+    placeholders: Placeholders,
+    activity: Activity,
+    relay: Rc<Relay>,
+    _tasks: JoinSet<()>,
+    _processes: Vec<Process>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BackendError {
+    #[error("{setting} holds the unknown placeholder {placeholder}; the known ones are {known}")]
+    Placeholder { setting: String, placeholder: String, known: String },
+    #[error("the service {name:?} {problem}")]
+    Service { name: String, problem: String },
+    #[error("cannot listen on loopback: {0}")]
+    Listen(#[from] std::io::Error),
+}
+
+impl Backend {
+    /// Returns once every service is ready. It must run within a `LocalSet`.
+    pub async fn start(config: &Config, scratch: &Path) -> Result<Self, BackendError> {
+        let (activity, relay) = Activity::new();
+        let mut tasks = JoinSet::new();
+        tasks.spawn_local(relay.clone().run());
+
+        let summariser = Arc::new(Summariser::new(config.model.clone(), activity.clone()));
+        let (listener, model) = listen().await?;
+        tasks.spawn_local(server::serve(listener, summariser.clone()));
+
+        // The plugin reaches a service through its proxy. Services reach each other directly.
+        let mut placeholders = Placeholders::new(scratch, model);
+        let mut direct = placeholders.clone();
+        let mut proxies = BTreeMap::new();
+        let mut reserved = BTreeMap::new();
+        for name in config.services.keys() {
+            let (listener, front) = listen().await?;
+            let (reservation, back) = listen().await?;
+            placeholders.declare(name, front)?;
+            direct.declare(name, back)?;
+            let proxy = Proxy::new(name, back, activity.clone());
+            tasks.spawn_local(proxy.clone().serve(listener));
+            proxies.insert(name.clone(), proxy);
+            reserved.insert(name, (reservation, back));
+        }
+        placeholders.check(config)?;
+
+        let mut processes = Vec::new();
+        for name in service::starting_order(&config.services) {
+            let (_, address) = reserved.remove(name).expect("every service has a port");
+            let launch = service::Launch { name, config, scratch, address, placeholders: &direct };
+            processes.push(launch.start(&activity).await?);
+        }
+        Ok(Self {
+            summariser,
+            proxies,
+            placeholders,
+            activity,
+            relay,
+            _tasks: tasks,
+            _processes: processes,
+        })
+    }
+
+    /// Fills in the placeholders of every string. One that is only `{NAME.port}` becomes a number.
+    pub fn expand(&self, value: &Value) -> Value {
+        self.placeholders.expand(value)
+    }
+
+    pub fn expand_text(&self, text: &str) -> String {
+        self.placeholders.expand_text(text)
+    }
+
+    /// Where the model and each service's proxy listen, as `127.0.0.1:PORT`.
+    pub fn addresses(&self) -> Vec<String> {
+        self.placeholders.addresses().map(ToString::to_string).collect()
+    }
+
+    /// Begins a scenario: the summariser is good, every service is up, and events go to `sink`.
+    pub fn attach(&self, sink: Rc<dyn Fn(Kind)>) {
+        self.relay.attach(sink);
+        self.summariser.reset();
+        self.proxies.values().for_each(|proxy| proxy.set(ServiceState::Up));
+    }
+
+    /// Asks the scripted model, and reports the `Completion` at once, even if no answer comes.
+    pub async fn complete(&self, prompt: String, by_host: bool) -> Result<Summary, String> {
+        let answer = self.summariser.complete(prompt, by_host);
+        self.relay.flush();
+        answer.await
+    }
+
+    pub fn set_summariser(&self, mode: SummariserMode) {
+        self.summariser.set(mode);
+    }
+
+    /// False if no such service is declared.
+    pub fn set_service(&self, change: &ServiceChange) -> bool {
+        let is_meant = |name: &String| change.name.as_ref().is_none_or(|meant| meant == name);
+        let meant: Vec<_> = self.proxies.iter().filter(|(name, _)| is_meant(name)).collect();
+        meant.iter().for_each(|(_, proxy)| proxy.set(change.is));
+        !meant.is_empty()
+    }
+
+    /// Whether a request to the model or to a service awaits its answer.
+    pub fn is_busy(&self) -> bool {
+        self.activity.is_busy()
+    }
+}
+
+async fn listen() -> std::io::Result<(TcpListener, SocketAddr)> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let address = listener.local_addr()?;
+    Ok((listener, address))
+}

@@ -103,6 +103,8 @@ pub struct Service {
     pub env: BTreeMap<String, String>,
     /// An HTTP path that answers 2xx once the service is ready. The default is an open port.
     pub ready: Option<String>,
+    /// How long the service may take to become ready, in seconds. The default is 60.
+    pub ready_seconds: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -1,0 +1,90 @@
+//! How the backend's parts tell the host what they are doing.
+//!
+//! axum's handlers must be `Send` and the host's sink is not, so events cross in a channel.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::contract::Marker;
+use crate::trace::{Kind, Traffic};
+
+type Sink = Rc<dyn Fn(Kind)>;
+
+#[derive(Clone)]
+pub struct Activity {
+    events: UnboundedSender<Kind>,
+    in_flight: Arc<AtomicUsize>,
+}
+
+/// Counts as a request in flight until it is dropped.
+pub struct Busy(Arc<AtomicUsize>);
+
+pub struct Relay {
+    events: RefCell<UnboundedReceiver<Kind>>,
+    sink: RefCell<Option<Sink>>,
+}
+
+impl Activity {
+    pub fn new() -> (Self, Rc<Relay>) {
+        let (sender, receiver) = unbounded_channel();
+        let relay = Relay { events: RefCell::new(receiver), sink: RefCell::default() };
+        (Self { events: sender, in_flight: Arc::default() }, Rc::new(relay))
+    }
+
+    pub fn report(&self, event: Kind) {
+        // The channel closes only with the backend, and then nobody listens.
+        let _ = self.events.send(event);
+    }
+
+    pub fn report_traffic(&self, service: &str, sent: &str, delivered: bool) {
+        let mut markers: Vec<_> = Marker::find_all(sent).map(|found| found.marker).collect();
+        markers.sort_unstable();
+        markers.dedup();
+        self.report(Kind::Traffic(Traffic { service: service.into(), markers, delivered }));
+    }
+
+    pub fn begin(&self) -> Busy {
+        self.in_flight.fetch_add(1, Ordering::Relaxed);
+        Busy(self.in_flight.clone())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.in_flight.load(Ordering::Relaxed) > 0
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl Relay {
+    pub async fn run(self: Rc<Self>) {
+        while let Some(event) = poll_fn(|cx| self.events.borrow_mut().poll_recv(cx)).await {
+            self.deliver(event);
+        }
+    }
+
+    pub fn attach(&self, sink: Sink) {
+        self.flush();
+        self.sink.replace(Some(sink));
+    }
+
+    pub fn flush(&self) {
+        let waiting = std::iter::from_fn(|| self.events.borrow_mut().try_recv().ok());
+        waiting.for_each(|event| self.deliver(event));
+    }
+
+    fn deliver(&self, event: Kind) {
+        let sink = self.sink.borrow().clone();
+        if let Some(sink) = sink {
+            sink(event);
+        }
+    }
+}

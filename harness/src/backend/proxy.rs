@@ -1,0 +1,163 @@
+//! Stands between the engine and a service, so that a scenario can slow it or take it down.
+//!
+//! It passes bytes and knows no protocol. A request is what the engine sends before the service
+//! next speaks.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::activity::{Activity, Busy};
+use super::summariser::SLOW;
+use crate::scenario::ServiceState;
+use crate::trace::Kind;
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// A longer request is reported in parts, so that an upload is not held in memory.
+const MAX_REQUEST_BYTES: usize = 16 << 20;
+/// After this, a request is taken to be one that gets no answer.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a service that is down listens, to learn what was lost, before it resets.
+const DOWN_PATIENCE: Duration = Duration::from_millis(15);
+
+pub struct Proxy {
+    name: String,
+    service: SocketAddr,
+    state: Cell<ServiceState>,
+    activity: Activity,
+}
+
+/// What the engine has sent since the service last spoke. It is reported when dropped.
+struct Request<'a> {
+    proxy: &'a Proxy,
+    sent: Vec<u8>,
+    delivered: bool,
+    _busy: Busy,
+}
+
+type Pending<'a> = RefCell<Option<Request<'a>>>;
+
+impl Proxy {
+    pub fn new(name: &str, service: SocketAddr, activity: Activity) -> Rc<Self> {
+        Rc::new(Self { name: name.into(), service, state: Cell::default(), activity })
+    }
+
+    pub fn set(&self, state: ServiceState) {
+        self.state.set(state);
+    }
+
+    pub async fn serve(self: Rc<Self>, listener: TcpListener) {
+        let mut connections = JoinSet::new();
+        loop {
+            match listener.accept().await {
+                Ok((engine, _)) => drop(connections.spawn_local(self.clone().connect(engine))),
+                Err(_) => sleep(DOWN_PATIENCE).await,
+            }
+            while connections.try_join_next().is_some() {}
+        }
+    }
+
+    async fn connect(self: Rc<Self>, mut engine: TcpStream) {
+        let pending = Pending::default();
+        if self.relay(&mut engine, &pending).await.is_ok() {
+            return;
+        }
+        let mut lost = pending.take().unwrap_or_else(|| self.request(false));
+        while lost.sent.len() < MAX_REQUEST_BYTES
+            && let Ok(Ok(1..)) = timeout(DOWN_PATIENCE, engine.read_buf(&mut lost.sent)).await
+        {
+        }
+        let _ = engine.set_zero_linger();
+    }
+
+    /// Fails if the connection is to be reset.
+    async fn relay<'a>(&'a self, engine: &mut TcpStream, pending: &Pending<'a>) -> io::Result<()> {
+        self.admit()?;
+        let mut service = TcpStream::connect(self.service).await.inspect_err(|cause| {
+            let line = format!("[{}] the service no longer listens: {cause}", self.name);
+            self.activity.report(Kind::Log(line));
+        })?;
+        engine.set_nodelay(true)?;
+        service.set_nodelay(true)?;
+        let (from_engine, to_engine) = engine.split();
+        let (from_service, to_service) = service.split();
+        let ended = tokio::try_join!(
+            self.send(from_engine, to_service, pending),
+            answer(from_service, to_engine, pending),
+        );
+        // A connection that either side broke off has lost nothing more.
+        let was_refused = pending.borrow().as_ref().is_some_and(|request| !request.delivered);
+        if was_refused { ended.map(drop) } else { Ok(()) }
+    }
+
+    async fn send<'a>(
+        &'a self,
+        mut engine: impl AsyncRead + Unpin,
+        mut service: impl AsyncWrite + Unpin,
+        pending: &Pending<'a>,
+    ) -> io::Result<()> {
+        let mut buffer = vec![0; CHUNK_BYTES];
+        loop {
+            let Ok(read) = timeout(ANSWER_PATIENCE, engine.read(&mut buffer)).await else {
+                pending.take();
+                continue;
+            };
+            let chunk = &buffer[..read?];
+            if chunk.is_empty() {
+                return service.shutdown().await;
+            }
+            let earlier = pending.take().filter(|request| request.sent.len() < MAX_REQUEST_BYTES);
+            let is_new = earlier.is_none();
+            let mut request = earlier.unwrap_or_else(|| self.request(true));
+            request.sent.extend(chunk);
+            request.delivered = self.admit().is_ok();
+            pending.replace(Some(request));
+            self.admit()?;
+            if is_new && self.state.get() == ServiceState::Slow {
+                sleep(SLOW).await;
+            }
+            service.write_all(chunk).await?;
+        }
+    }
+
+    fn admit(&self) -> io::Result<()> {
+        match self.state.get() {
+            ServiceState::Down => Err(io::ErrorKind::ConnectionReset.into()),
+            ServiceState::Up | ServiceState::Slow => Ok(()),
+        }
+    }
+
+    fn request(&self, delivered: bool) -> Request<'_> {
+        Request { proxy: self, sent: Vec::new(), delivered, _busy: self.activity.begin() }
+    }
+}
+
+async fn answer(
+    mut service: impl AsyncRead + Unpin,
+    mut engine: impl AsyncWrite + Unpin,
+    pending: &Pending<'_>,
+) -> io::Result<()> {
+    let mut buffer = vec![0; CHUNK_BYTES];
+    loop {
+        let read = service.read(&mut buffer).await?;
+        pending.take();
+        if read == 0 {
+            return engine.shutdown().await;
+        }
+        engine.write_all(&buffer[..read]).await?;
+    }
+}
+
+impl Drop for Request<'_> {
+    fn drop(&mut self) {
+        let sent = String::from_utf8_lossy(&self.sent);
+        self.proxy.activity.report_traffic(&self.proxy.name, &sent, self.delivered);
+    }
+}

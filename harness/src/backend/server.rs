@@ -1,0 +1,132 @@
+//! The scripted model's HTTP server.
+//!
+//! Clients disagree on whether a base address ends in `/v1`, so only a path's ending counts.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use super::summariser::{Summariser, Summary};
+use super::{anthropic, embeddings, openai};
+use crate::contract::tokens;
+use crate::trace::Kind;
+
+const MAX_BODY_BYTES: usize = 64 << 20;
+const DEFAULT_MODEL: &str = "scripted";
+
+pub enum Failure {
+    BadRequest(String),
+    NotFound(String),
+    Model(String),
+}
+
+/// A chat request and its answer, in neither provider's format.
+pub struct Chat {
+    pub model: String,
+    pub answer: Summary,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+pub async fn serve(listener: TcpListener, summariser: Arc<Summariser>) {
+    let router = Router::new().fallback(answer).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    // This never returns: axum waits out a failure to accept.
+    let _ = axum::serve(listener, router.with_state(summariser)).await;
+}
+
+async fn answer(State(summariser): State<Arc<Summariser>>, uri: Uri, body: Bytes) -> Response {
+    route(&summariser, uri.path(), &body).await.unwrap_or_else(|failure| {
+        let (status, kind, message) = match failure {
+            Failure::BadRequest(why) => (StatusCode::BAD_REQUEST, "invalid_request_error", why),
+            Failure::NotFound(why) => (StatusCode::NOT_FOUND, "not_found_error", why),
+            Failure::Model(why) => (StatusCode::INTERNAL_SERVER_ERROR, "api_error", why),
+        };
+        if status.is_client_error() {
+            summariser.activity.report(Kind::Log(format!("[model] {message}")));
+        }
+        let body = json!({ "type": "error", "error": { "type": kind, "message": message } });
+        // Both providers' clients obey this, and would otherwise back off for seconds.
+        (status, [("retry-after-ms", "1")], Json(body)).into_response()
+    })
+}
+
+async fn route(summariser: &Summariser, path: &str, body: &[u8]) -> Result<Response, Failure> {
+    let request = || {
+        serde_json::from_slice::<Value>(body)
+            .map_err(|error| Failure::BadRequest(format!("the request is not JSON: {error}")))
+    };
+    match path.trim_end_matches('/') {
+        path if path.ends_with("/chat/completions") => {
+            chat(summariser, &request()?, openai::whole, openai::stream).await
+        }
+        path if path.ends_with("/messages") => {
+            chat(summariser, &request()?, anthropic::whole, anthropic::stream).await
+        }
+        path if path.ends_with("/embeddings") => {
+            Ok(Json(embeddings::answer(summariser, &request()?).await?).into_response())
+        }
+        path if path.ends_with("/models") => {
+            let model = json!({ "id": DEFAULT_MODEL, "object": "model", "owned_by": "ctxcheck" });
+            Ok(Json(json!({ "object": "list", "data": [model] })).into_response())
+        }
+        _ => Err(Failure::NotFound(format!(
+            "{path} is not served; /chat/completions, /embeddings, /messages and /models are"
+        ))),
+    }
+}
+
+async fn chat(
+    summariser: &Summariser,
+    request: &Value,
+    whole: fn(&Chat) -> Value,
+    stream: fn(&Chat) -> String,
+) -> Result<Response, Failure> {
+    let prompt = prompt_of(request)?;
+    let input_tokens = tokens::of_text(&prompt);
+    let answer = summariser.complete(prompt, false).await.map_err(Failure::Model)?;
+    let output_tokens =
+        tokens::of_text(&answer.text) + answer.reasoning.as_deref().map_or(0, tokens::of_text);
+    let chat = Chat { model: model_of(request).into(), answer, input_tokens, output_tokens };
+    Ok(if request["stream"] == true {
+        ([(header::CONTENT_TYPE, "text/event-stream")], stream(&chat)).into_response()
+    } else {
+        Json(whole(&chat)).into_response()
+    })
+}
+
+pub fn model_of(request: &Value) -> &str {
+    request["model"].as_str().unwrap_or(DEFAULT_MODEL)
+}
+
+/// Everything that the request says, in order.
+fn prompt_of(request: &Value) -> Result<String, Failure> {
+    if !request["messages"].is_array() {
+        return Err(Failure::BadRequest("`messages` must be an array".into()));
+    }
+    let mut texts = Vec::new();
+    collect_texts(&request["system"], &mut texts);
+    collect_texts(&request["messages"], &mut texts);
+    Ok(texts.join("\n\n"))
+}
+
+fn collect_texts(value: &Value, texts: &mut Vec<String>) {
+    match value {
+        Value::String(text) => texts.push(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        Value::Object(fields) => {
+            for key in ["text", "thinking", "content", "tool_calls", "function", "arguments"] {
+                collect_texts(&value[key], texts);
+            }
+            texts.extend(fields.get("input").map(Value::to_string));
+        }
+        _ => {}
+    }
+}

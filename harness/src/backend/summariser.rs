@@ -1,0 +1,108 @@
+//! The scripted model that answers an engine's own requests, and the ways in which it fails.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::activity::Activity;
+use crate::config::Model;
+use crate::scenario::SummariserMode;
+use crate::trace::{Completion, Kind};
+
+/// A word of every good answer, but for those that the author sets.
+pub const SUMMARY_WORD: &str = "qzsummary";
+/// A word that stands only in the model's reasoning.
+pub const REASONING_WORD: &str = "qzreasoning";
+/// A word that stands only in the model's error message.
+pub const ERROR_WORD: &str = "qzerror";
+
+/// How late a slow model or service is: enough for calls to overlap, and no more.
+pub const SLOW: Duration = Duration::from_millis(150);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub text: String,
+    pub reasoning: Option<String>,
+}
+
+pub struct Summariser {
+    pub settings: Model,
+    pub activity: Activity,
+    mode: watch::Sender<SummariserMode>,
+    /// Numbers the good answers, so that no two of a scenario are equal.
+    answered: AtomicU32,
+}
+
+impl Summariser {
+    pub fn new(settings: Model, activity: Activity) -> Self {
+        Self { settings, activity, mode: watch::Sender::default(), answered: AtomicU32::default() }
+    }
+
+    pub fn reset(&self) {
+        self.set(SummariserMode::Good);
+        self.answered.store(0, Ordering::Relaxed);
+    }
+
+    pub fn set(&self, mode: SummariserMode) {
+        self.mode.send_if_modified(|current| std::mem::replace(current, mode) != mode);
+    }
+
+    pub fn mode(&self) -> SummariserMode {
+        *self.mode.borrow()
+    }
+
+    /// Reports the request now, and gives the answer when the mode allows.
+    pub fn complete(
+        &self,
+        prompt: String,
+        by_host: bool,
+    ) -> impl Future<Output = Result<Summary, String>> + use<> {
+        let mode = self.mode();
+        let mut summary = Summary::default();
+        match mode {
+            SummariserMode::Good | SummariserMode::Slow | SummariserMode::Never => {
+                summary.text = self.good_answer(&prompt, by_host);
+            }
+            SummariserMode::Echo => summary.text.clone_from(&prompt),
+            SummariserMode::Reasoning => {
+                summary.reasoning = Some(format!("Let me think ({REASONING_WORD}) what matters."));
+            }
+            SummariserMode::Empty | SummariserMode::Error => {}
+        }
+        let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
+        self.activity.report(Kind::Completion(Completion { by_host, prompt, mode, answer }));
+        let served = self.serve();
+        async move { served.await.map(|()| summary) }
+    }
+
+    /// What the mode does to a request of any kind: it is late, held or refused.
+    pub fn serve(&self) -> impl Future<Output = Result<(), String>> + use<> {
+        let (mode, mut changes) = (self.mode(), self.mode.subscribe());
+        let busy = self.activity.begin();
+        async move {
+            let _busy = busy;
+            match mode {
+                SummariserMode::Error => return Err(format!("the model failed ({ERROR_WORD})")),
+                SummariserMode::Slow => tokio::time::sleep(SLOW).await,
+                SummariserMode::Never => {
+                    changes.changed().await.map_err(|_| "the model is gone")?
+                }
+                _ => {}
+            }
+            Ok(())
+        }
+    }
+
+    fn good_answer(&self, prompt: &str, by_host: bool) -> String {
+        let set = self.settings.answers.iter().find(|answer| prompt.contains(&answer.when));
+        if let Some(answer) = set.filter(|_| !by_host) {
+            return answer.text.clone();
+        }
+        let number = self.answered.fetch_add(1, Ordering::Relaxed) + 1;
+        format!(
+            "Summary {number} ({SUMMARY_WORD}): the user and the assistant worked through \
+             several tasks, and none is left open."
+        )
+    }
+}
