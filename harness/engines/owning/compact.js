@@ -1,0 +1,65 @@
+// Folds all but the last turns into the session's one summary.
+
+import { budgetOf, sizeOf } from "./lib/messages.js";
+import { leaveToHost } from "./lib/runtime.js";
+import { passages, summarise } from "./lib/summarise.js";
+import { note } from "./lib/window.js";
+
+/** @import { CompactParams, CompactResult } from "./lib/host.js" */
+/** @import { Session } from "./lib/session.js" */
+
+const DEFAULT_BUDGET = 32_000;
+/** A summary of fewer tokens than this would save nothing. */
+const MIN_SAVING = 200;
+/** OpenClaw 2026.3 gives engines no model. */
+const NO_MODEL = "Older messages were dropped without a summary, since no model was available.";
+
+/**
+ * @param {Session} session
+ * @param {CompactParams} params
+ * @returns {Promise<CompactResult>}
+ */
+export async function compact(session, params) {
+  const budget = budgetOf(params, DEFAULT_BUDGET);
+  const range = { from: session.horizon, to: session.nextHorizon(budget / 4) };
+  const [sizeBefore, sizeAfter] = [session.size(range.from), session.size(range.to)];
+  if (sizeBefore - sizeAfter < MIN_SAVING) return leaveToHost(params);
+
+  const previous = session.summaries.at(-1);
+  let text;
+  try {
+    text = await extend(previous?.text, passages(session.steps, range, budget / 3), params);
+  } catch (error) {
+    return { ok: false, compacted: false, reason: `the summary failed: ${error}` };
+  }
+
+  const tokensBefore = sizeBefore + (previous ? sizeOf([note(previous.text)]) : 0);
+  const tokensAfter = sizeAfter + sizeOf([note(text)]);
+  if (tokensAfter >= tokensBefore) return leaveToHost(params);
+  session.addSummary({ from: previous?.from ?? range.from, to: range.to, text });
+  return { ok: true, compacted: true, result: { summary: text, tokensBefore, tokensAfter } };
+}
+
+/**
+ * The summary, brought up to date one passage at a time so that each request fits the model.
+ * @param {string | undefined} summary
+ * @param {Iterable<{ text: string }>} newPassages
+ * @param {CompactParams} params
+ */
+async function extend(summary = "", newPassages, params) {
+  const llm = params.runtimeContext?.llm;
+  if (!llm) return summary || NO_MODEL;
+  const options = {
+    budget: budgetOf(params, DEFAULT_BUDGET),
+    focus: params.customInstructions,
+    signal: params.abortSignal,
+  };
+  for (const { text } of newPassages) {
+    summary = await summarise(
+      llm,
+      summary ? `Summary so far: ${summary}\n\n${text}` : text,
+      options,
+    );
+  }
+  return summary;
+}
