@@ -1,0 +1,199 @@
+// What the engine keeps of a session: every step that it has seen, and summaries of runs of them.
+//
+// The host's history stays the truth. An assembly is always made from the host's own messages,
+// and this copy is for `compact` and for tools, which are given none.
+
+import { createHash } from "node:crypto";
+import path from "node:path";
+
+import { Journal } from "./journal.js";
+import { identify, sizeOf } from "./messages.js";
+import { countFitting, isNote, opensTurn, stepsOf } from "./window.js";
+
+/** @import { Message } from "./host.js" */
+/** @import { Step } from "./window.js" */
+
+/**
+ * Stands for the steps from `from` up to `to`, and replaces the summaries within that range.
+ * @typedef {{ from: number, to: number, text: string }} Summary
+ * @typedef {{ thread: number, live: number }} View
+ * @typedef {{ key?: string, steps?: Step[], view?: View, summary?: Summary }} Entry
+ */
+
+const CACHED_SESSIONS = 16;
+const RECENT_TURNS = 2;
+
+/** Every session of the plugin. Instances last one turn, so they share this. */
+export class Sessions {
+  #folder;
+  /** @type {Map<string, Session>} */
+  #cache = new Map();
+
+  /** @param {() => string} folder Asked for late: registration must not touch the disk. */
+  constructor(folder) {
+    this.#folder = folder;
+  }
+
+  /** @param {{ sessionId?: string }} params */
+  open({ sessionId }) {
+    if (typeof sessionId !== "string") throw new TypeError("`sessionId` must be a string");
+    const name = createHash("sha256").update(sessionId).digest("hex");
+    const session =
+      this.#cache.get(name) ?? new Session(path.join(this.#folder(), `${name}.jsonl`));
+    this.#cache.delete(name);
+    this.#cache.set(name, session);
+    if (this.#cache.size > CACHED_SESSIONS) this.#cache.delete([...this.#cache.keys()][0]);
+    session.refresh();
+    return session;
+  }
+}
+
+export class Session {
+  /** @type {Step[]} */
+  steps = [];
+  /** The first step since the last reset, and the first that the host still shows. */
+  view = { thread: 0, live: 0 };
+  /** @type {Summary[]} */
+  #summaries = [];
+  /** @type {Map<string, number>} */
+  #positions = new Map();
+  /** @type {Set<string>} */
+  #keys = new Set();
+  /** @type {Journal<Entry>} */
+  #journal;
+
+  /** @param {string} file */
+  constructor(file) {
+    this.#journal = new Journal(file);
+  }
+
+  /** The summaries in force, oldest first. */
+  get summaries() {
+    return this.#summaries.filter((summary) => summary.to > this.view.live);
+  }
+
+  /** The first step that the model still gets in full. */
+  get horizon() {
+    return this.summaries.at(-1)?.to ?? this.view.live;
+  }
+
+  /**
+   * Stores a turn and its key in one write.
+   * @param {string} key
+   * @param {Message[]} messages
+   */
+  commit(key, messages) {
+    if (typeof key !== "string") throw new TypeError("`advancementKey` must be a string");
+    if (this.#keys.has(key)) return "duplicate";
+    this.#write({ key, steps: this.#unseen(messages) });
+    return "committed";
+  }
+
+  /**
+   * Stores those of the messages that are new.
+   * @param {Message[]} messages
+   */
+  keep(messages) {
+    const steps = this.#unseen(messages);
+    if (steps.length > 0) this.#write({ steps });
+  }
+
+  /**
+   * Catches up with the host's history, which may hold turns that were never committed. A reset
+   * keeps the session's id and calls nothing: it shows only as a history with no known message.
+   * @param {Message[]} history
+   */
+  follow(history) {
+    const positions = history.map((message) => this.positionOf(message) ?? Infinity);
+    const live = positions.reduce((least, next) => Math.min(least, next), this.steps.length);
+    const wasReset = live === this.steps.length && !history.some(isHostSummary);
+    const thread = wasReset ? live : Math.min(live, this.view.thread);
+    const steps = this.#unseen(history);
+    if (steps.length > 0 || live !== this.view.live || thread !== this.view.thread) {
+      this.#write({ steps, view: { thread, live } });
+    }
+  }
+
+  /** @param {Message} message */
+  positionOf(message) {
+    return this.#positions.get(identify(message));
+  }
+
+  /**
+   * The history without the steps before `horizon`. A turn that this cuts keeps its question.
+   * @param {Message[]} history
+   */
+  visible(history, horizon = this.horizon) {
+    const steps = stepsOf(history);
+    const cut = steps.findLastIndex(([head]) => (this.positionOf(head) ?? Infinity) < horizon) + 1;
+    const question = steps.slice(0, cut + 1).findLastIndex(opensTurn);
+    return steps
+      .filter((step, at) => at >= cut || at === question || isHostSummary(step[0]))
+      .flat();
+  }
+
+  /** The size of what the model gets in full, with the horizon where it is or at a given step. */
+  size(horizon = this.horizon) {
+    return sizeOf(this.visible(this.steps.slice(this.view.live).flat(), horizon));
+  }
+
+  /**
+   * Where a compaction moves the horizon: to the last two turns, or to as much as fits in `room`.
+   * @param {number} room
+   */
+  nextHorizon(room) {
+    const open = this.steps.slice(this.horizon);
+    const turns = open.flatMap((step, at) => (opensTurn(step) ? [at] : []));
+    const firstFitting = open.length - Math.max(countFitting(open, room), 1);
+    const first = turns.slice(-RECENT_TURNS).find((at) => at >= firstFitting) ?? firstFitting;
+    return this.horizon + Math.max(first, 0);
+  }
+
+  /** @param {Summary} summary */
+  addSummary(summary) {
+    this.#write({ summary });
+  }
+
+  refresh() {
+    for (const { key, steps = [], view, summary } of this.#journal.readNew()) {
+      if (key !== undefined) this.#keys.add(key);
+      if (view) this.view = view;
+      for (const step of steps) {
+        this.#positions.set(identify(step[0]), this.steps.length);
+        this.steps.push(step);
+      }
+      if (summary) {
+        const before = this.#summaries.filter(({ to }) => to <= summary.from);
+        const after = this.#summaries.filter(({ from }) => from >= summary.to);
+        this.#summaries = [...before, summary, ...after];
+      }
+    }
+  }
+
+  /** @param {Entry} entry */
+  #write(entry) {
+    this.#journal.append(entry);
+    this.refresh();
+  }
+
+  /** @param {Message[]} messages */
+  #unseen(messages) {
+    return stepsOf(messages).filter(
+      ([head]) => this.positionOf(head) === undefined && isSaid(head),
+    );
+  }
+}
+
+/** @param {Message} message */
+function isHostSummary(message) {
+  return message.role === "compactionSummary";
+}
+
+/**
+ * Whether a message is part of the conversation, and not a failed reply or something injected.
+ * @param {Message} message
+ */
+function isSaid(message) {
+  const failed = message.stopReason === "error" || message.stopReason === "aborted";
+  return !failed && message.role !== "custom" && !isHostSummary(message) && !isNote(message);
+}

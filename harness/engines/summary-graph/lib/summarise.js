@@ -1,0 +1,69 @@
+// Asks the session's model for summaries, and trusts no answer.
+
+import { clip, quote, sizeOf, tokensIn } from "./messages.js";
+
+/** @import { Llm } from "./host.js" */
+/** @import { Step } from "./window.js" */
+
+const INSTRUCTIONS =
+  "Summarise this part of a conversation for the assistant that will carry it on. Keep " +
+  "decisions, names, numbers and open tasks. Answer with the summary alone.";
+/** One long tool result must not crowd out the rest. */
+const MAX_QUOTED_TOKENS = 2000;
+const MAX_SUMMARY_TOKENS = 1500;
+
+/**
+ * Parts the steps from `from` up to `to` into runs of about `limit` tokens, each as one text.
+ * @param {Step[]} steps
+ * @param {{ from: number, to: number }} range
+ * @param {number} limit
+ */
+export function* passages(steps, { from, to }, limit) {
+  while (from < to) {
+    let end = from;
+    // A short remainder joins the last run, since no summary of it would be shorter.
+    for (let size = 0; end < to && (size < limit || to - end <= 4); end += 1) {
+      size += sizeOf(steps[end]);
+    }
+    const quotes = steps.slice(from, end).flat().map(quote);
+    const text = quotes.map((said) => clip(said, MAX_QUOTED_TOKENS)).join("\n\n");
+    yield { from, to: end, text: clip(text, limit * 1.5) };
+    from = end;
+  }
+}
+
+/**
+ * Throws unless the model gives a summary, and as soon as the signal is aborted.
+ * @param {Llm} llm
+ * @param {string} text
+ * @param {{ budget: number, focus?: string, signal?: AbortSignal }} options
+ */
+export async function summarise(llm, text, { budget, focus, signal }) {
+  const maxTokens = Math.ceil(Math.min(budget / 16, MAX_SUMMARY_TOKENS));
+  signal?.throwIfAborted();
+  const request = llm.complete({
+    systemPrompt: focus ? `${INSTRUCTIONS}\nThe user asks: ${focus}` : INSTRUCTIONS,
+    messages: [{ role: "user", content: text }],
+    maxTokens,
+    signal,
+  });
+  const answer = await unlessAborted(request, signal);
+  const summary = answer.stopReason === "error" ? "" : answer.text.trim();
+  if (summary === "") throw new Error("the model gave no summary");
+  if (summary.includes(text.trim())) throw new Error("the model repeated its input");
+  return clip(summary, Math.min(maxTokens, tokensIn(text)));
+}
+
+/**
+ * @template T
+ * @param {Promise<T>} work
+ * @param {AbortSignal | undefined} signal
+ * @returns {Promise<T>}
+ */
+function unlessAborted(work, signal) {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}

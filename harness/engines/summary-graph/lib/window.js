@@ -1,0 +1,135 @@
+// Fits a history into a budget, without parting a tool call from its results.
+
+import { blocksOf, clip, sizeOf, textOf } from "./messages.js";
+
+/** @import { Block, Message } from "./host.js" */
+
+/**
+ * A message and the tool results that answer it. It is kept or dropped as a whole.
+ * @typedef {Message[]} Step
+ */
+
+const LABEL = "[Earlier context, supplied by the context engine. It is not the user speaking.]";
+const OMITTED = "Older messages were left out to fit the context window.";
+/** A text cut to fewer tokens than this says nothing. */
+const MIN_CLIP = 32;
+
+/** @param {Message[]} messages */
+export function stepsOf(messages) {
+  return split(messages, (message) => message.role !== "toolResult");
+}
+
+/** @param {Step} step */
+export function opensTurn(step) {
+  return step[0].role === "user";
+}
+
+/**
+ * The message that stands for what an assembly leaves out.
+ * @param {string} text
+ * @returns {Message}
+ */
+export function note(text) {
+  return { role: "user", content: `${LABEL}\n${text}`, timestamp: 0 };
+}
+
+/**
+ * The host hands an assembly back, to `assemble` before each request and to `afterTurn`. Every
+ * assembly that differs from the history opens with a note, by which it is known.
+ * @param {Message | undefined} message
+ */
+export function isNote(message) {
+  return message?.role === "user" && textOf(message).startsWith(LABEL);
+}
+
+/**
+ * The newest messages that fit the budget, after the note that `messages` may open with.
+ * @param {Message[]} messages
+ * @param {number} budget
+ */
+export function fit(messages, budget) {
+  if (messages.length === 0 || sizeOf(messages) <= budget) return messages;
+  const hasNote = isNote(messages[0]);
+  const told = hasNote ? textOf(messages[0]).slice(LABEL.length + 1) : OMITTED;
+  const head = note(clip(told, Math.max(budget / 4, MIN_CLIP)));
+  const turns = split(stepsOf(messages.slice(hasNote ? 1 : 0)), opensTurn);
+
+  let room = budget - sizeOf([head]);
+  const kept = [];
+  for (const turn of turns.reverse()) {
+    const whole = turn.flat();
+    const size = sizeOf(whole);
+    if (size > room) {
+      if (kept.length === 0 || room > budget / 2) kept.push(thin(turn, room));
+      break;
+    }
+    kept.push(whole);
+    room -= size;
+  }
+  return [head, ...kept.reverse().flat()];
+}
+
+/**
+ * How many of the last steps fit in `room`.
+ * @param {Step[]} steps
+ * @param {number} room
+ */
+export function countFitting(steps, room) {
+  return steps.length - 1 - steps.findLastIndex((step) => (room -= sizeOf(step)) < 0);
+}
+
+/**
+ * What fits of a turn that is too large: its question and its newest steps.
+ * @param {Step[]} turn
+ * @param {number} room
+ */
+function thin([question, ...steps], room) {
+  const count = countFitting(steps, room - sizeOf(question));
+  if (count > 0) return [...question, ...steps.slice(-count).flat()];
+  // Half of the room stays free, since some hosts give the whole window as the budget.
+  const essentials = [...question, ...(steps.at(-1) ?? [])];
+  return (
+    shrink(essentials, room / 2) ?? shrink(essentials, room) ?? shrink(question, room / 2) ?? []
+  );
+}
+
+/**
+ * Copies of the messages with their longest texts cut, if that can make them fit.
+ * @param {Message[]} messages
+ * @param {number} room
+ */
+function shrink(messages, room) {
+  for (let limit = room; limit >= MIN_CLIP; limit /= 2) {
+    const shrunk = messages.map((message) => {
+      if (message.content === undefined) return message;
+      return { ...message, content: blocksOf(message).map((block) => shrinkBlock(block, limit)) };
+    });
+    if (sizeOf(shrunk) <= room) return shrunk;
+  }
+  return undefined;
+}
+
+/**
+ * Reasoning, calls and signed text stay as they are: the provider checks them.
+ * @param {Block} block
+ * @param {number} limit
+ */
+function shrinkBlock(block, limit) {
+  if (typeof block.text !== "string" || "textSignature" in block) return block;
+  return { ...block, text: clip(block.text, limit) };
+}
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => boolean} opensGroup
+ */
+function split(items, opensGroup) {
+  /** @type {T[][]} */
+  const groups = [];
+  for (const item of items) {
+    if (groups.length === 0 || opensGroup(item)) groups.push([]);
+    groups[groups.length - 1].push(item);
+  }
+  return groups;
+}
