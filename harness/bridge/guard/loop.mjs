@@ -1,0 +1,38 @@
+// Notices when the plugin keeps the event loop from turning.
+
+import { report } from "../host.mjs";
+
+const TICK_MS = 100;
+/** Measured in processor time, so that a busy machine is not held against the plugin. */
+const BUSY_MS = 300;
+/** For waits that use no processor, such as `execSync`. */
+const ASLEEP_MS = 3000;
+
+let isWatching = false;
+let wall = 0;
+let processor = 0;
+
+function processorTime() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+/** Starts a new stretch, which leaves out the bridge's own work. */
+export function resetLoop() {
+  wall = performance.now();
+  processor = processorTime();
+}
+
+export function checkLoop() {
+  const millis = Math.round(performance.now() - wall);
+  if (isWatching && millis >= BUSY_MS && (millis >= ASLEEP_MS || processorTime() - processor >= BUSY_MS)) {
+    report({ kind: "loop-blocked", millis });
+  }
+  resetLoop();
+}
+
+export function watchLoop() {
+  isWatching = true;
+  resetLoop();
+  setInterval(checkLoop, TICK_MS).unref();
+}

@@ -1,0 +1,144 @@
+// Lets the plugin reach only the addresses that it may. This guards against accidents: a child
+// process or a native addon is not held by it.
+
+import dgram from "node:dgram";
+import dns from "node:dns";
+import net from "node:net";
+import path from "node:path";
+
+const LOOPBACK = ["localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::"];
+
+/** @type {string[]} */
+let allowed = [];
+/** @type {(incident: { kind: string, address: string }) => void} */
+let report;
+/** The plugin may talk to itself. @type {Set<net.Server>} */
+const servers = new Set();
+/** Each open socket, and how many bytes it had carried when last asked. @type {Map<net.Socket, number>} */
+const sockets = new Map();
+
+/** One spelling for each host. @param {string} host */
+function plain(host) {
+  const name = host.toLowerCase().replace(/^\[|\]$|\.$/g, "");
+  return LOOPBACK.includes(name) ? "127.0.0.1" : name;
+}
+
+/** @type {(host: string, port?: number) => boolean} Without a port, any will do. */
+function mayReach(host, port) {
+  return allowed.some((entry) => {
+    const [, name = entry, only] = (!net.isIPv6(entry) && /^(.*):(\d+)$/.exec(entry)) || [];
+    return entry === "*" || (plain(name) === plain(host) && (!only || !port || Number(only) === port));
+  });
+}
+
+/** @type {(address: string) => Error} */
+function refuse(address) {
+  report({ kind: "blocked", address });
+  const message = `connect ECONNREFUSED ${address}: ctxcheck blocked it, as network.allow does not list it`;
+  return Object.assign(new Error(message), { code: "ECONNREFUSED", syscall: "connect" });
+}
+
+/** Where `connect` is asked to go, in any of its forms. @param {any[]} args */
+function destination(args) {
+  const [first, second] = Array.isArray(args[0]) ? args[0] : args;
+  const isPath = typeof first === "string" && Number.isNaN(Number(first));
+  const options = typeof first === "object" ? first : isPath ? { path: first } : { port: first, host: second };
+  const own = [...servers].map((server) => server.address());
+  if (options?.path) {
+    const address = path.resolve(options.path);
+    const isListed = (/** @type {unknown} */ entry) => typeof entry === "string" && (entry === "*" || path.resolve(entry) === address);
+    return { address, isAllowed: [...allowed, ...own].some(isListed) };
+  }
+  const host = (typeof options?.host === "string" && options.host) || "localhost";
+  const port = Number(options?.port);
+  const isOwn = plain(host) === "127.0.0.1" && own.some((address) => Object(address).port === port);
+  return { address: `${net.isIPv6(host) ? `[${host}]` : host}:${port}`, isAllowed: isOwn || mayReach(host, port) };
+}
+
+function guardSockets() {
+  const { connect } = net.Socket.prototype;
+  /** @type {(this: net.Socket, ...args: any[]) => net.Socket} */
+  net.Socket.prototype.connect = function (...args) {
+    const { address, isAllowed } = destination(args);
+    if (!isAllowed) {
+      // As with a real refusal, writes wait and the error comes in a later turn.
+      Object.assign(this, { connecting: true });
+      const error = refuse(address);
+      setImmediate(() => this.destroy(error));
+      return this;
+    }
+    let hasConnected = false;
+    sockets.set(this, -1);
+    this.once("connect", () => (hasConnected = true));
+    this.once("close", () => {
+      sockets.delete(this);
+      const { syscall, errors } = Object(this.errored);
+      if (!hasConnected && (syscall || errors)) report({ kind: "unreachable", address });
+    });
+    return Reflect.apply(connect, this, args);
+  };
+
+  const { listen } = net.Server.prototype;
+  /** @type {(this: net.Server, ...args: any[]) => net.Server} */
+  net.Server.prototype.listen = function (...args) {
+    servers.add(this.once("close", () => servers.delete(this)));
+    return Reflect.apply(listen, this, args);
+  };
+}
+
+function guardDatagrams() {
+  for (const name of /** @type {const} */ (["send", "connect"])) {
+    const original = dgram.Socket.prototype[name];
+    /** @type {(this: dgram.Socket, ...args: any[]) => void} */
+    dgram.Socket.prototype[name] = function (...args) {
+      const rest = name === "connect" ? args : args.slice(typeof args[2] === "number" ? 3 : 1);
+      const port = typeof rest[0] === "function" ? NaN : Number(rest[0]);
+      const host = typeof rest[1] === "string" ? rest[1] : "localhost";
+      if (!port || mayReach(host, port)) return Reflect.apply(original, this, args);
+      const error = refuse(`${host}:${port}`);
+      if (typeof args.at(-1) === "function") process.nextTick(args.at(-1), error);
+    };
+  }
+}
+
+/** A look-up is traffic too. */
+function guardNames() {
+  /** @type {any[]} */
+  const owners = [dns, dns.Resolver.prototype, dns.promises, dns.promises.Resolver.prototype];
+  for (const owner of owners) {
+    for (const name of Object.getOwnPropertyNames(owner)) {
+      const original = /^(lookup|resolve|reverse)/.test(name) && owner[name];
+      if (!original) continue;
+      /** @type {(this: unknown, ...args: any[]) => unknown} */
+      const guarded = function (...args) {
+        const host = String(args[0]);
+        const isLocal = name === "lookup" && (!args[0] || net.isIP(host) || plain(host) === "127.0.0.1");
+        if (isLocal || mayReach(host)) return Reflect.apply(original, this, args);
+        const error = Object.assign(refuse(host), { code: "ENOTFOUND" });
+        return typeof args.at(-1) === "function" ? process.nextTick(args.at(-1), error) : Promise.reject(error);
+      };
+      // The original's symbols tell `promisify` the shape of its result.
+      owner[name] = Object.setPrototypeOf(guarded, original);
+    }
+  }
+}
+
+/** @type {(allow: string[], tell: typeof report) => void} */
+export function guardNetwork(allow, tell) {
+  allowed = allow;
+  report = tell;
+  guardSockets();
+  guardDatagrams();
+  guardNames();
+}
+
+/** Whether a socket has carried anything since the last time of asking. */
+export function hasTraffic() {
+  let hasMoved = false;
+  for (const [socket, before] of sockets) {
+    const now = socket.bytesRead + socket.bytesWritten || 0;
+    hasMoved ||= now !== before;
+    sockets.set(socket, now);
+  }
+  return hasMoved;
+}

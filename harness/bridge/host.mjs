@@ -1,0 +1,86 @@
+// The host, as the rest of the bridge reaches it: its settings, its callbacks and its ear.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+
+import { Encoder, decode } from "./values.mjs";
+import { ask, notify } from "./wire.mjs";
+
+/**
+ * @typedef {object} Settings What `initialize` brings.
+ * @property {{ id: string, root: string, entry: string, name: string, version?: string, description?: string, tools: string[] }} plugin
+ * @property {string} hostVersion
+ * @property {Record<string, any>} config
+ * @property {unknown} options
+ * @property {{ scratch: string, home: string, state: string, workspace: string }} folders
+ * @property {Loader} loader
+ * @property {Record<string, any>} api the names on the real host's `api`
+ * @property {string[]} allow
+ * @property {number} frameLimit
+ * @property {boolean} probes
+ * @property {boolean} inspect
+ *
+ * @typedef {object} Loader How this release loads a plugin.
+ * @property {boolean} strict whether `register` must be synchronous, and names must be declared
+ * @property {boolean} activate whether `activate` may stand for `register`
+ * @property {boolean} discovery whether a read-only registration follows the full one
+ * @property {string[]} hooks
+ * @property {Record<string, string>} blockedHooks the setting that each would need
+ *
+ * @typedef {object} Task What the running code was started for.
+ * @property {number} [request] the call's id, until it is answered
+ * @property {number} [answeredAt]
+ * @property {string} [memory]
+ * @property {boolean} [isDiscovery]
+ */
+
+export const settings = /** @type {Settings} */ ({});
+
+/** @type {AsyncLocalStorage<Task>} */
+export const task = new AsyncLocalStorage();
+
+/** @type {Set<string>} */
+const reported = new Set();
+
+/** Tells the host, once in a scenario. @param {{ kind: string } & Record<string, unknown>} incident */
+export function report(incident) {
+  const text = JSON.stringify(incident, (_, value) =>
+    typeof value === "string" ? value.toWellFormed() : value,
+  );
+  if (reported.has(text)) return;
+  reported.add(text);
+  notify("incident", JSON.parse(text));
+}
+
+export function forgetIncidents() {
+  reported.clear();
+}
+
+export class Unsupplied extends Error {}
+
+/** Stands for a real function of the host that we lack. @param {string} name */
+export function unsupplied(name) {
+  return function () {
+    report({ kind: "unsupplied", name });
+    throw new Unsupplied(`ctxcheck does not supply ${name}`);
+  };
+}
+
+/** The host's function of this name. @type {(name: string) => (params?: any) => Promise<any>} */
+export function callback(name) {
+  return async (params) => {
+    const signal = name === "llm.complete" ? params?.signal : undefined;
+    signal?.throwIfAborted();
+    const value = new Encoder(settings.frameLimit, settings.config).encode(params);
+    const answer = ask(name, { during: task.getStore()?.request, params: value });
+    return decode(await (signal ? unlessAborted(answer, signal) : answer));
+  };
+}
+
+/** @type {(answer: Promise<unknown>, signal: AbortSignal) => Promise<unknown>} */
+function unlessAborted(answer, signal) {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    answer.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

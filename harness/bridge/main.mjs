@@ -1,0 +1,63 @@
+// The bridge: runs one plugin as a gateway would, and records what it does. It never judges.
+
+import { syncBuiltinESMExports } from "node:module";
+
+import { abort, call, forget } from "./calls.mjs";
+import { describe } from "./errors.mjs";
+import { watchChildren } from "./guard/children.mjs";
+import { watchFiles } from "./guard/files.mjs";
+import { watchLoop } from "./guard/loop.mjs";
+import { guardNetwork } from "./guard/network.mjs";
+import { isBusy, leftovers, watchWork } from "./guard/work.mjs";
+import { Unsupplied, forgetIncidents, report, settings } from "./host.mjs";
+import { captureOutput } from "./output.mjs";
+import { load, unload } from "./plugin/load.mjs";
+import { listen, send } from "./wire.mjs";
+
+const PROTOCOL = 1;
+const INTERNAL_ERROR = -32603;
+
+/** @type {typeof import("./probes.mjs") | undefined} */
+let probes;
+
+/** @type {Record<string, (params: any) => unknown>} */
+const controls = {
+  async initialize(params) {
+    Object.assign(settings, params);
+    if (settings.probes) probes = await import("./probes.mjs");
+    captureOutput();
+    guardNetwork(settings.allow, report);
+    watchFiles();
+    watchChildren();
+    watchWork();
+    syncBuiltinESMExports();
+    process.on("uncaughtException", reportUnhandled).on("unhandledRejection", reportUnhandled);
+    const loaded = await load();
+    if (!settings.inspect) watchLoop();
+    return { protocol: PROTOCOL, features: ["references", "settle"], ...loaded };
+  },
+  abort: ({ id }) => abort(id),
+  forget() {
+    forget();
+    forgetIncidents();
+  },
+  settle: async () => ({ busy: await isBusy() }),
+  coverage: () => probes?.take(),
+  shutdown: unload,
+  leftovers,
+};
+
+/** @param {unknown} error */
+function reportUnhandled(error) {
+  if (!(error instanceof Unsupplied)) report({ kind: "unhandled", error: describe(error) });
+}
+
+listen(async ({ id, method = "", params }) => {
+  try {
+    if (!Object.hasOwn(controls, method)) return await call(Number(id), method, params);
+    const result = (await controls[method](params)) ?? null;
+    if (id !== undefined) send({ id, result });
+  } catch (error) {
+    send({ id, error: { code: INTERNAL_ERROR, message: String(Object(error).stack) } });
+  }
+});

@@ -1,0 +1,66 @@
+// Finds the file that a specifier means, as the host's TypeScript loader does.
+
+import { realpathSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+import { settings } from "../host.mjs";
+
+const ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".mjs", ".cjs", ".json"];
+
+/** @param {string} file */
+export const isTypeScript = (file) => /\.([cm]?ts|tsx)$/.test(file);
+
+/** Whether a file is the author's, and no dependency. @param {string} file */
+export function isOwn(file) {
+  const { root } = settings.plugin;
+  const rest = file.startsWith(root + path.sep) ? file.slice(root.length) : file;
+  return !rest.includes("/node_modules/");
+}
+
+/** @param {string} file */
+function isFile(file) {
+  try {
+    return statSync(file, { throwIfNoEntry: false })?.isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** @param {string} base */
+function findFile(base) {
+  const found = [
+    base,
+    base.replace(/\.([cm]?)js(x?)$/, ".$1ts$2"),
+    ...ENDINGS.map((ending) => base + ending),
+    ...ENDINGS.map((ending) => path.join(base, `index${ending}`)),
+  ].find(isFile);
+  return found && realpathSync.native(found);
+}
+
+/** @type {(specifier: string, importer: string) => string | undefined} */
+function findImport(specifier, importer) {
+  try {
+    return findFile(fileURLToPath(import.meta.resolve(specifier, pathToFileURL(importer).href)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(specifier: string, importer: string, how: "import" | "require") => string} */
+export function resolve(specifier, importer, how) {
+  const name = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
+  const isPath = /^(\.\.?(\/|$)|\/)/.test(name);
+  const found = isPath
+    ? findFile(path.resolve(path.dirname(importer), name))
+    : how === "import" && findImport(name, importer);
+  if (found) return found;
+  try {
+    return createRequire(importer).resolve(name);
+  } catch (error) {
+    const other = !isPath && findImport(name, importer);
+    if (other) return other;
+    throw Object.assign(Object(error), { specifier });
+  }
+}

@@ -1,0 +1,49 @@
+// The parts of `api.runtime` that context engines use. Each release gets those that it has.
+
+import path from "node:path";
+
+import { callback, settings } from "../host.mjs";
+import { createLogger } from "../output.mjs";
+
+/** @param {string} input */
+export const expandHome = (input) => input.replace(/^~(?=$|\/)/, () => settings.folders.home);
+
+/** @type {(agent: string | undefined, ...rest: string[]) => string} */
+const inAgent = (agent, ...rest) => path.join(settings.folders.state, "agents", agent || "main", ...rest);
+
+/** Where the host keeps things, under the names that both `api.runtime` and the SDK use. */
+export const places = {
+  resolveStateDir: () => settings.folders.state,
+  resolveAgentWorkspaceDir: () => settings.folders.workspace,
+  /** @type {(config: unknown, agent?: string) => string} */
+  resolveAgentDir: (_config, agent) => inAgent(agent, "agent"),
+  /** @type {(store?: string, options?: { agentId?: string }) => string} */
+  resolveStorePath: (store, { agentId = "main" } = {}) =>
+    store ? path.resolve(expandHome(store.replaceAll("{agentId}", agentId))) : inAgent(agentId, "sessions", "sessions.json"),
+  /** @type {(id: string, entry?: { sessionFile?: string }, options?: { agentId?: string }) => string} */
+  resolveSessionFilePath: (id, entry, options) => entry?.sessionFile ?? inAgent(options?.agentId, "sessions", `${id}.jsonl`),
+};
+
+/** The scripted model's key, for an engine that calls it with a client of its own. @param {any} request */
+export async function resolveApiKey(request) {
+  const provider = request?.provider ?? request?.model?.provider;
+  const apiKey = settings.config.models.providers[provider]?.apiKey;
+  if (!apiKey) throw new Error(`No API key found for provider "${provider}".`);
+  return { apiKey, source: "models.json", mode: "api-key" };
+}
+
+export function createRuntime() {
+  const current = () => settings.config;
+  const subscribe = () => () => {};
+  return {
+    version: settings.hostVersion,
+    config: { current, loadConfig: current },
+    llm: { complete: callback("llm.complete") },
+    logging: { getChildLogger: () => createLogger(), shouldLogVerbose: () => false },
+    state: places,
+    agent: { ...places, session: places, defaults: { provider: "mock", model: "m" } },
+    channel: { session: places },
+    events: { onAgentEvent: subscribe, onSessionTranscriptUpdate: subscribe },
+    modelAuth: { getApiKeyForModel: resolveApiKey, getRuntimeAuthForModel: resolveApiKey, resolveApiKeyForProvider: resolveApiKey },
+  };
+}

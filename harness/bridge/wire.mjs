@@ -1,0 +1,84 @@
+// JSON-RPC in lines. Requests come in on one descriptor and everything goes out on another, with
+// blocking writes: what was said before a hang or an exit has then arrived.
+
+import { readSync, writeSync } from "node:fs";
+import { Socket } from "node:net";
+
+const INCOMING = 3;
+const OUTGOING = 4;
+const NEWLINE = 10;
+const CHUNK = 1 << 16;
+
+/** @typedef {{ id?: number, method?: string, params?: any, result?: any, error?: { message: string } }} Frame */
+
+// A plugin may replace these, and the wire must not change with them.
+const { parse, stringify } = JSON;
+const write = writeSync;
+const read = readSync;
+
+let lastId = 0;
+/** @type {Map<number | undefined, (frame: Frame) => void>} */
+const awaited = new Map();
+
+/** @param {object} frame */
+export function send(frame) {
+  const bytes = Buffer.from(`${stringify({ jsonrpc: "2.0", ...frame })}\n`);
+  for (let sent = 0; sent < bytes.length; ) sent += write(OUTGOING, bytes, sent);
+}
+
+/** @type {(method: string, params: object) => void} */
+export function notify(method, params) {
+  send({ method, params });
+}
+
+/** @type {(method: string, params: object) => Promise<any>} */
+export async function ask(method, params) {
+  const id = ++lastId;
+  /** @type {Promise<Frame>} */
+  const answer = new Promise((resolve) => awaited.set(id, resolve));
+  send({ id, method, params });
+  const { result, error } = await answer;
+  if (error) throw new Error(error.message);
+  return result;
+}
+
+/**
+ * For the module loader, which cannot wait for the event loop. The answer comes back on the
+ * outgoing descriptor.
+ * @type {(method: string, params: object) => any}
+ */
+export function askNow(method, params) {
+  send({ id: ++lastId, method, params });
+  const chunks = [];
+  do {
+    const chunk = Buffer.allocUnsafe(CHUNK);
+    const length = read(OUTGOING, chunk);
+    if (length === 0) process.exit();
+    chunks.push(chunk.subarray(0, length));
+  } while (chunks.at(-1)?.at(-1) !== NEWLINE);
+  return parse(Buffer.concat(chunks).toString()).result;
+}
+
+/** @param {(frame: Frame) => void} serve */
+export function listen(serve) {
+  /** @type {Buffer[]} */
+  let partial = [];
+  /** @param {Frame} frame */
+  const receive = (frame) => {
+    if (frame.method) return serve(frame);
+    awaited.get(frame.id)?.(frame);
+    awaited.delete(frame.id);
+  };
+  const socket = new Socket({ fd: INCOMING, readable: true, writable: false });
+  socket.on("data", (chunk) => {
+    let start = 0;
+    for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
+      const last = chunk.subarray(start, end);
+      const line = partial.length > 0 ? Buffer.concat([...partial, last]) : last;
+      partial = [];
+      receive(parse(line.toString()));
+    }
+    if (start < chunk.length) partial.push(chunk.subarray(start));
+  });
+  socket.on("close", () => process.exit());
+}

@@ -1,0 +1,227 @@
+//! A conversation with one process, from its start to its end.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use super::frame::{self, Frame, METHOD_NOT_FOUND, Outcome, THREW, TOO_LARGE};
+use super::group::Group;
+use super::messages::Crossed;
+use super::modules::Modules;
+use super::output::Output;
+use crate::contract::js;
+use crate::engine::Callbacks;
+use crate::trace::{CallId, CallbackName, Incident};
+
+/// Why a request got no answer.
+#[derive(Debug, Clone)]
+pub enum Silence {
+    Stalled(Duration),
+    /// What the process did, after "it".
+    Lost(String),
+}
+
+struct Pending {
+    call: Option<CallId>,
+    answer: oneshot::Sender<Outcome>,
+}
+
+/// What the driver and the tasks that serve the process share.
+pub struct Link {
+    host: RefCell<Rc<dyn Callbacks>>,
+    to_process: mpsc::UnboundedSender<Vec<u8>>,
+    /// The bridge's loader, and where its answers go.
+    modules: Option<(Modules, mpsc::UnboundedSender<Vec<u8>>)>,
+    group: RefCell<Option<Group>>,
+    last_id: Cell<u64>,
+    pending: RefCell<HashMap<u64, Pending>>,
+    /// Requests up to this one belong to an earlier scenario.
+    forgotten: Cell<u64>,
+    open_callbacks: Cell<usize>,
+    end: RefCell<Option<String>>,
+    pub uses_references: Cell<bool>,
+    pub crossed: RefCell<Crossed>,
+    pub output: RefCell<Output>,
+}
+
+impl Link {
+    pub fn new(
+        host: Rc<dyn Callbacks>,
+        group: Group,
+        output: Output,
+        to_process: mpsc::UnboundedSender<Vec<u8>>,
+        modules: Option<(Modules, mpsc::UnboundedSender<Vec<u8>>)>,
+    ) -> Self {
+        Self {
+            host: RefCell::new(host),
+            to_process,
+            modules,
+            group: RefCell::new(Some(group)),
+            last_id: Cell::default(),
+            pending: RefCell::default(),
+            forgotten: Cell::default(),
+            open_callbacks: Cell::default(),
+            end: RefCell::default(),
+            uses_references: Cell::default(),
+            crossed: RefCell::default(),
+            output: RefCell::new(output),
+        }
+    }
+
+    pub fn host(&self) -> Rc<dyn Callbacks> {
+        self.host.borrow().clone()
+    }
+
+    pub fn attach(&self, host: Rc<dyn Callbacks>) {
+        self.host.replace(host);
+        self.forgotten.set(self.last_id.get());
+        self.crossed.take();
+        self.output.borrow_mut().reset();
+        self.notify("forget", &serde_json::json!({}));
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.end.borrow().is_none()
+    }
+
+    pub fn awaits_host(&self) -> bool {
+        self.open_callbacks.get() > 0
+    }
+
+    pub fn notify(&self, method: &str, params: &Value) {
+        let _ = self.to_process.send(frame::request(None, method, params));
+    }
+
+    /// Kills the process if it misses the deadline.
+    pub async fn request(
+        &self,
+        method: &str,
+        params: &impl Serialize,
+        call: Option<CallId>,
+        deadline: Duration,
+    ) -> Result<Outcome, Silence> {
+        let (answer, answered) = oneshot::channel();
+        if self.is_open() {
+            let id = self.last_id.get() + 1;
+            self.last_id.set(id);
+            self.pending.borrow_mut().insert(id, Pending { call, answer });
+            let _ = self.to_process.send(frame::request(Some(id), method, params));
+        } else {
+            drop(answer);
+        }
+        match tokio::time::timeout(deadline, answered).await {
+            Ok(Ok(outcome)) => Ok(outcome),
+            Ok(Err(_)) => Err(Silence::Lost(self.end.borrow().clone().unwrap_or_default())),
+            Err(_) => {
+                self.close(format!("was killed when {method} missed its deadline"));
+                Err(Silence::Stalled(deadline))
+            }
+        }
+    }
+
+    /// The id of the request that carries a call.
+    pub fn request_of(&self, call: CallId) -> Option<u64> {
+        self.pending.borrow().iter().find(|(_, it)| it.call == Some(call)).map(|(id, _)| *id)
+    }
+
+    /// Kills the process, for a reason that the host already knows. Whoever still waits is told.
+    pub fn close(&self, how: String) {
+        self.end.borrow_mut().get_or_insert(how);
+        self.group.take();
+        self.pending.take();
+    }
+
+    /// The same for a reason of the process's own, which is an incident unless a call bears it.
+    pub fn lose(&self, how: String) {
+        let is_awaited = |it: &Pending| it.call.is_some() && !it.answer.is_closed();
+        let is_starting = self.pending.borrow().contains_key(&1);
+        if self.is_open() && !is_starting && !self.pending.borrow().values().any(is_awaited) {
+            self.host().incident(Incident::Exited { how: how.clone() });
+        }
+        self.close(how);
+    }
+
+    pub fn log(&self, text: &str) {
+        self.output.borrow_mut().write(text, &*self.host());
+    }
+
+    /// An `Err` says how the process broke the protocol.
+    pub fn receive(self: &Rc<Self>, line: &[u8]) -> Result<(), String> {
+        match Frame::parse(line)? {
+            Frame::Response { id, outcome } => self.resolve(&id, outcome),
+            Frame::Request { id: Some(id), method, params } => {
+                self.serve(id, &method, params);
+                Ok(())
+            }
+            Frame::Request { id: None, method, params } => {
+                self.hear(&method, params);
+                Ok(())
+            }
+        }
+    }
+
+    fn resolve(&self, id: &Value, mut outcome: Outcome) -> Result<(), String> {
+        if outcome.as_ref().is_err_and(|failure| failure.code == TOO_LARGE) {
+            return Err(too_large());
+        }
+        let number = id.as_u64().unwrap_or_default();
+        let Some(pending) = self.pending.borrow_mut().remove(&number) else {
+            return Err(format!("answered with the id {}, which no open request has", js::describe(id)));
+        };
+        if self.uses_references.get() && number > self.forgotten.get() {
+            self.crossed.borrow_mut().define(&mut outcome);
+        }
+        let _ = pending.answer.send(outcome);
+        Ok(())
+    }
+
+    fn hear(&self, method: &str, params: Value) {
+        match method {
+            "log" => self.log(js::text(&params["text"]).unwrap_or_default()),
+            "incident" => serde_json::from_value(params).into_iter().for_each(|it| self.host().incident(it)),
+            "detached" if self.modules.is_some() => {
+                let leader = params["pid"].as_i64().and_then(|pid| pid.try_into().ok());
+                if let (Some(group), Some(leader)) = (&mut *self.group.borrow_mut(), leader) {
+                    group.adopt(leader);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn serve(self: &Rc<Self>, id: Value, method: &str, mut params: Value) {
+        if let (Some((modules, answers)), Some(method)) = (&self.modules, method.strip_prefix("module.")) {
+            let _ = answers.send(frame::response(id, Ok(modules.answer(method, &params))));
+            return;
+        }
+        let Ok(name) = serde_json::from_value::<CallbackName>(method.into()) else {
+            let failure = (METHOD_NOT_FOUND, format!("the host has no method {method:?}"));
+            let _ = self.to_process.send(frame::response(id, Err(failure)));
+            return;
+        };
+        let during = params["during"].as_u64().and_then(|id| self.pending.borrow().get(&id)?.call);
+        let params = params.get_mut("params").map_or_else(js::undefined, Value::take);
+        let (link, host) = (Rc::downgrade(self), self.host());
+        let to_process = self.to_process.clone();
+        self.open_callbacks.update(|open| open + 1);
+        tokio::task::spawn_local(async move {
+            tokio::select! {
+                biased;
+                answer = host.answer(during, name, params) => {
+                    let _ = to_process.send(frame::response(id, answer.map_err(|text| (THREW, text))));
+                }
+                () = to_process.closed() => {}
+            }
+            link.upgrade().inspect(|link| link.open_callbacks.update(|open| open - 1));
+        });
+    }
+}
+
+pub fn too_large() -> String {
+    format!("answered with more than the limit of {} MiB", frame::MAX_BYTES >> 20)
+}

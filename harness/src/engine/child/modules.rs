@@ -1,0 +1,62 @@
+//! Answers the bridge's module loader.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::contract::Release;
+use crate::engine::plugin::Plugin;
+use crate::engine::plugin::release::Surface;
+use crate::engine::{Launch, Probes};
+
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
+
+pub struct Modules {
+    plugin: Arc<Plugin>,
+    release: Release,
+    probes: Option<Arc<Probes>>,
+    inspect: bool,
+}
+
+impl Modules {
+    pub(in crate::engine) fn new(plugin: Arc<Plugin>, launch: &Launch) -> Self {
+        Self { plugin, release: launch.release, probes: launch.probes.clone(), inspect: launch.inspect }
+    }
+
+    pub fn answer(&self, method: &str, params: &Value) -> Value {
+        let file = Path::new(params["file"].as_str().unwrap_or_default());
+        match method {
+            "load" => self.load(file, params["asynchronous"] == true).unwrap_or_else(|problem| {
+                let file = file.strip_prefix(self.plugin.root()).unwrap_or(file);
+                json!({"error": format!("{}:{problem}", file.display())})
+            }),
+            "locate" => {
+                let [line, column] = ["line", "column"].map(|key| params[key].as_u64().unwrap_or(1) as u32);
+                json!(self.plugin.transforms.locate(file, line, column).unwrap_or((1, 1)))
+            }
+            "sdk" => {
+                let names = params["subpath"].as_str().and_then(|it| Surface::of(self.release).sdk.get(it));
+                json!(names.map(|names| names.split_whitespace().collect::<Vec<_>>()))
+            }
+            _ => Value::Null,
+        }
+    }
+
+    fn load(&self, file: &Path, asynchronous: bool) -> Result<Value, String> {
+        if file.metadata().is_ok_and(|file| file.len() > MAX_SOURCE_BYTES) {
+            return Err(format!(" it is over the limit of {} MiB", MAX_SOURCE_BYTES >> 20));
+        }
+        let bytes = std::fs::read(file).map_err(|cause| format!(" {cause}"))?;
+        let text = String::from_utf8_lossy(&bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        let within = file.strip_prefix(self.plugin.root());
+        let is_own = within.is_ok_and(|path| path.iter().all(|part| part != "node_modules"));
+        let source = match &self.probes {
+            Some(probes) if is_own => probes.instrument(file, text),
+            _ => text.to_owned(),
+        };
+        let made = self.plugin.transforms.get(file, source, self.inspect)?;
+        Ok(json!({"code": made.code(asynchronous), "isModule": made.is_module, "awaits": made.awaits}))
+    }
+}

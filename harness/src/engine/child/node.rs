@@ -1,0 +1,65 @@
+//! Finds Node, and gives it the bridge to run.
+
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+
+use include_dir::{Dir, include_dir};
+
+use crate::engine::DriverError;
+
+static BRIDGE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/bridge");
+
+/// The first with `import.meta.resolve` as the loader needs it.
+const OLDEST: (u32, u32) = (20, 6);
+const INSTALL: &str = "install Node 20.6 or later (OpenClaw itself runs on 24), and put it on the PATH";
+
+/// The program itself, since a version manager's shim would not work in a scratch home.
+pub fn find() -> Result<&'static Path, DriverError> {
+    static NODE: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+    NODE.get_or_init(look_up).as_deref().map_err(|problem| DriverError::Setup(problem.clone()))
+}
+
+fn look_up() -> Result<PathBuf, String> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let is_program = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let node = std::env::split_paths(&folders).map(|folder| folder.join("node")).find(is_program);
+    let node = node.and_then(|node| std::path::absolute(node).ok());
+    let node = node.ok_or_else(|| format!("`node` is not on the PATH; {INSTALL}"))?;
+    let ask = |arguments: &[&str]| {
+        let output = Command::new(&node).args(arguments).env_remove("NODE_OPTIONS").stdin(Stdio::null()).output();
+        output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()).unwrap_or_default()
+    };
+    let version = ask(&["--version"]);
+    let mut numbers = version.trim_start_matches('v').split('.').map(|number| number.parse().ok());
+    match numbers.next().flatten().zip(numbers.next().flatten()) {
+        None => return Err(format!("{} does not run; {INSTALL}", node.display())),
+        Some(found) if found < OLDEST => return Err(format!("{} is Node {version}, which is too old; {INSTALL}", node.display())),
+        Some(_) => {}
+    }
+    // Asking costs a whole start of Node, so only what may be a shim is asked.
+    let real = node.canonicalize().unwrap_or_else(|_| node.clone());
+    let is_shim = !real.ends_with("bin/node") || is_script(&real);
+    let named = is_shim.then(|| PathBuf::from(ask(&["-p", "process.execPath"])));
+    Ok(named.filter(is_program).unwrap_or(node))
+}
+
+fn is_script(path: &Path) -> bool {
+    let mut start = [0; 2];
+    let read = std::fs::File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut start));
+    read.is_ok() && start == *b"#!"
+}
+
+/// Writes the bridge's files into `scratch`, unless they are there, and gives their folder.
+pub fn unpack_bridge(scratch: &Path) -> io::Result<PathBuf> {
+    let folder = scratch.join("bridge");
+    if !folder.exists() {
+        std::fs::create_dir(&folder)?;
+        BRIDGE.extract(&folder)?;
+    }
+    Ok(folder)
+}

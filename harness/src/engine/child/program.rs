@@ -1,0 +1,140 @@
+//! The command line, the environment and the first request of an engine's process.
+
+use std::io;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use tokio::process::Command;
+
+use super::modules::Modules;
+use super::{frame, node};
+use crate::engine::plugin::release::{Loader, Surface};
+use crate::engine::plugin::{Admitted, Plugin, Rejection};
+use crate::engine::{DriverError, Launch};
+use crate::trace::Refusal;
+
+const PROMPT_HOOKS: [&str; 3] = ["before_prompt_build", "before_agent_start", "agent_turn_prepare"];
+
+/// What lets a program find its interpreter and its libraries, and says nothing of the user.
+const TOOLCHAIN: [&str; 10] = [
+    "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "CARGO_HOME", "GEM_PATH", "DOTNET_ROOT",
+];
+
+pub(in crate::engine) enum Program {
+    Bridge(Arc<Plugin>),
+    /// A shell command.
+    Exec(String),
+}
+
+pub struct Prepared {
+    pub command: Command,
+    pub modules: Option<Modules>,
+    /// The parameters of `initialize`.
+    pub greeting: Value,
+    pub dropped: Vec<Refusal>,
+}
+
+impl Program {
+    /// The inner `Err` is the host's refusal, made before any of the plugin's code runs.
+    pub fn prepare(&self, launch: &Launch) -> Result<Result<Prepared, Refusal>, DriverError> {
+        let mut greeting = greeting(launch).map_err(unwritable)?;
+        let (mut command, modules, dropped) = match self {
+            Self::Exec(line) => {
+                let mut command = Command::new("/bin/sh");
+                command.arg("-c").arg(line);
+                (command, None, Vec::new())
+            }
+            Self::Bridge(plugin) => {
+                let command = bridge(launch)?;
+                let admitted = match plugin.admit(launch.release, &launch.options()) {
+                    Ok(admitted) => admitted,
+                    Err(Rejection::Refused(refusal)) => return Ok(Err(refusal)),
+                    Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),
+                };
+                introduce(&mut greeting, plugin, &admitted, launch);
+                (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)
+            }
+        };
+        scrub_environment(&mut command, launch);
+        Ok(Ok(Prepared { command, modules, greeting, dropped }))
+    }
+}
+
+fn unwritable(cause: io::Error) -> DriverError {
+    DriverError::Setup(format!("cannot write to the temporary folder: {cause}; free some space, or set TMPDIR"))
+}
+
+fn bridge(launch: &Launch) -> Result<Command, DriverError> {
+    let mut command = Command::new(node::find()?);
+    command.current_dir(launch.scratch.home());
+    command.args(["--experimental-import-meta-resolve", "--no-warnings"]);
+    command.arg(format!("--max-old-space-size={}", launch.config.limits.memory_mib));
+    command.args(launch.inspect.then_some("--inspect-brk"));
+    command.arg(node::unpack_bridge(launch.scratch.path()).map_err(unwritable)?.join("main.mjs"));
+    Ok(command)
+}
+
+fn scrub_environment(command: &mut Command, launch: &Launch) {
+    let scratch = &launch.scratch;
+    let kept = TOOLCHAIN.iter().chain(&["PATH"]).filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.env_clear().envs(kept).env("LANG", "C.UTF-8").env("TZ", "UTC").env("NO_COLOR", "1");
+    command.env("HOME", scratch.home()).env("TMPDIR", scratch.temporary());
+    command.env("OPENCLAW_STATE_DIR", scratch.state());
+    command.env("OPENCLAW_CONFIG_PATH", scratch.state().join("openclaw.json"));
+    command.envs(launch.config.env.iter().map(|(name, text)| (name, launch.backend.expand_text(text))));
+}
+
+/// Also writes the host's configuration to its file, which engines read.
+fn greeting(launch: &Launch) -> io::Result<Value> {
+    let (scratch, config) = (&launch.scratch, launch.host_config());
+    std::fs::create_dir_all(scratch.state())?;
+    std::fs::write(scratch.state().join("openclaw.json"), format!("{config:#}\n"))?;
+    Ok(json!({
+        "protocol": frame::PROTOCOL,
+        "hostVersion": launch.release.version(),
+        "options": launch.options(),
+        "config": config,
+        "folders": {
+            "scratch": scratch.path().to_string_lossy(),
+            "home": scratch.home().to_string_lossy(),
+            "state": scratch.state().to_string_lossy(),
+            "workspace": scratch.workspace().to_string_lossy(),
+        },
+        "frameLimit": frame::MAX_BYTES,
+    }))
+}
+
+/// Adds what only the bridge needs.
+fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch: &Launch) {
+    let (surface, fields) = (Surface::of(launch.release), &admitted.manifest.fields);
+    greeting["plugin"] = json!({
+        "id": plugin.id(),
+        "name": fields["name"].as_str().unwrap_or(plugin.id()),
+        "version": fields["version"],
+        "description": fields["description"],
+        "root": plugin.root().to_string_lossy(),
+        "entry": admitted.entry.to_string_lossy(),
+        "tools": admitted.manifest.tools,
+    });
+    greeting["options"] = admitted.options.clone();
+    greeting["api"] = surface.api.clone();
+    greeting["loader"] = json!(Loader::of(launch.release));
+    greeting["loader"]["hooks"] = json!(surface.hooks);
+    greeting["loader"]["blockedHooks"] = blocked_hooks(plugin, surface, launch).into();
+    let allowed = launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
+    greeting["allow"] = allowed.chain(launch.backend.addresses()).collect();
+    greeting["probes"] = launch.probes.is_some().into();
+    greeting["inspect"] = launch.inspect.into();
+}
+
+/// Each hook that the user's `openclaw.json` does not permit, with the setting that would.
+fn blocked_hooks(plugin: &Plugin, surface: &Surface, launch: &Launch) -> Map<String, Value> {
+    let Some(host) = &launch.config.openclaw else { return Map::new() };
+    let policy = &host.plugins["entries"][plugin.id()]["hooks"];
+    let policies = [
+        ("allowConversationAccess", &surface.conversation_hooks[..], false),
+        ("allowPromptInjection", &PROMPT_HOOKS[..], true),
+    ];
+    let denied = policies.into_iter().filter(|(setting, _, default)| !policy[setting].as_bool().unwrap_or(*default));
+    denied.flat_map(|(setting, hooks, _)| hooks.iter().map(move |hook| ((*hook).into(), setting.into()))).collect()
+}

@@ -1,0 +1,108 @@
+//! Starts a process and reads its answer to `initialize`.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::link::Silence;
+use super::process::Process;
+use super::{Program, Running, frame};
+use crate::engine::{Callbacks, DriverError, Launch};
+use crate::trace::{Loaded, Refusal};
+
+/// A short deadline for calls should not fail a start on a busy machine.
+const LEAST_DEADLINE: Duration = Duration::from_secs(5);
+/// What a shell says when it cannot run a command.
+const NOT_RUN: [&str; 2] = ["exited with code 126", "exited with code 127"];
+
+#[derive(Deserialize)]
+struct Hello {
+    protocol: u64,
+    #[serde(default)]
+    features: Vec<String>,
+    /// From the bridge: something for the user to put right.
+    setup: Option<String>,
+    /// From the bridge: the package that could not be imported.
+    missing: Option<String>,
+    #[serde(flatten)]
+    loaded: Loaded,
+}
+
+/// There is no process if the plugin is refused.
+pub(super) async fn start(program: &Program, launch: &Launch, host: Rc<dyn Callbacks>) -> Result<(Loaded, Option<Running>), DriverError> {
+    let plugin = match program {
+        Program::Bridge(plugin) => Some(plugin),
+        Program::Exec(_) => None,
+    };
+    let known = Loaded { plugin_id: launch.target.name().into(), kinds: plugin.and_then(|it| it.kinds()), ..Loaded::default() };
+    let refused = |refusal| Ok((Loaded { refusal: Some(refusal), ..known.clone() }, None));
+    let prepared = match program.prepare(launch)? {
+        Ok(prepared) => prepared,
+        Err(refusal) => return refused(refusal),
+    };
+    let process = Process::start(prepared.command, prepared.modules, launch, host)
+        .map_err(|cause| DriverError::Setup(format!("cannot start the engine's process: {cause}")))?;
+    let deadline = launch.deadline().max(LEAST_DEADLINE);
+    let hello = match process.link.request("initialize", &prepared.greeting, None, deadline).await {
+        Ok(Ok(hello)) => read_hello(hello)?,
+        Ok(Err(failure)) if plugin.is_some() => return Err(DriverError::Internal(format!("the bridge failed: {}", failure.message))),
+        Ok(Err(failure)) => return refused(refusal("register-threw", format!("`initialize` failed: {}", failure.message), "`initialize` must succeed with the default options")),
+        Err(Silence::Lost(how)) if plugin.is_none() && NOT_RUN.contains(&how.as_str()) => {
+            let said = process.link.output.borrow().last_lines();
+            return Err(DriverError::Setup(format!("the command given to --exec cannot be run; check its spelling and the PATH: {said:?}")));
+        }
+        Err(silence) => return refused(explain(silence, plugin.is_some())),
+    };
+
+    let is_uninstalled = |name: &String| plugin.is_some_and(|it| it.is_packed() && it.depends_on(name));
+    if let Some(name) = hello.missing.filter(is_uninstalled) {
+        return Err(DriverError::Setup(format!(
+            "the package needs {name:?}, and ctxcheck installs nothing; run `npm install` on the \
+             .tgz in its own folder, or unpack it and run `npm install` there"
+        )));
+    }
+    if let Some(refusal) = hello.loaded.refusal {
+        return refused(refusal);
+    }
+    let has = |feature| hello.features.iter().any(|name| name == feature);
+    process.link.uses_references.set(has("references"));
+    let mut loaded = Loaded { plugin_id: known.plugin_id, kinds: known.kinds, ..hello.loaded };
+    loaded.dropped.extend(prepared.dropped);
+    if plugin.is_none() {
+        loaded.plugin_id = loaded.engines.first().cloned().unwrap_or(loaded.plugin_id);
+    }
+    Ok((loaded, Some(Running { process, can_settle: has("settle") })))
+}
+
+fn read_hello(answer: serde_json::Value) -> Result<Hello, DriverError> {
+    let expected = format!(r#"{{"protocol": {}, "engines": ["ID"]}}"#, frame::PROTOCOL);
+    let problem = match serde_json::from_value::<Hello>(answer) {
+        Ok(Hello { setup: Some(problem), .. }) => problem,
+        Ok(hello) if hello.protocol == frame::PROTOCOL => return Ok(hello),
+        Ok(Hello { protocol, .. }) => format!("the engine speaks version {protocol} of the protocol, and this ctxcheck speaks version {}", frame::PROTOCOL),
+        Err(error) => format!("the engine's answer to `initialize` cannot be read ({error}); it should be like {expected}"),
+    };
+    Err(DriverError::Setup(problem))
+}
+
+fn refusal(cause: &str, message: String, help: &str) -> Refusal {
+    Refusal { cause: cause.into(), message, help: help.into() }
+}
+
+fn explain(silence: Silence, is_plugin: bool) -> Refusal {
+    let protocol = "answer `initialize` with one line of JSON-RPC on standard output, flush it, and print all else to standard error";
+    let help = |for_plugin| if is_plugin { for_plugin } else { protocol };
+    match silence {
+        Silence::Stalled(deadline) => refusal(
+            "load-stalled",
+            format!("loading did not finish within {deadline:?}"),
+            help("do no endless or slow work at import, in `register` or in a service's `start`"),
+        ),
+        Silence::Lost(how) => refusal(
+            "load-lost",
+            format!("while loading, the process {how}"),
+            help("a plugin runs in the gateway's own process, and must not end it"),
+        ),
+    }
+}

@@ -1,0 +1,76 @@
+//! Everything that one running copy of a plugin needs, and the driver that suits its target.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::child::{ChildDriver, Program};
+use super::native::NativeDriver;
+use super::target::Kind;
+use super::{Driver, Probes, Scratch, Target};
+use crate::backend::Backend;
+use crate::config::Config;
+use crate::contract::Release;
+
+pub struct Launch {
+    pub target: Target,
+    pub config: Arc<Config>,
+    pub release: Release,
+    pub scratch: Rc<Scratch>,
+    pub backend: Rc<Backend>,
+    pub probes: Option<Arc<Probes>>,
+    /// Waits for a debugger, and sets no deadline.
+    pub inspect: bool,
+    /// Copies what the plugin logs to our standard error.
+    pub show_output: bool,
+}
+
+pub fn driver(launch: Launch) -> Rc<dyn Driver> {
+    match launch.target.kind().clone() {
+        Kind::Plugin(plugin) => Rc::new(ChildDriver::new(launch, Program::Bridge(plugin))),
+        Kind::Exec(command) => Rc::new(ChildDriver::new(launch, Program::Exec(command))),
+        Kind::Legacy => Rc::new(NativeDriver::legacy(launch)),
+        Kind::Native(factory) => Rc::new(NativeDriver::new(launch, factory)),
+    }
+}
+
+impl Launch {
+    pub(super) fn deadline(&self) -> Duration {
+        if self.inspect { Duration::MAX } else { self.config.limits.deadline() }
+    }
+
+    /// The options that the user set, with their placeholders filled in.
+    pub(super) fn options(&self) -> Value {
+        self.backend.expand(&self.config.options_for(self.target.name()).into())
+    }
+
+    /// The `openclaw.json` of the gateway that we stand in for.
+    pub(super) fn host_config(&self) -> Value {
+        let id = self.target.name();
+        let named = self.config.openclaw.as_ref().map(|host| host.slot());
+        let slot = self.config.engine.as_deref().or(named).unwrap_or(id);
+        let model = json!({
+            "id": "m", "name": "m", "reasoning": false, "input": ["text"],
+            "contextWindow": 64_000, "maxTokens": 4_096,
+        });
+        json!({
+            "agents": {"defaults": {
+                "model": {"primary": "mock/m"},
+                "workspace": self.scratch.workspace().to_string_lossy(),
+            }},
+            "models": {"providers": {"mock": {
+                "baseUrl": self.backend.expand_text("http://{model.host}:{model.port}/v1"),
+                "apiKey": "mock-local",
+                "api": "openai-completions",
+                "models": [model],
+            }}},
+            "plugins": {
+                "allow": [id],
+                "slots": {"contextEngine": slot},
+                "entries": {id: {"enabled": true, "config": self.options()}},
+            },
+        })
+    }
+}

@@ -1,0 +1,209 @@
+//! Engines that run in our own process: the host's legacy engine, and any written in Rust.
+
+mod legacy;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use self::legacy::Legacy;
+use super::{Callbacks, Coverage, Driver, DriverError, Invocation, Launch, Reply, Scratch, Stop};
+use crate::contract::{Method, Payload, js};
+use crate::trace::{Answer, CallId, CallbackName, InstanceId, Loaded, Thrown};
+
+/// A context engine. Parameters and results are OpenClaw's, as JSON.
+///
+/// It runs on the checker's own thread: a panic counts as a throw and a future that never ends as
+/// a stall, but nothing can interrupt a loop.
+pub trait Engine: 'static {
+    /// The engine's `info`: its `id` and `name`, `ownsCompaction`, and so on.
+    fn info(&self) -> Value;
+
+    /// The methods that it has. A host requires `Ingest`, `Assemble` and `Compact`.
+    fn methods(&self) -> &[Method];
+
+    /// An `Err` is a throw.
+    fn call(&self, method: Method, params: Value, host: &Host) -> impl Future<Output = Result<Value, String>>;
+}
+
+/// What an [`Engine`] can ask of the host during one call.
+pub struct Host {
+    callbacks: Rc<dyn Callbacks>,
+    call: CallId,
+    scratch: Rc<Scratch>,
+    aborted: watch::Receiver<bool>,
+}
+
+impl Host {
+    /// `delegateCompactionToRuntime`.
+    pub async fn delegate_compaction(&self, params: Value) -> Result<Value, String> {
+        self.ask(CallbackName::Delegate, params).await
+    }
+
+    /// `llm.complete`.
+    pub async fn complete(&self, params: Value) -> Result<Value, String> {
+        self.ask(CallbackName::Complete, params).await
+    }
+
+    /// `readVisibleSessionTranscriptMessageEntries`.
+    pub async fn read_transcript(&self, params: Value) -> Result<Value, String> {
+        self.ask(CallbackName::Read, params).await
+    }
+
+    /// A folder that outlasts a restart.
+    pub fn state_folder(&self) -> &Path {
+        self.scratch.state()
+    }
+
+    /// Ends when the host aborts this call.
+    pub async fn aborted(&self) {
+        let _ = self.aborted.clone().wait_for(|is_aborted| *is_aborted).await;
+    }
+
+    async fn ask(&self, name: CallbackName, params: Value) -> Result<Value, String> {
+        self.callbacks.answer(Some(self.call), name, params).await
+    }
+}
+
+/// An [`Engine`] of any type, whose messages stay shared.
+#[async_trait(?Send)]
+pub(super) trait Instance {
+    fn describe(&self) -> (Value, &[Method]);
+
+    async fn serve(&self, invocation: &Invocation, host: &Host) -> Result<Payload, String>;
+}
+
+#[async_trait(?Send)]
+impl<E: Engine> Instance for E {
+    fn describe(&self) -> (Value, &[Method]) {
+        (self.info(), self.methods())
+    }
+
+    async fn serve(&self, invocation: &Invocation, host: &Host) -> Result<Payload, String> {
+        self.call(invocation.method, invocation.params.to_value(), host).await.map(Payload::new)
+    }
+}
+
+pub(super) type Factory = Arc<dyn Fn(&Value) -> Rc<dyn Instance> + Send + Sync>;
+
+pub(super) fn factory<E: Engine>(make: impl Fn(&Value) -> E + Send + Sync + 'static) -> Factory {
+    Arc::new(move |params| Rc::new(make(params)))
+}
+
+pub(super) struct NativeDriver {
+    launch: Launch,
+    factory: Factory,
+    host: RefCell<Option<Rc<dyn Callbacks>>>,
+    is_running: Cell<bool>,
+    instances: RefCell<HashMap<Option<InstanceId>, Rc<dyn Instance>>>,
+    signals: RefCell<HashMap<CallId, watch::Sender<bool>>>,
+}
+
+impl NativeDriver {
+    pub fn new(launch: Launch, factory: Factory) -> Self {
+        let (host, is_running, instances, signals) = Default::default();
+        Self { launch, factory, host, is_running, instances, signals }
+    }
+
+    pub fn legacy(launch: Launch) -> Self {
+        let legacy = Legacy::default();
+        Self::new(launch, Arc::new(move |_| Rc::new(legacy.clone())))
+    }
+
+    async fn serve(&self, invocation: &Invocation, host: &Host) -> Result<Payload, String> {
+        let method = invocation.method;
+        if method == Method::Factory {
+            let mut params = invocation.params.to_value();
+            if let Some(config) = params.get_mut("config") {
+                *config = self.launch.host_config();
+            }
+            let instance = (self.factory)(&params);
+            self.instances.borrow_mut().insert(invocation.instance, instance.clone());
+            let (info, methods) = instance.describe();
+            return Ok(Payload::new(json!({"info": info, "methods": methods})));
+        }
+        let instance = self.instances.borrow().get(&invocation.instance).cloned();
+        match instance {
+            Some(instance) => instance.serve(invocation, host).await,
+            None if method == Method::Hook => Ok(Payload::new(json!([]))),
+            None => Ok(Payload::new(js::undefined())),
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl Driver for NativeDriver {
+    async fn start(&self, host: Rc<dyn Callbacks>) -> Result<Loaded, DriverError> {
+        self.attach(host);
+        self.is_running.set(true);
+        let plugin_id = self.launch.target.name().to_owned();
+        Ok(Loaded { engines: vec![plugin_id.clone()], plugin_id, ..Loaded::default() })
+    }
+
+    fn attach(&self, host: Rc<dyn Callbacks>) {
+        self.host.replace(Some(host));
+        self.instances.take();
+    }
+
+    fn is_running(&self) -> bool {
+        self.is_running.get()
+    }
+
+    async fn invoke(&self, invocation: &Invocation) -> Reply {
+        let began = Instant::now();
+        let reply = |answer| Reply { answer, edits: Vec::new(), elapsed: began.elapsed() };
+        let Some(callbacks) = self.host.borrow().clone().filter(|_| self.is_running()) else {
+            return reply(Answer::Lost("was not running".into()));
+        };
+        let (signal, aborted) = watch::channel(false);
+        self.signals.borrow_mut().insert(invocation.id, signal);
+        let host = Host { callbacks, call: invocation.id, scratch: self.launch.scratch.clone(), aborted };
+        let deadline = self.launch.deadline();
+        let served = AssertUnwindSafe(self.serve(invocation, &host)).catch_unwind();
+        let served = tokio::time::timeout(deadline, served).await;
+        self.signals.borrow_mut().remove(&invocation.id);
+        let threw = |name: &str, message| Answer::Threw(Thrown { name: name.into(), message, frames: Vec::new() });
+        reply(match served {
+            Ok(Ok(Ok(result))) => Answer::Returned(result),
+            Ok(Ok(Err(message))) => threw("Error", message),
+            Ok(Err(panic)) => {
+                let text = panic.downcast_ref::<&str>().map(|text| (*text).to_owned());
+                threw("panic", text.or_else(|| panic.downcast_ref().cloned()).unwrap_or_default())
+            }
+            Err(_) => {
+                self.stop(Stop::Kill).await;
+                Answer::Stalled(deadline)
+            }
+        })
+    }
+
+    fn abort(&self, call: CallId) {
+        if let Some(signal) = self.signals.borrow().get(&call) {
+            signal.send_replace(true);
+        }
+    }
+
+    async fn settle(&self) {}
+
+    fn memory(&self) -> Option<u64> {
+        None
+    }
+
+    async fn coverage(&self) -> Option<Coverage> {
+        None
+    }
+
+    async fn stop(&self, _: Stop) {
+        self.is_running.set(false);
+        self.instances.take();
+    }
+}

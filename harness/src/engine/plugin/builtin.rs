@@ -1,0 +1,35 @@
+//! The reference engines, embedded in the binary.
+
+use include_dir::{Dir, include_dir};
+
+use super::manifest::MANIFEST;
+use crate::config::did_you_mean;
+use crate::engine::scratch::TempFolder;
+use crate::engine::target::LEGACY;
+
+static ENGINES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/engines");
+
+fn plugins() -> impl Iterator<Item = &'static Dir<'static>> {
+    ENGINES.dirs().filter(|folder| folder.contains(folder.path().join(MANIFEST)))
+}
+
+/// A reference engine's files. Their paths start with its name.
+pub fn template(name: &str) -> Option<&'static Dir<'static>> {
+    plugins().find(|folder| folder.path().as_os_str() == name)
+}
+
+/// A folder that holds the engine's own, under its name.
+pub(super) fn unpack(name: &str) -> Result<TempFolder, String> {
+    let Some(files) = template(name) else {
+        let names: Vec<_> = plugins().filter_map(|it| it.path().to_str()).chain([LEGACY]).collect();
+        let guess = did_you_mean(name, names.iter().copied());
+        return Err(format!("no engine {name:?} is built in; there are {}{guess}", names.join(", ")));
+    };
+    let unpack = || {
+        let folder = TempFolder::new(false)?;
+        std::fs::create_dir(folder.path().join(name))?;
+        files.extract(folder.path())?;
+        Ok(folder)
+    };
+    unpack().map_err(|cause: std::io::Error| format!("cannot write to the temporary folder: {cause}"))
+}

@@ -1,0 +1,124 @@
+//! `openclaw.plugin.json` and `package.json`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::refusal;
+use crate::trace::Refusal;
+
+pub const MANIFEST: &str = "openclaw.plugin.json";
+pub const PACKAGE: &str = "package.json";
+
+/// The host's own limit.
+const MAX_MANIFEST_BYTES: u64 = 256 << 10;
+const MAX_PACKAGE_BYTES: u64 = 4 << 20;
+/// The JSON5 parser has no limit of its own.
+const MAX_DEPTH: usize = 100;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+#[derive(Debug, Clone)]
+pub struct Manifest {
+    pub id: String,
+    pub kinds: Vec<String>,
+    /// `contracts.tools`.
+    pub tools: Vec<String>,
+    pub fields: Value,
+    /// What keeps it from being plain JSON, which is all that older hosts read.
+    pub not_json: Option<String>,
+}
+
+impl Manifest {
+    pub(super) fn read(root: &Path) -> Result<Self, Refusal> {
+        match read_file(&root.join(MANIFEST), MAX_MANIFEST_BYTES) {
+            Ok(bytes) => Self::parse(&bytes),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(refusal(
+                "manifest-missing",
+                format!("the plugin has no {MANIFEST}"),
+                "add one with `id`, `kind` and `configSchema`, and list it in the package's `files`",
+            )),
+            Err(cause) => Err(invalid(format!("cannot be read: {cause}"), "make it a plain file of at most 256 KiB")),
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Refusal> {
+        let whole = String::from_utf8_lossy(bytes);
+        let text = whole.trim_start_matches(BYTE_ORDER_MARK);
+        let (fields, not_json) = match serde_json::from_str::<Value>(text) {
+            Ok(fields) => (fields, (text != whole).then(|| "it starts with a byte-order mark".into())),
+            Err(error) => {
+                let lenient = (depth(text) <= MAX_DEPTH).then(|| json5::from_str(text).ok());
+                let broken = || invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
+                (lenient.flatten().ok_or_else(broken)?, Some(error.to_string()))
+            }
+        };
+        let id = fields["id"].as_str().unwrap_or_default().trim().to_owned();
+        if id.is_empty() {
+            return Err(invalid("has no `id`".into(), "give it an `id`, as a string"));
+        }
+        if !fields["configSchema"].is_object() {
+            let help = r#"add `"configSchema": {"type": "object"}`, even if there are no options"#;
+            return Err(invalid("has no `configSchema`".into(), help));
+        }
+        let (kinds, tools) = (strings(&fields["kind"]), strings(&fields["contracts"]["tools"]));
+        Ok(Self { id, kinds, tools, fields, not_json })
+    }
+}
+
+pub(super) fn invalid(problem: String, help: &str) -> Refusal {
+    refusal("manifest-invalid", format!("{MANIFEST} {problem}"), help)
+}
+
+/// Null if there is none.
+pub(super) fn read_package(root: &Path) -> Result<Value, String> {
+    let bytes = match read_file(&root.join(PACKAGE), MAX_PACKAGE_BYTES) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Value::Null),
+        other => other.map_err(|cause| format!("has a {PACKAGE} that cannot be read: {cause}"))?,
+    };
+    serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches(BYTE_ORDER_MARK))
+        .map_err(|error| format!("has a {PACKAGE} that is not JSON: {error}; put that right first"))
+}
+
+fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is no plain file"));
+    }
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("it is over the limit of {} KiB", limit >> 10)));
+    }
+    Ok(bytes)
+}
+
+/// The deepest nesting of a JSON5 text.
+fn depth(text: &str) -> usize {
+    let (mut depth, mut deepest, mut quote, mut is_escaped) = (0_usize, 0, None, false);
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        match (quote, letter) {
+            (Some(_), _) if is_escaped => is_escaped = false,
+            (Some(_), '\\') => is_escaped = true,
+            (Some(open), _) => quote = (letter != open).then_some(open),
+            (None, '"' | '\'') => quote = Some(letter),
+            (None, '/') if letters.next_if_eq(&'/').is_some() => {
+                letters.find(|next| matches!(next, '\n' | '\r' | '\u{2028}' | '\u{2029}'));
+            }
+            (None, '/') if letters.next_if_eq(&'*').is_some() => {
+                while letters.next().is_some_and(|it| it != '*' || letters.next_if_eq(&'/').is_none()) {}
+            }
+            (None, '[' | '{') => depth += 1,
+            (None, ']' | '}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// One string or a list of them.
+fn strings(value: &Value) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(|item| item.trim().to_owned()).collect()
+}

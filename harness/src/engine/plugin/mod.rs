@@ -1,0 +1,156 @@
+//! A JavaScript or TypeScript plugin on disk, and what a host makes of it before running it.
+
+mod admission;
+mod archive;
+pub(super) mod builtin;
+mod entry;
+pub mod manifest;
+mod options;
+mod range;
+pub(super) mod release;
+pub(super) mod transform;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub(super) use self::admission::{Admitted, Rejection};
+use self::manifest::{MANIFEST, Manifest, PACKAGE};
+use self::transform::Transforms;
+use super::scratch::TempFolder;
+use crate::contract::Release;
+use crate::trace::Refusal;
+
+const WHAT_IS_A_PLUGIN: &str = "give the folder that holds openclaw.plugin.json, its entry file, \
+                                or a packed .tgz; `ctxcheck init` starts a new plugin";
+
+pub(super) struct Plugin {
+    root: PathBuf,
+    origin: Origin,
+    id: String,
+    manifest: Result<Manifest, Refusal>,
+    /// `package.json`, or null.
+    package: Value,
+    /// The entry that the user or the package names, relative to the root.
+    declared_entry: PathBuf,
+    /// What newer hosts load in its place.
+    entry: PathBuf,
+    pub transforms: Transforms,
+}
+
+enum Origin {
+    Folder,
+    File,
+    Packed { _unpacked: TempFolder },
+    Builtin { _unpacked: TempFolder },
+}
+
+fn refusal(cause: &str, message: impl Into<String>, help: impl Into<String>) -> Refusal {
+    Refusal { cause: cause.into(), message: message.into(), help: help.into() }
+}
+
+impl Plugin {
+    /// Fails, with what to do, if the path is no plugin. One that a host would refuse is found.
+    pub fn find(given: &Path) -> Result<Self, String> {
+        let shown = given.display();
+        let path = given.canonicalize();
+        let path = path.map_err(|cause| format!("cannot open {shown}: {cause}; {WHAT_IS_A_PLUGIN}"))?;
+        let name = given.to_string_lossy().to_lowercase();
+        let parent = path.parent().unwrap_or(&path);
+        let found = if path.is_dir() {
+            Self::read(&path, None, Origin::Folder)
+        } else if name.ends_with(".tgz") || name.ends_with(".tar.gz") {
+            archive::unpack(&path).and_then(|(unpacked, root)| {
+                Self::read(&root, None, Origin::Packed { _unpacked: unpacked })
+            })
+        } else if path.ends_with(MANIFEST) || path.ends_with(PACKAGE) {
+            Self::read(parent, None, Origin::Folder)
+        } else if entry::is_script(&path) {
+            let root = parent.ancestors().find(|folder| folder.join(MANIFEST).exists());
+            let root = root.unwrap_or(parent);
+            Self::read(root, path.strip_prefix(root).ok(), Origin::File)
+        } else {
+            Err(format!("is no plugin; {WHAT_IS_A_PLUGIN}"))
+        };
+        found.map_err(|problem| format!("{shown} {problem}"))
+    }
+
+    pub fn builtin(name: &str) -> Result<Self, String> {
+        let unpacked = builtin::unpack(name)?;
+        let root = unpacked.path().join(name);
+        Self::read(&root, None, Origin::Builtin { _unpacked: unpacked })
+    }
+
+    fn read(root: &Path, named: Option<&Path>, origin: Origin) -> Result<Self, String> {
+        let package = manifest::read_package(root)?;
+        if !root.join(MANIFEST).exists() && package["openclaw"]["extensions"].is_null() {
+            return Err(format!("is no plugin, as it has no {MANIFEST}; {}", nearby(root)));
+        }
+        let (declared_entry, entry) = match named {
+            Some(named) => (named.to_owned(), named.to_owned()),
+            None => entry::find(root, &package)?,
+        };
+        if !root.join(&entry).exists() && !matches!(origin, Origin::Packed { .. }) {
+            return Err(entry::unbuilt(&entry, &package));
+        }
+        let manifest = Manifest::read(root);
+        let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
+        let id = match &manifest {
+            Ok(manifest) => manifest.id.clone(),
+            Err(_) => package["name"].as_str().unwrap_or(&folder_name).to_owned(),
+        };
+        let (root, transforms) = (root.to_owned(), Transforms::default());
+        Ok(Self { root, origin, id, manifest, package, declared_entry, entry, transforms })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn entry(&self) -> &Path {
+        &self.entry
+    }
+
+    pub fn kinds(&self) -> Option<Vec<String>> {
+        self.manifest.as_ref().ok().map(|manifest| manifest.kinds.clone())
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        matches!(self.origin, Origin::Folder | Origin::File)
+    }
+
+    pub fn is_packed(&self) -> bool {
+        matches!(self.origin, Origin::Packed { .. })
+    }
+
+    /// Whether every range of hosts that the package declares holds this release.
+    pub fn admits(&self, release: Release) -> bool {
+        let openclaw = &self.package["openclaw"];
+        let least = openclaw["install"]["minHostVersion"].as_str().map(range::at_least);
+        let ranges = [&openclaw["compat"]["pluginApi"], &self.package["peerDependencies"]["openclaw"]];
+        let mut ranges = ranges.into_iter().filter_map(Value::as_str).chain(least.as_deref());
+        ranges.all(|range| range::holds(range, release.version()) != Some(false))
+    }
+
+    /// Whether `name` is among the package's `dependencies`, or is a file of one.
+    pub fn depends_on(&self, name: &str) -> bool {
+        self.dependencies().any(|dependency| Path::new(name).starts_with(dependency))
+    }
+
+    fn dependencies(&self) -> impl Iterator<Item = &String> {
+        self.package["dependencies"].as_object().into_iter().flat_map(|names| names.keys())
+    }
+}
+
+/// Points to a plugin just below a folder that is none, as in a repository of several packages.
+fn nearby(folder: &Path) -> String {
+    let entries = walkdir::WalkDir::new(folder).max_depth(3).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git");
+    let manifest = entries.take(5_000).flatten().find(|entry| entry.file_name() == MANIFEST);
+    let below = manifest.as_ref().and_then(|found| found.path().parent()?.strip_prefix(folder).ok());
+    below.map_or(WHAT_IS_A_PLUGIN.into(), |below| format!("give its folder {}", below.display()))
+}

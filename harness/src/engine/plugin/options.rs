@@ -1,0 +1,73 @@
+//! A plugin's options against its `configSchema`.
+
+use serde_json::Value;
+
+use super::Rejection;
+use super::manifest::invalid;
+use crate::config::did_you_mean;
+
+/// A schema may refer to itself, and so give defaults without end.
+const MAX_DEPTH: u8 = 16;
+const MAX_PROBLEMS: usize = 5;
+
+/// Gives each absent property its default, within the objects that are present.
+pub fn apply_defaults(schema: &Value, options: &mut Value) {
+    fill(schema, schema, options, MAX_DEPTH);
+}
+
+fn fill(root: &Value, schema: &Value, value: &mut Value, depth: u8) {
+    let Some(depth) = depth.checked_sub(1) else { return };
+    let referred = schema["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
+    for part in schema["allOf"].as_array().into_iter().flatten().chain(referred) {
+        fill(root, part, value, depth);
+    }
+    match value {
+        Value::Object(fields) => {
+            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+                if let Some(default) = property.get("default") {
+                    fields.entry(name).or_insert_with(|| default.clone());
+                }
+            }
+            for (name, field) in fields {
+                let property = schema["properties"].get(name);
+                fill(root, property.unwrap_or(&schema["additionalProperties"]), field, depth);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|it| fill(root, &schema["items"], it, depth)),
+        _ => {}
+    }
+}
+
+/// What is wrong with a default is the plugin's fault. The rest is the user's to put right.
+pub fn validate(schema: &Value, given: &Value, options: &Value) -> Result<(), Rejection> {
+    let validator = jsonschema::options().should_validate_formats(false);
+    let is_dated = schema.get("$schema").is_some();
+    let validator = if is_dated { validator } else { validator.with_draft(jsonschema::Draft::Draft7) };
+    let validator = validator.build(schema).map_err(|error| {
+        let problem = format!("has a `configSchema` that is no JSON Schema: {error}");
+        invalid(problem, "correct the schema")
+    })?;
+    let mut problems = Vec::new();
+    for error in validator.iter_errors(options).take(MAX_PROBLEMS) {
+        let place = error.instance_path().as_str();
+        let name = format!("`options{}`", place.replace('/', "."));
+        // An option may be a secret, so its value is left out.
+        let problem = error.masked_with(&name).to_string();
+        if given.pointer(place).is_none() {
+            let problem = format!("gives a default that its own schema refuses: {problem}");
+            return Err(invalid(problem, "correct the default, or the schema").into());
+        }
+        problems.push(problem);
+    }
+    if problems.is_empty() {
+        return Ok(());
+    }
+    let known = || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+    let mut names = given.as_object().into_iter().flat_map(|fields| fields.keys());
+    let unknown = names.find(|name| !known().any(|other| other == *name));
+    Err(Rejection::Setup(format!(
+        "the options do not fit the plugin's configSchema: {}. Set them under [options] in ctxcheck.toml{}",
+        problems.join("; "),
+        unknown.map(|name| did_you_mean(name, known())).unwrap_or_default(),
+    )))
+}

@@ -1,0 +1,85 @@
+//! Ranges of versions, as npm writes them.
+
+type Version = [u64; 3];
+
+/// `minHostVersion` is written with or without its operator.
+pub fn at_least(version: &str) -> String {
+    format!(">={}", version.trim().trim_start_matches(">="))
+}
+
+/// `None` if the range cannot be read, as with `latest` or `workspace:*`.
+pub fn holds(range: &str, version: &str) -> Option<bool> {
+    let (version, ..) = read(version)?;
+    let mut alternatives = range.split("||").map(|alternative| {
+        let spaced = alternative.replace(" - ", " <=");
+        let (mut operator, mut all) = (if spaced == alternative { "" } else { ">=" }, true);
+        for word in spaced.split_whitespace() {
+            let bound = word.trim_start_matches(['<', '>', '=', '^', '~']);
+            if bound.len() < word.len() {
+                operator = &word[..word.len() - bound.len()];
+            }
+            if !bound.is_empty() {
+                all &= compare(version, std::mem::take(&mut operator), bound)?;
+            }
+        }
+        Some(all)
+    });
+    alternatives.try_fold(false, |any, one| Some(any | one?))
+}
+
+fn compare(version: Version, operator: &str, bound: &str) -> Option<bool> {
+    let (least, given, is_prerelease) = read(bound)?;
+    let shares = |parts: usize| version[..parts.min(given)] == least[..parts.min(given)];
+    // A release comes after its own prereleases.
+    let order = version[..given].cmp(&least[..given]).then(is_prerelease.cmp(&false));
+    Some(match operator {
+        // The host reads a bare `2026.3` as a lower bound.
+        "" if given == 2 => order.is_ge(),
+        "" | "=" => order.is_eq(),
+        ">=" => order.is_ge(),
+        ">" => order.is_gt(),
+        "<=" => order.is_le(),
+        "<" => order.is_lt(),
+        "^" => order.is_ge() && shares(1),
+        "~" => order.is_ge() && shares(2),
+        _ => return None,
+    })
+}
+
+/// The numbers, how many of them were given, and whether a prerelease follows.
+fn read(text: &str) -> Option<(Version, usize, bool)> {
+    let text = text.trim_start_matches('v').split('+').next()?;
+    let (numbers, prerelease) = text.split_once('-').unwrap_or((text, ""));
+    let (mut version, mut given) = ([0; 3], 0);
+    for part in numbers.split('.').take_while(|part| !matches!(*part, "*" | "x" | "X")) {
+        *version.get_mut(given)? = part.parse().ok()?;
+        given += 1;
+    }
+    Some((version, given, !prerelease.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::holds;
+
+    #[test]
+    fn ranges_are_read_as_npm_reads_them() {
+        for (range, expected) in [
+            ("*", Some(true)),
+            (">=2026.3.7", Some(true)),
+            (">= 2026.7.2", Some(false)),
+            (">=2026.5.28 <2026.7.2-0", Some(true)),
+            (">=2026.7.1-beta.2", Some(true)),
+            ("<2026.7.1", Some(false)),
+            ("<=2026.7", Some(true)),
+            ("^2026.3.0", Some(true)),
+            ("~2026.3.0", Some(false)),
+            ("2026.3", Some(true)),
+            ("2026.3.7 || 2026.7.1", Some(true)),
+            ("2026.3.7 - 2026.6.1", Some(false)),
+            ("workspace:*", None),
+        ] {
+            assert_eq!(holds(range, "2026.7.1"), expected, "{range}");
+        }
+    }
+}

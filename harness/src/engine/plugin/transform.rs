@@ -1,0 +1,154 @@
+//! Rewrites a TypeScript file or an ES module as a function that the bridge can call at once.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use oxc::allocator::Allocator;
+use oxc::ast::ast::{ArrowFunctionExpression, AwaitExpression, ForOfStatement, Function};
+use oxc::ast_visit::{Visit, walk};
+use oxc::codegen::{Codegen, CodegenOptions};
+use oxc::diagnostics::Diagnostics;
+use oxc::parser::{ParseOptions, Parser};
+use oxc::semantic::{ScopeFlags, SemanticBuilder};
+use oxc::span::SourceType;
+use oxc::transformer::{HelperLoaderMode, TransformOptions, Transformer};
+use oxc::transformer_plugins::ModuleRunnerTransform;
+
+/// What `loader.mjs` passes. They stand outside the module's own scope, which may reuse a name.
+const PARAMETERS: &str = "exports, require, module, __filename, __dirname, __vite_ssr_exports__, \
+    __vite_ssr_import__, __vite_ssr_dynamic_import__, __vite_ssr_exportAll__, \
+    __vite_ssr_import_meta__, __ctxcheck_exporter__, babelHelpers";
+
+/// Each replacement is as long as what it replaces, so that the map still holds.
+const SYNCHRONOUS_IMPORT: (&str, &str) = ("await __vite_ssr_import__(", "      __vite_ssr_import__(");
+const UNSHADOWED_EXPORT: (&str, &str) =
+    ("Object.defineProperty(__vite_ssr_exports__", "__ctxcheck_exporter__(__vite_ssr_exports__");
+
+/// The parser recurses, and generated code nests deeply.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A line and a column, from 0.
+type Position = (u32, u32);
+
+/// The files rewritten so far, each for as long as its text stays the same.
+#[derive(Default)]
+pub struct Transforms(Mutex<HashMap<PathBuf, Arc<Transformed>>>);
+
+pub struct Transformed {
+    source: String,
+    body: String,
+    pub is_module: bool,
+    /// Whether it uses `await` outside any function.
+    pub awaits: bool,
+    /// From the body to the source, in order.
+    map: Vec<(Position, Position)>,
+    /// The same map for a debugger, as a URL.
+    inline_map: Option<String>,
+}
+
+impl Transforms {
+    /// An `Err` is a syntax error, with its line and column.
+    pub fn get(&self, path: &Path, source: String, debug: bool) -> Result<Arc<Transformed>, String> {
+        let mut files = self.files();
+        let fits = |known: &&Arc<Transformed>| known.source == source && known.inline_map.is_some() == debug;
+        if let Some(known) = files.get(path).filter(fits) {
+            return Ok(known.clone());
+        }
+        let made = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let thread = thread.spawn_scoped(scope, || transform(path, source, debug));
+            thread.ok().and_then(|thread| thread.join().ok())
+        });
+        let made = Arc::new(made.ok_or("1:1: ctxcheck cannot compile this file")??);
+        files.insert(path.to_owned(), made.clone());
+        Ok(made)
+    }
+
+    /// Where a place in a stack trace is in the source. Both count from 1.
+    pub fn locate(&self, path: &Path, line: u32, column: u32) -> Option<(u32, u32)> {
+        let files = self.files();
+        let map = &files.get(path)?.map;
+        let place = (line.checked_sub(1)?, column.checked_sub(1)?);
+        let (_, (line, column)) = map[..map.partition_point(|(from, _)| *from <= place)].last()?;
+        Some((line + 1, column + 1))
+    }
+
+    fn files(&self) -> MutexGuard<'_, HashMap<PathBuf, Arc<Transformed>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Transformed {
+    pub fn code(&self, asynchronous: bool) -> String {
+        let (from, to) = SYNCHRONOUS_IMPORT;
+        let (kind, body) = match asynchronous {
+            true => ("async function", self.body.clone()),
+            false => ("function", self.body.replace(from, to)),
+        };
+        let strict = if self.is_module { "'use strict';" } else { "" };
+        let map = self.inline_map.as_ref().map(|url| format!("\n//# sourceMappingURL={url}"));
+        format!("return ({PARAMETERS}) => {kind} () {{{strict}{body}\n}}{}", map.unwrap_or_default())
+    }
+}
+
+fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, String> {
+    let allocator = Allocator::default();
+    let kind = SourceType::from_path(path).unwrap_or_default().with_unambiguous(true);
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    let parsed = Parser::new(&allocator, &source, kind).with_options(options).parse();
+    check(&parsed.diagnostics, &source)?;
+    let is_module = parsed.module_record.has_module_syntax;
+    let mut program = parsed.program;
+    let mut awaits = TopLevelAwait(false);
+    awaits.visit_program(&program);
+
+    if kind.is_typescript() {
+        let scoping = SemanticBuilder::new().with_enum_eval(true).build(&program).semantic.into_scoping();
+        let mut options = TransformOptions::default();
+        options.decorator.legacy = true;
+        options.helper_loader.mode = HelperLoaderMode::External;
+        let stripped = Transformer::new(&allocator, path, &options).build_with_scoping(scoping, &mut program);
+        check(&stripped.diagnostics, &source)?;
+    }
+    let scoping = SemanticBuilder::new().build(&program).semantic.into_scoping();
+    ModuleRunnerTransform::new().transform(&allocator, &mut program, scoping);
+
+    // A `#!` line may not stand in a function. An empty comment takes its place, and gives the
+    // wrapper the first line to itself.
+    program.hashbang = Some(oxc::ast::ast::Hashbang::new(oxc::span::SPAN, "", &oxc::ast::builder::AstBuilder::new(&allocator)));
+    let options = CodegenOptions { source_map_path: Some(path.to_owned()), ..CodegenOptions::default() };
+    let printed = Codegen::new().with_options(options).build(&program);
+    let tokens = printed.map.iter().flat_map(|map| map.get_tokens());
+    let map = tokens
+        .map(|it| ((it.get_dst_line(), it.get_dst_col()), (it.get_src_line(), it.get_src_col())))
+        .collect();
+    let inline_map = printed.map.filter(|_| debug).map(|map| map.to_data_url());
+    let body = printed.code.replacen("#!", "//", 1).replace(UNSHADOWED_EXPORT.0, UNSHADOWED_EXPORT.1);
+    Ok(Transformed { body, is_module, awaits: awaits.0, map, inline_map, source })
+}
+
+fn check(diagnostics: &Diagnostics, source: &str) -> Result<(), String> {
+    let Some(error) = diagnostics.errors().next() else { return Ok(()) };
+    let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
+    let before = source.get(..offset).unwrap_or_default();
+    let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
+    Err(format!("{}:{column}: {}", before.matches('\n').count() + 1, error.message))
+}
+
+struct TopLevelAwait(bool);
+
+impl<'a> Visit<'a> for TopLevelAwait {
+    fn visit_function(&mut self, _: &Function<'a>, _: ScopeFlags) {}
+
+    fn visit_arrow_function_expression(&mut self, _: &ArrowFunctionExpression<'a>) {}
+
+    fn visit_await_expression(&mut self, _: &AwaitExpression<'a>) {
+        self.0 = true;
+    }
+
+    fn visit_for_of_statement(&mut self, statement: &ForOfStatement<'a>) {
+        self.0 |= statement.r#await;
+        walk::walk_for_of_statement(self, statement);
+    }
+}

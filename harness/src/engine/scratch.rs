@@ -1,0 +1,87 @@
+//! Temporary folders that go away however ctxcheck ends.
+
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+/// Removes the folder if its input closes unanswered, which the system sees to even if we are
+/// killed. The pause lets the plugin's processes end first.
+const JANITOR: &str = r#"trap '' HUP INT TERM; read _ && exit
+sleep 0.2; chmod -R u+rwx "$0"; rm -rf "$0""#;
+
+pub(super) struct TempFolder {
+    path: PathBuf,
+    /// `None` for a folder that is kept.
+    janitor: Option<Child>,
+}
+
+/// The home folder and the OpenClaw state of one host.
+pub struct Scratch {
+    folder: TempFolder,
+    home: PathBuf,
+    state: PathBuf,
+    workspace: PathBuf,
+}
+
+impl TempFolder {
+    pub fn new(keep: bool) -> io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("ctxcheck-").tempdir()?;
+        // Node names files by their real paths, and macOS keeps temporary ones behind a link.
+        let path = folder.path().canonicalize()?;
+        let mut janitor = Command::new("/bin/sh");
+        janitor.args(["-c", JANITOR]).arg(&path).env_clear().env("PATH", "/usr/bin:/bin");
+        janitor.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let janitor = (!keep).then(|| janitor.spawn()).transpose()?;
+        let _ = folder.keep();
+        Ok(Self { path, janitor })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for TempFolder {
+    fn drop(&mut self) {
+        let Some(mut janitor) = self.janitor.take() else { return };
+        let is_gone = fs::remove_dir_all(&self.path).is_ok();
+        if let Some(mut input) = janitor.stdin.take().filter(|_| is_gone) {
+            let _ = input.write_all(b"\n");
+        }
+        let _ = janitor.wait();
+    }
+}
+
+impl Scratch {
+    pub fn new(keep: bool) -> io::Result<Self> {
+        let folder = TempFolder::new(keep)?;
+        let home = folder.path().join("home");
+        let state = home.join(".openclaw");
+        let scratch = Self { folder, workspace: state.join("workspace"), state, home };
+        fs::create_dir_all(scratch.workspace())?;
+        fs::create_dir(scratch.temporary())?;
+        Ok(scratch)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn state(&self) -> &Path {
+        &self.state
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    pub fn temporary(&self) -> PathBuf {
+        self.path().join("tmp")
+    }
+}

@@ -1,0 +1,109 @@
+//! What the user asked us to check.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::native::{self, Factory};
+use super::plugin::Plugin;
+use super::{DriverError, Engine};
+use crate::contract::HostId;
+
+const BUILTIN: &str = "builtin:";
+pub(super) const LEGACY: &str = "legacy";
+
+#[derive(Clone)]
+pub struct Target(Kind);
+
+#[derive(Clone)]
+pub(super) enum Kind {
+    Plugin(Arc<Plugin>),
+    /// A shell command.
+    Exec(String),
+    Legacy,
+    Native(Factory),
+}
+
+impl Target {
+    /// A plugin's folder, entry file or packed `.tgz`, or `builtin:NAME`.
+    pub fn find(spec: &str) -> Result<Self, DriverError> {
+        let plugin = match spec.strip_prefix(BUILTIN) {
+            Some(LEGACY) => return Ok(Self(Kind::Legacy)),
+            Some(name) => Plugin::builtin(name),
+            None => Plugin::find(Path::new(spec)),
+        };
+        Ok(Self(Kind::Plugin(Arc::new(plugin.map_err(DriverError::Setup)?))))
+    }
+
+    /// A shell command that speaks the wire protocol on its standard input and output.
+    pub fn exec(command: &str) -> Result<Self, DriverError> {
+        if command.trim().is_empty() {
+            let problem = "--exec needs a command, such as 'python3 engine.py'";
+            return Err(DriverError::Setup(problem.into()));
+        }
+        Ok(Self(Kind::Exec(command.into())))
+    }
+
+    /// An engine written in Rust. `make` is its factory, and gets `{config, agentDir,
+    /// workspaceDir}` as far as the host passes them.
+    pub fn native<E: Engine>(make: impl Fn(&Value) -> E + Send + Sync + 'static) -> Self {
+        Self(Kind::Native(native::factory(make)))
+    }
+
+    /// The plugin's id.
+    pub fn name(&self) -> &str {
+        match &self.0 {
+            Kind::Plugin(plugin) => plugin.id(),
+            Kind::Exec(_) => "exec",
+            Kind::Legacy => LEGACY,
+            Kind::Native(_) => "native",
+        }
+    }
+
+    /// Where the plugin's files are now.
+    pub fn root(&self) -> Option<&Path> {
+        self.plugin().map(Plugin::root)
+    }
+
+    /// The same, unless we unpacked them.
+    pub fn folder(&self) -> Option<&Path> {
+        self.plugin().filter(|plugin| plugin.is_in_place()).map(Plugin::root)
+    }
+
+    /// The file that the newest host loads, relative to the root.
+    pub fn entry(&self) -> Option<&Path> {
+        self.plugin().map(Plugin::entry)
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        matches!(self.0, Kind::Legacy)
+    }
+
+    /// The newest shipped host that the plugin declares itself fit for.
+    pub fn default_hosts(&self) -> Vec<HostId> {
+        let fits = |host: &HostId| self.plugin().is_none_or(|it| it.admits(host.release()));
+        match [HostId::V2026_9, HostId::V2026_7, HostId::V2026_3].into_iter().find(fits) {
+            Some(HostId::V2026_9) | None => vec![HostId::V2026_9, HostId::Contract],
+            Some(older) => vec![older],
+        }
+    }
+
+    pub(super) fn kind(&self) -> &Kind {
+        &self.0
+    }
+
+    fn plugin(&self) -> Option<&Plugin> {
+        match &self.0 {
+            Kind::Plugin(plugin) => Some(plugin),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Target").field(&self.name()).finish()
+    }
+}
