@@ -56,10 +56,12 @@ export function resolve(specifier, importer, how) {
     ? findFile(path.resolve(path.dirname(importer), name))
     : how === "import" && findImport(name, importer);
   if (found) return found;
+  const { resolve: findRequire } = createRequire(importer);
   try {
-    return createRequire(importer).resolve(name);
+    return findRequire(name);
   } catch (error) {
-    const other = !isPath && findImport(name, importer);
+    const inPackages = () => findRequire.paths(name)?.map((folder) => findFile(path.join(folder, name))).find(Boolean);
+    const other = !isPath && (findImport(name, importer) ?? (Object(error).code === "MODULE_NOT_FOUND" && inPackages()));
     if (other) return other;
     throw Object.assign(Object(error), { specifier });
   }

@@ -2,3 +2,4 @@
 
 mod scenario_files;
 mod probes;
+mod engine;

@@ -19,8 +19,15 @@ const EXCERPT_LETTERS: usize = 80;
 #[derive(Debug, PartialEq)]
 pub enum Frame {
     /// A notification, if it has no id.
-    Request { id: Option<Value>, method: String, params: Value },
-    Response { id: Value, outcome: Outcome },
+    Request {
+        id: Option<Value>,
+        method: String,
+        params: Value,
+    },
+    Response {
+        id: Value,
+        outcome: Outcome,
+    },
 }
 
 pub type Outcome = Result<Value, Failure>;
@@ -39,7 +46,8 @@ impl Frame {
         let parsed = serde_json::from_slice::<Map<_, _>>(line).or_else(|error| {
             let text = std::str::from_utf8(line).map_err(|_| rubbish("not UTF-8"))?;
             let is_deep = error.to_string().starts_with("recursion limit");
-            let why = if is_deep { "nested past the limit of 127 levels" } else { "no JSON object" };
+            let why =
+                if is_deep { "nested past the limit of 127 levels" } else { "no JSON object" };
             serde_json::from_str(&tag_broken_strings(text)).map_err(|_| rubbish(why))
         });
         let mut fields = parsed?;
@@ -88,14 +96,17 @@ pub fn excerpt(line: &[u8]) -> String {
 
 /// JSON allows half of a surrogate pair, which is what cutting UTF-16 text leaves. Rust does not.
 fn tag_broken_strings(text: &str) -> String {
-    static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("valid"));
+    static STRING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("valid"));
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.").expect("valid")
     });
     let mend = |escape: &Captures| escape.get(1).map_or(&escape[0], |_| "\u{fffd}").to_owned();
     let tag = |string: &Captures| match ESCAPE.replace_all(&string[0], mend) {
         whole if whole == string[0] => whole.into_owned(),
-        lossy => format!(r#"{{"$js":"broken-string","text":{lossy},"json":{}}}"#, json!(&string[0])),
+        lossy => {
+            format!(r#"{{"$js":"broken-string","text":{lossy},"json":{}}}"#, json!(&string[0]))
+        }
     };
     STRING.replace_all(text, tag).into_owned()
 }

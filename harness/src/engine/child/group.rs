@@ -23,7 +23,8 @@ impl Group {
     pub fn new() -> io::Result<Self> {
         let mut warden = Command::new("/bin/sh");
         warden.args(["-c", WARDEN]).env_clear().process_group(0);
-        let warden = warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let warden =
+            warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Self { warden, detached: Vec::new() })
     }
 

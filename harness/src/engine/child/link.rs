@@ -171,7 +171,10 @@ impl Link {
         }
         let number = id.as_u64().unwrap_or_default();
         let Some(pending) = self.pending.borrow_mut().remove(&number) else {
-            return Err(format!("answered with the id {}, which no open request has", js::describe(id)));
+            return Err(format!(
+                "answered with the id {}, which no open request has",
+                js::describe(id)
+            ));
         };
         if self.uses_references.get() && number > self.forgotten.get() {
             self.crossed.borrow_mut().define(&mut outcome);
@@ -183,7 +186,9 @@ impl Link {
     fn hear(&self, method: &str, params: Value) {
         match method {
             "log" => self.log(js::text(&params["text"]).unwrap_or_default()),
-            "incident" => serde_json::from_value(params).into_iter().for_each(|it| self.host().incident(it)),
+            "incident" => {
+                serde_json::from_value(params).into_iter().for_each(|it| self.host().incident(it))
+            }
             "detached" if self.modules.is_some() => {
                 let leader = params["pid"].as_i64().and_then(|pid| pid.try_into().ok());
                 if let (Some(group), Some(leader)) = (&mut *self.group.borrow_mut(), leader) {
@@ -195,7 +200,9 @@ impl Link {
     }
 
     fn serve(self: &Rc<Self>, id: Value, method: &str, mut params: Value) {
-        if let (Some((modules, answers)), Some(method)) = (&self.modules, method.strip_prefix("module.")) {
+        if let (Some((modules, answers)), Some(method)) =
+            (&self.modules, method.strip_prefix("module."))
+        {
             let _ = answers.send(frame::response(id, Ok(modules.answer(method, &params))));
             return;
         }

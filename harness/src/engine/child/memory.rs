@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 /// How often it is worth asking.
-pub const INTERVAL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 50 } else { 500 });
+pub const INTERVAL: Duration =
+    Duration::from_millis(if cfg!(target_os = "linux") { 50 } else { 500 });
 
 /// In bytes.
 #[cfg(target_os = "linux")]

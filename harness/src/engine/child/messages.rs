@@ -55,7 +55,9 @@ impl<'a> Request<'a> {
     pub fn whole(invocation: &'a Invocation) -> Self {
         let mut params = invocation.params.to_value();
         let is_hook = invocation.method == Method::Hook && params["event"].is_object();
-        if let Some(messages) = params.as_object_mut().filter(|_| is_hook).and_then(|it| it.shift_remove("messages")) {
+        if let Some(messages) =
+            params.as_object_mut().filter(|_| is_hook).and_then(|it| it.shift_remove("messages"))
+        {
             params["event"]["messages"] = messages;
         }
         Self { params: std::borrow::Cow::Owned(params), ..Self::bare(invocation) }
@@ -78,21 +80,26 @@ impl Crossed {
     pub fn request<'a>(&mut self, invocation: &'a Invocation) -> Request<'a> {
         let mut define = Vec::new();
         let mut refer = |message: &'a Message| {
-            let reference = self.made.get(&message.id()).copied().unwrap_or(message.id().cast_signed());
+            let reference =
+                self.made.get(&message.id()).copied().unwrap_or(message.id().cast_signed());
             self.by_reference.entry(reference).or_insert_with(|| {
                 define.push((reference, message.value()));
                 message.clone()
             });
             reference
         };
-        let given = invocation.params.messages.as_ref().filter(|_| invocation.params.value.is_object());
+        let given =
+            invocation.params.messages.as_ref().filter(|_| invocation.params.value.is_object());
         let messages = given.map(|messages| messages.iter().map(&mut refer).collect());
         Request { define, messages, ..Request::bare(invocation) }
     }
 
     /// Takes in what an answer defines. Later answers may refer to it, even if this one is unread.
     pub fn define(&mut self, outcome: &mut Outcome) {
-        let Some(Value::Object(definitions)) = body(outcome).get_mut("define").map(Value::take) else { return };
+        let Some(Value::Object(definitions)) = body(outcome).get_mut("define").map(Value::take)
+        else {
+            return;
+        };
         for (reference, value) in definitions {
             let Ok(reference) = reference.parse() else { continue };
             let message = Message::new(value);
@@ -102,10 +109,16 @@ impl Crossed {
     }
 
     /// An `Err` says how the engine broke the protocol.
-    pub fn answer(&self, invocation: &Invocation, mut outcome: Outcome) -> Result<(Answer, Vec<Edit>), String> {
+    pub fn answer(
+        &self,
+        invocation: &Invocation,
+        mut outcome: Outcome,
+    ) -> Result<(Answer, Vec<Edit>), String> {
         let find = |reference: &Value| {
             let known = reference.as_i64().and_then(|number| self.by_reference.get(&number));
-            known.cloned().ok_or_else(|| format!("referred to the unknown message {}", json!(reference.as_i64())))
+            known.cloned().ok_or_else(|| {
+                format!("referred to the unknown message {}", json!(reference.as_i64()))
+            })
         };
         let body = body(&mut outcome);
         let mut edits = Vec::new();
@@ -116,7 +129,8 @@ impl Crossed {
             let before = Message::new(invocation.params.value["message"].clone());
             edits.push(Edit { before, after: Message::new(after.take()) });
         }
-        let messages = body["messages"].as_array().map(|list| list.iter().map(find).collect()).transpose()?;
+        let messages =
+            body["messages"].as_array().map(|list| list.iter().map(find).collect()).transpose()?;
         let answer = match outcome {
             Ok(mut body) => {
                 let value = body.get_mut("value").map(Value::take).unwrap_or_default();

@@ -67,8 +67,13 @@ impl ChildDriver {
         self.running().map(|running| running.process.link.clone())
     }
 
-    async fn call(&self, link: &Link, invocation: &Invocation) -> Result<(Answer, Vec<Edit>), Silence> {
-        let (method, call, deadline) = (invocation.method.name(), Some(invocation.id), self.launch.deadline());
+    async fn call(
+        &self,
+        link: &Link,
+        invocation: &Invocation,
+    ) -> Result<(Answer, Vec<Edit>), Silence> {
+        let (method, call, deadline) =
+            (invocation.method.name(), Some(invocation.id), self.launch.deadline());
         if !link.uses_references.get() {
             let outcome = link.request(method, &Request::whole(invocation), call, deadline).await?;
             return Ok((messages::plain_answer(outcome), Vec::new()));
@@ -84,7 +89,8 @@ impl ChildDriver {
         match link.request(method, &json!({}), None, self.launch.deadline()).await {
             Ok(outcome) => outcome.ok(),
             Err(Silence::Stalled(deadline)) => {
-                let how = format!("was killed after it had not responded for {deadline:?} between calls");
+                let how =
+                    format!("was killed after it had not responded for {deadline:?} between calls");
                 link.host().incident(Incident::Exited { how });
                 None
             }
@@ -119,7 +125,8 @@ impl ChildDriver {
         self.settle().await;
         if let Program::Bridge(_) = self.program {
             let left = self.control(link, "leftovers").await.unwrap_or_default();
-            let [timers, children] = ["timers", "children"].map(|kind| left[kind].as_u64().unwrap_or(0) as u32);
+            let [timers, children] =
+                ["timers", "children"].map(|kind| left[kind].as_u64().unwrap_or(0) as u32);
             if timers + children > 0 {
                 link.host().incident(Incident::Leftovers { timers, children });
             }
@@ -137,7 +144,11 @@ impl Driver for ChildDriver {
         let (loaded, running) = start::start(&self.program, &self.launch, host).await?;
         let mut history = self.history.borrow_mut();
         if let History::Unstarted = *history {
-            *history = if running.is_some() { History::Loaded } else { History::Refused(loaded.clone().into()) };
+            *history = if running.is_some() {
+                History::Loaded
+            } else {
+                History::Refused(loaded.clone().into())
+            };
         }
         self.running.replace(running.map(Rc::new));
         Ok(loaded)

@@ -21,7 +21,12 @@ pub struct Modules {
 
 impl Modules {
     pub(in crate::engine) fn new(plugin: Arc<Plugin>, launch: &Launch) -> Self {
-        Self { plugin, release: launch.release, probes: launch.probes.clone(), inspect: launch.inspect }
+        Self {
+            plugin,
+            release: launch.release,
+            probes: launch.probes.clone(),
+            inspect: launch.inspect,
+        }
     }
 
     pub fn answer(&self, method: &str, params: &Value) -> Value {
@@ -32,11 +37,13 @@ impl Modules {
                 json!({"error": format!("{}:{problem}", file.display())})
             }),
             "locate" => {
-                let [line, column] = ["line", "column"].map(|key| params[key].as_u64().unwrap_or(1) as u32);
+                let [line, column] =
+                    ["line", "column"].map(|key| params[key].as_u64().unwrap_or(1) as u32);
                 json!(self.plugin.transforms.locate(file, line, column).unwrap_or((1, 1)))
             }
             "sdk" => {
-                let names = params["subpath"].as_str().and_then(|it| Surface::of(self.release).sdk.get(it));
+                let names =
+                    params["subpath"].as_str().and_then(|it| Surface::of(self.release).sdk.get(it));
                 json!(names.map(|names| names.split_whitespace().collect::<Vec<_>>()))
             }
             _ => Value::Null,
@@ -57,6 +64,8 @@ impl Modules {
             _ => text.to_owned(),
         };
         let made = self.plugin.transforms.get(file, source, self.inspect)?;
-        Ok(json!({"code": made.code(asynchronous), "isModule": made.is_module, "awaits": made.awaits}))
+        Ok(
+            json!({"code": made.code(asynchronous), "isModule": made.is_module, "awaits": made.awaits}),
+        )
     }
 }

@@ -14,7 +14,8 @@ static BRIDGE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/bridge")
 
 /// The first with `import.meta.resolve` as the loader needs it.
 const OLDEST: (u32, u32) = (20, 6);
-const INSTALL: &str = "install Node 20.6 or later (OpenClaw itself runs on 24), and put it on the PATH";
+const INSTALL: &str =
+    "install Node 20.6 or later (OpenClaw itself runs on 24), and put it on the PATH";
 
 /// The program itself, since a version manager's shim would not work in a scratch home.
 pub fn find() -> Result<&'static Path, DriverError> {
@@ -31,14 +32,25 @@ fn look_up() -> Result<PathBuf, String> {
     let node = node.and_then(|node| std::path::absolute(node).ok());
     let node = node.ok_or_else(|| format!("`node` is not on the PATH; {INSTALL}"))?;
     let ask = |arguments: &[&str]| {
-        let output = Command::new(&node).args(arguments).env_remove("NODE_OPTIONS").stdin(Stdio::null()).output();
-        output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()).unwrap_or_default()
+        let output = Command::new(&node)
+            .args(arguments)
+            .env_remove("NODE_OPTIONS")
+            .stdin(Stdio::null())
+            .output();
+        output
+            .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+            .unwrap_or_default()
     };
     let version = ask(&["--version"]);
     let mut numbers = version.trim_start_matches('v').split('.').map(|number| number.parse().ok());
     match numbers.next().flatten().zip(numbers.next().flatten()) {
         None => return Err(format!("{} does not run; {INSTALL}", node.display())),
-        Some(found) if found < OLDEST => return Err(format!("{} is Node {version}, which is too old; {INSTALL}", node.display())),
+        Some(found) if found < OLDEST => {
+            return Err(format!(
+                "{} is Node {version}, which is too old; {INSTALL}",
+                node.display()
+            ));
+        }
         Some(_) => {}
     }
     // Asking costs a whole start of Node, so only what may be a shim is asked.
@@ -50,7 +62,8 @@ fn look_up() -> Result<PathBuf, String> {
 
 fn is_script(path: &Path) -> bool {
     let mut start = [0; 2];
-    let read = std::fs::File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut start));
+    let read =
+        std::fs::File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut start));
     read.is_ok() && start == *b"#!"
 }
 

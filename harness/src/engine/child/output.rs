@@ -46,7 +46,8 @@ impl Output {
             }
             let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
             if self.is_shown {
-                let inert = line.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}");
+                let inert =
+                    line.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}");
                 let _ = writeln!(std::io::stderr(), "engine | {}", inert.replace("##[", "## ["));
             }
             if self.last.len() == LAST_LINES {

@@ -43,14 +43,23 @@ type Reader = Box<dyn AsyncRead + Unpin>;
 impl Process {
     /// The bridge, which has `modules`, speaks on descriptors of its own, since engines print. Any
     /// other program speaks on its standard input and output.
-    pub fn start(mut command: Command, modules: Option<Modules>, launch: &Launch, host: Rc<dyn Callbacks>) -> io::Result<Self> {
+    pub fn start(
+        mut command: Command,
+        modules: Option<Modules>,
+        launch: &Launch,
+        host: Rc<dyn Callbacks>,
+    ) -> io::Result<Self> {
         let group = Group::new()?;
         let mut tasks = JoinSet::new();
         let (requests, to_process) = io::pipe()?;
         let to_process = writer(pipe::Sender::from_owned_fd(to_process.into())?, &mut tasks);
         let (printed, printing) = io::pipe()?;
         // Node says where the debugger should connect before the bridge runs.
-        command.stderr(if launch.inspect { Stdio::inherit() } else { printing.try_clone()?.into() });
+        command.stderr(if launch.inspect {
+            Stdio::inherit()
+        } else {
+            printing.try_clone()?.into()
+        });
         let (frames, modules): (Reader, _) = if let Some(modules) = modules {
             let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
             ours.set_nonblocking(true)?;
@@ -101,7 +110,10 @@ impl Drop for Process {
 }
 
 /// Queues what is to be written, so that a process that stops reading holds nobody up.
-fn writer(mut sink: impl AsyncWrite + Unpin + 'static, tasks: &mut JoinSet<()>) -> mpsc::UnboundedSender<Vec<u8>> {
+fn writer(
+    mut sink: impl AsyncWrite + Unpin + 'static,
+    tasks: &mut JoinSet<()>,
+) -> mpsc::UnboundedSender<Vec<u8>> {
     let (sender, mut lines) = mpsc::unbounded_channel::<Vec<u8>>();
     tasks.spawn_local(async move {
         while let Some(line) = lines.recv().await {
@@ -113,8 +125,15 @@ fn writer(mut sink: impl AsyncWrite + Unpin + 'static, tasks: &mut JoinSet<()>) 
 }
 
 /// Reads all that the process says, and then tells the link how it ended.
-async fn watch(link: Rc<Link>, mut child: Child, frames: Reader, printed: pipe::Receiver, cap: u32) {
-    let mut printing = std::pin::pin!(futures_util::future::maybe_done(read_printed(&link, printed)));
+async fn watch(
+    link: Rc<Link>,
+    mut child: Child,
+    frames: Reader,
+    printed: pipe::Receiver,
+    cap: u32,
+) {
+    let mut printing =
+        std::pin::pin!(futures_util::future::maybe_done(read_printed(&link, printed)));
     let reading = async {
         let mut frames = std::pin::pin!(read_frames(&link, frames));
         tokio::select! {
@@ -138,7 +157,9 @@ async fn watch(link: Rc<Link>, mut child: Child, frames: Reader, printed: pipe::
         Some(status) => describe(status),
         None => "closed its output".into(),
     };
-    link.lose(how + &cut.map(|cut| format!(" after writing half a frame: {cut}")).unwrap_or_default());
+    link.lose(
+        how + &cut.map(|cut| format!(" after writing half a frame: {cut}")).unwrap_or_default(),
+    );
 }
 
 /// Ends with the output, and gives the start of a last line that was cut short.
@@ -165,7 +186,9 @@ async fn read_frames(link: &Rc<Link>, frames: Reader) -> Option<String> {
 async fn read_printed(link: &Link, printed: pipe::Receiver) {
     let mut printed = BufReader::with_capacity(BUFFER_BYTES, printed);
     let mut line = Vec::new();
-    while let Ok(1..) = (&mut printed).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).await {
+    while let Ok(1..) =
+        (&mut printed).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).await
+    {
         link.log(&String::from_utf8_lossy(&line));
         line.clear();
     }

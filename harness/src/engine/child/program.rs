@@ -17,7 +17,16 @@ const PROMPT_HOOKS: [&str; 3] = ["before_prompt_build", "before_agent_start", "a
 
 /// What lets a program find its interpreter and its libraries, and says nothing of the user.
 const TOOLCHAIN: [&str; 10] = [
-    "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "CARGO_HOME", "GEM_PATH", "DOTNET_ROOT",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "PYTHONPATH",
+    "VIRTUAL_ENV",
+    "JAVA_HOME",
+    "GOROOT",
+    "RUSTUP_HOME",
+    "CARGO_HOME",
+    "GEM_PATH",
+    "DOTNET_ROOT",
 ];
 
 pub(in crate::engine) enum Program {
@@ -61,7 +70,9 @@ impl Program {
 }
 
 fn unwritable(cause: io::Error) -> DriverError {
-    DriverError::Setup(format!("cannot write to the temporary folder: {cause}; free some space, or set TMPDIR"))
+    DriverError::Setup(format!(
+        "cannot write to the temporary folder: {cause}; free some space, or set TMPDIR"
+    ))
 }
 
 fn bridge(launch: &Launch) -> Result<Command, DriverError> {
@@ -76,12 +87,15 @@ fn bridge(launch: &Launch) -> Result<Command, DriverError> {
 
 fn scrub_environment(command: &mut Command, launch: &Launch) {
     let scratch = &launch.scratch;
-    let kept = TOOLCHAIN.iter().chain(&["PATH"]).filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let kept =
+        TOOLCHAIN.iter().chain(&["PATH"]).filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.env_clear().envs(kept).env("LANG", "C.UTF-8").env("TZ", "UTC").env("NO_COLOR", "1");
     command.env("HOME", scratch.home()).env("TMPDIR", scratch.temporary());
     command.env("OPENCLAW_STATE_DIR", scratch.state());
     command.env("OPENCLAW_CONFIG_PATH", scratch.state().join("openclaw.json"));
-    command.envs(launch.config.env.iter().map(|(name, text)| (name, launch.backend.expand_text(text))));
+    command.envs(
+        launch.config.env.iter().map(|(name, text)| (name, launch.backend.expand_text(text))),
+    );
 }
 
 /// Also writes the host's configuration to its file, which engines read.
@@ -121,7 +135,8 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["loader"] = json!(Loader::of(launch.release));
     greeting["loader"]["hooks"] = json!(surface.hooks);
     greeting["loader"]["blockedHooks"] = blocked_hooks(plugin, surface, launch).into();
-    let allowed = launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
+    let allowed =
+        launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
     greeting["allow"] = allowed.chain(launch.backend.addresses()).collect();
     greeting["probes"] = launch.probes.is_some().into();
     greeting["inspect"] = launch.inspect.into();
@@ -135,6 +150,12 @@ fn blocked_hooks(plugin: &Plugin, surface: &Surface, launch: &Launch) -> Map<Str
         ("allowConversationAccess", &surface.conversation_hooks[..], false),
         ("allowPromptInjection", &PROMPT_HOOKS[..], true),
     ];
-    let denied = policies.into_iter().filter(|(setting, _, default)| !policy[setting].as_bool().unwrap_or(*default));
-    denied.flat_map(|(setting, hooks, _)| hooks.iter().map(move |hook| ((*hook).into(), setting.into()))).collect()
+    let denied = policies
+        .into_iter()
+        .filter(|(setting, _, default)| !policy[setting].as_bool().unwrap_or(*default));
+    denied
+        .flat_map(|(setting, hooks, _)| {
+            hooks.iter().map(move |hook| ((*hook).into(), setting.into()))
+        })
+        .collect()
 }

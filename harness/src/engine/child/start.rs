@@ -30,32 +30,53 @@ struct Hello {
 }
 
 /// There is no process if the plugin is refused.
-pub(super) async fn start(program: &Program, launch: &Launch, host: Rc<dyn Callbacks>) -> Result<(Loaded, Option<Running>), DriverError> {
+pub(super) async fn start(
+    program: &Program,
+    launch: &Launch,
+    host: Rc<dyn Callbacks>,
+) -> Result<(Loaded, Option<Running>), DriverError> {
     let plugin = match program {
         Program::Bridge(plugin) => Some(plugin),
         Program::Exec(_) => None,
     };
-    let known = Loaded { plugin_id: launch.target.name().into(), kinds: plugin.and_then(|it| it.kinds()), ..Loaded::default() };
+    let known = Loaded {
+        plugin_id: launch.target.name().into(),
+        kinds: plugin.and_then(|it| it.kinds()),
+        ..Loaded::default()
+    };
     let refused = |refusal| Ok((Loaded { refusal: Some(refusal), ..known.clone() }, None));
     let prepared = match program.prepare(launch)? {
         Ok(prepared) => prepared,
         Err(refusal) => return refused(refusal),
     };
-    let process = Process::start(prepared.command, prepared.modules, launch, host)
-        .map_err(|cause| DriverError::Setup(format!("cannot start the engine's process: {cause}")))?;
+    let process =
+        Process::start(prepared.command, prepared.modules, launch, host).map_err(|cause| {
+            DriverError::Setup(format!("cannot start the engine's process: {cause}"))
+        })?;
     let deadline = launch.deadline().max(LEAST_DEADLINE);
     let hello = match process.link.request("initialize", &prepared.greeting, None, deadline).await {
         Ok(Ok(hello)) => read_hello(hello)?,
-        Ok(Err(failure)) if plugin.is_some() => return Err(DriverError::Internal(format!("the bridge failed: {}", failure.message))),
-        Ok(Err(failure)) => return refused(refusal("register-threw", format!("`initialize` failed: {}", failure.message), "`initialize` must succeed with the default options")),
+        Ok(Err(failure)) if plugin.is_some() => {
+            return Err(DriverError::Internal(format!("the bridge failed: {}", failure.message)));
+        }
+        Ok(Err(failure)) => {
+            return refused(refusal(
+                "register-threw",
+                format!("`initialize` failed: {}", failure.message),
+                "`initialize` must succeed with the default options",
+            ));
+        }
         Err(Silence::Lost(how)) if plugin.is_none() && NOT_RUN.contains(&how.as_str()) => {
             let said = process.link.output.borrow().last_lines();
-            return Err(DriverError::Setup(format!("the command given to --exec cannot be run; check its spelling and the PATH: {said:?}")));
+            return Err(DriverError::Setup(format!(
+                "the command given to --exec cannot be run; check its spelling and the PATH: {said:?}"
+            )));
         }
         Err(silence) => return refused(explain(silence, plugin.is_some())),
     };
 
-    let is_uninstalled = |name: &String| plugin.is_some_and(|it| it.is_packed() && it.depends_on(name));
+    let is_uninstalled =
+        |name: &String| plugin.is_some_and(|it| it.is_packed() && it.depends_on(name));
     if let Some(name) = hello.missing.filter(is_uninstalled) {
         return Err(DriverError::Setup(format!(
             "the package needs {name:?}, and ctxcheck installs nothing; run `npm install` on the \
@@ -80,8 +101,13 @@ fn read_hello(answer: serde_json::Value) -> Result<Hello, DriverError> {
     let problem = match serde_json::from_value::<Hello>(answer) {
         Ok(Hello { setup: Some(problem), .. }) => problem,
         Ok(hello) if hello.protocol == frame::PROTOCOL => return Ok(hello),
-        Ok(Hello { protocol, .. }) => format!("the engine speaks version {protocol} of the protocol, and this ctxcheck speaks version {}", frame::PROTOCOL),
-        Err(error) => format!("the engine's answer to `initialize` cannot be read ({error}); it should be like {expected}"),
+        Ok(Hello { protocol, .. }) => format!(
+            "the engine speaks version {protocol} of the protocol, and this ctxcheck speaks version {}",
+            frame::PROTOCOL
+        ),
+        Err(error) => format!(
+            "the engine's answer to `initialize` cannot be read ({error}); it should be like {expected}"
+        ),
     };
     Err(DriverError::Setup(problem))
 }

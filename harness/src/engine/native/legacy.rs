@@ -34,7 +34,10 @@ impl Instance for Legacy {
         Ok(match invocation.method {
             Method::Assemble => {
                 let estimate = tokens::weighed(params.messages(), "");
-                Payload::with_messages(json!({"estimatedTokens": estimate}), params.messages().to_vec())
+                Payload::with_messages(
+                    json!({"estimatedTokens": estimate}),
+                    params.messages().to_vec(),
+                )
             }
             Method::Compact => Payload::new(host.delegate_compaction(params.to_value()).await?),
             Method::CommitTurn => {

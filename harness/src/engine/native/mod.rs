@@ -32,7 +32,12 @@ pub trait Engine: 'static {
     fn methods(&self) -> &[Method];
 
     /// An `Err` is a throw.
-    fn call(&self, method: Method, params: Value, host: &Host) -> impl Future<Output = Result<Value, String>>;
+    fn call(
+        &self,
+        method: Method,
+        params: Value,
+        host: &Host,
+    ) -> impl Future<Output = Result<Value, String>>;
 }
 
 /// What an [`Engine`] can ask of the host during one call.
@@ -166,12 +171,15 @@ impl Driver for NativeDriver {
         };
         let (signal, aborted) = watch::channel(false);
         self.signals.borrow_mut().insert(invocation.id, signal);
-        let host = Host { callbacks, call: invocation.id, scratch: self.launch.scratch.clone(), aborted };
+        let host =
+            Host { callbacks, call: invocation.id, scratch: self.launch.scratch.clone(), aborted };
         let deadline = self.launch.deadline();
         let served = AssertUnwindSafe(self.serve(invocation, &host)).catch_unwind();
         let served = tokio::time::timeout(deadline, served).await;
         self.signals.borrow_mut().remove(&invocation.id);
-        let threw = |name: &str, message| Answer::Threw(Thrown { name: name.into(), message, frames: Vec::new() });
+        let threw = |name: &str, message| {
+            Answer::Threw(Thrown { name: name.into(), message, frames: Vec::new() })
+        };
         reply(match served {
             Ok(Ok(Ok(result))) => Answer::Returned(result),
             Ok(Ok(Err(message))) => threw("Error", message),

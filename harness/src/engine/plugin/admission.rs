@@ -39,14 +39,16 @@ impl Plugin {
         let loader = Loader::of(release);
         let manifest = self.manifest.as_ref().map_err(Refusal::clone)?;
         if let Some(why) = manifest.not_json.as_ref().filter(|_| !loader.strict) {
-            let problem = format!("is not the plain JSON that OpenClaw {} reads: {why}", release.version());
+            let problem =
+                format!("is not the plain JSON that OpenClaw {} reads: {why}", release.version());
             let help = "save it without comments, trailing commas or a byte-order mark";
             return Err(invalid(problem, help).into());
         }
         if loader.strict {
             self.check_range(release)?;
         }
-        let entry = self.check_entry(if loader.strict { &self.entry } else { &self.declared_entry })?;
+        let entry =
+            self.check_entry(if loader.strict { &self.entry } else { &self.declared_entry })?;
         if loader.needs_dependencies && !self.is_packed() {
             self.check_dependencies()?;
         }
@@ -72,7 +74,10 @@ impl Plugin {
     fn check_range(&self, release: Release) -> Result<(), Refusal> {
         let (openclaw, version) = (&self.package["openclaw"], release.version());
         let least = openclaw["install"]["minHostVersion"].as_str().map(range::at_least);
-        let ranges = [("compat.pluginApi", openclaw["compat"]["pluginApi"].as_str()), ("install.minHostVersion", least.as_deref())];
+        let ranges = [
+            ("compat.pluginApi", openclaw["compat"]["pluginApi"].as_str()),
+            ("install.minHostVersion", least.as_deref()),
+        ];
         for (setting, range) in ranges {
             let Some(range) = range else { continue };
             let help = match range::holds(range, version) {
@@ -81,7 +86,9 @@ impl Plugin {
                 Some(false) => "widen the range, or choose a host within it with --host",
                 Some(true) => continue,
             };
-            let message = format!("`openclaw.{setting}` in package.json is \"{range}\", which does not admit OpenClaw {version}");
+            let message = format!(
+                "`openclaw.{setting}` in package.json is \"{range}\", which does not admit OpenClaw {version}"
+            );
             return Err(refusal("host-range", message, help));
         }
         Ok(())
@@ -91,11 +98,19 @@ impl Plugin {
         let shown = entry.display();
         let Ok(real) = self.root.join(entry).canonicalize() else {
             let help = "build it, and list it in the package's `files`";
-            return Err(refusal("entry-missing", format!("the package lacks its entry, {shown}"), help));
+            return Err(refusal(
+                "entry-missing",
+                format!("the package lacks its entry, {shown}"),
+                help,
+            ));
         };
         if !real.starts_with(&self.root) || !real.is_file() {
             let message = format!("the entry {shown} is no file within the plugin's folder");
-            return Err(refusal("entry-outside", message, "name a file within the folder, and no link that leads out of it"));
+            return Err(refusal(
+                "entry-outside",
+                message,
+                "name a file within the folder, and no link that leads out of it",
+            ));
         }
         if matches!(self.origin, Origin::Folder | Origin::File) {
             check_trust(&self.root, "the plugin's folder")?;
@@ -115,13 +130,17 @@ impl Plugin {
         let is_absent = |name: &&String| {
             !self.root.ancestors().any(|folder| folder.join("node_modules").join(name).exists())
         };
-        let missing: Vec<_> = self.dependencies().filter(is_required).filter(is_absent).cloned().collect();
+        let missing: Vec<_> =
+            self.dependencies().filter(is_required).filter(is_absent).cloned().collect();
         if missing.is_empty() {
             return Ok(());
         }
         Err(refusal(
             "dependency-missing",
-            format!("package.json lists dependencies that are not installed: {}", missing.join(", ")),
+            format!(
+                "package.json lists dependencies that are not installed: {}",
+                missing.join(", ")
+            ),
             "run `npm install`; what the build bundles belongs in `devDependencies`",
         ))
     }
@@ -130,11 +149,19 @@ impl Plugin {
 fn check_trust(path: &Path, name: &str) -> Result<(), Refusal> {
     let Ok(file) = path.metadata() else { return Ok(()) };
     if file.mode() & WORLD_WRITABLE != 0 {
-        return Err(refusal("world-writable", format!("anyone may write to {name}"), "run `chmod o-w` on it"));
+        return Err(refusal(
+            "world-writable",
+            format!("anyone may write to {name}"),
+            "run `chmod o-w` on it",
+        ));
     }
     if file.uid() != 0 && file.uid() != nix::unistd::getuid().as_raw() {
         let message = format!("{name} belongs to another user");
-        return Err(refusal("foreign-owner", message, "`chown` it to the user who runs the host, or to root"));
+        return Err(refusal(
+            "foreign-owner",
+            message,
+            "`chown` it to the user who runs the host, or to root",
+        ));
     }
     Ok(())
 }

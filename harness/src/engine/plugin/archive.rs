@@ -26,14 +26,17 @@ pub fn unpack(archive: &Path) -> Result<(TempFolder, PathBuf), String> {
         if let Some(installed) = installed.find(|modules| modules.is_dir()) {
             std::os::unix::fs::symlink(installed, folder.path().join("node_modules"))?;
         }
-        let tops = fs::read_dir(&files)?.map(|top| Ok(top?.path())).collect::<io::Result<Vec<_>>>()?;
+        let tops =
+            fs::read_dir(&files)?.map(|top| Ok(top?.path())).collect::<io::Result<Vec<_>>>()?;
         let root = match &tops[..] {
             [only] if only.is_dir() => only.clone(),
             _ => files,
         };
         Ok((folder, root))
     };
-    unpack().map_err(|cause: io::Error| format!("cannot be unpacked: {cause}; give a .tgz that `npm pack` made"))
+    unpack().map_err(|cause: io::Error| {
+        format!("cannot be unpacked: {cause}; give a .tgz that `npm pack` made")
+    })
 }
 
 fn open(archive: &Path) -> io::Result<tar::Archive<impl Read>> {
@@ -47,7 +50,10 @@ fn check_headers(archive: &Path) -> io::Result<()> {
         let entry = entry?;
         let is_header = !entry.header().entry_type().is_file();
         bytes = bytes.saturating_add(entry.size());
-        if bytes > MAX_BYTES || count >= MAX_ENTRIES || (is_header && entry.size() > MAX_HEADER_BYTES) {
+        if bytes > MAX_BYTES
+            || count >= MAX_ENTRIES
+            || (is_header && entry.size() > MAX_HEADER_BYTES)
+        {
             let limit = format!("{} MiB and {MAX_ENTRIES} entries", MAX_BYTES >> 20);
             return Err(io::Error::other(format!("it is over the limit of {limit}")));
         }

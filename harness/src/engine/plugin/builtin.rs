@@ -23,7 +23,10 @@ pub(super) fn unpack(name: &str) -> Result<TempFolder, String> {
     let Some(files) = template(name) else {
         let names: Vec<_> = plugins().filter_map(|it| it.path().to_str()).chain([LEGACY]).collect();
         let guess = did_you_mean(name, names.iter().copied());
-        return Err(format!("no engine {name:?} is built in; there are {}{guess}", names.join(", ")));
+        return Err(format!(
+            "no engine {name:?} is built in; there are {}{guess}",
+            names.join(", ")
+        ));
     };
     let unpack = || {
         let folder = TempFolder::new(false)?;
@@ -31,5 +34,6 @@ pub(super) fn unpack(name: &str) -> Result<TempFolder, String> {
         files.extract(folder.path())?;
         Ok(folder)
     };
-    unpack().map_err(|cause: std::io::Error| format!("cannot write to the temporary folder: {cause}"))
+    unpack()
+        .map_err(|cause: std::io::Error| format!("cannot write to the temporary folder: {cause}"))
 }

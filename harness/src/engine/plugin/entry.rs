@@ -43,7 +43,8 @@ fn built_forms(source: &Path) -> Vec<PathBuf> {
         _ => return Vec::new(),
     };
     let dist = Path::new("dist");
-    let places = [dist.join(source.strip_prefix("src").unwrap_or(source)), dist.join(source), source.into()];
+    let places =
+        [dist.join(source.strip_prefix("src").unwrap_or(source)), dist.join(source), source.into()];
     places.iter().flat_map(|place| endings.map(|ending| place.with_extension(ending))).collect()
 }
 

@@ -39,7 +39,10 @@ impl Manifest {
                 format!("the plugin has no {MANIFEST}"),
                 "add one with `id`, `kind` and `configSchema`, and list it in the package's `files`",
             )),
-            Err(cause) => Err(invalid(format!("cannot be read: {cause}"), "make it a plain file of at most 256 KiB")),
+            Err(cause) => Err(invalid(
+                format!("cannot be read: {cause}"),
+                "make it a plain file of at most 256 KiB",
+            )),
         }
     }
 
@@ -47,10 +50,13 @@ impl Manifest {
         let whole = String::from_utf8_lossy(bytes);
         let text = whole.trim_start_matches(BYTE_ORDER_MARK);
         let (fields, not_json) = match serde_json::from_str::<Value>(text) {
-            Ok(fields) => (fields, (text != whole).then(|| "it starts with a byte-order mark".into())),
+            Ok(fields) => {
+                (fields, (text != whole).then(|| "it starts with a byte-order mark".into()))
+            }
             Err(error) => {
                 let lenient = (depth(text) <= MAX_DEPTH).then(|| json5::from_str(text).ok());
-                let broken = || invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
+                let broken =
+                    || invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
                 (lenient.flatten().ok_or_else(broken)?, Some(error.to_string()))
             }
         };
@@ -106,7 +112,11 @@ fn depth(text: &str) -> usize {
                 letters.find(|next| matches!(next, '\n' | '\r' | '\u{2028}' | '\u{2029}'));
             }
             (None, '/') if letters.next_if_eq(&'*').is_some() => {
-                while letters.next().is_some_and(|it| it != '*' || letters.next_if_eq(&'/').is_none()) {}
+                while letters
+                    .next()
+                    .is_some_and(|it| it != '*' || letters.next_if_eq(&'/').is_none())
+                {
+                }
             }
             (None, '[' | '{') => depth += 1,
             (None, ']' | '}') => depth = depth.saturating_sub(1),

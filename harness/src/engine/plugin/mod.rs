@@ -54,7 +54,8 @@ impl Plugin {
     pub fn find(given: &Path) -> Result<Self, String> {
         let shown = given.display();
         let path = given.canonicalize();
-        let path = path.map_err(|cause| format!("cannot open {shown}: {cause}; {WHAT_IS_A_PLUGIN}"))?;
+        let path =
+            path.map_err(|cause| format!("cannot open {shown}: {cause}; {WHAT_IS_A_PLUGIN}"))?;
         let name = given.to_string_lossy().to_lowercase();
         let parent = path.parent().unwrap_or(&path);
         let found = if path.is_dir() {
@@ -131,7 +132,8 @@ impl Plugin {
     pub fn admits(&self, release: Release) -> bool {
         let openclaw = &self.package["openclaw"];
         let least = openclaw["install"]["minHostVersion"].as_str().map(range::at_least);
-        let ranges = [&openclaw["compat"]["pluginApi"], &self.package["peerDependencies"]["openclaw"]];
+        let ranges =
+            [&openclaw["compat"]["pluginApi"], &self.package["peerDependencies"]["openclaw"]];
         let mut ranges = ranges.into_iter().filter_map(Value::as_str).chain(least.as_deref());
         ranges.all(|range| range::holds(range, release.version()) != Some(false))
     }
@@ -149,8 +151,10 @@ impl Plugin {
 /// Points to a plugin just below a folder that is none, as in a repository of several packages.
 fn nearby(folder: &Path) -> String {
     let entries = walkdir::WalkDir::new(folder).max_depth(3).sort_by_file_name().into_iter();
-    let entries = entries.filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git");
+    let entries =
+        entries.filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git");
     let manifest = entries.take(5_000).flatten().find(|entry| entry.file_name() == MANIFEST);
-    let below = manifest.as_ref().and_then(|found| found.path().parent()?.strip_prefix(folder).ok());
+    let below =
+        manifest.as_ref().and_then(|found| found.path().parent()?.strip_prefix(folder).ok());
     below.map_or(WHAT_IS_A_PLUGIN.into(), |below| format!("give its folder {}", below.display()))
 }

@@ -33,7 +33,9 @@ fn fill(root: &Value, schema: &Value, value: &mut Value, depth: u8) {
                 fill(root, property.unwrap_or(&schema["additionalProperties"]), field, depth);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|it| fill(root, &schema["items"], it, depth)),
+        Value::Array(items) => {
+            items.iter_mut().for_each(|it| fill(root, &schema["items"], it, depth))
+        }
         _ => {}
     }
 }
@@ -42,7 +44,8 @@ fn fill(root: &Value, schema: &Value, value: &mut Value, depth: u8) {
 pub fn validate(schema: &Value, given: &Value, options: &Value) -> Result<(), Rejection> {
     let validator = jsonschema::options().should_validate_formats(false);
     let is_dated = schema.get("$schema").is_some();
-    let validator = if is_dated { validator } else { validator.with_draft(jsonschema::Draft::Draft7) };
+    let validator =
+        if is_dated { validator } else { validator.with_draft(jsonschema::Draft::Draft7) };
     let validator = validator.build(schema).map_err(|error| {
         let problem = format!("has a `configSchema` that is no JSON Schema: {error}");
         invalid(problem, "correct the schema")
@@ -62,7 +65,8 @@ pub fn validate(schema: &Value, given: &Value, options: &Value) -> Result<(), Re
     if problems.is_empty() {
         return Ok(());
     }
-    let known = || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+    let known =
+        || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
     let mut names = given.as_object().into_iter().flat_map(|fields| fields.keys());
     let unknown = names.find(|name| !known().any(|other| other == *name));
     Err(Rejection::Setup(format!(

@@ -21,7 +21,8 @@ const PARAMETERS: &str = "exports, require, module, __filename, __dirname, __vit
     __vite_ssr_import_meta__, __ctxcheck_exporter__, babelHelpers";
 
 /// Each replacement is as long as what it replaces, so that the map still holds.
-const SYNCHRONOUS_IMPORT: (&str, &str) = ("await __vite_ssr_import__(", "      __vite_ssr_import__(");
+const SYNCHRONOUS_IMPORT: (&str, &str) =
+    ("await __vite_ssr_import__(", "      __vite_ssr_import__(");
 const UNSHADOWED_EXPORT: (&str, &str) =
     ("Object.defineProperty(__vite_ssr_exports__", "__ctxcheck_exporter__(__vite_ssr_exports__");
 
@@ -49,9 +50,16 @@ pub struct Transformed {
 
 impl Transforms {
     /// An `Err` is a syntax error, with its line and column.
-    pub fn get(&self, path: &Path, source: String, debug: bool) -> Result<Arc<Transformed>, String> {
+    pub fn get(
+        &self,
+        path: &Path,
+        source: String,
+        debug: bool,
+    ) -> Result<Arc<Transformed>, String> {
         let mut files = self.files();
-        let fits = |known: &&Arc<Transformed>| known.source == source && known.inline_map.is_some() == debug;
+        let fits = |known: &&Arc<Transformed>| {
+            known.source == source && known.inline_map.is_some() == debug
+        };
         if let Some(known) = files.get(path).filter(fits) {
             return Ok(known.clone());
         }
@@ -88,7 +96,10 @@ impl Transformed {
         };
         let strict = if self.is_module { "'use strict';" } else { "" };
         let map = self.inline_map.as_ref().map(|url| format!("\n//# sourceMappingURL={url}"));
-        format!("return ({PARAMETERS}) => {kind} () {{{strict}{body}\n}}{}", map.unwrap_or_default())
+        format!(
+            "return ({PARAMETERS}) => {kind} () {{{strict}{body}\n}}{}",
+            map.unwrap_or_default()
+        )
     }
 }
 
@@ -104,11 +115,13 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
     awaits.visit_program(&program);
 
     if kind.is_typescript() {
-        let scoping = SemanticBuilder::new().with_enum_eval(true).build(&program).semantic.into_scoping();
+        let scoping =
+            SemanticBuilder::new().with_enum_eval(true).build(&program).semantic.into_scoping();
         let mut options = TransformOptions::default();
         options.decorator.legacy = true;
         options.helper_loader.mode = HelperLoaderMode::External;
-        let stripped = Transformer::new(&allocator, path, &options).build_with_scoping(scoping, &mut program);
+        let stripped =
+            Transformer::new(&allocator, path, &options).build_with_scoping(scoping, &mut program);
         check(&stripped.diagnostics, &source)?;
     }
     let scoping = SemanticBuilder::new().build(&program).semantic.into_scoping();
@@ -116,15 +129,21 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
 
     // A `#!` line may not stand in a function. An empty comment takes its place, and gives the
     // wrapper the first line to itself.
-    program.hashbang = Some(oxc::ast::ast::Hashbang::new(oxc::span::SPAN, "", &oxc::ast::builder::AstBuilder::new(&allocator)));
-    let options = CodegenOptions { source_map_path: Some(path.to_owned()), ..CodegenOptions::default() };
+    program.hashbang = Some(oxc::ast::ast::Hashbang::new(
+        oxc::span::SPAN,
+        "",
+        &oxc::ast::builder::AstBuilder::new(&allocator),
+    ));
+    let options =
+        CodegenOptions { source_map_path: Some(path.to_owned()), ..CodegenOptions::default() };
     let printed = Codegen::new().with_options(options).build(&program);
     let tokens = printed.map.iter().flat_map(|map| map.get_tokens());
     let map = tokens
         .map(|it| ((it.get_dst_line(), it.get_dst_col()), (it.get_src_line(), it.get_src_col())))
         .collect();
     let inline_map = printed.map.filter(|_| debug).map(|map| map.to_data_url());
-    let body = printed.code.replacen("#!", "//", 1).replace(UNSHADOWED_EXPORT.0, UNSHADOWED_EXPORT.1);
+    let body =
+        printed.code.replacen("#!", "//", 1).replace(UNSHADOWED_EXPORT.0, UNSHADOWED_EXPORT.1);
     Ok(Transformed { body, is_module, awaits: awaits.0, map, inline_map, source })
 }
 
