@@ -55,11 +55,8 @@ async function extend(summary = "", newPassages, params) {
     signal: params.abortSignal,
   };
   for (const { text } of newPassages) {
-    summary = await summarise(
-      llm,
-      summary ? `Summary so far: ${summary}\n\n${text}` : text,
-      options,
-    );
+    const soFar = summary ? `Summary so far: ${summary}\n\n` : "";
+    summary = await summarise(llm, soFar + text, options);
   }
   return summary;
 }

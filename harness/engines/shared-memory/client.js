@@ -65,9 +65,9 @@ export class Client {
       body: JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    if (!response.ok)
-      throw new Error(`${route} answered ${response.status}: ${await response.text()}`);
-    return response.json();
+    const answer = await response.text();
+    if (!response.ok) throw new Error(`${route} answered ${response.status}: ${answer}`);
+    return JSON.parse(answer);
   }
 }
 

@@ -65,10 +65,10 @@ function createEngine(api, client, settled) {
 
     // A failure is thrown, so that the host keeps the turn and sends it again.
     async commitTurn(params) {
-      if (typeof params.advancementKey !== "string")
-        throw new TypeError("`advancementKey` must be a string");
+      const key = params.advancementKey;
+      if (typeof key !== "string") throw new TypeError("`advancementKey` must be a string");
       const messages = params.isHeartbeat || isExcluded(params) ? [] : messagesOf(params);
-      return client.add(params, messages, params.advancementKey);
+      return client.add(params, messages, key);
     },
 
     // Hosts before 2026.8 retry nothing, and quarantine an engine that throws. They do give the

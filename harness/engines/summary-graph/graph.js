@@ -36,8 +36,8 @@ export async function compact(session, params) {
   const shownSize = () => sizeOf(render(session.summaries)) + session.size();
   const tokensBefore = shownSize();
   try {
-    if (!(await grow(session, params, budgetOf(params, DEFAULT_BUDGET))))
-      return leaveToHost(params);
+    const saved = await grow(session, params, budgetOf(params, DEFAULT_BUDGET));
+    if (!saved) return leaveToHost(params);
   } catch (error) {
     return { ok: false, compacted: false, reason: `the summary failed: ${error}` };
   }
@@ -61,11 +61,8 @@ export async function grow(session, params, budget) {
   const options = { budget, focus: params.customInstructions, signal: params.abortSignal };
   const shown = session.summaries;
   const added = [];
-  for (const { from, to, text } of passages(
-    session.steps,
-    range,
-    Math.min(budget / 3, MAX_LEAF_TOKENS),
-  )) {
+  const leafSize = Math.min(budget / 3, MAX_LEAF_TOKENS);
+  for (const { from, to, text } of passages(session.steps, range, leafSize)) {
     const leaf = { from, to, text: await summarise(llm, text, options) };
     shown.push(leaf);
     added.push(leaf);
