@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod mutant;
 mod scenario_files;
 mod probes;
 mod engine;

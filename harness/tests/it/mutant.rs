@@ -1,0 +1,187 @@
+//! Small changes to the reference engines: faulty ones (mutants), and sound ones (variants).
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ctxcheck::config::{self, Config};
+use ctxcheck::contract::HostId;
+use serde::Deserialize;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+pub const ENGINES: [&str; 5] =
+    ["delegating", "owning", "summary-graph", "shared-memory", "retrieval"];
+
+/// The kinds of fault that engines are known to have.
+pub const KINDS: [&str; 24] = [
+    "activation",
+    "blocking-skip",
+    "budget",
+    "cache-prefix",
+    "capability",
+    "capture-loss",
+    "commit-protocol",
+    "compact-ineffective",
+    "concurrency",
+    "double-injection",
+    "duplication",
+    "durable-undeclared",
+    "instance-lifecycle",
+    "message-shape",
+    "pollution",
+    "recent-loss",
+    "replay-fidelity",
+    "session-boundary",
+    "side-effects",
+    "stall",
+    "summariser-failure",
+    "throws-on-valid-input",
+    "tool-pairing",
+    "turn-order",
+];
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mutant {
+    /// The file's name, without its ending.
+    #[serde(skip)]
+    pub name: String,
+    version: u32,
+    /// The reference engine that is changed.
+    pub base: String,
+    /// One of [`KINDS`]. For a variant, the fault that it could be mistaken for.
+    pub kind: String,
+    pub about: String,
+    /// The host on which the change shows, if that is not 2026.9.
+    pub host: Option<HostId>,
+    /// Whether the fault deserves no more than advice.
+    #[serde(default)]
+    pub advice: bool,
+    /// Settings on top of the base's `ctxcheck.toml`.
+    #[serde(default)]
+    config: toml::Table,
+    edits: Vec<Edit>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Edit {
+    file: PathBuf,
+    /// A text that stands exactly once in the file.
+    find: String,
+    replace: String,
+}
+
+pub fn engines_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/engines")
+}
+
+impl Mutant {
+    /// The faulty engines, by name.
+    pub fn all() -> Vec<Self> {
+        Self::read_folder("mutants")
+    }
+
+    /// The sound engines that look like faulty ones, by name.
+    pub fn variants() -> Vec<Self> {
+        Self::read_folder("variants")
+    }
+
+    /// Every change in a folder of `harness/engines`, by name.
+    pub fn read_folder(folder: &str) -> Vec<Self> {
+        let files = files_in(&engines_folder().join(folder));
+        files.filter(|path| config::is_toml(path)).map(|path| Self::read(&path)).collect()
+    }
+
+    pub fn read(path: &Path) -> Self {
+        let text = fs::read_to_string(path).unwrap();
+        let mutant: Self =
+            toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        assert_eq!(mutant.version, 1, "{} has an unknown version", path.display());
+        Self { name: path.file_stem().unwrap().to_string_lossy().into(), ..mutant }
+    }
+
+    /// A copy of the base engine, changed. Its `ctxcheck.toml` is in the same folder.
+    pub fn build(&self) -> TempDir {
+        let built = TempDir::with_prefix(format!("{}-", self.name)).unwrap();
+        let base = engines_folder().join(&self.base);
+        for source in files_in(&base) {
+            let copy = built.path().join(source.strip_prefix(&base).unwrap());
+            fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            fs::copy(source, copy).unwrap();
+        }
+        for Edit { file, find, replace } in &self.edits {
+            rewrite(&built.path().join(file), |text| {
+                let found = text.matches(find).count();
+                assert_eq!(found, 1, "{}: {find:?} must stand once in {file:?}", self.name);
+                text.replace(find, replace)
+            });
+        }
+        rewrite(&built.path().join(config::FILE_NAME), |text| {
+            let mut settings = text.parse().unwrap();
+            merge(&mut settings, &self.config);
+            settings.to_string()
+        });
+        built
+    }
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| entry.file_name() != ".ctxcheck").map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path())
+}
+
+fn rewrite(path: &Path, change: impl FnOnce(&str) -> String) {
+    fs::write(path, change(&fs::read_to_string(path).unwrap())).unwrap();
+}
+
+fn merge(settings: &mut toml::Table, extra: &toml::Table) {
+    for (key, value) in extra {
+        match (settings.get_mut(key), value) {
+            (Some(toml::Value::Table(inner)), toml::Value::Table(more)) => merge(inner, more),
+            _ => drop(settings.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+/// A change that merely broke the syntax would be "caught" for the wrong reason.
+#[test]
+fn every_change_applies_and_parses() {
+    const PARSE: &str = "for (const file of process.argv.slice(1)) {
+        const text = fs.readFileSync(file, 'utf8');
+        try { file.endsWith('.json') ? JSON.parse(text) : new vm.SourceTextModule(text); }
+        catch (error) { console.log(file, error.message); }
+    }";
+    let changes = [Mutant::all(), Mutant::variants()].concat();
+    let built: Vec<_> = changes.iter().map(Mutant::build).collect();
+    let mut node = Command::new("node");
+    node.args(["--experimental-vm-modules", "--eval", PARSE]);
+    for (change, folder) in changes.iter().zip(&built) {
+        assert!(!change.about.is_empty() && !change.edits.is_empty(), "{}", change.name);
+        Config::read(&[folder.path().join(config::FILE_NAME)]).unwrap();
+        node.args(change.edits.iter().map(|edit| folder.path().join(&edit.file)));
+    }
+    let parsed = node.output().unwrap();
+    assert!(parsed.status.success(), "{}", String::from_utf8_lossy(&parsed.stderr));
+    assert_eq!(String::from_utf8_lossy(&parsed.stdout), "");
+}
+
+#[test]
+fn the_mutants_cover_every_kind_of_fault() {
+    let kinds: BTreeSet<_> = Mutant::all().into_iter().map(|mutant| mutant.kind).collect();
+    assert_eq!(Vec::from_iter(kinds), KINDS);
+}
+
+/// Each engine must stand alone to be copied, so they hold copies of the files that they share.
+#[test]
+fn the_engines_copies_of_a_library_file_are_equal() {
+    let mut first_copies = BTreeMap::new();
+    for path in ENGINES.iter().flat_map(|name| files_in(&engines_folder().join(name).join("lib"))) {
+        let first =
+            first_copies.entry(path.file_name().unwrap().to_owned()).or_insert(path.clone());
+        assert!(fs::read(&first).unwrap() == fs::read(&path).unwrap(), "{first:?} and {path:?}");
+    }
+}
