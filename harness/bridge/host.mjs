@@ -7,7 +7,7 @@ import { ask, notify } from "./wire.mjs";
 
 /**
  * @typedef {object} Settings What `initialize` brings.
- * @property {{ id: string, root: string, entry: string, name: string, version?: string, description?: string, tools: string[] }} plugin
+ * @property {{ id: string, root: string, entry: string, name: string, version?: string, description?: string, tools: string[], kinds: string[] }} plugin
  * @property {string} hostVersion
  * @property {Record<string, any>} config
  * @property {unknown} options
@@ -22,6 +22,8 @@ import { ask, notify } from "./wire.mjs";
  * @typedef {object} Loader How this release loads a plugin.
  * @property {boolean} strict whether `register` must be synchronous, and names must be declared
  * @property {boolean} activate whether `activate` may stand for `register`
+ * @property {boolean} receiver whether `register` is called as a method
+ * @property {"always" | "first" | "never"} native when JavaScript is held to Node's own rules
  * @property {boolean} discovery whether a read-only registration follows the full one
  * @property {string[]} hooks
  * @property {Record<string, string>} blockedHooks the setting that each would need

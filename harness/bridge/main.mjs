@@ -9,6 +9,7 @@ import { watchFiles } from "./guard/files.mjs";
 import { watchLoop } from "./guard/loop.mjs";
 import { guardNetwork } from "./guard/network.mjs";
 import { isBusy, leftovers, watchWork } from "./guard/work.mjs";
+import { guardWorkers } from "./guard/workers.mjs";
 import { Unsupplied, forgetIncidents, report, settings } from "./host.mjs";
 import { captureOutput } from "./output.mjs";
 import { load, unload } from "./plugin/load.mjs";
@@ -27,6 +28,7 @@ const controls = {
     if (settings.probes) probes = await import("./probes.mjs");
     captureOutput();
     guardNetwork(settings.allow, report);
+    guardWorkers(settings.allow, report);
     watchFiles();
     watchChildren();
     watchWork();

@@ -24,7 +24,7 @@ function placeOf(file) {
   const inState = isWithin(file, state) ? file.slice(state.length + 1) : "";
   if (inState === "openclaw.json") return "host-config";
   if (HOST_STORE.test(inState) || (TRANSCRIPT.test(inState) && existsSync(file))) return "transcript";
-  if (isWithin(file, "/dev")) return undefined;
+  if (isWithin(file, "/dev") && !isWithin(file, "/dev/shm")) return undefined;
   if (task.getStore()?.isDiscovery) return "discovery";
   return isWithin(file, scratch) || isWithin(file, settings.plugin.root) ? undefined : "outside";
 }

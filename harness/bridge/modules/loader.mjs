@@ -4,102 +4,97 @@
 import Module, { createRequire, isBuiltin } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { types } from "node:util";
+import vm from "node:vm";
 
 import { Refused } from "../errors.mjs";
 import { settings } from "../host.mjs";
 import { isSdk, sdkModule } from "../plugin/sdk.mjs";
 import { askNow } from "../wire.mjs";
+import { babelHelpers, declaredFormat, exportAll, isModule, modules, namespace } from "./interop.mjs";
 import { isOldNode, lack, noticeNewerModule } from "./node-version.mjs";
 import { isOwn, isTypeScript, resolve } from "./resolve.mjs";
 import { mapStacks, rewritten } from "./stack.mjs";
 
-/** @typedef {{ exports: any, id: string, filename: string, path: string }} Record */
-/** @typedef {{ code: string, isModule: boolean, awaits: boolean, run?: Function }} Compiled */
+/**
+ * @typedef {{ exports: any, id: string, filename: string, path: string, loaded: boolean }} Loaded
+ * @typedef {{ body: string, isModule: boolean, awaits: boolean, bareJson?: string, map?: string }} Source
+ */
 
 /** Why Node may fail to `require` a dependency that the host's loader can run. */
 const NEEDS_REWRITING = /^ERR_(REQUIRE_ESM|REQUIRE_CYCLE_MODULE|MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|IMPORT_ATTRIBUTE_MISSING|IMPORT_ASSERTION_TYPE_MISSING)$/;
+/** The same length, so that every column stays where it is. */
+const [AWAITED_IMPORT, PLAIN_IMPORT] = ["await __vite_ssr_import__(", "      __vite_ssr_import__("];
 
 const nativeRequire = createRequire(import.meta.url);
 const internals = /** @type {any} */ (Module);
 
-/** @type {Map<string, Compiled>} */
+/** @type {Map<string, Source>} */
+const sources = new Map();
+/** @type {Map<string, Function>} */
 const compiled = new Map();
-/** @type {WeakMap<object, object>} */
-const namespaces = new WeakMap();
 
 /** @param {string} file */
-function compile(file) {
-  let result = compiled.get(file);
-  if (!result) {
-    const { error, ...parts } = askNow("module.load", { file });
-    if (error) throw new SyntaxError(error);
-    compiled.set(file, (result = /** @type {Compiled} */ (parts)));
-    rewritten.add(file);
-  }
-  return result;
+const shown = (file) => path.relative(settings.plugin.root, file);
+
+/** @type {(file: string) => Source} */
+function read(file) {
+  const source = sources.get(file) ?? askNow("module.load", { file });
+  if (source.error) throw new SyntaxError(source.error);
+  sources.set(file, source);
+  rewritten.add(file);
+  return source;
 }
 
-/** Node's own compiler, so that `import()` works even within `eval`. @type {(code: string, file: string) => Function} */
-function evaluate(code, file) {
+/**
+ * The names stand outside the module's own scope, which may declare them again.
+ * @type {(file: string, names: string[], isAsync: boolean) => Function}
+ */
+function compile(file, names, isAsync) {
+  const { body, isModule, map } = read(file);
+  const head = `return ${isAsync ? "async " : ""}function () {${isModule ? "'use strict';" : ""}`;
+  const key = `${head}${names}${file}`;
+  let run = compiled.get(key);
+  if (run) return run;
+  const code = `${head}${isAsync ? body : body.replaceAll(AWAITED_IMPORT, PLAIN_IMPORT)}\n}`;
   try {
-    return new internals(file)._compile(code, file, "commonjs");
+    // The option lets `import()` work within `eval`, where bundles hide it from their bundler.
+    const options = { filename: file, importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER };
+    run = vm.compileFunction(map ? `${code}\n//# sourceMappingURL=${map}` : code, names, options);
   } catch (error) {
     // The text has parsed once already.
-    if (isOldNode && error instanceof SyntaxError) lack(`the syntax of ${path.basename(file)}`);
+    if (isOldNode && error instanceof SyntaxError) lack(`the syntax of ${shown(file)}`);
     throw error;
   }
+  compiled.set(key, run);
+  return run;
 }
-
-/** What `import * as` gives for a module that may be CommonJS. @param {any} exports */
-function namespace(exports) {
-  if (Object(exports) !== exports) return { default: exports };
-  if (types.isModuleNamespaceObject(exports) || (exports.__esModule && "default" in exports)) return exports;
-  if (exports[Symbol.toStringTag] === "Module") return exports;
-  let result = namespaces.get(exports);
-  if (!result) {
-    namespaces.set(exports, (result = Object.create(exports)));
-    for (const key of Object.keys(exports)) {
-      Object.defineProperty(result, key, { get: () => exports[key], enumerable: true, configurable: true });
-    }
-    Object.defineProperty(result, "default", { value: exports, enumerable: true });
-  }
-  return result;
-}
-
-/** @type {(exports: object, source: any) => void} */
-function exportAll(exports, source) {
-  for (const key of Object.keys(source)) {
-    if (key === "default" || key === "__esModule" || Object.hasOwn(exports, key)) continue;
-    Object.defineProperty(exports, key, { get: () => source[key], enumerable: true, configurable: true });
-  }
-}
-
-/** What the rewritten form of TypeScript's decorators calls. */
-const helpers = {
-  /** @type {(decorators: Function[], target: any, key?: string, descriptor?: any) => unknown} */
-  decorate(decorators, target, key, descriptor) {
-    if (key === undefined) return decorators.reduceRight((made, apply) => apply(made) ?? made, target);
-    const own = descriptor === null ? Object.getOwnPropertyDescriptor(target, key) : descriptor;
-    const last = decorators.reduceRight((made, apply) => apply(target, key, made) ?? made, own);
-    return last && Object.defineProperty(target, key, last);
-  },
-  /** @type {(at: number, apply: Function) => (target: unknown, key: unknown) => void} */
-  decorateParam: (at, apply) => (target, key) => void apply(target, key, at),
-};
 
 class TopLevelAwait extends Refused {
   /** @param {string} file */
   constructor(file) {
     const help = "move the `await` into the engine's factory or a service's `start`: the host loads plugins synchronously";
-    super("top-level-await", `${path.relative(settings.plugin.root, file)} uses \`await\` at the top level`, help);
+    super("top-level-await", `${shown(file)} uses \`await\` at the top level`, help);
   }
+}
+
+/** @type {(file: string, specifier: string, name: string) => Refused} */
+function missingExport(file, specifier, name) {
+  const where = isSdk(specifier) ? ` on OpenClaw ${settings.hostVersion}` : "";
+  const help = "import a name that exists; for one that only some hosts have, use `import * as` and check for it";
+  return new Refused("export-missing", `${shown(file)} imports \`${name}\` from "${specifier}", which has no such export${where}`, help);
 }
 
 /** One evaluation of the plugin's modules. Each registration has its own. */
 export class Graph {
-  /** @type {Map<string, Record>} */
-  #records = new Map();
+  /** @type {Map<string, Loaded>} */
+  #loaded = new Map();
+  /** The exports of the ES modules that may yet gain names, or lost some with their types. */
+  #open = new WeakSet();
+
+  /** @param {boolean} isNative whether JavaScript files are held to Node's own rules */
+  constructor(isNative) {
+    this.isNative = isNative;
+  }
 
   /** @type {(specifier: string, importer: string, how: "import" | "require") => any} */
   require(specifier, importer, how) {
@@ -110,7 +105,7 @@ export class Graph {
 
   /** @param {string} file */
   load(file) {
-    const known = this.#records.get(file);
+    const known = this.#loaded.get(file);
     if (known) return known.exports;
     if (/\.(json|node)$/.test(file)) return nativeRequire(file);
     if (!isOwn(file) && !isTypeScript(file)) {
@@ -122,85 +117,143 @@ export class Graph {
         if (!NEEDS_REWRITING.test(code)) throw error;
       }
     }
-    const source = compile(file);
-    if (source.awaits) throw new TopLevelAwait(file);
-    source.run ??= evaluate(source.code, file);
-    const record = this.#record(file, source);
+    if (read(file).awaits) throw new TopLevelAwait(file);
+    const module = this.#begin(file);
     try {
-      this.#run(source.run, record, (specifier) => namespace(this.require(specifier, file, "import")));
+      this.#run(module, false);
     } catch (error) {
-      this.#records.delete(file);
+      this.#loaded.delete(file);
       throw error;
     }
-    return record.exports;
+    this.#finish(module);
+    return module.exports;
   }
 
   /** @type {(specifier: string, importer: string) => Promise<unknown>} */
   async import(specifier, importer) {
     if (specifier.startsWith("data:")) return import(specifier);
     try {
-      return namespace(this.require(specifier, importer, "import"));
+      return this.#link(specifier, importer);
     } catch (error) {
       if (Object(error).code === "MODULE_NOT_FOUND") Object(error).code = "ERR_MODULE_NOT_FOUND";
       if (!(error instanceof TopLevelAwait)) throw error;
     }
     const file = resolve(specifier, importer, "import");
     if (!isOwn(file)) return import(pathToFileURL(file).href);
-    const { code } = askNow("module.load", { file, asynchronous: true });
-    const record = this.#record(file, compile(file));
-    await this.#run(evaluate(code, file), record, (inner) => this.import(inner, file));
-    return record.exports;
+    const module = this.#begin(file);
+    await this.#run(module, true);
+    this.#finish(module);
+    return module.exports;
   }
 
-  /** @type {(file: string, source: Compiled) => Record} */
-  #record(file, { isModule }) {
-    const record = { exports: {}, id: file, filename: file, path: path.dirname(file) };
-    if (isModule) {
-      Object.defineProperties(record.exports, { __esModule: { value: true }, [Symbol.toStringTag]: { value: "Module" } });
+  /** @param {string} file */
+  #followsNode(file) {
+    return this.isNative && !isTypeScript(file);
+  }
+
+  /** @type {(specifier: string, importer: string, names?: string[]) => unknown} */
+  #link(specifier, importer, names = []) {
+    const exports = this.require(specifier, importer, "import");
+    if (!this.#followsNode(importer)) {
+      return namespace(exports, settings.loader.native === "always" ? "compiler" : "lenient");
     }
-    this.#records.set(file, record);
-    return record;
+    const isComplete = isSdk(specifier) || (isModule(exports) && !this.#open.has(exports));
+    const missing = isComplete && names.find((name) => !(name in exports));
+    if (missing) throw missingExport(importer, specifier, missing);
+    return isSdk(specifier) ? exports : namespace(exports, "node");
   }
 
-  /** The arguments are in the order of the wrapper in `transform.rs`. @type {(run: Function, record: Record, importNow: (specifier: string) => unknown) => unknown} */
-  #run(run, record, importNow) {
-    const { exports, filename, path: dirname } = record;
-    /** @type {(specifier: string, how?: "import" | "require") => string} */
-    const find = (specifier, how = "require") => {
-      if (isSdk(specifier)) return sdkModule(specifier) && specifier;
-      return isBuiltin(specifier) ? specifier : resolve(specifier, filename, how);
+  /** @param {string} file */
+  #begin(file) {
+    const source = read(file);
+    if (this.#followsNode(file) && source.isModule && declaredFormat(file) === "commonjs") {
+      throw new SyntaxError(`${shown(file)} is an ES module, but its ending or its package.json says CommonJS`);
+    }
+    if (this.#followsNode(file) && source.bareJson) {
+      throw new TypeError(`${shown(file)} imports "${source.bareJson}" without \`with { type: "json" }\``);
+    }
+    const module = { exports: {}, id: file, filename: file, path: path.dirname(file), loaded: false };
+    if (source.isModule) {
+      modules.add(Object.defineProperty(module.exports, "__esModule", { value: true }));
+      this.#open.add(module.exports);
+    }
+    this.#loaded.set(file, module);
+    return module;
+  }
+
+  /** @param {Loaded} module */
+  #finish(module) {
+    module.loaded = true;
+    if (!isTypeScript(module.filename)) this.#open.delete(module.exports);
+  }
+
+  /** @type {(module: Loaded, isAsync: boolean) => unknown} */
+  #run(module, isAsync) {
+    const { exports, filename: file } = module;
+    const isPure = this.#followsNode(file) && (read(file).isModule || declaredFormat(file) === "module");
+    const importLater = async (/** @type {unknown} */ specifier) => this.import(String(specifier), file);
+    /** @type {(specifier: string, options?: { importedNames: string[] }) => unknown} */
+    const importNow = (specifier, options) => this.#link(specifier, file, options?.importedNames);
+    const scope = {
+      __vite_ssr_exports__: exports,
+      __vite_ssr_import__: isAsync ? importLater : importNow,
+      __vite_ssr_dynamic_import__: importLater,
+      __vite_ssr_exportAll__: (/** @type {unknown} */ source) => exportAll(exports, source),
+      __vite_ssr_import_meta__: importMeta(file),
+      __ctxcheck_exporter__: Object.defineProperty,
+      babelHelpers,
+      ...(!isPure && { exports, module, require: this.#requireFor(file), __filename: file, __dirname: module.path }),
     };
-    const require = Object.assign((/** @type {string} */ specifier) => this.require(specifier, filename, "require"), {
-      resolve: (/** @type {string} */ specifier) => find(specifier),
+    return compile(file, Object.keys(scope), isAsync)(...Object.values(scope)).call(isPure ? undefined : exports);
+  }
+
+  /** @param {string} file */
+  #requireFor(file) {
+    return Object.assign((/** @type {string} */ specifier) => this.require(specifier, file, "require"), {
+      resolve: (/** @type {string} */ specifier) => locate(specifier, file, "require"),
       cache: nativeRequire.cache,
     });
-    const meta = {
-      url: pathToFileURL(filename).href,
-      filename,
-      dirname,
-      resolve(/** @type {string} */ specifier) {
-        if (specifier.startsWith(".")) return new URL(specifier, meta.url).href;
-        const found = find(specifier, "import");
-        return path.isAbsolute(found) ? pathToFileURL(found).href : found;
-      },
-    };
-    const importLater = async (/** @type {unknown} */ specifier) => this.import(String(await specifier), filename);
-    const all = (/** @type {unknown} */ source) => exportAll(exports, source);
-    const body = run(exports, require, record, filename, dirname, exports, importNow, importLater, all, meta, Object.defineProperty, helpers);
-    return body.call(exports);
   }
 }
 
-/** Brings the SDK and TypeScript to `createRequire`, and to dependencies. @param {Graph} graph */
+/** @type {typeof resolve} */
+function locate(specifier, importer, how) {
+  if (isSdk(specifier)) return sdkModule(specifier) && specifier;
+  return isBuiltin(specifier) ? specifier : resolve(specifier, importer, how);
+}
+
+/** @param {string} filename */
+function importMeta(filename) {
+  const url = pathToFileURL(filename).href;
+  return {
+    url,
+    filename,
+    dirname: path.dirname(filename),
+    resolve(/** @type {string} */ specifier) {
+      if (specifier.startsWith(".")) return new URL(specifier, url).href;
+      const found = locate(specifier, filename, "import");
+      return path.isAbsolute(found) ? pathToFileURL(found).href : found;
+    },
+  };
+}
+
+/** Brings the SDK and TypeScript to `createRequire`, and to dependencies. @param {() => Graph} graph */
 export function hookIntoNode(graph) {
   mapStacks();
-  const { _load: load } = internals;
+  const { _load: load, _resolveFilename: resolveFilename } = internals;
   /** @type {(specifier: string, parent?: { filename?: string }, ...rest: unknown[]) => unknown} */
   internals._load = (specifier, parent, ...rest) => {
-    if (isSdk(specifier)) return sdkModule(specifier);
-    noticeNewerModule(specifier);
     const importer = parent?.filename;
+    if (isSdk(specifier)) {
+      // The oldest host offers the SDK to its own `require` alone, so the package must be installed.
+      if (!settings.loader.strict && rewritten.has(importer ?? "")) resolveFilename.call(Module, specifier, parent);
+      return sdkModule(specifier);
+    }
+    noticeNewerModule(specifier);
     const isOurs = importer && rewritten.has(importer) && !isBuiltin(specifier) && !specifier.startsWith("node:");
-    return isOurs ? graph.require(specifier, importer, "require") : load.call(Module, specifier, parent, ...rest);
+    return isOurs ? graph().require(specifier, importer, "require") : load.call(Module, specifier, parent, ...rest);
   };
+  /** @type {(specifier: string, ...rest: unknown[]) => string} */
+  internals._resolveFilename = (specifier, ...rest) =>
+    isSdk(specifier) ? sdkModule(specifier) && specifier : resolveFilename.call(Module, specifier, ...rest);
 }

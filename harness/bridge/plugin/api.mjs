@@ -8,6 +8,8 @@ import { createRuntime, expandHome } from "./runtime.mjs";
 
 /** @typedef {import("./registry.mjs").Registry} Registry */
 
+const MEMORY_ONLY = ["registerMemoryCapability", "registerMemoryPromptSection", "registerMemoryFlushPlan", "registerMemoryRuntime"];
+
 /**
  * The real members, each with our value if we have one.
  * @type {(shape: Record<string, any>, ours: any, name: string) => any}
@@ -78,8 +80,13 @@ function registerHook(_registry, _events, _handler, options) {
   if (!name && settings.loader.strict) throw new Error("api.registerHook needs a `name` among its options");
 }
 
-/** @type {(registry: Registry, mode: string) => object} */
-export function createApi(registry, mode) {
+/** @param {string} name */
+const refuseMemory = (name) => () => {
+  throw new Error(`api.${name} is only for a plugin whose \`kind\` includes "memory"`);
+};
+
+/** @type {(registry: Registry, mode: string, kinds: unknown[]) => object} */
+export function createApi(registry, mode, kinds) {
   const { plugin, config, options, loader } = settings;
   /** @type {Record<string, (registry: Registry, ...args: any[]) => void>} */
   const registrars = { registerContextEngine, registerTool, on, registerService, registerHook };
@@ -93,6 +100,7 @@ export function createApi(registry, mode) {
   ]);
   const ours = {
     ...Object.fromEntries(bound),
+    ...Object.fromEntries(kinds.includes("memory") ? [] : MEMORY_ONLY.map((name) => [name, refuseMemory(name)])),
     id: plugin.id,
     name: plugin.name,
     version: plugin.version ?? undefined,

@@ -6,6 +6,7 @@ import { Refused, describe, summarise } from "../errors.mjs";
 import { Unsupplied, settings, task } from "../host.mjs";
 import { Graph, hookIntoNode } from "../modules/loader.mjs";
 import { lacking } from "../modules/node-version.mjs";
+import { isTypeScript } from "../modules/resolve.mjs";
 import { createLogger, log } from "../output.mjs";
 import { createApi } from "./api.mjs";
 import { Registry, makeTools, registry, runHook } from "./registry.mjs";
@@ -21,30 +22,46 @@ const discovered = new Registry();
 
 /** The object or function that a module offers as its plugin. @param {any} exports */
 function findPlugin(exports) {
-  const { strict, activate } = settings.loader;
+  const { strict, activate, receiver } = settings.loader;
   const chain = [exports];
   while (chain.length < (strict ? 12 : 2) && chain[0]?.default) chain.unshift(chain[0].default);
-  for (const candidate of activate ? chain.slice(0, 1) : chain) {
+  for (const candidate of strict ? chain : chain.slice(0, 1)) {
     if (typeof candidate === "function") return { register: candidate };
     const register = candidate?.register ?? (activate ? candidate?.activate : undefined);
-    if (typeof register === "function") return { id: candidate.id, register };
+    if (typeof register === "function") return { id: candidate.id, kind: candidate.kind, register: receiver ? register.bind(candidate) : register };
   }
   const hasActivate = typeof chain[0]?.activate === "function";
   const help = hasActivate ? "rename `activate` to `register`" : "export default an object with `register(api)`, or that function itself";
   throw new Refused("register-missing", "the entry exports no `register` function", help);
 }
 
-/** @type {(into: Registry, graph: Graph, mode: string) => unknown} */
-function register(into, graph, mode) {
+/** Evaluates the plugin's modules afresh, and gives the entry's exports. @param {(graph: Graph) => void} [use] */
+function evaluate(use) {
+  const { loader: { native }, plugin: { entry } } = settings;
+  const load = (/** @type {boolean} */ isNative) => {
+    const graph = new Graph(isNative);
+    use?.(graph);
+    return graph.load(entry);
+  };
+  if (native !== "first" || isTypeScript(entry)) return load(native === "always");
+  try {
+    return load(true);
+  } catch {
+    return load(false);
+  }
+}
+
+/** @type {(into: Registry, exports: unknown, mode: string) => unknown} */
+function register(into, exports, mode) {
   const { plugin, loader } = settings;
-  const { id, register } = findPlugin(graph.load(plugin.entry));
+  const { id, kind, register } = findPlugin(exports);
   if (loader.strict && id && id !== plugin.id) {
     const message = `the entry's id is "${id}", and the manifest's is "${plugin.id}"`;
     throw new Refused("id-mismatch", message, "give the exported plugin the manifest's id");
   }
   let result;
   try {
-    result = register(createApi(into, mode));
+    result = register(createApi(into, mode, [kind ?? plugin.kinds].flat()));
   } catch (error) {
     throw explainRegister(error);
   } finally {
@@ -76,6 +93,9 @@ function explain(error) {
   const message = `loading the entry threw ${summarise(error)}`;
   if (typeof specifier === "string" && !/^[./]/.test(specifier)) {
     return { cause: "dependency-missing", message, help: `list "${specifier}" in \`dependencies\`, and run \`npm install\`` };
+  }
+  if (/^(require|module|exports|__dirname|__filename) is not defined/.test(describe(error).message)) {
+    return { cause: "import-threw", message, help: "an ES module has no such name; use `import`, `export` and `import.meta`" };
   }
   const cause = error instanceof SyntaxError ? "syntax-error" : "import-threw";
   return { cause, message, help: "the entry, and all that it imports, must load without an error" };
@@ -120,10 +140,11 @@ async function start() {
 
 /** The answer to `initialize`. */
 export async function load() {
-  const graph = new Graph();
-  hookIntoNode(graph);
+  /** @type {Graph} */
+  let full;
+  hookIntoNode(() => full);
   try {
-    const pending = register(registry, graph, "full");
+    const pending = register(registry, evaluate((graph) => (full = graph)), "full");
     if (pending) await tolerate("`register`", () => pending);
     if (registry.engines.size === 0) await sleep(LATE_MS);
   } catch (error) {
@@ -133,7 +154,7 @@ export async function load() {
   }
   await start();
   if (settings.loader.discovery) {
-    const discover = () => void register(discovered, new Graph(), "discovery");
+    const discover = () => void register(discovered, evaluate(), "discovery");
     await tolerate("the discovery registration", () => task.run({ isDiscovery: true }, discover));
   }
   if (lacking) return needsNewerNode();

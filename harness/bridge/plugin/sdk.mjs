@@ -11,7 +11,7 @@ const SPECIFIER = /^@?openclaw\/(plugin-sdk(?:\/.+?)?)(?:\.js)?$/;
 const SECRETS = /\b(?:sk-|ghp_|github_pat_|xox[a-z]-|gsk_|AIza|npm_)[\w-]{10,}|(?<=\bBearer )[\w.+/=-]{18,}/g;
 
 /** @param {string} specifier */
-export const isSdk = (specifier) => SPECIFIER.test(specifier);
+export const isSdk = (specifier) => SPECIFIER.test(specifier) && (settings.loader.strict || specifier[0] !== "@");
 
 /** @param {unknown} key */
 function parseAgentSessionKey(key) {
@@ -113,7 +113,7 @@ export function sdkModule(specifier) {
     const error = new Error(`Cannot find module '${specifier}'`);
     throw Object.assign(error, { code: "MODULE_NOT_FOUND", specifier });
   }
-  exports = Object.defineProperty({}, "__esModule", { value: true });
+  exports = {};
   for (const name of new Set(names)) provide(exports, name, `openclaw/${subpath}`);
   modules.set(subpath, exports);
   return exports;

@@ -11,6 +11,8 @@ use std::process::{Child, Command, Stdio};
 const JANITOR: &str = r#"trap '' HUP INT TERM; read _ && exit
 sleep 0.2; chmod -R u+rwx "$0"; rm -rf "$0""#;
 
+const MEMORY: &str = "/dev/shm";
+
 pub(super) struct TempFolder {
     path: PathBuf,
     /// `None` for a folder that is kept.
@@ -27,7 +29,10 @@ pub struct Scratch {
 
 impl TempFolder {
     pub fn new(keep: bool) -> io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("ctxcheck-").tempdir()?;
+        let mut builder = tempfile::Builder::new();
+        let builder = builder.prefix("ctxcheck-");
+        let in_memory = (!keep && has_room_in_memory()).then(|| builder.tempdir_in(MEMORY).ok());
+        let folder = in_memory.flatten().map_or_else(|| builder.tempdir(), Ok)?;
         // Node names files by their real paths, and macOS keeps temporary ones behind a link.
         let path = folder.path().canonicalize()?;
         let mut janitor = Command::new("/bin/sh");
@@ -41,6 +46,23 @@ impl TempFolder {
     pub fn path(&self) -> &Path {
         &self.path
     }
+}
+
+/// An engine that keeps a database spends most of its time waiting for a disk.
+#[cfg(target_os = "linux")]
+fn has_room_in_memory() -> bool {
+    use nix::sys::statvfs::{FsFlags, statvfs};
+
+    std::env::var_os("TMPDIR").is_none()
+        && statvfs(MEMORY).is_ok_and(|it| {
+            let free = u128::from(it.blocks_available()) * u128::from(it.fragment_size());
+            free >= 2 << 30 && !it.flags().contains(FsFlags::ST_NOEXEC)
+        })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_room_in_memory() -> bool {
+    false
 }
 
 impl Drop for TempFolder {

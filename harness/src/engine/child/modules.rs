@@ -32,7 +32,7 @@ impl Modules {
     pub fn answer(&self, method: &str, params: &Value) -> Value {
         let file = Path::new(params["file"].as_str().unwrap_or_default());
         match method {
-            "load" => self.load(file, params["asynchronous"] == true).unwrap_or_else(|problem| {
+            "load" => self.load(file).unwrap_or_else(|problem| {
                 let file = file.strip_prefix(self.plugin.root()).unwrap_or(file);
                 json!({"error": format!("{}:{problem}", file.display())})
             }),
@@ -50,7 +50,7 @@ impl Modules {
         }
     }
 
-    fn load(&self, file: &Path, asynchronous: bool) -> Result<Value, String> {
+    fn load(&self, file: &Path) -> Result<Value, String> {
         if file.metadata().is_ok_and(|file| file.len() > MAX_SOURCE_BYTES) {
             return Err(format!(" it is over the limit of {} MiB", MAX_SOURCE_BYTES >> 20));
         }
@@ -64,8 +64,6 @@ impl Modules {
             _ => text.to_owned(),
         };
         let made = self.plugin.transforms.get(file, source, self.inspect)?;
-        Ok(
-            json!({"code": made.code(asynchronous), "isModule": made.is_module, "awaits": made.awaits}),
-        )
+        Ok(json!(made))
     }
 }

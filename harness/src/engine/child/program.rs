@@ -129,6 +129,7 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
         "root": plugin.root().to_string_lossy(),
         "entry": admitted.entry.to_string_lossy(),
         "tools": admitted.manifest.tools,
+        "kinds": admitted.manifest.kinds,
     });
     greeting["options"] = admitted.options.clone();
     greeting["api"] = surface.api.clone();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::manifest::{MANIFEST, Manifest, invalid};
-use super::release::Loader;
+use super::release::{Loader, Native};
 use super::{Origin, Plugin, entry, options, range, refusal};
 use crate::contract::Release;
 use crate::trace::Refusal;
@@ -45,6 +45,7 @@ impl Plugin {
             return Err(invalid(problem, help).into());
         }
         if loader.strict {
+            self.check_package(&loader)?;
             self.check_range(release)?;
         }
         let entry =
@@ -59,6 +60,9 @@ impl Plugin {
             options::apply_defaults(schema, &mut options);
         }
         options::validate(schema, given, &options)?;
+        if !loader.strict && options.as_object().is_some_and(|set| set.is_empty()) {
+            options = Value::Null;
+        }
 
         let is_unbuilt = loader.strict && self.is_packed() && entry::is_typescript(&entry);
         let dropped = is_unbuilt.then(|| {
@@ -71,17 +75,34 @@ impl Plugin {
         Ok(Admitted { manifest, entry, options, dropped: Vec::from_iter(dropped) })
     }
 
+    fn check_package(&self, loader: &Loader) -> Result<(), Refusal> {
+        if self.package_has_mark && loader.native == Native::Always {
+            let message = "package.json starts with a byte-order mark";
+            return Err(refusal("package-invalid", message, "save it as UTF-8 without the mark"));
+        }
+        let entries = &self.package["openclaw"]["extensions"];
+        let is_path = |entry: &Value| entry.as_str().is_some_and(|path| !path.trim().is_empty());
+        if !entries.is_null() && !entries.as_array().is_some_and(|list| list.iter().all(is_path)) {
+            let message = "`openclaw.extensions` in package.json is no list of paths";
+            return Err(refusal("package-invalid", message, r#"write it as ["./index.js"]"#));
+        }
+        Ok(())
+    }
+
     fn check_range(&self, release: Release) -> Result<(), Refusal> {
         let (openclaw, version) = (&self.package["openclaw"], release.version());
-        let least = openclaw["install"]["minHostVersion"].as_str().map(range::at_least);
+        let least = openclaw["install"]["minHostVersion"].as_str();
         let ranges = [
             ("compat.pluginApi", openclaw["compat"]["pluginApi"].as_str()),
-            ("install.minHostVersion", least.as_deref()),
+            ("install.minHostVersion", least),
         ];
         for (setting, range) in ranges {
             let Some(range) = range else { continue };
             let help = match range::holds(range, version) {
                 _ if range.contains("||") => "write one range, since the host reads no `||`",
+                _ if least == Some(range) && !range::is_floor(range) => {
+                    "write it as \">=2026.3.7\""
+                }
                 None => "write a range such as \">=2026.3.7\"",
                 Some(false) => "widen the range, or choose a host within it with --host",
                 Some(true) => continue,

@@ -30,9 +30,19 @@ pub fn find(root: &Path, package: &Value) -> Result<(PathBuf, PathBuf), String> 
         return Ok((declared, entry));
     }
     let index = INDEXES.into_iter().find(|index| root.join(index).is_file());
-    index.map(|index| (index.into(), index.into())).ok_or_else(|| {
+    let index = index.map(PathBuf::from).or_else(|| first_script(root));
+    index.map(|index| (index.clone(), index)).ok_or_else(|| {
         r#"has no entry: name it in package.json, as "openclaw": {"extensions": ["./dist/index.js"]}, or add an index.ts or index.js"#.into()
     })
+}
+
+/// The host takes a folder without an index for a folder of plugins, each one file.
+fn first_script(root: &Path) -> Option<PathBuf> {
+    let names = root.read_dir().ok()?.flatten().map(|entry| PathBuf::from(entry.file_name()));
+    let is_aside = |name: &Path| {
+        [".d.", ".test.", ".config."].iter().any(|part| name.to_string_lossy().contains(part))
+    };
+    names.filter(|name| is_script(name) && !is_aside(name)).min()
 }
 
 fn built_forms(source: &Path) -> Vec<PathBuf> {

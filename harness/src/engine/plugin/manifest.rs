@@ -77,13 +77,15 @@ pub(super) fn invalid(problem: String, help: &str) -> Refusal {
     refusal("manifest-invalid", format!("{MANIFEST} {problem}"), help)
 }
 
-/// Null if there is none.
-pub(super) fn read_package(root: &Path) -> Result<Value, String> {
+/// Null if there is none, and whether it starts with a byte-order mark.
+pub(super) fn read_package(root: &Path) -> Result<(Value, bool), String> {
     let bytes = match read_file(&root.join(PACKAGE), MAX_PACKAGE_BYTES) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Value::Null),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok((Value::Null, false)),
         other => other.map_err(|cause| format!("has a {PACKAGE} that cannot be read: {cause}"))?,
     };
-    serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches(BYTE_ORDER_MARK))
+    let text = String::from_utf8_lossy(&bytes);
+    serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK))
+        .map(|package| (package, text.starts_with(BYTE_ORDER_MARK)))
         .map_err(|error| format!("has a {PACKAGE} that is not JSON: {error}; put that right first"))
 }
 

@@ -31,6 +31,7 @@ pub(super) struct Plugin {
     manifest: Result<Manifest, Refusal>,
     /// `package.json`, or null.
     package: Value,
+    package_has_mark: bool,
     /// The entry that the user or the package names, relative to the root.
     declared_entry: PathBuf,
     /// What newer hosts load in its place.
@@ -83,7 +84,7 @@ impl Plugin {
     }
 
     fn read(root: &Path, named: Option<&Path>, origin: Origin) -> Result<Self, String> {
-        let package = manifest::read_package(root)?;
+        let (package, package_has_mark) = manifest::read_package(root)?;
         if !root.join(MANIFEST).exists() && package["openclaw"]["extensions"].is_null() {
             return Err(format!("is no plugin, as it has no {MANIFEST}; {}", nearby(root)));
         }
@@ -101,7 +102,17 @@ impl Plugin {
             Err(_) => package["name"].as_str().unwrap_or(&folder_name).to_owned(),
         };
         let (root, transforms) = (root.to_owned(), Transforms::default());
-        Ok(Self { root, origin, id, manifest, package, declared_entry, entry, transforms })
+        Ok(Self {
+            root,
+            origin,
+            id,
+            manifest,
+            package,
+            package_has_mark,
+            declared_entry,
+            entry,
+            transforms,
+        })
     }
 
     pub fn id(&self) -> &str {
@@ -131,10 +142,17 @@ impl Plugin {
     /// Whether every range of hosts that the package declares holds this release.
     pub fn admits(&self, release: Release) -> bool {
         let openclaw = &self.package["openclaw"];
-        let least = openclaw["install"]["minHostVersion"].as_str().map(range::at_least);
-        let ranges =
-            [&openclaw["compat"]["pluginApi"], &self.package["peerDependencies"]["openclaw"]];
-        let mut ranges = ranges.into_iter().filter_map(Value::as_str).chain(least.as_deref());
+        let least = &openclaw["install"]["minHostVersion"];
+        let ranges = [
+            &openclaw["compat"]["pluginApi"],
+            &self.package["peerDependencies"]["openclaw"],
+            least,
+        ];
+        // A version that stands alone may be no more than the one that the author tried.
+        let mut ranges = ranges
+            .into_iter()
+            .filter_map(Value::as_str)
+            .filter(|it| it.contains(['<', '>', '^', '~']));
         ranges.all(|range| range::holds(range, release.version()) != Some(false))
     }
 

@@ -2,9 +2,9 @@
 
 type Version = [u64; 3];
 
-/// `minHostVersion` is written with or without its operator.
-pub fn at_least(version: &str) -> String {
-    format!(">={}", version.trim().trim_start_matches(">="))
+/// Whether the range is `>=` and one whole version, as `minHostVersion` must be.
+pub fn is_floor(range: &str) -> bool {
+    range.trim().strip_prefix(">=").and_then(read).is_some_and(|(_, given, _)| given == 3)
 }
 
 /// `None` if the range cannot be read, as with `latest` or `workspace:*`.

@@ -15,11 +15,24 @@ pub struct Loader {
     pub strict: bool,
     /// Whether `activate` may stand for `register`.
     activate: bool,
+    /// Whether `register` is called as a method.
+    receiver: bool,
+    pub native: Native,
     /// Whether a read-only registration follows the full one.
     discovery: bool,
     /// Whether every listed dependency must be installed, imported or not.
     #[serde(skip)]
     pub needs_dependencies: bool,
+}
+
+/// When the host leaves JavaScript to Node, whose rules are stricter than its own loader's.
+#[derive(Serialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Native {
+    Always,
+    /// If that fails, its own loader tries.
+    First,
+    Never,
 }
 
 /// Recorded from the release by `.ci/record-surface.mjs`.
@@ -41,6 +54,12 @@ impl Loader {
         Self {
             strict: release >= Release::V2026_7,
             activate: !is_newest,
+            receiver: is_newest,
+            native: match release {
+                Release::V2026_3 => Native::Never,
+                Release::V2026_7 => Native::First,
+                Release::V2026_9 => Native::Always,
+            },
             discovery: is_newest,
             needs_dependencies: is_newest,
         }

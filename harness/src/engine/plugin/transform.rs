@@ -1,28 +1,25 @@
-//! Rewrites a TypeScript file or an ES module as a function that the bridge can call at once.
+//! Rewrites a TypeScript file or an ES module as the body of a function, for the bridge to call.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use oxc::allocator::Allocator;
-use oxc::ast::ast::{ArrowFunctionExpression, AwaitExpression, ForOfStatement, Function};
+use oxc::ast::ast::{
+    ArrowFunctionExpression, AwaitExpression, ForOfStatement, Function, Hashbang, Statement,
+};
+use oxc::ast::builder::AstBuilder;
 use oxc::ast_visit::{Visit, walk};
 use oxc::codegen::{Codegen, CodegenOptions};
 use oxc::diagnostics::Diagnostics;
 use oxc::parser::{ParseOptions, Parser};
 use oxc::semantic::{ScopeFlags, SemanticBuilder};
-use oxc::span::SourceType;
+use oxc::span::{SPAN, SourceType};
 use oxc::transformer::{HelperLoaderMode, TransformOptions, Transformer};
 use oxc::transformer_plugins::ModuleRunnerTransform;
+use serde::Serialize;
 
-/// What `loader.mjs` passes. They stand outside the module's own scope, which may reuse a name.
-const PARAMETERS: &str = "exports, require, module, __filename, __dirname, __vite_ssr_exports__, \
-    __vite_ssr_import__, __vite_ssr_dynamic_import__, __vite_ssr_exportAll__, \
-    __vite_ssr_import_meta__, __ctxcheck_exporter__, babelHelpers";
-
-/// Each replacement is as long as what it replaces, so that the map still holds.
-const SYNCHRONOUS_IMPORT: (&str, &str) =
-    ("await __vite_ssr_import__(", "      __vite_ssr_import__(");
+/// A module may have an `Object` of its own. Both are the same length, so that the map still holds.
 const UNSHADOWED_EXPORT: (&str, &str) =
     ("Object.defineProperty(__vite_ssr_exports__", "__ctxcheck_exporter__(__vite_ssr_exports__");
 
@@ -36,16 +33,24 @@ type Position = (u32, u32);
 #[derive(Default)]
 pub struct Transforms(Mutex<HashMap<PathBuf, Arc<Transformed>>>);
 
+/// As `loader.mjs` reads it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Transformed {
-    source: String,
     body: String,
-    pub is_module: bool,
+    is_module: bool,
     /// Whether it uses `await` outside any function.
-    pub awaits: bool,
-    /// From the body to the source, in order.
-    map: Vec<(Position, Position)>,
-    /// The same map for a debugger, as a URL.
+    awaits: bool,
+    /// A JSON file that it imports without saying so.
+    bare_json: Option<String>,
+    /// The map for a debugger, as a URL.
+    #[serde(rename = "map")]
     inline_map: Option<String>,
+    /// From the body to the source, in order.
+    #[serde(skip)]
+    map: Vec<(Position, Position)>,
+    #[serde(skip)]
+    source: String,
 }
 
 impl Transforms {
@@ -87,22 +92,6 @@ impl Transforms {
     }
 }
 
-impl Transformed {
-    pub fn code(&self, asynchronous: bool) -> String {
-        let (from, to) = SYNCHRONOUS_IMPORT;
-        let (kind, body) = match asynchronous {
-            true => ("async function", self.body.clone()),
-            false => ("function", self.body.replace(from, to)),
-        };
-        let strict = if self.is_module { "'use strict';" } else { "" };
-        let map = self.inline_map.as_ref().map(|url| format!("\n//# sourceMappingURL={url}"));
-        format!(
-            "return ({PARAMETERS}) => {kind} () {{{strict}{body}\n}}{}",
-            map.unwrap_or_default()
-        )
-    }
-}
-
 fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, String> {
     let allocator = Allocator::default();
     let kind = SourceType::from_path(path).unwrap_or_default().with_unambiguous(true);
@@ -113,6 +102,12 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
     let mut program = parsed.program;
     let mut awaits = TopLevelAwait(false);
     awaits.visit_program(&program);
+    let bare_json = program.body.iter().find_map(|statement| match statement {
+        Statement::ImportDeclaration(import) if import.with_clause.is_none() => {
+            import.source.value.ends_with(".json").then(|| import.source.value.to_string())
+        }
+        _ => None,
+    });
 
     if kind.is_typescript() {
         let scoping =
@@ -129,11 +124,7 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
 
     // A `#!` line may not stand in a function. An empty comment takes its place, and gives the
     // wrapper the first line to itself.
-    program.hashbang = Some(oxc::ast::ast::Hashbang::new(
-        oxc::span::SPAN,
-        "",
-        &oxc::ast::builder::AstBuilder::new(&allocator),
-    ));
+    program.hashbang = Some(Hashbang::new(SPAN, "", &AstBuilder::new(&allocator)));
     let options =
         CodegenOptions { source_map_path: Some(path.to_owned()), ..CodegenOptions::default() };
     let printed = Codegen::new().with_options(options).build(&program);
@@ -144,7 +135,7 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
     let inline_map = printed.map.filter(|_| debug).map(|map| map.to_data_url());
     let body =
         printed.code.replacen("#!", "//", 1).replace(UNSHADOWED_EXPORT.0, UNSHADOWED_EXPORT.1);
-    Ok(Transformed { body, is_module, awaits: awaits.0, map, inline_map, source })
+    Ok(Transformed { body, is_module, awaits: awaits.0, bare_json, map, inline_map, source })
 }
 
 fn check(diagnostics: &Diagnostics, source: &str) -> Result<(), String> {

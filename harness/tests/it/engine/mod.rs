@@ -1,5 +1,10 @@
 //! The drivers, against small plugins that each test writes.
 
+mod exec;
+mod faults;
+mod finding;
+mod guard;
+mod loading;
 mod wire;
 
 use std::cell::{Cell, RefCell};

@@ -1,0 +1,39 @@
+// A worker thread has its own copy of Node's modules, so each runs this file before its own.
+
+import { syncBuiltinESMExports } from "node:module";
+import threads from "node:worker_threads";
+
+import { guardNetwork } from "./network.mjs";
+
+const NAME = "ctxcheck.guard";
+
+/** @type {(allow: string[], report?: (incident: any) => void) => void} */
+export function guardWorkers(allow, report) {
+  /** @type {threads.BroadcastChannel | undefined} */
+  let channel;
+  const preload = JSON.stringify(import.meta.url);
+  threads.setEnvironmentData(NAME, allow);
+  threads.Worker = class Worker extends threads.Worker {
+    /**
+     * @param {string | URL} script
+     * @param {threads.WorkerOptions} [options]
+     */
+    constructor(script, options = {}) {
+      if (report && !channel) {
+        channel = new threads.BroadcastChannel(NAME).unref();
+        channel.onmessage = (event) => report(Object(event).data);
+      }
+      // `--import` does not hold for a script that is given as text.
+      const text = options.eval && `import(${preload}).then(() => (0, eval)(${JSON.stringify(script)}))`;
+      super(text || script, { ...options, execArgv: [...(options.execArgv ?? []), `--import=${import.meta.url}`] });
+    }
+  };
+}
+
+if (!threads.isMainThread) {
+  const allow = /** @type {string[]} */ (threads.getEnvironmentData(NAME));
+  const channel = new threads.BroadcastChannel(NAME).unref();
+  guardNetwork(allow, (incident) => channel.postMessage(incident));
+  guardWorkers(allow);
+  syncBuiltinESMExports();
+}
