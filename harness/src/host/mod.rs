@@ -2,3 +2,66 @@
 
 pub mod keys;
 pub mod model;
+mod modelled;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::config::Config;
+use crate::contract::HostId;
+use crate::engine::{Coverage, DriverError, Probes, Target};
+use crate::scenario::Scenario;
+use crate::trace::Trace;
+
+/// Which plugin to run, and how.
+#[derive(Clone)]
+pub struct Setup {
+    pub target: Target,
+    pub config: Arc<Config>,
+    /// An installed OpenClaw, to run in place of the model.
+    pub real_host: Option<PathBuf>,
+    pub probes: Option<Arc<Probes>>,
+    pub inspect: bool,
+    pub show_output: bool,
+    pub keep_state: bool,
+    /// Whether the model feeds an engine that the host would bypass. No real host does.
+    pub feed_bypassed: bool,
+}
+
+impl Setup {
+    pub fn new(target: Target, config: impl Into<Arc<Config>>) -> Self {
+        Self {
+            target,
+            config: config.into(),
+            real_host: None,
+            probes: None,
+            inspect: false,
+            show_output: false,
+            keep_state: false,
+            feed_bypassed: true,
+        }
+    }
+}
+
+/// A gateway with the plugin installed. Dropping it ends its processes.
+#[async_trait(?Send)]
+pub trait Host {
+    /// Scenarios share one plugin process and scratch folder. A lost process is started again for
+    /// the next.
+    async fn play(&mut self, scenario: &Scenario) -> Result<Trace, DriverError>;
+
+    /// What the plugin's code has done since the last such request, if it has probes.
+    async fn coverage(&self) -> Option<Coverage>;
+
+    /// The scratch folder, if it outlasts the host.
+    fn kept_state(&self) -> Option<PathBuf>;
+
+    async fn close(self: Box<Self>);
+}
+
+/// Must run within a `LocalSet`.
+pub async fn open(setup: &Setup, id: HostId) -> Result<Box<dyn Host>, DriverError> {
+    Ok(Box::new(modelled::Modelled::open(setup, id).await?))
+}

@@ -81,6 +81,8 @@ pub enum Kind {
 pub struct Request {
     /// What the engine and the plugin's hooks added to the system prompt.
     pub addition: String,
+    /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
+    pub addition_leads: bool,
     /// User, assistant and tool-result messages, those that the host adds included.
     pub messages: Vec<Message>,
     pub window: u32,

@@ -1,0 +1,180 @@
+//! One attempt at a turn: bootstrap, assembly, and the tool loop up to a reply or a failure.
+
+use super::Flow;
+use super::assembly::Context;
+use super::maintain::Occasion;
+use super::opening::User;
+use super::profile::{FailedReplies, Overflow, Retry};
+use super::repair;
+use super::turn::Run;
+use crate::contract::{Message, Runtime, Trigger};
+use crate::host::model::Move;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Replied,
+    /// The turn is over, with neither a reply nor an error.
+    Silent,
+    Failed,
+    Again,
+    Overflow {
+        tokens: u64,
+        /// Whether the built-in compaction has already run within the attempt.
+        has_compacted: bool,
+    },
+}
+
+impl Run<'_> {
+    pub async fn attempt(&mut self) -> Flow<Ending> {
+        if let Some(lease) = self.engine() {
+            self.gateway.bootstrap(&self.fenced(), lease).await?;
+        }
+        let opening = self.opening();
+        let mut context = self.assemble_first(opening.history, opening.prompt).await?;
+        if repair::is_unreadable(&context.assembled) {
+            return Ok(Ending::Failed);
+        }
+        if self.precheck(&context).await? {
+            return Ok(Ending::Again);
+        }
+        context.work = opening.work;
+        self.submit_prompt(&mut context, opening.user).await?;
+        let (ending, is_aborted) = self.tool_loop(&mut context).await?;
+        self.close(context, ending, is_aborted).await.map(|()| ending)
+    }
+
+    async fn submit_prompt(&mut self, context: &mut Context, user: User) -> Flow {
+        let added =
+            self.gateway.prompt_hooks(&self.scope, &context.prompt, &context.assembled).await?;
+        let decorated = self.decorate(&context.prompt, &added);
+        let own =
+            Some(std::mem::take(&mut context.addition)).filter(|addition| !addition.is_empty());
+        context.addition = own.into_iter().chain(added.system).collect::<Vec<_>>().join("\n\n");
+        context.stored = match user {
+            User::New => Some(self.admit(&context.prompt, &decorated)?),
+            User::Stored => self.admitted.map(|index| {
+                self.scope.session.transcript.borrow().entries()[index].message.clone()
+            }),
+            User::Absent => None,
+        };
+        let as_stored = context.stored.clone().filter(|stored| stored.text() == decorated);
+        let has_image = self.turn.spec.image && user != User::Absent;
+        context.shown =
+            Some(as_stored.unwrap_or_else(|| self.gateway.author.user(&decorated, has_image)));
+        match context.stored.as_ref().filter(|_| user == User::New) {
+            Some(stored) => self.ingest_as_added(stored).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Also says whether the user stopped the turn.
+    async fn tool_loop(&mut self, context: &mut Context) -> Flow<(Ending, bool)> {
+        let mut has_compacted = false;
+        let ending = loop {
+            let messages = self.assemble_again(context).await?;
+            if repair::is_unreadable(&messages) {
+                break Ending::Failed;
+            }
+            let (mut next, tokens) = self.ask_model(&messages, &context.addition);
+            if matches!(next, Move::ServerError) && self.profile.retry == Retry::Repeats {
+                next = self.ask_model(&messages, &context.addition).0;
+            }
+            match next {
+                Move::Tools(_) | Move::Spawn(_) | Move::Reply => {
+                    self.scope.session.usage.set(tokens)
+                }
+                Move::ServerError => break Ending::Again,
+                Move::BadRequest => {
+                    self.store_failure(context, "error", "400 the request is invalid")?;
+                    break Ending::Failed;
+                }
+                Move::Abort => {
+                    self.store_failure(context, "aborted", "the request was aborted")?;
+                    return Ok((Ending::Failed, true));
+                }
+                Move::Overflow { .. } => {
+                    self.store_failure(context, "error", "400 context_length_exceeded")?;
+                    match self.compact_in_attempt(context, has_compacted).await? {
+                        Some(true) => has_compacted = true,
+                        Some(false) => break Ending::Silent,
+                        None => break Ending::Overflow { tokens, has_compacted },
+                    }
+                    continue;
+                }
+            }
+            for message in self.carry_out(next, tokens).await? {
+                self.scope.session.append(message.clone())?;
+                self.ingest_as_added(&message).await?;
+                context.work.push(message);
+            }
+            if matches!(next, Move::Reply) {
+                break Ending::Replied;
+            }
+        };
+        Ok((ending, false))
+    }
+
+    async fn ingest_as_added(&self, message: &Message) -> Flow {
+        if let Some(lease) = self.engine().filter(|_| self.profile.ingests_committed_turns) {
+            self.gateway.ingest(&self.scope, lease, message, self.is_heartbeat()).await?;
+        }
+        Ok(())
+    }
+
+    fn store_failure(&self, context: &mut Context, stop_reason: &str, why: &str) -> Flow {
+        if self.profile.failed_replies != FailedReplies::Dropped {
+            let failure = self.gateway.author.failure(stop_reason, why);
+            self.scope.session.append(failure.clone())?;
+            context.work.push(failure);
+        }
+        Ok(())
+    }
+
+    /// The built-in answer to an overflow, which goes on from the transcript and not from the
+    /// engine's assembly. `None` if it leaves the overflow to the turn, else whether it worked.
+    async fn compact_in_attempt(
+        &self,
+        context: &mut Context,
+        has_compacted: bool,
+    ) -> Flow<Option<bool>> {
+        let gateway = self.gateway;
+        let is_on =
+            self.profile.overflow != Overflow::Engine && gateway.runtime() == Runtime::Embedded;
+        if !is_on || has_compacted || self.engine_owns_compaction() {
+            return Ok(None);
+        }
+        let keep_all = (self.profile.overflow == Overflow::BuiltIn)
+            .then(|| self.scope.session.transcript.borrow().start());
+        let Some(first_kept) = gateway.first_to_keep(&self.scope, Trigger::Overflow).or(keep_all)
+        else {
+            context.work.pop();
+            return Ok(Some(false));
+        };
+        if gateway.summarise_before(&self.scope, first_kept).await?["compacted"] != true {
+            return Ok(None);
+        }
+        context.assembled = self.scope.session.transcript.borrow_mut().history().to_vec();
+        context.assembled.pop_if(|last| last.is_failed_reply());
+        (context.shown, context.stored, context.work) = (None, None, Vec::new());
+        Ok(Some(true))
+    }
+
+    /// Hands the attempt's messages to the engine, on a host that does so without a commit.
+    async fn close(&mut self, context: Context, ending: Ending, is_aborted: bool) -> Flow {
+        let gateway = self.gateway;
+        if let Some(epoch) = context.epoch.clone() {
+            self.scope.session.thread.replace(Some((epoch, context.running())));
+        }
+        let Some(lease) = self.engine() else { return Ok(()) };
+        if !self.profile.has_durable_turns {
+            self.is_fed = gateway.feed(&self.scope, lease, self.batch(&context)).await?;
+            // After a reply, the turn decides whether the user waits for this.
+            if self.is_fed && ending != Ending::Replied && !is_aborted {
+                gateway.maintain(&self.scope, lease, Occasion::AfterTurn).await?;
+            }
+        } else if self.profile.ingests_committed_turns && ending == Ending::Replied {
+            gateway.feed_at_once(&self.scope, lease, self.batch(&context)).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! The host's own compaction: one summary in place of the older part of the transcript.
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::budget::Budget;
+use super::gateway::Gateway;
+use super::messages::shorten;
+use super::recorder::Scope;
+use super::transcript::Entry;
+use crate::contract::{Message, Role, Trigger, tokens};
+use crate::trace::Notice;
+
+const KEEP_RECENT_TOKENS: u64 = 20_000;
+const MAX_SUMMARY_CHARS: usize = 16_000;
+const INSTRUCTION: &str =
+    "Summarise this conversation, so that the work can go on from the summary.";
+
+impl Gateway {
+    /// Gives the result as `delegateCompactionToRuntime` does.
+    pub async fn compact_built_in(&self, scope: &Scope, trigger: Trigger) -> Flow<Value> {
+        match self.first_to_keep(scope, trigger) {
+            Some(first_kept) => self.summarise_before(scope, first_kept).await,
+            None => {
+                let is_fresh = scope.session.transcript.borrow().summary().is_some();
+                let reason = if is_fresh {
+                    "Already compacted"
+                } else {
+                    "Nothing to compact (session too small)"
+                };
+                Ok(json!({ "ok": true, "compacted": false, "reason": reason }))
+            }
+        }
+    }
+
+    /// The index of the first entry that a compaction keeps, unless it would keep them all.
+    pub fn first_to_keep(&self, scope: &Scope, trigger: Trigger) -> Option<usize> {
+        let transcript = scope.session.transcript.borrow();
+        let entries = &transcript.entries()[transcript.start()..];
+        let cut = if trigger == Trigger::Manual {
+            // Asked for by name, it shortens even a small session.
+            let usual = cut(entries, KEEP_RECENT_TOKENS, u64::MAX);
+            if usual == 0 { cut(entries, 0, u64::MAX) } else { usual }
+        } else {
+            cut(
+                entries,
+                KEEP_RECENT_TOKENS,
+                Budget::new(&self.profile, self.window.get(), false).for_kept_tail(),
+            )
+        };
+        (cut > 0).then_some(transcript.start() + cut)
+    }
+
+    pub async fn summarise_before(&self, scope: &Scope, first_kept: usize) -> Flow<Value> {
+        let session = &scope.session;
+        let size = || tokens::of_messages(session.transcript.borrow_mut().history());
+        let extent = || (session.id(), session.transcript.borrow().start());
+        let (tokens_before, began_with) = (size(), extent());
+        let older = session.transcript.borrow().history_before(first_kept);
+        let prompt = std::iter::once(INSTRUCTION.into()).chain(older.iter().map(Message::text));
+        let failure =
+            |reason: &str| Ok(json!({ "ok": false, "compacted": false, "reason": reason }));
+
+        let answering =
+            self.process.backend.complete(prompt.collect::<Vec<String>>().join("\n\n"), true);
+        let summary = match self.despite_silence(answering).await {
+            Ok(summary) if summary.text.is_empty() => {
+                return failure("the summary failed: it is empty");
+            }
+            Ok(_) if extent() != began_with => {
+                return failure("the session changed during the compaction");
+            }
+            Ok(summary) => shorten(&summary.text, MAX_SUMMARY_CHARS),
+            Err(error) => return failure(&format!("the summary failed: {error}")),
+        };
+        let first_kept_id =
+            session.summarise(first_kept, self.author.summary(&summary, tokens_before))?;
+        session.usage.set(0);
+        self.recorder.notice(scope, Notice::Compacted);
+        let result = json!({
+            "summary": summary,
+            "firstKeptEntryId": first_kept_id,
+            "tokensBefore": tokens_before,
+            "tokensAfter": size(),
+        });
+        Ok(json!({ "ok": true, "compacted": true, "result": result }))
+    }
+}
+
+/// Where the kept tail begins: it reaches `wanted` tokens if it can do so within `limit`, and never
+/// begins with a tool result.
+fn cut(entries: &[Entry], wanted: u64, limit: u64) -> usize {
+    let (mut kept, mut cut) = (0, None);
+    for (index, entry) in entries.iter().enumerate().rev() {
+        if cut.is_some() && kept >= wanted {
+            break;
+        }
+        kept += tokens::of_messages(std::slice::from_ref(&entry.message));
+        if cut.is_some() && kept > limit {
+            break;
+        }
+        if entry.message.role() != Role::ToolResult {
+            cut = Some(index);
+        }
+    }
+    cut.unwrap_or_default()
+}

@@ -1,0 +1,177 @@
+//! What the host answers when the plugin calls it.
+
+use std::rc::{Rc, Weak};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::gateway::Gateway;
+use super::messages::PROVIDER;
+use super::readers;
+use super::recorder::{Scope, Underway};
+use super::session::Session;
+use crate::contract::{Message, Role, Trigger, js, tokens};
+use crate::engine::Callbacks;
+use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind};
+
+/// The driver keeps this after the scenario, so it must not keep the gateway alive.
+pub struct Desk(pub Weak<Gateway>);
+
+impl Desk {
+    pub fn overhear(&self, kind: Kind) {
+        if let Some(gateway) = self.0.upgrade() {
+            gateway.recorder.overhear(kind);
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl Callbacks for Desk {
+    async fn answer(
+        &self,
+        during: Option<CallId>,
+        name: CallbackName,
+        params: Value,
+    ) -> Result<Value, String> {
+        let gateway = self.0.upgrade().ok_or("the gateway is stopping")?;
+        let call = gateway.recorder.underway(during);
+        let event =
+            |answer| Kind::Callback(Callback { during, name, params: params.clone(), answer });
+        let unanswered = event(Err("the scenario ended before the answer".into()));
+        let place = gateway.recorder.record(call.as_ref().map(|call| &call.scope), unanswered);
+        let answer = gateway.serve(call.as_ref(), name, &params).await;
+        gateway.recorder.fill(place, event(answer.clone()));
+        answer
+    }
+
+    fn log(&self, line: String) {
+        self.overhear(Kind::Log(line));
+    }
+
+    fn incident(&self, incident: Incident) {
+        self.overhear(Kind::Incident(incident));
+    }
+}
+
+impl Gateway {
+    async fn serve(
+        &self,
+        call: Option<&Underway>,
+        name: CallbackName,
+        params: &Value,
+    ) -> Result<Value, String> {
+        let scope = call.map(|call| &call.scope);
+        let fence_of = |session: &Rc<Session>| {
+            scope.filter(|scope| Rc::ptr_eq(&scope.session, session))?.fence
+        };
+        match name {
+            CallbackName::Complete => self.complete(scope, params).await,
+            CallbackName::Delegate => self.delegate(call, params).await,
+            CallbackName::Rewrite => self.rewrite(scope, params),
+            CallbackName::Read => Ok(match self.stored_session(params)? {
+                Some(session) => readers::whole(&session.transcript.borrow(), fence_of(&session)),
+                None => json!([]),
+            }),
+            CallbackName::Delta => match self.stored_session(params)? {
+                Some(session) => {
+                    readers::page(&session.transcript.borrow(), fence_of(&session), params)
+                }
+                None => Ok(json!({ "kind": "missing" })),
+            },
+        }
+    }
+
+    fn session_with_id(&self, id: &Value) -> Option<Rc<Session>> {
+        self.sessions().into_iter().find(|session| *id == session.id())
+    }
+
+    fn stored_session(&self, target: &Value) -> Result<Option<Rc<Session>>, String> {
+        if ["sessionKey", "agentId"].iter().all(|name| !target[name].is_string()) {
+            return Err("a transcript's target needs a sessionKey or an agentId".into());
+        }
+        Ok(self
+            .session_with_id(&target["sessionId"])
+            .filter(|session| session.has_transcript.get()))
+    }
+
+    async fn complete(&self, scope: Option<&Scope>, params: &Value) -> Result<Value, String> {
+        let messages =
+            params["messages"].as_array().ok_or("llm.complete needs a list of messages")?;
+        let contents = messages.iter().map(|message| &message["content"]);
+        let mut texts = Vec::new();
+        for part in std::iter::once(&params["systemPrompt"])
+            .chain(contents)
+            .filter(|part| !js::is_nullish(part))
+        {
+            js::each_text(part, &mut |text| texts.push(text));
+        }
+        let prompt = texts.join("\n");
+        let input = tokens::of_text(&prompt);
+        let summary = self.process.backend.complete(prompt, false).await?;
+        let output = tokens::of_text(&summary.text);
+        Ok(json!({
+            "text": summary.text,
+            "provider": PROVIDER,
+            "model": self.author.model,
+            "stopReason": "stop",
+            "agentId": scope.map_or("main", |scope| &scope.session.agent),
+            "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": PROVIDER } },
+            "audit": { "caller": { "kind": "context-engine", "id": self.slot() } },
+            "usage": { "inputTokens": input, "outputTokens": output, "totalTokens": input + output },
+        }))
+    }
+
+    async fn delegate(&self, call: Option<&Underway>, params: &Value) -> Result<Value, String> {
+        let conflicts = |name: &&str| {
+            let (own, targets) = (params[name].as_str(), params["sessionTarget"][name].as_str());
+            own.zip(targets).is_some_and(|(own, targets)| own != targets)
+        };
+        if let Some(name) = ["agentId", "sessionId", "sessionKey"].into_iter().find(conflicts) {
+            return Err(format!("{name} differs from that of sessionTarget"));
+        }
+        let Some(session) = self.session_with_id(&params["sessionId"]) else {
+            return Ok(
+                json!({ "ok": false, "compacted": false, "reason": "there is no such session" }),
+            );
+        };
+        let scope =
+            call.map_or_else(|| Scope::of(session.clone()), |call| call.scope.about(&session));
+        let trigger = call.and_then(|call| call.scope.trigger).unwrap_or(Trigger::Budget);
+        let aborted = async {
+            match call {
+                Some(call) => call.aborted().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = aborted => Ok(json!({ "ok": false, "compacted": false, "reason": "compaction timed out" })),
+            answer = self.compact_built_in(&scope, trigger) => answer.map_err(describe),
+        }
+    }
+
+    fn rewrite(&self, scope: Option<&Scope>, params: &Value) -> Result<Value, String> {
+        let session =
+            scope.map(|scope| scope.session.clone()).or(self.last_maintained.borrow().clone());
+        let session = session.ok_or("no session is being maintained")?;
+        let replacements =
+            params["replacements"].as_array().ok_or("replacements must be a list")?;
+        let replacements = replacements.iter().map(|replacement| {
+            let message = &replacement["message"];
+            let is_message =
+                Message::new(json!({ "role": message["role"] })).role() != Role::Unknown;
+            Some((replacement["entryId"].as_str().filter(|_| is_message)?, message))
+        });
+        let replacements = replacements.collect::<Option<_>>();
+        session
+            .rewrite(&replacements.ok_or("each replacement needs an entryId and a message")?)
+            .map_err(describe)
+    }
+}
+
+fn describe(end: End) -> String {
+    match end {
+        End::Incomplete(why) | End::Unsupported(why) => why,
+        End::Complete | End::EngineLost => "the gateway is stopping".into(),
+    }
+}

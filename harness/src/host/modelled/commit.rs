@@ -1,0 +1,150 @@
+//! `commitTurn`, and the queue that holds a commit until an engine acknowledges it.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::gateway::Gateway;
+use super::lease::{Lease, Resolved};
+use super::messages::PROVIDER;
+use super::params::{optional, with};
+use super::recorder::Scope;
+use super::session::Session;
+use super::transcript::new_id;
+use crate::contract::{Method, Payload};
+use crate::scenario::CommitFault;
+use crate::trace::Notice;
+
+const MAX_COMMITS_PER_DRAIN: usize = 16;
+
+pub struct Queued {
+    session: Rc<Session>,
+    params: Payload,
+    /// What the scenario does to the first presentation.
+    fault: Cell<Option<CommitFault>>,
+}
+
+impl Gateway {
+    pub fn commit_context(&self) -> Value {
+        let (model, window) = (&self.author.model, self.window.get());
+        json!({ "provider": PROVIDER, "modelId": model, "modelContextWindow": window, "tokenBudget": window })
+    }
+
+    /// The commit of every entry from the admitted user message on.
+    pub fn commit_params(&self, session: &Session, admitted: usize, is_heartbeat: bool) -> Payload {
+        let (transcript, key) = (session.transcript.borrow(), new_id());
+        let entries = transcript.entries();
+        let anchor = |index: usize| {
+            with(
+                session.durable_target(),
+                json!({
+                    "generation": transcript.generation,
+                    "entryId": entries[index].id,
+                    "rawSeq": entries[index].seq,
+                    "effectiveParentId": entries[index].parent,
+                    "activeMessagePosition": index,
+                }),
+            )
+        };
+        let idempotency_key =
+            optional(entries[admitted].message.value()["idempotencyKey"].as_str());
+        let admission =
+            json!({ "idempotencyKey": idempotency_key, "logicalTurnId": key, "role": "user" });
+        let params = json!({
+            "advancementKey": key,
+            "admission": with(anchor(admitted), admission),
+            "terminal": anchor(entries.len() - 1),
+            "sessionId": transcript.session_id,
+            "sessionKey": session.key,
+            "sessionTarget": session.durable_target(),
+            "isHeartbeat": is_heartbeat,
+            "runtimeContext": self.commit_context(),
+        });
+        Payload::with_messages(params, transcript.messages_from(admitted))
+    }
+
+    pub fn enqueue(&self, session: &Rc<Session>, params: Payload, fault: Option<CommitFault>) {
+        self.queue.borrow_mut().push(Rc::new(Queued {
+            session: session.clone(),
+            params,
+            fault: fault.into(),
+        }));
+    }
+
+    /// Before a turn, presents what its own session has queued. Says whether none is left.
+    pub async fn recover_commits(&self, scope: &Scope, lease: &Lease) -> Flow<bool> {
+        self.drain(scope, lease, [scope.session.clone()].into()).await?;
+        Ok(self.oldest_commit(&scope.session).is_none())
+    }
+
+    /// After a turn, presents what any session of its agent has queued. Gives those that advanced.
+    pub async fn drain_commits(&self, scope: &Scope, lease: &Lease) -> Flow<Vec<Rc<Session>>> {
+        let mut waiting = Vec::new();
+        for queued in
+            self.queue.borrow().iter().filter(|queued| queued.session.agent == scope.session.agent)
+        {
+            add_once(&mut waiting, &queued.session);
+        }
+        self.drain(scope, lease, waiting.into()).await
+    }
+
+    /// The sessions take turns, and each stops at its first failure.
+    async fn drain(
+        &self,
+        scope: &Scope,
+        lease: &Lease,
+        mut waiting: VecDeque<Rc<Session>>,
+    ) -> Flow<Vec<Rc<Session>>> {
+        let (mut advanced, mut presented) = (Vec::new(), 0);
+        while let Some(session) = waiting.pop_front().filter(|_| presented < MAX_COMMITS_PER_DRAIN)
+        {
+            let Some(queued) = self.oldest_commit(&session) else { continue };
+            let scope = scope.about(&session);
+            presented += 1;
+            if self.present(&scope, lease, &queued).await? {
+                self.queue.borrow_mut().retain(|other| !Rc::ptr_eq(other, &queued));
+                add_once(&mut advanced, &session);
+                waiting.push_back(session);
+            } else {
+                self.recorder.notice(&scope, Notice::CommitQueued);
+            }
+        }
+        Ok(advanced)
+    }
+
+    fn oldest_commit(&self, session: &Rc<Session>) -> Option<Rc<Queued>> {
+        self.queue.borrow().iter().find(|queued| Rc::ptr_eq(&queued.session, session)).cloned()
+    }
+
+    /// Says whether the host heard an acknowledgement.
+    async fn present(&self, scope: &Scope, lease: &Lease, queued: &Queued) -> Flow<bool> {
+        let send = async |lease: &Lease| -> Flow<bool> {
+            let heard = self.call(scope, lease, Method::CommitTurn, queued.params.clone()).await?;
+            Ok(heard.result.is_some_and(|result| {
+                matches!(result.value["status"].as_str(), Some("committed" | "duplicate"))
+            }))
+        };
+        match queued.fault.take() {
+            None => send(lease).await,
+            Some(CommitFault::LoseAck) => send(lease).await.map(|_| false),
+            Some(CommitFault::Twice) => Ok(send(lease).await? | send(lease).await?),
+            Some(CommitFault::Overlap) => {
+                let Resolved::Engine(other) = self.resolve(scope, true).await? else {
+                    return send(lease).await;
+                };
+                let (first, second) = tokio::join!(send(lease), send(&other));
+                let is_acknowledged = first? | second?;
+                self.dispose(scope, &other).await.map(|()| is_acknowledged)
+            }
+        }
+    }
+}
+
+fn add_once(sessions: &mut Vec<Rc<Session>>, session: &Rc<Session>) {
+    if !sessions.iter().any(|other| Rc::ptr_eq(other, session)) {
+        sessions.push(session.clone());
+    }
+}

@@ -1,0 +1,232 @@
+//! Who is asked to compact, when, and what the host does with the answer.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::budget::Budget;
+use super::gateway::Gateway;
+use super::invoke::Manner;
+use super::lease::{Lease, Resolved};
+use super::maintain::Occasion;
+use super::params::{optional, with};
+use super::profile::Requirements;
+use super::recorder::Scope;
+use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
+use crate::scenario::Compact;
+
+pub const MAX_OVERFLOW_COMPACTIONS: u32 = 3;
+
+#[derive(Clone, Copy)]
+pub struct Order<'a> {
+    pub trigger: Trigger,
+    pub token_count: Option<u64>,
+    pub instructions: Option<&'a str>,
+    /// Which of the turn's overflow compactions this is.
+    pub attempt: u32,
+    pub times_out: bool,
+}
+
+#[derive(Default)]
+pub struct Compacted {
+    /// `None` if there was no answer in time, or none that the host can read.
+    pub result: Option<CompactResult>,
+    /// Whether the session goes on with other entries than it had.
+    pub has_new_transcript: bool,
+}
+
+impl Order<'_> {
+    pub fn new(trigger: Trigger, token_count: Option<u64>) -> Self {
+        Self { trigger, token_count, instructions: None, attempt: 1, times_out: false }
+    }
+}
+
+impl Compacted {
+    pub fn claims_success(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.compacted)
+    }
+}
+
+impl Gateway {
+    pub async fn compact_manually(&self, scope: &Scope, step: &Compact) -> Flow {
+        let order = Order {
+            instructions: step.instructions.as_deref(),
+            times_out: step.times_out,
+            ..Order::new(Trigger::Manual, None)
+        };
+        let (result, _) = self.compact_apart(scope, order).await?;
+        // Only the chat command can carry instructions.
+        if let Some(instructions) = order.instructions.filter(|_| self.profile.stores_commands) {
+            scope.session.append(self.author.user(&format!("/compact {instructions}"), false))?;
+        }
+        self.recorder.outcome(scope, !result.is_some_and(|result| result.ok));
+        Ok(())
+    }
+
+    /// Compacts if the last reported usage, and `more` tokens, reach the threshold. Says whether
+    /// a turn may follow.
+    pub async fn compact_if_full(&self, scope: &Scope, budget: Budget, more: u64) -> Flow<bool> {
+        let usage = scope.session.usage.get();
+        if usage == 0 || usage + more < budget.threshold() || self.runtime() == Runtime::Cli {
+            return Ok(true);
+        }
+        let (result, is_owner) =
+            self.compact_apart(scope, Order::new(Trigger::Budget, Some(usage + more))).await?;
+        let is_excused = is_owner && !self.profile.owners_skip_blocks;
+        Ok(result
+            .is_some_and(|result| result.succeeded() || result.is_harmless_skip() || is_excused))
+    }
+
+    /// Compacts on an instance of its own. Also says whether that instance owns compaction.
+    async fn compact_apart(
+        &self,
+        scope: &Scope,
+        order: Order<'_>,
+    ) -> Flow<(Option<CompactResult>, bool)> {
+        match self.resolve(scope, false).await? {
+            Resolved::Nothing => Ok((None, false)),
+            Resolved::Legacy => Ok((self.compact(scope, None, order).await?.result, false)),
+            Resolved::Engine(lease) => {
+                let is_refused = order.trigger == Trigger::Manual
+                    && self.refuses(&lease, Operation::ManualCompact);
+                let result = if is_refused {
+                    None
+                } else {
+                    self.compact(scope, Some(&lease), order).await?.result
+                };
+                self.dispose(scope, &lease).await?;
+                Ok((result, lease.instance.owns_compaction()))
+            }
+        }
+    }
+
+    /// Whether an unmet requirement stops an operation other than a turn.
+    pub fn refuses(&self, lease: &Lease, operation: Operation) -> bool {
+        self.profile.requirements == Requirements::FailEveryOperation
+            && !lease.instance.requirement(operation).is_met_on(self.runtime())
+    }
+
+    /// Without a lease, the built-in compaction runs.
+    pub async fn compact(
+        &self,
+        scope: &Scope,
+        lease: Option<&Lease>,
+        order: Order<'_>,
+    ) -> Flow<Compacted> {
+        let scope = &Scope { trigger: Some(order.trigger), fence: None, ..scope.clone() };
+        let session = &scope.session;
+        self.hook(
+            scope,
+            "before_compaction",
+            || json!({ "messageCount": -1, "sessionFile": session.file() }),
+        )
+        .await?;
+        let answer = match lease {
+            Some(lease) => self.ask_engine_to_compact(scope, lease, order).await?,
+            None => tokio::select! {
+                biased;
+                answer = self.compact_built_in(scope, order.trigger) => answer?,
+                () = self.timeout(), if order.times_out => Value::Null,
+            },
+        };
+        let Some(result) = CompactResult::read(&answer) else { return Ok(Compacted::default()) };
+
+        let mut has_new_transcript = false;
+        if result.succeeded() {
+            session.usage.set(0);
+            has_new_transcript = self.follow_successor(scope, &result, &answer)?;
+            if let Some(lease) = lease {
+                self.maintain(scope, lease, Occasion::Compaction).await?;
+            }
+        }
+        if result.ok {
+            let event = || {
+                json!({
+                    "messageCount": -1,
+                    "compactedCount": if result.compacted { -1 } else { 0 },
+                    "tokenCount": optional(result.tokens_after),
+                    "sessionFile": session.file(),
+                })
+            };
+            self.hook(scope, "after_compaction", event).await?;
+        }
+        Ok(Compacted { result: Some(result), has_new_transcript })
+    }
+
+    async fn ask_engine_to_compact(
+        &self,
+        scope: &Scope,
+        lease: &Lease,
+        order: Order<'_>,
+    ) -> Flow<Value> {
+        let gives_up =
+            order.trigger == Trigger::Overflow && !self.profile.awaits_timed_out_compaction;
+        let manner = if order.times_out {
+            Manner::TimingOut(gives_up.then_some(lease))
+        } else {
+            Manner::Plain
+        };
+        let heard = self
+            .call_in(manner, scope, lease, Method::Compact, self.compact_params(scope, order))
+            .await?;
+        Ok(heard.result.map(|result| result.value).unwrap_or_default())
+    }
+
+    pub fn compact_params(&self, scope: &Scope, order: Order) -> Payload {
+        let window = self.window.get();
+        let target = match order.trigger {
+            Trigger::Manual => self.profile.names_manual_target.then_some("threshold"),
+            Trigger::Overflow | Trigger::Budget => Some("budget"),
+        };
+        let mut params = with(
+            self.session_params(scope, Some(window.into())),
+            json!({
+                "agentId": scope.session.agent,
+                "tokenBudget": window,
+                "currentTokenCount": optional(order.token_count),
+                "compactionTarget": optional(target),
+                "force": true,
+                "abortSignal": js::abort_signal(),
+            }),
+        );
+        let mut context = json!({ "trigger": order.trigger.to_string(), "currentTokenCount": optional(order.token_count) });
+        if order.trigger == Trigger::Overflow {
+            context = with(
+                context,
+                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS }),
+            );
+        } else {
+            params["customInstructions"] = optional(order.instructions);
+            context = with(
+                context,
+                json!({ "sessionId": scope.session.id(), "sessionFile": scope.session.file() }),
+            );
+        }
+        params["runtimeContext"] = with(params["runtimeContext"].take(), context);
+        Payload::new(params)
+    }
+
+    /// Says whether the session now has other entries.
+    fn follow_successor(
+        &self,
+        scope: &Scope,
+        result: &CompactResult,
+        answer: &Value,
+    ) -> Flow<bool> {
+        let session = &scope.session;
+        let is_new = |id: &String| {
+            self.profile.follows_successors && !id.trim().is_empty() && *id != session.id()
+        };
+        let Some(successor) = result.successor.clone().filter(is_new) else { return Ok(false) };
+        // The host goes on to append to this file, so it must be one of the scratch folder's.
+        let is_ours = |path: &&Path| {
+            let resolved =
+                path.canonicalize().ok().zip(self.process.scratch.path().canonicalize().ok());
+            path.is_file() && resolved.is_some_and(|(path, scratch)| path.starts_with(scratch))
+        };
+        let written = answer["result"]["sessionFile"].as_str().map(Path::new).filter(is_ours);
+        let has_kept_entries = session.follow(successor, written);
+        self.write_store(session).map(|()| !has_kept_entries)
+    }
+}

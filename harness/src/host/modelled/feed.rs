@@ -1,0 +1,96 @@
+//! `afterTurn`, `ingestBatch` and `ingest`: how an engine gets messages where nothing is committed.
+
+use serde_json::json;
+
+use super::Flow;
+use super::gateway::Gateway;
+use super::lease::Lease;
+use super::params::with;
+use super::recorder::Scope;
+use crate::contract::{Message, Method, Payload};
+
+/// The running list of an attempt's messages, of which the engine has had the first `known`.
+pub struct Batch {
+    pub messages: Vec<Message>,
+    pub known: usize,
+    pub is_heartbeat: bool,
+}
+
+impl Batch {
+    fn new_messages(&self) -> &[Message] {
+        self.messages.get(self.known..).unwrap_or_default()
+    }
+}
+
+impl Gateway {
+    /// Uses the first of the three methods that the engine has. Says whether nothing threw.
+    pub async fn feed(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
+        if lease.instance.has(Method::AfterTurn) || lease.instance.has(Method::IngestBatch) {
+            return self.feed_at_once(scope, lease, batch).await;
+        }
+        let mut has_thrown = false;
+        for message in batch.new_messages() {
+            has_thrown |= self.ingest(scope, lease, message, batch.is_heartbeat).await?;
+        }
+        Ok(!has_thrown)
+    }
+
+    /// The same, without the fall back to `ingest`.
+    pub async fn feed_at_once(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
+        let (method, params) = if lease.instance.has(Method::AfterTurn) {
+            (Method::AfterTurn, self.after_turn_params(scope, batch))
+        } else if batch.new_messages().is_empty() {
+            return Ok(true);
+        } else {
+            (Method::IngestBatch, self.batch_params(scope, &batch))
+        };
+        Ok(!self.call(scope, lease, method, params).await?.threw)
+    }
+
+    /// Says whether it threw.
+    pub async fn ingest(
+        &self,
+        scope: &Scope,
+        lease: &Lease,
+        message: &Message,
+        is_heartbeat: bool,
+    ) -> Flow<bool> {
+        Ok(self
+            .call(scope, lease, Method::Ingest, self.ingest_params(scope, message, is_heartbeat))
+            .await?
+            .threw)
+    }
+
+    pub fn after_turn_params(&self, scope: &Scope, batch: Batch) -> Payload {
+        let window = self.window.get();
+        let mut params = with(
+            self.session_params(scope, Some(window.into())),
+            json!({
+                "prePromptMessageCount": batch.known,
+                "tokenBudget": window,
+                "isHeartbeat": batch.is_heartbeat,
+            }),
+        );
+        let last_usage =
+            batch.messages.last().and_then(|last| last.value()["usage"]["input"].as_u64());
+        if let Some(usage) = last_usage.filter(|usage| *usage > 0 && self.profile.offers_llm) {
+            params["runtimeContext"]["currentTokenCount"] = usage.into();
+        }
+        Payload::with_messages(params, batch.messages)
+    }
+
+    pub fn batch_params(&self, scope: &Scope, batch: &Batch) -> Payload {
+        let session = &scope.session;
+        let params = json!({ "sessionId": session.id(), "sessionKey": session.key, "isHeartbeat": batch.is_heartbeat });
+        Payload::with_messages(params, batch.new_messages().to_vec())
+    }
+
+    pub fn ingest_params(&self, scope: &Scope, message: &Message, is_heartbeat: bool) -> Payload {
+        Payload::new(json!({
+            "sessionId": scope.session.id(),
+            "sessionKey": scope.session.key,
+            "message": message.value(),
+            "isHeartbeat": is_heartbeat,
+        }))
+    }
+}

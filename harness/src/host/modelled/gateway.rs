@@ -1,0 +1,168 @@
+//! The state of the gateway during one scenario.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde_json::{Map, Value, json};
+
+use super::callbacks::Desk;
+use super::commit::Queued;
+use super::messages::Author;
+use super::profile::Profile;
+use super::recorder::{Recorder, Scope};
+use super::session::Session;
+use super::{Flow, Process};
+use crate::contract::Runtime;
+use crate::engine::DriverError;
+use crate::host::keys;
+use crate::scenario::script::Script;
+use crate::scenario::{DEFAULT_WINDOW, Scenario, SummariserMode};
+use crate::trace::{End, Incident, Kind, Loaded, Trace};
+
+pub const LEGACY: &str = "legacy";
+
+pub struct Gateway {
+    pub process: Rc<Process>,
+    pub profile: Profile,
+    pub script: Script,
+    pub recorder: Recorder,
+    pub author: Author,
+    pub has_memory_plugin: Cell<bool>,
+    pub prunes: bool,
+    pub window: Cell<u32>,
+    pub summariser: Cell<SummariserMode>,
+    /// The scenario's runtime, or else the one chosen for the first instance.
+    pub runtime: Cell<Option<Runtime>>,
+    /// False once the plugin is uninstalled, or if the configuration disables it.
+    pub is_enabled: Cell<bool>,
+    pub is_quarantined: Cell<bool>,
+    pub is_behind_bypass: Cell<bool>,
+    /// Commits that no engine has acknowledged, oldest first. They outlast a restart.
+    pub queue: RefCell<Vec<Rc<Queued>>>,
+    /// The session that a rewrite belongs to when it comes after its `maintain` has answered.
+    pub last_maintained: RefCell<Option<Rc<Session>>>,
+    sessions: RefCell<BTreeMap<String, Rc<Session>>>,
+}
+
+impl Gateway {
+    pub async fn play(process: Rc<Process>, scenario: &Scenario) -> Result<Trace, DriverError> {
+        let gateway = Rc::new(Self::new(process.clone(), scenario));
+        let desk = Rc::new(Desk(Rc::downgrade(&gateway)));
+        let listener = desk.clone();
+        process.backend.attach(Rc::new(move |kind| listener.overhear(kind)));
+        if process.driver.is_running() {
+            process.driver.attach(desk.clone());
+        } else {
+            process.loaded.replace(process.driver.start(desk.clone()).await?);
+        }
+
+        let memory_before = process.driver.memory();
+        let end = gateway.play_acts(&desk).await.err().unwrap_or(End::Complete);
+        let memory = memory_before.zip(process.driver.memory());
+        let (slot, events) = (gateway.slot(), gateway.recorder.take());
+        let unsupplied = events.iter().find_map(|event| match &event.kind {
+            Kind::Incident(Incident::Unsupplied { name }) => Some(name),
+            _ => None,
+        });
+        Ok(Trace {
+            host: process.id,
+            runtime: gateway.runtime(),
+            loaded: process.loaded.borrow().clone(),
+            slot,
+            behind_bypass: gateway.is_behind_bypass.get(),
+            memory,
+            end: unsupplied.map_or(end, |name| {
+                End::Incomplete(format!("the plugin uses {name}, which ctxcheck does not supply"))
+            }),
+            events,
+            // A callback that is still unanswered shares the gateway.
+            script: Rc::try_unwrap(gateway)
+                .map_or_else(|shared| shared.script.clone(), |own| own.script),
+        })
+    }
+
+    fn new(process: Rc<Process>, scenario: &Scenario) -> Self {
+        let setup = &process.setup;
+        let disabled =
+            setup.config.openclaw.as_ref().and_then(|file| file.disabled_by(setup.target.name()));
+        Self {
+            profile: process.profile,
+            script: Script::new(scenario),
+            recorder: Recorder::default(),
+            author: Author::new(scenario.model.as_deref(), process.profile.has_session_files),
+            has_memory_plugin: scenario.memory.into(),
+            prunes: scenario.pruning,
+            window: scenario.window.unwrap_or(DEFAULT_WINDOW).into(),
+            summariser: Cell::default(),
+            runtime: scenario.runtime.into(),
+            is_enabled: disabled.is_none().into(),
+            is_quarantined: Cell::default(),
+            is_behind_bypass: Cell::default(),
+            queue: RefCell::default(),
+            last_maintained: RefCell::default(),
+            sessions: RefCell::default(),
+            process,
+        }
+    }
+
+    pub fn loaded(&self) -> std::cell::Ref<'_, Loaded> {
+        self.process.loaded.borrow()
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        self.runtime.get().unwrap_or(Runtime::Embedded)
+    }
+
+    /// The engine id that the configuration names, or else the one that an install would name.
+    pub fn slot(&self) -> String {
+        let (config, loaded) = (&self.process.setup.config, self.loaded());
+        let named = config.openclaw.as_ref().map(|file| file.slot()).or(config.engine.as_deref());
+        let other = loaded.engines.first().filter(|_| !loaded.engines.contains(&loaded.plugin_id));
+        named.unwrap_or(other.unwrap_or(&loaded.plugin_id)).into()
+    }
+
+    /// The session of this name, which begins now if it is new.
+    pub fn scope(&self, name: &str) -> Flow<Scope> {
+        let known = self.sessions.borrow().get(name).cloned();
+        let key = || keys::session_key(name, self.script.nonce);
+        known
+            .map_or_else(|| self.add_session(name, keys::split_name(name).0, key()), Ok)
+            .map(Scope::of)
+    }
+
+    pub fn add_session(&self, name: &str, agent: &str, key: String) -> Flow<Rc<Session>> {
+        let session = Rc::new(Session::new(&self.process, name, agent, key));
+        self.sessions.borrow_mut().insert(name.into(), session.clone());
+        self.write_store(&session).map(|()| session)
+    }
+
+    pub fn sessions(&self) -> Vec<Rc<Session>> {
+        self.sessions.borrow().values().cloned().collect()
+    }
+
+    /// Makes the agent's folders and, on a host with files, its list of sessions.
+    pub fn write_store(&self, changed: &Session) -> Flow {
+        let write = || {
+            std::fs::create_dir_all(changed.agent_dir())?;
+            if !self.profile.has_session_files {
+                return Ok(());
+            }
+            let describe = |session: Rc<Session>| {
+                let entry = json!({
+                    "sessionId": session.id(),
+                    "sessionFile": session.file(),
+                    "updatedAt": self.author.now(),
+                });
+                (session.key.clone(), entry)
+            };
+            let siblings =
+                self.sessions().into_iter().filter(|session| session.agent == changed.agent);
+            let (path, store) =
+                (changed.store_path(), siblings.map(describe).collect::<Map<_, _>>());
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            std::fs::write(path, Value::Object(store).to_string())
+        };
+        write().map_err(|cause| End::Incomplete(format!("cannot write the session store: {cause}")))
+    }
+}

@@ -1,0 +1,90 @@
+//! How stored messages are tidied before an engine gets them as history.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::messages::{HEARTBEAT_ACK, HEARTBEAT_POLL, text_block};
+use crate::contract::{Message, Role};
+
+#[derive(Default)]
+pub struct History {
+    messages: Vec<Message>,
+    /// How many calls have had each tidied id.
+    uses: HashMap<String, usize>,
+    /// The tidied id of the last call with each stored id.
+    renamed: HashMap<String, String>,
+}
+
+impl History {
+    pub fn new(summary: Option<Message>) -> Self {
+        Self { messages: summary.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub fn push(&mut self, stored: &Message) {
+        let message = self.tidy(stored);
+        let role = message.role();
+        match self.messages.last_mut() {
+            Some(last)
+                if last.value()["content"] == HEARTBEAT_POLL && message.text() == HEARTBEAT_ACK =>
+            {
+                self.messages.pop();
+            }
+            Some(last) if last.role() == role && matches!(role, Role::User | Role::Assistant) => {
+                *last = merged(last, &message);
+            }
+            _ => self.messages.push(message),
+        }
+    }
+
+    /// Call ids become alphanumeric and unique, and results lose their `details`.
+    fn tidy(&mut self, stored: &Message) -> Message {
+        if let Some(id) = stored.answers() {
+            return stored.edited(|result| {
+                if let Some(renamed) = self.renamed.get(id) {
+                    result["toolCallId"] = renamed.as_str().into();
+                }
+                result.as_object_mut().map(|fields| fields.shift_remove("details"));
+            });
+        }
+        if stored.tool_calls().next().is_none() {
+            return stored.clone();
+        }
+        stored.edited(|reply| {
+            let blocks = reply["content"].as_array_mut().into_iter().flatten();
+            for call in blocks.filter(|block| block["type"] == "toolCall") {
+                call["id"] = self.rename(call["id"].as_str().unwrap_or_default()).into();
+            }
+        })
+    }
+
+    fn rename(&mut self, stored: &str) -> String {
+        let mut id: String = stored.chars().filter(char::is_ascii_alphanumeric).collect();
+        let uses = self.uses.entry(id.clone()).or_default();
+        *uses += 1;
+        if *uses > 1 {
+            id = format!("{id}r{uses}");
+        }
+        self.renamed.insert(stored.into(), id.clone());
+        id
+    }
+}
+
+fn merged(first: &Message, second: &Message) -> Message {
+    let blocks_of = |message: &Message| match message.value()["content"].as_str() {
+        Some(text) => vec![text_block(text)],
+        None => message.blocks().to_vec(),
+    };
+    let (kept, taken): (_, &[&str]) = match first.role() {
+        Role::User => (second, &[]),
+        _ => (first, &["usage", "stopReason"]),
+    };
+    kept.edited(|merged| {
+        merged["content"] = Value::Array([blocks_of(first), blocks_of(second)].concat());
+        taken.iter().for_each(|key| merged[key] = second.value()[key].clone());
+    })
+}

@@ -1,0 +1,124 @@
+//! The plugin's hooks, which run whichever engine is in the slot.
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::gateway::Gateway;
+use super::invoke::Manner;
+use super::messages::PROVIDER;
+use super::params::optional;
+use super::recorder::Scope;
+use super::session::Session;
+use crate::contract::{Message, Method, Payload, js};
+use crate::scenario::Via;
+
+/// What prompt hooks add to a request.
+#[derive(Default)]
+pub struct Contributions {
+    pub before_prompt: Vec<String>,
+    pub after_prompt: Vec<String>,
+    pub system: Vec<String>,
+}
+
+impl Gateway {
+    /// Gives the handlers' results. The event is made only if there is a handler.
+    pub async fn hook(
+        &self,
+        scope: &Scope,
+        name: &str,
+        event: impl FnOnce() -> Value,
+    ) -> Flow<Vec<Value>> {
+        self.hook_with(scope, name, event, None).await
+    }
+
+    pub fn has_hook(&self, name: &str) -> bool {
+        let loaded = self.loaded();
+        // A plugin without any engine is not what is being checked.
+        self.is_enabled.get()
+            && !loaded.engines.is_empty()
+            && loaded.hooks.iter().any(|hook| hook == name)
+    }
+
+    /// The same, for an event that has `messages`.
+    pub async fn hook_with(
+        &self,
+        scope: &Scope,
+        name: &str,
+        event: impl FnOnce() -> Value,
+        messages: Option<&[Message]>,
+    ) -> Flow<Vec<Value>> {
+        if !self.has_hook(name) {
+            return Ok(Vec::new());
+        }
+        let value =
+            json!({ "name": name, "event": event(), "context": self.plugin_context(scope) });
+        let params = Payload { value, messages: messages.map(<[Message]>::to_vec) };
+        let heard = self.invoke(scope, None, Method::Hook, params, Manner::Plain).await?;
+        Ok(match heard.result.map(|result| result.value) {
+            Some(Value::Array(results)) => results,
+            _ => Vec::new(),
+        })
+    }
+
+    /// The context of a hook or a tool.
+    pub fn plugin_context(&self, scope: &Scope) -> Value {
+        let session = &scope.session;
+        let is_heartbeat =
+            scope.turn.is_some_and(|turn| self.script.turns[turn].spec.via == Via::Heartbeat);
+        json!({
+            "agentId": session.agent,
+            "sessionId": session.id(),
+            "sessionKey": session.key,
+            "workspaceDir": self.workspace(),
+            "modelProviderId": PROVIDER,
+            "modelId": self.author.model,
+            "trigger": if is_heartbeat { "heartbeat" } else { "user" },
+        })
+    }
+
+    pub async fn prompt_hooks(
+        &self,
+        scope: &Scope,
+        prompt: &str,
+        messages: &[Message],
+    ) -> Flow<Contributions> {
+        let mut added = Contributions::default();
+        for name in self.profile.prompt_hooks {
+            for result in
+                self.hook_with(scope, name, || json!({ "prompt": prompt }), Some(messages)).await?
+            {
+                let text = |field: &str| {
+                    js::text(&result[field]).filter(|text| !text.is_empty()).map(String::from)
+                };
+                added.before_prompt.extend(text("prependContext"));
+                added.after_prompt.extend(text("appendContext"));
+                added.system.extend(
+                    ["systemPrompt", "prependSystemContext", "appendSystemContext"]
+                        .into_iter()
+                        .filter_map(text),
+                );
+            }
+        }
+        Ok(added)
+    }
+
+    pub fn session_end_event(&self, session: &Session, reason: &str) -> Value {
+        json!({
+            "sessionId": session.id(),
+            "sessionKey": session.key,
+            "messageCount": session.len(),
+            "reason": reason,
+            "sessionFile": session.file(),
+        })
+    }
+
+    pub async fn announce_session_start(
+        &self,
+        scope: &Scope,
+        resumed_from: Option<String>,
+    ) -> Flow {
+        let session = &scope.session;
+        let event = || json!({ "sessionId": session.id(), "sessionKey": session.key, "resumedFrom": optional(resumed_from) });
+        self.hook(scope, "session_start", event).await.map(drop)
+    }
+}

@@ -1,0 +1,180 @@
+//! Getting an instance of the engine, calling it, and giving it up.
+
+use std::cell::Cell;
+
+use super::Flow;
+use super::gateway::{Gateway, LEGACY};
+use super::invoke::{Heard, Manner};
+use super::profile::Failure;
+use super::recorder::Scope;
+use crate::contract::{HOST_PARAMS, Instance, Method, Operation, Payload, Runtime};
+use crate::trace::{InstanceId, Notice};
+
+pub struct Lease {
+    id: InstanceId,
+    pub instance: Instance,
+    is_for_turn: bool,
+    is_disposed: Cell<bool>,
+}
+
+pub enum Resolved {
+    Engine(Lease),
+    Legacy,
+    /// The work fails for want of an engine.
+    Nothing,
+}
+
+impl Gateway {
+    /// A new instance, for a turn or for one piece of other work.
+    pub async fn resolve(&self, scope: &Scope, is_for_turn: bool) -> Flow<Resolved> {
+        let slot = self.slot();
+        let is_registered = self.loaded().engines.contains(&slot);
+        if !self.is_enabled.get()
+            || slot == LEGACY && !is_registered
+            || self.is_shut_out(is_for_turn)
+        {
+            return Ok(Resolved::Legacy);
+        }
+        if is_registered {
+            let params = self.project(Method::Factory, None, self.factory_params(scope));
+            match self.make_instance(scope, params, is_for_turn, Manner::Plain).await? {
+                Some(lease)
+                    if self.profile.validates_engines
+                        && !lease.instance.missing_members().is_empty() =>
+                {
+                    self.dispose(scope, &lease).await?;
+                }
+                Some(lease) => return Ok(Resolved::Engine(lease)),
+                None => {}
+            }
+        }
+        if self.profile.failure == Failure::NeverQuarantines {
+            return Ok(Resolved::Nothing);
+        }
+        if !self.quarantine(scope, Method::Factory, is_for_turn) {
+            self.recorder.notice(scope, Notice::Degraded);
+        }
+        Ok(Resolved::Legacy)
+    }
+
+    /// Calls the factory. `None` unless it gives an object.
+    pub async fn make_instance(
+        &self,
+        scope: &Scope,
+        params: Payload,
+        is_for_turn: bool,
+        manner: Manner<'_>,
+    ) -> Flow<Option<Lease>> {
+        let id = self.process.next_id();
+        let heard = self.invoke(scope, Some(id), Method::Factory, params, manner).await?;
+        let instance = heard.result.and_then(|result| Instance::read(&result.value));
+        if let (Some(instance), None) = (&instance, self.runtime.get()) {
+            let required = instance.requirement(Operation::AgentRun);
+            let fit = Runtime::ALL.into_iter().find(|runtime| required.is_met_on(*runtime));
+            self.runtime
+                .set(fit.filter(|_| self.profile.has_other_runtimes).or(Some(Runtime::Embedded)));
+        }
+        Ok(instance.map(|instance| Lease {
+            id,
+            instance,
+            is_for_turn,
+            is_disposed: Cell::default(),
+        }))
+    }
+
+    pub async fn dispose(&self, scope: &Scope, lease: &Lease) -> Flow {
+        if lease.instance.has(Method::Dispose) && !lease.is_disposed.replace(true) {
+            self.invoke(
+                scope,
+                Some(lease.id),
+                Method::Dispose,
+                Payload::undefined(),
+                Manner::Plain,
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the host would call this method of this instance now.
+    pub fn can_call(&self, lease: &Lease, method: Method) -> bool {
+        let exists = method == Method::Rollback || lease.instance.has(method);
+        exists && self.profile.calls(method) && !self.is_shut_out(lease.is_for_turn)
+    }
+
+    /// Calls a method, if the instance has it, with those of the parameters that it is due.
+    pub async fn call(
+        &self,
+        scope: &Scope,
+        lease: &Lease,
+        method: Method,
+        params: Payload,
+    ) -> Flow<Heard> {
+        self.call_in(Manner::Plain, scope, lease, method, params).await
+    }
+
+    pub async fn call_in(
+        &self,
+        manner: Manner<'_>,
+        scope: &Scope,
+        lease: &Lease,
+        method: Method,
+        mut params: Payload,
+    ) -> Flow<Heard> {
+        if !self.can_call(lease, method) {
+            return Ok(Heard::default());
+        }
+        let is_raw = matches!(manner, Manner::Raw);
+        if !is_raw {
+            params = self.project(method, Some(lease), params);
+        }
+        let heard = self.invoke(scope, Some(lease.id), method, params, manner).await?;
+        if heard.threw && !is_raw {
+            self.quarantine(scope, method, lease.is_for_turn);
+        }
+        Ok(heard)
+    }
+
+    /// Leaves out the parameters that this host lacks, and those that the engine does not accept.
+    pub fn project(&self, method: Method, lease: Option<&Lease>, mut params: Payload) -> Payload {
+        let known = self.profile.params_of(method);
+        let Some(fields) = params.value.as_object_mut().filter(|_| !known.is_empty()) else {
+            return Payload::undefined();
+        };
+        if let Some(old_name) = known.iter().find(|name| name.starts_with("legacy")) {
+            let context = fields.shift_remove("runtimeContext").unwrap_or_default();
+            fields.insert((*old_name).into(), context);
+        }
+        let lease = lease.filter(|_| self.profile.honours_accepted_params);
+        let accepted = lease.and_then(|lease| lease.instance.accepted_params());
+        let is_withheld = |name: &str| {
+            let is_optional =
+                HOST_PARAMS.contains(&name) && (method, name) != (Method::Compact, "abortSignal");
+            is_optional && accepted.as_ref().is_some_and(|accepted| !accepted.contains(&name))
+        };
+        fields.retain(|name, _| known.contains(&name.as_str()) && !is_withheld(name));
+        params
+    }
+
+    fn heeds_quarantine(&self, is_for_turn: bool) -> bool {
+        let heeds = match self.profile.failure {
+            Failure::Quarantines => true,
+            Failure::QuarantinesOutsideTurns => !is_for_turn,
+            Failure::NeverQuarantines => false,
+        };
+        heeds && !self.process.setup.target.is_legacy()
+    }
+
+    pub fn is_shut_out(&self, is_for_turn: bool) -> bool {
+        self.is_quarantined.get() && self.heeds_quarantine(is_for_turn)
+    }
+
+    /// Says whether this host quarantines for such a failure.
+    fn quarantine(&self, scope: &Scope, operation: Method, is_for_turn: bool) -> bool {
+        let heeds = self.heeds_quarantine(is_for_turn);
+        if heeds && !self.is_quarantined.replace(true) {
+            self.recorder.notice(scope, Notice::Quarantined { operation });
+        }
+        heeds
+    }
+}

@@ -1,0 +1,88 @@
+//! `bootstrap` and `maintain`.
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::gateway::Gateway;
+use super::lease::Lease;
+use super::params::with;
+use super::profile::Bootstrap;
+use super::recorder::Scope;
+use crate::contract::{Method, Payload, js};
+
+/// What a `maintain` follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Bootstrap,
+    Compaction,
+    Commit,
+    AfterTurn,
+}
+
+impl Gateway {
+    /// Runs before each attempt, and decides whether this one is due a bootstrap.
+    pub async fn bootstrap(&self, scope: &Scope, lease: &Lease) -> Flow {
+        let is_due = match self.profile.bootstrap {
+            Bootstrap::EveryAttempt { .. } => scope.session.has_transcript.get(),
+            Bootstrap::Once => !scope.session.is_bootstrapped.replace(true),
+        };
+        if !is_due {
+            return Ok(());
+        }
+        let params = Payload::new(self.session_params(scope, None));
+        if self.call(scope, lease, Method::Bootstrap, params).await?.threw {
+            return Ok(());
+        }
+        self.maintain(scope, lease, Occasion::Bootstrap).await
+    }
+
+    pub async fn maintain(&self, scope: &Scope, lease: &Lease, occasion: Occasion) -> Flow {
+        if self.can_call(lease, Method::Maintain) {
+            self.last_maintained.replace(Some(scope.session.clone()));
+            self.call(scope, lease, Method::Maintain, self.maintain_params(scope, lease, occasion))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub fn maintain_params(&self, scope: &Scope, lease: &Lease, occasion: Occasion) -> Payload {
+        let session = &scope.session;
+        let mut params = match occasion {
+            Occasion::Bootstrap => self.session_params(scope, None),
+            Occasion::Compaction | Occasion::AfterTurn => {
+                self.session_params(scope, Some(self.window.get().into()))
+            }
+            Occasion::Commit => self.params_after_commit(scope),
+        };
+        let is_deferred = matches!(occasion, Occasion::Commit | Occasion::AfterTurn)
+            && lease.instance.maintains_in_background();
+        if is_deferred || occasion == Occasion::Compaction {
+            params["abortSignal"] = js::abort_signal();
+        }
+        let context = &mut params["runtimeContext"];
+        context["rewriteTranscriptEntries"] = js::function("transcript.rewrite");
+        if is_deferred {
+            context["allowDeferredCompactionExecution"] = true.into();
+        }
+        if occasion == Occasion::AfterTurn && session.usage.get() > 0 {
+            context["currentTokenCount"] = session.usage.get().into();
+        }
+        Payload::new(params)
+    }
+
+    /// These come from the queued commit, which knows little of the run.
+    fn params_after_commit(&self, scope: &Scope) -> Value {
+        let session = &scope.session;
+        let mut context =
+            with(self.commit_context(), json!({ "sessionTarget": session.durable_target() }));
+        self.add_llm(&mut context);
+        json!({
+            "sessionId": session.id(),
+            "sessionKey": session.key,
+            "sessionTarget": session.durable_target(),
+            "sessionFile": session.file(),
+            "runtimeSettings": js::undefined(),
+            "runtimeContext": context,
+        })
+    }
+}

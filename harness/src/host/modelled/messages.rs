@@ -1,0 +1,176 @@
+//! The messages that the host writes.
+
+use std::cell::Cell;
+
+use serde_json::{Value, json};
+
+use crate::contract::Message;
+use crate::scenario::ToolResult;
+use crate::scenario::script::{IMAGE, Said};
+
+pub const PROVIDER: &str = "mock";
+const DEFAULT_MODEL: &str = "m";
+
+/// What the transcript holds in place of a heartbeat's prompt, and the reply that hides the pair.
+pub const HEARTBEAT_POLL: &str = "[OpenClaw heartbeat poll]";
+pub const HEARTBEAT_ACK: &str = "HEARTBEAT_OK";
+
+const RUNTIME_CONTEXT: &str = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>";
+const CUT: &str = "\n[cut]\n";
+
+pub struct Author {
+    pub model: String,
+    /// The message that ends each request on some hosts.
+    pub runtime_context: Message,
+    /// Whether a user's words are a list of blocks even when there is no image.
+    prefers_blocks: bool,
+    last_time: Cell<i64>,
+}
+
+/// One answer of the model.
+pub struct Reply<'a> {
+    pub run_id: &'a str,
+    pub reasoning: Option<&'a Said>,
+    pub text: Option<&'a str>,
+    pub calls: Vec<Value>,
+    pub prompt_tokens: u64,
+}
+
+pub fn text_block(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+pub fn call_block(id: &str, name: &str, arguments: Value) -> Value {
+    let mut block = json!({ "type": "toolCall", "id": id, "name": name });
+    block["arguments"] = arguments;
+    block
+}
+
+fn image_block() -> Value {
+    json!({ "type": "image", "data": IMAGE, "mimeType": "image/png" })
+}
+
+/// The text without its middle, if it has more characters than `limit`.
+pub fn shorten(text: &str, limit: usize) -> String {
+    let length = text.chars().count();
+    if length <= limit {
+        return text.into();
+    }
+    let half = limit.saturating_sub(CUT.len()) / 2;
+    let offset = |chars| text.char_indices().nth(chars).map_or(text.len(), |(offset, _)| offset);
+    [&text[..offset(half)], CUT, &text[offset(length - half)..]].concat()
+}
+
+impl Author {
+    pub fn new(model: Option<&str>, prefers_blocks: bool) -> Self {
+        Self {
+            model: model.unwrap_or(DEFAULT_MODEL).into(),
+            runtime_context: Message::new(
+                json!({ "role": "user", "content": RUNTIME_CONTEXT, "timestamp": 0 }),
+            ),
+            prefers_blocks,
+            last_time: Cell::default(),
+        }
+    }
+
+    /// The time in milliseconds. It never repeats, since engines tell messages apart by it.
+    pub fn now(&self) -> i64 {
+        self.last_time.set(jiff::Timestamp::now().as_millisecond().max(self.last_time.get() + 1));
+        self.last_time.get()
+    }
+
+    pub fn user(&self, text: &str, has_image: bool) -> Message {
+        Message::new(self.user_fields(text, has_image))
+    }
+
+    /// A user's message as the transcript holds it.
+    pub fn admitted(&self, text: &str, has_image: bool, run_id: &str) -> Message {
+        let mut message = self.user_fields(text, has_image);
+        if !self.prefers_blocks {
+            message["idempotencyKey"] = format!("{run_id}:user").into();
+            message["__openclaw"] = json!({ "senderIsOwner": true });
+        }
+        Message::new(message)
+    }
+
+    fn user_fields(&self, text: &str, has_image: bool) -> Value {
+        let content = match (has_image, self.prefers_blocks) {
+            (true, _) => json!([text_block(text), image_block()]),
+            (false, true) => json!([text_block(text)]),
+            (false, false) => text.into(),
+        };
+        json!({ "role": "user", "content": content, "timestamp": self.now() })
+    }
+
+    pub fn reply(&self, reply: Reply) -> Message {
+        let stop_reason = if reply.calls.is_empty() { "stop" } else { "toolUse" };
+        let reasoning = reply.reasoning.map(|said| {
+            json!({ "type": "thinking", "thinking": said.text, "thinkingSignature": "reasoning_content" })
+        });
+        let text = reply.text.filter(|text| !text.is_empty()).map(text_block);
+        let content = reasoning.into_iter().chain(text).chain(reply.calls).collect();
+        let mut message = self.assistant(content, stop_reason, reply.prompt_tokens);
+        if !self.prefers_blocks {
+            message["responseId"] = format!("cmpl-{}", message["timestamp"]).into();
+            message["__openclaw"] = json!({ "runId": reply.run_id });
+        }
+        Message::new(message)
+    }
+
+    /// What stands for a request that was refused or stopped.
+    pub fn failure(&self, stop_reason: &str, why: &str) -> Message {
+        let mut message = self.assistant(json!([]), stop_reason, 0);
+        message["errorMessage"] = why.into();
+        Message::new(message)
+    }
+
+    /// Words of the host's own, in the assistant's place.
+    pub fn notice(&self, text: &str) -> Message {
+        Message::new(self.assistant(json!([text_block(text)]), "stop", 0))
+    }
+
+    fn assistant(&self, content: Value, stop_reason: &str, input: u64) -> Value {
+        let output = if input == 0 { 0 } else { 5 };
+        let mut message = json!({
+            "role": "assistant",
+            "content": null,
+            "api": "openai-completions",
+            "provider": PROVIDER,
+            "model": self.model,
+            "usage": {
+                "input": input,
+                "output": output,
+                "cacheRead": 0,
+                "cacheWrite": 0,
+                "totalTokens": input + output,
+                "cost": { "input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": 0 },
+            },
+            "stopReason": stop_reason,
+            "timestamp": self.now(),
+        });
+        message["content"] = content;
+        message
+    }
+
+    pub fn tool_result(&self, id: &str, name: &str, text: &str, ends: ToolResult) -> Message {
+        let image = (ends == ToolResult::Image).then(image_block);
+        Message::new(json!({
+            "role": "toolResult",
+            "toolCallId": id,
+            "toolName": name,
+            "content": std::iter::once(text_block(text)).chain(image).collect::<Value>(),
+            "details": { "kind": "text" },
+            "isError": ends == ToolResult::Error,
+            "timestamp": self.now(),
+        }))
+    }
+
+    pub fn summary(&self, text: &str, tokens_before: u64) -> Message {
+        Message::new(json!({
+            "role": "compactionSummary",
+            "summary": text,
+            "tokensBefore": tokens_before,
+            "timestamp": self.now(),
+        }))
+    }
+}

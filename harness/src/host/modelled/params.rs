@@ -1,0 +1,138 @@
+//! The parameters of each call, in the fullest form that any host sends.
+
+use serde_json::{Value, json};
+
+use super::gateway::Gateway;
+use super::messages::PROVIDER;
+use super::recorder::Scope;
+use super::session::text_of;
+use crate::contract::{Capability, Message, Payload, Runtime, Trigger, js};
+use crate::host::model::SPAWN_TOOL;
+
+/// `object` with the fields of `more` as well.
+pub fn with(mut object: Value, more: Value) -> Value {
+    if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
+        fields.extend(more);
+    }
+    object
+}
+
+/// `undefined` for `None`, as the host leaves such keys in place.
+pub fn optional(value: Option<impl Into<Value>>) -> Value {
+    value.map_or_else(js::undefined, Into::into)
+}
+
+impl Gateway {
+    pub fn workspace(&self) -> String {
+        text_of(self.process.scratch.workspace())
+    }
+
+    pub fn factory_params(&self, scope: &Scope) -> Payload {
+        let folder = |path: String| optional((!scope.is_spawning).then_some(path));
+        let (agent_dir, workspace) = (folder(scope.session.agent_dir()), folder(self.workspace()));
+        Payload::new(
+            json!({ "config": js::config(), "agentDir": agent_dir, "workspaceDir": workspace }),
+        )
+    }
+
+    /// The parameters of `bootstrap`, on which those of `maintain`, `afterTurn` and `compact` build.
+    pub fn session_params(&self, scope: &Scope, prompt_budget: Option<u64>) -> Value {
+        let session = &scope.session;
+        let mut params = json!({ "sessionId": session.id(), "sessionKey": session.key });
+        params["sessionTarget"] = session.target();
+        params["sessionFile"] = session.file().into();
+        params["runtimeSettings"] = self.runtime_settings(scope, prompt_budget, None);
+        params["runtimeContext"] = self.runtime_context(scope);
+        params
+    }
+
+    /// What every `assemble` gets. `limits` are the prompt's budget and the reserve.
+    pub fn assemble_params(
+        &self,
+        scope: &Scope,
+        messages: Vec<Message>,
+        budget: u64,
+        limits: (u64, Option<u64>),
+    ) -> Payload {
+        let mut params = json!({
+            "sessionId": scope.session.id(),
+            "sessionKey": scope.session.key,
+            "tokenBudget": budget,
+            "model": self.author.model,
+        });
+        params["runtimeSettings"] = self.runtime_settings(scope, Some(limits.0), limits.1);
+        Payload::with_messages(params, messages)
+    }
+
+    /// What `assemble` is told of a turn that its messages do not hold.
+    pub fn prompt_params(&self, prompt: &str) -> Value {
+        let loaded = self.loaded();
+        let memory =
+            ["memory_get", "memory_search"].into_iter().filter(|_| self.has_memory_plugin.get());
+        let tools = ["read", SPAWN_TOOL]
+            .into_iter()
+            .chain(memory)
+            .chain(loaded.tools.iter().map(String::as_str));
+        json!({ "availableTools": js::set(tools), "prompt": prompt })
+    }
+
+    fn runtime_settings(
+        &self,
+        scope: &Scope,
+        prompt_budget: Option<u64>,
+        reserve: Option<u64>,
+    ) -> Value {
+        let has_overflowed = scope.trigger == Some(Trigger::Overflow);
+        let (id, label) = match self.runtime() {
+            Runtime::Embedded => ("openclaw-embedded", "OpenClaw embedded runner"),
+            Runtime::Codex => ("codex-app-server", "Codex app-server harness"),
+            Runtime::Cli => ("cli:mock", "CLI backend \"mock\""),
+        };
+        let (mode, model) =
+            (if has_overflowed { "degraded" } else { "normal" }, &self.author.model);
+        json!({
+            "schemaVersion": 1,
+            "runtime": { "host": "openclaw", "mode": mode, "harnessId": null, "runtimeId": null },
+            "model": { "requested": model, "resolved": model, "provider": PROVIDER, "family": null },
+            "contextEngineSelection": { "selectedId": self.slot(), "source": "configured" },
+            "executionHost": { "id": id, "label": label },
+            "limits": { "promptTokenBudget": prompt_budget, "maxOutputTokens": reserve },
+            "diagnostics": {
+                "fallbackReason": null,
+                "degradedReason": has_overflowed.then_some("context_overflow"),
+            },
+        })
+    }
+
+    fn runtime_context(&self, scope: &Scope) -> Value {
+        let session = &scope.session;
+        let mut context = json!({
+            "sessionKey": session.key,
+            "workspaceDir": self.workspace(),
+            "agentDir": session.agent_dir(),
+            "config": js::config(),
+            "provider": PROVIDER,
+            "model": self.author.model,
+            "thinkLevel": "off",
+        });
+        if self.profile.offers_llm {
+            let harness = if self.runtime() == Runtime::Codex { "codex" } else { "openclaw" };
+            context = with(
+                context,
+                json!({ "agentHarnessId": harness, "tokenBudget": self.window.get() }),
+            );
+            self.add_llm(&mut context);
+        }
+        if !self.profile.has_session_files {
+            context["transcriptStorage"] = json!({ "kind": "sqlite" });
+            context["sessionTarget"] = session.target();
+        }
+        context
+    }
+
+    pub fn add_llm(&self, context: &mut Value) {
+        if self.runtime().supplies(Capability::RuntimeLlmComplete) {
+            context["llm"] = json!({ "complete": js::function("llm.complete") });
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! A `call` step: one method of a new instance, with the host's parameters edited.
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::budget::Budget;
+use super::compaction::Order;
+use super::feed::Batch;
+use super::gateway::Gateway;
+use super::invoke::Manner;
+use super::lease::{Lease, Resolved};
+use super::maintain::Occasion;
+use super::messages::{Reply, call_block};
+use super::params::with;
+use super::recorder::Scope;
+use super::session::Session;
+use super::subagent::child_key;
+use super::transcript::new_id;
+use crate::contract::{Method, Payload, Trigger, js};
+use crate::scenario::{ContextMode, EndReason, RawCall, Spawn, ToolResult};
+use crate::trace::End;
+
+const PROMPT: &str = "What do the notes say?";
+
+impl Gateway {
+    pub async fn call_raw(&self, scope: &Scope, step: &RawCall) -> Flow {
+        let method = step.method;
+        if !self.profile.calls(method) {
+            return Err(End::Unsupported(format!("this host never calls {method}")));
+        }
+        let lease = if method == Method::Factory {
+            if !self.is_enabled.get() || !self.loaded().engines.contains(&self.slot()) {
+                return Ok(());
+            }
+            let params = edit(self.project(method, None, self.factory_params(scope)), step);
+            self.make_instance(scope, params, true, Manner::Raw).await?
+        } else {
+            let Resolved::Engine(lease) = self.resolve(scope, true).await? else { return Ok(()) };
+            if self.can_call(&lease, method) {
+                let params =
+                    self.project(method, Some(&lease), self.usual_params(scope, &lease, method)?);
+                self.call_in(Manner::Raw, scope, &lease, method, edit(params, step)).await?;
+            }
+            Some(lease).filter(|_| method != Method::Dispose)
+        };
+        match lease {
+            Some(lease) => self.dispose(scope, &lease).await,
+            None => Ok(()),
+        }
+    }
+
+    fn usual_params(&self, scope: &Scope, lease: &Lease, method: Method) -> Flow<Payload> {
+        let session = &scope.session;
+        let mut history = session.transcript.borrow_mut().history().to_vec();
+        let child = || Session::new(&self.process, "", &session.agent, child_key(session));
+        Ok(match method {
+            Method::Bootstrap => Payload::new(self.session_params(scope, None)),
+            Method::Maintain => self.maintain_params(scope, lease, Occasion::Compaction),
+            Method::Assemble => {
+                let limits = Budget::new(&self.profile, self.window.get(), false);
+                let budget = limits.for_history(PROMPT);
+                let params =
+                    self.assemble_params(scope, history, budget, (budget, Some(limits.reserve)));
+                Payload { value: with(params.value, self.prompt_params(PROMPT)), ..params }
+            }
+            Method::Compact => self.compact_params(scope, Order::new(Trigger::Manual, None)),
+            Method::CommitTurn => {
+                self.commit_params(session, self.store_plain_turn(session)?, false)
+            }
+            Method::Ingest | Method::IngestBatch | Method::AfterTurn => {
+                let (known, admitted) = (history.len(), self.store_plain_turn(session)?);
+                history.extend(session.transcript.borrow().messages_from(admitted));
+                let batch = Batch { messages: history, known, is_heartbeat: false };
+                match method {
+                    Method::Ingest => self.ingest_params(scope, &batch.messages[known], false),
+                    Method::IngestBatch => self.batch_params(scope, &batch),
+                    _ => self.after_turn_params(scope, batch),
+                }
+            }
+            Method::PrepareSubagentSpawn => self.spawn_params(
+                session,
+                &child(),
+                &Spawn { context: ContextMode::Fork, ..Spawn::default() },
+            ),
+            Method::OnSubagentEnded => {
+                Payload::new(self.end_params(&child(), EndReason::Completed))
+            }
+            _ => Payload::undefined(),
+        })
+    }
+
+    /// A turn with one tool call, for a method that takes new messages. Gives its first index.
+    fn store_plain_turn(&self, session: &Session) -> Flow<usize> {
+        let (author, run_id, call_id) =
+            (&self.author, new_id(), format!("call_raw{}", session.len()));
+        let reply = |text, calls| {
+            author.reply(Reply { run_id: &run_id, reasoning: None, text, calls, prompt_tokens: 1 })
+        };
+        let admitted = session.append(author.admitted(PROMPT, false, &run_id))?;
+        session.append(reply(
+            None,
+            vec![call_block(&call_id, "read", json!({ "path": "notes.txt" }))],
+        ))?;
+        session.append(author.tool_result(&call_id, "read", "Buy milk.", ToolResult::Ok))?;
+        session.append(reply(Some("They say to buy milk."), Vec::new())).map(|_| admitted)
+    }
+}
+
+/// An edit whose pointer leads nowhere is passed over.
+fn edit(params: Payload, step: &RawCall) -> Payload {
+    if step.set.is_empty() && step.remove.is_empty() {
+        return params;
+    }
+    let mut value = params.to_value();
+    for (pointer, new) in &step.set {
+        match parent_of(&mut value, pointer) {
+            Some((Value::Object(fields), key)) => drop(fields.insert(key, new.clone())),
+            Some((Value::Array(items), key)) => match key.parse::<usize>() {
+                Ok(index) if index < items.len() => items[index] = new.clone(),
+                Ok(index) if index == items.len() => items.push(new.clone()),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    for pointer in &step.remove {
+        match parent_of(&mut value, pointer) {
+            Some((Value::Object(fields), key)) => drop(fields.shift_remove(&key)),
+            Some((Value::Array(items), key)) => {
+                key.parse()
+                    .ok()
+                    .filter(|index| *index < items.len())
+                    .map(|index| items.remove(index));
+            }
+            _ => {}
+        }
+    }
+    Payload::new(value)
+}
+
+/// What holds the pointer's target, and the target's key. A stand-in for a function or the like
+/// has no fields to edit.
+fn parent_of<'a>(value: &'a mut Value, pointer: &str) -> Option<(&'a mut Value, String)> {
+    let (parent, key) = pointer.rsplit_once('/')?;
+    let parent = value.pointer_mut(parent).filter(|parent| js::tag(parent).is_none())?;
+    Some((parent, key.replace("~1", "/").replace("~0", "~")))
+}

@@ -1,0 +1,118 @@
+//! The events of one scenario, and the calls that are under way.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use tokio::sync::watch;
+
+use super::session::Session;
+use crate::contract::Trigger;
+use crate::scenario::script::TurnId;
+use crate::trace::{Call, CallId, Event, Kind, Notice};
+
+/// On whose behalf the host is acting.
+#[derive(Clone)]
+pub struct Scope {
+    pub session: Rc<Session>,
+    pub turn: Option<TurnId>,
+    /// The index of the entry before which reads of the transcript stop.
+    pub fence: Option<usize>,
+    /// Why a compaction is running, if one is.
+    pub trigger: Option<Trigger>,
+    /// Whether the work is the preparation for a subagent, whose factory call names no folders.
+    pub is_spawning: bool,
+}
+
+#[derive(Clone)]
+pub struct Underway {
+    pub id: CallId,
+    pub scope: Scope,
+    aborted: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+pub struct Recorder {
+    pub step: Cell<usize>,
+    events: RefCell<Vec<Event>>,
+    underway: RefCell<Vec<Underway>>,
+}
+
+impl Scope {
+    pub fn of(session: Rc<Session>) -> Self {
+        Self { session, turn: None, fence: None, trigger: None, is_spawning: false }
+    }
+
+    /// The same work, about another session.
+    pub fn about(&self, session: &Rc<Session>) -> Self {
+        Self { turn: self.turn, ..Self::of(session.clone()) }
+    }
+}
+
+impl Underway {
+    pub fn abort(&self) {
+        self.aborted.send_replace(true);
+    }
+
+    pub async fn aborted(&self) {
+        // The sender is `self`, so the wait cannot fail.
+        let _ = self.aborted.subscribe().wait_for(|is_aborted| *is_aborted).await;
+    }
+}
+
+impl Recorder {
+    /// Gives the event's index.
+    pub fn record(&self, scope: Option<&Scope>, kind: Kind) -> usize {
+        let mut events = self.events.borrow_mut();
+        events.push(Event {
+            step: self.step.get(),
+            session: scope.map(|scope| scope.session.name.clone()),
+            turn: scope.and_then(|scope| scope.turn),
+            kind,
+        });
+        events.len() - 1
+    }
+
+    pub fn notice(&self, scope: &Scope, notice: Notice) {
+        self.record(Some(scope), Kind::Notice(notice));
+    }
+
+    pub fn outcome(&self, scope: &Scope, failed: bool) {
+        self.record(Some(scope), Kind::Outcome { failed });
+    }
+
+    /// Records what names no call. It is a session's if only that session has calls under way.
+    pub fn overhear(&self, kind: Kind) {
+        let underway = self.underway.borrow();
+        let scope = underway.last().map(|call| &call.scope).filter(|last| {
+            underway.iter().all(|call| Rc::ptr_eq(&call.scope.session, &last.session))
+        });
+        self.record(scope, kind);
+    }
+
+    /// Keeps a call's place among the events until [`finish`](Self::finish) fills it.
+    pub fn begin(&self, id: CallId, scope: &Scope) -> (usize, Underway) {
+        let call = Underway { id, scope: scope.clone(), aborted: watch::Sender::default() };
+        self.underway.borrow_mut().push(call.clone());
+        (self.record(Some(scope), Kind::Log(String::new())), call)
+    }
+
+    pub fn finish(&self, place: usize, call: Call) {
+        self.underway.borrow_mut().retain(|other| other.id != call.id);
+        self.fill(place, Kind::Call(Box::new(call)));
+    }
+
+    /// Does nothing once the events have been taken: a plugin may answer after its scenario.
+    pub fn fill(&self, place: usize, kind: Kind) {
+        if let Some(event) = self.events.borrow_mut().get_mut(place) {
+            event.kind = kind;
+        }
+    }
+
+    pub fn underway(&self, id: Option<CallId>) -> Option<Underway> {
+        self.underway.borrow().iter().find(|call| Some(call.id) == id).cloned()
+    }
+
+    pub fn take(&self) -> Vec<Event> {
+        self.events.take()
+    }
+}

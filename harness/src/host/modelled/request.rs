@@ -1,0 +1,75 @@
+//! Turns an assembly into what the model gets, and has the model answer.
+
+use serde_json::json;
+
+use super::messages::text_block;
+use super::profile::Retry;
+use super::pruning;
+use super::turn::Run;
+use crate::contract::{Message, Role, Runtime};
+use crate::host::model::{Load, Move};
+use crate::trace::{Kind, Notice, Request};
+
+impl<'a> Run<'a> {
+    /// Gives the model's move, and the size that it reports for the request.
+    pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
+        let (gateway, window) = (self.gateway, self.gateway.window.get());
+        let mut messages: Vec<Message> = assembly.iter().filter_map(for_model).collect();
+        let is_embedded = gateway.runtime() == Runtime::Embedded;
+        if gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into()) {
+            gateway.recorder.notice(&self.scope, Notice::Pruned);
+        }
+        if self.profile.sends_runtime_context && is_embedded {
+            messages.push(gateway.author.runtime_context.clone());
+        }
+        if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages)) {
+            return (Move::Overflow { injected: false }, u64::from(window) + 1);
+        }
+
+        let load =
+            Load { messages: &messages, addition, system_tokens: self.budget.system, window };
+        let (next, tokens) = self.progress.answer(self.turn, load);
+        if matches!(next, Move::Overflow { injected: false })
+            && self.profile.retry == Retry::Continues
+        {
+            self.refused = Some(messages.clone());
+        }
+        let request = Request {
+            addition: addition.into(),
+            addition_leads: self.profile.addition_leads,
+            messages,
+            window,
+            response: next.response(),
+        };
+        gateway.recorder.record(Some(&self.scope), Kind::Request(request));
+        (next, tokens)
+    }
+}
+
+/// A provider knows three roles. The host's own become the user's, and the rest is dropped.
+fn for_model(message: &Message) -> Option<Message> {
+    let label = match message.role() {
+        Role::Assistant if message.is_failed_reply() => return None,
+        Role::User | Role::Assistant | Role::ToolResult => return Some(message.clone()),
+        Role::Unknown => return None,
+        _ if message.value()["excludeFromContext"] == true => return None,
+        Role::Custom => "",
+        Role::BashExecution => "The user ran this command, with this output:\n",
+        Role::CompactionSummary => "A summary of the earlier conversation:\n",
+        Role::BranchSummary => "A summary of a branch of this conversation:\n",
+    };
+    let images = message.blocks_of("image").cloned();
+    let content: Vec<_> =
+        [text_block(&format!("{label}{}", message.text()))].into_iter().chain(images).collect();
+    Some(Message::new(
+        json!({ "role": "user", "content": content, "timestamp": message.value()["timestamp"] }),
+    ))
+}
+
+fn reads_the_same(one: &[Message], other: &[Message]) -> bool {
+    one.len() == other.len()
+        && one
+            .iter()
+            .zip(other)
+            .all(|(one, other)| one.id() == other.id() || one.texts() == other.texts())
+}

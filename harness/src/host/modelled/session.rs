@@ -1,0 +1,187 @@
+//! One session of one agent: its names, its transcript, and what the host remembers of it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::session_file::{self, SessionFile};
+use super::transcript::{Transcript, new_id};
+use super::{Flow, Process};
+use crate::contract::Message;
+use crate::scenario::script::TurnId;
+use crate::trace::End;
+
+pub struct Session {
+    /// The script's name for it.
+    pub name: String,
+    pub agent: String,
+    pub key: String,
+    pub transcript: RefCell<Transcript>,
+    /// Whether the host has stored anything for the session, if only a header.
+    pub has_transcript: Cell<bool>,
+    pub is_bootstrapped: Cell<bool>,
+    /// The prompt tokens that the provider last reported.
+    pub usage: Cell<u64>,
+    /// The finished turns since the last reset that the engine was given.
+    pub told: RefCell<Vec<TurnId>>,
+    /// The epoch of a persistent thread, and what that thread holds.
+    pub thread: RefCell<Option<(String, Vec<Message>)>>,
+    folder: PathBuf,
+    file: Option<SessionFile>,
+}
+
+impl Session {
+    pub fn new(process: &Process, name: &str, agent: &str, key: String) -> Self {
+        let (id, folder) = (new_id(), process.scratch.state().join("agents").join(agent));
+        let file = || SessionFile::new(file_in(&folder, &id), process.scratch.workspace());
+        Self {
+            name: name.into(),
+            agent: agent.into(),
+            key,
+            file: process.profile.has_session_files.then(file),
+            transcript: Transcript::new(id).into(),
+            has_transcript: Cell::default(),
+            is_bootstrapped: Cell::default(),
+            usage: Cell::default(),
+            told: RefCell::default(),
+            thread: RefCell::default(),
+            folder,
+        }
+    }
+
+    pub fn id(&self) -> String {
+        self.transcript.borrow().session_id.clone()
+    }
+
+    pub fn len(&self) -> usize {
+        self.transcript.borrow().entries().len()
+    }
+
+    /// The `sessionFile` parameter, which is only the key on a host without files.
+    pub fn file(&self) -> String {
+        self.file.as_ref().map_or_else(|| self.key.clone(), |file| text_of(&file.path.borrow()))
+    }
+
+    pub fn agent_dir(&self) -> String {
+        text_of(&self.folder.join("agent"))
+    }
+
+    pub fn store_path(&self) -> PathBuf {
+        self.folder.join("sessions/sessions.json")
+    }
+
+    /// The `sessionTarget` of most calls.
+    pub fn target(&self) -> Value {
+        self.target_in(&self.store_path())
+    }
+
+    /// The `sessionTarget` of a commit, which names the agent's database.
+    pub fn durable_target(&self) -> Value {
+        self.target_in(&self.folder.join("agent/openclaw-agent.sqlite"))
+    }
+
+    fn target_in(&self, store: &Path) -> Value {
+        json!({
+            "agentId": self.agent,
+            "sessionId": self.id(),
+            "sessionKey": self.key,
+            "storePath": text_of(store),
+        })
+    }
+
+    /// Gives the entry's index.
+    pub fn append(&self, message: Message) -> Flow<usize> {
+        let index = self.transcript.borrow_mut().append(message);
+        self.write_entries_from(index).map(|()| index)
+    }
+
+    /// Stores an empty transcript, if there is none.
+    pub fn create_transcript(&self) -> Flow {
+        self.write_entries_from(self.len())
+    }
+
+    /// Puts a summary in place of the entries before `first_kept`. Gives that entry's id.
+    pub fn summarise(&self, first_kept: usize, summary: Message) -> Flow<Option<String>> {
+        let mut transcript = self.transcript.borrow_mut();
+        let (id, parent) = transcript.cut(first_kept, Some(summary.clone()));
+        let kept = transcript.entries().get(first_kept).map(|entry| entry.id.clone());
+        let line = json!({
+            "type": "compaction",
+            "id": id,
+            "parentId": parent,
+            "timestamp": session_file::created_at(&summary),
+            "summary": summary.value()["summary"],
+            "firstKeptEntryId": kept,
+            "tokensBefore": summary.value()["tokensBefore"],
+        });
+        self.write(&transcript.session_id, std::iter::once(line)).map(|()| kept)
+    }
+
+    pub fn rewrite(&self, replacements: &HashMap<&str, &Value>) -> Flow<Value> {
+        let (first, answer) = self.transcript.borrow_mut().rewrite(replacements);
+        self.write_entries_from(first).map(|()| answer)
+    }
+
+    pub fn reset(&self) {
+        match &self.file {
+            Some(file) => {
+                let id = new_id();
+                file.path.replace(file_in(&self.folder, &id));
+                self.transcript.replace(Transcript::new(id));
+            }
+            None => {
+                let end = self.len();
+                self.transcript.borrow_mut().cut(end, None);
+            }
+        }
+        self.has_transcript.set(false);
+        self.usage.set(0);
+        self.told.take();
+        self.thread.take();
+    }
+
+    /// Goes on under the id that a compaction named, and says whether the entries are still there.
+    /// A host with files keeps to its file unless the engine wrote another. One without finds
+    /// nothing stored under the new id.
+    pub fn follow(&self, successor: String, written: Option<&Path>) -> bool {
+        let mut next = Transcript::new(successor);
+        if let Some(file) = &self.file {
+            let written = written.filter(|path| *path != *file.path.borrow());
+            let read =
+                written.and_then(|path| Some((path, session_file::read_messages(path).ok()?)));
+            let Some((path, messages)) = read else {
+                self.transcript.borrow_mut().session_id = next.session_id;
+                return true;
+            };
+            file.path.replace(path.into());
+            for message in messages {
+                next.append(message);
+            }
+        }
+        self.transcript.replace(next);
+        self.is_bootstrapped.set(false);
+        false
+    }
+
+    fn write_entries_from(&self, index: usize) -> Flow {
+        let transcript = self.transcript.borrow();
+        let lines = transcript.entries()[index..].iter().map(session_file::line_of);
+        self.write(&transcript.session_id, lines)
+    }
+
+    fn write(&self, session_id: &str, lines: impl Iterator<Item = Value>) -> Flow {
+        self.has_transcript.set(true);
+        let written = self.file.as_ref().map_or(Ok(()), |file| file.append(session_id, lines));
+        written.map_err(|cause| End::Incomplete(format!("cannot write a transcript: {cause}")))
+    }
+}
+
+fn file_in(folder: &Path, session_id: &str) -> PathBuf {
+    folder.join("sessions").join(format!("{session_id}.jsonl"))
+}
+
+pub fn text_of(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,127 @@
+//! Takes a script's steps in order.
+
+use std::rc::Rc;
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::Flow;
+use super::callbacks::Desk;
+use super::gateway::Gateway;
+use super::recorder::Scope;
+use crate::contract::Runtime;
+use crate::engine::Stop;
+use crate::scenario::Step;
+use crate::scenario::script::{Action, TurnId, session_name};
+use crate::trace::{End, Kind, Notice};
+
+impl Gateway {
+    pub async fn play_acts(&self, desk: &Rc<Desk>) -> Flow {
+        if self.loaded().refusal.is_some() {
+            return Ok(());
+        }
+        if self.runtime() != Runtime::Embedded && !self.profile.has_other_runtimes {
+            let runtime = self.runtime();
+            return Err(End::Unsupported(format!(
+                "this host runs no engine on the {runtime} runtime"
+            )));
+        }
+        let driver = &self.process.driver;
+        for act in &self.script.acts {
+            self.recorder.step.set(act.step);
+            self.window.set(act.window);
+            self.process.backend.set_summariser(self.summariser.get());
+            match &act.action {
+                Action::Turns(turns)
+                    if turns.iter().all(|id| self.script.turns[*id].spec.unseen) =>
+                {
+                    turns.iter().try_for_each(|id| self.store_unseen_turn(*id))?;
+                    continue;
+                }
+                Action::Turns(turns) => self.overlap(turns).await?,
+                Action::Other(step) => self.take_step(step, desk).await?,
+            }
+            driver.settle().await;
+            if !driver.is_running() {
+                return Err(End::EngineLost);
+            }
+        }
+        Ok(())
+    }
+
+    /// Every turn runs to its end, so that no call is left without its answer.
+    async fn overlap(&self, turns: &[TurnId]) -> Flow {
+        join_all(turns.iter().map(|id| self.users_turn(*id))).await.into_iter().collect()
+    }
+
+    async fn take_step(&self, step: &Step, desk: &Rc<Desk>) -> Flow {
+        let scope = |session: &Option<String>| self.scope(session_name(session.as_ref()));
+        match step {
+            Step::Compact(compact) => {
+                self.compact_manually(&scope(&compact.session)?, compact).await
+            }
+            Step::Reset(reset) => self.reset(&scope(&reset.session)?).await,
+            Step::Restart => self.restart(Stop::Clean, desk).await,
+            Step::Crash => self.restart(Stop::Kill, desk).await,
+            Step::Tool(tool) => self.use_tool(&scope(&tool.session)?, tool).await,
+            Step::Recall(probe) => self.probe_recall(&scope(&probe.session)?).await,
+            Step::Call(call) => self.call_raw(&scope(&call.session)?, call).await,
+            Step::Uninstall => {
+                self.is_enabled.set(false);
+                self.has_memory_plugin.set(false);
+                Ok(())
+            }
+            Step::Summariser(mode) => {
+                self.summariser.set(*mode);
+                self.process.backend.set_summariser(*mode);
+                Ok(())
+            }
+            Step::Service(change) if self.process.backend.set_service(change) => Ok(()),
+            Step::Service(change) => Err(End::Unsupported(match &change.name {
+                Some(name) => format!("the configuration declares no service \"{name}\""),
+                None => "the configuration declares no service".into(),
+            })),
+            Step::Turn(_) | Step::Together(_) | Step::Window(_) | Step::Sweep(_) => {
+                unreachable!("a script spells these out as turns")
+            }
+        }
+    }
+
+    /// The engine is not called. Only the plugin's hooks hear of it.
+    async fn reset(&self, scope: &Scope) -> Flow {
+        let session = &scope.session;
+        let event = json!({ "sessionFile": session.file(), "reason": "reset" });
+        let history = session.transcript.borrow_mut().history().to_vec();
+        self.hook_with(scope, "before_reset", || event, Some(&history)).await?;
+
+        let (before, mut ended) = (session.id(), self.session_end_event(session, "reset"));
+        session.reset();
+        if self.profile.bootstraps_after_reset() {
+            session.create_transcript()?;
+        }
+        self.write_store(session)?;
+        ended["nextSessionId"] = session.id().into();
+        self.hook(scope, "session_end", || ended).await?;
+        self.announce_session_start(scope, Some(before)).await
+    }
+
+    async fn restart(&self, how: Stop, desk: &Rc<Desk>) -> Flow {
+        if how == Stop::Clean && self.profile.ends_sessions_on_stop {
+            for session in self.sessions() {
+                let event = || self.session_end_event(&session, "shutdown");
+                self.hook(&Scope::of(session.clone()), "session_end", event).await?;
+            }
+        }
+        let driver = &self.process.driver;
+        driver.stop(how).await;
+        self.is_quarantined.set(false);
+        self.sessions().iter().for_each(|session| session.is_bootstrapped.set(false));
+        self.recorder.record(None, Kind::Notice(Notice::Restarted { killed: how == Stop::Kill }));
+
+        let loaded =
+            driver.start(desk.clone()).await.map_err(|error| End::Incomplete(error.to_string()))?;
+        let is_refused = loaded.refusal.is_some();
+        self.process.loaded.replace(loaded);
+        if is_refused { Err(End::Complete) } else { Ok(()) }
+    }
+}

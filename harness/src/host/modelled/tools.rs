@@ -1,0 +1,57 @@
+//! The plugin's own tools: one that a step names, and the configured recall probe.
+
+use serde_json::{Value, json};
+
+use super::Flow;
+use super::gateway::Gateway;
+use super::invoke::Manner;
+use super::params::with;
+use super::recorder::Scope;
+use crate::contract::{Edge, Method, Payload, js};
+use crate::scenario::ToolUse;
+use crate::trace::{End, Kind};
+
+/// The probe asks for at most about this many turns, evenly spread.
+const RECALLED_TURNS: usize = 8;
+
+impl Gateway {
+    pub async fn use_tool(&self, scope: &Scope, step: &ToolUse) -> Flow {
+        self.run_tool(scope, &step.name, json!(step.arguments)).await.map(drop)
+    }
+
+    pub async fn probe_recall(&self, scope: &Scope) -> Flow {
+        let Some(probe) = &self.process.setup.config.intent.recall else { return Ok(()) };
+        let told = scope.session.told.borrow().clone();
+        let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
+        let texts =
+            turns.map(|id| &self.script.turns[*id]).flat_map(|turn| [&turn.user, &turn.reply]);
+        for wanted in texts.filter_map(|said| said.marker) {
+            let mut arguments = Value::Object(probe.arguments.clone());
+            fill_in(&mut arguments, &wanted.word(Edge::Start));
+            let answer = self.run_tool(scope, &probe.tool, arguments).await?;
+            self.recorder.record(Some(scope), Kind::Recalled { wanted, answer });
+        }
+        Ok(())
+    }
+
+    /// Gives `undefined` if the tool threw.
+    async fn run_tool(&self, scope: &Scope, name: &str, arguments: Value) -> Flow<Value> {
+        if !self.is_enabled.get() || !self.loaded().tools.iter().any(|tool| tool == name) {
+            return Err(End::Unsupported(format!("the plugin has no tool \"{name}\"")));
+        }
+        let more = json!({ "config": js::config(), "agentDir": scope.session.agent_dir(), "senderIsOwner": true });
+        let params = json!({ "name": name, "arguments": arguments, "context": with(self.plugin_context(scope), more) });
+        let heard =
+            self.invoke(scope, None, Method::Tool, Payload::new(params), Manner::Plain).await?;
+        Ok(heard.result.map_or_else(js::undefined, |result| result.to_value()))
+    }
+}
+
+fn fill_in(value: &mut Value, query: &str) {
+    match value {
+        Value::String(text) => *text = text.replace("{query}", query),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_in(item, query)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill_in(field, query)),
+        _ => {}
+    }
+}

@@ -1,0 +1,134 @@
+//! What the host has stored of one session.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::history::History;
+use crate::contract::Message;
+
+pub struct Entry {
+    pub id: String,
+    pub parent: Option<String>,
+    /// Its number among all the session's events, of which messages are only some.
+    pub seq: u64,
+    pub message: Message,
+}
+
+/// An entry's index is its `activeMessagePosition`, which no compaction or reset changes.
+pub struct Transcript {
+    pub session_id: String,
+    pub generation: String,
+    entries: Vec<Entry>,
+    last_seq: u64,
+    /// The id of the last event.
+    leaf: Option<String>,
+    /// The first entry after the last reset or compaction.
+    start: usize,
+    /// What stands for the entries before `start`.
+    summary: Option<Message>,
+    /// The history so far, and how many entries it has read.
+    replayed: Option<(History, usize)>,
+}
+
+pub fn new_id() -> String {
+    Uuid::new_v4().to_string()
+}
+
+impl Transcript {
+    pub fn new(session_id: String) -> Self {
+        Self {
+            session_id,
+            generation: new_id(),
+            entries: Vec::new(),
+            last_seq: 0,
+            leaf: None,
+            start: 0,
+            summary: None,
+            replayed: None,
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn summary(&self) -> Option<&Message> {
+        self.summary.as_ref()
+    }
+
+    /// Gives the entry's index.
+    pub fn append(&mut self, message: Message) -> usize {
+        let (id, parent) = self.add_event();
+        self.entries.push(Entry { id, parent, seq: self.last_seq, message });
+        self.entries.len() - 1
+    }
+
+    /// Hides the entries before `start` from the history. Gives the event's id and its parent's.
+    pub fn cut(&mut self, start: usize, summary: Option<Message>) -> (String, Option<String>) {
+        (self.start, self.summary, self.replayed) = (start, summary, None);
+        self.add_event()
+    }
+
+    fn add_event(&mut self) -> (String, Option<String>) {
+        let id = new_id();
+        self.last_seq += 1;
+        (id.clone(), self.leaf.replace(id))
+    }
+
+    /// The stored messages from an entry on.
+    pub fn messages_from(&self, index: usize) -> Vec<Message> {
+        self.entries.iter().skip(index).map(|entry| entry.message.clone()).collect()
+    }
+
+    /// What `assemble` is given. Only the entries that are new since the last time are read.
+    pub fn history(&mut self) -> &[Message] {
+        let fresh = || (History::new(self.summary.clone()), self.start);
+        let (history, read) = self.replayed.get_or_insert_with(fresh);
+        self.entries[*read..].iter().for_each(|entry| history.push(&entry.message));
+        *read = self.entries.len();
+        history.messages()
+    }
+
+    /// The history as if the transcript ended before an entry.
+    pub fn history_before(&self, index: usize) -> Vec<Message> {
+        let mut history = History::new(self.summary.clone());
+        let entries = self.entries.iter().take(index).skip(self.start);
+        entries.for_each(|entry| history.push(&entry.message));
+        history.messages().to_vec()
+    }
+
+    /// Replaces messages by entry id. The host branches off before the first and appends the rest
+    /// again, so each entry from there on gets a new id. Gives that index, and the engine's answer.
+    pub fn rewrite(&mut self, replacements: &HashMap<&str, &Value>) -> (usize, Value) {
+        let size = |message: &Value| message.to_string().len();
+        let (mut first, mut count, mut freed) = (self.entries.len(), 0, 0);
+        for (index, entry) in self.entries.iter_mut().enumerate() {
+            let replacement = replacements.get(entry.id.as_str());
+            let Some(new) = replacement.filter(|new| **new != entry.message.value()) else {
+                continue;
+            };
+            freed += size(entry.message.value()).saturating_sub(size(new));
+            entry.message = Message::new((*new).clone());
+            first = first.min(index);
+            count += 1;
+        }
+        let mut answer =
+            json!({ "changed": count > 0, "bytesFreed": freed, "rewrittenEntries": count });
+        if count == 0 {
+            answer["reason"] = "no entry would change".into();
+            return (first, answer);
+        }
+        self.leaf = self.entries[first].parent.clone();
+        self.replayed = None;
+        for entry in self.entries.split_off(first) {
+            self.append(entry.message);
+        }
+        (first, answer)
+    }
+}
