@@ -19,6 +19,7 @@ struct Shared {
     value: Value,
     weight: OnceLock<u64>,
     tokenized: OnceLock<u64>,
+    wide_bytes: OnceLock<u64>,
     sightings: OnceLock<Vec<Sighting>>,
 }
 
@@ -51,6 +52,7 @@ impl Message {
             value,
             weight: OnceLock::new(),
             tokenized: OnceLock::new(),
+            wide_bytes: OnceLock::new(),
             sightings: OnceLock::new(),
         }))
     }
@@ -150,6 +152,12 @@ impl Message {
     /// The host's CJK-weighted length of the message's texts.
     pub(super) fn weight(&self) -> u64 {
         *self.0.weight.get_or_init(|| self.texts().iter().map(|text| tokens::weight(text)).sum())
+    }
+
+    /// How many bytes of the message's texts are not ASCII.
+    pub(super) fn wide_bytes(&self) -> u64 {
+        let count = |text: &Cow<'_, str>| text.bytes().filter(|byte| !byte.is_ascii()).count() as u64;
+        *self.0.wide_bytes.get_or_init(|| self.texts().iter().map(count).sum())
     }
 
     /// What a real tokenizer makes of the message's texts.

@@ -4,6 +4,7 @@ use super::Message;
 
 const CHARS_PER_TOKEN: u64 = 4;
 const IMAGE_TOKENS: u64 = 2_000;
+const METADATA_TOKENS: u64 = 100;
 
 /// The tokenizer takes quadratic time on one endless word, so it is fed pieces.
 const TOKENIZER_PIECE_BYTES: usize = 4_096;
@@ -31,6 +32,12 @@ pub fn weighed(messages: &[Message], addition: &str) -> u64 {
 pub fn low(messages: &[Message], addition: &str) -> u64 {
     let counted = messages.iter().map(Message::tokenized).sum::<u64>() + tokenized(addition);
     weighed(messages, addition).min(counted)
+}
+
+/// A size that no fair way of counting goes above, even one that counts a message as JSON.
+pub fn high(messages: &[Message]) -> u64 {
+    let slack = |message: &Message| message.wide_bytes() * 3 / 4 + METADATA_TOKENS;
+    of_messages(messages) * 4 / 3 + messages.iter().map(slack).sum::<u64>()
 }
 
 /// The [`low`] size if it is over `limit`. Spares the tokenizer where the answer is plain.

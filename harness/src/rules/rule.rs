@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{Case, Ruling};
 use crate::config::Level;
 
 /// A rule's identity and its page in the manual.
@@ -25,6 +26,9 @@ pub struct Rule {
     /// The same JavaScript, put right.
     pub right: &'static str,
     pub not_flagged: &'static [&'static str],
+    /// Whether the host's page requires this of an engine. If not, a breach on `contract` is advice.
+    pub(super) required: bool,
+    pub(super) check: fn(&Case<'_>, &mut Ruling),
 }
 
 /// Ordered so that the greatest of a rule's statuses is its status for a whole run.
@@ -81,5 +85,15 @@ impl Rule {
 impl Violation {
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.rule.id == other.rule.id && self.cause == other.cause
+    }
+
+    pub(super) fn at_level(&mut self, level: Level) -> &mut Self {
+        self.level = level;
+        self
+    }
+
+    pub(super) fn with_help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.help = Some(help.into());
+        self
     }
 }

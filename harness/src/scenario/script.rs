@@ -110,6 +110,8 @@ pub struct Said {
 #[derive(Debug, Clone)]
 pub struct Block {
     pub part: Part,
+    /// The literal words before the first marker.
+    pub words: String,
     /// The turns that hold it: more than one if it is labelled.
     pub turns: Vec<TurnId>,
 }
@@ -292,7 +294,7 @@ impl Writer {
             return said.clone();
         }
         let marker = Marker { nonce: self.script.nonce, index: self.script.blocks.len() as u32 };
-        self.script.blocks.push(Block { part, turns: vec![turn] });
+        self.script.blocks.push(Block { part, words: spec.words.clone(), turns: vec![turn] });
         let (start, end) = (marker.word(Edge::Start), marker.word(Edge::End));
         let filler = fill(spec.of, spec.tokens, marker.index);
         let pieces = [spec.words.as_str(), &start, filler.trim_end(), &end];

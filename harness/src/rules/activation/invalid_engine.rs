@@ -1,0 +1,53 @@
+use crate::contract::Instance;
+use crate::trace::Answer;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "activation/invalid-engine",
+    level: Level::Error,
+    title: "the factory gives no valid engine",
+    harm: "The host falls back to the legacy engine, and the agent gives no sign of it. On \
+        2026.3 the turn fails.",
+    help: "Return an object with `info.id`, `info.name`, `ingest`, `assemble` and `compact`.",
+    reason: "The host validates each instance before it uses it. `ingest` must exist even where \
+        it is never called.",
+    wrong: r#"api.registerContextEngine("my-engine", () => ({ assemble, compact }));"#,
+    right: r#"api.registerContextEngine("my-engine", () => ({
+  info: { id: "my-engine", name: "My engine" }, ingest, assemble, compact,
+}));"#,
+    not_flagged: &[
+        "An async factory.",
+        "A factory that throws because its backend is not configured.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for placed in case.calls_of(Method::Factory) {
+        match &placed.call.answer {
+            Answer::Returned(result) => {
+                ruling.exercised();
+                match Instance::read(&result.value).map(|instance| instance.missing_members()) {
+                    Some(missing) if missing.is_empty() => {}
+                    Some(missing) => {
+                        let missing = missing.join(", ");
+                        ruling.flag(placed.index, &format!("no {missing}"), format!("the engine lacks {missing}"));
+                    }
+                    None => {
+                        let message = format!("the factory returned {}", js::describe(&result.value));
+                        ruling.flag(placed.index, "no-object", message);
+                    }
+                }
+            }
+            // Once it has worked, a throw is a matter of the lifecycle.
+            Answer::Threw(error) if case.engine.is_none() && !case.lacks_backend() => {
+                let message = format!("the factory threw {error}");
+                let violation = ruling.flag(placed.index, "factory-throws", message);
+                violation.with_help("Let the factory succeed with the plugin's default options.");
+                violation.frames.clone_from(&error.frames);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,32 @@
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "activation/load-failed",
+    level: Level::Error,
+    title: "the host would refuse to load the plugin",
+    harm: "The plugin never runs. Every turn falls back to the legacy engine, or fails on \
+        2026.3.",
+    help: "Make the entry import cleanly and export a synchronous `register`.",
+    reason: "The host imports the entry and calls `register` once, synchronously. It reports a \
+        failure only in its own log.",
+    wrong: "export default async function register(api) { await setUp(); /* ... */ }",
+    right: r#"export default function register(api) {
+  api.registerContextEngine("my-engine", async () => setUp());
+}"#,
+    not_flagged: &[
+        "An async factory.",
+        "A real part of the SDK that ctxcheck does not supply. The scenario is then \
+            incomplete.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    let loaded = &case.trace.loaded;
+    if let Some(refusal) = &loaded.refusal {
+        ruling.flag(None, &refusal.cause, &refusal.message).with_help(&refusal.help);
+    } else if case.has_loaded() {
+        ruling.exercised();
+    }
+}

@@ -1,0 +1,38 @@
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "activation/no-engine",
+    level: Level::Error,
+    title: "the plugin registers no context engine",
+    harm: "With this plugin in the slot, every turn falls back to the legacy engine, or fails \
+        on 2026.3.",
+    help: "Call `api.registerContextEngine` from `register`. If an option turns the engine \
+        on, set it under `[options]` in ctxcheck.toml.",
+    reason: "The slot names an engine id, and the host finds engines only among the full \
+        registration's.",
+    wrong: r#"export default function register(api) { api.on("before_prompt_build", recall); }"#,
+    right: r#"export default function register(api) { api.registerContextEngine("my-engine", create); }"#,
+    not_flagged: &[
+        "A plugin that registers its engine only when the slot selects it. The slot does.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    let loaded = &case.trace.loaded;
+    if !case.has_loaded() {
+        return;
+    }
+    ruling.exercised();
+    if loaded.engines.is_empty() && !case.engine_ran() {
+        let message = match loaded.hooks.as_slice() {
+            [] => "the plugin loads, but never calls api.registerContextEngine".into(),
+            hooks => format!(
+                "the plugin is no context engine: it uses hooks only ({}) and never calls api.registerContextEngine",
+                hooks.join(", ")
+            ),
+        };
+        ruling.flag(None, "none", message);
+    }
+}

@@ -1,0 +1,30 @@
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "activation/registration-refused",
+    level: Level::Warning,
+    title: "the host would turn down something that the plugin registers",
+    harm: "The tool, hook or service is missing, and only the host's log says so.",
+    help: "Register only what the manifest declares, under ids that are free.",
+    reason: "The host checks each registration by itself, and goes on without those that fail.",
+    wrong: "api.registerTool(searchTool); // not in the manifest's contracts.tools",
+    right: r#"// openclaw.plugin.json: "contracts": { "tools": ["search"] }
+api.registerTool(searchTool);"#,
+    not_flagged: &[
+        "A service that cannot start because its backend is not configured.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if !case.has_loaded() {
+        return;
+    }
+    ruling.exercised();
+    for dropped in &case.trace.loaded.dropped {
+        if !(dropped.cause.contains("service") && case.lacks_backend()) {
+            ruling.flag(None, &dropped.cause, &dropped.message).with_help(&dropped.help);
+        }
+    }
+}

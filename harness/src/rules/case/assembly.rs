@@ -1,0 +1,150 @@
+//! One `assemble` call: what went in, what came out, and what the model then got.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::dialogue::Census;
+use super::session_of;
+use crate::contract::{Marker, Message, Method, js, tokens};
+use crate::scenario::script::{Script, ScriptedTurn, TurnId};
+use crate::trace::{Event, Kind, Request, Response};
+
+/// Under this, an engine's own framing may fairly not fit.
+const MIN_BUDGET: u64 = 1_000;
+
+pub struct Assembly<'a> {
+    pub index: usize,
+    pub event: &'a Event,
+    pub session: &'a str,
+    pub turn: &'a ScriptedTurn,
+    pub input: &'a [Message],
+    pub output: &'a [Message],
+    /// The result, without its messages.
+    pub result: &'a Value,
+    pub budget: Option<u64>,
+    /// Whether it is the first of an attempt, and so gets the host's own history.
+    pub opens_attempt: bool,
+    /// Whether the turn has had an attempt before.
+    pub is_retry: bool,
+    /// Whether the output is the input.
+    pub is_untouched: bool,
+    /// The request that followed, unless another assembly came first.
+    pub request: Option<&'a Request>,
+    script: &'a Script,
+    given: OnceCell<Census>,
+    shown: OnceCell<Census>,
+}
+
+#[derive(Default)]
+struct Attempt {
+    is_open: bool,
+    is_retry: bool,
+    last: Option<usize>,
+}
+
+impl<'a> Assembly<'a> {
+    pub(super) fn all(events: &'a [Event], script: &'a Script) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        let mut attempts: HashMap<TurnId, Attempt> = HashMap::new();
+        for (index, event) in events.iter().enumerate() {
+            let Some(turn) = event.turn else { continue };
+            match &event.kind {
+                Kind::Call(call) if call.method == Method::Assemble => {
+                    let attempt = attempts.entry(turn).or_default();
+                    let opens_attempt = !std::mem::replace(&mut attempt.is_open, true);
+                    attempt.last = None;
+                    let Some(result) = call.returned() else { continue };
+                    let Some(output) = &result.messages else { continue };
+                    attempt.last = Some(all.len());
+                    all.push(Self {
+                        index,
+                        event,
+                        session: session_of(event),
+                        turn: &script.turns[turn],
+                        input: call.params.messages(),
+                        output,
+                        result: &result.value,
+                        budget: call.params.value["tokenBudget"].as_u64(),
+                        opens_attempt,
+                        is_retry: attempt.is_retry,
+                        is_untouched: call.params.messages() == output.as_slice(),
+                        request: None,
+                        script,
+                        given: OnceCell::new(),
+                        shown: OnceCell::new(),
+                    });
+                }
+                Kind::Request(request) => {
+                    let attempt = attempts.entry(turn).or_default();
+                    if let Some(last) = attempt.last.take() {
+                        all[last].request = Some(request);
+                    }
+                    if request.response != Response::ToolCalls {
+                        *attempt = Attempt { is_retry: true, ..Attempt::default() };
+                    }
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+
+    /// The system prompt addition. The host uses only that of an attempt's first assembly.
+    pub fn addition(&self) -> &'a str {
+        let addition = js::text(&self.result["systemPromptAddition"]);
+        addition.filter(|_| self.opens_attempt).unwrap_or_default()
+    }
+
+    /// The markers in the input.
+    pub fn given(&self) -> &Census {
+        self.given.get_or_init(|| Census::of(self.script, self.input, ""))
+    }
+
+    /// The markers in the output and the addition.
+    pub fn shown(&self) -> &Census {
+        self.shown.get_or_init(|| Census::of(self.script, self.output, self.addition()))
+    }
+
+    pub fn shows(&self, marker: Marker) -> bool {
+        self.shown().mentions(marker)
+    }
+
+    /// The output's messages that are not the very messages of the input.
+    pub fn made(&self) -> Vec<&'a Message> {
+        if self.is_untouched {
+            return Vec::new();
+        }
+        let given: HashSet<u64> = self.input.iter().map(Message::id).collect();
+        self.output.iter().filter(|message| !given.contains(&message.id())).collect()
+    }
+
+    /// Whether the engine changed nothing and added nothing.
+    pub fn passes_through(&self) -> bool {
+        self.is_untouched && self.addition().is_empty()
+    }
+
+    /// Whether the whole input fits so easily that no way of counting calls for a cut.
+    pub fn has_ample_room(&self) -> bool {
+        self.budget.is_some_and(|budget| tokens::high(self.input) <= budget / 2)
+    }
+
+    /// The budget, if dropping older turns would be enough to meet it.
+    pub fn feasible_budget(&self) -> Option<u64> {
+        let budget = self.budget.filter(|budget| *budget >= MIN_BUDGET)?;
+        (tokens::of_messages(last_turn(self.input)) <= budget / 2).then_some(budget)
+    }
+
+    /// The low size of what came out, if that is clearly over a feasible budget.
+    pub fn excess(&self) -> Option<u64> {
+        let budget = self.feasible_budget()?;
+        tokens::low_if_over(self.output, self.addition(), budget + budget / 50)
+    }
+}
+
+/// The messages from the last user message on.
+pub fn last_turn(messages: &[Message]) -> &[Message] {
+    let is_user = |message: &Message| message.role() == crate::contract::Role::User;
+    &messages[messages.iter().rposition(is_user).unwrap_or(0)..]
+}

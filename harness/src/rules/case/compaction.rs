@@ -1,0 +1,162 @@
+//! One `compact` call, with the assemblies on either side of it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::assembly::last_turn;
+use super::{Assembly, Case, calls, session_of};
+use crate::contract::{CompactResult, Marker, Method, Trigger, tokens};
+use crate::scenario::Step;
+use crate::scenario::script::Action;
+use crate::trace::{Call, CallbackName, Completion, Event, Kind, Notice, Request, Response};
+
+static BLAMES_BACKEND: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?i-u)health|avail|reach|connect|offline|down|fetch|fail|error|timeout")
+        .expect("the pattern is valid")
+});
+
+pub struct Compaction<'a> {
+    pub index: usize,
+    pub event: &'a Event,
+    pub call: &'a Call,
+    pub session: &'a str,
+    /// `None` if the call gave no answer, or `undefined`.
+    pub result: Option<CompactResult>,
+    /// The request that the provider had just refused as too long.
+    pub refused: Option<&'a Request>,
+    /// Whether the engine handed the work to the host.
+    pub delegated: bool,
+    /// Whether the host's built-in compaction then shortened the transcript.
+    pub host_compacted: bool,
+    /// What happened in the session until its next call.
+    meanwhile: &'a [Event],
+    before: Option<usize>,
+    after: Option<usize>,
+}
+
+impl<'a> Compaction<'a> {
+    pub(super) fn all(events: &'a [Event], assemblies: &[Assembly<'a>]) -> Vec<Self> {
+        let compacts = calls(events).filter(|placed| placed.call.method == Method::Compact);
+        compacts.map(|placed| Self::read(events, assemblies, placed.index, placed.call)).collect()
+    }
+
+    fn read(events: &'a [Event], assemblies: &[Assembly<'a>], index: usize, call: &'a Call) -> Self {
+        let event = &events[index];
+        let is_ours = |other: &Event| other.session.is_none() || other.session == event.session;
+        let rest = &events[index + 1..];
+        let end = rest.iter().position(|other| {
+            other.step != event.step || is_ours(other) && matches!(other.kind, Kind::Outcome { .. } | Kind::Request(_))
+        });
+        let meanwhile = &rest[..end.unwrap_or(rest.len())];
+        let happened = |test: fn(&Kind) -> bool| meanwhile.iter().any(|other| is_ours(other) && test(&other.kind));
+        let this_turn = events[..index].iter().rev().take_while(|other| other.step == event.step);
+        let last_request = this_turn.filter(|other| other.turn == event.turn).find_map(|other| match &other.kind {
+            Kind::Request(request) => Some(request),
+            _ => None,
+        });
+        let opens = |assembly: &Assembly<'_>| assembly.opens_attempt && assembly.session == session_of(event);
+        let split = assemblies.partition_point(|assembly| assembly.index < index);
+        Self {
+            index,
+            event,
+            call,
+            session: session_of(event),
+            result: call.returned().and_then(|result| CompactResult::read(&result.value)),
+            refused: last_request.filter(|request| matches!(request.response, Response::Overflow { .. })),
+            delegated: happened(|kind| {
+                matches!(kind, Kind::Callback(back) if back.name == CallbackName::Delegate && back.answer.is_ok())
+            }),
+            host_compacted: happened(|kind| matches!(kind, Kind::Notice(Notice::Compacted))),
+            meanwhile,
+            before: assemblies[..split].iter().rposition(opens),
+            after: assemblies[split..].iter().position(opens).map(|found| split + found),
+        }
+    }
+
+    pub fn trigger(&self, case: &Case<'_>) -> Trigger {
+        match (self.refused, self.step(case)) {
+            (Some(_), _) => Trigger::Overflow,
+            (None, Some(_)) => Trigger::Manual,
+            (None, None) => Trigger::Budget,
+        }
+    }
+
+    fn step<'c>(&self, case: &Case<'c>) -> Option<&'c crate::scenario::Compact> {
+        case.script.acts.iter().find_map(|act| match &act.action {
+            Action::Other(Step::Compact(step)) if act.step == self.event.step => Some(step),
+            _ => None,
+        })
+    }
+
+    pub fn was_timed_out(&self, case: &Case<'_>) -> bool {
+        self.step(case).is_some_and(|step| step.times_out)
+    }
+
+    /// The engine's own requests to the model during the compaction.
+    pub fn completions(&self) -> impl Iterator<Item = &'a Completion> + use<'a> {
+        self.meanwhile.iter().filter_map(|event| match &event.kind {
+            Kind::Completion(completion) if !completion.by_host => Some(completion),
+            _ => None,
+        })
+    }
+
+    /// Whether something that is not the engine's fault kept it from compacting.
+    pub fn is_hindered(&self, case: &Case<'_>) -> bool {
+        let blames_backend = self.result.as_ref().is_none_or(|result| {
+            !result.ok || BLAMES_BACKEND.is_match(result.reason.as_deref().unwrap_or_default())
+        });
+        case.is_hindered_at(self.event) || self.was_timed_out(case) || blames_backend && case.lacks_backend()
+    }
+
+    /// The session's last assembly of the host's history, if nothing but a turn has happened since.
+    pub fn before<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
+        let before = &case.assemblies[self.before?];
+        let is_stale = case.compacted_between(self.session, before.index, self.index);
+        (!is_stale && is_undisturbed(case, before.event.step, self.event.step)).then_some(before)
+    }
+
+    /// The session's next assembly, if it can be compared with the one before.
+    pub fn after<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
+        let after = &case.assemblies[self.after?];
+        let is_comparable = is_undisturbed(case, self.event.step, after.event.step);
+        (is_comparable && !case.is_service_down_at(after.event)).then_some(after)
+    }
+
+    /// Why the session could not go on as it was, if it could not and older turns were to blame.
+    pub fn need(&self, case: &Case<'a>) -> Option<String> {
+        let before = self.before(case)?;
+        if let (Some(size), Some(budget)) = (before.excess(), before.budget) {
+            return Some(format!("the context was at least {size} tokens, for a budget of {budget}"));
+        }
+        let request = self.refused.filter(|request| request.response == Response::Overflow { injected: false })?;
+        let own = before.turn.user.marker?;
+        let start = request.messages.iter().rposition(|message| message.mentions(own))?;
+        let pending = tokens::of_messages(&request.messages[start..]) + tokens::of_messages(last_turn(before.input));
+        (pending <= u64::from(request.window) / 2)
+            .then(|| format!("the provider had refused a request as too long for its {} tokens", request.window))
+    }
+
+    /// How the context's size changed, apart from what was said in between, by the host's estimate.
+    pub fn change(before: &Assembly<'_>, after: &Assembly<'_>) -> i64 {
+        let said = tokens::weighed(after.input, "").saturating_sub(tokens::weighed(before.input, ""));
+        let size = |assembly: &Assembly<'_>| tokens::weighed(assembly.output, "") as i64;
+        size(after) - size(before) - said as i64
+    }
+
+    /// The dialogue that the context held before, and no longer holds as dialogue.
+    pub fn removed(before: &Assembly<'_>, after: &Assembly<'_>) -> Vec<Marker> {
+        let held = before.shown().spoken.iter().copied();
+        held.filter(|marker| after.shown().count(*marker) == 0).collect()
+    }
+}
+
+/// Whether the steps keep one window, and hold no reset or restart.
+fn is_undisturbed(case: &Case<'_>, from: usize, to: usize) -> bool {
+    let mut acts = case.script.acts.iter().filter(|act| (from..=to).contains(&act.step)).peekable();
+    let window = acts.peek().map(|act| act.window);
+    acts.all(|act| {
+        let disturbs = matches!(act.action, Action::Other(Step::Reset(_) | Step::Restart | Step::Crash));
+        Some(act.window) == window && !disturbs
+    })
+}

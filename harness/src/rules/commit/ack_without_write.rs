@@ -1,0 +1,51 @@
+use crate::rules::case::Commit;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "commit/ack-without-write",
+    level: Level::Error,
+    title: "a commit was acknowledged although its write failed",
+    harm: "The host drops the turn from its queue, so what was said during an outage is never \
+        stored.",
+    help: "Let `commitTurn` throw when the write fails. The host then keeps the turn and \
+        retries.",
+    reason: "The evidence is a turn that was acknowledged while a declared service was down, \
+        and that never reached it, although the turns before and after did.",
+    wrong: r#"await service.add(messages).catch(log);
+return { status: "committed" };"#,
+    right: r#"await service.add(messages);
+return { status: "committed" };"#,
+    not_flagged: &[
+        "An engine that spools the turn and sends it once the service is back.",
+        "Without `intent.stores-turns` this is a warning.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if case.config.services.is_empty() {
+        return ruling.not_applicable("no service is declared");
+    }
+    case.require_commits(ruling);
+    let delivered = case.delivered();
+    // Only the reply tells a write from a search, which sends the user's words too.
+    let is_delivered = |commit: &Commit<'_>| {
+        let reply = commit.messages.last().and_then(|message| message.sightings().last());
+        reply.map(|sighting| delivered.contains(&sighting.marker))
+    };
+    for (position, commit) in case.commits.iter().enumerate() {
+        let is_written = |other: &&Commit<'_>| other.session == commit.session && is_delivered(other) == Some(true);
+        let is_framed = case.commits[..position].iter().any(|other| is_written(&other))
+            && case.commits[position + 1..].iter().filter(is_written).count() >= 2;
+        if !is_framed || !case.is_service_down_at(commit.calls[0].event) {
+            continue;
+        }
+        ruling.exercised();
+        if let (Some(acknowledged), Some(false)) = (commit.answered("committed").next(), is_delivered(commit)) {
+            ruling
+                .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down, and never sent it that turn")
+                .at_level(if case.intent.stores_turns { Level::Error } else { Level::Warning });
+        }
+    }
+}

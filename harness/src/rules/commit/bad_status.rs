@@ -1,0 +1,34 @@
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "commit/bad-status",
+    level: Level::Error,
+    title: "`commitTurn` answers with neither `committed` nor `duplicate`",
+    harm: "The commit stays in the host's queue and is retried for ever. Each later turn of \
+        the session falls back to legacy.",
+    help: "Return `{ status: \"committed\" }`, or `{ status: \"duplicate\" }` for a key that \
+        is already stored.",
+    reason: "The host clears a commit from its queue only on those two statuses.",
+    wrong: "async commitTurn(turn) { await store.add(turn); return { ok: true }; }",
+    right: r#"async commitTurn(turn) { return { status: (await store.add(turn)) ? "committed" : "duplicate" }; }"#,
+    not_flagged: &[
+        "Any answer while a declared service is down: the turn should then stay queued.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    case.require_commits(ruling);
+    for placed in case.calls_of(Method::CommitTurn).filter(|placed| !case.is_service_down_at(placed.event)) {
+        let Some(result) = placed.call.returned() else { continue };
+        ruling.exercised();
+        let answer = match result.value.get("status") {
+            Some(status) if status == "committed" || status == "duplicate" => continue,
+            Some(status) => format!("the status {}", js::describe(status)),
+            None if js::is_object(&result.value) => "an object with no status".into(),
+            None => js::describe(&result.value),
+        };
+        ruling.flag(placed.index, "status", format!("commitTurn answered with {answer}"));
+    }
+}

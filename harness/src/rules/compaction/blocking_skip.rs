@@ -1,0 +1,44 @@
+use crate::contract::Trigger;
+use crate::rules::case::Compaction;
+use crate::trace::Kind;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "compaction/blocking-skip",
+    level: Level::Error,
+    title: "a skipped compaction blocks the session",
+    harm: "Once the reported usage is high, the host refuses every chat turn of the session \
+        until it is reset.",
+    help: "When there is nothing to do, answer `ok: true` with a reason that holds \"below \
+        threshold\", \"already compacted\" or \"nothing to compact\".",
+    reason: "Before a chat turn the host asks for a budget compaction, and goes on after a skip \
+        only if it recognises the words of the reason.",
+    wrong: r#"return { ok: true, compacted: false, reason: "assemble trims the history" };"#,
+    right: r#"return { ok: true, compacted: false, reason: "below threshold" };"#,
+    not_flagged: &[
+        "The answer of `delegateCompactionToRuntime`, passed on unchanged.",
+        "An honest failure while the summariser or a backend is down.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for compaction in case.compactions.iter().filter(|compaction| compaction.trigger(case) == Trigger::Budget) {
+        let Some(result) = compaction.result.as_ref().filter(|_| !compaction.is_hindered(case)) else { continue };
+        ruling.exercised();
+        let is_own_skip = !result.compacted && !result.is_harmless_skip() && !compaction.echoes_delegate();
+        if is_own_skip && !compaction.host_compacted && turn_was_refused(case, compaction) {
+            let reason = result.reason.as_ref().map_or("no reason".into(), |reason| format!("the reason \"{reason}\""));
+            let message = format!("compact skipped a budget compaction with ok: {} and {reason}, and the host refused the turn", result.ok);
+            ruling.flag(compaction.index, "unknown-reason", message);
+        }
+    }
+}
+
+fn turn_was_refused(case: &Case<'_>, compaction: &Compaction<'_>) -> bool {
+    let later = case.events[compaction.index..].iter().filter(|event| event.turn == compaction.event.turn);
+    let mut kinds = later.map(|event| &event.kind);
+    let next = kinds.find(|kind| matches!(kind, Kind::Request(_) | Kind::Outcome { .. }));
+    matches!(next, Some(Kind::Outcome { failed: true }))
+}

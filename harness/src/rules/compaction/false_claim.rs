@@ -1,0 +1,54 @@
+use crate::rules::case::Compaction;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "compaction/false-claim",
+    level: Level::Error,
+    title: "`compact` claims a success that changes nothing",
+    harm: "`/compact` reports a success and frees nothing. After an overflow the host tries \
+        three times, and then the turn fails.",
+    help: "Answer `compacted: true` only once the next `assemble`, on a new instance, will \
+        return less.",
+    reason: "The host does not put an engine's summary into its own history. The engine must \
+        keep it, and apply it in each later `assemble`.",
+    wrong: "async compact() { this.summary = await summarise(); return { ok: true, compacted: true }; }",
+    right: "async compact({ sessionId }) {
+  await store.saveSummary(sessionId, await summarise());
+  return { ok: true, compacted: true };
+}",
+    not_flagged: &[
+        "An assembly that was already cut to the budget, whose size proves nothing.",
+        "A delegated compaction, or one that moves to a successor session.",
+    ],
+    required: true,
+    check,
+};
+
+/// Under this, a summary may fairly be no shorter than what it replaces.
+const MIN_SIZE: u64 = 1_000;
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for compaction in &case.compactions {
+        let Some(result) = &compaction.result else { continue };
+        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else { continue };
+        let size = tokens::weighed(before.output, "");
+        if size < MIN_SIZE {
+            continue;
+        }
+        ruling.exercised();
+        if !result.compacted || compaction.host_compacted || case.lacks_backend() {
+            continue;
+        }
+        let is_unchanged = Compaction::change(before, after) >= -1
+            && Compaction::removed(before, after).is_empty()
+            && tokens::weighed(after.input, "") >= tokens::weighed(before.input, "");
+        let was_whole = size >= tokens::weighed(before.input, "") && before.output.len() >= before.input.len();
+        if is_unchanged && (was_whole || before.excess().is_some()) {
+            let message = format!(
+                "on a {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
+                compaction.trigger(case)
+            );
+            ruling.flag(compaction.index, "unchanged", message);
+        }
+    }
+}

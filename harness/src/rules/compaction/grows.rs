@@ -1,0 +1,42 @@
+use crate::rules::case::Compaction;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "compaction/grows",
+    level: Level::Warning,
+    title: "a compaction made the context larger",
+    harm: "Each compaction brings the next overflow nearer, and costs a model call.",
+    help: "Put the summary in place of what it covers, and discard a summary that is no \
+        shorter than its source.",
+    reason: "Models do sometimes answer with the text that they were given.",
+    wrong: "state.summary = await complete(prompt);",
+    right: "const summary = await complete(prompt);
+if (count(summary) < count(older)) state.summary = summary;",
+    not_flagged: &[
+        "Growth under 1,000 tokens or a tenth.",
+        "An assembly that was cut to the budget, and now fills it differently.",
+    ],
+    required: false,
+    check,
+};
+
+const MIN_GROWTH: u64 = 1_000;
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for compaction in case.compactions.iter().filter(|compaction| !compaction.host_compacted) {
+        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else { continue };
+        let size = tokens::weighed(before.output, "");
+        if size < tokens::weighed(before.input, "") {
+            continue;
+        }
+        ruling.exercised();
+        let growth = Compaction::change(before, after);
+        if growth > MIN_GROWTH.max(size / 10) as i64 && after.repeated().is_empty() {
+            let message = format!("a compaction took a context of {size} tokens to {}", size + growth as u64);
+            ruling.flag(compaction.index, "larger", message);
+        }
+    }
+    if case.compactions.iter().any(|compaction| compaction.host_compacted) {
+        ruling.exercised();
+    }
+}

@@ -1,0 +1,49 @@
+use crate::contract::Trigger;
+use crate::rules::case::Compaction;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "compaction/no-op",
+    level: Level::Error,
+    title: "`compact` neither compacts nor delegates",
+    harm: "`/compact` does nothing, and once the window is full every turn ends in an \
+        overflow error. The host never falls back to its own compaction.",
+    help: "Shrink the context, or return `delegateCompactionToRuntime(params)`. `compact` \
+        gets no messages.",
+    reason: "The host sends manual, overflow and budget compaction to the engine, whatever \
+        `ownsCompaction` says.",
+    wrong: "async compact() { return { ok: true, compacted: false }; }",
+    right: "async compact(params) { return delegateCompactionToRuntime(params); }",
+    not_flagged: &[
+        "An engine whose assemblies already fit.",
+        "One message or turn that is too large by itself.",
+        "An honest failure while the summariser or a backend is down.",
+        "Work that finishes in the background before the next turn.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for compaction in case.compactions.iter().filter(|compaction| !compaction.is_hindered(case)) {
+        let (Some(result), Some(before)) = (&compaction.result, compaction.before(case)) else { continue };
+        if before.feasible_budget().is_some_and(|budget| tokens::weighed(before.input, "") > budget) {
+            ruling.exercised();
+        }
+        if result.compacted || compaction.delegated || compaction.host_compacted {
+            continue;
+        }
+        let Some(need) = compaction.need(case) else { continue };
+        let trigger = compaction.trigger(case);
+        let is_stuck = match compaction.after(case) {
+            _ if trigger == Trigger::Overflow => true,
+            Some(after) => after.excess().is_some() && Compaction::removed(before, after).is_empty(),
+            None => false,
+        };
+        if is_stuck {
+            let reason = result.reason.as_ref().map(|reason| format!(" (\"{reason}\")")).unwrap_or_default();
+            let message = format!("on a {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}");
+            ruling.flag(compaction.index, "nothing-done", message);
+        }
+    }
+}

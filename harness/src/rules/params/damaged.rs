@@ -1,0 +1,44 @@
+use crate::rules::case::sendable::is_sendable;
+use crate::rules::case::signature;
+use crate::trace::Answer;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "params/damaged",
+    level: Level::Error,
+    title: "one malformed call breaks later, valid calls",
+    harm: "After one bad parameter from a faulty host or plugin, the session stays broken, \
+        often across restarts.",
+    help: "Check parameters before storing anything from them, and refuse the call as a \
+        whole.",
+    reason: "An engine may refuse what no host sends. It may not keep it and trip over it \
+        later.",
+    wrong: "store.append(params.messages); // even if it is null",
+    right: r#"if (!Array.isArray(params.messages)) throw new TypeError("messages must be an array");
+store.append(params.messages);"#,
+    not_flagged: &[
+        "Throwing on the malformed call itself.",
+        "A throw that the same scenario shows without the malformed call. That is \
+            `lifecycle/throws`.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    ruling.needs("malformed parameters come from `ctxcheck fuzz`, or from a `call` step");
+    let Some(malformed) = case.first_malformed_call() else { return };
+    let later = case.all_calls().skip_while(|placed| placed.index <= malformed.index);
+    for placed in later.filter(|placed| case.raw_call_at(placed.event).is_none_or(is_sendable)) {
+        ruling.exercised();
+        let Answer::Threw(error) = &placed.call.answer else { continue };
+        let is_excused = case.is_hindered_at(placed.event) || case.lacks_backend() || placed.call.after_abort.is_some();
+        if !is_excused && placed.call.method != Method::Tool {
+            let message = format!(
+                "after a {} with input that no host sends, a valid {} threw {error}",
+                malformed.call.method, placed.call.method
+            );
+            ruling.flag(placed.index, &signature(error), message).frames.clone_from(&error.frames);
+        }
+    }
+}
