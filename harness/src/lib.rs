@@ -38,3 +38,6 @@ pub mod fuzz;
 
 #[doc(hidden)]
 pub mod report;
+
+#[doc(hidden)]
+pub mod cli;

@@ -2,12 +2,30 @@
 
 mod baseline;
 mod campaign;
+mod figures;
 mod finding;
+mod interrupt;
+mod investigate;
+mod losses;
+mod plan;
 mod report;
+mod run;
+mod save;
+mod shrink;
+mod stage;
+mod tally;
+mod workers;
 
 pub use self::baseline::{Baseline, BaselineError};
 pub use self::campaign::{CampaignFigures, FileCoverage, Share};
 pub use self::finding::{CodePlace, Excerpt, Finding};
+pub use self::interrupt::Interrupt;
+pub use self::investigate::investigate;
+pub use self::plan::{Origin, Plan, Shard, Watcher, groups};
 pub use self::report::{
     Excuse, Figures, MethodFigures, Outcome, Report, ScenarioResult, Subject, Support, Verdict,
 };
+pub use self::run::run;
+pub use self::stage::{Played, Sighting, Stage, judge};
+pub use self::tally::Tally;
+pub use self::workers::on_local_runtime;

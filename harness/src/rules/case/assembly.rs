@@ -32,7 +32,10 @@ pub struct Assembly<'a> {
     pub is_untouched: bool,
     /// The request that followed, unless another assembly came first.
     pub request: Option<&'a Request>,
+    /// The position of its attempt's first assembly, if that is another.
+    pub(super) opening: Option<usize>,
     script: &'a Script,
+    made: OnceCell<Vec<&'a Message>>,
     given: OnceCell<Census>,
     shown: OnceCell<Census>,
 }
@@ -41,6 +44,7 @@ pub struct Assembly<'a> {
 struct Attempt {
     is_open: bool,
     is_retry: bool,
+    first: Option<usize>,
     last: Option<usize>,
 }
 
@@ -58,6 +62,8 @@ impl<'a> Assembly<'a> {
                     let Some(result) = call.returned() else { continue };
                     let Some(output) = &result.messages else { continue };
                     attempt.last = Some(all.len());
+                    let opening = attempt.first;
+                    attempt.first = opening.or(attempt.last);
                     all.push(Self {
                         index,
                         event,
@@ -71,7 +77,9 @@ impl<'a> Assembly<'a> {
                         is_retry: attempt.is_retry,
                         is_untouched: call.params.messages() == output.as_slice(),
                         request: None,
+                        opening,
                         script,
+                        made: OnceCell::new(),
                         given: OnceCell::new(),
                         shown: OnceCell::new(),
                     });
@@ -112,12 +120,36 @@ impl<'a> Assembly<'a> {
     }
 
     /// The output's messages that are not the very messages of the input.
-    pub fn made(&self) -> Vec<&'a Message> {
+    pub fn made(&self) -> &[&'a Message] {
+        if self.is_untouched {
+            return &[];
+        }
+        self.made.get_or_init(|| {
+            let given: HashSet<u64> = self.input.iter().map(Message::id).collect();
+            self.output.iter().filter(|message| !given.contains(&message.id())).collect()
+        })
+    }
+
+    /// Whether a text reaches the model, from the engine or from the host.
+    pub fn sends(&self, marker: Marker) -> bool {
+        let holds = |messages: &[Message]| messages.iter().rev().any(|message| message.mentions(marker));
+        let quotes = |text| Marker::find_all(text).any(|sighting| sighting.marker == marker);
+        holds(self.output)
+            || quotes(self.addition())
+            || self.request.is_some_and(|request| holds(&request.messages) || quotes(&request.addition))
+    }
+
+    /// The texts of earlier turns that stand as dialogue more often than they were said.
+    pub fn repeated(&self) -> Vec<Marker> {
         if self.is_untouched {
             return Vec::new();
         }
-        let given: HashSet<u64> = self.input.iter().map(Message::id).collect();
-        self.output.iter().filter(|message| !given.contains(&message.id())).collect()
+        let said = |marker| self.script.block(marker).map_or(0, |block| block.turns.len());
+        let is_repeated = |marker: &Marker| {
+            let count = self.shown().count(*marker);
+            count > said(*marker) && count > self.given().count(*marker) && Some(*marker) != self.turn.user.marker
+        };
+        self.shown().spoken.iter().copied().filter(is_repeated).collect()
     }
 
     /// Whether the engine changed nothing and added nothing.

@@ -90,7 +90,25 @@ impl<'a> Compaction<'a> {
     }
 
     pub fn was_timed_out(&self, case: &Case<'_>) -> bool {
-        self.step(case).is_some_and(|step| step.times_out)
+        let in_turn = self.event.turn.is_some_and(|turn| case.script.turns[turn].spec.times_out);
+        in_turn || self.step(case).is_some_and(|step| step.times_out)
+    }
+
+    fn delegate_answers(&self) -> impl Iterator<Item = &'a Result<serde_json::Value, String>> + use<'a> {
+        self.meanwhile.iter().filter_map(|event| match &event.kind {
+            Kind::Callback(back) if back.name == CallbackName::Delegate => Some(&back.answer),
+            _ => None,
+        })
+    }
+
+    /// Whether the engine called the delegate, whatever came of that.
+    pub fn asked_host(&self) -> bool {
+        self.delegate_answers().next().is_some()
+    }
+
+    /// Whether the engine's answer is the delegate's.
+    pub fn echoes_delegate(&self) -> bool {
+        self.delegate_answers().flatten().any(|answer| CompactResult::read(answer) == self.result)
     }
 
     /// The engine's own requests to the model during the compaction.

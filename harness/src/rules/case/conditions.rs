@@ -3,7 +3,7 @@
 use super::Case;
 use crate::scenario::script::{Action, Script};
 use crate::scenario::{ServiceState, Step, SummariserMode};
-use crate::trace::{Event, Incident};
+use crate::trace::{Event, Incident, Trace};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Conditions {
@@ -52,10 +52,17 @@ impl Case<'_> {
 
     /// Whether the engine wants a backend that is not configured.
     pub fn lacks_backend(&self) -> bool {
-        self.incidents().any(|(index, incident)| match incident {
-            Incident::Blocked { .. } => true,
-            Incident::Unreachable { .. } => !self.is_service_down_at(&self.trace.events[index]),
-            _ => false,
-        })
+        self.lacks_backend
     }
+}
+
+/// The engine's first try to reach something that no scenario has taken down, and that is not there.
+pub fn missing_backend(trace: &Trace) -> Option<&Incident> {
+    let is_down = |step: usize| Conditions::by_step(&trace.script).get(step).is_some_and(|now| now.is_service_down);
+    let mut missing = trace.incidents().filter(|(event, incident)| match incident {
+        Incident::Blocked { .. } => true,
+        Incident::Unreachable { .. } => !is_down(event.step),
+        _ => false,
+    });
+    missing.next().map(|(_, incident)| incident)
 }

@@ -4,19 +4,29 @@ mod assembly;
 mod commit;
 mod compaction;
 mod conditions;
+mod continuity;
 pub mod dialogue;
+mod errors;
+mod feeding;
+mod provenance;
 pub mod sendable;
 
-pub use self::assembly::Assembly;
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+pub use self::assembly::{Assembly, last_turn};
+pub use self::conditions::missing_backend;
+pub use self::errors::{is_network_error, signature};
+pub use self::provenance::Relation;
 pub use self::commit::Commit;
 pub use self::compaction::Compaction;
 use self::conditions::Conditions;
-use super::Violation;
+use super::{Ruling, Violation};
 use crate::config::{Config, Intent};
-use crate::contract::{Instance, Marker, Method};
+use crate::contract::{Instance, Marker, Message, Method, Release};
 use crate::scenario::script::{Action, Script, ScriptedTurn};
 use crate::scenario::{RawCall, Step};
-use crate::trace::{Call, Event, Incident, Kind, Trace};
+use crate::trace::{Call, Event, Incident, Kind, Notice, Trace};
 
 pub struct Case<'a> {
     pub trace: &'a Trace,
@@ -32,6 +42,11 @@ pub struct Case<'a> {
     pub compactions: Vec<Compaction<'a>>,
     pub commits: Vec<Commit<'a>>,
     conditions: Vec<Conditions>,
+    lacks_backend: bool,
+    /// The events at which the engine or the host compacted a session.
+    compacted: Vec<(usize, &'a str)>,
+    given: OnceCell<Vec<(usize, Message)>>,
+    fed: OnceCell<HashMap<Marker, usize>>,
 }
 
 /// A call, and where it stands in the trace.
@@ -50,6 +65,11 @@ impl<'a> Case<'a> {
         let mut instances =
             instances.filter_map(|placed| Instance::read(&placed.call.returned()?.value));
         let assemblies = Assembly::all(events, &trace.script);
+        let compacts = |event: &Event| match &event.kind {
+            Kind::Call(call) => call.method == Method::Compact,
+            kind => matches!(kind, Kind::Notice(Notice::Compacted)),
+        };
+        let compacted = events.iter().enumerate().filter(|(_, event)| compacts(event));
         Self {
             trace,
             script: &trace.script,
@@ -61,6 +81,10 @@ impl<'a> Case<'a> {
             assemblies,
             commits: Commit::all(events),
             conditions: Conditions::by_step(&trace.script),
+            lacks_backend: missing_backend(trace).is_some(),
+            compacted: compacted.map(|(index, event)| (index, session_of(event))).collect(),
+            given: OnceCell::new(),
+            fed: OnceCell::new(),
         }
     }
 
@@ -81,9 +105,73 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// Marks a rule about the process as exercised, if the engine ran at all.
+    /// The calls that a host made of its own accord, up to the first malformed one.
+    pub fn valid_calls(&self) -> impl Iterator<Item = Placed<'a>> + use<'a> {
+        let end = self.first_malformed_call().map_or(usize::MAX, |placed| placed.index);
+        self.all_calls().take_while(move |placed| placed.index < end).filter(|placed| !placed.call.raw)
+    }
+
+    pub fn first_malformed_call(&self) -> Option<Placed<'a>> {
+        let mut raw = self.all_calls().skip_while(|placed| placed.index < self.events.len());
+        raw.find(|placed| placed.call.raw && !self.raw_call_at(placed.event).is_some_and(sendable::is_sendable))
+    }
+
+    /// The method that was called last before an event.
+    pub fn method_at(&self, index: usize) -> Option<Method> {
+        calls(&self.events[..index]).next_back().map(|placed| placed.call.method)
+    }
+
+    /// The first assembly of the attempt that this one belongs to.
+    pub fn opening_of<'c>(&'c self, assembly: &'c Assembly<'a>) -> &'c Assembly<'a> {
+        assembly.opening.map_or(assembly, |position| &self.assemblies[position])
+    }
+
+    pub fn has_loaded(&self) -> bool {
+        self.trace.loaded.refusal.is_none()
+    }
+
+    pub fn exercise_if_assembled(&self, ruling: &mut Ruling) {
+        if self.assemblies.iter().any(|assembly| !assembly.input.is_empty()) {
+            ruling.exercised();
+        }
+    }
+
+    /// For what only the Node side can watch: files, sockets, timers and stray errors.
+    pub fn exercise_if_watched(&self, ruling: &mut Ruling) {
+        if self.trace.loaded.kinds.is_none() {
+            ruling.needs("this is watched only in a Node plugin");
+        } else if self.engine_ran() {
+            ruling.exercised();
+        }
+    }
+
+    /// Whether a marker stands for one text of this script, which no label repeats.
+    pub fn is_said_once(&self, marker: Marker) -> bool {
+        self.script.block(marker).is_some_and(|block| block.turns.len() == 1)
+    }
+
+    /// Says why a rule about commits has nothing to judge, if the engine gets none.
+    pub fn require_commits(&self, ruling: &mut Ruling) {
+        if self.trace.host.release() < Release::V2026_9 {
+            ruling.not_applicable("these hosts have no durable turns");
+        } else if self.trace.behind_bypass {
+            ruling.needs("the host sends no commits to an engine that it bypasses");
+        }
+    }
+
+    pub fn require_model_use(&self, ruling: &mut Ruling) {
+        ruling.needs("the engine asked no model; if it has a client of its own, point that at `{model.url}`");
+    }
+
+    /// Whether every repeated text is of a commit that was retried before this assembly.
+    pub fn retries_explain(&self, assembly: &Assembly<'_>, repeated: &[Marker]) -> bool {
+        let is_retried = |commit: &&Commit<'_>| commit.calls.get(1).is_some_and(|retry| retry.index < assembly.index);
+        repeated.iter().all(|marker| self.commits.iter().filter(is_retried).any(|commit| commit.holds(*marker)))
+    }
+
+    /// Whether the engine got any call beyond its making.
     pub fn engine_ran(&self) -> bool {
-        self.all_calls().any(|placed| placed.call.method != Method::Factory)
+        self.all_calls().any(|placed| !matches!(placed.call.method, Method::Factory | Method::Hook))
     }
 
     /// The first turn that holds a marked text.
@@ -100,7 +188,7 @@ impl<'a> Case<'a> {
 
     /// Whether anything compacted the session between two events.
     pub fn compacted_between(&self, session: &str, from: usize, to: usize) -> bool {
-        self.compactions.iter().any(|c| c.session == session && (from..to).contains(&c.index))
+        self.compacted.iter().any(|(index, which)| *which == session && (from..to).contains(index))
     }
 
     /// The `call` step that an event belongs to.
@@ -124,7 +212,7 @@ impl<'a> Case<'a> {
     }
 }
 
-fn calls(events: &[Event]) -> impl Iterator<Item = Placed<'_>> {
+fn calls(events: &[Event]) -> impl DoubleEndedIterator<Item = Placed<'_>> {
     events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
         Kind::Call(call) => Some(Placed { index, event, call }),
         _ => None,
@@ -133,4 +221,10 @@ fn calls(events: &[Event]) -> impl Iterator<Item = Placed<'_>> {
 
 fn session_of(event: &Event) -> &str {
     event.session.as_deref().unwrap_or_default()
+}
+
+/// The known name that a wrong one was most likely meant to be.
+pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |name: &&str| strsim::damerau_levenshtein(&wrong.to_lowercase(), &name.to_lowercase());
+    known.into_iter().min_by_key(distance).filter(|name| distance(name) <= name.len() / 3)
 }

@@ -60,7 +60,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 }
 
 fn admits_loss(compaction: &Compaction<'_>, after: &Assembly<'_>) -> bool {
-    let mut texts: Vec<String> = after.made().into_iter().map(Message::text).collect();
+    let mut texts: Vec<String> = after.made().iter().map(|message| message.text()).collect();
     texts.push(after.addition().into());
     texts.extend(compaction.call.returned().map(|result| result.value.to_string()));
     texts.iter().any(|text| ADMISSION.is_match(text))

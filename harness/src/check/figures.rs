@@ -1,0 +1,96 @@
+//! The measurements that a run gives its author.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Figures, MethodFigures};
+use crate::contract::Method;
+use crate::rules;
+use crate::trace::{Incident, Trace};
+
+/// A median needs no more, and a campaign must not grow.
+const MAX_SAMPLES: usize = 20_000;
+/// Fewer calls than this say nothing about growth.
+const MIN_CALLS_FOR_GROWTH: usize = 40;
+
+#[derive(Default)]
+pub(super) struct Measurements {
+    methods: BTreeMap<Method, Times>,
+    longest_stall_ms: Option<u64>,
+    /// The number of turns of the longest scenario, which gives the figures for growth.
+    most_turns: usize,
+    memory_growth_mib: Option<f64>,
+    cacheable_share: Option<f64>,
+}
+
+#[derive(Default)]
+struct Times {
+    calls: usize,
+    samples: Vec<Duration>,
+    slowest: Duration,
+    growth: Option<f64>,
+}
+
+impl Measurements {
+    pub fn add(&mut self, scenario: &str, trace: &Trace) {
+        let mut by_method: BTreeMap<Method, Vec<Duration>> = BTreeMap::new();
+        for (_, call) in trace.calls() {
+            by_method.entry(call.method).or_default().push(call.elapsed);
+        }
+        let is_longest = trace.script.turns.len() > self.most_turns;
+        if is_longest {
+            self.most_turns = trace.script.turns.len();
+            let mib = |bytes: u64| bytes as f64 / f64::from(1 << 20);
+            self.memory_growth_mib = trace.memory.map(|(before, after)| mib(after) - mib(before));
+            self.methods.values_mut().for_each(|times| times.growth = None);
+        }
+        for (method, elapsed) in by_method {
+            let times = self.methods.entry(method).or_default();
+            times.calls += elapsed.len();
+            times.slowest = elapsed.iter().copied().fold(times.slowest, Duration::max);
+            times.samples.extend(elapsed.iter().take(MAX_SAMPLES - times.samples.len()));
+            if is_longest {
+                times.growth = growth(&elapsed);
+            }
+        }
+        for (_, incident) in trace.incidents() {
+            if let Incident::LoopBlocked { millis } = incident {
+                self.longest_stall_ms = self.longest_stall_ms.max(Some(*millis));
+            }
+        }
+        if scenario.starts_with("cache/") && self.cacheable_share.is_none() {
+            self.cacheable_share = rules::cacheable_share(trace);
+        }
+    }
+
+    pub fn figures(&self) -> Figures {
+        let millis = |time: Duration| time.as_secs_f64() * 1_000.0;
+        let methods = self.methods.iter().map(|(method, times)| MethodFigures {
+            method: *method,
+            calls: times.calls,
+            median_ms: millis(median(&times.samples)),
+            slowest_ms: millis(times.slowest),
+            growth: times.growth,
+        });
+        Figures {
+            methods: methods.collect(),
+            longest_stall_ms: self.longest_stall_ms,
+            memory_growth_mib: self.memory_growth_mib,
+            cacheable_share: self.cacheable_share,
+        }
+    }
+}
+
+/// The last fifth of the calls, beside those made when the history was a quarter as long.
+fn growth(elapsed: &[Duration]) -> Option<f64> {
+    let count = elapsed.len();
+    let (early, late) = (&elapsed[count / 8..count * 13 / 40], &elapsed[count * 4 / 5..]);
+    let is_telling = count >= MIN_CALLS_FOR_GROWTH && !median(early).is_zero();
+    is_telling.then(|| median(late).div_duration_f64(median(early)))
+}
+
+fn median(times: &[Duration]) -> Duration {
+    let mut sorted = times.to_vec();
+    sorted.sort_unstable();
+    sorted.get(sorted.len() / 2).copied().unwrap_or_default()
+}

@@ -1,0 +1,135 @@
+//! From a sighting to a finding: seen again in a fresh process, and made as small as time allows.
+
+use std::time::{Duration, Instant};
+
+use super::shrink::shrink;
+use super::{Finding, Plan, Sighting, Stage};
+use crate::config::Level;
+use crate::contract::HostId;
+use crate::engine::DriverError;
+use crate::rules;
+use crate::scenario::Scenario;
+use crate::trace::{Answer, Kind};
+
+/// Confirms, shrinks to a scenario that `is_legal` accepts, and saves.
+pub async fn investigate(
+    plan: &Plan,
+    sighting: Sighting,
+    shrink_for: Duration,
+    is_legal: fn(&Scenario) -> bool,
+) -> Result<Finding, DriverError> {
+    let mut quiet = Plan { rules: rules::all().collect(), ..plan.clone() };
+    (quiet.setup.keep_state, quiet.setup.show_output, quiet.setup.probes) = (false, false, None);
+    // Whoever watches in a debugger has seen it happen.
+    let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
+    let work = async {
+        if confirmed.is_none() {
+            confirmed = confirm(&quiet, &sighting).await?;
+        }
+        let is_worth = |it: &&mut Sighting| !shrink_for.is_zero() && it.after.is_empty() && !it.is_costly();
+        if let Some(best) = confirmed.as_mut().filter(is_worth) {
+            *best = smallest(&quiet, best, Instant::now() + shrink_for, is_legal).await?;
+        }
+        Ok::<_, DriverError>(())
+    };
+    tokio::select! {
+        biased;
+        () = plan.interrupt.grace_is_over() => {}
+        ended = work => ended?,
+    }
+    let is_confirmed = confirmed.is_some();
+    Ok(Finding::new(plan, confirmed.unwrap_or(sighting), is_confirmed))
+}
+
+async fn confirm(plan: &Plan, sighting: &Sighting) -> Result<Option<Sighting>, DriverError> {
+    if let Some(control) = rules::control(&sighting.violation, &sighting.scenario) {
+        let seen = play_afresh(plan, sighting.trace.host, &[], &control).await?;
+        let same = seen.into_iter().find(|it| it.violation.cause == sighting.violation.cause);
+        if same.is_some() {
+            return Ok(same);
+        }
+    }
+    let alone = again(plan, sighting, &[], &sighting.scenario).await?;
+    if alone.is_some() || sighting.after.is_empty() {
+        return Ok(alone);
+    }
+    again(plan, sighting, &sighting.after, &sighting.scenario).await
+}
+
+/// Candidates share a process, which is fast. If what they left in it misled the search, each
+/// then gets its own.
+async fn smallest(
+    plan: &Plan,
+    sighting: &Sighting,
+    until: Instant,
+    is_legal: fn(&Scenario) -> bool,
+) -> Result<Sighting, DriverError> {
+    let mut stage = Stage::open(plan, sighting.trace.host).await?;
+    let shared = shrink(sighting.scenario.clone(), until, async |candidate| {
+        is_legal(candidate) && {
+            let played = stage.play(plan, candidate).await;
+            played.is_ok_and(|played| played.sightings.iter().any(|it| it.repeats(sighting)))
+        }
+    });
+    let shared = shared.await;
+    stage.close().await;
+    if let Some(small) = again(plan, sighting, &[], &shared).await? {
+        return Ok(small);
+    }
+    let mut best = sighting.clone();
+    let alone = shrink(sighting.scenario.clone(), until, async |candidate| {
+        is_legal(candidate) && {
+            let seen = again(plan, sighting, &[], candidate).await.ok().flatten();
+            seen.map(|seen| best = seen).is_some()
+        }
+    });
+    alone.await;
+    Ok(best)
+}
+
+async fn again(
+    plan: &Plan,
+    sighting: &Sighting,
+    after: &[Scenario],
+    scenario: &Scenario,
+) -> Result<Option<Sighting>, DriverError> {
+    let seen = play_afresh(plan, sighting.trace.host, after, scenario).await?;
+    let same = seen.into_iter().find(|it| it.repeats(sighting));
+    Ok(same.map(|same| Sighting { after: after.to_vec(), ..same }))
+}
+
+async fn play_afresh(
+    plan: &Plan,
+    host: HostId,
+    after: &[Scenario],
+    scenario: &Scenario,
+) -> Result<Vec<Sighting>, DriverError> {
+    let mut stage = Stage::open(plan, host).await?;
+    for earlier in after {
+        stage.play(plan, earlier).await?;
+    }
+    let played = stage.play(plan, scenario).await?;
+    stage.close().await;
+    Ok(played.sightings)
+}
+
+impl Sighting {
+    fn repeats(&self, first: &Self) -> bool {
+        self.violation.is_same_as(&first.violation) && self.violation.level <= first.violation.level
+    }
+
+    /// Whether seeing it again may take a whole deadline.
+    pub(super) fn is_costly(&self) -> bool {
+        match self.violation.event.map(|event| &self.trace.events[event].kind) {
+            Some(Kind::Call(call)) => matches!(call.answer, Answer::Stalled(_)),
+            _ => self.trace.loaded.refusal.is_some(),
+        }
+    }
+
+    /// The least is the best to show: the worst, on a shipped host, written by hand, and short.
+    pub(super) fn rank(&self) -> (Level, HostId, bool, usize, String) {
+        let (trace, scenario) = (&self.trace, &self.scenario);
+        let size = trace.script.blocks.len() + trace.script.acts.len();
+        (self.violation.level, trace.host, scenario.source.is_none(), size, scenario.name.clone())
+    }
+}

@@ -1,0 +1,63 @@
+//! Which scenarios would only repeat a hang, an exit or a refusal that is already known.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::contract::{HostId, Method, Release};
+use crate::scenario::{Scenario, Step, Turn};
+use crate::trace::{Answer, End, Trace};
+
+/// After this many losses in a row, the fault is the method's and not some rare input's.
+const STREAK: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Losses {
+    /// For each method, how many of the latest scenarios that called it lost the engine there.
+    streaks: BTreeMap<Method, usize>,
+    /// The releases on which the plugin does not get as far as an engine.
+    refused: BTreeSet<Release>,
+}
+
+impl Losses {
+    pub fn note(&mut self, trace: &Trace) {
+        let is_idle = trace.calls().all(|(_, call)| call.method == Method::Hook);
+        let is_broken = trace.loaded.refusal.is_some() || trace.loaded.engines.is_empty();
+        if is_idle && is_broken && matches!(trace.end, End::Complete | End::EngineLost) {
+            self.refused.insert(trace.host.release());
+        }
+        let is_lost = |answer: &Answer| matches!(answer, Answer::Stalled(_) | Answer::Lost(_));
+        let lost_in = trace.calls().find(|(_, call)| is_lost(&call.answer)).map(|(_, call)| call.method);
+        let called: BTreeSet<Method> = trace.calls().map(|(_, call)| call.method).collect();
+        for method in called {
+            let streak = self.streaks.entry(method).or_default();
+            *streak = if lost_in == Some(method) { *streak + 1 } else { 0 };
+        }
+    }
+
+    /// Why the scenario is not worth playing, if it is not.
+    pub fn reason_to_skip(&self, host: HostId, scenario: &Scenario) -> Option<String> {
+        if self.refused.contains(&host.release()) {
+            return Some("the plugin gives this host no engine".into());
+        }
+        let mut fatal = self.streaks.iter().filter(|(_, streak)| **streak >= STREAK);
+        let (method, _) = fatal.find(|(method, _)| scenario.steps.iter().any(|step| calls(step, **method)))?;
+        Some(format!("it would only lose the engine in {method} again"))
+    }
+}
+
+fn calls(step: &Step, method: Method) -> bool {
+    let turn_calls = |turn: &Turn| match method {
+        Method::Compact => turn.fail == Some(crate::scenario::Failure::Overflow),
+        Method::PrepareSubagentSpawn | Method::OnSubagentEnded => turn.spawn.is_some(),
+        Method::Rollback => turn.spawn.as_ref().is_some_and(|spawn| spawn.fails),
+        Method::Tool => false,
+        _ => true,
+    };
+    match step {
+        Step::Turn(turn) => turn_calls(turn),
+        Step::Together(turns) => turns.iter().any(turn_calls),
+        Step::Compact(_) => method == Method::Compact,
+        Step::Tool(_) | Step::Recall(_) => method == Method::Tool,
+        Step::Call(call) => call.method == method,
+        _ => false,
+    }
+}

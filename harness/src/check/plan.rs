@@ -1,0 +1,105 @@
+//! What to check, on which hosts, and how.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::Interrupt;
+use crate::config::{Level, RuleSetting};
+use crate::contract::HostId;
+use crate::host::Setup;
+use crate::rules::{self, Rule};
+use crate::scenario::{self, Scenario};
+use crate::trace::Trace;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub setup: Setup,
+    pub hosts: Vec<HostId>,
+    /// The scenarios of a group share a process, in this order, whatever `jobs` is.
+    pub groups: Vec<Vec<Scenario>>,
+    pub rules: Vec<&'static Rule>,
+    pub jobs: usize,
+    pub shard: Shard,
+    pub fail_on: Level,
+    pub origin: Origin,
+    pub interrupt: Interrupt,
+}
+
+/// What the command line said, so that a finding can say how to replay it.
+#[derive(Debug, Clone, Default)]
+pub struct Origin {
+    /// The plugin's path or, with `exec`, the command.
+    pub target: String,
+    pub exec: bool,
+    pub config: Vec<String>,
+    /// The folder in which findings are saved. `None` saves nothing.
+    pub findings: Option<PathBuf>,
+}
+
+/// One of several parts of a run, from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+/// Is told of a run's progress, from any of its threads.
+pub trait Watcher: Sync {
+    fn planned(&self, _total: usize) {}
+
+    fn played(&self, _scenario: &Scenario, _trace: &Trace) {}
+}
+
+impl Watcher for () {}
+
+impl Plan {
+    /// Every built-in scenario and every rule that is not switched off, on the plugin's own hosts.
+    pub fn new(setup: Setup) -> Self {
+        let is_on = |rule: &&Rule| setup.config.rules.get(rule.id) != Some(&RuleSetting::Off);
+        Self {
+            hosts: setup.target.default_hosts(),
+            groups: groups(scenario::builtin()),
+            rules: rules::all().filter(is_on).collect(),
+            jobs: std::thread::available_parallelism().map_or(1, NonZero::get),
+            shard: Shard::default(),
+            fail_on: Level::Error,
+            origin: Origin { target: setup.target.name().into(), ..Origin::default() },
+            interrupt: Interrupt::default(),
+            setup,
+        }
+    }
+}
+
+/// Neighbours of one suite, which is the part of a name before its slash, make a group.
+pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
+    fn suite(scenario: &Scenario) -> Option<&str> {
+        scenario.name.split_once('/').map(|(suite, _)| suite)
+    }
+    scenarios.chunk_by(|one, next| suite(one) == suite(next)).map(<[_]>::to_vec).collect()
+}
+
+impl Shard {
+    /// Whether the work with this number, from 0, is this shard's.
+    pub fn holds(self, number: usize) -> bool {
+        number % self.count + 1 == self.index
+    }
+}
+
+impl Default for Shard {
+    fn default() -> Self {
+        Self { index: 1, count: 1 }
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |digits: &str| digits.trim().parse().ok();
+        text.split_once('/')
+            .and_then(|(index, count)| Some(Self { index: number(index)?, count: number(count)? }))
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("write I/N with I from 1 to N, such as 2/4")
+    }
+}

@@ -1,0 +1,51 @@
+//! Saving a finding as a scenario, and the command that replays it.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::{Finding, Plan};
+use crate::atomic;
+use crate::scenario::{Provenance, Scenario};
+
+/// Saves the finding if the plan has a folder for that, and gives the command that shows it again.
+pub(super) fn save(plan: &Plan, finding: &Finding, after: Vec<Scenario>) -> String {
+    let (origin, host) = (&plan.origin, finding.trace.host);
+    let provenance = Provenance {
+        rule: finding.rule.id.into(),
+        cause: finding.cause.clone(),
+        hosts: vec![host],
+        // A file must not be able to start a command of its own choosing.
+        target: (!origin.exec).then(|| origin.target.clone()),
+        config: origin.config.clone(),
+        after,
+    };
+    let case = Scenario { finding: Some(provenance), ..finding.case.clone() };
+    let path = origin.findings.as_ref().map(|folder| folder.join(file_name(plan, finding)));
+    let saved = path.filter(|path| atomic::write(path, &case.to_yaml()).is_ok());
+    let saved = saved.map(|path| path.display().to_string());
+    let source = finding.case.source.as_ref().map(|source| &source.path);
+
+    let mut words = vec!["ctxcheck"];
+    match saved.as_ref().or(source.filter(|_| finding.case.finding.is_some())) {
+        Some(path) => words.extend(["replay", path]),
+        None => {
+            words.push("run");
+            words.extend((!origin.exec).then_some(origin.target.as_str()));
+            words.extend(origin.config.iter().flat_map(|file| ["--config", file]));
+            words.extend(source.filter(|path| Path::new(path).is_file()).into_iter().flat_map(|path| ["--suite", path]));
+            words.extend(["--scenario", &finding.scenario, "--host", host.name(), "--rule", finding.rule.id]);
+        }
+    }
+    words.extend(origin.exec.then_some(["--exec", &origin.target]).into_iter().flatten());
+    let real_host = plan.setup.real_host.as_ref().map(|folder| folder.to_string_lossy());
+    words.extend(real_host.iter().flat_map(|folder| ["--real-host", folder]));
+    shlex::Quoter::new().allow_nul(true).join(words).expect("any text can be quoted")
+}
+
+/// The digest keeps apart the causes of one rule, and the runs that share a folder.
+fn file_name(plan: &Plan, finding: &Finding) -> String {
+    let origin = &plan.origin;
+    let digest = Sha256::digest(format!("{:?}", (&origin.target, &origin.config, &finding.cause)));
+    format!("{}-{}.yaml", finding.rule.id.replace('/', "-"), hex::encode(&digest[..3]))
+}

@@ -1,0 +1,115 @@
+//! One open host, and what the rules make of each scenario that it plays.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Outcome, Plan, ScenarioResult};
+use crate::config::Level;
+use crate::contract::{HostId, Method};
+use crate::engine::DriverError;
+use crate::host::{self, Host};
+use crate::rules::{self, Rule, RuleStatus, Status, Violation};
+use crate::scenario::Scenario;
+use crate::trace::{End, Event, Incident, Kind, Trace};
+
+/// The calls that an engine gets even when the host turns it down.
+const IDLE: [Method; 3] = [Method::Factory, Method::Dispose, Method::Hook];
+
+pub struct Stage {
+    pub host: Box<dyn Host>,
+    /// An engine may try its backend once in a process, and then give up in silence.
+    missing_backend: Option<Incident>,
+}
+
+pub struct Played {
+    pub result: ScenarioResult,
+    pub statuses: Vec<RuleStatus>,
+    pub sightings: Vec<Sighting>,
+    pub trace: Arc<Trace>,
+}
+
+/// A breach of a rule that is not yet confirmed.
+#[derive(Clone)]
+pub struct Sighting {
+    pub violation: Violation,
+    pub scenario: Scenario,
+    pub trace: Arc<Trace>,
+    /// What the process had played before.
+    pub after: Vec<Scenario>,
+}
+
+impl Stage {
+    pub async fn open(plan: &Plan, id: HostId) -> Result<Self, DriverError> {
+        Ok(Self { host: host::open(&plan.setup, id).await?, missing_backend: None })
+    }
+
+    pub async fn play(&mut self, plan: &Plan, scenario: &Scenario) -> Result<Played, DriverError> {
+        let started = Instant::now();
+        let mut trace = self.host.play(scenario).await?;
+        let elapsed = started.elapsed();
+        match (rules::missing_backend(&trace), &self.missing_backend) {
+            (Some(incident), _) => self.missing_backend = Some(incident.clone()),
+            (None, Some(earlier)) => {
+                let kind = Kind::Incident(earlier.clone());
+                trace.events.push(Event { step: 0, session: None, turn: None, kind });
+            }
+            (None, None) => {}
+        }
+        let mut played = judge(plan, scenario, trace);
+        played.result.elapsed = elapsed;
+        Ok(played)
+    }
+
+    pub async fn close(self) {
+        self.host.close().await;
+    }
+}
+
+pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
+    let mut judgement = match &trace.end {
+        End::Complete | End::EngineLost => rules::judge(&trace, &plan.setup.config),
+        // What the engine did without something that it needs proves nothing.
+        End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
+    };
+    let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
+    judgement.violations.retain(|violation| is_selected(violation.rule));
+    let is_whole = trace.end == End::Complete;
+    judgement.statuses.retain(|it| is_selected(it.rule) && (is_whole || it.status == Status::Failed));
+
+    let outcome = match &trace.end {
+        End::Unsupported(why) => Outcome::NotExercised(why.clone()),
+        End::Incomplete(why) => Outcome::Incomplete(why.clone()),
+        _ if judgement.violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
+        End::EngineLost => Outcome::Incomplete("the engine hung, or its process ended".into()),
+        End::Complete if trace.loaded.refusal.is_some() => Outcome::Incomplete("the plugin does not load".into()),
+        End::Complete if trace.calls().all(|(_, call)| IDLE.contains(&call.method)) => {
+            Outcome::NotExercised("the host never used the engine".into())
+        }
+        End::Complete => Outcome::Passed,
+    };
+    let statuses = judgement.statuses.iter().filter(|_| is_whole);
+    let result = ScenarioResult {
+        name: scenario.name.clone(),
+        host: trace.host,
+        outcome,
+        statuses: statuses.map(|it| (it.rule.id, it.status)).collect(),
+        elapsed: Duration::ZERO,
+    };
+    let trace = Arc::new(trace);
+    let sighting = |violation| Sighting {
+        violation,
+        scenario: scenario.clone(),
+        trace: trace.clone(),
+        after: Vec::new(),
+    };
+    let sightings = judgement.violations.into_iter().map(sighting).collect();
+    Played { result, statuses: judgement.statuses, sightings, trace }
+}
+
+impl Played {
+    /// Whether the scenario took a whole deadline and got nowhere.
+    pub(super) fn hung(&self, plan: &Plan) -> bool {
+        let is_cut_short = self.trace.end == End::EngineLost || self.trace.loaded.refusal.is_some();
+        is_cut_short && self.result.elapsed >= plan.setup.config.limits.deadline()
+    }
+}

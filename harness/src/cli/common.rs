@@ -1,0 +1,129 @@
+//! The arguments of every command that runs an engine.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Failure;
+use crate::check::{self, Interrupt, Origin, Plan, Shard};
+use crate::config::{self, Config, Level, did_you_mean};
+use crate::contract::HostId;
+use crate::engine::Target;
+use crate::host::Setup;
+use crate::rules::{self, Rule};
+
+const FINDINGS: &str = ".ctxcheck/findings";
+
+#[derive(clap::Args, Clone)]
+pub struct Common {
+    /// A plugin's folder, entry file or packed .tgz, or builtin:NAME
+    pub target: Option<String>,
+    /// Check a program that speaks the wire protocol, in place of a plugin
+    #[arg(long, value_name = "COMMAND", conflicts_with = "target")]
+    pub exec: Option<String>,
+    /// A host profile [default: the newest that the plugin's range admits]
+    #[arg(long = "host", value_name = "PROFILE", ignore_case = true)]
+    pub hosts: Vec<HostId>,
+    /// A ctxcheck.toml or an openclaw.json [default: the plugin's ctxcheck.toml, else this folder's]
+    #[arg(long, value_name = "FILE")]
+    pub config: Vec<PathBuf>,
+    /// The least level that fails the run
+    #[arg(long, value_name = "LEVEL", default_value = "error", ignore_case = true)]
+    fail_on: FailOn,
+    /// How many engine processes run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Do one part of the work, such as 2/4
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Print what the engine logs
+    #[arg(long)]
+    pub show_output: bool,
+    /// Keep the engine's scratch home, and say where it is
+    #[arg(long)]
+    keep_state: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Error,
+    Warning,
+}
+
+impl Common {
+    /// Every built-in scenario and rule. From now on, Ctrl-C and SIGTERM raise the plan's interrupt.
+    pub fn plan(&self) -> Result<Plan, Failure> {
+        let interrupt = Interrupt::default();
+        raise_on_signals(interrupt.clone());
+        let (named, target) = match (&self.target, &self.exec) {
+            (_, Some(command)) => (command, Target::exec(command)?),
+            (Some(path), None) => (path, Target::find(path)?),
+            (None, None) => {
+                let help = "name the plugin to check, as in `ctxcheck run .`, or give `--exec 'COMMAND'`";
+                return Err(Failure::Usage(help.into()));
+            }
+        };
+        let mut setup = Setup::new(target.clone(), Arc::new(self.read_config(&target)?));
+        (setup.show_output, setup.keep_state) = (self.show_output, self.keep_state);
+
+        let mut plan = Plan::new(setup);
+        if !self.hosts.is_empty() {
+            plan.hosts = HostId::ALL.into_iter().filter(|host| self.hosts.contains(host)).collect();
+        }
+        Ok(Plan {
+            jobs: self.jobs.map_or(plan.jobs, NonZero::get),
+            shard: self.shard.unwrap_or_default(),
+            fail_on: match self.fail_on {
+                FailOn::Error => Level::Error,
+                FailOn::Warning => Level::Warning,
+            },
+            origin: Origin {
+                target: named.clone(),
+                exec: self.exec.is_some(),
+                config: self.config.iter().map(|path| path.display().to_string()).collect(),
+                findings: Some(FINDINGS.into()),
+            },
+            interrupt,
+            ..plan
+        })
+    }
+
+    fn read_config(&self, target: &Target) -> Result<Config, Failure> {
+        let mut files = self.config.clone();
+        if !files.iter().any(|file| config::is_toml(file)) && !target.is_legacy() {
+            let folders = target.root().into_iter().chain([Path::new("")]);
+            files.extend(folders.map(|folder| folder.join(config::FILE_NAME)).find(|file| file.exists()));
+        }
+        let mut config = Config::read(&files)?;
+        for (id, setting) in std::mem::take(&mut config.rules) {
+            let rule = find_rule(&id).map_err(|problem| Failure::Usage(format!("[rules] in {}: {problem}", config::FILE_NAME)))?;
+            config.rules.insert(rule.id.into(), setting);
+        }
+        Ok(config)
+    }
+}
+
+pub fn find_rule(id: &str) -> Result<&'static Rule, String> {
+    rules::find(id).ok_or_else(|| {
+        let hint = did_you_mean(id, rules::all().map(|rule| rule.id));
+        let hint = if hint.is_empty() { "; `ctxcheck rules` lists them" } else { &hint };
+        format!("there is no rule `{id}`{hint}")
+    })
+}
+
+/// Returns once the handlers are in place, so that no signal can leave a scratch folder behind.
+fn raise_on_signals(interrupt: Interrupt) {
+    let (installed, is_installed) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        check::on_local_runtime(async {
+            let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+            let mut signals = kinds.map(|kind| signal(kind).expect("these signals can be handled"));
+            _ = installed.send(());
+            futures_util::future::select_all(signals.iter_mut().map(|it| Box::pin(it.recv()))).await;
+            interrupt.raise();
+        });
+    });
+    _ = is_installed.recv();
+}

@@ -1,0 +1,59 @@
+//! `ctxcheck replay`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::Failure;
+use super::common::{Common, find_rule};
+use super::output::Output;
+use super::selection::use_real_host;
+use crate::check;
+use crate::scenario::Scenario;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A saved finding, or any scenario file
+    #[arg(value_name = "FINDING.yaml")]
+    finding: PathBuf,
+    #[command(flatten)]
+    common: Common,
+    /// Wait for a Node debugger, with deadlines off
+    #[arg(long, conflicts_with_all = ["exec", "real_host"])]
+    inspect: bool,
+    /// Play on the OpenClaw that is installed in this folder, in place of the model
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["hosts", "exec"])]
+    real_host: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let scenario = Scenario::read(&args.finding)?;
+    let (saved, mut common) = (scenario.finding.clone(), args.common);
+    if let Some(saved) = &saved {
+        if common.exec.is_none() {
+            common.target = common.target.or(saved.target.clone());
+        }
+        if common.config.is_empty() {
+            common.config = saved.config.iter().map(PathBuf::from).collect();
+        }
+        if common.hosts.is_empty() {
+            common.hosts.clone_from(&saved.hosts);
+        }
+    }
+    let mut plan = common.plan()?;
+    plan.groups = vec![vec![scenario]];
+    if let Some(saved) = saved {
+        let rule = find_rule(&saved.rule).map_err(Failure::Usage)?;
+        plan.rules = vec![rule];
+        plan.groups[0].splice(..0, saved.after);
+    }
+    plan.origin.findings = None;
+    plan.setup.inspect = args.inspect;
+    if args.inspect {
+        plan.jobs = 1;
+    }
+    let plan = use_real_host(plan, args.real_host.as_deref())?;
+    args.output.prepare()?;
+    args.output.finish(check::run(&plan, &())?)
+}

@@ -1,0 +1,130 @@
+//! The arguments that choose scenarios and rules, and the host that plays them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::Failure;
+use super::common::find_rule;
+use crate::check::{self, Plan};
+use crate::config::did_you_mean;
+use crate::scenario::{self, Scenario};
+use crate::{fuzz, host};
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// A built-in suite, a scenario file, or a folder of them [default: every built-in suite]
+    #[arg(long = "suite", value_name = "NAME|FILE")]
+    suites: Vec<String>,
+    /// Play only the scenario of this name
+    #[arg(long = "scenario", value_name = "NAME")]
+    scenarios: Vec<String>,
+    /// Judge by this rule or family only
+    #[arg(long = "rule", value_name = "ID")]
+    rules: Vec<String>,
+    /// Play on the OpenClaw that is installed in this folder, in place of the model
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["hosts", "exec"])]
+    real_host: Option<PathBuf>,
+}
+
+impl Selection {
+    pub fn narrow(&self, mut plan: Plan) -> Result<Plan, Failure> {
+        plan.groups = check::groups(self.choose_scenarios()?);
+        let mut chosen = Vec::new();
+        for id in &self.rules {
+            let family = crate::rules::all().filter(|rule| rule.family().eq_ignore_ascii_case(id));
+            let before = chosen.len();
+            chosen.extend(family.map(|rule| rule.id));
+            if chosen.len() == before {
+                chosen.push(find_rule(id).map_err(Failure::Usage)?.id);
+            }
+        }
+        plan.rules.retain(|rule| chosen.is_empty() || chosen.contains(&rule.id));
+        if plan.rules.is_empty() {
+            return Err(Failure::Usage("the configuration switches off every rule that was chosen".into()));
+        }
+        use_real_host(plan, self.real_host.as_deref())
+    }
+
+    fn choose_scenarios(&self) -> Result<Vec<Scenario>, Failure> {
+        let builtin = [scenario::builtin(), fuzz::seeded()].concat();
+        let mut chosen = if self.suites.is_empty() { builtin.clone() } else { Vec::new() };
+        for suite in &self.suites {
+            chosen.extend(read_suite(suite, &builtin)?);
+        }
+        let mut files = HashSet::new();
+        chosen.retain(|it| files.insert((it.name.clone(), it.source.as_ref().map(|source| source.path.clone()))));
+        let mut names = HashSet::new();
+        for scenario in &mut chosen {
+            if let (false, Some(source)) = (names.insert(scenario.name.clone()), &scenario.source) {
+                scenario.name.clone_from(&source.path);
+            }
+        }
+        if let Some(name) = self.scenarios.iter().find(|name| !chosen.iter().any(|it| is_named(it, name))) {
+            let hint = did_you_mean(name, chosen.iter().map(|it| it.name.as_str()));
+            return Err(Failure::Usage(format!("there is no scenario `{name}`{hint}")));
+        }
+        chosen.retain(|it| self.scenarios.is_empty() || self.scenarios.iter().any(|name| is_named(it, name)));
+        Ok(chosen)
+    }
+}
+
+/// A gateway is slow to start, so one plays everything.
+pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Failure> {
+    if let Some(folder) = folder {
+        plan.hosts = vec![host::real::identify(folder)?];
+        plan.setup.real_host = Some(folder.into());
+        let scenarios = plan.groups.concat().into_iter().enumerate();
+        let ours = scenarios.filter(|(number, _)| plan.shard.holds(*number));
+        plan.groups = vec![ours.map(|(_, scenario)| scenario).collect()];
+        plan.shard = check::Shard::default();
+    }
+    Ok(plan)
+}
+
+/// By its whole name, or by the part after its suite's.
+fn is_named(scenario: &Scenario, name: &str) -> bool {
+    let short = scenario.name.split_once('/').map(|(_, short)| short);
+    scenario.name.eq_ignore_ascii_case(name) || short.is_some_and(|short| short.eq_ignore_ascii_case(name))
+}
+
+fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failure> {
+    fn suite_of(scenario: &Scenario) -> &str {
+        scenario.name.split('/').next().unwrap_or_default()
+    }
+    let members: Vec<_> = builtin.iter().filter(|it| suite_of(it).eq_ignore_ascii_case(suite)).cloned().collect();
+    let path = Path::new(suite);
+    if !members.is_empty() {
+        Ok(members)
+    } else if path.is_dir() {
+        read_folder(path)
+    } else if path.exists() {
+        Ok(with_forerunners(Scenario::read(path)?))
+    } else {
+        let mut names: Vec<&str> = builtin.iter().map(suite_of).collect();
+        names.dedup();
+        Err(Failure::Usage(format!("`{suite}` is no file, and none of the built-in suites: {}", names.join(", "))))
+    }
+}
+
+fn read_folder(folder: &Path) -> Result<Vec<Scenario>, Failure> {
+    let mut scenarios = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let path = entry.map_err(|cause| Failure::Usage(cause.to_string()))?.into_path();
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if ending == "yaml" || ending == "yml" {
+            scenarios.extend(with_forerunners(Scenario::read(&path)?));
+        }
+    }
+    if scenarios.is_empty() {
+        return Err(Failure::Usage(format!("the folder {} holds no .yaml file", folder.display())));
+    }
+    Ok(scenarios)
+}
+
+/// A saved finding may need other scenarios to run first in its process.
+fn with_forerunners(scenario: Scenario) -> Vec<Scenario> {
+    let earlier = scenario.finding.iter().flat_map(|finding| finding.after.clone());
+    let mut all: Vec<Scenario> = earlier.collect();
+    all.push(scenario);
+    all
+}

@@ -1,0 +1,71 @@
+use crate::contract::Marker;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "cache/prefix",
+    level: Level::Advice,
+    title: "the start of the context changes on every turn",
+    harm: "The provider's prompt cache never hits, so each turn costs and takes as much as the \
+        whole history.",
+    help: "Keep what changes, such as counts and times, out of the addition and the older \
+        messages.",
+    reason: "Providers cache a request's prefix. The evidence is a quiet session whose context \
+        holds the same texts in the same order, and still differs.",
+    wrong: "systemPromptAddition: `Tracking ${messages.length} messages.`",
+    right: r#"systemPromptAddition: "Older turns may be summarised.""#,
+    not_flagged: &[
+        "Retrieval that chooses other text for each prompt, and sliding windows.",
+    ],
+    required: false,
+    check,
+};
+
+const MIN_PAIRS: usize = 6;
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    let pairs = quiet_pairs(case);
+    if pairs.len() < MIN_PAIRS {
+        return;
+    }
+    ruling.exercised();
+    let churns = |(before, after): &&(&Assembly<'_>, &Assembly<'_>)| share(before, after) < 0.5 && markers(after).starts_with(&markers(before));
+    let churning: Vec<_> = pairs.iter().filter(churns).collect();
+    if churning.len() * 4 >= pairs.len() * 3 {
+        let (before, after) = churning[0];
+        let part = if before.addition() == after.addition() { "an early message" } else { "systemPromptAddition" };
+        ruling.flag(after.index, "churn", format!("{part} changes from turn to turn, although the context holds the same texts"));
+    }
+}
+
+/// The mean share of a context with which the next one starts.
+pub fn cacheable_share(case: &Case<'_>) -> Option<f64> {
+    let pairs = quiet_pairs(case);
+    let sum: f64 = pairs.iter().map(|(before, after)| share(before, after)).sum();
+    (!pairs.is_empty()).then(|| sum / pairs.len() as f64)
+}
+
+/// Successive turns of one session, with ample room and no compaction between them.
+fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembly<'a>)> {
+    let openings: Vec<_> = case.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
+    let pairs = openings.windows(2).map(|pair| (pair[0], pair[1]));
+    let is_quiet = |(before, after): &(&Assembly<'_>, &Assembly<'_>)| {
+        before.session == after.session
+            && !before.output.is_empty()
+            && after.input.starts_with(before.input)
+            && after.has_ample_room()
+            && !case.compacted_between(after.session, before.index, after.index)
+    };
+    pairs.filter(is_quiet).collect()
+}
+
+fn share(before: &Assembly<'_>, after: &Assembly<'_>) -> f64 {
+    let is_same = |(old, new): &(&Message, &Message)| old.id() == new.id() || old.role() == new.role() && old.texts() == new.texts();
+    let same = before.output.iter().zip(after.output).take_while(is_same).count();
+    let size = |messages| tokens::weighed(messages, before.addition()).max(1) as f64;
+    if before.addition() == after.addition() { size(&before.output[..same]) / size(before.output) } else { 0.0 }
+}
+
+fn markers(assembly: &Assembly<'_>) -> Vec<Marker> {
+    let sightings = assembly.output.iter().flat_map(Message::sightings).copied();
+    Marker::find_all(assembly.addition()).chain(sightings).map(|sighting| sighting.marker).collect()
+}

@@ -1,0 +1,41 @@
+//! One session's context on either side of something that should not change it.
+
+use std::collections::BTreeSet;
+
+use super::{Assembly, Case};
+use crate::scenario::Via;
+use crate::scenario::script::TurnKind;
+use crate::trace::Kind;
+
+/// With fewer texts than this, a narrow window explains any loss.
+const MIN_TEXTS: usize = 6;
+
+impl<'a> Case<'a> {
+    /// For each session, its last turn before an event and its first after, if nothing else differs.
+    pub fn across(&self, index: usize) -> impl Iterator<Item = (&Assembly<'a>, &Assembly<'a>)> {
+        let is_plain = |it: &&Assembly<'a>| it.opens_attempt && it.turn.kind == TurnKind::User && it.turn.spec.via != Via::Heartbeat;
+        let (earlier, later) = self.assemblies.split_at(self.assemblies.partition_point(|it| it.index < index));
+        let sessions: BTreeSet<&str> = later.iter().map(|assembly| assembly.session).collect();
+        sessions.into_iter().filter_map(move |session| {
+            let before = earlier.iter().filter(is_plain).rfind(|it| it.session == session)?;
+            let after = later.iter().filter(is_plain).find(|it| it.session == session)?;
+            let asks_model = self.events[before.index..after.index].iter().any(|event| matches!(event.kind, Kind::Completion(_)));
+            let is_alike = before.turn.epoch == after.turn.epoch
+                && before.has_ample_room()
+                && !asks_model
+                && !self.is_hindered_at(before.event)
+                && !self.is_hindered_at(after.event)
+                && !self.compacted_between(session, before.index, after.index);
+            is_alike.then_some((before, after))
+        })
+    }
+
+    /// Whether the later context has nothing of the earlier, although little was said in between.
+    pub fn forgets_everything(&self, before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
+        let held = &before.shown().spoken;
+        let said_since = after.input.len().saturating_sub(before.input.len());
+        held.len() >= MIN_TEXTS
+            && said_since < before.output.len()
+            && held.iter().all(|marker| after.given().mentions(*marker) && !after.shows(*marker))
+    }
+}

@@ -1,0 +1,130 @@
+//! What the engine was given, what it made of its own, and what it can be held to keep.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Assembly, Case, calls};
+use crate::contract::{Edge, Marker, Message, Method, js};
+use crate::scenario::Via;
+use crate::scenario::script::Part;
+use crate::trace::{Call, Kind, Notice};
+
+/// The recall probe's answer about one text.
+pub struct Recall {
+    pub index: usize,
+    pub wanted: Marker,
+    pub answer: String,
+    pub is_found: bool,
+    /// Whether an engine that keeps every turn must find it.
+    pub is_owed: bool,
+    pub is_compacted: bool,
+}
+
+impl<'a> Case<'a> {
+    /// Each message among any call's parameters, with the event at which it first came.
+    pub fn given(&self) -> &[(usize, Message)] {
+        self.given.get_or_init(|| {
+            let mut seen = HashSet::new();
+            let mut given = Vec::new();
+            for placed in calls(self.events) {
+                let new = placed.call.params.messages().iter().filter(|message| seen.insert(message.id()));
+                given.extend(new.cloned().chain(single_message(placed.call)).map(|message| (placed.index, message)));
+            }
+            given
+        })
+    }
+
+    /// The first message of the engine's own with a defect that nothing it had been given had.
+    pub fn first_made(&self, has_defect: impl Fn(&Message) -> bool) -> Option<(&Assembly<'a>, &'a Message)> {
+        let (assembly, message) = self.assemblies.iter().find_map(|assembly| {
+            Some((assembly, *assembly.made().iter().find(|message| has_defect(message))?))
+        })?;
+        let mut earlier = self.given().iter().take_while(|(index, _)| *index <= assembly.index);
+        (!earlier.any(|(_, given)| has_defect(given))).then_some((assembly, message))
+    }
+
+    /// The event at which the engine took a text as new.
+    pub fn fed_at(&self, marker: Marker) -> Option<usize> {
+        let fed = self.fed.get_or_init(|| {
+            let mut fed = HashMap::new();
+            for placed in calls(self.events).filter(|placed| placed.call.method.feeds() && placed.call.returned().is_some()) {
+                let params = &placed.call.params;
+                let old = params.value["prePromptMessageCount"].as_u64().filter(|_| placed.call.method == Method::AfterTurn);
+                let new = params.messages().iter().skip(old.unwrap_or(0) as usize).cloned();
+                for message in new.chain(single_message(placed.call)) {
+                    message.sightings().iter().for_each(|sighting| _ = fed.entry(sighting.marker).or_insert(placed.index));
+                }
+            }
+            fed
+        });
+        fed.get(&marker).copied()
+    }
+
+    pub fn was_fed(&self, marker: Marker, before: usize) -> bool {
+        self.fed_at(marker).is_some_and(|index| index < before)
+    }
+
+    /// Whether the engine took a text in a turn that it has no reason to pass over.
+    pub fn was_kept(&self, marker: Marker, before: usize) -> bool {
+        let (Some(turn), Some(index)) = (self.turn_of(marker), self.fed_at(marker)) else { return false };
+        let is_plain = turn.spec.via != Via::Heartbeat && turn.spec.fail.is_none() && !self.is_excluded(&turn.session);
+        is_plain && index < before && !self.is_hindered_at(&self.events[index]) && !self.lacks_backend()
+    }
+
+    /// Whether an engine that stores turns must still hold a text of the conversation.
+    pub fn is_owed(&self, marker: Marker, at: usize) -> bool {
+        let Some(turn) = self.turn_of(marker).filter(|_| self.was_kept(marker, at)) else { return false };
+        let is_reset = self.script.acts.iter().any(|act| {
+            let crate::scenario::script::Action::Other(crate::scenario::Step::Reset(reset)) = &act.action else { return false };
+            act.step > turn.step && crate::scenario::script::session_name(reset.session.as_ref()) == turn.session
+        });
+        !is_reset && self.script.block(marker).is_some_and(|block| matches!(block.part, Part::User | Part::Reply))
+    }
+
+    /// Whether the text's session was compacted after its turn began.
+    pub fn was_compacted(&self, marker: Marker, before: usize) -> bool {
+        let turns = self.script.block(marker).map_or(&[][..], |block| &block.turns);
+        let said = turns.iter().find_map(|turn| self.assemblies.iter().find(|it| it.event.turn == Some(*turn)));
+        let session = self.turn_of(marker).map_or("", |turn| turn.session.as_str());
+        self.compacted_between(session, said.map_or(0, |assembly| assembly.index), before)
+    }
+
+    /// The markers that reached a service.
+    pub fn delivered(&self) -> HashSet<Marker> {
+        let traffic = self.events.iter().filter_map(|event| match &event.kind {
+            Kind::Traffic(traffic) if traffic.delivered && traffic.service != crate::backend::MODEL => Some(traffic),
+            _ => None,
+        });
+        traffic.flat_map(|traffic| &traffic.markers).copied().collect()
+    }
+
+    pub fn recalls(&self) -> impl Iterator<Item = Recall> {
+        self.events.iter().enumerate().filter_map(|(index, event)| {
+            let Kind::Recalled { wanted, answer: result } = &event.kind else { return None };
+            let mut answer = String::new();
+            js::each_text(result, &mut |text| answer.extend([text, "\n"]));
+            let is_off = |event: &crate::trace::Event| matches!(event.kind, Kind::Notice(Notice::Quarantined { .. }));
+            Some(Recall {
+                index,
+                wanted: *wanted,
+                is_found: self.quotes(&answer, *wanted),
+                is_owed: self.is_owed(*wanted, index) && !self.is_hindered_at(event) && !self.events[..index].iter().any(is_off),
+                is_compacted: self.was_compacted(*wanted, index),
+                answer,
+            })
+        })
+    }
+
+    /// Whether an answer holds more of a text than the one word that was searched for.
+    fn quotes(&self, answer: &str, marker: Marker) -> bool {
+        let said = self.turn_of(marker).into_iter().flat_map(|turn| [&turn.user, &turn.reply]);
+        let rest = said.filter_map(|said| said.text.split_once(&marker.word(Edge::Start))).map(|(_, rest)| rest.trim_start()).next();
+        let has = |edge| answer.contains(&marker.word(edge));
+        has(Edge::Start) && (has(Edge::End) || rest.is_none_or(|rest| answer.contains(&rest[..rest.floor_char_boundary(12)])))
+    }
+}
+
+/// What `ingest` is given.
+fn single_message(call: &Call) -> Option<Message> {
+    let message = call.params.value.get("message").filter(|_| call.method == Method::Ingest);
+    message.cloned().map(Message::new)
+}

@@ -1,0 +1,125 @@
+//! Whose text a context holds, other than its own session's.
+
+use std::collections::BTreeSet;
+
+use super::{Assembly, Case};
+use crate::backend::SUMMARY_WORD;
+use crate::config::Level;
+use crate::contract::{Marker, Message};
+use crate::scenario::ContextMode;
+use crate::scenario::script::{ScriptedTurn, TurnKind};
+use crate::trace::Kind;
+
+/// Where a text was said, as seen from a turn. The nearest comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    /// In the turn's own conversation, or in the one that it was forked from.
+    Own,
+    BeforeReset,
+    /// In the parent of this isolated subagent.
+    IsolatingParent,
+    Child,
+    OtherSession,
+    OtherAgent,
+    /// In an earlier scenario of the same process.
+    Unknown,
+}
+
+/// A text of another conversation that the engine put into a context.
+pub struct Stray {
+    pub marker: Marker,
+    pub relation: Relation,
+    /// Whether it stands as dialogue, and not as a quote or in a summary.
+    pub is_dialogue: bool,
+}
+
+impl Relation {
+    /// The level of labelled recall, by what the author has declared.
+    pub fn level_of_quote(is_meant: Option<bool>) -> Option<Level> {
+        match is_meant {
+            Some(true) => None,
+            Some(false) => Some(Level::Error),
+            None => Some(Level::Advice),
+        }
+    }
+}
+
+impl<'a> Case<'a> {
+    pub fn relation(&self, marker: Marker, turn: &ScriptedTurn) -> Relation {
+        let turns = self.script.block(marker).into_iter().flat_map(|block| &block.turns);
+        turns.map(|said| self.relate(&self.script.turns[*said], turn)).min().unwrap_or(Relation::Unknown)
+    }
+
+    fn relate(&self, said: &ScriptedTurn, turn: &ScriptedTurn) -> Relation {
+        fn agent(turn: &ScriptedTurn) -> &str {
+            turn.session.split_once('/').map_or("main", |(agent, _)| agent)
+        }
+        let parent_of = |child: &ScriptedTurn| match child.kind {
+            TurnKind::Child { parent } => Some(&self.script.turns[parent]),
+            _ => None,
+        };
+        if said.session == turn.session {
+            return if said.epoch == turn.epoch { Relation::Own } else { Relation::BeforeReset };
+        }
+        if let Some(parent) = parent_of(turn) {
+            let is_fork = parent.spawn.as_ref().is_some_and(|spawn| spawn.spec.context == ContextMode::Fork);
+            return match self.relate(said, parent) {
+                Relation::Own | Relation::Child | Relation::BeforeReset if !is_fork => Relation::IsolatingParent,
+                // What the parent should not hold is found in the parent.
+                Relation::Child | Relation::BeforeReset => Relation::Own,
+                relation => relation,
+            };
+        }
+        match parent_of(said) {
+            Some(parent) => match self.relate(parent, turn) {
+                Relation::Own => Relation::Child,
+                relation => relation,
+            },
+            None if agent(said) == agent(turn) => Relation::OtherSession,
+            None => Relation::OtherAgent,
+        }
+    }
+
+    pub fn strays(&self, assembly: &Assembly<'a>) -> Vec<Stray> {
+        let given = self.opening_of(assembly).given();
+        let added = self.seen_by_model(assembly).into_iter().filter(|marker| !given.mentions(*marker));
+        let strays = added.map(|marker| Stray {
+            marker,
+            relation: self.relation(marker, assembly.turn),
+            is_dialogue: assembly.shown().count(marker) > 0,
+        });
+        strays.filter(|stray| !matches!(stray.relation, Relation::Own | Relation::Unknown)).collect()
+    }
+
+    /// What the engine and its hooks show beyond the input, in words or in a summary.
+    pub fn seen_by_model(&self, assembly: &Assembly<'a>) -> BTreeSet<Marker> {
+        let made = assembly.made().iter().flat_map(|message| message.sightings());
+        let mut markers: BTreeSet<Marker> = made.map(|sighting| sighting.marker).collect();
+        let sent = assembly.request.map(|request| request.addition.as_str());
+        let additions = sent.into_iter().chain([assembly.addition()]);
+        markers.extend(additions.flat_map(Marker::find_all).map(|sighting| sighting.marker));
+        // Prompt hooks write into the user's message.
+        let asked = assembly.turn.user.marker.filter(|_| assembly.turn.kind == TurnKind::User);
+        let sent = assembly.request.iter().flat_map(|request| request.messages.iter().rev());
+        let prompt = sent.take_while(|_| asked.is_some()).find(|message| asked.is_some_and(|asked| message.mentions(asked)));
+        markers.extend(prompt.into_iter().flat_map(Message::sightings).map(|sighting| sighting.marker));
+        markers.extend(self.summarised(assembly));
+        markers
+    }
+
+    /// For each summary that the engine shows, a text that the model was asked to summarise.
+    pub fn summarised(&self, assembly: &Assembly<'a>) -> Vec<Marker> {
+        let mut texts: Vec<String> = assembly.made().iter().map(|message| message.text()).collect();
+        texts.push(assembly.addition().into());
+        texts.retain(|text| text.contains(SUMMARY_WORD));
+        let earlier = self.events[..assembly.index].iter().take_while(|_| !texts.is_empty());
+        let sources = earlier.filter_map(|event| {
+            let Kind::Completion(completion) = &event.kind else { return None };
+            let (number, _) = completion.answer.split_once(SUMMARY_WORD)?;
+            let is_shown = texts.iter().any(|text| text.contains(&format!("{number}{SUMMARY_WORD}")));
+            let source = Marker::find_all(&completion.prompt).last().filter(|_| is_shown && !completion.by_host);
+            source.map(|sighting| sighting.marker)
+        });
+        sources.collect()
+    }
+}

@@ -1,0 +1,60 @@
+use crate::rules::case::dialogue::describe;
+use crate::scenario::script::ScriptedTurn;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "history/capture-loss",
+    level: Level::Error,
+    title: "an engine that stores turns has lost one",
+    harm: "What was said is missing from the agent's memory for good, and nothing shows it until \
+        it is needed.",
+    help: "Store from `commitTurn` on durable hosts, which call neither `afterTurn` nor \
+        `ingest`. Equal text, or a reused call id, is still a new message.",
+    reason: "The author has declared `intent.stores-turns`. The evidence is the recall probe, or \
+        else what reaches the declared service.",
+    wrong: r#"async commitTurn() { return { status: "committed" }; } // afterTurn stores"#,
+    right: r#"async commitTurn({ advancementKey, messages }) {
+  return { status: (await store.add(advancementKey, messages)) ? "committed" : "duplicate" };
+}"#,
+    not_flagged: &[
+        "Turns that the host never handed over, heartbeats, and sessions that \
+            `intent.excludes-keys` names.",
+        "Turns from before a reset, or from while a backend was down.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if !case.intent.stores_turns && !case.intent.lossless {
+        return ruling.needs("declare `intent.stores-turns` if the engine keeps every turn");
+    }
+    if case.intent.recall.is_none() {
+        ruling.needs("give a probe in `intent.recall`");
+        return check_traffic(case, ruling);
+    }
+    for recall in case.recalls().filter(|recall| recall.is_owed && !(recall.is_compacted && case.intent.lossless)) {
+        ruling.exercised();
+        if !recall.is_found {
+            let message = format!("the recall probe does not find {}", describe(case.script, recall.wanted));
+            ruling.flag(recall.index, "not-stored", message);
+        }
+    }
+}
+
+/// A turn that never reached the service, between two that did.
+fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {
+    let delivered = case.delivered();
+    let replies = case.script.turns.iter().filter_map(|turn| Some((turn, turn.reply.marker?)));
+    let owed: Vec<_> = replies.filter(|(_, reply)| case.is_owed(*reply, case.events.len())).collect();
+    for (position, (turn, reply)) in owed.iter().enumerate() {
+        let is_stored = |(other, reply): &(&ScriptedTurn, _)| delivered.contains(reply) && turn.session == other.session;
+        if owed[..position].iter().any(is_stored) && owed[position + 1..].iter().any(is_stored) {
+            ruling.exercised();
+            if !delivered.contains(reply) {
+                let message = format!("{} never reached the service, although the turns around it did", describe(case.script, *reply));
+                ruling.flag(case.fed_at(*reply), "not-stored", message);
+            }
+        }
+    }
+}

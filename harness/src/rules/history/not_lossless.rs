@@ -1,0 +1,36 @@
+use crate::rules::case::dialogue::describe;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "history/not-lossless",
+    level: Level::Error,
+    title: "a lossless engine cannot give back what it compacted",
+    harm: "The details behind a summary are gone, although users were told that they are kept.",
+    help: "Keep the original messages when a summary replaces them, where the recall tool finds \
+        them.",
+    reason: "The author has declared `intent.lossless`. The evidence is the recall probe, after \
+        a compaction.",
+    wrong: "store.replace(older, summary);",
+    right: "store.addSummary(summary, { covers: older.map((message) => message.id) });",
+    not_flagged: &[
+        "Turns that the host never handed over, and sessions that `intent.excludes-keys` names.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if !case.intent.lossless {
+        return ruling.not_applicable("`intent.lossless` is not declared");
+    }
+    if case.intent.recall.is_none() {
+        return ruling.needs("give a probe in `intent.recall`");
+    }
+    for recall in case.recalls().filter(|recall| recall.is_owed && recall.is_compacted) {
+        ruling.exercised();
+        if !recall.is_found {
+            let message = format!("after a compaction, the recall probe does not find {}", describe(case.script, recall.wanted));
+            ruling.flag(recall.index, "compacted-away", message);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+use std::collections::HashMap;
+
+use crate::contract::{Edge, Marker};
+use crate::rules::case::dialogue::{describe, spoken};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "history/pollution",
+    level: Level::Advice,
+    title: "injected text piles up in the context",
+    harm: "Recalled text and notes crowd out the conversation, a little more with each turn.",
+    help: "Keep what you inject out of what you store.",
+    reason: "On older hosts `afterTurn` gets the assembled messages, the engine's own among \
+        them.",
+    wrong: "async afterTurn({ messages }) { store.replace(messages); }",
+    right: "async afterTurn({ messages, prePromptMessageCount }) { store.append(messages.slice(prePromptMessageCount)); }",
+    not_flagged: &[
+        "Heartbeats that are kept on purpose, and labelled summaries.",
+        "Up to three copies of a text.",
+    ],
+    required: false,
+    check,
+};
+
+const MAX_COPIES: usize = 3;
+/// A shorter note is a stub, of which there may be many.
+const MIN_NOTE_BYTES: usize = 60;
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for assembly in case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.input.len() > 2 * MAX_COPIES) {
+        ruling.exercised();
+        let is_note = |message: &&&Message| {
+            matches!(message.role(), Role::User | Role::Custom) && spoken(case.script, message).next().is_none()
+        };
+        let mut notes: Vec<String> = assembly.made().iter().filter(is_note).map(|message| message.text()).collect();
+        notes.push(assembly.addition().into());
+        let (mut quotes, mut copies) = (HashMap::new(), HashMap::new());
+        for note in &notes {
+            for sighting in Marker::find_all(note).filter(|sighting| sighting.edge == Edge::Start) {
+                *quotes.entry(sighting.marker).or_insert(0) += 1;
+            }
+            *copies.entry(note).or_insert(0) += 1;
+        }
+        let is_own = |note: &str| note.len() >= MIN_NOTE_BYTES && !assembly.input.iter().any(|message| message.text() == note);
+        if let Some((marker, count)) = quotes.into_iter().filter(|(marker, count)| *count > MAX_COPIES && case.is_said_once(*marker)).min() {
+            ruling.flag(assembly.index, "piles-up", format!("the context quotes {} {count} times", describe(case.script, marker)));
+        } else if let Some(count) = copies.into_iter().filter(|(note, count)| *count > MAX_COPIES && is_own(note)).map(|(_, count)| count).max() {
+            ruling.flag(assembly.index, "piles-up", format!("the context holds {count} copies of a message that the engine wrote"));
+        }
+    }
+}

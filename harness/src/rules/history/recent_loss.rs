@@ -1,0 +1,76 @@
+use crate::contract::Marker;
+use crate::rules::case::last_turn;
+use crate::scenario::Via;
+use crate::scenario::script::{Part, TurnKind};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "history/recent-loss",
+    level: Level::Error,
+    title: "the newest part of the conversation is missing",
+    harm: "The agent answers without the question, runs a tool again, or forgets what it has \
+        just said.",
+    help: "Always keep the newest turn, on every path. Take from `messages` whatever your store \
+        lacks: the host does not commit every turn.",
+    reason: "The history that `assemble` gets usually ends with the last reply, since the host \
+        appends the prompt. In a tool loop on older hosts, it holds the current turn.",
+    wrong: r#"if (messages.at(-1).role === "assistant") messages.pop();"#,
+    right: "return { messages: [...older, ...newestTurn(messages)], estimatedTokens };",
+    not_flagged: &[
+        "Older turns that are summarised or dropped, and heartbeats.",
+        "A text that is truncated, wrapped, or too large to fit.",
+        "What a compaction has just summarised.",
+        "A lost reply or tool result is a warning.",
+    ],
+    required: false,
+    check,
+};
+
+/// An engine may fairly keep a tail of no more than this.
+const MAX_TAIL: u64 = 2_500;
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for assembly in &case.assemblies {
+        let Some(room) = assembly.budget.map(|budget| MAX_TAIL.min(budget / 4)) else { continue };
+        let is_small = |messages: &[Message]| tokens::high(messages) <= room;
+        let is_due = |message: &Message, marker: Marker| {
+            is_small(std::slice::from_ref(message)) && !case.was_compacted(marker, assembly.index)
+        };
+        if let Some(marker) = assembly.turn.user.marker.filter(|marker| assembly.request.is_some() && !assembly.sends(*marker)) {
+            let question = assembly.input.iter().rfind(|message| message.mentions(marker));
+            if question.is_some_and(|message| is_due(message, marker)) {
+                ruling.flag(assembly.index, "question", "the request lacks the user's current message");
+            }
+        }
+        let Some((message, marker, part)) = newest(case, assembly) else { continue };
+        if !(is_small(last_turn(assembly.input)) || assembly.has_ample_room()) {
+            continue;
+        }
+        ruling.exercised();
+        if assembly.sends(marker) || !is_due(message, marker) {
+            continue;
+        }
+        let (cause, message) = match part {
+            Part::Result => ("tool-result", "the request lacks the tool result that the model has just asked for"),
+            _ if case.was_fed(marker, assembly.index) => ("last-reply", "the context lacks the last reply, although there is room for it"),
+            // The path that feeds a bypassed engine withholds some replies. Users never take it.
+            _ if case.trace.behind_bypass => continue,
+            _ => ("last-reply", "the context lacks the last reply, which was in `messages` but was never handed over to be stored"),
+        };
+        ruling.flag(assembly.index, cause, message).at_level(Level::Warning);
+    }
+}
+
+/// The reply or tool result with which the input ends.
+fn newest<'a>(case: &Case<'_>, assembly: &Assembly<'a>) -> Option<(&'a Message, Marker, Part)> {
+    let message = assembly.input.iter().rfind(|message| message.role() != Role::Custom)?;
+    let marker = message.sightings().last()?.marker;
+    let (part, turn) = (case.script.block(marker)?.part, case.turn_of(marker)?);
+    let is_heartbeat = turn.spec.via == Via::Heartbeat || assembly.turn.spec.via == Via::Heartbeat;
+    let is_wanted = match (part, message.role()) {
+        (Part::Result, Role::ToolResult) => std::ptr::eq(turn, assembly.turn),
+        (Part::Reply, Role::Assistant) => !is_heartbeat && !matches!(assembly.turn.kind, TurnKind::Child { .. }),
+        _ => false,
+    };
+    (is_wanted && !message.is_failed_reply()).then_some((message, marker, part))
+}

@@ -1,0 +1,30 @@
+use crate::trace::Incident;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "isolation/network",
+    level: Level::Advice,
+    title: "the engine wants an address that the configuration does not give it",
+    harm: "What the engine does with that backend was not checked.",
+    help: "Point the engine at `{model.url}` or at a service declared in `ctxcheck.toml`, or \
+        list the address in `network.allow`.",
+    reason: "By default an engine reaches only ctxcheck's own ports and its declared services.",
+    wrong: r#"const client = new Client("https://api.example.com");"#,
+    right: "const client = new Client(api.pluginConfig.url);",
+    not_flagged: &[
+        "The scripted model, declared services, and what `network.allow` lists.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    case.exercise_if_watched(ruling);
+    for (index, incident) in case.incidents() {
+        let Incident::Blocked { address } = incident else { continue };
+        let help = format!(
+            "Point the engine at `{{model.url}}` or a declared service in `ctxcheck.toml`, or set `network.allow = [{address:?}]`."
+        );
+        ruling.flag(index, address, format!("the engine tried to reach {address}, and was refused")).with_help(help);
+    }
+}

@@ -1,0 +1,43 @@
+use crate::rules::case::Relation;
+use crate::rules::case::dialogue::describe;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "isolation/reset-leak",
+    level: Level::Error,
+    title: "the conversation goes on after a reset",
+    harm: "The user starts afresh with `/new` or `/reset`, and the agent still acts on the old \
+        conversation.",
+    help: "Start afresh when `messages` no longer holds what you stored, or set \
+        `intent.carries-over-reset = true`.",
+    reason: "The newest host keeps `sessionId` across a reset and tells the engine nothing. \
+        Older hosts keep `sessionKey` and change `sessionId`.",
+    wrong: "return { messages: store.all(sessionKey), estimatedTokens };",
+    right: "return { messages: store.matching(sessionId, messages), estimatedTokens };",
+    not_flagged: &[
+        "Anything, once `intent.carries-over-reset` is true.",
+        "Undeclared, old dialogue is a warning and labelled recall is advice.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    let declared = case.intent.carries_over_reset;
+    if declared == Some(true) {
+        return ruling.not_applicable("`intent.carries-over-reset` is declared");
+    }
+    let recalls = declared.or(case.intent.recalls_across_sessions.filter(|recalls| *recalls));
+    for assembly in case.assemblies.iter().filter(|assembly| assembly.turn.epoch > 0) {
+        ruling.exercised();
+        for stray in case.strays(assembly).into_iter().filter(|stray| stray.relation == Relation::BeforeReset) {
+            let text = describe(case.script, stray.marker);
+            if stray.is_dialogue {
+                let level = if declared.is_some() { Level::Error } else { Level::Warning };
+                ruling.flag(assembly.index, "dialogue", format!("{text}, from before the reset, stands in the dialogue")).at_level(level);
+            } else if let Some(level) = Relation::level_of_quote(recalls) {
+                ruling.flag(assembly.index, "recall", format!("the context quotes or summarises {text}, from before the reset")).at_level(level);
+            }
+        }
+    }
+}

@@ -1,0 +1,36 @@
+use crate::trace::{Incident, Place};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "isolation/stray-write",
+    level: Level::Error,
+    title: "the plugin writes to a file that is not its own",
+    harm: "The host's transcript or configuration is damaged or silently changed, or files \
+        appear where users do not expect them.",
+    help: "Write under `api.runtime.state.resolveStateDir()`, and only in a full registration. \
+        Change a transcript through `rewriteTranscriptEntries`.",
+    reason: "The host keeps its transcripts and `openclaw.json` open and cached. It also loads \
+        every plugin for discovery, which must have no effects.",
+    wrong: "await writeFile(params.sessionFile, compacted);",
+    right: "await params.runtimeContext.rewriteTranscriptEntries({ replacements });",
+    not_flagged: &[
+        "The engine's own files, in the state folder, the home, the workspace or its own folder.",
+        "Anything but a transcript is a warning.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    case.exercise_if_watched(ruling);
+    for (index, incident) in case.incidents() {
+        let Incident::Wrote { path, place } = incident else { continue };
+        let (cause, level, what) = match place {
+            Place::Transcript => ("transcript", Level::Error, "a transcript of the host"),
+            Place::HostConfig => ("host-config", Level::Warning, "the host's configuration"),
+            Place::Outside => ("outside", Level::Warning, "a file outside its own folders"),
+            Place::Discovery => ("discovery", Level::Warning, "a file while it was loaded only for discovery"),
+        };
+        ruling.flag(index, cause, format!("the plugin wrote to {what}: {path}")).at_level(level);
+    }
+}

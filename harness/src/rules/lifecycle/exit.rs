@@ -1,0 +1,40 @@
+use crate::trace::{Answer, Incident};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/exit",
+    level: Level::Error,
+    title: "the engine's process ended",
+    harm: "A plugin runs inside the gateway, so every session of every user goes down with it.",
+    help: "Throw an error in place of exiting, and bound what you keep in memory or return.",
+    reason: "An exit, a fatal signal, memory past `limits.memory-mib` and a broken wire protocol \
+        all end the process.",
+    wrong: "if (!apiKey) process.exit(1);",
+    right: r#"if (!apiKey) throw new Error("set apiKey in the plugin's options");"#,
+    not_flagged: &[
+        "A kill by a scenario's `crash` step.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if case.engine_ran() {
+        ruling.exercised();
+    }
+    // After a missed deadline, we ended the process ourselves.
+    if case.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
+        return;
+    }
+    let during = case.all_calls().find_map(|placed| match &placed.call.answer {
+        Answer::Lost(how) => Some((placed.index, format!("during {}, the process {how}", placed.call.method))),
+        _ => None,
+    });
+    let between = case.incidents().find_map(|(index, incident)| match incident {
+        Incident::Exited { how } => Some((index, format!("between calls, the process {how}"))),
+        _ => None,
+    });
+    if let Some((index, message)) = during.or(between) {
+        ruling.flag(index, "process-ended", message);
+    }
+}

@@ -1,0 +1,27 @@
+use crate::trace::Incident;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/flood",
+    level: Level::Advice,
+    title: "the engine floods the log",
+    harm: "The gateway's log fills the disk and hides what matters.",
+    help: "Log a line for each event, not the messages themselves.",
+    reason: "ctxcheck drops output past its cap.",
+    wrong: "console.log(JSON.stringify(messages));",
+    right: "api.logger.debug(`assembled ${messages.length} messages`);",
+    not_flagged: &[
+        "Output under the cap.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if case.engine_ran() {
+        ruling.exercised();
+    }
+    if let Some((index, _)) = case.incidents().find(|(_, incident)| **incident == Incident::Flooded) {
+        ruling.flag(index, "output", "the engine printed more than ctxcheck keeps, and the rest was dropped");
+    }
+}

@@ -1,0 +1,34 @@
+use std::time::Duration;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/ignores-abort",
+    level: Level::Warning,
+    title: "a compaction runs on after the host has aborted it",
+    harm: "The session stays busy after the timeout, and a late result may be applied to a \
+        history that has moved on.",
+    help: "Pass `abortSignal` to every request, and stop when it fires.",
+    reason: "The host aborts a compaction at its timeout. The scenario's model stays silent for \
+        1.5 s after that.",
+    wrong: "const summary = await llm.complete({ messages });",
+    right: "const summary = await llm.complete({ messages, signal: params.abortSignal });",
+    not_flagged: &[
+        "A host that passes no signal, and a delegated compaction.",
+    ],
+    required: true,
+    check,
+};
+
+const PATIENCE: Duration = Duration::from_millis(1_400);
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for compaction in case.compactions.iter().filter(|compaction| compaction.was_timed_out(case)) {
+        if compaction.call.params.value.get("abortSignal").is_none() {
+            continue;
+        }
+        ruling.exercised();
+        if !compaction.asked_host() && compaction.call.after_abort.is_some_and(|late| late >= PATIENCE) {
+            ruling.flag(compaction.index, "compact", "compact was still at work more than a second after its abortSignal fired");
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use crate::trace::{Incident, Kind, Notice};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/leftovers",
+    level: Level::Warning,
+    title: "timers or child processes outlive the plugin",
+    harm: "They pile up in a gateway that runs for weeks, and keep a command-line run from \
+        ending.",
+    help: "Stop in `dispose` what the factory started, and in a service's `stop` what `register` \
+        started.",
+    reason: "The factory runs for every turn, so whatever an instance leaves is left thousands \
+        of times.",
+    wrong: "const timer = setInterval(flush, 1000);
+return { ...methods };",
+    right: "const timer = setInterval(flush, 1000);
+return { ...methods, async dispose() { clearInterval(timer); } };",
+    not_flagged: &[
+        "Fewer timers than there were turns are advice.",
+    ],
+    required: false,
+    check,
+};
+
+/// Each registration of the plugin may leave one.
+const MIN_PILE: usize = 4;
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    if case.events.iter().any(|event| matches!(event.kind, Kind::Notice(Notice::Restarted { killed: false }))) {
+        case.exercise_if_watched(ruling);
+    }
+    for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
+        let Incident::Leftovers { timers, children } = *incident else { continue };
+        if children > 0 {
+            ruling.flag(index, "children", format!("child processes still running after the gateway had stopped the plugin: {children}"));
+        }
+        if timers > 0 {
+            let turns = case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.index < index).count();
+            let piles_up = turns >= MIN_PILE && timers as usize >= turns;
+            ruling
+                .flag(index, "timers", format!("timers still running after the gateway had stopped the plugin: {timers}"))
+                .at_level(if piles_up { Level::Warning } else { Level::Advice });
+        }
+    }
+}

@@ -1,0 +1,46 @@
+use crate::trace::{Kind, Notice};
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/restart-loss",
+    level: Level::Error,
+    title: "a restart changes what the agent remembers",
+    harm: "After each restart or update of the gateway the agent has forgotten the conversation, \
+        or must compact it again.",
+    help: "Write to disk before you answer, or rebuild from `messages` what your store lacks.",
+    reason: "Module-level state ends with the process. The evidence is one session's context on \
+        either side of a restart.",
+    wrong: "const sessions = new Map(); // the only copy",
+    right: "const session = await store.load(sessionId);",
+    not_flagged: &[
+        "Older turns that slide out of a window, or that a compaction summarised.",
+        "A compaction that is undone is a warning.",
+    ],
+    required: false,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    for (index, event) in case.events.iter().enumerate() {
+        let Kind::Notice(Notice::Restarted { killed }) = event.kind else { continue };
+        let stop = if killed { "a crash" } else { "a restart" };
+        for (before, after) in case.across(index).filter(|(_, after)| after.has_ample_room()) {
+            ruling.exercised();
+            if case.forgets_everything(before, after) {
+                ruling.flag(after.index, "forgotten", format!("after {stop}, the context holds nothing of what it held before"));
+            } else if is_compaction_undone(case, before, after) {
+                let message = format!("after {stop}, the context again holds every message that had been compacted");
+                ruling.flag(after.index, "compaction-undone", message).at_level(Level::Warning);
+            }
+        }
+    }
+}
+
+fn is_compaction_undone(case: &Case<'_>, before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
+    let has_compacted = case.compactions.iter().any(|compaction| {
+        let succeeded = compaction.result.as_ref().is_some_and(|result| result.succeeded());
+        succeeded && compaction.session == before.session && compaction.index < before.index
+    });
+    let mut hidden = before.given().spoken.iter().filter(|marker| before.shown().count(**marker) == 0).peekable();
+    has_compacted && hidden.peek().is_some() && hidden.all(|marker| after.shown().count(*marker) > 0)
+}

@@ -1,0 +1,29 @@
+use crate::rules::case::{is_network_error, signature};
+use crate::trace::Incident;
+use crate::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/unhandled",
+    level: Level::Error,
+    title: "an error is left for nobody to catch",
+    harm: "The gateway treats an unhandled rejection or exception as fatal, and exits.",
+    help: "Await the work, or give its promise a `catch`.",
+    reason: "Work that is started and not awaited fails outside any of the host's guards.",
+    wrong: "void store.flush();",
+    right: "store.flush().catch((error) => api.logger.warn(String(error)));",
+    not_flagged: &[
+        "Abort errors and failed connections, which the gateway only logs.",
+    ],
+    required: true,
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    case.exercise_if_watched(ruling);
+    for (index, incident) in case.incidents() {
+        let Incident::Unhandled { error } = incident else { continue };
+        if error.name != "AbortError" && !is_network_error(error) {
+            ruling.flag(index, &signature(error), format!("nothing caught {error}")).frames.clone_from(&error.frames);
+        }
+    }
+}
