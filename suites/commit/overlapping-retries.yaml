@@ -1,0 +1,6 @@
+version: 1
+about: Two instances get the same commit at once.
+steps:
+  - turn: { commit: overlap }
+  - turn: { commit: overlap, tools: [{}] }
+  - turn: {}
