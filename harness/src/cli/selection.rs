@@ -8,7 +8,7 @@ use super::common::find_rule;
 use crate::check::{self, Plan};
 use crate::config::did_you_mean;
 use crate::scenario::{self, Scenario};
-use crate::{fuzz, host};
+use crate::fuzz;
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -71,7 +71,6 @@ impl Selection {
 /// A gateway is slow to start, so one plays everything.
 pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Failure> {
     if let Some(folder) = folder {
-        plan.hosts = vec![host::real::identify(folder)?];
         plan.setup.real_host = Some(folder.into());
         let scenarios = plan.groups.concat().into_iter().enumerate();
         let ours = scenarios.filter(|(number, _)| plan.shard.holds(*number));
