@@ -42,6 +42,7 @@ pub struct Act {
 }
 
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "a script is made once and never moved")]
 pub enum Action {
     /// Turns that run at the same time; mostly just one.
     Turns(Vec<TurnId>),

@@ -11,6 +11,7 @@ use crate::contract::Method;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "most steps are turns")]
 pub enum Step {
     Turn(Turn),
     /// Turns of different sessions, at the same time.

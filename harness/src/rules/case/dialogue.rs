@@ -38,13 +38,6 @@ impl Census {
     pub fn mentions(&self, marker: Marker) -> bool {
         self.mentioned.contains(&marker)
     }
-
-    /// Every marker, in the order of its making.
-    pub fn mentioned(&self) -> Vec<Marker> {
-        let mut markers: Vec<Marker> = self.mentioned.iter().copied().collect();
-        markers.sort_unstable();
-        markers
-    }
 }
 
 /// The marked texts that a model would take for this message's own words, and not for a quote.

@@ -1,0 +1,37 @@
+//! An engine, and the plan that `ctxcheck run` would make for it.
+
+use ctxcheck::check::{self, Plan, Report};
+use ctxcheck::config::{self, Config};
+use ctxcheck::contract::HostId;
+use ctxcheck::engine::Target;
+use ctxcheck::host::Setup;
+use ctxcheck::{fuzz, scenario};
+use tempfile::TempDir;
+
+use crate::mutant::Mutant;
+
+pub struct Subject {
+    pub plan: Plan,
+    _folder: Option<TempDir>,
+}
+
+impl Subject {
+    pub fn find(spec: &str) -> Self {
+        let target = Target::find(spec).unwrap();
+        let file = target.root().map(|root| root.join(config::FILE_NAME)).filter(|file| file.exists());
+        let config = Config::read(file.as_slice()).unwrap();
+        let groups = check::groups([scenario::builtin(), fuzz::seeded()].concat());
+        Self { plan: Plan { groups, ..Plan::new(Setup::new(target, config)) }, _folder: None }
+    }
+
+    pub fn mutant(mutant: &Mutant) -> Self {
+        let folder = mutant.build();
+        let mut subject = Self::find(folder.path().to_str().unwrap());
+        subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
+        Self { _folder: Some(folder), ..subject }
+    }
+
+    pub fn run(&self) -> Report {
+        check::run(&self.plan, &()).unwrap()
+    }
+}
