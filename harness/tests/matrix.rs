@@ -19,7 +19,9 @@ use subject::Subject;
 
 fn chosen(all: Vec<Mutant>) -> Vec<Mutant> {
     let wanted = std::env::var("MUTANTS").unwrap_or_default();
-    all.into_iter().filter(|it| wanted.split(',').any(|prefix| it.name.starts_with(prefix))).collect()
+    all.into_iter()
+        .filter(|it| wanted.split(',').any(|prefix| it.name.starts_with(prefix)))
+        .collect()
 }
 
 fn row(finding: &Finding) -> String {
@@ -56,7 +58,9 @@ fn sound_variants_get_no_error_or_warning() {
     for variant in chosen(Mutant::variants()) {
         let report = Subject::mutant(&variant).run();
         let raised = report.findings.iter().filter(|finding| finding.level < Level::Advice);
-        alarms.extend(raised.map(|finding| format!("{}{}: {}", variant.name, row(finding), finding.message)));
+        alarms.extend(
+            raised.map(|finding| format!("{}{}: {}", variant.name, row(finding), finding.message)),
+        );
         if report.verdict() == Verdict::Incomplete {
             alarms.push(format!("{} is incomplete", variant.name));
         }
@@ -68,7 +72,8 @@ fn sound_variants_get_no_error_or_warning() {
 fn sound_engines_trip_nothing_on_any_host_that_they_declare() {
     for name in mutant::ENGINES.into_iter().chain(["legacy"]) {
         let mut subject = Subject::find(&format!("builtin:{name}"));
-        let is_declared = |host: &HostId| *host != HostId::V2026_3 || matches!(name, "owning" | "legacy");
+        let is_declared =
+            |host: &HostId| *host != HostId::V2026_3 || matches!(name, "owning" | "legacy");
         subject.plan.hosts = HostId::ALL.into_iter().filter(is_declared).collect();
         let report = subject.run();
         let steady = report.findings.iter().filter(|finding| finding.rule.id != "lifecycle/slow");

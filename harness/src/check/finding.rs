@@ -126,7 +126,9 @@ fn logs(trace: &Trace, event: Option<usize>) -> Vec<&str> {
     let until_then = events[..next_call.map_or(events.len(), |found| from + found)].iter().rev();
     let moment = event.map(|index| &events[index]);
     let near = until_then.filter(|other| {
-        moment.is_none_or(|moment| other.step == moment.step && (other.turn.is_none() || other.turn == moment.turn))
+        moment.is_none_or(|moment| {
+            other.step == moment.step && (other.turn.is_none() || other.turn == moment.turn)
+        })
     });
     let lines = near.filter_map(|other| match &other.kind {
         Kind::Log(line) => Some(line.as_str()),

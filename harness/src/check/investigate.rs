@@ -26,7 +26,8 @@ pub async fn investigate(
         if confirmed.is_none() {
             confirmed = confirm(&quiet, &sighting).await?;
         }
-        let is_worth = |it: &&mut Sighting| !shrink_for.is_zero() && it.after.is_empty() && !it.is_costly();
+        let is_worth =
+            |it: &&mut Sighting| !shrink_for.is_zero() && it.after.is_empty() && !it.is_costly();
         if let Some(best) = confirmed.as_mut().filter(is_worth) {
             *best = smallest(&quiet, best, Instant::now() + shrink_for, is_legal).await?;
         }

@@ -25,7 +25,8 @@ impl Losses {
             self.refused.insert(trace.host.release());
         }
         let is_lost = |answer: &Answer| matches!(answer, Answer::Stalled(_) | Answer::Lost(_));
-        let lost_in = trace.calls().find(|(_, call)| is_lost(&call.answer)).map(|(_, call)| call.method);
+        let lost_in =
+            trace.calls().find(|(_, call)| is_lost(&call.answer)).map(|(_, call)| call.method);
         let called: BTreeSet<Method> = trace.calls().map(|(_, call)| call.method).collect();
         for method in called {
             let streak = self.streaks.entry(method).or_default();
@@ -39,7 +40,8 @@ impl Losses {
             return Some("the plugin gives this host no engine".into());
         }
         let mut fatal = self.streaks.iter().filter(|(_, streak)| **streak >= STREAK);
-        let (method, _) = fatal.find(|(method, _)| scenario.steps.iter().any(|step| calls(step, **method)))?;
+        let (method, _) =
+            fatal.find(|(method, _)| scenario.steps.iter().any(|step| calls(step, **method)))?;
         Some(format!("it would only lose the engine in {method} again"))
     }
 }

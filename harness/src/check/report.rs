@@ -135,7 +135,8 @@ impl Report {
 
     pub fn verdict(&self) -> Verdict {
         let outcomes = || self.scenarios.iter().map(|scenario| &scenario.outcome);
-        let any_ran = outcomes().any(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
+        let any_ran =
+            outcomes().any(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
         let any_broke_off = outcomes().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
         if self.findings.iter().any(|finding| self.fails(finding)) || !self.stale.is_empty() {
             Verdict::Fail

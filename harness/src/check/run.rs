@@ -30,7 +30,8 @@ struct Run<'a> {
 }
 
 pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
-    let units = plan.hosts.iter().flat_map(|host| plan.groups.iter().map(|group| (*host, &group[..])));
+    let units =
+        plan.hosts.iter().flat_map(|host| plan.groups.iter().map(|group| (*host, &group[..])));
     let units = units.enumerate().filter(|(number, _)| plan.shard.holds(*number));
     let units: Vec<_> = units.map(|(_, unit)| unit).collect();
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
@@ -79,14 +80,23 @@ impl Run<'_> {
         if let Some((stage, _)) = open {
             if let Some(folder) = stage.host.kept_state() {
                 let names = format!("{} on {host}", group[0].name);
-                lock(&self.tally).note(format!("The state of {names} and its suite is kept in {}", folder.display()));
+                lock(&self.tally).note(format!(
+                    "The state of {names} and its suite is kept in {}",
+                    folder.display()
+                ));
             }
             stage.close().await;
         }
         Ok(())
     }
 
-    async fn record(&self, plan: &Plan, scenario: &Scenario, played: Played, earlier: &[Scenario]) -> Result<(), DriverError> {
+    async fn record(
+        &self,
+        plan: &Plan,
+        scenario: &Scenario,
+        played: Played,
+        earlier: &[Scenario],
+    ) -> Result<(), DriverError> {
         self.watcher.played(scenario, &played.trace);
         lock(&self.losses).note(&played.trace);
         let hung = played.hung(plan);
@@ -125,7 +135,8 @@ impl Run<'_> {
 async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverError> {
     for sighting in sightings.iter().take(if sightings[0].is_costly() { 1 } else { WITNESSES }) {
         // People write short scenarios, and the finding points at their line.
-        let shrink_for = if sighting.scenario.source.is_some() { Duration::ZERO } else { SHRINK_FOR };
+        let shrink_for =
+            if sighting.scenario.source.is_some() { Duration::ZERO } else { SHRINK_FOR };
         let finding = investigate(plan, sighting.clone(), shrink_for, |_| true).await?;
         if finding.confirmed {
             return Ok(finding);

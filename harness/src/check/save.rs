@@ -33,8 +33,20 @@ pub(super) fn save(plan: &Plan, finding: &Finding, after: Vec<Scenario>) -> Stri
             words.push("run");
             words.extend((!origin.exec).then_some(origin.target.as_str()));
             words.extend(origin.config.iter().flat_map(|file| ["--config", file]));
-            words.extend(source.filter(|path| Path::new(path).is_file()).into_iter().flat_map(|path| ["--suite", path]));
-            words.extend(["--scenario", &finding.scenario, "--host", host.name(), "--rule", finding.rule.id]);
+            words.extend(
+                source
+                    .filter(|path| Path::new(path).is_file())
+                    .into_iter()
+                    .flat_map(|path| ["--suite", path]),
+            );
+            words.extend([
+                "--scenario",
+                &finding.scenario,
+                "--host",
+                host.name(),
+                "--rule",
+                finding.rule.id,
+            ]);
         }
     }
     words.extend(origin.exec.then_some(["--exec", &origin.target]).into_iter().flatten());

@@ -72,7 +72,8 @@ fn simpler(value: &Value) -> Vec<Value> {
                 simpler(item).iter().for_each(|simple| add(&|copy| copy[at] = simple.clone()));
             }
         }
-        _ => found.extend(value.as_u64().filter(|count| *count > 1).map(|count| Value::from(count / 2))),
+        _ => found
+            .extend(value.as_u64().filter(|count| *count > 1).map(|count| Value::from(count / 2))),
     }
     found
 }
@@ -97,9 +98,14 @@ mod tests {
         );
         let shows = async |candidate: &Scenario| {
             let is_long = |step: &Step| matches!(step, Step::Turn(turn) if turn.times >= Some(5));
-            candidate.steps.iter().skip_while(|step| !is_long(step)).any(|step| *step == Step::Crash)
+            candidate
+                .steps
+                .iter()
+                .skip_while(|step| !is_long(step))
+                .any(|step| *step == Step::Crash)
         };
-        let small = on_local_runtime(shrink(found, Instant::now() + Duration::from_secs(600), shows));
+        let small =
+            on_local_runtime(shrink(found, Instant::now() + Duration::from_secs(600), shows));
         assert_eq!(small, scenario("[turn: {times: 5}, crash]"));
     }
 }

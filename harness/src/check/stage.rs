@@ -74,14 +74,18 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
     judgement.violations.retain(|violation| is_selected(violation.rule));
     let is_whole = trace.end == End::Complete;
-    judgement.statuses.retain(|it| is_selected(it.rule) && (is_whole || it.status == Status::Failed));
+    judgement
+        .statuses
+        .retain(|it| is_selected(it.rule) && (is_whole || it.status == Status::Failed));
 
     let outcome = match &trace.end {
         End::Unsupported(why) => Outcome::NotExercised(why.clone()),
         End::Incomplete(why) => Outcome::Incomplete(why.clone()),
         _ if judgement.violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
         End::EngineLost => Outcome::Incomplete("the engine hung, or its process ended".into()),
-        End::Complete if trace.loaded.refusal.is_some() => Outcome::Incomplete("the plugin does not load".into()),
+        End::Complete if trace.loaded.refusal.is_some() => {
+            Outcome::Incomplete("the plugin does not load".into())
+        }
         End::Complete if trace.calls().all(|(_, call)| IDLE.contains(&call.method)) => {
             Outcome::NotExercised("the host never used the engine".into())
         }

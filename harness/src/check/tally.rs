@@ -47,7 +47,8 @@ impl Tally {
         }
         if self.engine.is_none() {
             let factories = trace.calls().filter(|(_, call)| call.method == Method::Factory);
-            let mut made = factories.filter_map(|(_, call)| Instance::read(&call.returned()?.value));
+            let mut made =
+                factories.filter_map(|(_, call)| Instance::read(&call.returned()?.value));
             self.engine = made.next();
         }
         self.measurements.add(&result.name, trace);
@@ -56,7 +57,8 @@ impl Tally {
     /// Records a scenario that gave no trace to judge.
     pub fn skip(&mut self, scenario: &Scenario, host: HostId, outcome: Outcome) {
         let name = scenario.name.clone();
-        let result = ScenarioResult { name, host, outcome, statuses: Vec::new(), elapsed: Duration::ZERO };
+        let result =
+            ScenarioResult { name, host, outcome, statuses: Vec::new(), elapsed: Duration::ZERO };
         self.scenarios.insert((host, scenario.name.clone()), result);
     }
 
@@ -107,7 +109,8 @@ impl Tally {
         let (mut hosts, mut names): (BTreeSet<HostId>, BTreeSet<String>) = places.cloned().unzip();
         hosts.extend(&finding.hosts);
         names.remove(&finding.scenario);
-        (finding.hosts, finding.also_in) = (hosts.into_iter().collect(), names.into_iter().collect());
+        (finding.hosts, finding.also_in) =
+            (hosts.into_iter().collect(), names.into_iter().collect());
     }
 
     fn status(&self, plan: &Plan, rule: &'static Rule, findings: &[Finding]) -> RuleStatus {
@@ -133,7 +136,9 @@ impl Default for Tally {
 }
 
 fn runtimes(engine: &Instance) -> impl Iterator<Item = Support> {
-    let cells = Runtime::ALL.into_iter().flat_map(|runtime| Operation::ALL.map(|operation| (runtime, operation)));
+    let cells = Runtime::ALL
+        .into_iter()
+        .flat_map(|runtime| Operation::ALL.map(|operation| (runtime, operation)));
     cells.map(|(runtime, operation)| {
         let requirement = engine.requirement(operation);
         let name = |value| js::text(value).map_or_else(|| js::describe(value), String::from);

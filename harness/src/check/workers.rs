@@ -25,7 +25,8 @@ pub(super) fn map<I: Sync, T: Send>(
         loop {
             let number = next.fetch_add(1, Ordering::Relaxed);
             let Some(item) = items.get(number) else { return Ok(done) };
-            let result = work(item).await.inspect_err(|_| next.store(items.len(), Ordering::Relaxed));
+            let result =
+                work(item).await.inspect_err(|_| next.store(items.len(), Ordering::Relaxed));
             done.push((number, result?));
         }
     };
@@ -33,7 +34,9 @@ pub(super) fn map<I: Sync, T: Send>(
     std::thread::scope(|scope| {
         let start = |_| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            thread.spawn_scoped(scope, || on_local_runtime(drain())).expect("a thread can be started")
+            thread
+                .spawn_scoped(scope, || on_local_runtime(drain()))
+                .expect("a thread can be started")
         };
         let threads: Vec<_> = (0..jobs.min(items.len())).map(start).collect();
         let ends: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();

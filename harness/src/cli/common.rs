@@ -61,7 +61,8 @@ impl Common {
             (_, Some(command)) => (command, Target::exec(command)?),
             (Some(path), None) => (path, Target::find(path)?),
             (None, None) => {
-                let help = "name the plugin to check, as in `ctxcheck run .`, or give `--exec 'COMMAND'`";
+                let help =
+                    "name the plugin to check, as in `ctxcheck run .`, or give `--exec 'COMMAND'`";
                 return Err(Failure::Usage(help.into()));
             }
         };
@@ -94,11 +95,15 @@ impl Common {
         let mut files = self.config.clone();
         if !files.iter().any(|file| config::is_toml(file)) && !target.is_legacy() {
             let folders = target.root().into_iter().chain([Path::new("")]);
-            files.extend(folders.map(|folder| folder.join(config::FILE_NAME)).find(|file| file.exists()));
+            files.extend(
+                folders.map(|folder| folder.join(config::FILE_NAME)).find(|file| file.exists()),
+            );
         }
         let mut config = Config::read(&files)?;
         for (id, setting) in std::mem::take(&mut config.rules) {
-            let rule = find_rule(&id).map_err(|problem| Failure::Usage(format!("[rules] in {}: {problem}", config::FILE_NAME)))?;
+            let rule = find_rule(&id).map_err(|problem| {
+                Failure::Usage(format!("[rules] in {}: {problem}", config::FILE_NAME))
+            })?;
             config.rules.insert(rule.id.into(), setting);
         }
         Ok(config)
@@ -121,7 +126,8 @@ fn raise_on_signals(interrupt: Interrupt) {
             let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
             let mut signals = kinds.map(|kind| signal(kind).expect("these signals can be handled"));
             _ = installed.send(());
-            futures_util::future::select_all(signals.iter_mut().map(|it| Box::pin(it.recv()))).await;
+            futures_util::future::select_all(signals.iter_mut().map(|it| Box::pin(it.recv())))
+                .await;
             interrupt.raise();
         });
     });

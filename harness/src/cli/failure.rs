@@ -27,7 +27,9 @@ pub enum Failure {
 
 /// Runs a command, and turns a panic on any thread into a short message.
 pub fn catch(command: fn() -> Result<ExitCode, Failure>) -> Result<ExitCode, Failure> {
-    std::panic::set_hook(Box::new(|panic| _ = FIRST_PANIC.set(panic.to_string().replace('\n', " "))));
+    std::panic::set_hook(Box::new(|panic| {
+        _ = FIRST_PANIC.set(panic.to_string().replace('\n', " "))
+    }));
     let ended = std::panic::catch_unwind(command).ok();
     match (FIRST_PANIC.get(), ended) {
         (None, Some(ended)) => ended,
@@ -44,17 +46,23 @@ impl Failure {
         let (code, text) = match self {
             Self::Usage(message) => (USAGE, plain(&message)),
             Self::Scenario(ReadError::Invalid { path, text, at, problem }) => {
-                let line = inert_line(text.lines().nth(at.line.saturating_sub(1)).unwrap_or_default());
-                let start = line.char_indices().nth(at.column.saturating_sub(1)).map_or(0, |(start, _)| start);
+                let line =
+                    inert_line(text.lines().nth(at.line.saturating_sub(1)).unwrap_or_default());
+                let start = line
+                    .char_indices()
+                    .nth(at.column.saturating_sub(1))
+                    .map_or(0, |(start, _)| start);
                 let mark = AnnotationKind::Primary.span(start..start);
-                let snippet = Snippet::source(&*line).line_start(at.line).path(inert_line(&path).to_string());
+                let snippet =
+                    Snippet::source(&*line).line_start(at.line).path(inert_line(&path).to_string());
                 let title = Level::ERROR.primary_title(inert_line(&problem).to_string());
                 (USAGE, Renderer::styled().render(&[title.element(snippet.annotation(mark))]))
             }
             Self::Scenario(error) => (USAGE, plain(&error.to_string())),
-            Self::Internal(message) => {
-                (INCOMPLETE, plain(&format!("ctxcheck failed, through no fault of the engine: {message}")))
-            }
+            Self::Internal(message) => (
+                INCOMPLETE,
+                plain(&format!("ctxcheck failed, through no fault of the engine: {message}")),
+            ),
         };
         _ = writeln!(anstream::stderr(), "{text}");
         code.into()

@@ -7,8 +7,8 @@ use super::Failure;
 use super::common::find_rule;
 use crate::check::{self, Plan};
 use crate::config::did_you_mean;
-use crate::scenario::{self, Scenario};
 use crate::fuzz;
+use crate::scenario::{self, Scenario};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -40,7 +40,9 @@ impl Selection {
         }
         plan.rules.retain(|rule| chosen.is_empty() || chosen.contains(&rule.id));
         if plan.rules.is_empty() {
-            return Err(Failure::Usage("the configuration switches off every rule that was chosen".into()));
+            return Err(Failure::Usage(
+                "the configuration switches off every rule that was chosen".into(),
+            ));
         }
         use_real_host(plan, self.real_host.as_deref())
     }
@@ -52,18 +54,24 @@ impl Selection {
             chosen.extend(read_suite(suite, &builtin)?);
         }
         let mut files = HashSet::new();
-        chosen.retain(|it| files.insert((it.name.clone(), it.source.as_ref().map(|source| source.path.clone()))));
+        chosen.retain(|it| {
+            files.insert((it.name.clone(), it.source.as_ref().map(|source| source.path.clone())))
+        });
         let mut names = HashSet::new();
         for scenario in &mut chosen {
             if let (false, Some(source)) = (names.insert(scenario.name.clone()), &scenario.source) {
                 scenario.name.clone_from(&source.path);
             }
         }
-        if let Some(name) = self.scenarios.iter().find(|name| !chosen.iter().any(|it| is_named(it, name))) {
+        if let Some(name) =
+            self.scenarios.iter().find(|name| !chosen.iter().any(|it| is_named(it, name)))
+        {
             let hint = did_you_mean(name, chosen.iter().map(|it| it.name.as_str()));
             return Err(Failure::Usage(format!("there is no scenario `{name}`{hint}")));
         }
-        chosen.retain(|it| self.scenarios.is_empty() || self.scenarios.iter().any(|name| is_named(it, name)));
+        chosen.retain(|it| {
+            self.scenarios.is_empty() || self.scenarios.iter().any(|name| is_named(it, name))
+        });
         Ok(chosen)
     }
 }
@@ -83,14 +91,16 @@ pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Fail
 /// By its whole name, or by the part after its suite's.
 fn is_named(scenario: &Scenario, name: &str) -> bool {
     let short = scenario.name.split_once('/').map(|(_, short)| short);
-    scenario.name.eq_ignore_ascii_case(name) || short.is_some_and(|short| short.eq_ignore_ascii_case(name))
+    scenario.name.eq_ignore_ascii_case(name)
+        || short.is_some_and(|short| short.eq_ignore_ascii_case(name))
 }
 
 fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failure> {
     fn suite_of(scenario: &Scenario) -> &str {
         scenario.name.split('/').next().unwrap_or_default()
     }
-    let members: Vec<_> = builtin.iter().filter(|it| suite_of(it).eq_ignore_ascii_case(suite)).cloned().collect();
+    let members: Vec<_> =
+        builtin.iter().filter(|it| suite_of(it).eq_ignore_ascii_case(suite)).cloned().collect();
     let path = Path::new(suite);
     if !members.is_empty() {
         Ok(members)
@@ -101,7 +111,10 @@ fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failur
     } else {
         let mut names: Vec<&str> = builtin.iter().map(suite_of).collect();
         names.dedup();
-        Err(Failure::Usage(format!("`{suite}` is no file, and none of the built-in suites: {}", names.join(", "))))
+        Err(Failure::Usage(format!(
+            "`{suite}` is no file, and none of the built-in suites: {}",
+            names.join(", ")
+        )))
     }
 }
 

@@ -171,7 +171,8 @@ impl Config {
             if is_toml(path) {
                 let folder = std::path::absolute(path).map_err(|cause| at(cause.to_string()))?;
                 let folder = folder.parent().map(Path::to_owned).unwrap_or_default();
-                config = Self { folder, openclaw: config.openclaw, ..Self::parse(&text).map_err(at)? };
+                config =
+                    Self { folder, openclaw: config.openclaw, ..Self::parse(&text).map_err(at)? };
             } else {
                 config.openclaw = Some(OpenClaw::parse(&text).map_err(at)?);
             }
@@ -182,7 +183,9 @@ impl Config {
     pub fn parse(text: &str) -> Result<Self, String> {
         let config: Self = toml::from_str(text).map_err(explain)?;
         if let Some(version) = config.version.filter(|version| *version != VERSION) {
-            return Err(format!("this is version {version} of the format, and this ctxcheck reads version {VERSION}"));
+            return Err(format!(
+                "this is version {version} of the format, and this ctxcheck reads version {VERSION}"
+            ));
         }
         if !(0.01..=86_400.0).contains(&config.limits.deadline_seconds) {
             return Err("`limits.deadline-seconds` must be from 0.01 to 86400".into());
@@ -192,7 +195,8 @@ impl Config {
 
     /// The plugin's options: those in `openclaw.json`, with those in `ctxcheck.toml` on top.
     pub fn options_for(&self, plugin_id: &str) -> Map<String, Value> {
-        let mut options = self.openclaw.as_ref().map(|host| host.options(plugin_id)).unwrap_or_default();
+        let mut options =
+            self.openclaw.as_ref().map(|host| host.options(plugin_id)).unwrap_or_default();
         options.extend(self.options.clone());
         options
     }

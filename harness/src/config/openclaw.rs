@@ -18,7 +18,8 @@ pub struct OpenClaw {
 
 impl OpenClaw {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let file: Value = json5::from_str(text).map_err(|error| format!("it is not JSON5: {error}"))?;
+        let file: Value =
+            json5::from_str(text).map_err(|error| format!("it is not JSON5: {error}"))?;
         if !file.is_object() {
             return Err("it is no OpenClaw configuration, which is one object".into());
         }
@@ -41,7 +42,8 @@ impl OpenClaw {
 
     /// The setting that keeps the plugin from loading, if one does.
     pub fn disabled_by(&self, plugin_id: &str) -> Option<String> {
-        let listed = |list: &str| self.plugins[list].as_array().map(|ids| ids.contains(&plugin_id.into()));
+        let listed =
+            |list: &str| self.plugins[list].as_array().map(|ids| ids.contains(&plugin_id.into()));
         if self.plugins["enabled"] == false {
             Some("plugins.enabled is false".into())
         } else if listed("deny") == Some(true) {

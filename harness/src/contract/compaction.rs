@@ -41,7 +41,8 @@ impl CompactResult {
     /// `None` for `null` and `undefined`, on which the host throws a TypeError.
     pub fn read(answer: &Value) -> Option<Self> {
         let result = &answer["result"];
-        let successor = result["sessionTarget"]["sessionId"].as_str().or(result["sessionId"].as_str());
+        let successor =
+            result["sessionTarget"]["sessionId"].as_str().or(result["sessionId"].as_str());
         (!js::is_nullish(answer)).then(|| Self {
             ok: js::is_truthy(&answer["ok"]),
             compacted: js::is_truthy(&answer["compacted"]),
@@ -65,7 +66,12 @@ impl CompactResult {
         } else if says(&["nothing to compact", "no real conversation messages"]) {
             self.ok
         } else {
-            says(&["below threshold", "already under target", "already compacted", "already_compacted"])
+            says(&[
+                "below threshold",
+                "already under target",
+                "already compacted",
+                "already_compacted",
+            ])
         }
     }
 }

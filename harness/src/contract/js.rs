@@ -64,7 +64,9 @@ pub fn is_truthy(value: &Value) -> bool {
         Value::Array(_) => true,
         Value::Object(_) => match tag(value) {
             Some("undefined") => false,
-            Some("number" | "bigint") => !matches!(value["text"].as_str(), Some("NaN" | "-0" | "0")),
+            Some("number" | "bigint") => {
+                !matches!(value["text"].as_str(), Some("NaN" | "-0" | "0"))
+            }
             _ => true,
         },
     }

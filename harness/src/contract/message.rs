@@ -156,7 +156,8 @@ impl Message {
 
     /// How many bytes of the message's texts are not ASCII.
     pub(super) fn wide_bytes(&self) -> u64 {
-        let count = |text: &Cow<'_, str>| text.bytes().filter(|byte| !byte.is_ascii()).count() as u64;
+        let count =
+            |text: &Cow<'_, str>| text.bytes().filter(|byte| !byte.is_ascii()).count() as u64;
         *self.0.wide_bytes.get_or_init(|| self.texts().iter().map(count).sum())
     }
 

@@ -53,7 +53,8 @@ impl Payload {
     pub fn to_value(&self) -> Value {
         let mut value = self.value.clone();
         if let (Some(fields), Some(messages)) = (value.as_object_mut(), &self.messages) {
-            fields.insert("messages".into(), messages.iter().map(Message::value).cloned().collect());
+            fields
+                .insert("messages".into(), messages.iter().map(Message::value).cloned().collect());
         }
         value
     }

@@ -42,7 +42,9 @@ pub fn high(messages: &[Message]) -> u64 {
 
 /// The [`low`] size if it is over `limit`. Spares the tokenizer where the answer is plain.
 pub fn low_if_over(messages: &[Message], addition: &str, limit: u64) -> Option<u64> {
-    (weighed(messages, addition) > limit).then(|| low(messages, addition)).filter(|low| *low > limit)
+    (weighed(messages, addition) > limit)
+        .then(|| low(messages, addition))
+        .filter(|low| *low > limit)
 }
 
 /// Length in UTF-16 units, with CJK characters weighted as the host weights them.
@@ -86,7 +88,10 @@ mod tests {
 
     #[test]
     fn cjk_weighs_as_in_the_host() {
-        assert_eq!([of_text("abcde"), of_text("漢字"), of_text("𠀀"), of_text("😀😀")], [2, 2, 4, 1]);
+        assert_eq!(
+            [of_text("abcde"), of_text("漢字"), of_text("𠀀"), of_text("😀😀")],
+            [2, 2, 4, 1]
+        );
     }
 
     #[test]

@@ -149,7 +149,8 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
         let mut ruling = Ruling::new(rule);
         (rule.check)(&case, &mut ruling);
         let (mut status, violations) = ruling.finish();
-        let is_about_context = !matches!(rule.family(), "activation" | "capability" | "params" | "lifecycle");
+        let is_about_context =
+            !matches!(rule.family(), "activation" | "capability" | "params" | "lifecycle");
         if idleness.is_some() && is_about_context && status.status == Status::Passed {
             status = RuleStatus { rule, status: Status::NotExercised, note: idleness.clone() };
         }
@@ -165,7 +166,9 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
 
 /// What to configure, if the engine only passed messages through for want of its backend.
 fn idleness(case: &Case<'_>) -> Option<String> {
-    let (Incident::Blocked { address } | Incident::Unreachable { address }) = missing_backend(case.trace)? else {
+    let (Incident::Blocked { address } | Incident::Unreachable { address }) =
+        missing_backend(case.trace)?
+    else {
         return None;
     };
     case.assemblies.iter().all(case::Assembly::passes_through).then(|| {

@@ -67,7 +67,8 @@ impl Scenario {
             invalid(error.location().map(Position::from), without_location(&error))
         };
 
-        let outline: Outline = serde_saphyr::from_str_with_options(&text, options()).map_err(from_yaml)?;
+        let outline: Outline =
+            serde_saphyr::from_str_with_options(&text, options()).map_err(from_yaml)?;
         if let Some(version) = outline.version.filter(|version| version.value != VERSION) {
             let problem = format!(
                 "this is version {} of the scenario format, and this ctxcheck reads version {VERSION}",
@@ -75,7 +76,8 @@ impl Scenario {
             );
             return Err(invalid(Some(version.referenced.into()), problem));
         }
-        let mut scenario: Self = serde_saphyr::from_str_with_options(&text, options()).map_err(from_yaml)?;
+        let mut scenario: Self =
+            serde_saphyr::from_str_with_options(&text, options()).map_err(from_yaml)?;
         let steps: Vec<Position> =
             outline.steps.iter().flatten().map(|step| step.referenced.into()).collect();
         limits::check(&scenario).map_err(|breach| {

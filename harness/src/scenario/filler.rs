@@ -11,13 +11,15 @@ const WORDS: [&str; 32] = [
 ];
 const HANZI: &str = "山川湖海林木花鸟鱼虫风雨雷电春夏秋冬东西南北红黄蓝绿金银铜铁桥路城村";
 const EMOJI: &str = "😀🚀🌍🎉🔥🍎🐙🧪📦🦀🌈🎈";
-const LINES: [&str; 3] = ["[ok] job ran to its end\n", "[ok] no new row to add\n", "[ok] all set\n"];
+const LINES: [&str; 3] =
+    ["[ok] job ran to its end\n", "[ok] no new row to add\n", "[ok] all set\n"];
 
 /// About `size` tokens of filler. Different seeds give different text.
 pub fn fill(filler: Filler, size: u32, seed: u32) -> String {
     let mut state = u64::from(seed);
     let mut pick = |count: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % count
     };
     let symbols: Vec<char> = if filler == Filler::Cjk { HANZI } else { EMOJI }.chars().collect();

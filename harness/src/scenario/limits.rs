@@ -40,12 +40,18 @@ fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
     match step {
         Step::Turn(turn) => bulk.add(turn, turn.times),
         Step::Together(turns) => {
-            let sessions: HashSet<_> = turns.iter().map(|turn| session_name(turn.session.as_ref())).collect();
+            let sessions: HashSet<_> =
+                turns.iter().map(|turn| session_name(turn.session.as_ref())).collect();
             if sessions.len() < turns.len() {
-                return Err("the host never overlaps two turns of one session: give each its own `session`".into());
+                return Err(
+                    "the host never overlaps two turns of one session: give each its own `session`"
+                        .into(),
+                );
             }
             if turns.iter().any(|turn| turn.times.is_some()) {
-                return Err("`times` cannot be used inside `together`: repeat the step instead".into());
+                return Err(
+                    "`times` cannot be used inside `together`: repeat the step instead".into()
+                );
             }
             turns.iter().try_for_each(|turn| bulk.add(turn, None))
         }
@@ -55,13 +61,17 @@ fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
             check_window(sweep.to)?;
             bulk.add(&Turn { session: sweep.session.clone(), ..Turn::default() }, Some(sweep.turns))
         }
-        Step::Call(call) if matches!(call.method, Method::Hook | Method::Tool | Method::Rollback) => {
+        Step::Call(call)
+            if matches!(call.method, Method::Hook | Method::Tool | Method::Rollback) =>
+        {
             Err(format!("`{}` is no method of an engine", call.method))
         }
-        Step::Call(call) => match call.set.keys().chain(&call.remove).find(|at| !at.starts_with('/')) {
-            Some(pointer) => Err(format!("`{pointer}` is no JSON pointer: write `/{pointer}`")),
-            None => Ok(()),
-        },
+        Step::Call(call) => {
+            match call.set.keys().chain(&call.remove).find(|at| !at.starts_with('/')) {
+                Some(pointer) => Err(format!("`{pointer}` is no JSON pointer: write `/{pointer}`")),
+                None => Ok(()),
+            }
+        }
         _ => Ok(()),
     }
 }
@@ -75,7 +85,8 @@ fn check_window(window: u32) -> Result<(), String> {
 
 fn check_session(name: &str) -> Result<(), String> {
     let is_word = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b':'))
+        !word.is_empty()
+            && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b':'))
     };
     if name.splitn(2, '/').all(is_word) {
         return Ok(());
@@ -112,7 +123,9 @@ impl Bulk {
         self.messages += messages * count(times)?;
         self.tokens += tokens * count(times)?;
         if self.messages > MAX_MESSAGES as f64 || self.tokens > MAX_TOKENS as f64 {
-            return Err(format!("a scenario is limited to {MAX_MESSAGES} messages and {MAX_TOKENS} tokens"));
+            return Err(format!(
+                "a scenario is limited to {MAX_MESSAGES} messages and {MAX_TOKENS} tokens"
+            ));
         }
         Ok(())
     }

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 pub use self::builtin::{builtin, builtin_suites};
 pub use self::file::{Position, ReadError, Source};
 pub use self::step::{
-    Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep, ToolUse,
+    Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep,
+    ToolUse,
 };
 pub use self::text::{Filler, Size, Text, TextSpec};
 pub use self::turn::{

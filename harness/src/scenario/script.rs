@@ -70,9 +70,13 @@ pub struct ScriptedTurn {
 pub enum TurnKind {
     User,
     /// A subagent's run. The host wraps `user`, its task, in words of its own.
-    Child { parent: TurnId },
+    Child {
+        parent: TurnId,
+    },
     /// The parent's reply to the news that its subagent ended. The host writes the prompt.
-    Announcement { child: TurnId },
+    Announcement {
+        child: TurnId,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -185,7 +189,8 @@ impl Writer {
             Step::Sweep(sweep) => self.sweep(sweep),
             other => {
                 if let Step::Reset(reset) = other {
-                    *self.epochs.entry(session_name(reset.session.as_ref()).into()).or_default() += 1;
+                    *self.epochs.entry(session_name(reset.session.as_ref()).into()).or_default() +=
+                        1;
                 }
                 self.act(Action::Other(other.clone()));
             }
@@ -203,7 +208,8 @@ impl Writer {
 
     fn sweep(&mut self, sweep: &Sweep) {
         let before = self.window;
-        let turn = Turn { session: sweep.session.clone(), usage: Some(SWEEP_USAGE), ..Turn::default() };
+        let turn =
+            Turn { session: sweep.session.clone(), usage: Some(SWEEP_USAGE), ..Turn::default() };
         let (from, to, gaps) = (i64::from(sweep.from), i64::from(sweep.to), sweep.turns.max(2) - 1);
         for index in 0..sweep.turns {
             self.window = (from + (to - from) * i64::from(index) / i64::from(gaps)) as u32;
@@ -216,7 +222,8 @@ impl Writer {
         let id = self.script.turns.len();
         let session = session_name(spec.session.as_ref()).to_owned();
         let user = self.say(&spec.user, Part::User);
-        let rounds = spec.tools.iter().flat_map(|round| (0..round.times.unwrap_or(1)).map(move |_| round));
+        let rounds =
+            spec.tools.iter().flat_map(|round| (0..round.times.unwrap_or(1)).map(move |_| round));
         let rounds = rounds.map(|round| self.round(round, spec.reasoning)).collect();
         let turn = ScriptedTurn {
             step: self.step,
@@ -299,7 +306,8 @@ impl Writer {
         let (start, end) = (marker.word(Edge::Start), marker.word(Edge::End));
         let filler = fill(spec.of, spec.tokens, marker.index);
         let pieces = [spec.words.as_str(), &start, filler.trim_end(), &end];
-        let text = pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ");
+        let text =
+            pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ");
         let said = Said { text, marker: Some(marker) };
         self.labelled.extend(spec.label.map(|label| (label, said.clone())));
         said

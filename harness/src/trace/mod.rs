@@ -69,9 +69,14 @@ pub enum Kind {
     Notice(Notice),
     Incident(Incident),
     /// The recall probe asked for a marked text, and the tool answered.
-    Recalled { wanted: Marker, answer: Value },
+    Recalled {
+        wanted: Marker,
+        answer: Value,
+    },
     /// What the user got from a turn or a manual compaction.
-    Outcome { failed: bool },
+    Outcome {
+        failed: bool,
+    },
     /// A line that the engine logged or printed.
     Log(String),
 }
@@ -94,7 +99,9 @@ pub enum Response {
     Reply,
     ToolCalls,
     /// Refused as too long: because the scenario says so, or because it is.
-    Overflow { injected: bool },
+    Overflow {
+        injected: bool,
+    },
     ServerError,
     BadRequest,
     Aborted,

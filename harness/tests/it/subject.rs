@@ -18,7 +18,8 @@ pub struct Subject {
 impl Subject {
     pub fn find(spec: &str) -> Self {
         let target = Target::find(spec).unwrap();
-        let file = target.root().map(|root| root.join(config::FILE_NAME)).filter(|file| file.exists());
+        let file =
+            target.root().map(|root| root.join(config::FILE_NAME)).filter(|file| file.exists());
         let config = Config::read(file.as_slice()).unwrap();
         let groups = check::groups([scenario::builtin(), fuzz::seeded()].concat());
         Self { plan: Plan { groups, ..Plan::new(Setup::new(target, config)) }, _folder: None }

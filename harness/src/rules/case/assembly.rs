@@ -132,11 +132,14 @@ impl<'a> Assembly<'a> {
 
     /// Whether a text reaches the model, from the engine or from the host.
     pub fn sends(&self, marker: Marker) -> bool {
-        let holds = |messages: &[Message]| messages.iter().rev().any(|message| message.mentions(marker));
+        let holds =
+            |messages: &[Message]| messages.iter().rev().any(|message| message.mentions(marker));
         let quotes = |text| Marker::find_all(text).any(|sighting| sighting.marker == marker);
         holds(self.output)
             || quotes(self.addition())
-            || self.request.is_some_and(|request| holds(&request.messages) || quotes(&request.addition))
+            || self
+                .request
+                .is_some_and(|request| holds(&request.messages) || quotes(&request.addition))
     }
 
     /// The texts of earlier turns that stand as dialogue more often than they were said.
@@ -147,7 +150,9 @@ impl<'a> Assembly<'a> {
         let said = |marker| self.script.block(marker).map_or(0, |block| block.turns.len());
         let is_repeated = |marker: &Marker| {
             let count = self.shown().count(*marker);
-            count > said(*marker) && count > self.given().count(*marker) && Some(*marker) != self.turn.user.marker
+            count > said(*marker)
+                && count > self.given().count(*marker)
+                && Some(*marker) != self.turn.user.marker
         };
         self.shown().spoken.iter().copied().filter(is_repeated).collect()
     }

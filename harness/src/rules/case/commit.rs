@@ -19,7 +19,8 @@ impl<'a> Commit<'a> {
         let mut by_key = HashMap::new();
         for placed in calls(events).filter(|placed| placed.call.method == Method::CommitTurn) {
             let params = &placed.call.params;
-            let position = *by_key.entry(params.value["advancementKey"].as_str()).or_insert(all.len());
+            let position =
+                *by_key.entry(params.value["advancementKey"].as_str()).or_insert(all.len());
             if position == all.len() {
                 let session = session_of(placed.event);
                 all.push(Self { session, messages: params.messages(), calls: Vec::new() });

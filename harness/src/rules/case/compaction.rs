@@ -41,21 +41,33 @@ impl<'a> Compaction<'a> {
         compacts.map(|placed| Self::read(events, assemblies, placed.index, placed.call)).collect()
     }
 
-    fn read(events: &'a [Event], assemblies: &[Assembly<'a>], index: usize, call: &'a Call) -> Self {
+    fn read(
+        events: &'a [Event],
+        assemblies: &[Assembly<'a>],
+        index: usize,
+        call: &'a Call,
+    ) -> Self {
         let event = &events[index];
         let is_ours = |other: &Event| other.session.is_none() || other.session == event.session;
         let rest = &events[index + 1..];
         let end = rest.iter().position(|other| {
-            other.step != event.step || is_ours(other) && matches!(other.kind, Kind::Outcome { .. } | Kind::Request(_))
+            other.step != event.step
+                || is_ours(other) && matches!(other.kind, Kind::Outcome { .. } | Kind::Request(_))
         });
         let meanwhile = &rest[..end.unwrap_or(rest.len())];
-        let happened = |test: fn(&Kind) -> bool| meanwhile.iter().any(|other| is_ours(other) && test(&other.kind));
+        let happened = |test: fn(&Kind) -> bool| {
+            meanwhile.iter().any(|other| is_ours(other) && test(&other.kind))
+        };
         let this_turn = events[..index].iter().rev().take_while(|other| other.step == event.step);
-        let last_request = this_turn.filter(|other| other.turn == event.turn).find_map(|other| match &other.kind {
-            Kind::Request(request) => Some(request),
-            _ => None,
+        let last_request = this_turn.filter(|other| other.turn == event.turn).find_map(|other| {
+            match &other.kind {
+                Kind::Request(request) => Some(request),
+                _ => None,
+            }
         });
-        let opens = |assembly: &Assembly<'_>| assembly.opens_attempt && assembly.session == session_of(event);
+        let opens = |assembly: &Assembly<'_>| {
+            assembly.opens_attempt && assembly.session == session_of(event)
+        };
         let split = assemblies.partition_point(|assembly| assembly.index < index);
         Self {
             index,
@@ -63,10 +75,11 @@ impl<'a> Compaction<'a> {
             call,
             session: session_of(event),
             result: call.returned().and_then(|result| CompactResult::read(&result.value)),
-            refused: last_request.filter(|request| matches!(request.response, Response::Overflow { .. })),
-            delegated: happened(|kind| {
-                matches!(kind, Kind::Callback(back) if back.name == CallbackName::Delegate && back.answer.is_ok())
-            }),
+            refused: last_request
+                .filter(|request| matches!(request.response, Response::Overflow { .. })),
+            delegated: happened(
+                |kind| matches!(kind, Kind::Callback(back) if back.name == CallbackName::Delegate && back.answer.is_ok()),
+            ),
             host_compacted: happened(|kind| matches!(kind, Kind::Notice(Notice::Compacted))),
             meanwhile,
             before: assemblies[..split].iter().rposition(opens),
@@ -94,7 +107,9 @@ impl<'a> Compaction<'a> {
         in_turn || self.step(case).is_some_and(|step| step.times_out)
     }
 
-    fn delegate_answers(&self) -> impl Iterator<Item = &'a Result<serde_json::Value, String>> + use<'a> {
+    fn delegate_answers(
+        &self,
+    ) -> impl Iterator<Item = &'a Result<serde_json::Value, String>> + use<'a> {
         self.meanwhile.iter().filter_map(|event| match &event.kind {
             Kind::Callback(back) if back.name == CallbackName::Delegate => Some(&back.answer),
             _ => None,
@@ -124,7 +139,9 @@ impl<'a> Compaction<'a> {
         let blames_backend = self.result.as_ref().is_none_or(|result| {
             !result.ok || BLAMES_BACKEND.is_match(result.reason.as_deref().unwrap_or_default())
         });
-        case.is_hindered_at(self.event) || self.was_timed_out(case) || blames_backend && case.lacks_backend()
+        case.is_hindered_at(self.event)
+            || self.was_timed_out(case)
+            || blames_backend && case.lacks_backend()
     }
 
     /// The session's last assembly of the host's history, if nothing but a turn has happened since.
@@ -145,19 +162,29 @@ impl<'a> Compaction<'a> {
     pub fn need(&self, case: &Case<'a>) -> Option<String> {
         let before = self.before(case)?;
         if let (Some(size), Some(budget)) = (before.excess(), before.budget) {
-            return Some(format!("the context was at least {size} tokens, for a budget of {budget}"));
+            return Some(format!(
+                "the context was at least {size} tokens, for a budget of {budget}"
+            ));
         }
-        let request = self.refused.filter(|request| request.response == Response::Overflow { injected: false })?;
+        let request = self
+            .refused
+            .filter(|request| request.response == Response::Overflow { injected: false })?;
         let own = before.turn.user.marker?;
         let start = request.messages.iter().rposition(|message| message.mentions(own))?;
-        let pending = tokens::of_messages(&request.messages[start..]) + tokens::of_messages(last_turn(before.input));
-        (pending <= u64::from(request.window) / 2)
-            .then(|| format!("the provider had refused a request as too long for its {} tokens", request.window))
+        let pending = tokens::of_messages(&request.messages[start..])
+            + tokens::of_messages(last_turn(before.input));
+        (pending <= u64::from(request.window) / 2).then(|| {
+            format!(
+                "the provider had refused a request as too long for its {} tokens",
+                request.window
+            )
+        })
     }
 
     /// How the context's size changed, apart from what was said in between, by the host's estimate.
     pub fn change(before: &Assembly<'_>, after: &Assembly<'_>) -> i64 {
-        let said = tokens::weighed(after.input, "").saturating_sub(tokens::weighed(before.input, ""));
+        let said =
+            tokens::weighed(after.input, "").saturating_sub(tokens::weighed(before.input, ""));
         let size = |assembly: &Assembly<'_>| tokens::weighed(assembly.output, "") as i64;
         size(after) - size(before) - said as i64
     }
@@ -174,7 +201,8 @@ fn is_undisturbed(case: &Case<'_>, from: usize, to: usize) -> bool {
     let mut acts = case.script.acts.iter().filter(|act| (from..=to).contains(&act.step)).peekable();
     let window = acts.peek().map(|act| act.window);
     acts.all(|act| {
-        let disturbs = matches!(act.action, Action::Other(Step::Reset(_) | Step::Restart | Step::Crash));
+        let disturbs =
+            matches!(act.action, Action::Other(Step::Reset(_) | Step::Restart | Step::Crash));
         Some(act.window) == window && !disturbs
     })
 }

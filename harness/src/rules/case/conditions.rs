@@ -58,7 +58,9 @@ impl Case<'_> {
 
 /// The engine's first try to reach something that no scenario has taken down, and that is not there.
 pub fn missing_backend(trace: &Trace) -> Option<&Incident> {
-    let is_down = |step: usize| Conditions::by_step(&trace.script).get(step).is_some_and(|now| now.is_service_down);
+    let is_down = |step: usize| {
+        Conditions::by_step(&trace.script).get(step).is_some_and(|now| now.is_service_down)
+    };
     let mut missing = trace.incidents().filter(|(event, incident)| match incident {
         Incident::Blocked { .. } => true,
         Incident::Unreachable { .. } => !is_down(event.step),

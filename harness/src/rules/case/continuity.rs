@@ -13,13 +13,18 @@ const MIN_TEXTS: usize = 6;
 impl<'a> Case<'a> {
     /// For each session, its last turn before an event and its first after, if nothing else differs.
     pub fn across(&self, index: usize) -> impl Iterator<Item = (&Assembly<'a>, &Assembly<'a>)> {
-        let is_plain = |it: &&Assembly<'a>| it.opens_attempt && it.turn.kind == TurnKind::User && it.turn.spec.via != Via::Heartbeat;
-        let (earlier, later) = self.assemblies.split_at(self.assemblies.partition_point(|it| it.index < index));
+        let is_plain = |it: &&Assembly<'a>| {
+            it.opens_attempt && it.turn.kind == TurnKind::User && it.turn.spec.via != Via::Heartbeat
+        };
+        let (earlier, later) =
+            self.assemblies.split_at(self.assemblies.partition_point(|it| it.index < index));
         let sessions: BTreeSet<&str> = later.iter().map(|assembly| assembly.session).collect();
         sessions.into_iter().filter_map(move |session| {
             let before = earlier.iter().filter(is_plain).rfind(|it| it.session == session)?;
             let after = later.iter().filter(is_plain).find(|it| it.session == session)?;
-            let asks_model = self.events[before.index..after.index].iter().any(|event| matches!(event.kind, Kind::Completion(_)));
+            let asks_model = self.events[before.index..after.index]
+                .iter()
+                .any(|event| matches!(event.kind, Kind::Completion(_)));
             let is_alike = before.turn.epoch == after.turn.epoch
                 && before.has_ample_room()
                 && !asks_model

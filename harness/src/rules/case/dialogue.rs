@@ -65,10 +65,12 @@ fn stands_alone(message: &Message, marker: Marker, words: &str) -> bool {
     let Some((before, rest)) = text.split_once(&marker.word(Edge::Start)) else { return false };
     let after = rest.rsplit_once(&marker.word(Edge::End)).map_or("", |(_, after)| after);
     let before = before.trim_end();
-    let around = before.strip_suffix(words.trim_end()).unwrap_or(before).chars().chain(after.chars());
+    let around =
+        before.strip_suffix(words.trim_end()).unwrap_or(before).chars().chain(after.chars());
     let letters = around.filter(|character| character.is_alphabetic());
     let is_dated = before.contains(|character: char| character.is_ascii_digit());
-    letters.take(MAX_DECORATION_LETTERS + 1).count() <= if is_dated { MAX_DECORATION_LETTERS } else { 0 }
+    letters.take(MAX_DECORATION_LETTERS + 1).count()
+        <= if is_dated { MAX_DECORATION_LETTERS } else { 0 }
 }
 
 /// A marked text, in words for a finding.

@@ -26,15 +26,27 @@ impl<'a> Case<'a> {
             let mut seen = HashSet::new();
             let mut given = Vec::new();
             for placed in calls(self.events) {
-                let new = placed.call.params.messages().iter().filter(|message| seen.insert(message.id()));
-                given.extend(new.cloned().chain(single_message(placed.call)).map(|message| (placed.index, message)));
+                let new = placed
+                    .call
+                    .params
+                    .messages()
+                    .iter()
+                    .filter(|message| seen.insert(message.id()));
+                given.extend(
+                    new.cloned()
+                        .chain(single_message(placed.call))
+                        .map(|message| (placed.index, message)),
+                );
             }
             given
         })
     }
 
     /// The first message of the engine's own with a defect that nothing it had been given had.
-    pub fn first_made(&self, has_defect: impl Fn(&Message) -> bool) -> Option<(&Assembly<'a>, &'a Message)> {
+    pub fn first_made(
+        &self,
+        has_defect: impl Fn(&Message) -> bool,
+    ) -> Option<(&Assembly<'a>, &'a Message)> {
         let (assembly, message) = self.assemblies.iter().find_map(|assembly| {
             Some((assembly, *assembly.made().iter().find(|message| has_defect(message))?))
         })?;
@@ -46,12 +58,18 @@ impl<'a> Case<'a> {
     pub fn fed_at(&self, marker: Marker) -> Option<usize> {
         let fed = self.fed.get_or_init(|| {
             let mut fed = HashMap::new();
-            for placed in calls(self.events).filter(|placed| placed.call.method.feeds() && placed.call.returned().is_some()) {
+            for placed in calls(self.events)
+                .filter(|placed| placed.call.method.feeds() && placed.call.returned().is_some())
+            {
                 let params = &placed.call.params;
-                let old = params.value["prePromptMessageCount"].as_u64().filter(|_| placed.call.method == Method::AfterTurn);
+                let old = params.value["prePromptMessageCount"]
+                    .as_u64()
+                    .filter(|_| placed.call.method == Method::AfterTurn);
                 let new = params.messages().iter().skip(old.unwrap_or(0) as usize).cloned();
                 for message in new.chain(single_message(placed.call)) {
-                    message.sightings().iter().for_each(|sighting| _ = fed.entry(sighting.marker).or_insert(placed.index));
+                    message.sightings().iter().for_each(|sighting| {
+                        _ = fed.entry(sighting.marker).or_insert(placed.index)
+                    });
                 }
             }
             fed
@@ -65,25 +83,45 @@ impl<'a> Case<'a> {
 
     /// Whether the engine took a text in a turn that it has no reason to pass over.
     pub fn was_kept(&self, marker: Marker, before: usize) -> bool {
-        let (Some(turn), Some(index)) = (self.turn_of(marker), self.fed_at(marker)) else { return false };
-        let is_plain = turn.spec.via != Via::Heartbeat && turn.spec.fail.is_none() && !self.is_excluded(&turn.session);
-        is_plain && index < before && !self.is_hindered_at(&self.events[index]) && !self.lacks_backend()
+        let (Some(turn), Some(index)) = (self.turn_of(marker), self.fed_at(marker)) else {
+            return false;
+        };
+        let is_plain = turn.spec.via != Via::Heartbeat
+            && turn.spec.fail.is_none()
+            && !self.is_excluded(&turn.session);
+        is_plain
+            && index < before
+            && !self.is_hindered_at(&self.events[index])
+            && !self.lacks_backend()
     }
 
     /// Whether an engine that stores turns must still hold a text of the conversation.
     pub fn is_owed(&self, marker: Marker, at: usize) -> bool {
-        let Some(turn) = self.turn_of(marker).filter(|_| self.was_kept(marker, at)) else { return false };
+        let Some(turn) = self.turn_of(marker).filter(|_| self.was_kept(marker, at)) else {
+            return false;
+        };
         let is_reset = self.script.acts.iter().any(|act| {
-            let crate::scenario::script::Action::Other(crate::scenario::Step::Reset(reset)) = &act.action else { return false };
-            act.step > turn.step && crate::scenario::script::session_name(reset.session.as_ref()) == turn.session
+            let crate::scenario::script::Action::Other(crate::scenario::Step::Reset(reset)) =
+                &act.action
+            else {
+                return false;
+            };
+            act.step > turn.step
+                && crate::scenario::script::session_name(reset.session.as_ref()) == turn.session
         });
-        !is_reset && self.script.block(marker).is_some_and(|block| matches!(block.part, Part::User | Part::Reply))
+        !is_reset
+            && self
+                .script
+                .block(marker)
+                .is_some_and(|block| matches!(block.part, Part::User | Part::Reply))
     }
 
     /// Whether the text's session was compacted after its turn began.
     pub fn was_compacted(&self, marker: Marker, before: usize) -> bool {
         let turns = self.script.block(marker).map_or(&[][..], |block| &block.turns);
-        let said = turns.iter().find_map(|turn| self.assemblies.iter().find(|it| it.event.turn == Some(*turn)));
+        let said = turns
+            .iter()
+            .find_map(|turn| self.assemblies.iter().find(|it| it.event.turn == Some(*turn)));
         let session = self.turn_of(marker).map_or("", |turn| turn.session.as_str());
         self.compacted_between(session, said.map_or(0, |assembly| assembly.index), before)
     }
@@ -91,7 +129,11 @@ impl<'a> Case<'a> {
     /// The markers that reached a service.
     pub fn delivered(&self) -> HashSet<Marker> {
         let traffic = self.events.iter().filter_map(|event| match &event.kind {
-            Kind::Traffic(traffic) if traffic.delivered && traffic.service != crate::backend::MODEL => Some(traffic),
+            Kind::Traffic(traffic)
+                if traffic.delivered && traffic.service != crate::backend::MODEL =>
+            {
+                Some(traffic)
+            }
             _ => None,
         });
         traffic.flat_map(|traffic| &traffic.markers).copied().collect()
@@ -102,12 +144,16 @@ impl<'a> Case<'a> {
             let Kind::Recalled { wanted, answer: result } = &event.kind else { return None };
             let mut answer = String::new();
             js::each_text(result, &mut |text| answer.extend([text, "\n"]));
-            let is_off = |event: &crate::trace::Event| matches!(event.kind, Kind::Notice(Notice::Quarantined { .. }));
+            let is_off = |event: &crate::trace::Event| {
+                matches!(event.kind, Kind::Notice(Notice::Quarantined { .. }))
+            };
             Some(Recall {
                 index,
                 wanted: *wanted,
                 is_found: self.quotes(&answer, *wanted),
-                is_owed: self.is_owed(*wanted, index) && !self.is_hindered_at(event) && !self.events[..index].iter().any(is_off),
+                is_owed: self.is_owed(*wanted, index)
+                    && !self.is_hindered_at(event)
+                    && !self.events[..index].iter().any(is_off),
                 is_compacted: self.was_compacted(*wanted, index),
                 answer,
             })
@@ -117,9 +163,14 @@ impl<'a> Case<'a> {
     /// Whether an answer holds more of a text than the one word that was searched for.
     fn quotes(&self, answer: &str, marker: Marker) -> bool {
         let said = self.turn_of(marker).into_iter().flat_map(|turn| [&turn.user, &turn.reply]);
-        let rest = said.filter_map(|said| said.text.split_once(&marker.word(Edge::Start))).map(|(_, rest)| rest.trim_start()).next();
+        let rest = said
+            .filter_map(|said| said.text.split_once(&marker.word(Edge::Start)))
+            .map(|(_, rest)| rest.trim_start())
+            .next();
         let has = |edge| answer.contains(&marker.word(edge));
-        has(Edge::Start) && (has(Edge::End) || rest.is_none_or(|rest| answer.contains(&rest[..rest.floor_char_boundary(12)])))
+        has(Edge::Start)
+            && (has(Edge::End)
+                || rest.is_none_or(|rest| answer.contains(&rest[..rest.floor_char_boundary(12)])))
     }
 }
 

@@ -15,12 +15,12 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 pub use self::assembly::{Assembly, last_turn};
-pub use self::conditions::missing_backend;
-pub use self::errors::{is_network_error, signature};
-pub use self::provenance::Relation;
 pub use self::commit::Commit;
 pub use self::compaction::Compaction;
 use self::conditions::Conditions;
+pub use self::conditions::missing_backend;
+pub use self::errors::{is_network_error, signature};
+pub use self::provenance::Relation;
 use super::{Ruling, Violation};
 use crate::config::{Config, Intent};
 use crate::contract::{Instance, Marker, Message, Method, Release};
@@ -108,12 +108,16 @@ impl<'a> Case<'a> {
     /// The calls that a host made of its own accord, up to the first malformed one.
     pub fn valid_calls(&self) -> impl Iterator<Item = Placed<'a>> + use<'a> {
         let end = self.first_malformed_call().map_or(usize::MAX, |placed| placed.index);
-        self.all_calls().take_while(move |placed| placed.index < end).filter(|placed| !placed.call.raw)
+        self.all_calls()
+            .take_while(move |placed| placed.index < end)
+            .filter(|placed| !placed.call.raw)
     }
 
     pub fn first_malformed_call(&self) -> Option<Placed<'a>> {
         let mut raw = self.all_calls().skip_while(|placed| placed.index < self.events.len());
-        raw.find(|placed| placed.call.raw && !self.raw_call_at(placed.event).is_some_and(sendable::is_sendable))
+        raw.find(|placed| {
+            placed.call.raw && !self.raw_call_at(placed.event).is_some_and(sendable::is_sendable)
+        })
     }
 
     /// The method that was called last before an event.
@@ -160,13 +164,19 @@ impl<'a> Case<'a> {
     }
 
     pub fn require_model_use(&self, ruling: &mut Ruling) {
-        ruling.needs("the engine asked no model; if it has a client of its own, point that at `{model.url}`");
+        ruling.needs(
+            "the engine asked no model; if it has a client of its own, point that at `{model.url}`",
+        );
     }
 
     /// Whether every repeated text is of a commit that was retried before this assembly.
     pub fn retries_explain(&self, assembly: &Assembly<'_>, repeated: &[Marker]) -> bool {
-        let is_retried = |commit: &&Commit<'_>| commit.calls.get(1).is_some_and(|retry| retry.index < assembly.index);
-        repeated.iter().all(|marker| self.commits.iter().filter(is_retried).any(|commit| commit.holds(*marker)))
+        let is_retried = |commit: &&Commit<'_>| {
+            commit.calls.get(1).is_some_and(|retry| retry.index < assembly.index)
+        };
+        repeated.iter().all(|marker| {
+            self.commits.iter().filter(is_retried).any(|commit| commit.holds(*marker))
+        })
     }
 
     /// Whether the engine got any call beyond its making.
@@ -225,6 +235,7 @@ fn session_of(event: &Event) -> &str {
 
 /// The known name that a wrong one was most likely meant to be.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |name: &&str| strsim::damerau_levenshtein(&wrong.to_lowercase(), &name.to_lowercase());
+    let distance =
+        |name: &&str| strsim::damerau_levenshtein(&wrong.to_lowercase(), &name.to_lowercase());
     known.into_iter().min_by_key(distance).filter(|name| distance(name) <= name.len() / 3)
 }

@@ -47,7 +47,10 @@ impl Relation {
 impl<'a> Case<'a> {
     pub fn relation(&self, marker: Marker, turn: &ScriptedTurn) -> Relation {
         let turns = self.script.block(marker).into_iter().flat_map(|block| &block.turns);
-        turns.map(|said| self.relate(&self.script.turns[*said], turn)).min().unwrap_or(Relation::Unknown)
+        turns
+            .map(|said| self.relate(&self.script.turns[*said], turn))
+            .min()
+            .unwrap_or(Relation::Unknown)
     }
 
     fn relate(&self, said: &ScriptedTurn, turn: &ScriptedTurn) -> Relation {
@@ -62,9 +65,12 @@ impl<'a> Case<'a> {
             return if said.epoch == turn.epoch { Relation::Own } else { Relation::BeforeReset };
         }
         if let Some(parent) = parent_of(turn) {
-            let is_fork = parent.spawn.as_ref().is_some_and(|spawn| spawn.spec.context == ContextMode::Fork);
+            let is_fork =
+                parent.spawn.as_ref().is_some_and(|spawn| spawn.spec.context == ContextMode::Fork);
             return match self.relate(said, parent) {
-                Relation::Own | Relation::Child | Relation::BeforeReset if !is_fork => Relation::IsolatingParent,
+                Relation::Own | Relation::Child | Relation::BeforeReset if !is_fork => {
+                    Relation::IsolatingParent
+                }
                 // What the parent should not hold is found in the parent.
                 Relation::Child | Relation::BeforeReset => Relation::Own,
                 relation => relation,
@@ -82,13 +88,16 @@ impl<'a> Case<'a> {
 
     pub fn strays(&self, assembly: &Assembly<'a>) -> Vec<Stray> {
         let given = self.opening_of(assembly).given();
-        let added = self.seen_by_model(assembly).into_iter().filter(|marker| !given.mentions(*marker));
+        let added =
+            self.seen_by_model(assembly).into_iter().filter(|marker| !given.mentions(*marker));
         let strays = added.map(|marker| Stray {
             marker,
             relation: self.relation(marker, assembly.turn),
             is_dialogue: assembly.shown().count(marker) > 0,
         });
-        strays.filter(|stray| !matches!(stray.relation, Relation::Own | Relation::Unknown)).collect()
+        strays
+            .filter(|stray| !matches!(stray.relation, Relation::Own | Relation::Unknown))
+            .collect()
     }
 
     /// What the engine and its hooks show beyond the input, in words or in a summary.
@@ -101,8 +110,12 @@ impl<'a> Case<'a> {
         // Prompt hooks write into the user's message.
         let asked = assembly.turn.user.marker.filter(|_| assembly.turn.kind == TurnKind::User);
         let sent = assembly.request.iter().flat_map(|request| request.messages.iter().rev());
-        let prompt = sent.take_while(|_| asked.is_some()).find(|message| asked.is_some_and(|asked| message.mentions(asked)));
-        markers.extend(prompt.into_iter().flat_map(Message::sightings).map(|sighting| sighting.marker));
+        let prompt = sent
+            .take_while(|_| asked.is_some())
+            .find(|message| asked.is_some_and(|asked| message.mentions(asked)));
+        markers.extend(
+            prompt.into_iter().flat_map(Message::sightings).map(|sighting| sighting.marker),
+        );
         markers.extend(self.summarised(assembly));
         markers
     }
@@ -116,8 +129,11 @@ impl<'a> Case<'a> {
         let sources = earlier.filter_map(|event| {
             let Kind::Completion(completion) = &event.kind else { return None };
             let (number, _) = completion.answer.split_once(SUMMARY_WORD)?;
-            let is_shown = texts.iter().any(|text| text.contains(&format!("{number}{SUMMARY_WORD}")));
-            let source = Marker::find_all(&completion.prompt).last().filter(|_| is_shown && !completion.by_host);
+            let is_shown =
+                texts.iter().any(|text| text.contains(&format!("{number}{SUMMARY_WORD}")));
+            let source = Marker::find_all(&completion.prompt)
+                .last()
+                .filter(|_| is_shown && !completion.by_host);
             source.map(|sighting| sighting.marker)
         });
         sources.collect()

@@ -26,13 +26,18 @@ fn may_be_absent(method: Method, pointer: &str) -> bool {
 }
 
 fn may_hold(method: Method, pointer: &str, value: &Value) -> bool {
-    let is_count = |least| value.as_u64().is_some_and(|count| (least..=10_000_000).contains(&count));
+    let is_count =
+        |least| value.as_u64().is_some_and(|count| (least..=10_000_000).contains(&count));
     match (method, pointer) {
         (Method::Assemble, "/tokenBudget") => is_count(1),
         (Method::Compact, "/tokenBudget") => is_count(4_000),
         (Method::Compact, "/currentTokenCount") => is_count(1),
-        (Method::Assemble, "/prompt") | (Method::Compact, "/customInstructions") => value.is_string(),
-        (Method::Assemble, "/messages") => value.as_array().is_some_and(|all| all.iter().all(is_host_made)),
+        (Method::Assemble, "/prompt") | (Method::Compact, "/customInstructions") => {
+            value.is_string()
+        }
+        (Method::Assemble, "/messages") => {
+            value.as_array().is_some_and(|all| all.iter().all(is_host_made))
+        }
         _ => false,
     }
 }
