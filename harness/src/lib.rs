@@ -1,5 +1,7 @@
 //! Checks and fuzzes OpenClaw context engines.
 //!
+//! To check an engine written in Rust, implement [`Engine`] and give it to [`Check`] in a test.
+//!
 //! The modules are the insides of the `ctxcheck` command and are no stable API. Each imports only
 //! from those listed before it.
 
@@ -41,3 +43,10 @@ pub mod report;
 
 #[doc(hidden)]
 pub mod cli;
+
+mod library;
+
+pub use self::contract::{HostId, Method};
+pub use self::engine::{Engine, Host};
+pub use self::library::{Check, Checked};
+pub use self::report::Format;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Excuse, Finding, Report};
 use crate::atomic;
 use crate::config::{self, Level};
-use crate::rules::Status;
+use crate::rules::{self, Status};
 
 const VERSION: u32 = 1;
 const HEADING: &str =
@@ -90,6 +90,7 @@ impl Baseline {
             }
         };
         let found = report.findings.iter().filter(|it| it.confirmed && it.level < Level::Advice);
+        let found = found.filter(|it| !it.rule.is_fatal());
         Self::new(
             self.excuses.iter().filter(stands).cloned().chain(found.map(Excuse::of)).collect(),
         )
@@ -105,6 +106,11 @@ impl Baseline {
                 && !report.findings.iter().any(|it| excuse.covers(it))
         };
         report.stale = self.excuses.iter().filter(is_stale).cloned().collect();
+        for Excuse { rule, .. } in self.excuses.iter().filter(|it| rules::find(&it.rule).is_none())
+        {
+            let guess = config::did_you_mean(rule, rules::all().map(|known| known.id));
+            report.notes.push(format!("the baseline names `{rule}`, which is no rule{guess}"));
+        }
     }
 }
 
@@ -118,8 +124,9 @@ impl Excuse {
         }
     }
 
-    pub fn covers(&self, finding: &Finding) -> bool {
-        self.rule == finding.rule.id && self.cause == finding.cause
+    /// Nothing excuses a fatal finding, since a run that checked nothing would then pass.
+    fn covers(&self, finding: &Finding) -> bool {
+        self.rule == finding.rule.id && self.cause == finding.cause && !finding.rule.is_fatal()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::config::ConfigError;
+use crate::config::{ConfigError, guess_from};
 use crate::engine::DriverError;
 use crate::report::{inert, inert_line};
 use crate::scenario::ReadError;
@@ -55,7 +55,8 @@ impl Failure {
                 let mark = AnnotationKind::Primary.span(start..start);
                 let snippet =
                     Snippet::source(&*line).line_start(at.line).path(inert_line(&path).to_string());
-                let title = Level::ERROR.primary_title(inert_line(&problem).to_string());
+                let guess = guess_from(&problem);
+                let title = Level::ERROR.primary_title(inert_line(&(problem + &guess)));
                 (USAGE, Renderer::styled().render(&[title.element(snippet.annotation(mark))]))
             }
             Self::Scenario(error) => (USAGE, plain(&error.to_string())),

@@ -1,15 +1,24 @@
 //! The `ctxcheck` command: one file for each of its commands.
 
+mod baseline;
 mod common;
+mod completions;
+mod explain;
 mod failure;
+mod init;
 mod output;
+mod print;
+mod progress;
 mod replay;
+mod rules;
 mod run;
+mod schema;
 mod selection;
+mod snapshots;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::failure::Failure;
 
@@ -31,12 +40,33 @@ enum Command {
     Run(run::Args),
     /// Play a saved finding again
     Replay(replay::Args),
+    /// List the rules
+    Rules(rules::Args),
+    /// Say what a rule means, and how to meet it
+    Explain(explain::Args),
+    /// Write a configuration and a CI workflow; in an empty folder, an engine too
+    Init(init::Args),
+    /// Record today's findings, so that only new ones fail a run
+    Baseline(baseline::Args),
+    /// Compare what the model gets in each scenario with kept snapshots
+    Snapshots(snapshots::Args),
+    /// Print a JSON schema, for an editor or a program
+    Schema(schema::Args),
+    /// Print completions for a shell
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
     let ended = failure::catch(|| match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Rules(args) => rules::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Baseline(args) => baseline::run(args),
+        Command::Snapshots(args) => snapshots::run(args),
+        Command::Schema(args) => schema::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     });
     ended.unwrap_or_else(Failure::report)
 }

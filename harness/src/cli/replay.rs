@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::Failure;
 use super::common::{Common, find_rule};
-use super::output::Output;
+use super::output::Reports;
 use super::selection::use_real_host;
 use crate::check;
 use crate::scenario::Scenario;
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", conflicts_with_all = ["hosts", "exec"])]
     real_host: Option<PathBuf>,
     #[command(flatten)]
-    output: Output,
+    reports: Reports,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
@@ -54,6 +54,6 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         plan.jobs = 1;
     }
     let plan = use_real_host(plan, args.real_host.as_deref())?;
-    args.output.prepare()?;
-    args.output.finish(check::run(&plan, &())?)
+    let output = args.reports.prepare()?;
+    Ok(output.finish(check::run(&plan, &())?))
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use super::Failure;
 use super::common::Common;
 use super::output::Output;
+use super::progress::Progress;
 use super::selection::Selection;
 use crate::check;
 
@@ -20,6 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let plan = args.selection.narrow(args.common.plan()?)?;
-    args.output.prepare()?;
-    args.output.finish(check::run(&plan, &())?)
+    let output = args.output.prepare(&plan)?;
+    let report = check::run(&plan, &Progress::new(&plan))?;
+    Ok(output.finish(report))
 }

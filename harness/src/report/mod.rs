@@ -40,3 +40,8 @@ pub fn render(report: &Report, format: Format) -> String {
         Format::Markdown => markdown::render(report),
     }
 }
+
+/// As [`render`], without colours.
+pub fn render_for_file(report: &Report, format: Format) -> String {
+    anstream::adapter::strip_str(&render(report, format)).to_string()
+}

@@ -77,6 +77,12 @@ pub struct RuleStatus {
 }
 
 impl Rule {
+    /// Whether a breach leaves no engine for the other rules to judge.
+    pub fn is_fatal(&self) -> bool {
+        let name = self.id.strip_prefix("activation/");
+        matches!(name, Some("load-failed" | "no-engine" | "invalid-engine" | "slot"))
+    }
+
     pub fn family(&self) -> &'static str {
         self.id.split_once('/').map_or(self.id, |(family, _)| family)
     }

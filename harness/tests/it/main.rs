@@ -1,8 +1,19 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod action;
+mod as_saved;
+mod baseline;
+mod docs;
 mod engine;
 mod imports;
+mod init;
+mod library;
 mod mutant;
+mod output;
 mod probes;
+mod published;
 mod reference;
+mod reports;
 mod scenario_files;
+mod snapshots;
+mod user;

@@ -1,0 +1,92 @@
+//! `ctxcheck baseline`, and where the other commands find its file.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::common::Common;
+use super::output::exit_code;
+use super::progress::Progress;
+use super::selection::Selection;
+use super::{Failure, print};
+use crate::check::{self, Baseline, BaselineError, Excuse, Plan, Verdict};
+use crate::report::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    file: BaselineFile,
+}
+
+#[derive(clap::Args)]
+pub struct BaselineFile {
+    /// The findings to put up with [default: the plugin's ctxcheck-baseline.toml]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let plan = args.selection.narrow(args.common.plan()?)?;
+    let path = args.file.path(&plan).ok_or_else(|| {
+        Failure::Usage(
+            "a built-in engine has no baseline of its own: give `--baseline FILE`".into(),
+        )
+    })?;
+    let old = path.exists().then(|| Baseline::read(&path)).transpose()?.unwrap_or_default();
+    let mut report = check::run(&plan, &Progress::new(&plan))?;
+
+    let new = if report.interrupted { old.clone() } else { old.updated(&report) };
+    if new != old {
+        new.write(&path)?;
+    }
+    new.apply(&mut report);
+    if report.verdict() != Verdict::Pass {
+        print::out(&(report::render(&report, Format::Text) + "\n"))?;
+    }
+    let mut lines = changes(&old, &new, &path);
+    if report.findings.iter().any(|finding| finding.rule.is_fatal()) {
+        lines.push("No baseline excuses a plugin that gives the host no engine to check.".into());
+    }
+    print::lines(&lines)?;
+    Ok(exit_code(report.verdict()))
+}
+
+fn changes(old: &Baseline, new: &Baseline, path: &Path) -> Vec<String> {
+    let only_in = |one: &Baseline, other: &Baseline, sign: char| -> Vec<String> {
+        let entries = one.excuses().iter().filter(|it| !other.excuses().contains(it));
+        entries.map(|Excuse { rule, cause, .. }| format!("{sign} {rule} ({cause})")).collect()
+    };
+    let state = if old == new { "unchanged" } else { "written" };
+    let summary = format!("{} is {state}; entries: {}", path.display(), new.excuses().len());
+    [only_in(old, new, '-'), only_in(new, old, '+'), vec![summary]].concat()
+}
+
+impl BaselineFile {
+    /// A file that was named must exist. The default one need not.
+    pub fn read(&self, plan: &Plan) -> Result<Baseline, Failure> {
+        let path = self.path(plan).filter(|path| self.baseline.is_some() || path.exists());
+        Ok(path.map(|path| Baseline::read(&path)).transpose()?.unwrap_or_default())
+    }
+
+    fn path(&self, plan: &Plan) -> Option<PathBuf> {
+        let is_built_in = plan.origin.target.starts_with("builtin:");
+        let default = (!is_built_in).then(|| beside_plugin(plan, Baseline::FILE_NAME));
+        self.baseline.clone().or(default)
+    }
+}
+
+/// A path in the plugin's folder or, where the author has none, in the current one.
+pub fn beside_plugin(plan: &Plan, name: &str) -> PathBuf {
+    let path = plan.setup.target.folder().unwrap_or(Path::new("")).join(name);
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(&path).into()
+}
+
+impl From<BaselineError> for Failure {
+    fn from(error: BaselineError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}

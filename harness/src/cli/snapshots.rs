@@ -1,0 +1,115 @@
+//! `ctxcheck snapshots`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use super::baseline::beside_plugin;
+use super::common::Common;
+use super::output::exit_code;
+use super::progress::Progress;
+use super::selection::Selection;
+use super::{Failure, print};
+use crate::check::{self, Plan, Verdict, Watcher};
+use crate::report::snapshots::{Change, Snapshots};
+use crate::report::{self, Format};
+use crate::scenario::Scenario;
+use crate::trace::{End, Trace};
+
+const FOLDER: &str = "ctxcheck-snapshots";
+/// One change to an engine often shows in every scenario.
+const MOST_DIFFS: usize = 3;
+const MOST_DIFF_LINES: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    selection: Selection,
+    /// Where the snapshots are [default: the plugin's ctxcheck-snapshots]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// Keep what is new or changed. Refused where the variable CI is set
+    #[arg(long)]
+    accept: bool,
+}
+
+struct Camera<'a> {
+    plan: &'a Plan,
+    progress: Progress,
+    snapshots: Mutex<Snapshots>,
+}
+
+impl Watcher for Camera<'_> {
+    fn planned(&self, total: usize) {
+        self.progress.planned(total);
+    }
+
+    fn played(&self, scenario: &Scenario, trace: &Trace) {
+        self.progress.played(scenario, trace);
+        if trace.end == End::Complete {
+            let context = report::context(trace, &self.plan.setup.config);
+            let mut snapshots = self.snapshots.lock().expect("no thread panics with the lock");
+            snapshots.add(trace.host, &scenario.name, context);
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let is_ci = std::env::var("CI").is_ok_and(|it| !["", "0", "false"].contains(&it.as_str()));
+    if is_ci && args.accept {
+        return Err(Failure::Usage(
+            "a person accepts snapshots, and the variable CI is set".into(),
+        ));
+    }
+    let mut plan = args.selection.narrow(args.common.plan()?)?;
+    plan.rules.retain(|rule| rule.is_fatal());
+    plan.origin.findings = None;
+    // Generated scenarios differ from one release of ctxcheck to the next.
+    plan.groups.iter_mut().for_each(|group| group.retain(|scenario| scenario.source.is_some()));
+    plan.groups.retain(|group| !group.is_empty());
+
+    let folder = args.dir.unwrap_or_else(|| beside_plugin(&plan, FOLDER));
+    let snapshots = Mutex::new(Snapshots::new(folder.clone()));
+    let camera = Camera { plan: &plan, progress: Progress::new(&plan), snapshots };
+    let report = check::run(&plan, &camera)?;
+    drop(camera.progress);
+    if report.verdict() != Verdict::Pass {
+        print::out(&report::render(&report, Format::Text))?;
+        print::lines(&["No snapshot was compared or written.".into()])?;
+        return Ok(exit_code(report.verdict()));
+    }
+
+    let snapshots = camera.snapshots.into_inner().expect("no thread panics with the lock");
+    let trouble = |cause| Failure::Usage(format!("the snapshots in {}: {cause}", folder.display()));
+    let changes = snapshots.changes().map_err(trouble)?;
+    if !is_ci {
+        snapshots.clear_pending().map_err(trouble)?;
+        let keep = if args.accept { Change::accept } else { Change::propose };
+        changes.iter().try_for_each(keep).map_err(trouble)?;
+    }
+    let is_settled = args.accept || changes.is_empty();
+    let mut lines = if is_settled { Vec::new() } else { review(&changes) };
+    let (same, different) = (snapshots.count() - changes.len(), changes.len());
+    let fate = if args.accept { "accepted" } else { "new or changed" };
+    lines.push(format!("snapshots in {}: {same} the same, {different} {fate}", folder.display()));
+    lines.extend((!is_settled).then(|| "If that is meant, run this again with `--accept`.".into()));
+    print::lines(&lines)?;
+    Ok(if is_settled { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn review(changes: &[Change]) -> Vec<String> {
+    let (mut lines, mut shown) = (Vec::new(), 0);
+    for change in changes {
+        let diff = change.diff();
+        let state = if diff.is_some() { "changed" } else { "new" };
+        lines.push(format!("{state}: {}", change.path.display()));
+        if let Some(diff) = diff.filter(|_| shown < MOST_DIFFS) {
+            lines.extend(diff.lines().take(MOST_DIFF_LINES).map(String::from));
+            lines.push(if diff.lines().count() > MOST_DIFF_LINES { "…\n" } else { "" }.into());
+            shown += 1;
+        }
+    }
+    lines
+}

@@ -1,0 +1,59 @@
+//! `ctxcheck init`
+
+use crate::user::Folder;
+
+const WORKFLOW: &str = ".github/workflows/ctxcheck.yml";
+
+#[test]
+fn an_empty_folder_gets_a_sound_engine_named_after_it() {
+    let folder = Folder::empty();
+    folder.write("My Engine/.git/HEAD", "");
+    folder.ctxcheck("init 'My Engine'").exits(0).says("ctxcheck run 'My Engine'");
+    let report = folder.ctxcheck("run 'My Engine' --suite commit --format json").exits(0).json();
+    assert_eq!(
+        (&report["plugin"], &report["findings"]),
+        (&"my-engine".into(), &serde_json::json!([]))
+    );
+    assert_eq!(report["rules"]["commit/retry-not-duplicate"], "passed");
+}
+
+#[test]
+fn a_plugin_gets_only_settings_that_change_nothing_and_a_workflow() {
+    let folder = Folder::with_plugin("forgetful");
+    let run = "run . --host 2026.9 --suite retry.yaml --format json";
+    let before = folder.ctxcheck(run).json();
+    let files = folder.files();
+    folder.ctxcheck("init").exits(0);
+    let added: Vec<_> = folder.files().into_iter().filter(|file| !files.contains(file)).collect();
+    assert_eq!(added, [WORKFLOW, "ctxcheck.toml"]);
+    assert_eq!(folder.ctxcheck(run).json()["findings"], before["findings"]);
+}
+
+#[test]
+fn nothing_is_overwritten_and_no_link_is_followed() {
+    let folder = Folder::empty();
+    folder.write(WORKFLOW, "mine");
+    std::os::unix::fs::symlink("elsewhere", folder.path("ctxcheck.toml")).unwrap();
+    folder.ctxcheck("init").exits(0).says("kept");
+    assert_eq!(folder.read(WORKFLOW), "mine");
+    assert!(!folder.path("elsewhere").exists());
+}
+
+#[test]
+fn a_plugin_deep_in_a_repository_is_told_where_its_workflow_belongs() {
+    let folder = Folder::empty();
+    folder.write(".git/HEAD", "");
+    folder.copy("harness/tests/plugins/forgetful", "packages/engine");
+    folder.ctxcheck("init packages/engine").exits(0).says("top of the repository");
+    assert!(
+        folder
+            .read(&format!("packages/engine/{WORKFLOW}"))
+            .contains(r#"PLUGIN: "packages/engine""#)
+    );
+    assert!(!folder.path(WORKFLOW).exists());
+}
+
+#[test]
+fn a_file_is_no_folder() {
+    Folder::with_plugin("forgetful").ctxcheck("init index.js").exits(2).says("index.js");
+}
