@@ -5,6 +5,7 @@ import { checkLoop, resetLoop } from "./guard/loop.mjs";
 import { callback, settings, task, unsupplied } from "./host.mjs";
 import { Exchange, Holdings, Store, isUnchanged } from "./messages.mjs";
 import { registry, runHook, runTool } from "./plugin/registry.mjs";
+import { forgetSessions, noteSession } from "./plugin/sessions.mjs";
 import { Encoder, TooLarge, copy, decode } from "./values.mjs";
 import { send } from "./wire.mjs";
 
@@ -28,6 +29,7 @@ const controllers = new Map();
 export function forget() {
   store = new Store();
   instances = new Map();
+  forgetSessions();
 }
 
 /** @param {number} id */
@@ -43,6 +45,7 @@ export async function call(id, method, request) {
   const params = decode(request.params, (tagged) => special(id, tagged));
   const single = method === "ingest" ? params?.message : undefined;
   const singleBefore = copy(single);
+  noteSession(instance ? params : params?.context);
   if (request.define) store.define(request.define);
   if (request.messages) {
     (method === "hook" ? (params.event ??= {}) : params).messages = exchange.give(request.messages);

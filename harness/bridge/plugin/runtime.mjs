@@ -1,9 +1,13 @@
 // The parts of `api.runtime` that context engines use. Each release gets those that it has.
 
+import fs from "node:fs";
 import path from "node:path";
 
 import { callback, settings } from "../host.mjs";
 import { createLogger } from "../output.mjs";
+import { sessions } from "./sessions.mjs";
+
+const MODEL = { provider: "mock", model: "m" };
 
 /** @param {string} input */
 export const expandHome = (input) => input.replace(/^~(?=$|\/)/, () => settings.folders.home);
@@ -32,16 +36,36 @@ export async function resolveApiKey(request) {
   return { apiKey, source: "models.json", mode: "api-key" };
 }
 
+/** Rewrites the scratch `openclaw.json`. The running configuration stays as it is. @param {unknown} nextConfig */
+async function writeConfigFile(nextConfig) {
+  const file = path.join(settings.folders.state, "openclaw.json");
+  fs.writeFileSync(file, JSON.stringify(nextConfig, null, 2));
+  return { path: file, nextConfig };
+}
+
+/** @param {{ mutate: (draft: unknown) => unknown }} change */
+async function mutateConfigFile({ mutate }) {
+  const draft = structuredClone(settings.config);
+  return { result: await mutate(draft), ...(await writeConfigFile(draft)) };
+}
+
 export function createRuntime() {
   const current = () => settings.config;
   const subscribe = () => () => {};
   return {
     version: settings.hostVersion,
-    config: { current, loadConfig: current },
+    config: {
+      current,
+      loadConfig: current,
+      writeConfigFile,
+      mutateConfigFile,
+      replaceConfigFile: (/** @type {{ nextConfig: unknown }} */ change) => writeConfigFile(change.nextConfig),
+    },
     llm: { complete: callback("llm.complete") },
     logging: { getChildLogger: () => createLogger(), shouldLogVerbose: () => false },
     state: places,
-    agent: { ...places, session: places, defaults: { provider: "mock", model: "m" } },
+    agent: { ...places, session: { ...places, ...sessions }, defaults: MODEL },
+    modelConfig: { resolveDefaultModelForAgent: () => ({ ...MODEL }) },
     channel: { session: places },
     events: { onAgentEvent: subscribe, onSessionTranscriptUpdate: subscribe },
     modelAuth: { getApiKeyForModel: resolveApiKey, getRuntimeAuthForModel: resolveApiKey, resolveApiKeyForProvider: resolveApiKey },

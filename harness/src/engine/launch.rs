@@ -46,6 +46,15 @@ impl Launch {
         self.backend.expand(&self.config.options_for(self.target.name()).into())
     }
 
+    /// Every hook is permitted, unless the user's own `openclaw.json` is there to decide.
+    pub(super) fn hook_policy(&self) -> Value {
+        let Some(host) = &self.config.openclaw else {
+            return json!({"allowConversationAccess": true});
+        };
+        let policy = host.plugins["entries"][self.target.name()]["hooks"].as_object();
+        policy.cloned().unwrap_or_default().into()
+    }
+
     /// The `openclaw.json` of the gateway that we stand in for.
     pub(super) fn host_config(&self) -> Value {
         let id = self.target.name();
@@ -69,7 +78,7 @@ impl Launch {
             "plugins": {
                 "allow": [id],
                 "slots": {"contextEngine": slot},
-                "entries": {id: {"enabled": true, "config": self.options()}},
+                "entries": {id: {"enabled": true, "hooks": self.hook_policy(), "config": self.options()}},
             },
         })
     }

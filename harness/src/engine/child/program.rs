@@ -8,6 +8,7 @@ use tokio::process::Command;
 
 use super::modules::Modules;
 use super::{frame, node};
+use crate::config::Limits;
 use crate::engine::plugin::release::{Loader, Surface};
 use crate::engine::plugin::{Admitted, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
@@ -79,7 +80,10 @@ fn bridge(launch: &Launch) -> Result<Command, DriverError> {
     let mut command = Command::new(node::find()?);
     command.current_dir(launch.scratch.home());
     command.args(["--experimental-import-meta-resolve", "--no-warnings"]);
-    command.arg(format!("--max-old-space-size={}", launch.config.limits.memory_mib));
+    // V8's own limit suits our default, and any flag of V8's makes Node start a third slower.
+    let cap = launch.config.limits.memory_mib;
+    command
+        .args((cap != Limits::default().memory_mib).then(|| format!("--max-old-space-size={cap}")));
     command.args(launch.inspect.then_some("--inspect-brk"));
     command.arg(node::unpack_bridge(launch.scratch.path()).map_err(unwritable)?.join("main.mjs"));
     Ok(command)
@@ -135,7 +139,7 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["api"] = surface.api.clone();
     greeting["loader"] = json!(Loader::of(launch.release));
     greeting["loader"]["hooks"] = json!(surface.hooks);
-    greeting["loader"]["blockedHooks"] = blocked_hooks(plugin, surface, launch).into();
+    greeting["loader"]["blockedHooks"] = blocked_hooks(surface, launch).into();
     let allowed =
         launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
     greeting["allow"] = allowed.chain(launch.backend.addresses()).collect();
@@ -144,9 +148,8 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
 }
 
 /// Each hook that the user's `openclaw.json` does not permit, with the setting that would.
-fn blocked_hooks(plugin: &Plugin, surface: &Surface, launch: &Launch) -> Map<String, Value> {
-    let Some(host) = &launch.config.openclaw else { return Map::new() };
-    let policy = &host.plugins["entries"][plugin.id()]["hooks"];
+fn blocked_hooks(surface: &Surface, launch: &Launch) -> Map<String, Value> {
+    let policy = launch.hook_policy();
     let policies = [
         ("allowConversationAccess", &surface.conversation_hooks[..], false),
         ("allowPromptInjection", &PROMPT_HOOKS[..], true),

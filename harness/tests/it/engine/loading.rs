@@ -116,6 +116,41 @@ fn a_real_function_that_we_lack_is_not_the_engines_fault() {
 }
 
 #[test]
+fn the_session_store_and_the_configuration_file_are_supplied() {
+    let members = "async maintain({ sessionKey }) {
+        await api.runtime.config.mutateConfigFile({ mutate(draft) { draft.mine = 1; } });
+        return api.runtime.agent.session.getSessionEntry({ sessionKey }).sessionId;
+    }";
+    let files = Files::engine("", members);
+    block_on(async {
+        let rig = Rig::ready(files.target(), "").await;
+        assert_eq!(
+            rig.value(Method::Maintain, json!({"sessionKey": "k", "sessionId": "s"})).await,
+            "s"
+        );
+        assert_says(rig.incidents().await, "HostConfig");
+        assert_says(fs::read_to_string(rig.scratch.state().join("openclaw.json")), "mine");
+    });
+}
+
+#[test]
+fn a_users_configuration_decides_which_hooks_are_permitted() {
+    let files =
+        Files::new(&[("index.js", "export default (api) => api.on('agent_end', () => {});")]);
+    for (hooks, expected) in [(json!({}), 0), (json!({"allowConversationAccess": true}), 1)] {
+        files.write(
+            "openclaw.json",
+            &json!({"plugins": {"entries": {"p": {"hooks": hooks}}}}).to_string(),
+        );
+        let config = Arc::new(Config::read(&[files.path("openclaw.json")]).unwrap());
+        let loaded = block_on(async {
+            Rig::launch(files.target(), "", |it| it.config = config).await.start().await
+        });
+        assert_eq!(loaded.unwrap().hooks.len(), expected);
+    }
+}
+
+#[test]
 fn a_module_that_this_node_lacks_is_a_matter_of_set_up() {
     let files = Files::engine("import 'node:sqlite';", "");
     let probe = std::process::Command::new("node").args(["-e", "require('node:sqlite')"]).output();

@@ -1,0 +1,29 @@
+// The host's session store, as far as the host's calls have shown it.
+
+/** @typedef {{ sessionId: string, sessionFile?: string, updatedAt: number }} Entry */
+
+/** @type {Map<string, Entry>} */
+const entries = new Map();
+
+/** @param {any} params of a call, or the context of a hook or a tool */
+export function noteSession(params) {
+  const { sessionKey, sessionId, sessionFile } = params ?? {};
+  if (typeof sessionKey !== "string" || typeof sessionId !== "string") return;
+  const known = entries.get(sessionKey);
+  const entry = known?.sessionId === sessionId ? known : { sessionId, updatedAt: 0 };
+  entry.updatedAt = Date.now();
+  if (typeof sessionFile === "string" && sessionFile.startsWith("/")) entry.sessionFile = sessionFile;
+  entries.set(sessionKey, entry);
+}
+
+export function forgetSessions() {
+  entries.clear();
+}
+
+/** Under the names that both `api.runtime` and the SDK use. */
+export const sessions = {
+  loadSessionStore: () => structuredClone(Object.fromEntries(entries)),
+  /** @param {{ sessionKey: string }} scope */
+  getSessionEntry: ({ sessionKey }) => structuredClone(entries.get(sessionKey)),
+  listSessionEntries: () => [...entries].map(([sessionKey, entry]) => ({ sessionKey, entry: { ...entry } })),
+};

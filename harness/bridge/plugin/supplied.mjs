@@ -1,0 +1,127 @@
+// Our own code behind the SDK's names that context engines use. Each release gets those that it has.
+
+import path from "node:path";
+
+import { callback, settings, task } from "../host.mjs";
+import { createLogger } from "../output.mjs";
+import { registry } from "./registry.mjs";
+import { expandHome, places, resolveApiKey } from "./runtime.mjs";
+import { sessions } from "./sessions.mjs";
+
+const SECRETS = /\b(?:sk-|ghp_|github_pat_|xox[a-z]-|gsk_|AIza|npm_)[\w-]{10,}|(?<=\bBearer )[\w.+/=-]{18,}/g;
+
+/** @param {unknown} key */
+function parseAgentSessionKey(key) {
+  const [, agentId, rest] = /^agent:([^:]+):(.+)$/.exec(String(key ?? "").trim().toLowerCase()) ?? [];
+  return rest ? { agentId, rest } : null;
+}
+
+/** @type {(jsonSchema: object, options?: object) => object} */
+const configSchema = (jsonSchema, options) => ({
+  safeParse: (/** @type {unknown} */ data) => ({ success: true, data }),
+  jsonSchema,
+  ...options,
+});
+
+const emptyPluginConfigSchema = () => configSchema({ type: "object", additionalProperties: false, properties: {} });
+
+/** @type {(subsystem: string) => object} */
+function createSubsystemLogger(subsystem) {
+  const logger = createLogger(`[${subsystem}] `);
+  const child = (/** @type {string} */ name) => createSubsystemLogger(`${subsystem}/${name}`);
+  return { ...logger, subsystem, trace: logger.debug, fatal: logger.error, raw: logger.info, isEnabled: () => true, child };
+}
+
+/** @type {(values: Iterable<string>, options?: object) => object} */
+const stringEnum = (values, options) => ({ type: "string", enum: [...values], ...options });
+
+/** Runs the tasks of one key in turn. */
+class KeyedAsyncQueue {
+  /** @type {Map<string, Promise<unknown>>} */
+  #tails = new Map();
+
+  /** @type {<T>(key: string, job: () => Promise<T>) => Promise<T>} */
+  enqueue(key, job) {
+    const result = (this.#tails.get(key) ?? Promise.resolve()).then(job);
+    /** @type {Promise<unknown>} */
+    const tail = result.catch(() => {}).then(() => this.#tails.get(key) === tail && this.#tails.delete(key));
+    this.#tails.set(key, tail);
+    return result;
+  }
+}
+
+/** A tool's argument, if `read` accepts it. @param {(value: unknown) => unknown} read */
+function argumentReader(read) {
+  /** @type {(args: Record<string, unknown>, name: string, options?: { required?: boolean }) => unknown} */
+  return (args, name, options) => {
+    const value = read(args[name]);
+    if (value === undefined && options?.required) throw new Error(`${name} required`);
+    return value;
+  };
+}
+
+/** @param {unknown} value */
+const normalizeOptionalString = (value) => (typeof value === "string" && value.trim()) || undefined;
+
+/** @param {unknown} value */
+const finiteNumber = (value) => [Number.parseFloat(String(value))].find(Number.isFinite);
+
+const memoryAddition = () => task.getStore()?.memory ?? undefined;
+
+/** @type {Record<string, unknown>} */
+export const supplied = {
+  ...places,
+  ...sessions,
+  DEFAULT_ACCOUNT_ID: "default",
+  DEFAULT_AGENT_ID: "main",
+  DEFAULT_MAIN_KEY: "main",
+  definePluginEntry: (/** @type {any} */ { configSchema = emptyPluginConfigSchema, ...entry }) => ({
+    ...entry,
+    get configSchema() {
+      return typeof configSchema === "function" ? configSchema() : configSchema;
+    },
+  }),
+  emptyPluginConfigSchema,
+  buildJsonPluginConfigSchema: configSchema,
+  /** @type {(schema: any, options?: object) => object} */
+  buildPluginConfigSchema: (schema, options) =>
+    configSchema({ type: "object" }, { safeParse: (/** @type {unknown} */ value) => schema.safeParse(value), ...options }),
+  /** @type {(id: string, factory: Function) => object} */
+  registerContextEngine(id, factory) {
+    if (!task.getStore()?.isDiscovery) registry.engines.set(id, factory);
+    return { ok: true };
+  },
+  delegateCompactionToRuntime: callback("compaction.delegate"),
+  readVisibleSessionTranscriptMessageEntries: callback("transcript.read"),
+  readSessionTranscriptVisibleMessageDelta: callback("transcript.delta"),
+  buildMemorySystemPromptAddition: memoryAddition,
+  prepareMemorySystemPromptAddition: async () => memoryAddition(),
+  createSubsystemLogger,
+  getChildLogger: () => createLogger(),
+  redactSensitiveText: (/** @type {string} */ text) => text?.replace(SECRETS, (secret) => `${secret.slice(0, 6)}…${secret.slice(-4)}`),
+  onDiagnosticEvent: () => () => {},
+  parseAgentSessionKey,
+  resolveAgentIdFromSessionKey: (/** @type {unknown} */ key) => parseAgentSessionKey(key)?.agentId ?? "main",
+  resolveDefaultAgentId: () => "main",
+  normalizeAgentId: (/** @type {string | undefined} */ id) => id?.trim().toLowerCase().replace(/[^\w-]+/g, "-") || "main",
+  isCronSessionKey: (/** @type {unknown} */ key) => /^agent:[^:]+:cron:/i.test(String(key).trim()),
+  isSubagentSessionKey: (/** @type {unknown} */ key) => /^(agent:[^:]+:)?subagent:/i.test(String(key).trim()),
+  resolveApiKeyForProvider: resolveApiKey,
+  resolvePreferredOpenClawTmpDir: () => process.env.TMPDIR,
+  formatErrorMessage: (/** @type {any} */ error) => String(error?.message ?? error),
+  generateSecureUuid: () => crypto.randomUUID(),
+  jsonResult: (/** @type {unknown} */ details) => ({ content: [{ type: "text", text: JSON.stringify(details, null, 2) }], details }),
+  readStringParam: argumentReader(normalizeOptionalString),
+  readNumberParam: argumentReader(finiteNumber),
+  normalizeOptionalString,
+  isRecord: (/** @type {unknown} */ value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  resolveUserPath: (/** @type {string} */ input) => path.resolve(expandHome(input.trim())),
+  getRuntimeConfig: () => settings.config,
+  loadConfig: () => settings.config,
+  KeyedAsyncQueue,
+  // The gateway that we stand in for has no memory plugin, and so no provider of embeddings.
+  listMemoryEmbeddingProviders: () => [],
+  getMemoryEmbeddingProvider: () => undefined,
+  stringEnum,
+  optionalStringEnum: stringEnum,
+};
