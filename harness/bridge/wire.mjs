@@ -22,8 +22,10 @@ const awaited = new Map();
 
 /** @param {object} frame */
 export function send(frame) {
-  const bytes = Buffer.from(`${stringify({ jsonrpc: "2.0", ...frame })}\n`);
-  for (let sent = 0; sent < bytes.length; ) sent += write(OUTGOING, bytes, sent);
+  const line = `${stringify({ jsonrpc: "2.0", ...frame })}\n`;
+  let sent = write(OUTGOING, line);
+  if (sent === Buffer.byteLength(line)) return;
+  for (const bytes = Buffer.from(line); sent < bytes.length; ) sent += write(OUTGOING, bytes, sent);
 }
 
 /** @type {(method: string, params: object) => void} */
@@ -69,16 +71,20 @@ export function listen(serve) {
     awaited.get(frame.id)?.(frame);
     awaited.delete(frame.id);
   };
-  const socket = new Socket({ fd: INCOMING, readable: true, writable: false });
-  socket.on("data", (chunk) => {
+  const buffer = Buffer.allocUnsafe(CHUNK);
+  /** @param {number} length */
+  const callback = (length) => {
+    const chunk = buffer.subarray(0, length);
     let start = 0;
-    for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
-      const last = chunk.subarray(start, end);
-      const line = partial.length > 0 ? Buffer.concat([...partial, last]) : last;
+    for (let end; start < length && (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
+      const line = partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(start, end)]).toString() : chunk.toString("utf8", start, end);
       partial = [];
-      receive(parse(line.toString()));
+      receive(parse(line));
     }
-    if (start < chunk.length) partial.push(chunk.subarray(start));
-  });
-  socket.on("close", () => process.exit());
+    if (start < length) partial.push(Buffer.from(chunk.subarray(start)));
+    return true;
+  };
+  // Reading into a buffer of our own spares each request the way through a stream.
+  const options = { fd: INCOMING, readable: true, writable: false, onread: { buffer, callback } };
+  new Socket(options).on("close", () => process.exit()).resume();
 }

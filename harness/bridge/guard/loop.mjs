@@ -8,9 +8,13 @@ const BUSY_MS = 300;
 /** For waits that use no processor, such as `execSync`. */
 const ASLEEP_MS = 3000;
 
+/** Asking for the processor time is a system call, so an answer is used for this long. */
+const FRESH_MS = 10;
+
 let isWatching = false;
 let wall = 0;
 let processor = 0;
+let askedAt = -Infinity;
 
 function processorTime() {
   const { user, system } = process.cpuUsage();
@@ -20,6 +24,8 @@ function processorTime() {
 /** Starts a new stretch, which leaves out the bridge's own work. */
 export function resetLoop() {
   wall = performance.now();
+  if (wall - askedAt < FRESH_MS) return;
+  askedAt = wall;
   processor = processorTime();
 }
 
