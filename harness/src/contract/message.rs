@@ -17,10 +17,20 @@ pub struct Message(Arc<Shared>);
 struct Shared {
     id: u64,
     value: Value,
+    outline: Outline,
     weight: OnceLock<u64>,
     tokenized: OnceLock<u64>,
     wide_bytes: OnceLock<u64>,
     sightings: OnceLock<Vec<Sighting>>,
+}
+
+/// What is asked of every message of the history at every request, read once.
+struct Outline {
+    role: Role,
+    images: usize,
+    has_calls: bool,
+    has_content: bool,
+    is_failed_reply: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,11 +54,37 @@ pub struct ToolCall<'a> {
     pub block: &'a Value,
 }
 
+impl Outline {
+    fn of(value: &Value) -> Self {
+        let role = match value["role"].as_str() {
+            Some("user") => Role::User,
+            Some("assistant") => Role::Assistant,
+            Some("toolResult") => Role::ToolResult,
+            Some("custom") => Role::Custom,
+            Some("bashExecution") => Role::BashExecution,
+            Some("compactionSummary") => Role::CompactionSummary,
+            Some("branchSummary") => Role::BranchSummary,
+            _ => Role::Unknown,
+        };
+        let content = &value["content"];
+        let blocks = content.as_array().map_or(&[][..], Vec::as_slice);
+        let count = |kind: &str| blocks.iter().filter(|block| block["type"] == kind).count();
+        Self {
+            role,
+            images: count("image"),
+            has_calls: role == Role::Assistant && count("toolCall") > 0,
+            has_content: !js::is_nullish(content),
+            is_failed_reply: matches!(value["stopReason"].as_str(), Some("error" | "aborted")),
+        }
+    }
+}
+
 impl Message {
     pub fn new(value: Value) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self(Arc::new(Shared {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            outline: Outline::of(&value),
             value,
             weight: OnceLock::new(),
             tokenized: OnceLock::new(),
@@ -73,16 +109,15 @@ impl Message {
     }
 
     pub fn role(&self) -> Role {
-        match self.value()["role"].as_str() {
-            Some("user") => Role::User,
-            Some("assistant") => Role::Assistant,
-            Some("toolResult") => Role::ToolResult,
-            Some("custom") => Role::Custom,
-            Some("bashExecution") => Role::BashExecution,
-            Some("compactionSummary") => Role::CompactionSummary,
-            Some("branchSummary") => Role::BranchSummary,
-            _ => Role::Unknown,
-        }
+        self.0.outline.role
+    }
+
+    pub fn has_content(&self) -> bool {
+        self.0.outline.has_content
+    }
+
+    pub fn image_count(&self) -> usize {
+        self.0.outline.images
     }
 
     /// The content blocks; none when the content is a string.
@@ -95,8 +130,8 @@ impl Message {
     }
 
     pub fn tool_calls(&self) -> impl Iterator<Item = ToolCall<'_>> {
-        let is_assistant = self.role() == Role::Assistant;
-        self.blocks_of("toolCall").filter(move |_| is_assistant).map(|block| ToolCall {
+        let blocks = if self.0.outline.has_calls { self.blocks() } else { &[] };
+        blocks.iter().filter(|block| block["type"] == "toolCall").map(|block| ToolCall {
             id: block["id"].as_str(),
             name: block["name"].as_str(),
             block,
@@ -105,12 +140,12 @@ impl Message {
 
     /// The id of the call that this tool result answers.
     pub fn answers(&self) -> Option<&str> {
-        self.value()["toolCallId"].as_str().filter(|_| self.role() == Role::ToolResult)
+        (self.role() == Role::ToolResult).then(|| self.value()["toolCallId"].as_str())?
     }
 
     /// Whether this is a reply that ended in an error or was aborted.
     pub fn is_failed_reply(&self) -> bool {
-        matches!(self.value()["stopReason"].as_str(), Some("error" | "aborted"))
+        self.0.outline.is_failed_reply
     }
 
     /// Each text that a model would read: content, reasoning, tool names and arguments, a summary.

@@ -17,8 +17,7 @@ pub fn of_text(text: &str) -> u64 {
 /// The host's simple estimate for messages.
 pub fn of_messages(messages: &[Message]) -> u64 {
     let of_message = |message: &Message| {
-        let images = message.blocks_of("image").count() as u64;
-        message.weight().div_ceil(CHARS_PER_TOKEN) + images * IMAGE_TOKENS
+        message.weight().div_ceil(CHARS_PER_TOKEN) + message.image_count() as u64 * IMAGE_TOKENS
     };
     messages.iter().map(of_message).sum()
 }

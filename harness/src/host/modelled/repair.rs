@@ -12,8 +12,7 @@ const MISSING_RESULT: &str = "[the host found no result for this tool call]";
 /// Whether the host's own code throws on these messages, which fails the turn.
 pub fn is_unreadable(messages: &[Message]) -> bool {
     messages.iter().any(|message| {
-        matches!(message.role(), Role::User | Role::Assistant)
-            && js::is_nullish(&message.value()["content"])
+        matches!(message.role(), Role::User | Role::Assistant) && !message.has_content()
     })
 }
 
@@ -43,7 +42,8 @@ pub fn pair(messages: &[Message]) -> Vec<Message> {
     let mut results = results.into_iter();
     let mut paired = Vec::with_capacity(messages.len());
     for message in messages {
-        if message.role() == Role::ToolResult || !js::is_object(message.value()) {
+        let is_no_object = message.role() == Role::Unknown && !js::is_object(message.value());
+        if message.role() == Role::ToolResult || is_no_object {
             continue;
         }
         let at = paired.len();
