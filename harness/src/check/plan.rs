@@ -12,6 +12,9 @@ use crate::rules::{self, Rule};
 use crate::scenario::{self, Scenario};
 use crate::trace::Trace;
 
+/// The most scenarios in a group that holds more than one suite.
+const SHARED_GROUP: usize = 18;
+
 #[derive(Clone)]
 pub struct Plan {
     pub setup: Setup,
@@ -71,12 +74,20 @@ impl Plan {
     }
 }
 
-/// Neighbours of one suite, which is the part of a name before its slash, make a group.
+/// Neighbours of one suite, which is the part of a name before its slash, stay together. A process is
+/// slow to start, so small suites share a group.
 pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     fn suite(scenario: &Scenario) -> Option<&str> {
         scenario.name.split_once('/').map(|(suite, _)| suite)
     }
-    scenarios.chunk_by(|one, next| suite(one) == suite(next)).map(<[_]>::to_vec).collect()
+    let mut groups: Vec<Vec<Scenario>> = Vec::new();
+    for members in scenarios.chunk_by(|one, next| suite(one) == suite(next)) {
+        match groups.last_mut().filter(|last| last.len() + members.len() <= SHARED_GROUP) {
+            Some(last) => last.extend_from_slice(members),
+            None => groups.push(members.to_vec()),
+        }
+    }
+    groups
 }
 
 impl Shard {

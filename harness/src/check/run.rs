@@ -81,7 +81,7 @@ impl Run<'_> {
             if let Some(folder) = stage.host.kept_state() {
                 let names = format!("{} on {host}", group[0].name);
                 lock(&self.tally).note(format!(
-                    "The state of {names} and its suite is kept in {}",
+                    "The state of {names} and its group is kept in {}",
                     folder.display()
                 ));
             }
