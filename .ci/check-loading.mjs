@@ -11,16 +11,26 @@ const MANIFEST = '{"id": "p", "kind": "context-engine", "configSchema": {"type":
 
 const host = path.resolve(process.argv[2]);
 const { version } = JSON.parse(fs.readFileSync(path.join(host, "package.json"), "utf8"));
-const column = Math.max(0, RELEASES.findIndex((release) => version.startsWith(`${release}.`)));
+const column = Math.max(
+  0,
+  RELEASES.findIndex((release) => version.startsWith(`${release}.`)),
+);
 const home = fs.mkdtempSync(path.join(os.tmpdir(), "ctxcheck-loading-"));
-Object.assign(process.env, { HOME: home, OPENCLAW_STATE_DIR: home, OPENCLAW_BUNDLED_PLUGINS_DIR: path.join(home, "none") });
+Object.assign(process.env, {
+  HOME: home,
+  OPENCLAW_STATE_DIR: home,
+  OPENCLAW_BUNDLED_PLUGINS_DIR: path.join(home, "none"),
+});
 
 /** The loader is no public export, so it is found by its name among the bundle's chunks. */
 async function findLoader() {
   const dist = path.join(host, "dist");
   for (const file of fs.readdirSync(dist).filter((file) => /\.m?js$/.test(file))) {
     const text = fs.readFileSync(path.join(dist, file), "utf8");
-    const [, alias] = (text.includes("\nfunction loadOpenClawPlugins(") && /\bloadOpenClawPlugins as ([\w$]+)/.exec(text)) || [];
+    const [, alias] =
+      (text.includes("\nfunction loadOpenClawPlugins(") &&
+        /\bloadOpenClawPlugins as ([\w$]+)/.exec(text)) ||
+      [];
     if (alias) return (await import(pathToFileURL(path.join(dist, file))))[alias];
   }
   throw new Error(`OpenClaw ${version} has no loadOpenClawPlugins`);
@@ -31,12 +41,18 @@ function write(folder, files) {
     const [name, ...lines] = file.split("\n");
     const engine = 'api.registerContextEngine("p", (globalThis.registered = () => ({})));';
     fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    fs.writeFileSync(path.join(folder, name), lines.join("\n").replaceAll("BOM", "\uFEFF").replaceAll("ENGINE", engine));
+    fs.writeFileSync(
+      path.join(folder, name),
+      lines.join("\n").replaceAll("BOM", "\uFEFF").replaceAll("ENGINE", engine),
+    );
   }
 }
 
 const load = await findLoader();
-const cases = fs.readFileSync(new URL("../harness/tests/fixtures/loading.txt", import.meta.url), "utf8");
+const cases = fs.readFileSync(
+  new URL("../harness/tests/fixtures/loading.txt", import.meta.url),
+  "utf8",
+);
 const logger = { debug() {}, info() {}, warn() {}, error() {} };
 let differences = 0;
 for (const [number, text] of cases.split("\n=== ").slice(1).entries()) {
@@ -44,13 +60,19 @@ for (const [number, text] of cases.split("\n=== ").slice(1).entries()) {
   const [name, verdicts] = heading.split(": ");
   const folder = path.join(home, `plugin-${number}`);
   write(folder, files);
-  const plugins = { allow: ["p"], load: { paths: [folder] }, slots: { memory: "none", contextEngine: "p" }, entries: { p: { enabled: true } } };
+  const plugins = {
+    allow: ["p"],
+    load: { paths: [folder] },
+    slots: { memory: "none", contextEngine: "p" },
+    entries: { p: { enabled: true } },
+  };
   let problem;
   globalThis.registered = undefined;
   try {
     const registry = load({ config: { plugins }, logger, cache: false });
     const plugin = registry.plugins.find(({ id }) => id === "p");
-    if (plugin?.status !== "loaded") problem = plugin?.error ?? registry.diagnostics[0]?.message ?? "not found";
+    if (plugin?.status !== "loaded")
+      problem = plugin?.error ?? registry.diagnostics[0]?.message ?? "not found";
     else if (!globalThis.registered) problem = "no engine";
   } catch (error) {
     problem = String(error);
@@ -58,7 +80,9 @@ for (const [number, text] of cases.split("\n=== ").slice(1).entries()) {
   const expected = verdicts.split(" ")[column];
   if ((expected === "loads") === !problem) continue;
   differences++;
-  console.log(`${name}: expected ${expected}, but OpenClaw ${version} says: ${problem?.split("\n")[0] ?? "loaded"}`);
+  console.log(
+    `${name}: expected ${expected}, but OpenClaw ${version} says: ${problem?.split("\n")[0] ?? "loaded"}`,
+  );
 }
 fs.rmSync(home, { recursive: true });
 process.exit(differences > 0 ? 1 : 0);

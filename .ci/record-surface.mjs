@@ -16,12 +16,18 @@ function shape(object, depth) {
       const value = object[key];
       if (typeof value === "function") return "function";
       const isData = /config$/i.test(key) && depth === 0;
-      return value && typeof value === "object" && depth < 3 && !isData ? shape(value, depth + 1) : "value";
+      return value && typeof value === "object" && depth < 3 && !isData
+        ? shape(value, depth + 1)
+        : "value";
     } catch {
       return "value";
     }
   };
-  return Object.fromEntries(Object.keys(object).sort().map((key) => [key, member(key)]));
+  return Object.fromEntries(
+    Object.keys(object)
+      .sort()
+      .map((key) => [key, member(key)]),
+  );
 }
 
 function recordApi() {
@@ -37,7 +43,10 @@ function recordApi() {
     };`,
   );
   const plugins = { allow: ["probe"], load: { paths: [at("probe")] }, slots: { memory: "none" } };
-  fs.writeFileSync(at("openclaw.json"), JSON.stringify({ update: { checkOnStart: false }, plugins }));
+  fs.writeFileSync(
+    at("openclaw.json"),
+    JSON.stringify({ update: { checkOnStart: false }, plugins }),
+  );
   const env = { HOME: home, OPENCLAW_CONFIG_PATH: at("openclaw.json"), OPENCLAW_NO_RESPAWN: "1" };
   for (const command of [["inspect", "probe", "--runtime"], ["list"]]) {
     if (fs.existsSync(at("api.json"))) break;
@@ -60,7 +69,9 @@ function exportsOf(file) {
 /** The strings of the first list in the host's code whose name matches. */
 function listNamed(name) {
   const pattern = new RegExp(`^const (?:${name}) = .*\\[\\n([^\\]]*)\\]`, "m");
-  for (const file of fs.readdirSync(path.join(host, "dist")).filter((file) => /\.m?js$/.test(file))) {
+  for (const file of fs
+    .readdirSync(path.join(host, "dist"))
+    .filter((file) => /\.m?js$/.test(file))) {
     const list = pattern.exec(fs.readFileSync(path.join(host, "dist", file), "utf8"));
     if (list) return list[1].match(/\w+/g);
   }

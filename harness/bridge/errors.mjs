@@ -17,7 +17,11 @@ export function describe(error) {
     const message = isError ? error.message : typeof error === "string" ? error : inspect(error);
     noticeOldNode(message);
     return {
-      name: isError ? String(error.name ?? "").slice(0, 100).toWellFormed() : "",
+      name: isError
+        ? String(error.name ?? "")
+            .slice(0, 100)
+            .toWellFormed()
+        : "",
       message: message.slice(0, MAX_MESSAGE).toWellFormed(),
       frames: ownFrames(String(error?.stack ?? "")),
     };
@@ -32,13 +36,17 @@ function ownFrames(stack) {
   const frames = [];
   for (const line of stack.split("\n")) {
     const start = line.indexOf(root + path.sep);
-    const place = /^\s+at /.test(line) && start >= 0 && /^(.*)(:\d+:\d+)\)?$/.exec(line.slice(start));
+    const place =
+      /^\s+at /.test(line) && start >= 0 && /^(.*)(:\d+:\d+)\)?$/.exec(line.slice(start));
     if (place && isOwn(place[1])) frames.push(path.relative(root, place[1]) + place[2]);
   }
   return frames.slice(0, MAX_FRAMES);
 }
 
-/** The error in one line, with its place. @param {unknown} error */
+/**
+ * The error in one line, with its place.
+ * @param {unknown} error
+ */
 export function summarise(error) {
   const { name, message, frames } = describe(error);
   const text = message.split("\nRequire stack:")[0].replaceAll(settings.plugin.root + path.sep, "");

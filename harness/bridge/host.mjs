@@ -43,7 +43,10 @@ export const task = new AsyncLocalStorage();
 /** @type {Set<string>} */
 const reported = new Set();
 
-/** Tells the host, once in a scenario. @param {{ kind: string } & Record<string, unknown>} incident */
+/**
+ * Tells the host, once in a scenario.
+ * @param {{ kind: string } & Record<string, unknown>} incident
+ */
 export function report(incident) {
   const text = JSON.stringify(incident, (_, value) =>
     typeof value === "string" ? value.toWellFormed() : value,
@@ -59,7 +62,10 @@ export function forgetIncidents() {
 
 export class Unsupplied extends Error {}
 
-/** Stands for a real function of the host that we lack. @param {string} name */
+/**
+ * Stands for a real function of the host that we lack.
+ * @param {string} name
+ */
 export function unsupplied(name) {
   return function () {
     report({ kind: "unsupplied", name });
@@ -67,7 +73,10 @@ export function unsupplied(name) {
   };
 }
 
-/** The host's function of this name. @type {(name: string) => (params?: any) => Promise<any>} */
+/**
+ * The host's function of this name.
+ * @type {(name: string) => (params?: any) => Promise<any>}
+ */
 export function callback(name) {
   return async (params) => {
     const signal = name === "llm.complete" ? params?.signal : undefined;

@@ -11,7 +11,10 @@ let lastRef = 0;
 export class Store {
   /** @type {Map<number, unknown>} */
   originals = new Map();
-  /** What the engine made, by its JSON, so that equal copies cross once. @type {Map<string, number>} */
+  /**
+   * What the engine made, by its JSON, so that equal copies cross once.
+   * @type {Map<string, number>}
+   */
   made = new Map();
 
   /** @param {Record<string, unknown>} definitions */
@@ -35,7 +38,10 @@ export class Holdings {
   }
 }
 
-/** Whether an object still has the value with which it crossed. @type {(object: unknown, original: unknown, encoder: Encoder) => boolean} */
+/**
+ * Whether an object still has the value with which it crossed.
+ * @type {(object: unknown, original: unknown, encoder: Encoder) => boolean}
+ */
 export function isUnchanged(object, original, encoder) {
   try {
     if (isSame(object, original)) return true;

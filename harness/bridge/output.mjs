@@ -16,7 +16,10 @@ export function log(text) {
 /** @param {string} [prefix] */
 export function createLogger(prefix = "") {
   /** @type {(level: string) => (...parts: unknown[]) => void} */
-  const at = (level) => (...parts) => log(`${level}: ${prefix}${format(...parts)}`);
+  const at =
+    (level) =>
+    (...parts) =>
+      log(`${level}: ${prefix}${format(...parts)}`);
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
 }
 

@@ -11,7 +11,13 @@ export class TooLarge extends Error {}
 /** @type {(object: Record<string, unknown>, key: string, value: unknown) => void} */
 function put(object, key, value) {
   if (key !== "__proto__") object[key] = value;
-  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+  else
+    Object.defineProperty(object, key, {
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
 }
 
 /** @param {string} why */
@@ -57,7 +63,10 @@ export class Encoder {
     }
   }
 
-  /** One property, whose getter may throw. @type {(object: any, key: string | number, depth?: number) => unknown} */
+  /**
+   * One property, whose getter may throw.
+   * @type {(object: any, key: string | number, depth?: number) => unknown}
+   */
   member(object, key, depth = 0) {
     try {
       return this.encode(object[key], depth);
@@ -148,17 +157,24 @@ function decodeMembers(value, special) {
   return value;
 }
 
-/** A deep copy of a decoded value, ten times as fast as `structuredClone`. @type {(value: any) => any} */
+/**
+ * A deep copy of a decoded value, ten times as fast as `structuredClone`.
+ * @type {(value: any) => any}
+ */
 export function copy(value) {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(copy);
   if (value instanceof Set) return new Set([...value].map(copy));
   const result = { ...value };
-  for (const key in result) if (typeof result[key] === "object") put(result, key, copy(result[key]));
+  for (const key in result)
+    if (typeof result[key] === "object") put(result, key, copy(result[key]));
   return result;
 }
 
-/** True only if `value` surely equals the decoded value `original`. @type {(value: any, original: any) => boolean} */
+/**
+ * True only if `value` surely equals the decoded value `original`.
+ * @type {(value: any, original: any) => boolean}
+ */
 export function isSame(value, original) {
   if (typeof original !== "object" || original === null) return Object.is(value, original);
   if (typeof value !== "object" || value === null || original instanceof Set) return false;

@@ -8,7 +8,21 @@ import { fileURLToPath } from "node:url";
 import { report, settings, task } from "../host.mjs";
 
 /** Each function that writes, and which of its arguments it writes to. */
-const WRITERS = { writeFile: [0], appendFile: [0], truncate: [0], open: [0], mkdir: [0], unlink: [0], rm: [0], rmdir: [0], rename: [0, 1], copyFile: [1], cp: [1], link: [1], symlink: [1] };
+const WRITERS = {
+  writeFile: [0],
+  appendFile: [0],
+  truncate: [0],
+  open: [0],
+  mkdir: [0],
+  unlink: [0],
+  rm: [0],
+  rmdir: [0],
+  rename: [0, 1],
+  copyFile: [1],
+  cp: [1],
+  link: [1],
+  symlink: [1],
+};
 const REMOVERS = ["unlink", "rm", "rmdir"];
 const HOST_STORE = /^agents\/[^/]+\/(sessions\/sessions\.json|agent\/openclaw-agent\.sqlite)$/;
 const TRANSCRIPT = /^agents\/[^/]+\/sessions\/[^/.]+\.jsonl$/;
@@ -23,7 +37,8 @@ function placeOf(file) {
   const { scratch, state } = settings.folders;
   const inState = isWithin(file, state) ? file.slice(state.length + 1) : "";
   if (inState === "openclaw.json") return "host-config";
-  if (HOST_STORE.test(inState) || (TRANSCRIPT.test(inState) && existsSync(file))) return "transcript";
+  if (HOST_STORE.test(inState) || (TRANSCRIPT.test(inState) && existsSync(file)))
+    return "transcript";
   if (isWithin(file, "/dev") && !isWithin(file, "/dev/shm")) return undefined;
   if (task.getStore()?.isDiscovery) return "discovery";
   return isWithin(file, scratch) || isWithin(file, settings.plugin.root) ? undefined : "outside";
@@ -36,10 +51,15 @@ function notice(name, target) {
   const file = path.resolve(target instanceof URL ? fileURLToPath(target) : String(target));
   const place = placeOf(file);
   if (!place) return;
-  const changesNothing = name === "mkdir" ? existsSync(file) : REMOVERS.includes(name) && !existsSync(file);
+  const changesNothing =
+    name === "mkdir" ? existsSync(file) : REMOVERS.includes(name) && !existsSync(file);
   if (changesNothing) return;
   const { home } = settings.folders;
-  report({ kind: "wrote", place, path: isWithin(file, home) ? `~${file.slice(home.length)}` : file });
+  report({
+    kind: "wrote",
+    place,
+    path: isWithin(file, home) ? `~${file.slice(home.length)}` : file,
+  });
 }
 
 /** @param {unknown} flags */
@@ -52,11 +72,16 @@ function opensForWriting(flags) {
 export function watchFiles() {
   for (const [name, targets] of Object.entries(WRITERS)) {
     /** @type {[any, string][]} */
-    const forms = [[fs, name], [fs, `${name}Sync`], [fs.promises, name]];
+    const forms = [
+      [fs, name],
+      [fs, `${name}Sync`],
+      [fs.promises, name],
+    ];
     for (const [owner, key] of forms) {
       const original = owner[key];
       owner[key] = (/** @type {unknown[]} */ ...args) => {
-        if (name !== "open" || opensForWriting(args[1])) targets.forEach((at) => notice(name, args[at]));
+        if (name !== "open" || opensForWriting(args[1]))
+          targets.forEach((at) => notice(name, args[at]));
         return original(...args);
       };
     }

@@ -14,10 +14,16 @@ let allowed = [];
 let report;
 /** The plugin may talk to itself. @type {Set<net.Server>} */
 const servers = new Set();
-/** Each open socket, and how many bytes it had carried when last asked. @type {Map<net.Socket, number>} */
+/**
+ * Each open socket, and how many bytes it had carried when last asked.
+ * @type {Map<net.Socket, number>}
+ */
 const sockets = new Map();
 
-/** One spelling for each host. @param {string} host */
+/**
+ * One spelling for each host.
+ * @param {string} host
+ */
 function plain(host) {
   const name = host.toLowerCase().replace(/^\[|\]$|\.$/g, "");
   return LOOPBACK.includes(name) ? "127.0.0.1" : name;
@@ -27,7 +33,9 @@ function plain(host) {
 function mayReach(host, port) {
   return allowed.some((entry) => {
     const [, name = entry, only] = (!net.isIPv6(entry) && /^(.*):(\d+)$/.exec(entry)) || [];
-    return entry === "*" || (plain(name) === plain(host) && (!only || !port || Number(only) === port));
+    return (
+      entry === "*" || (plain(name) === plain(host) && (!only || !port || Number(only) === port))
+    );
   });
 }
 
@@ -38,21 +46,29 @@ function refuse(address) {
   return Object.assign(new Error(message), { code: "ECONNREFUSED", syscall: "connect" });
 }
 
-/** Where `connect` is asked to go, in any of its forms. @param {any[]} args */
+/**
+ * Where `connect` is asked to go, in any of its forms.
+ * @param {any[]} args
+ */
 function destination(args) {
   const [first, second] = Array.isArray(args[0]) ? args[0] : args;
   const isPath = typeof first === "string" && Number.isNaN(Number(first));
-  const options = typeof first === "object" ? first : isPath ? { path: first } : { port: first, host: second };
+  const options =
+    typeof first === "object" ? first : isPath ? { path: first } : { port: first, host: second };
   const own = [...servers].map((server) => server.address());
   if (options?.path) {
     const address = path.resolve(options.path);
-    const isListed = (/** @type {unknown} */ entry) => typeof entry === "string" && (entry === "*" || path.resolve(entry) === address);
+    const isListed = (/** @type {unknown} */ entry) =>
+      typeof entry === "string" && (entry === "*" || path.resolve(entry) === address);
     return { address, isAllowed: [...allowed, ...own].some(isListed) };
   }
   const host = (typeof options?.host === "string" && options.host) || "localhost";
   const port = Number(options?.port);
   const isOwn = plain(host) === "127.0.0.1" && own.some((address) => Object(address).port === port);
-  return { address: `${net.isIPv6(host) ? `[${host}]` : host}:${port}`, isAllowed: isOwn || mayReach(host, port) };
+  return {
+    address: `${net.isIPv6(host) ? `[${host}]` : host}:${port}`,
+    isAllowed: isOwn || mayReach(host, port),
+  };
 }
 
 function guardSockets() {
@@ -112,10 +128,13 @@ function guardNames() {
       /** @type {(this: unknown, ...args: any[]) => unknown} */
       const guarded = function (...args) {
         const host = String(args[0]);
-        const isLocal = name === "lookup" && (!args[0] || net.isIP(host) || plain(host) === "127.0.0.1");
+        const isLocal =
+          name === "lookup" && (!args[0] || net.isIP(host) || plain(host) === "127.0.0.1");
         if (isLocal || mayReach(host)) return Reflect.apply(original, this, args);
         const error = Object.assign(refuse(host), { code: "ENOTFOUND" });
-        return typeof args.at(-1) === "function" ? process.nextTick(args.at(-1), error) : Promise.reject(error);
+        return typeof args.at(-1) === "function"
+          ? process.nextTick(args.at(-1), error)
+          : Promise.reject(error);
       };
       // The original's symbols tell `promisify` the shape of its result.
       owner[name] = Object.setPrototypeOf(guarded, original);

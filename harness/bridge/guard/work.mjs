@@ -24,7 +24,10 @@ const work = new Set();
 const overruns = new Set();
 let fetches = 0;
 
-/** Counts something as work, if a call started it. @param {() => boolean} isDone */
+/**
+ * Counts something as work, if a call started it.
+ * @param {() => boolean} isDone
+ */
 export function waitFor(isDone) {
   const owner = task.getStore();
   if (!owner || (owner.request ?? owner.answeredAt) === undefined) return;
@@ -43,7 +46,11 @@ export function watchWork() {
     return sleep(delay, ...rest).finally(() => (isOver = true));
   };
   /** @type {any} */
-  const setTimeout = (/** @type {any} */ action, /** @type {number} */ delay, /** @type {any[]} */ ...rest) => {
+  const setTimeout = (
+    /** @type {any} */ action,
+    /** @type {number} */ delay,
+    /** @type {any[]} */ ...rest
+  ) => {
     const timer = /** @type {any} */ (schedule(action, delay, ...rest));
     if (!(delay > SHORT_TIMER_MS)) waitFor(() => timer._destroyed);
     return timer;
@@ -70,8 +77,11 @@ export async function isBusy() {
     if (isOverdue && !isDone) overruns.add(item.owner);
     if (isOverdue || isDone) work.delete(item);
   }
-  const isPending = (/** @type {string} */ kind) => /Req|^(Immediate|ConnectWrap|WriteWrap)$/.test(kind);
-  return hasTraffic() || work.size > 0 || fetches > 0 || process.getActiveResourcesInfo().some(isPending);
+  const isPending = (/** @type {string} */ kind) =>
+    /Req|^(Immediate|ConnectWrap|WriteWrap)$/.test(kind);
+  return (
+    hasTraffic() || work.size > 0 || fetches > 0 || process.getActiveResourcesInfo().some(isPending)
+  );
 }
 
 /** What would keep a gateway from exiting. */

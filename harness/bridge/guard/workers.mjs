@@ -24,8 +24,12 @@ export function guardWorkers(allow, report) {
         channel.onmessage = (event) => report(Object(event).data);
       }
       // `--import` does not hold for a script that is given as text.
-      const text = options.eval && `import(${preload}).then(() => (0, eval)(${JSON.stringify(script)}))`;
-      super(text || script, { ...options, execArgv: [...(options.execArgv ?? []), `--import=${import.meta.url}`] });
+      const text =
+        options.eval && `import(${preload}).then(() => (0, eval)(${JSON.stringify(script)}))`;
+      super(text || script, {
+        ...options,
+        execArgv: [...(options.execArgv ?? []), `--import=${import.meta.url}`],
+      });
     }
   };
 }

@@ -16,10 +16,17 @@ export const isModule = (exports) => modules.has(exports) || types.isModuleNames
 
 /** @type {(target: object, source: any, key: string) => void} */
 function forward(target, source, key) {
-  Object.defineProperty(target, key, { get: () => source[key], enumerable: true, configurable: true });
+  Object.defineProperty(target, key, {
+    get: () => source[key],
+    enumerable: true,
+    configurable: true,
+  });
 }
 
-/** The same names, and the whole as `default`. @param {any} exports */
+/**
+ * The same names, and the whole as `default`.
+ * @param {any} exports
+ */
 function wrap(exports) {
   if (Object(exports) !== exports) return { default: exports };
   let wrapper = wrappers.get(exports);
@@ -44,7 +51,8 @@ export function namespace(exports, style) {
 /** @type {(exports: object, source: any) => void} */
 export function exportAll(exports, source) {
   for (const key of Object.keys(source)) {
-    if (key !== "default" && key !== "__esModule" && !Object.hasOwn(exports, key)) forward(exports, source, key);
+    if (key !== "default" && key !== "__esModule" && !Object.hasOwn(exports, key))
+      forward(exports, source, key);
   }
 }
 
@@ -52,24 +60,36 @@ export function exportAll(exports, source) {
 function packageType(folder) {
   if (!packageTypes.has(folder)) {
     try {
-      packageTypes.set(folder, JSON.parse(readFileSync(path.join(folder, "package.json"), "utf8")).type);
+      packageTypes.set(
+        folder,
+        JSON.parse(readFileSync(path.join(folder, "package.json"), "utf8")).type,
+      );
     } catch {
-      packageTypes.set(folder, folder === path.dirname(folder) ? undefined : packageType(path.dirname(folder)));
+      packageTypes.set(
+        folder,
+        folder === path.dirname(folder) ? undefined : packageType(path.dirname(folder)),
+      );
     }
   }
   return packageTypes.get(folder);
 }
 
-/** `module`, `commonjs`, or nothing where Node goes by the syntax. @param {string} file */
+/**
+ * `module`, `commonjs`, or nothing where Node goes by the syntax.
+ * @param {string} file
+ */
 export function declaredFormat(file) {
-  return { ".mjs": "module", ".cjs": "commonjs" }[path.extname(file)] ?? packageType(path.dirname(file));
+  return (
+    { ".mjs": "module", ".cjs": "commonjs" }[path.extname(file)] ?? packageType(path.dirname(file))
+  );
 }
 
 /** What the rewritten form of TypeScript's decorators calls. */
 export const babelHelpers = {
   /** @type {(decorators: Function[], target: any, key?: string, descriptor?: any) => unknown} */
   decorate(decorators, target, key, descriptor) {
-    if (key === undefined) return decorators.reduceRight((made, apply) => apply(made) ?? made, target);
+    if (key === undefined)
+      return decorators.reduceRight((made, apply) => apply(made) ?? made, target);
     const own = descriptor === null ? Object.getOwnPropertyDescriptor(target, key) : descriptor;
     const last = decorators.reduceRight((made, apply) => apply(target, key, made) ?? made, own);
     return last && Object.defineProperty(target, key, last);

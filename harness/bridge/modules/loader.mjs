@@ -10,7 +10,14 @@ import { Refused } from "../errors.mjs";
 import { settings } from "../host.mjs";
 import { isSdk, sdkModule } from "../plugin/sdk.mjs";
 import { askNow } from "../wire.mjs";
-import { babelHelpers, declaredFormat, exportAll, isModule, modules, namespace } from "./interop.mjs";
+import {
+  babelHelpers,
+  declaredFormat,
+  exportAll,
+  isModule,
+  modules,
+  namespace,
+} from "./interop.mjs";
 import { isOldNode, lack, noticeNewerModule } from "./node-version.mjs";
 import { isOwn, isTypeScript, resolve } from "./resolve.mjs";
 import { mapStacks, rewritten } from "./stack.mjs";
@@ -21,7 +28,8 @@ import { mapStacks, rewritten } from "./stack.mjs";
  */
 
 /** Why Node may fail to `require` a dependency that the host's loader can run. */
-const NEEDS_REWRITING = /^ERR_(REQUIRE_ESM|REQUIRE_CYCLE_MODULE|MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|IMPORT_ATTRIBUTE_MISSING|IMPORT_ASSERTION_TYPE_MISSING)$/;
+const NEEDS_REWRITING =
+  /^ERR_(REQUIRE_ESM|REQUIRE_CYCLE_MODULE|MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|IMPORT_ATTRIBUTE_MISSING|IMPORT_ASSERTION_TYPE_MISSING)$/;
 /** The same length, so that every column stays where it is. */
 const [AWAITED_IMPORT, PLAIN_IMPORT] = ["await __vite_ssr_import__(", "      __vite_ssr_import__("];
 
@@ -58,7 +66,10 @@ function compile(file, names, isAsync) {
   const code = `${head}${isAsync ? body : body.replaceAll(AWAITED_IMPORT, PLAIN_IMPORT)}\n}`;
   try {
     // The option lets `import()` work within `eval`, where bundles hide it from their bundler.
-    const options = { filename: file, importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER };
+    const options = {
+      filename: file,
+      importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER,
+    };
     run = vm.compileFunction(map ? `${code}\n//# sourceMappingURL=${map}` : code, names, options);
   } catch (error) {
     // The text has parsed once already.
@@ -72,7 +83,8 @@ function compile(file, names, isAsync) {
 class TopLevelAwait extends Refused {
   /** @param {string} file */
   constructor(file) {
-    const help = "move the `await` into the engine's factory or a service's `start`: the host loads plugins synchronously";
+    const help =
+      "move the `await` into the engine's factory or a service's `start`: the host loads plugins synchronously";
     super("top-level-await", `${shown(file)} uses \`await\` at the top level`, help);
   }
 }
@@ -80,8 +92,13 @@ class TopLevelAwait extends Refused {
 /** @type {(file: string, specifier: string, name: string) => Refused} */
 function missingExport(file, specifier, name) {
   const where = isSdk(specifier) ? ` on OpenClaw ${settings.hostVersion}` : "";
-  const help = "import a name that exists; for one that only some hosts have, use `import * as` and check for it";
-  return new Refused("export-missing", `${shown(file)} imports \`${name}\` from "${specifier}", which has no such export${where}`, help);
+  const help =
+    "import a name that exists; for one that only some hosts have, use `import * as` and check for it";
+  return new Refused(
+    "export-missing",
+    `${shown(file)} imports \`${name}\` from "${specifier}", which has no such export${where}`,
+    help,
+  );
 }
 
 /** One evaluation of the plugin's modules. Each registration has its own. */
@@ -167,12 +184,22 @@ export class Graph {
   #begin(file) {
     const source = read(file);
     if (this.#followsNode(file) && source.isModule && declaredFormat(file) === "commonjs") {
-      throw new SyntaxError(`${shown(file)} is an ES module, but its ending or its package.json says CommonJS`);
+      throw new SyntaxError(
+        `${shown(file)} is an ES module, but its ending or its package.json says CommonJS`,
+      );
     }
     if (this.#followsNode(file) && source.bareJson) {
-      throw new TypeError(`${shown(file)} imports "${source.bareJson}" without \`with { type: "json" }\``);
+      throw new TypeError(
+        `${shown(file)} imports "${source.bareJson}" without \`with { type: "json" }\``,
+      );
     }
-    const module = { exports: {}, id: file, filename: file, path: path.dirname(file), loaded: false };
+    const module = {
+      exports: {},
+      id: file,
+      filename: file,
+      path: path.dirname(file),
+      loaded: false,
+    };
     if (source.isModule) {
       modules.add(Object.defineProperty(module.exports, "__esModule", { value: true }));
       this.#open.add(module.exports);
@@ -190,8 +217,10 @@ export class Graph {
   /** @type {(module: Loaded, isAsync: boolean) => unknown} */
   #run(module, isAsync) {
     const { exports, filename: file } = module;
-    const isPure = this.#followsNode(file) && (read(file).isModule || declaredFormat(file) === "module");
-    const importLater = async (/** @type {unknown} */ specifier) => this.import(String(specifier), file);
+    const isPure =
+      this.#followsNode(file) && (read(file).isModule || declaredFormat(file) === "module");
+    const importLater = async (/** @type {unknown} */ specifier) =>
+      this.import(String(specifier), file);
     /** @type {(specifier: string, options?: { importedNames: string[] }) => unknown} */
     const importNow = (specifier, options) => this.#link(specifier, file, options?.importedNames);
     const scope = {
@@ -202,17 +231,30 @@ export class Graph {
       __vite_ssr_import_meta__: importMeta(file),
       __ctxcheck_exporter__: Object.defineProperty,
       babelHelpers,
-      ...(!isPure && { exports, module, require: this.#requireFor(file), __filename: file, __dirname: module.path }),
+      ...(!isPure && {
+        exports,
+        module,
+        require: this.#requireFor(file),
+        __filename: file,
+        __dirname: module.path,
+      }),
     };
-    return compile(file, Object.keys(scope), isAsync)(...Object.values(scope)).call(isPure ? undefined : exports);
+    return compile(
+      file,
+      Object.keys(scope),
+      isAsync,
+    )(...Object.values(scope)).call(isPure ? undefined : exports);
   }
 
   /** @param {string} file */
   #requireFor(file) {
-    return Object.assign((/** @type {string} */ specifier) => this.require(specifier, file, "require"), {
-      resolve: (/** @type {string} */ specifier) => locate(specifier, file, "require"),
-      cache: nativeRequire.cache,
-    });
+    return Object.assign(
+      (/** @type {string} */ specifier) => this.require(specifier, file, "require"),
+      {
+        resolve: (/** @type {string} */ specifier) => locate(specifier, file, "require"),
+        cache: nativeRequire.cache,
+      },
+    );
   }
 }
 
@@ -237,7 +279,10 @@ function importMeta(filename) {
   };
 }
 
-/** Brings the SDK and TypeScript to `createRequire`, and to dependencies. @param {() => Graph} graph */
+/**
+ * Brings the SDK and TypeScript to `createRequire`, and to dependencies.
+ * @param {() => Graph} graph
+ */
 export function hookIntoNode(graph) {
   mapStacks();
   const { _load: load, _resolveFilename: resolveFilename } = internals;
@@ -246,14 +291,23 @@ export function hookIntoNode(graph) {
     const importer = parent?.filename;
     if (isSdk(specifier)) {
       // The oldest host offers the SDK to its own `require` alone, so the package must be installed.
-      if (!settings.loader.strict && rewritten.has(importer ?? "")) resolveFilename.call(Module, specifier, parent);
+      if (!settings.loader.strict && rewritten.has(importer ?? ""))
+        resolveFilename.call(Module, specifier, parent);
       return sdkModule(specifier);
     }
     noticeNewerModule(specifier);
-    const isOurs = importer && rewritten.has(importer) && !isBuiltin(specifier) && !specifier.startsWith("node:");
-    return isOurs ? graph().require(specifier, importer, "require") : load.call(Module, specifier, parent, ...rest);
+    const isOurs =
+      importer &&
+      rewritten.has(importer) &&
+      !isBuiltin(specifier) &&
+      !specifier.startsWith("node:");
+    return isOurs
+      ? graph().require(specifier, importer, "require")
+      : load.call(Module, specifier, parent, ...rest);
   };
   /** @type {(specifier: string, ...rest: unknown[]) => string} */
   internals._resolveFilename = (specifier, ...rest) =>
-    isSdk(specifier) ? sdkModule(specifier) && specifier : resolveFilename.call(Module, specifier, ...rest);
+    isSdk(specifier)
+      ? sdkModule(specifier) && specifier
+      : resolveFilename.call(Module, specifier, ...rest);
 }

@@ -16,7 +16,10 @@ export let lacking;
 /** @param {string} feature */
 export function lack(feature) {
   lacking ??= feature;
-  report({ kind: "unsupplied", name: `${feature} on Node ${process.versions.node} (put Node 24 first on the PATH)` });
+  report({
+    kind: "unsupplied",
+    name: `${feature} on Node ${process.versions.node} (put Node 24 first on the PATH)`,
+  });
 }
 
 /** @param {string} specifier */
@@ -30,6 +33,9 @@ export function noticeOldNode(message) {
   if (global ?? method) lack(global ?? method);
   if (message.includes("NODE_MODULE_VERSION")) {
     lacking ??= "a native addon that was built for another version";
-    report({ kind: "unsupplied", name: "the version of Node for which a native addon was built (run `npm rebuild`)" });
+    report({
+      kind: "unsupplied",
+      name: "the version of Node for which a native addon was built (run `npm rebuild`)",
+    });
   }
 }

@@ -12,7 +12,10 @@ const ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".mjs", ".cjs", ".json"];
 /** @param {string} file */
 export const isTypeScript = (file) => /\.([cm]?ts|tsx)$/.test(file);
 
-/** Whether a file is the author's, and no dependency. @param {string} file */
+/**
+ * Whether a file is the author's, and no dependency.
+ * @param {string} file
+ */
 export function isOwn(file) {
   const { root } = settings.plugin;
   const rest = file.startsWith(root + path.sep) ? file.slice(root.length) : file;
@@ -60,8 +63,14 @@ export function resolve(specifier, importer, how) {
   try {
     return findRequire(name);
   } catch (error) {
-    const inPackages = () => findRequire.paths(name)?.map((folder) => findFile(path.join(folder, name))).find(Boolean);
-    const other = !isPath && (findImport(name, importer) ?? (Object(error).code === "MODULE_NOT_FOUND" && inPackages()));
+    const inPackages = () =>
+      findRequire
+        .paths(name)
+        ?.map((folder) => findFile(path.join(folder, name)))
+        .find(Boolean);
+    const other =
+      !isPath &&
+      (findImport(name, importer) ?? (Object(error).code === "MODULE_NOT_FOUND" && inPackages()));
     if (other) return other;
     throw Object.assign(Object(error), { specifier });
   }

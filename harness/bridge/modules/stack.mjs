@@ -13,7 +13,10 @@ const places = new Map();
 /** @type {Map<string, SourceMap | undefined>} */
 const buildMaps = new Map();
 
-/** The map that the plugin's own build left beside a file. @param {string} file */
+/**
+ * The map that the plugin's own build left beside a file.
+ * @param {string} file
+ */
 function buildMap(file) {
   if (!buildMaps.has(file)) {
     try {
@@ -31,7 +34,8 @@ function locate(file, line, column) {
   const entry = buildMap(file)?.findEntry(line - 1, column - 1);
   if (entry && "originalSource" in entry && entry.originalSource) {
     const source = path.resolve(path.dirname(file), entry.originalSource);
-    if (existsSync(source)) return `${source}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
+    if (existsSync(source))
+      return `${source}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
   }
   return `${file}:${line}:${column}`;
 }

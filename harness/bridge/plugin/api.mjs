@@ -8,7 +8,12 @@ import { createRuntime, expandHome } from "./runtime.mjs";
 
 /** @typedef {import("./registry.mjs").Registry} Registry */
 
-const MEMORY_ONLY = ["registerMemoryCapability", "registerMemoryPromptSection", "registerMemoryFlushPlan", "registerMemoryRuntime"];
+const MEMORY_ONLY = [
+  "registerMemoryCapability",
+  "registerMemoryPromptSection",
+  "registerMemoryFlushPlan",
+  "registerMemoryRuntime",
+];
 
 /**
  * The real members, each with our value if we have one.
@@ -16,7 +21,8 @@ const MEMORY_ONLY = ["registerMemoryCapability", "registerMemoryPromptSection", 
  */
 function fill(shape, ours, name) {
   const members = Object.entries(shape).map(([key, kind]) => {
-    if (typeof kind === "object" && Object.keys(kind).length > 0) return [key, fill(kind, ours?.[key], `${name}.${key}`)];
+    if (typeof kind === "object" && Object.keys(kind).length > 0)
+      return [key, fill(kind, ours?.[key], `${name}.${key}`)];
     if (ours && Object.hasOwn(ours, key)) return [key, ours[key]];
     if (kind !== "function") return [key, {}];
     // What is registered for channels, commands and the like has no part in a context.
@@ -29,37 +35,66 @@ function fill(shape, ours, name) {
 function registerContextEngine(registry, id, factory) {
   const name = typeof id === "string" ? id.trim() : "";
   const help = 'call `api.registerContextEngine("ID", () => engine)`';
-  if (!name) return registry.drop("engine-id-missing", "a context engine is registered without an id", help);
+  if (!name)
+    return registry.drop("engine-id-missing", "a context engine is registered without an id", help);
   if (typeof factory !== "function") {
-    return registry.drop("factory-missing", `the context engine "${name}" is registered without a factory function`, help);
+    return registry.drop(
+      "factory-missing",
+      `the context engine "${name}" is registered without a factory function`,
+      help,
+    );
   }
   if (name === "legacy" && settings.loader.strict) {
-    return registry.drop("engine-id-reserved", 'the engine id "legacy" is the host\'s own', "register the engine under the plugin's id");
+    return registry.drop(
+      "engine-id-reserved",
+      'the engine id "legacy" is the host\'s own',
+      "register the engine under the plugin's id",
+    );
   }
   registry.engines.set(name, factory);
 }
 
-/** @type {(registry: Registry, tool: any, options?: { name?: string, names?: string[] }) => void} */
+/**
+ * @type {(registry: Registry, tool: any, options?: { name?: string, names?: string[] }) => void}
+ */
 function registerTool(registry, tool, options) {
-  const make = typeof tool === "function" ? tool : "contextVersion" in tool ? tool.create.bind(tool) : undefined;
+  const make =
+    typeof tool === "function"
+      ? tool
+      : "contextVersion" in tool
+        ? tool.create.bind(tool)
+        : undefined;
   const given = [...(options?.names ?? []), options?.name, make ? undefined : tool.name];
-  const names = [...new Set(given.filter((name) => typeof name === "string").map((name) => name.trim()))];
+  const names = [
+    ...new Set(given.filter((name) => typeof name === "string").map((name) => name.trim())),
+  ];
   const declared = settings.plugin.tools;
   const undeclared = names.filter((name) => !declared.includes(name));
   if (settings.loader.strict && (declared.length === 0 || undeclared.length > 0)) {
     const what = undeclared.length > 0 ? `the tool ${undeclared.join(", ")}` : "a tool";
     const help = "list every tool's name in `contracts.tools` in openclaw.plugin.json";
-    return registry.drop("tool-undeclared", `${what} is registered but not declared in the manifest`, help);
+    return registry.drop(
+      "tool-undeclared",
+      `${what} is registered but not declared in the manifest`,
+      help,
+    );
   }
   registry.tools.push({ names, make: make ?? (() => tool) });
 }
 
-/** @type {(registry: Registry, name: string, handler: Function, options?: { priority?: number }) => void} */
+/**
+ * @type {(registry: Registry, name: string, handler: Function, options?: { priority?: number }) =>
+ *   void}
+ */
 function on(registry, name, handler, options) {
   const { hooks, blockedHooks } = settings.loader;
   if (!hooks.includes(name)) {
     const message = `OpenClaw ${settings.hostVersion} has no hook named "${String(name)}", so its handler never runs`;
-    return registry.drop("hook-unknown", message, "use a hook that this release has, or drop the handler");
+    return registry.drop(
+      "hook-unknown",
+      message,
+      "use a hook that this release has, or drop the handler",
+    );
   }
   if (Object.hasOwn(blockedHooks, name)) {
     const help = `set plugins.entries.${settings.plugin.id}.hooks.${blockedHooks[name]} to true in openclaw.json`;
@@ -77,7 +112,8 @@ function registerService(registry, service) {
 /** @type {(registry: Registry, events: unknown, handler: unknown, options?: any) => void} */
 function registerHook(_registry, _events, _handler, options) {
   const name = options?.entry?.hook.name ?? options?.name?.trim();
-  if (!name && settings.loader.strict) throw new Error("api.registerHook needs a `name` among its options");
+  if (!name && settings.loader.strict)
+    throw new Error("api.registerHook needs a `name` among its options");
 }
 
 /** @param {string} name */
@@ -94,13 +130,20 @@ export function createApi(registry, mode, kinds) {
     name,
     (/** @type {unknown[]} */ ...args) => {
       if (!registry.isClosed) return register(registry, ...args);
-      const help = "register everything before `register` returns; wait inside the factory, which may be async";
-      registry.drop("late-registration", `api.${name} was called after \`register\` had returned, and is ignored`, help);
+      const help =
+        "register everything before `register` returns; wait inside the factory, which may be async";
+      registry.drop(
+        "late-registration",
+        `api.${name} was called after \`register\` had returned, and is ignored`,
+        help,
+      );
     },
   ]);
   const ours = {
     ...Object.fromEntries(bound),
-    ...Object.fromEntries(kinds.includes("memory") ? [] : MEMORY_ONLY.map((name) => [name, refuseMemory(name)])),
+    ...Object.fromEntries(
+      kinds.includes("memory") ? [] : MEMORY_ONLY.map((name) => [name, refuseMemory(name)]),
+    ),
     id: plugin.id,
     name: plugin.name,
     version: plugin.version ?? undefined,
@@ -113,12 +156,14 @@ export function createApi(registry, mode, kinds) {
     pluginConfig: structuredClone(options ?? undefined),
     logger: createLogger(),
     runtime: createRuntime(),
-    resolvePath: (/** @type {string} */ input) => path.resolve(loader.strict ? plugin.root : ".", expandHome(input.trim())),
+    resolvePath: (/** @type {string} */ input) =>
+      path.resolve(loader.strict ? plugin.root : ".", expandHome(input.trim())),
     lifecycle: {
       signal: registry.lifetime.signal,
       onDispose(/** @type {Function} */ dispose) {
         registry.disposers.push(dispose);
-        return () => void (registry.disposers = registry.disposers.filter((other) => other !== dispose));
+        return () =>
+          void (registry.disposers = registry.disposers.filter((other) => other !== dispose));
       },
     },
   };

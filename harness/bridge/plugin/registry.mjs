@@ -54,7 +54,10 @@ export async function runHook(name, event, context) {
   return results;
 }
 
-/** The tools that one registration offers. @type {(tool: Registry["tools"][number], context?: object) => any[]} */
+/**
+ * The tools that one registration offers.
+ * @type {(tool: Registry["tools"][number], context?: object) => any[]}
+ */
 export function makeTools({ make }, context) {
   const { config, folders } = settings;
   const base = { config, runtimeConfig: config, workspaceDir: folders.workspace, agentId: "main" };
@@ -66,7 +69,9 @@ let lastToolCall = 0;
 /** @type {(name: string, args: unknown, context?: object) => Promise<unknown>} */
 export async function runTool(name, args, context) {
   const offers = registry.tools.filter(({ names }) => names.includes(name));
-  const tool = offers.flatMap((offer) => makeTools(offer, context)).find((made) => made.name === name);
+  const tool = offers
+    .flatMap((offer) => makeTools(offer, context))
+    .find((made) => made.name === name);
   if (!tool) throw new Error(`the plugin offers no tool named "${name}"`);
   return tool.execute(`tool_${++lastToolCall}`, args, new AbortController().signal, () => {});
 }

@@ -13,7 +13,8 @@ const MODEL = { provider: "mock", model: "m" };
 export const expandHome = (input) => input.replace(/^~(?=$|\/)/, () => settings.folders.home);
 
 /** @type {(agent: string | undefined, ...rest: string[]) => string} */
-const inAgent = (agent, ...rest) => path.join(settings.folders.state, "agents", agent || "main", ...rest);
+const inAgent = (agent, ...rest) =>
+  path.join(settings.folders.state, "agents", agent || "main", ...rest);
 
 /** Where the host keeps things, under the names that both `api.runtime` and the SDK use. */
 export const places = {
@@ -23,12 +24,21 @@ export const places = {
   resolveAgentDir: (_config, agent) => inAgent(agent, "agent"),
   /** @type {(store?: string, options?: { agentId?: string }) => string} */
   resolveStorePath: (store, { agentId = "main" } = {}) =>
-    store ? path.resolve(expandHome(store.replaceAll("{agentId}", agentId))) : inAgent(agentId, "sessions", "sessions.json"),
-  /** @type {(id: string, entry?: { sessionFile?: string }, options?: { agentId?: string }) => string} */
-  resolveSessionFilePath: (id, entry, options) => entry?.sessionFile ?? inAgent(options?.agentId, "sessions", `${id}.jsonl`),
+    store
+      ? path.resolve(expandHome(store.replaceAll("{agentId}", agentId)))
+      : inAgent(agentId, "sessions", "sessions.json"),
+  /**
+   * @type {(id: string, entry?: { sessionFile?: string }, options?: { agentId?: string }) =>
+   *   string}
+   */
+  resolveSessionFilePath: (id, entry, options) =>
+    entry?.sessionFile ?? inAgent(options?.agentId, "sessions", `${id}.jsonl`),
 };
 
-/** The scripted model's key, for an engine that calls it with a client of its own. @param {any} request */
+/**
+ * The scripted model's key, for an engine that calls it with a client of its own.
+ * @param {any} request
+ */
 export async function resolveApiKey(request) {
   const provider = request?.provider ?? request?.model?.provider;
   const apiKey = settings.config.models.providers[provider]?.apiKey;
@@ -36,7 +46,10 @@ export async function resolveApiKey(request) {
   return { apiKey, source: "models.json", mode: "api-key" };
 }
 
-/** Rewrites the scratch `openclaw.json`. The running configuration stays as it is. @param {unknown} nextConfig */
+/**
+ * Rewrites the scratch `openclaw.json`. The running configuration stays as it is.
+ * @param {unknown} nextConfig
+ */
 async function writeConfigFile(nextConfig) {
   const file = path.join(settings.folders.state, "openclaw.json");
   fs.writeFileSync(file, JSON.stringify(nextConfig, null, 2));
@@ -59,7 +72,8 @@ export function createRuntime() {
       loadConfig: current,
       writeConfigFile,
       mutateConfigFile,
-      replaceConfigFile: (/** @type {{ nextConfig: unknown }} */ change) => writeConfigFile(change.nextConfig),
+      replaceConfigFile: (/** @type {{ nextConfig: unknown }} */ change) =>
+        writeConfigFile(change.nextConfig),
     },
     llm: { complete: callback("llm.complete") },
     logging: { getChildLogger: () => createLogger(), shouldLogVerbose: () => false },
@@ -68,6 +82,10 @@ export function createRuntime() {
     modelConfig: { resolveDefaultModelForAgent: () => ({ ...MODEL }) },
     channel: { session: places },
     events: { onAgentEvent: subscribe, onSessionTranscriptUpdate: subscribe },
-    modelAuth: { getApiKeyForModel: resolveApiKey, getRuntimeAuthForModel: resolveApiKey, resolveApiKeyForProvider: resolveApiKey },
+    modelAuth: {
+      getApiKeyForModel: resolveApiKey,
+      getRuntimeAuthForModel: resolveApiKey,
+      resolveApiKeyForProvider: resolveApiKey,
+    },
   };
 }

@@ -7,7 +7,8 @@ import { supplied } from "./supplied.mjs";
 const SPECIFIER = /^@?openclaw\/(plugin-sdk(?:\/.+?)?)(?:\.js)?$/;
 
 /** @param {string} specifier */
-export const isSdk = (specifier) => SPECIFIER.test(specifier) && (settings.loader.strict || specifier[0] !== "@");
+export const isSdk = (specifier) =>
+  SPECIFIER.test(specifier) && (settings.loader.strict || specifier[0] !== "@");
 
 /** @type {Map<string, object>} */
 const modules = new Map();
@@ -17,7 +18,8 @@ function provide(exports, name, specifier) {
   const whole = `${name} from ${specifier}`;
   const stub = Object.hasOwn(supplied, name) ? supplied[name] : unsupplied(whole);
   // A constant or a schema is used by being read, and a function only by being called.
-  const isValue = !Object.hasOwn(supplied, name) && /^[A-Z\d_]+$|^[A-Z]\w*Schema$|^z$|^Type$/.test(name);
+  const isValue =
+    !Object.hasOwn(supplied, name) && /^[A-Z\d_]+$|^[A-Z]\w*Schema$|^z$|^Type$/.test(name);
   const get = () => {
     if (isValue) report({ kind: "unsupplied", name: whole });
     return stub;

@@ -12,7 +12,8 @@ export function noteSession(params) {
   const known = entries.get(sessionKey);
   const entry = known?.sessionId === sessionId ? known : { sessionId, updatedAt: 0 };
   entry.updatedAt = Date.now();
-  if (typeof sessionFile === "string" && sessionFile.startsWith("/")) entry.sessionFile = sessionFile;
+  if (typeof sessionFile === "string" && sessionFile.startsWith("/"))
+    entry.sessionFile = sessionFile;
   entries.set(sessionKey, entry);
 }
 
@@ -25,5 +26,6 @@ export const sessions = {
   loadSessionStore: () => structuredClone(Object.fromEntries(entries)),
   /** @param {{ sessionKey: string }} scope */
   getSessionEntry: ({ sessionKey }) => structuredClone(entries.get(sessionKey)),
-  listSessionEntries: () => [...entries].map(([sessionKey, entry]) => ({ sessionKey, entry: { ...entry } })),
+  listSessionEntries: () =>
+    [...entries].map(([sessionKey, entry]) => ({ sessionKey, entry: { ...entry } })),
 };

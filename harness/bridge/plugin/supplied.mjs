@@ -8,11 +8,17 @@ import { registry } from "./registry.mjs";
 import { expandHome, places, resolveApiKey } from "./runtime.mjs";
 import { sessions } from "./sessions.mjs";
 
-const SECRETS = /\b(?:sk-|ghp_|github_pat_|xox[a-z]-|gsk_|AIza|npm_)[\w-]{10,}|(?<=\bBearer )[\w.+/=-]{18,}/g;
+const SECRETS =
+  /\b(?:sk-|ghp_|github_pat_|xox[a-z]-|gsk_|AIza|npm_)[\w-]{10,}|(?<=\bBearer )[\w.+/=-]{18,}/g;
 
 /** @param {unknown} key */
 function parseAgentSessionKey(key) {
-  const [, agentId, rest] = /^agent:([^:]+):(.+)$/.exec(String(key ?? "").trim().toLowerCase()) ?? [];
+  const [, agentId, rest] =
+    /^agent:([^:]+):(.+)$/.exec(
+      String(key ?? "")
+        .trim()
+        .toLowerCase(),
+    ) ?? [];
   return rest ? { agentId, rest } : null;
 }
 
@@ -23,13 +29,22 @@ const configSchema = (jsonSchema, options) => ({
   ...options,
 });
 
-const emptyPluginConfigSchema = () => configSchema({ type: "object", additionalProperties: false, properties: {} });
+const emptyPluginConfigSchema = () =>
+  configSchema({ type: "object", additionalProperties: false, properties: {} });
 
 /** @type {(subsystem: string) => object} */
 function createSubsystemLogger(subsystem) {
   const logger = createLogger(`[${subsystem}] `);
   const child = (/** @type {string} */ name) => createSubsystemLogger(`${subsystem}/${name}`);
-  return { ...logger, subsystem, trace: logger.debug, fatal: logger.error, raw: logger.info, isEnabled: () => true, child };
+  return {
+    ...logger,
+    subsystem,
+    trace: logger.debug,
+    fatal: logger.error,
+    raw: logger.info,
+    isEnabled: () => true,
+    child,
+  };
 }
 
 /** @type {(values: Iterable<string>, options?: object) => object} */
@@ -44,15 +59,23 @@ class KeyedAsyncQueue {
   enqueue(key, job) {
     const result = (this.#tails.get(key) ?? Promise.resolve()).then(job);
     /** @type {Promise<unknown>} */
-    const tail = result.catch(() => {}).then(() => this.#tails.get(key) === tail && this.#tails.delete(key));
+    const tail = result
+      .catch(() => {})
+      .then(() => this.#tails.get(key) === tail && this.#tails.delete(key));
     this.#tails.set(key, tail);
     return result;
   }
 }
 
-/** A tool's argument, if `read` accepts it. @param {(value: unknown) => unknown} read */
+/**
+ * A tool's argument, if `read` accepts it.
+ * @param {(value: unknown) => unknown} read
+ */
 function argumentReader(read) {
-  /** @type {(args: Record<string, unknown>, name: string, options?: { required?: boolean }) => unknown} */
+  /**
+   * @type {(args: Record<string, unknown>, name: string, options?: { required?: boolean }) =>
+   *   unknown}
+   */
   return (args, name, options) => {
     const value = read(args[name]);
     if (value === undefined && options?.required) throw new Error(`${name} required`);
@@ -85,7 +108,10 @@ export const supplied = {
   buildJsonPluginConfigSchema: configSchema,
   /** @type {(schema: any, options?: object) => object} */
   buildPluginConfigSchema: (schema, options) =>
-    configSchema({ type: "object" }, { safeParse: (/** @type {unknown} */ value) => schema.safeParse(value), ...options }),
+    configSchema(
+      { type: "object" },
+      { safeParse: (/** @type {unknown} */ value) => schema.safeParse(value), ...options },
+    ),
   /** @type {(id: string, factory: Function) => object} */
   registerContextEngine(id, factory) {
     if (!task.getStore()?.isDiscovery) registry.engines.set(id, factory);
@@ -98,23 +124,34 @@ export const supplied = {
   prepareMemorySystemPromptAddition: async () => memoryAddition(),
   createSubsystemLogger,
   getChildLogger: () => createLogger(),
-  redactSensitiveText: (/** @type {string} */ text) => text?.replace(SECRETS, (secret) => `${secret.slice(0, 6)}…${secret.slice(-4)}`),
+  redactSensitiveText: (/** @type {string} */ text) =>
+    text?.replace(SECRETS, (secret) => `${secret.slice(0, 6)}…${secret.slice(-4)}`),
   onDiagnosticEvent: () => () => {},
   parseAgentSessionKey,
-  resolveAgentIdFromSessionKey: (/** @type {unknown} */ key) => parseAgentSessionKey(key)?.agentId ?? "main",
+  resolveAgentIdFromSessionKey: (/** @type {unknown} */ key) =>
+    parseAgentSessionKey(key)?.agentId ?? "main",
   resolveDefaultAgentId: () => "main",
-  normalizeAgentId: (/** @type {string | undefined} */ id) => id?.trim().toLowerCase().replace(/[^\w-]+/g, "-") || "main",
+  normalizeAgentId: (/** @type {string | undefined} */ id) =>
+    id
+      ?.trim()
+      .toLowerCase()
+      .replace(/[^\w-]+/g, "-") || "main",
   isCronSessionKey: (/** @type {unknown} */ key) => /^agent:[^:]+:cron:/i.test(String(key).trim()),
-  isSubagentSessionKey: (/** @type {unknown} */ key) => /^(agent:[^:]+:)?subagent:/i.test(String(key).trim()),
+  isSubagentSessionKey: (/** @type {unknown} */ key) =>
+    /^(agent:[^:]+:)?subagent:/i.test(String(key).trim()),
   resolveApiKeyForProvider: resolveApiKey,
   resolvePreferredOpenClawTmpDir: () => process.env.TMPDIR,
   formatErrorMessage: (/** @type {any} */ error) => String(error?.message ?? error),
   generateSecureUuid: () => crypto.randomUUID(),
-  jsonResult: (/** @type {unknown} */ details) => ({ content: [{ type: "text", text: JSON.stringify(details, null, 2) }], details }),
+  jsonResult: (/** @type {unknown} */ details) => ({
+    content: [{ type: "text", text: JSON.stringify(details, null, 2) }],
+    details,
+  }),
   readStringParam: argumentReader(normalizeOptionalString),
   readNumberParam: argumentReader(finiteNumber),
   normalizeOptionalString,
-  isRecord: (/** @type {unknown} */ value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  isRecord: (/** @type {unknown} */ value) =>
+    typeof value === "object" && value !== null && !Array.isArray(value),
   resolveUserPath: (/** @type {string} */ input) => path.resolve(expandHome(input.trim())),
   getRuntimeConfig: () => settings.config,
   loadConfig: () => settings.config,

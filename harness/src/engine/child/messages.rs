@@ -3,6 +3,7 @@
 //! With references, a message crosses once and is then named by a number: its own id if we made
 //! it, and a negative one if the engine did.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde::{Serialize, Serializer};
@@ -28,7 +29,7 @@ pub struct Request<'a> {
     engine: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     memory: Option<&'a str>,
-    params: std::borrow::Cow<'a, Value>,
+    params: Cow<'a, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
     define: Vec<(i64, &'a Value)>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,7 +46,7 @@ impl<'a> Request<'a> {
             instance: invocation.instance,
             engine: invocation.engine.as_deref(),
             memory: invocation.memory.as_deref(),
-            params: std::borrow::Cow::Borrowed(&invocation.params.value),
+            params: Cow::Borrowed(&invocation.params.value),
             define: Vec::new(),
             messages: None,
         }
@@ -60,7 +61,7 @@ impl<'a> Request<'a> {
         {
             params["event"]["messages"] = messages;
         }
-        Self { params: std::borrow::Cow::Owned(params), ..Self::bare(invocation) }
+        Self { params: Cow::Owned(params), ..Self::bare(invocation) }
     }
 }
 

@@ -12,7 +12,7 @@ mod process;
 mod program;
 mod start;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -29,6 +29,9 @@ use crate::trace::{Answer, CallId, Edit, Incident, Loaded};
 
 /// How long `settle` waits for work that may never end.
 const SETTLE_LIMIT: Duration = Duration::from_secs(2);
+/// Once that has not been enough so many times in a row, the work is taken to be a polling loop.
+const MAX_OVERRUNS: u8 = 3;
+const POLLING_LIMIT: Duration = Duration::from_millis(20);
 const SETTLE_PAUSE: Duration = Duration::from_millis(1);
 
 pub(super) struct ChildDriver {
@@ -38,6 +41,7 @@ pub(super) struct ChildDriver {
     history: RefCell<History>,
     /// What processes that have been stopped had covered.
     earlier: RefCell<Coverage>,
+    overruns: Cell<u8>,
 }
 
 struct Running {
@@ -55,8 +59,15 @@ enum History {
 
 impl ChildDriver {
     pub fn new(launch: Launch, program: Program) -> Self {
-        let (running, earlier) = Default::default();
-        Self { launch, program, running, history: RefCell::new(History::Unstarted), earlier }
+        let (running, earlier, overruns) = Default::default();
+        Self {
+            launch,
+            program,
+            running,
+            history: RefCell::new(History::Unstarted),
+            earlier,
+            overruns,
+        }
     }
 
     fn running(&self) -> Option<Rc<Running>> {
@@ -187,14 +198,18 @@ impl Driver for ChildDriver {
     async fn settle(&self) {
         let Some(running) = self.running() else { return };
         let (link, began) = (&running.process.link, Instant::now());
-        while link.is_open() && began.elapsed() < SETTLE_LIMIT {
+        let limit = if self.overruns.get() < MAX_OVERRUNS { SETTLE_LIMIT } else { POLLING_LIMIT };
+        while link.is_open() {
             // What ends while the process is being asked may give it more to do.
             let is_awaiting = || self.launch.backend.is_busy() || link.awaits_host();
             let was_awaiting = is_awaiting();
             let is_working = running.can_settle
                 && self.control(link, "settle").await.is_some_and(|state| state["busy"] == true);
             if !(was_awaiting || is_working || is_awaiting()) {
-                break;
+                return self.overruns.set(0);
+            }
+            if began.elapsed() >= limit {
+                return self.overruns.update(|count| count.saturating_add(1));
             }
             tokio::time::sleep(SETTLE_PAUSE).await;
         }

@@ -1,5 +1,6 @@
 //! Starts an engine's process, and carries bytes to and from it.
 
+use std::cell::RefCell;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
@@ -13,7 +14,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
-use tokio::task::JoinSet;
+use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
 use super::group::Group;
@@ -34,8 +35,8 @@ const GRACE: Duration = Duration::from_millis(500);
 pub struct Process {
     pub link: Rc<Link>,
     pid: u32,
-    tasks: std::cell::RefCell<JoinSet<()>>,
-    watcher: std::cell::RefCell<Option<tokio::task::JoinHandle<()>>>,
+    tasks: RefCell<JoinSet<()>>,
+    watcher: RefCell<Option<JoinHandle<()>>>,
 }
 
 type Reader = Box<dyn AsyncRead + Unpin>;
@@ -105,7 +106,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.link.close("was stopped by the host".into());
-        self.watcher.take().inspect(tokio::task::JoinHandle::abort);
+        self.watcher.take().inspect(JoinHandle::abort);
     }
 }
 

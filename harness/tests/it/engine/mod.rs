@@ -1,5 +1,6 @@
 //! The drivers, against small plugins that each test writes.
 
+mod command;
 mod exec;
 mod faults;
 mod finding;
