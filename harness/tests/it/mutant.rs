@@ -155,7 +155,7 @@ fn every_change_applies_and_parses() {
         try { file.endsWith('.json') ? JSON.parse(text) : new vm.SourceTextModule(text); }
         catch (error) { console.log(file, error.message); }
     }";
-    let changes = [Mutant::all(), Mutant::variants()].concat();
+    let changes = [Mutant::all(), Mutant::variants(), Mutant::read_folder("hidden")].concat();
     let built: Vec<_> = changes.iter().map(Mutant::build).collect();
     let mut node = Command::new("node");
     node.args(["--experimental-vm-modules", "--eval", PARSE]);
