@@ -6,7 +6,7 @@ import { types } from "node:util";
 const MAX_PROBES = 1 << 20;
 const MAX_TEXT = 200;
 const MAX_KEYS = 32;
-const MAX_OPERANDS = 96;
+const MAX_OPERANDS = 192;
 
 /** @typedef {string | number | { pattern: string }} Wanted */
 /** @typedef {{ site: number, seen: string | number | null, wanted: Wanted }} Operands */

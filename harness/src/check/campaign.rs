@@ -9,7 +9,7 @@ use serde::Serialize;
 /// What a fuzzing campaign did.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct CampaignFigures {
-    pub seed: u32,
+    pub seed: u64,
     /// Whether the engine's own code guided the search. If not, cases were generated blindly.
     pub guided: bool,
     /// How many cases were played.

@@ -28,4 +28,4 @@ pub use self::report::{
 pub use self::run::run;
 pub use self::stage::{Played, Sighting, Stage, judge};
 pub use self::tally::Tally;
-pub use self::workers::on_local_runtime;
+pub use self::workers::{in_parallel, on_local_runtime};

@@ -38,7 +38,7 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
 
     let (losses, hasty, leads, hangs) = Default::default();
     let run = Run { plan, watcher, losses, hasty, tally: Mutex::new(Tally::new()), leads, hangs };
-    workers::map(&units, plan.jobs, async |(host, group)| {
+    workers::in_parallel(&units, plan.jobs, async |(host, group)| {
         tokio::select! {
             biased;
             () = plan.interrupt.raised() => Ok(()),
@@ -49,7 +49,8 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
     let mut findings = std::mem::take(&mut *lock(&run.hangs));
     let mut leads = std::mem::take(&mut *lock(&run.leads));
     leads.retain(|lead| !findings.iter().any(|finding| finding.is_of(&lead[0].violation)));
-    findings.extend(workers::map(&leads, plan.jobs, async |lead| confirm(plan, lead).await)?);
+    findings
+        .extend(workers::in_parallel(&leads, plan.jobs, async |lead| confirm(plan, lead).await)?);
     Ok(lock(&run.tally).report(plan, findings))
 }
 

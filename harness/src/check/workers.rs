@@ -14,7 +14,7 @@ pub fn on_local_runtime<T>(future: impl Future<Output = T>) -> T {
 }
 
 /// Does the work for each item on up to `jobs` threads. The results are in the items' order.
-pub(super) fn map<I: Sync, T: Send>(
+pub fn in_parallel<I: Sync, T: Send>(
     items: &[I],
     jobs: usize,
     work: impl AsyncFn(&I) -> Result<T, DriverError> + Sync,

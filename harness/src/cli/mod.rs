@@ -3,8 +3,10 @@
 mod baseline;
 mod common;
 mod completions;
+mod corpus;
 mod explain;
 mod failure;
+mod fuzz;
 mod init;
 mod output;
 mod print;
@@ -38,6 +40,8 @@ pub struct Cli {
 enum Command {
     /// Drive an engine through scripted lifecycles, and report its faults
     Run(run::Args),
+    /// Search for faults that no script foresaw, guided by the engine's own code
+    Fuzz(fuzz::Args),
     /// Play a saved finding again
     Replay(replay::Args),
     /// List the rules
@@ -48,6 +52,8 @@ enum Command {
     Init(init::Args),
     /// Record today's findings, so that only new ones fail a run
     Baseline(baseline::Args),
+    /// Merge, minimise and measure the cases that searches keep
+    Corpus(corpus::Args),
     /// Compare what the model gets in each scenario with kept snapshots
     Snapshots(snapshots::Args),
     /// Print a JSON schema, for an editor or a program
@@ -59,11 +65,13 @@ enum Command {
 pub fn main() -> ExitCode {
     let ended = failure::catch(|| match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Fuzz(args) => fuzz::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Init(args) => init::run(args),
         Command::Baseline(args) => baseline::run(args),
+        Command::Corpus(args) => corpus::run(args),
         Command::Snapshots(args) => snapshots::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),

@@ -1,8 +1,28 @@
 //! Scenarios that nobody wrote: generated, then mutated under the guidance of the engine's own code.
 
+mod campaign;
+mod case;
+mod corpus;
 mod dice;
+pub mod features;
 pub mod generate;
+mod leads;
 mod legal;
+mod mutate;
+pub mod parents;
+mod place;
+mod player;
+mod reach;
+mod search;
+mod survey;
 
+pub use self::campaign::{Campaign, Onlooker, Outcome, Standing};
+pub use self::case::{Case, Kind};
+pub use self::corpus::{Contents, Corpus, CorpusError};
 pub use self::dice::Dice;
 pub use self::generate::seeded;
+pub use self::legal::is_legal;
+pub use self::player::{Play, Player};
+pub use self::reach::Reach;
+pub use self::search::{Search, Space};
+pub use self::survey::Survey;

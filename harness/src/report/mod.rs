@@ -17,6 +17,7 @@ mod words;
 pub use self::context::context;
 pub use self::inert::{inert, inert_line};
 pub use self::json::schema;
+pub use self::text::coverage_table;
 use crate::check::Report;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -77,6 +77,10 @@ fn host_row(report: &Report, host: HostId) -> Vec<String> {
 /// What a campaign reached of each of the engine's files.
 pub fn coverage(report: &Report) -> Vec<Vec<String>> {
     let files = report.campaign.as_ref().map_or(&[][..], |campaign| &campaign.coverage);
+    coverage_of(files)
+}
+
+pub fn coverage_of(files: &[FileCoverage]) -> Vec<Vec<String>> {
     if files.is_empty() {
         return Vec::new();
     }

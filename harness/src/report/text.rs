@@ -4,7 +4,7 @@ use annotate_snippets::{self as snippets, AnnotationKind, Group, Origin, Rendere
 use anstyle::{AnsiColor, Style};
 
 use super::{inert_line, tables, words};
-use crate::check::{Excerpt, Finding, Report, Verdict};
+use crate::check::{Excerpt, FileCoverage, Finding, Report, Verdict};
 use crate::config::Level;
 use crate::contract::Method;
 
@@ -108,6 +108,10 @@ fn in_brief(finding: &Finding) -> String {
     } else {
         format!("{first}\n  = help: {}", inert_line(&finding.help))
     }
+}
+
+pub fn coverage_table(files: &[FileCoverage]) -> String {
+    table(&tables::coverage_of(files))
 }
 
 fn table(rows: &[Vec<String>]) -> String {

@@ -5,6 +5,7 @@ mod as_saved;
 mod baseline;
 mod docs;
 mod engine;
+mod fuzz;
 mod imports;
 mod init;
 mod library;

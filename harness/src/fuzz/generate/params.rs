@@ -55,12 +55,15 @@ pub fn scenario() -> impl Strategy<Value = Scenario> {
 pub fn call() -> impl Strategy<Value = RawCall> {
     select(&METHODS[..]).prop_flat_map(|method| {
         vec(edit(method), 1..=2).prop_map(move |edits| {
-            let mut call =
-                RawCall { session: None, method, set: BTreeMap::new(), remove: Vec::new() };
+            let mut call = unedited(method);
             edits.into_iter().for_each(|edit| apply(&mut call, edit));
             call
         })
     })
+}
+
+pub fn unedited(method: Method) -> RawCall {
+    RawCall { session: None, method, set: BTreeMap::new(), remove: Vec::new() }
 }
 
 /// Adds an edit to a call, in place of any edit of the same field or of one around or within it.

@@ -1,0 +1,116 @@
+//! The comparisons that a search has not yet tried to satisfy. Each new one is tried at once, in
+//! every field that it may concern, so that a rare string costs a few cases and not thousands.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use super::place::{Hint, Knob, Placement};
+use super::{Case, Dice, Kind};
+use crate::engine::Operands;
+
+const MAX_WAITING: usize = 4_096;
+/// A site that wants more strings than this is comparing data with data.
+const MAX_STRINGS: usize = 48;
+const MAX_NUMBERS: usize = 3;
+const MAX_CORRECTIONS: u8 = 4;
+
+#[derive(Default)]
+pub struct Leads {
+    /// Edits of fields that the engine was seen to read. The newest go first, to follow a chain of
+    /// conditions to its end.
+    likely: VecDeque<Lead>,
+    guesses: VecDeque<Lead>,
+    tried: HashMap<u32, HashSet<String>>,
+}
+
+#[derive(Clone)]
+pub struct Lead {
+    base: Arc<Case>,
+    placement: Placement,
+    site: u32,
+    /// Where a knob stood before, and how far the comparison was from equal then.
+    before: Option<(f64, f64)>,
+    corrections: u8,
+}
+
+impl Lead {
+    /// `None` if the edit changes nothing.
+    pub fn case(&self) -> Option<Case> {
+        let mut case = (*self.base).clone();
+        self.placement.apply(&mut case.scenario, None);
+        (case != *self.base).then_some(case)
+    }
+}
+
+impl Leads {
+    pub fn knows(&self, site: u32) -> bool {
+        self.tried.contains_key(&site)
+    }
+
+    pub fn meet(&mut self, site: u32) {
+        self.tried.entry(site).or_default();
+    }
+
+    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, dice: &mut Dice) {
+        let raw = base.kind() == Kind::Params;
+        let tried = self.tried.entry(hint.site).or_default();
+        let limit = if hint.wanted.is_number() { MAX_NUMBERS } else { MAX_STRINGS };
+        if tried.len() >= limit || !tried.insert(format!("{} {:?} {raw}", hint.wanted, hint.fields))
+        {
+            return;
+        }
+        for placement in hint.placements(&base.scenario, raw, dice) {
+            let (is_likely, before) = match &placement {
+                Placement::Words { .. } => (!hint.fields.is_empty(), None),
+                Placement::Number { knob, .. } => (false, knob.get(&base.scenario).zip(hint.gap)),
+                Placement::Parameter { .. } => (false, None),
+            };
+            let queue = if is_likely { &mut self.likely } else { &mut self.guesses };
+            queue.push_front(Lead {
+                base: base.clone(),
+                placement,
+                site: hint.site,
+                before,
+                corrections: 0,
+            });
+            queue.truncate(MAX_WAITING);
+        }
+    }
+
+    /// A lead, or `None` when it is the turn of random mutation.
+    pub fn next(&mut self, dice: &mut Dice) -> Option<Lead> {
+        let likely = dice.percent(60).then(|| self.likely.pop_front()).flatten();
+        likely.or_else(|| dice.percent(50).then(|| self.guesses.pop_front()).flatten())
+    }
+
+    /// If turning a knob moved its comparison, aims again along the line through both results.
+    pub fn correct(&mut self, lead: Lead, operands: &[Operands]) {
+        let Placement::Number { knob, value } = lead.placement else { return };
+        let gap = operands.iter().find(|pair| pair.site == lead.site).and_then(Hint::gap);
+        let Some(gap) = gap.filter(|_| lead.corrections < MAX_CORRECTIONS) else { return };
+        let (aim, corrections) = match lead.before {
+            Some((_, old_gap)) if old_gap == gap => return,
+            // Equal now, and one step further for `<` and `>`.
+            _ if gap == 0.0 => {
+                let direction = lead.before.map_or(1.0, |(old, _)| (value - old).signum());
+                (value + direction * step_of(knob), MAX_CORRECTIONS)
+            }
+            Some((old, old_gap)) => {
+                (value + gap * (value - old) / (old_gap - gap), lead.corrections + 1)
+            }
+            None => (value + gap, MAX_CORRECTIONS - 1),
+        };
+        let aim = if aim.round() == value.round() { value + (aim - value).signum() } else { aim };
+        let placement = Placement::Number { knob, value: aim.round() };
+        self.likely.push_front(Lead { placement, before: Some((value, gap)), corrections, ..lead });
+    }
+}
+
+/// The least turn of a knob that changes what the engine sees.
+fn step_of(knob: Knob) -> f64 {
+    match knob {
+        Knob::Window => 2.0,
+        Knob::Tokens(_) => 20.0,
+        _ => 1.0,
+    }
+}

@@ -1,0 +1,141 @@
+//! Playing one case after another in plugin processes that last a while, but not for ever.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Case, Kind};
+use crate::check::{Plan, Played, Stage};
+use crate::contract::HostId;
+use crate::engine::{Coverage, DriverError};
+use crate::scenario::Scenario;
+use crate::trace::{Answer, End, Trace};
+
+/// A process and its files are replaced once they have worked this many times longer than they took
+/// to start. So a growing store slows few cases, and starting afresh costs a small, fixed share.
+const LIFE_IN_STARTS: u32 = 25;
+const MAX_CASES: usize = 2_000;
+/// How many of a process's last cases are kept, for a finding that does not show alone.
+const REMEMBERED: usize = 20;
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
+const DEADLINE_IN_SLOWEST_CALLS: u32 = 5;
+
+pub struct Player {
+    /// Its deadline shortens after a hang.
+    plan: Plan,
+    whole_deadline: Duration,
+    /// Malformed calls get processes of their own, so that no legal case is blamed for their damage.
+    processes: BTreeMap<(Kind, HostId), Process>,
+    /// The longest that a call, or a start, has taken and still come to an end.
+    slowest: Duration,
+}
+
+struct Process {
+    stage: Stage,
+    deadline: Duration,
+    recent: VecDeque<Scenario>,
+    cases: usize,
+    first_case: Duration,
+    busy: Duration,
+    was_lost: bool,
+}
+
+pub struct Play {
+    pub played: Played,
+    pub coverage: Option<Coverage>,
+    /// Whether a call was given up on before the configured deadline.
+    pub cut_short: bool,
+}
+
+impl Player {
+    pub fn new(plan: &Plan) -> Self {
+        let whole_deadline = plan.setup.config.limits.deadline();
+        Self {
+            plan: plan.clone(),
+            whole_deadline,
+            processes: BTreeMap::new(),
+            slowest: Duration::ZERO,
+        }
+    }
+
+    pub async fn play(&mut self, case: &Case) -> Result<Play, DriverError> {
+        let (mut process, scenario) = (self.process_for(case).await?, case.named());
+        let start = Instant::now();
+        let played = process.stage.play(&self.plan, &scenario).await?;
+        let coverage = process.stage.host.coverage().await;
+        process.note(scenario, &played.trace, start.elapsed());
+        let stalled = has_stalled(&played.trace);
+        if stalled {
+            self.shorten_deadline();
+        } else {
+            let calls = played.trace.calls().map(|(_, call)| call.elapsed);
+            self.slowest = calls.fold(self.slowest.max(process.first_case), Duration::max);
+        }
+        let cut_short = stalled && process.deadline < self.whole_deadline;
+        self.processes.insert((case.kind(), case.host), process);
+        Ok(Play { played, coverage, cut_short })
+    }
+
+    /// What the process of the case that was just played had played before it.
+    pub fn before(&self, case: &Case) -> Vec<Scenario> {
+        let process = self.processes.get(&(case.kind(), case.host));
+        let mut earlier: Vec<_> =
+            process.iter().flat_map(|process| process.recent.clone()).collect();
+        earlier.pop();
+        earlier
+    }
+
+    pub async fn close(self) {
+        for process in self.processes.into_values() {
+            process.stage.close().await;
+        }
+    }
+
+    async fn process_for(&mut self, case: &Case) -> Result<Process, DriverError> {
+        let deadline = self.plan.setup.config.limits.deadline();
+        if let Some(process) = self.processes.remove(&(case.kind(), case.host)) {
+            if !process.is_spent() && process.deadline <= deadline {
+                return Ok(process);
+            }
+            process.stage.close().await;
+        }
+        let stage = Stage::open(&self.plan, case.host).await?;
+        let (recent, cases, first_case, busy, was_lost) = Default::default();
+        Ok(Process { stage, deadline, recent, cases, first_case, busy, was_lost })
+    }
+
+    /// A search meets a hang again and again, and cannot wait out the whole deadline each time.
+    fn shorten_deadline(&mut self) {
+        let enough = (self.slowest * DEADLINE_IN_SLOWEST_CALLS).max(SHORTEST_DEADLINE);
+        if enough < self.whole_deadline {
+            Arc::make_mut(&mut self.plan.setup.config).limits.deadline_seconds =
+                enough.as_secs_f64();
+        }
+    }
+}
+
+impl Process {
+    /// What a dying process left on disk is no fair start for other cases.
+    fn is_spent(&self) -> bool {
+        self.was_lost || self.cases >= MAX_CASES || self.busy > self.first_case * LIFE_IN_STARTS
+    }
+
+    fn note(&mut self, scenario: Scenario, trace: &Trace, elapsed: Duration) {
+        if self.cases == 0 {
+            self.first_case = elapsed;
+        }
+        self.cases += 1;
+        self.busy += elapsed;
+        self.was_lost = trace.end == End::EngineLost || trace.loaded.refusal.is_some();
+        self.recent.push_back(scenario);
+        if self.recent.len() > REMEMBERED {
+            self.recent.pop_front();
+        }
+    }
+}
+
+fn has_stalled(trace: &Trace) -> bool {
+    let while_loading =
+        trace.loaded.refusal.as_ref().is_some_and(|refusal| refusal.cause == "load-stalled");
+    while_loading || trace.calls().any(|(_, call)| matches!(call.answer, Answer::Stalled(_)))
+}

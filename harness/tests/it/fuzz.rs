@@ -1,0 +1,187 @@
+//! `ctxcheck fuzz` and `ctxcheck corpus`, as a user runs them. Searches end by count, not by time.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use ctxcheck::fuzz::Corpus;
+use ctxcheck::scenario::Scenario;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use crate::user::{Folder, Ran};
+
+const ASSEMBLE: &str = "const messages = messagesOf(params);";
+const FUZZ: &str = "fuzz . --seed 1 --jobs 1 --host 2026.9 --format json";
+
+/// The delegating engine, with more code at the start of `assemble`.
+fn engine(code: &str) -> Folder {
+    let folder = Folder::empty();
+    folder.copy("harness/engines/delegating", ".");
+    let text = "const text = String(params.prompt);";
+    folder.edit("index.js", ASSEMBLE, &format!("{ASSEMBLE}\n{text}\n{code}"));
+    folder
+}
+
+fn findings(report: &Value) -> Vec<&Value> {
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["fails"] == true)
+        .collect()
+}
+
+fn cases_in(folder: &Folder, corpus: &str) -> usize {
+    let contents = Corpus::open(&folder.path(corpus)).unwrap().read().unwrap();
+    assert_eq!(contents.skipped, Vec::<String>::new());
+    contents.entries.len()
+}
+
+fn lines_run(lcov: &str) -> BTreeSet<(&str, &str)> {
+    let records = lcov.split("SF:").filter_map(|record| record.split_once('\n'));
+    let lines = records.flat_map(|(file, record)| record.lines().map(move |line| (file, line)));
+    let counts =
+        lines.filter_map(|(file, line)| Some((file, line.strip_prefix("DA:")?.split_once(',')?)));
+    counts.filter(|(_, (_, count))| *count != "0").map(|(file, (line, _))| (file, line)).collect()
+}
+
+/// Starts an endless campaign, and gives it back once it has saved a finding, with the replay command.
+fn until_found(folder: &Folder) -> (Child, String) {
+    let mut command = folder.command(&format!("{FUZZ} --time 1h --corpus corpus"));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "seed: 1");
+    let replay = lines.find_map(|line| Some(line.split_once(": ctxcheck ")?.1.to_owned()));
+    (child, replay.unwrap())
+}
+
+#[test]
+fn guidance_finds_what_blind_generation_misses_and_the_finding_replays() {
+    let folder = engine(
+        r#"if (text.startsWith("rare-") && text.includes("words")) throw new Error("hidden");"#,
+    );
+    let search = format!("{FUZZ} --target lifecycle --fail-fast");
+    let blind = folder.ctxcheck(&format!("{search} --cases 100 --blind")).exits(0).json();
+    assert_eq!(blind["campaign"]["guided"], false);
+
+    let report = folder.ctxcheck(&format!("{search} --cases 2000")).exits(1).json();
+    let finding = findings(&report)[0];
+    assert_eq!(finding["rule"], "lifecycle/throws");
+    let replay = finding["replay"].as_str().unwrap().strip_prefix("ctxcheck ").unwrap();
+    let saved = Scenario::read(&folder.path(replay.strip_prefix("replay ").unwrap())).unwrap();
+    assert_eq!(saved.steps.len(), 1);
+    folder.ctxcheck(replay).exits(1).says("hidden").says("index.js:");
+}
+
+#[test]
+fn the_search_goes_on_after_a_hang_and_an_exit() {
+    let folder = engine(
+        r#"if (text.startsWith("spin-now")) for (;;);
+           if (text.startsWith("exit-now")) process.exit(7);"#,
+    );
+    folder.write("ctxcheck.toml", "[limits]\ndeadline-seconds = 3\n");
+    let report = folder.ctxcheck(&format!("{FUZZ} --target lifecycle --cases 150")).exits(1).json();
+    let messages =
+        format!("{:?}", findings(&report).iter().map(|it| &it["message"]).collect::<Vec<_>>());
+    assert!(messages.contains("code 7") && messages.contains("3 s"), "{messages}");
+    assert_eq!(report["campaign"]["cases"], 150);
+}
+
+#[test]
+fn a_finding_says_that_no_host_sends_its_input() {
+    let folder = engine("if (params.tokenBudget < 0) process.exit(1);");
+    let report = folder
+        .ctxcheck(&format!("{FUZZ} --target params --fail-fast --cases 5000"))
+        .exits(1)
+        .json();
+    let message = findings(&report)[0]["message"].as_str().unwrap();
+    assert!(message.contains("no host sends"), "{message}");
+}
+
+#[test]
+fn merged_shards_cover_what_each_did_and_minimising_keeps_it() {
+    let folder = engine("");
+    let mut apart = Vec::new();
+    for shard in 1..=2 {
+        let files = format!("--corpus shard{shard} --lcov shard.info");
+        folder.ctxcheck(&format!("{FUZZ} --cases 60 --shard {shard}/2 {files}")).exits(0);
+        apart.push(folder.read("shard.info"));
+    }
+    folder.ctxcheck("corpus merge shard1 shard2 --into all").exits(0);
+    let merged = cases_in(&folder, "all");
+    assert!(merged > cases_in(&folder, "shard1").max(cases_in(&folder, "shard2")));
+    folder.ctxcheck("corpus minimise . --corpus all --jobs 2").exits(0);
+    assert!(cases_in(&folder, "all") < merged);
+    folder
+        .ctxcheck("corpus coverage . --corpus all --lcov all.info")
+        .exits(0)
+        .says("lib/messages.js");
+    let all = folder.read("all.info");
+    for shard in &apart {
+        assert!(lines_run(shard).len() > 20 && lines_run(shard).is_subset(&lines_run(&all)));
+    }
+}
+
+#[test]
+fn a_killed_campaign_loses_nothing_and_resumes() {
+    let folder = engine(r#"if (text.startsWith("rare-words")) throw new Error("hidden");"#);
+    let (mut campaign, replay) = until_found(&folder);
+    campaign.kill().unwrap();
+    campaign.wait().unwrap();
+    folder.ctxcheck(&replay).exits(1).says("hidden");
+    let saved = cases_in(&folder, "corpus");
+    // Without guidance, only a saved case can show the fault again.
+    folder
+        .ctxcheck(&format!("{FUZZ} --corpus corpus --blind --cases {saved}"))
+        .exits(1)
+        .says("hidden");
+}
+
+#[test]
+fn an_interrupted_campaign_reports_what_it_found() {
+    let folder = engine(r#"if (text.startsWith("rare-words")) throw new Error("hidden");"#);
+    let (campaign, _) = until_found(&folder);
+    kill(Pid::from_raw(campaign.id().cast_signed()), Signal::SIGINT).unwrap();
+    let output = campaign.wait_with_output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &report["interrupted"]), (Some(1), &Value::Bool(true)));
+    assert_eq!(report["campaign"]["corpus"], cases_in(&folder, "corpus"));
+}
+
+#[test]
+fn an_engine_without_coverage_is_said_to_be_unguided() {
+    let folder = Folder::empty();
+    folder
+        .ctxcheck("fuzz builtin:legacy --seed 1 --cases 30 --jobs 2")
+        .exits(0)
+        .says("the search was unguided");
+}
+
+#[test]
+fn a_plugin_that_does_not_load_ends_the_search() {
+    let folder = engine("syntax error");
+    let report = folder.ctxcheck(&format!("{FUZZ} --time 1h")).exits(1).json();
+    assert_eq!(findings(&report)[0]["rule"], "activation/load-failed");
+}
+
+#[test]
+fn the_search_needs_no_libfuzzer() {
+    let folder = engine("");
+    std::fs::copy(env!("CARGO_BIN_EXE_ctxcheck"), folder.path("ctxcheck")).unwrap();
+    let mut command = folder.program("sh");
+    let alone =
+        Ran::of(command.args(["-c", &format!("exec ./ctxcheck {FUZZ} --cases 20")])).exits(0);
+    assert_eq!(alone.says("is not installed beside ctxcheck").json()["campaign"]["guided"], true);
+}
+
+#[test]
+fn bad_arguments_are_refused_before_any_work() {
+    let folder = engine("");
+    folder.ctxcheck("fuzz . --time soon").exits(2).says("such as 90s");
+    folder.ctxcheck("fuzz . --corpus index.js").exits(2).says("cannot write to it");
+    folder.ctxcheck("fuzz . --lcov lib").exits(2).says("cannot write lib");
+    folder.ctxcheck("corpus merge lib --into all").exits(2).says("corpus.toml");
+    assert!(!folder.path("all").exists());
+}
