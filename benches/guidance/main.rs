@@ -1,0 +1,52 @@
+//! What guidance finds, and what it costs.
+//!
+//! `cargo bench --bench guidance -- [cost] [model-test] [guided] [blind] [MUTANT]...` runs the named
+//! parts, on the named mutants, or all. `SEEDS` (5) and `SECONDS_PER_SEED` (30) bound the searches.
+
+mod cost;
+mod finding;
+#[path = "../../harness/tests/it/mutant.rs"]
+#[allow(unused, reason = "the tests use the rest")]
+mod mutant;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ctxcheck::check::Plan;
+use ctxcheck::config::{self, Config};
+use ctxcheck::engine::Target;
+use ctxcheck::host::Setup;
+
+const PARTS: [&str; 4] = ["cost", "model-test", "guided", "blind"];
+
+fn main() {
+    let words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
+    let (parts, mutants): (Vec<_>, Vec<_>) = words.partition(|word| PARTS.contains(&word.as_str()));
+    let wants = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
+    if wants("cost") {
+        cost::of_guidance();
+    }
+    if wants("model-test") {
+        cost::beside_a_model_test();
+    }
+    let modes: Vec<_> = ["guided", "blind"].into_iter().filter(|mode| wants(mode)).collect();
+    if !modes.is_empty() {
+        finding::times(&modes, &mutants);
+    }
+}
+
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// One job on the plugin in this folder, with its own configuration.
+fn plan(folder: &Path) -> Plan {
+    let target = Target::find(&folder.to_string_lossy()).expect("the folder holds a plugin");
+    let config = Config::read(&[folder.join(config::FILE_NAME)]).expect("it has a configuration");
+    Plan { jobs: 1, ..Plan::new(Setup::new(target, Arc::new(config))) }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
