@@ -1,0 +1,6 @@
+//! What the fuzz targets share.
+
+pub mod engine;
+pub mod host;
+mod runner;
+pub mod value;
