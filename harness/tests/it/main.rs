@@ -6,6 +6,7 @@ mod baseline;
 mod docs;
 mod engine;
 mod fuzz;
+mod host;
 mod imports;
 mod init;
 mod library;

@@ -70,6 +70,7 @@ function withFaults(name, method, setup) {
     if (setup.read?.includes(name)) await readAll(params);
     if (fault.awaitAbort && !params.abortSignal.aborted) await once(params.abortSignal, "abort");
     if (fault.sleep) await sleep(fault.sleep);
+    if (setup.logs?.includes(name)) console.log(`probe finished ${name}`);
     if (fault.exit) process.exit(1);
     if (fault.throw) throw new Error(`probe: ${name}`);
     return "result" in fault ? (fault.result ?? undefined) : method(params);
