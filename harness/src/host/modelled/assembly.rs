@@ -6,6 +6,8 @@ use super::Flow;
 use super::compaction::Order;
 use super::feed::Batch;
 use super::invoke::Heard;
+use super::messages::with_media;
+use super::opening::Prompt;
 use super::params::with;
 use super::profile::{LoopAssemble, Precheck};
 use super::repair;
@@ -23,7 +25,7 @@ pub struct Context {
     /// The rest of its result.
     pub result: Value,
     pub addition: String,
-    pub prompt: String,
+    pub prompt: Prompt,
     /// The prompt as the model gets it, and as the transcript holds it.
     pub shown: Option<Message>,
     pub stored: Option<Message>,
@@ -55,18 +57,18 @@ impl Context {
 
 impl Run<'_> {
     /// The `assemble` that opens an attempt. If it gives no list, the host's history stands.
-    pub async fn assemble_first(&self, history: Vec<Message>, prompt: String) -> Flow<Context> {
+    pub async fn assemble_first(&self, history: Vec<Message>, prompt: Prompt) -> Flow<Context> {
         let gateway = self.gateway;
         let mut context = Context { history, prompt, ..Context::default() };
         let mut output = None;
         if let Some(lease) =
             self.engine().filter(|_| gateway.runtime().supplies(Capability::AssembleBeforePrompt))
         {
-            let (scope, budget) = (self.fenced(), self.budget.for_history(&context.prompt));
+            let (scope, budget) = (self.fenced(), self.budget.for_history(&context.prompt.whole));
             let limits = (budget, Some(self.budget.reserve));
             let mut params =
                 gateway.assemble_params(&scope, context.history.clone(), budget, limits);
-            params.value = with(params.value, gateway.prompt_params(&context.prompt));
+            params.value = with(params.value, gateway.prompt_params(&context.prompt.whole));
             params.value["runtimeContext"] = js::undefined();
             let heard = gateway.call(&scope, lease, Method::Assemble, params).await?;
             context.apply_edits(&heard);
@@ -74,6 +76,7 @@ impl Run<'_> {
         }
         context.assembled =
             repair::pair(output.as_ref().map_or(&context.history, |(messages, _)| messages));
+        context.assembled.iter_mut().for_each(|message| *message = with_media(message));
         if let Some((_, result)) = output {
             context.addition = js::text(&result["systemPromptAddition"]).unwrap_or_default().into();
             context.result = result;
@@ -121,7 +124,7 @@ impl Run<'_> {
         if may_hide_overflow {
             size = size.max(tokens::of_messages(&context.history));
         }
-        if size <= self.budget.for_history(&context.prompt) {
+        if size <= self.budget.for_history(&context.prompt.whole) {
             return Ok(false);
         }
         self.has_prechecked = true;
@@ -158,12 +161,10 @@ impl Run<'_> {
             _ => (self.scope.clone(), context.assembled.clone()),
         };
         let mut appended = context.pending();
-        appended.extend(
-            self.profile.sends_runtime_context.then(|| gateway.author.runtime_context.clone()),
-        );
+        appended.extend(self.runtime_context.clone());
         let budget = self.budget.window.saturating_sub(tokens::of_messages(&appended)).max(1);
         let mut params = gateway.assemble_params(&scope, given, budget, (self.budget.window, None));
-        params.value = with(params.value, gateway.prompt_params(&context.prompt));
+        params.value = with(params.value, gateway.prompt_params(&context.prompt.own));
         let heard = gateway.call(&scope, lease, Method::Assemble, params).await?;
         context.apply_edits(&heard);
         Ok(heard

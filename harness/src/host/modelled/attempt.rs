@@ -3,6 +3,7 @@
 use super::Flow;
 use super::assembly::Context;
 use super::maintain::Occasion;
+use super::messages::with_media;
 use super::opening::User;
 use super::profile::{FailedReplies, Overflow, Retry};
 use super::repair;
@@ -44,20 +45,25 @@ impl Run<'_> {
     }
 
     async fn submit_prompt(&mut self, context: &mut Context, user: User) -> Flow {
-        let added =
-            self.gateway.prompt_hooks(&self.scope, &context.prompt, &context.assembled).await?;
-        let decorated = self.decorate(&context.prompt, &added);
+        let added = self
+            .gateway
+            .prompt_hooks(&self.scope, &context.prompt.whole, &context.assembled)
+            .await?;
+        let decorated = self.decorate(&context.prompt.whole, &added);
         let own =
             Some(std::mem::take(&mut context.addition)).filter(|addition| !addition.is_empty());
         context.addition = own.into_iter().chain(added.system).collect::<Vec<_>>().join("\n\n");
         context.stored = match user {
-            User::New => Some(self.admit(&context.prompt, &decorated)?),
+            User::New => Some(self.admit(&context.prompt.own, &decorated)?),
+            User::Announcer => Some(self.gateway.author.user(&context.prompt.own, false)),
             User::Stored => self.admitted.map(|index| {
                 self.scope.session.transcript.borrow().entries()[index].message.clone()
             }),
             User::Absent => None,
         };
-        let as_stored = context.stored.clone().filter(|stored| stored.text() == decorated);
+        self.scope.session.current_input.set(self.admitted);
+        let as_stored =
+            context.stored.as_ref().map(with_media).filter(|stored| stored.text() == decorated);
         let has_image = self.turn.spec.image && user != User::Absent;
         context.shown =
             Some(as_stored.unwrap_or_else(|| self.gateway.author.user(&decorated, has_image)));
@@ -90,6 +96,7 @@ impl Run<'_> {
                 }
                 Move::Abort => {
                     self.store_failure(context, "aborted", "the request was aborted")?;
+                    self.scope.session.aborted_input.set(self.admitted);
                     return Ok((Ending::Failed, true));
                 }
                 Move::Overflow { .. } => {

@@ -1,5 +1,6 @@
 //! What the host answers when the plugin calls it.
 
+use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
@@ -162,10 +163,20 @@ impl Gateway {
                 Message::new(json!({ "role": message["role"] })).role() != Role::Unknown;
             Some((replacement["entryId"].as_str().filter(|_| is_message)?, message))
         });
-        let replacements = replacements.collect::<Option<_>>();
-        session
-            .rewrite(&replacements.ok_or("each replacement needs an entryId and a message")?)
-            .map_err(describe)
+        let replacements: HashMap<_, _> = replacements
+            .collect::<Option<_>>()
+            .ok_or("each replacement needs an entryId and a message")?;
+        let is_replaced = |index: usize| {
+            let transcript = session.transcript.borrow();
+            transcript
+                .entries()
+                .get(index)
+                .is_some_and(|entry| replacements.contains_key(entry.id.as_str()))
+        };
+        if self.profile.has_durable_turns && session.current_input.get().is_some_and(is_replaced) {
+            return Err("the user message of the running turn cannot be rewritten".into());
+        }
+        session.rewrite(&replacements).map_err(describe)
     }
 }
 

@@ -118,6 +118,7 @@ impl Gateway {
         resumed_from: Option<String>,
     ) -> Flow {
         let session = &scope.session;
+        session.is_announced.set(true);
         let event = || json!({ "sessionId": session.id(), "sessionKey": session.key, "resumedFrom": optional(resumed_from) });
         self.hook(scope, "session_start", event).await.map(drop)
     }

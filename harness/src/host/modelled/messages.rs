@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::{Value, json};
 
-use crate::contract::Message;
+use crate::contract::{Message, Role};
 use crate::scenario::ToolResult;
 use crate::scenario::script::{IMAGE, Said};
 
@@ -15,13 +15,11 @@ const DEFAULT_MODEL: &str = "m";
 pub const HEARTBEAT_POLL: &str = "[OpenClaw heartbeat poll]";
 pub const HEARTBEAT_ACK: &str = "HEARTBEAT_OK";
 
-const RUNTIME_CONTEXT: &str = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>";
 const CUT: &str = "\n[cut]\n";
 
 pub struct Author {
     pub model: String,
-    /// The message that ends each request on some hosts.
-    pub runtime_context: Message,
+
     /// Whether a user's words are a list of blocks even when there is no image.
     prefers_blocks: bool,
     last_time: Cell<i64>,
@@ -50,6 +48,32 @@ fn image_block() -> Value {
     json!({ "type": "image", "data": IMAGE, "mimeType": "image/png" })
 }
 
+/// The message that ends each request on some hosts.
+pub fn runtime_context(event: Option<&str>) -> Message {
+    let event = event.map(|event| format!("## Events\n{event}\n")).unwrap_or_default();
+    let text = format!(
+        "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n{event}## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+    );
+    Message::new(json!({ "role": "user", "content": text, "timestamp": 0 }))
+}
+
+/// The message with a note in place of its image.
+pub fn with_media_note(message: &Message) -> Message {
+    message.edited(|fields| {
+        fields["content"] = message.text().into();
+        fields["__openclaw"]["media"] = json!([{ "contentType": "image/png", "kind": "image" }]);
+    })
+}
+
+/// The message with the image that its note stands for, if it has such a note.
+pub fn with_media(message: &Message) -> Message {
+    let has_note = message.value()["__openclaw"]["media"].is_array();
+    if !has_note || message.role() != Role::User || message.blocks_of("image").next().is_some() {
+        return message.clone();
+    }
+    message.edited(|fields| fields["content"] = json!([text_block(&message.text()), image_block()]))
+}
+
 /// The text without its middle, if it has more characters than `limit`.
 pub fn shorten(text: &str, limit: usize) -> String {
     let length = text.chars().count();
@@ -65,9 +89,7 @@ impl Author {
     pub fn new(model: Option<&str>, prefers_blocks: bool) -> Self {
         Self {
             model: model.unwrap_or(DEFAULT_MODEL).into(),
-            runtime_context: Message::new(
-                json!({ "role": "user", "content": RUNTIME_CONTEXT, "timestamp": 0 }),
-            ),
+
             prefers_blocks,
             last_time: Cell::default(),
         }

@@ -2,18 +2,30 @@
 
 use super::Flow;
 use super::hooks::Contributions;
-use super::messages::HEARTBEAT_POLL;
+use super::messages::{HEARTBEAT_POLL, with_media_note};
 use super::profile::{FailedReplies, Retry};
 use super::turn::Run;
 use crate::contract::Message;
+use crate::scenario::Via;
 use crate::scenario::script::TurnKind;
 
 const GO_ON: &str = "The last request did not go through. Carry on with the user's request from where \
     the conversation stands, and do not repeat tool calls that have already given their results.";
 
+const UNANSWERED: &str = "[An earlier message of the user's has had no answer yet]";
+const HEARTBEAT: &str = "This is a heartbeat. See to the events below, if there are any.";
+
+#[derive(Default)]
+pub struct Prompt {
+    /// The attempt's own words, which the tool loop's `assemble` is told.
+    pub own: String,
+    /// With what it quotes, as the first `assemble` and the model get it.
+    pub whole: String,
+}
+
 pub struct Opening {
     pub history: Vec<Message>,
-    pub prompt: String,
+    pub prompt: Prompt,
     pub user: User,
     /// The turn's messages from earlier attempts that the history leaves out.
     pub work: Vec<Message>,
@@ -26,18 +38,40 @@ pub enum User {
     New,
     /// The same message, which an earlier attempt has stored.
     Stored,
-    /// The host's own words, which are never stored.
+    /// A subagent's announcement. It is not stored, but `afterTurn` and ingest get it.
+    Announcer,
+    /// The host's request to go on, which no engine is given to keep.
     Absent,
 }
 
+impl Prompt {
+    /// `earlier` is a message of the user's that the history does not hold.
+    fn quoting(earlier: Option<&str>, own: String) -> Self {
+        let whole = earlier
+            .map_or_else(|| own.clone(), |earlier| format!("{UNANSWERED}\n{earlier}\n\n{own}"));
+        Self { own, whole }
+    }
+}
+
 impl Run<'_> {
+    /// An aborted message that ends the transcript leaves it, and is quoted in this turn's prompt.
+    /// A chat message is stored too early for that.
+    pub fn take_up_aborted_turn(&mut self) {
+        let session = &self.scope.session;
+        let aborted = session.aborted_input.take().filter(|_| self.turn.spec.via != Via::Chat);
+        let withdrawn = aborted.and_then(|index| session.transcript.borrow_mut().withdraw(index));
+        self.unanswered = withdrawn.map(|message| message.text());
+    }
+
     pub fn opening(&self) -> Opening {
         let mut transcript = self.scope.session.transcript.borrow_mut();
-        let (prompt, start) = (self.prompt(), transcript.start());
-        let mut work = Vec::new();
+        let prompt = Prompt::quoting(self.unanswered.as_deref(), self.prompt());
+        let (start, mut work) = (transcript.start(), Vec::new());
         let (before, prompt, user) = match (self.admitted, self.profile.retry) {
             (None, _) | (_, Retry::Repeats) => {
-                (None, prompt, if self.is_hidden() { User::Absent } else { User::New })
+                let is_announcement = matches!(self.turn.kind, TurnKind::Announcement { .. });
+                let is_stored = !is_announcement || self.profile.stores_announcements;
+                (None, prompt, if is_stored { User::New } else { User::Announcer })
             }
             (Some(admitted), Retry::Resumes) => {
                 work = transcript.messages_from(start.max(admitted + 1));
@@ -46,11 +80,13 @@ impl Run<'_> {
             (Some(admitted), Retry::Continues) => {
                 let has_moved_on =
                     transcript.entries().len() > admitted + 1 || start != self.history_start;
-                if has_moved_on || !self.profile.has_durable_turns {
-                    (None, GO_ON.into(), User::Absent)
-                } else {
-                    (Some(admitted), format!("{GO_ON}\n\nThe request was:\n{prompt}"), User::Absent)
-                }
+                let is_left_out = !has_moved_on && self.profile.has_durable_turns;
+                let quoted = is_left_out.then_some(prompt.whole.as_str());
+                (
+                    is_left_out.then_some(admitted),
+                    Prompt::quoting(quoted, GO_ON.into()),
+                    User::Absent,
+                )
             }
         };
         let mut history = match before {
@@ -63,24 +99,21 @@ impl Run<'_> {
         Opening { history, prompt, user, work }
     }
 
-    /// Whether this is an announcement whose prompt the host neither stores nor commits.
-    fn is_hidden(&self) -> bool {
-        let is_announcement = matches!(self.turn.kind, TurnKind::Announcement { .. });
-        is_announcement && self.profile.has_durable_turns && !self.profile.commits_announcements
-    }
-
     pub fn prompt(&self) -> String {
         let text = &self.turn.user.text;
         match self.turn.kind {
+            // The heartbeat's words then go in the host's last message.
+            TurnKind::User if self.is_heartbeat() && self.runtime_context.is_some() => {
+                HEARTBEAT.into()
+            }
             TurnKind::User => text.clone(),
             TurnKind::Child { .. } => format!(
-                "[Subagent Context] You are a subagent, and report to your requester.\n\n[Subagent Task]\n{text}"
+                "[Subagent Context] You report to your requester.\n\n[Subagent Task]\n{text}"
             ),
             TurnKind::Announcement { child } => {
-                let result = &self.gateway.script.turns[child].reply.text;
-                format!(
-                    "[Internal task completion event]\nA subagent has finished. Its result:\n{result}"
-                )
+                let child = &self.gateway.script.turns[child];
+                let (task, result) = (&child.user.text, &child.reply.text);
+                format!("[Internal task completion event]\nTask: {task}\nResult: {result}")
             }
         }
     }
@@ -104,7 +137,10 @@ impl Run<'_> {
             profile if profile.stores_commands && self.is_heartbeat() => HEARTBEAT_POLL,
             _ => prompt,
         };
-        let message = self.gateway.author.admitted(text, self.turn.spec.image, &self.id);
+        let mut message = self.gateway.author.admitted(text, self.turn.spec.image, &self.id);
+        if self.turn.spec.image && !self.profile.stores_images {
+            message = with_media_note(&message);
+        }
         self.admitted = Some(self.scope.session.append(message.clone())?);
         Ok(message)
     }

@@ -19,7 +19,8 @@ pub struct Profile {
     pub has_durable_turns: bool,
     /// Whether a committed turn also goes to `ingest`, and to `afterTurn` or `ingestBatch`.
     pub ingests_committed_turns: bool,
-    pub commits_announcements: bool,
+    /// Whether the prompt that announces a subagent's result is stored, and so can be committed.
+    pub stores_announcements: bool,
     pub bootstrap: Bootstrap,
     pub loop_assemble: LoopAssemble,
     /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
@@ -51,6 +52,8 @@ pub struct Profile {
     pub stores_commands: bool,
     /// Whether each request ends with a message of the host's own.
     pub sends_runtime_context: bool,
+    /// Whether a user's image is stored as a block, and not as a note that a request resolves.
+    pub stores_images: bool,
     pub caps_tool_results: bool,
     pub disposes_after_subagent_hooks: bool,
     /// Whether a clean stop runs the `session_end` hook for each session.
@@ -244,7 +247,7 @@ const V2026_9: Profile = Profile {
     requirements: Requirements::DegradeTurns,
     has_durable_turns: true,
     ingests_committed_turns: false,
-    commits_announcements: false,
+    stores_announcements: false,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: true, reset_has_transcript: true },
     loop_assemble: LoopAssemble::Owner,
     addition_leads: false,
@@ -265,6 +268,7 @@ const V2026_9: Profile = Profile {
     stores_decorated_prompt: false,
     stores_commands: true,
     sends_runtime_context: true,
+    stores_images: false,
     caps_tool_results: true,
     disposes_after_subagent_hooks: true,
     ends_sessions_on_stop: true,
@@ -275,7 +279,7 @@ const CONTRACT: Profile = Profile {
     failure: Failure::Quarantines,
     requirements: Requirements::FailEveryOperation,
     ingests_committed_turns: true,
-    commits_announcements: true,
+    stores_announcements: true,
     bootstrap: Bootstrap::Once,
     loop_assemble: LoopAssemble::Everyone,
     addition_leads: true,
@@ -302,6 +306,7 @@ const V2026_7: Profile = Profile {
     auto_compacts: true,
     overflow: Overflow::BuiltIn,
     has_session_files: true,
+    stores_images: true,
     failed_replies: FailedReplies::KeptUnlessLast,
     sends_runtime_context: false,
     disposes_after_subagent_hooks: false,
@@ -328,6 +333,7 @@ const V2026_3: Profile = Profile {
     failed_replies: FailedReplies::Kept,
     stores_decorated_prompt: true,
     stores_commands: false,
+    stores_announcements: true,
     caps_tool_results: false,
     ends_sessions_on_stop: false,
     prompt_hooks: &["before_prompt_build", "before_agent_start"],
@@ -352,6 +358,7 @@ impl Profile {
             ingests_committed_turns: false,
             loop_assemble: LoopAssemble::Owner,
             retry: Retry::Continues,
+            stores_images: true,
             ..self
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::messages::text_block;
+use super::messages::{text_block, with_media};
 use super::profile::Retry;
 use super::pruning;
 use super::turn::Run;
@@ -19,9 +19,7 @@ impl<'a> Run<'a> {
         if gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into()) {
             gateway.recorder.notice(&self.scope, Notice::Pruned);
         }
-        if self.profile.sends_runtime_context && is_embedded {
-            messages.push(gateway.author.runtime_context.clone());
-        }
+        messages.extend(self.runtime_context.clone());
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages)) {
             return (Move::Overflow { injected: false }, u64::from(window) + 1);
         }
@@ -50,7 +48,8 @@ impl<'a> Run<'a> {
 fn for_model(message: &Message) -> Option<Message> {
     let label = match message.role() {
         Role::Assistant if message.is_failed_reply() => return None,
-        Role::User | Role::Assistant | Role::ToolResult => return Some(message.clone()),
+        Role::User => return Some(with_media(message)),
+        Role::Assistant | Role::ToolResult => return Some(message.clone()),
         Role::Unknown => return None,
         _ if message.value()["excludeFromContext"] == true => return None,
         Role::Custom => "",

@@ -22,6 +22,12 @@ pub struct Session {
     /// Whether the host has stored anything for the session, if only a header.
     pub has_transcript: Cell<bool>,
     pub is_bootstrapped: Cell<bool>,
+    /// Whether the `session_start` hook has run for it.
+    pub is_announced: Cell<bool>,
+    /// The index of the running turn's user message.
+    pub current_input: Cell<Option<usize>>,
+    /// The index of the last user message whose turn was aborted.
+    pub aborted_input: Cell<Option<usize>>,
     /// The prompt tokens that the provider last reported.
     pub usage: Cell<u64>,
     /// The finished turns since the last reset that the engine was given.
@@ -44,6 +50,9 @@ impl Session {
             transcript: Transcript::new(id).into(),
             has_transcript: Cell::default(),
             is_bootstrapped: Cell::default(),
+            is_announced: Cell::default(),
+            current_input: Cell::default(),
+            aborted_input: Cell::default(),
             usage: Cell::default(),
             told: RefCell::default(),
             thread: RefCell::default(),
@@ -130,14 +139,15 @@ impl Session {
                 let id = new_id();
                 file.path.replace(file_in(&self.folder, &id));
                 self.transcript.replace(Transcript::new(id));
+                self.has_transcript.set(false);
             }
             None => {
                 let end = self.len();
                 self.transcript.borrow_mut().cut(end, None);
             }
         }
-        self.has_transcript.set(false);
         self.usage.set(0);
+        self.aborted_input.take();
         self.told.take();
         self.thread.take();
     }

@@ -107,7 +107,8 @@ impl Gateway {
 
     async fn restart(&self, how: Stop, desk: &Rc<Desk>) -> Flow {
         if how == Stop::Clean && self.profile.ends_sessions_on_stop {
-            for session in self.sessions() {
+            for session in self.sessions().into_iter().filter(|session| session.is_announced.get())
+            {
                 let event = || self.session_end_event(&session, "shutdown");
                 self.hook(&Scope::of(session.clone()), "session_end", event).await?;
             }

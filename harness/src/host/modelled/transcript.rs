@@ -75,6 +75,15 @@ impl Transcript {
         self.add_event()
     }
 
+    /// Takes this entry off the active branch, if it is the last event there.
+    pub fn withdraw(&mut self, index: usize) -> Option<Message> {
+        let is_last =
+            self.entries.get(index).is_some_and(|entry| Some(&entry.id) == self.leaf.as_ref());
+        let entry = self.entries.pop_if(|_| is_last)?;
+        (self.leaf, self.replayed) = (entry.parent, None);
+        Some(entry.message)
+    }
+
     fn add_event(&mut self) -> (String, Option<String>) {
         let id = new_id();
         self.last_seq += 1;

@@ -9,6 +9,7 @@ use super::compaction::{MAX_OVERFLOW_COMPACTIONS, Order};
 use super::gateway::Gateway;
 use super::lease::{Lease, Resolved};
 use super::maintain::Occasion;
+use super::messages::runtime_context;
 use super::profile::{Bootstrap, FailedReplies, Profile, Requirements, UsageTrigger};
 use super::recorder::Scope;
 use super::transcript::new_id;
@@ -37,6 +38,10 @@ pub struct Run<'a> {
     pub history_start: usize,
     /// The last request that the provider found too long.
     pub refused: Option<Vec<Message>>,
+    /// The words of an aborted turn, which this turn's prompt takes up.
+    pub unanswered: Option<String>,
+    /// The message that ends each request, if the host sends one.
+    pub runtime_context: Option<Message>,
     pub has_prechecked: bool,
     pub has_child: bool,
     /// Whether the engine took the last attempt's messages without throwing.
@@ -52,7 +57,10 @@ impl Gateway {
         }
         let scope = Scope { turn: Some(id), ..self.scope(&turn.session)? };
         let budget = self.budget_of(turn);
-        if turn.spec.via == Via::Chat && !scope.session.has_transcript.get() {
+        if turn.spec.via == Via::Chat
+            && !scope.session.has_transcript.get()
+            && !scope.session.is_announced.get()
+        {
             self.announce_session_start(&scope, None).await?;
             if matches!(
                 self.profile.bootstrap,
@@ -118,6 +126,7 @@ impl Gateway {
             cleanup.await?;
             release.await;
         }
+        scope.session.current_input.take();
         if has_replied {
             run.auto_compact().await?;
         }
@@ -128,6 +137,9 @@ impl Gateway {
 impl<'a> Run<'a> {
     pub fn new(gateway: &'a Gateway, scope: Scope, turn: &'a ScriptedTurn) -> Self {
         let history_start = scope.session.transcript.borrow().start();
+        let sends_context =
+            gateway.profile.sends_runtime_context && gateway.runtime() == Runtime::Embedded;
+        let event = (turn.spec.via == Via::Heartbeat).then_some(turn.user.text.as_str());
         Self {
             gateway,
             profile: gateway.profile,
@@ -140,6 +152,8 @@ impl<'a> Run<'a> {
             admitted: None,
             history_start,
             refused: None,
+            unanswered: None,
+            runtime_context: sends_context.then(|| runtime_context(event)),
             has_prechecked: false,
             has_child: false,
             is_fed: false,
@@ -195,6 +209,7 @@ impl<'a> Run<'a> {
 
     /// Gives the ending of the last attempt.
     async fn attempts(&mut self) -> Flow<Ending> {
+        self.take_up_aborted_turn();
         let mut overflows = 0;
         let ending = loop {
             match self.attempt().await? {

@@ -1,7 +1,7 @@
 //! The steps and options of a scenario that no recording or promise covers.
 
 use ctxcheck::config::Config;
-use ctxcheck::contract::{HostId, Method};
+use ctxcheck::contract::{HostId, Message, Method};
 use ctxcheck::trace::{Answer, CallbackName, End, Kind, Notice};
 use serde_json::{Value, json};
 
@@ -123,6 +123,34 @@ fn history_has_tidied_ids_and_no_acknowledged_heartbeat() {
     );
     assert_eq!(played.given(Method::Assemble)[6], "uatata");
     assert_eq!(played.params(Method::CommitTurn, "/isHeartbeat"), [false, true, false]);
+}
+
+#[test]
+fn an_aborted_message_is_quoted_in_the_next_prompt_unless_that_is_a_chat_message() {
+    let quoted = shipped(json!({}), "[turn: { fail: abort }, turn: {}]");
+    assert_eq!(quoted.given(Method::Assemble)[2], "");
+    assert_eq!(quoted.last_request().messages[0].sightings().len(), 4);
+    assert_eq!(quoted.calls(Method::CommitTurn)[0].params.messages()[0].sightings().len(), 2);
+    let kept = shipped(json!({}), "[turn: { fail: abort }, turn: { via: chat }]");
+    assert_eq!(kept.given(Method::Assemble)[2], "u");
+}
+
+#[test]
+fn a_users_image_is_stored_as_a_note_and_restored_after_the_first_assembly() {
+    let played = shipped(json!({}), "[turn: { image: true }, turn: {}]");
+    let has_image = |messages: &[Message]| messages[0].blocks_of("image").count() == 1;
+    let given = |method, at: usize| has_image(played.calls(method)[at].params.messages());
+    assert!(
+        !given(Method::CommitTurn, 0) && !given(Method::Assemble, 2) && given(Method::Assemble, 3)
+    );
+    assert!(played.requests().iter().all(|request| has_image(&request.messages)));
+}
+
+#[test]
+fn the_running_turns_user_message_can_be_rewritten_only_later() {
+    let played = shipped(json!({ "rewrite": true }), "[turn: {}, turn: {}]");
+    let rewrites = played.callbacks(CallbackName::Rewrite);
+    assert!(rewrites[0].answer.is_err() && rewrites[1].answer.as_ref().unwrap()["changed"] == true);
 }
 
 #[test]

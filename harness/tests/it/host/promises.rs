@@ -115,8 +115,8 @@ fn a_commit_holds_one_accepted_turn_and_failed_turns_have_none() {
         "[turn: {}, turn: { fail: abort }, turn: { fail: bad-request }, turn: { tools: [{}] }]";
     let played = page(json!({}), steps);
     assert_eq!(played.given(Method::CommitTurn), ["ua", "uata"]);
-    assert_eq!(played.params(Method::CommitTurn, "/admission/activeMessagePosition"), [0, 4]);
-    assert_eq!(played.params(Method::CommitTurn, "/terminal/activeMessagePosition"), [1, 7]);
+    assert_eq!(played.params(Method::CommitTurn, "/admission/activeMessagePosition"), [0, 3]);
+    assert_eq!(played.params(Method::CommitTurn, "/terminal/activeMessagePosition"), [1, 6]);
 }
 
 #[test]
