@@ -8,6 +8,8 @@
 #[doc(hidden)]
 pub mod atomic;
 
+mod inert;
+
 #[doc(hidden)]
 pub mod contract;
 

@@ -158,6 +158,5 @@ impl Report {
 }
 
 pub(super) fn clean(config: &Config, text: &str) -> String {
-    let text = Marker::normalise(text);
-    config.openclaw.as_ref().map(|file| file.redact(&text)).unwrap_or(text)
+    config.redact(&Marker::normalise(text))
 }

@@ -48,27 +48,13 @@ fn config() -> Value {
     schema
 }
 
-/// With the short forms that the reader takes: `- compact` and `- compact:` for `- compact: {}`,
-/// and a host's name without quotes.
+/// With a host's name as a number too, which is what YAML makes of `2026.9` without quotes.
 fn scenario() -> Value {
     let mut schema = derived::<Scenario>();
-    let mut short_forms = Vec::new();
-    for step in variants(&mut schema, "Step").iter() {
-        let Some(name) = step["required"][0].as_str() else { continue };
-        if serde_json::from_value::<crate::scenario::Step>(json!({ name: {} })).is_ok() {
-            short_forms.push(json!({ "description": step["description"], "const": name }));
-            short_forms.push(json!({ "const": { name: null } }));
-        }
-    }
-    variants(&mut schema, "Step").extend(short_forms);
-    let hosts = variants(&mut schema, "HostId");
+    let hosts = schema["definitions"]["HostId"]["oneOf"].as_array_mut().expect("it is an enum");
     let numbers = hosts.iter().filter_map(|host| host["const"].as_str()?.parse::<f64>().ok());
     hosts.push(json!({ "enum": numbers.collect::<Vec<_>>() }));
     schema
-}
-
-fn variants<'a>(schema: &'a mut Value, name: &str) -> &'a mut Vec<Value> {
-    schema["definitions"][name]["oneOf"].as_array_mut().expect("the type is a documented enum")
 }
 
 /// Draft 7 is the newest that the editors' YAML and TOML plugins all read.

@@ -193,6 +193,11 @@ impl Config {
         Ok(config)
     }
 
+    /// The text without the secrets of `openclaw.json`.
+    pub fn redact(&self, text: &str) -> String {
+        self.openclaw.as_ref().map_or_else(|| text.into(), |file| file.redact(text))
+    }
+
     /// The plugin's options: those in `openclaw.json`, with those in `ctxcheck.toml` on top.
     pub fn options_for(&self, plugin_id: &str) -> Map<String, Value> {
         let mut options =

@@ -26,6 +26,9 @@ impl OpenClaw {
         let mut secrets = Vec::new();
         collect_secrets(&file, &mut secrets);
         secrets.retain(|secret| secret.len() >= MIN_SECRET_LENGTH);
+        // Engines print their options as JSON.
+        let quoted: Vec<_> = secrets.iter().map(|it| Value::from(&**it).to_string()).collect();
+        secrets.extend(quoted.iter().map(|it| it[1..it.len() - 1].to_owned()));
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Ok(Self { plugins: file["plugins"].clone(), secrets })
     }

@@ -87,7 +87,7 @@ impl Writer<'_> {
     }
 
     fn entry(&self, label: &str, text: &str) -> String {
-        let text = self.config.openclaw.as_ref().map_or(text.into(), |file| file.redact(text));
+        let text = self.config.redact(text);
         let text = Marker::normalise(&self.fold(&text));
         let text = VOLATILE
             .iter()

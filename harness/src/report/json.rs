@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
-use super::inert::inert_json;
 use super::place::{Place, Sources};
 use super::words;
 use crate::check::{self, CampaignFigures, Excuse, Figures, Outcome, Support, Verdict};
 use crate::config::Level;
 use crate::contract::HostId;
+use crate::inert::inert_json;
 use crate::rules::Status;
 
 const SCHEMA: u32 = 1;

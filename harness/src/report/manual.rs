@@ -3,8 +3,8 @@
 use anstyle::Style;
 use serde_json::json;
 
-use super::inert::inert_json;
 use super::{text, words};
+use crate::inert::inert_json;
 use crate::rules::Rule;
 
 const BOLD: Style = Style::new().bold();

@@ -2,7 +2,6 @@
 
 mod context;
 mod html;
-mod inert;
 mod json;
 mod junit;
 pub mod manual;
@@ -15,10 +14,10 @@ mod text;
 mod words;
 
 pub use self::context::context;
-pub use self::inert::{inert, inert_line};
 pub use self::json::schema;
 pub use self::text::coverage_table;
 use crate::check::Report;
+pub use crate::inert::{inert, inert_line};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

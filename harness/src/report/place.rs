@@ -53,8 +53,8 @@ impl<'a> Sources<'a> {
         Self { subject, prefix: folder.as_deref().map(prefix).unwrap_or_default(), files }
     }
 
-    /// The frame that threw, else the definition of the method concerned, else a manifest or the
-    /// entry. `None` where the author has no files, as with a packed plugin.
+    /// The frame that threw, else the definition of the method concerned, else a manifest,
+    /// `info` or the entry. `None` where the author has no files, as with a packed plugin.
     pub fn place(&self, finding: &Finding) -> Option<Place> {
         let folder = self.subject.folder.as_ref()?;
         let thrown =
@@ -65,7 +65,8 @@ impl<'a> Sources<'a> {
                 |file: &&str| finding.message.contains(file) && folder.join(file).is_file();
             MANIFESTS.into_iter().find(is_named).map(|file| self.at(file, 1, 1))
         };
-        thrown.or_else(defined).or_else(named).or_else(|| self.entry())
+        let declared = || self.defining("info").filter(|_| !finding.rule.is_fatal());
+        thrown.or_else(defined).or_else(named).or_else(declared).or_else(|| self.entry())
     }
 
     /// The entry file, or else a manifest.

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::inert::inert_json;
 use super::place::{Place, Sources};
 use super::{inert_line, words};
 use crate::check::{Finding, Report, Verdict};
 use crate::config::Level;
+use crate::inert::inert_json;
 use crate::rules::Rule;
 
 pub fn render(report: &Report) -> String {

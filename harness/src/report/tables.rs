@@ -1,6 +1,6 @@
 //! The tables that the formats share. Each is a heading row and then the body, or else empty.
 
-use super::words::{has_run, list};
+use super::words::{has_run, list, shorten};
 use crate::check::{FileCoverage, Outcome, Report, Share, Support};
 use crate::config::Level;
 use crate::contract::{HostId, Operation, Runtime};
@@ -27,7 +27,7 @@ pub fn runtimes(report: &Report) -> Vec<Vec<String>> {
 fn support(support: &Support) -> String {
     let lack = match support.missing.as_slice() {
         [] => "malformed".into(),
-        missing => format!("lacks {}", list(missing)),
+        missing => format!("lacks {}", list(missing.iter().map(|name| shorten(name, 40)))),
     };
     match (support.met, support.enforced) {
         (true, _) => "met".into(),

@@ -1,6 +1,6 @@
 //! The report for a terminal, in the style of a compiler's.
 
-use annotate_snippets::{self as snippets, AnnotationKind, Group, Origin, Renderer, Snippet};
+use annotate_snippets::{self as snippets, AnnotationKind, Group, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
 use super::{inert_line, tables, words};
@@ -9,6 +9,8 @@ use crate::config::Level;
 use crate::contract::Method;
 
 const BOLD: Style = Style::new().bold();
+/// So that a badly broken engine's report still fits on a screen or two.
+const MOST_IN_FULL: usize = 4;
 const LOG_LINES: usize = 4;
 const LOG_CHARACTERS: usize = 200;
 const NAMES_PER_GAP: usize = 3;
@@ -18,16 +20,20 @@ const WIDTH: usize = 140;
 pub fn render(report: &Report) -> String {
     // A run of one scenario is a replay or a close look, where every finding is wanted in full.
     let is_close_look = report.scenarios.windows(2).all(|pair| pair[0].name == pair[1].name);
-    let (full, brief): (Vec<_>, Vec<_>) = words::in_order(report).into_iter().partition(|it| {
-        report.fails(it) || !it.baselined && (is_close_look || it.level < Level::Advice)
-    });
+    let findings = words::in_order(report);
+    let counts = findings.iter().take_while(|it| !it.baselined);
+    let shown = match is_close_look {
+        true => counts.count(),
+        false => counts.take(MOST_IN_FULL).take_while(|it| it.level < Level::Advice).count(),
+    };
+    let (full, brief) = findings.split_at(shown);
 
     let mut sections = Vec::new();
     for (index, finding) in full.iter().enumerate() {
         let same_rule = full[..index].iter().rfind(|earlier| earlier.rule.id == finding.rule.id);
         sections.push(in_full(finding, same_rule.copied()));
     }
-    sections.push(lines(brief.into_iter().map(in_brief)));
+    sections.push(lines(brief.iter().copied().map(in_brief)));
     sections.push(lines(
         report.stale.iter().map(|it| labelled(Level::Error, "stale", &words::stale(it))),
     ));
@@ -61,9 +67,8 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>) -> String {
         None => group.element(note("found", &message)),
     };
     if let Some(code) = &finding.code {
-        let origin =
-            Origin::path(inert_line(&code.path)).line(code.at.line).char_column(code.at.column);
-        group = group.element(origin);
+        let place = format!("{}:{}:{}", code.path, code.at.line, code.at.column);
+        group = group.element(note("thrown at", &place));
     }
     let also = match finding.also_in.len() {
         0 => String::new(),
@@ -103,10 +108,11 @@ fn in_brief(finding: &Finding) -> String {
     let labels =
         words::labels(finding).iter().map(|label| format!(" ({label})")).collect::<String>();
     let first = labelled(finding.level, &label, &format!("{}{labels}", finding.message));
-    if finding.baselined {
-        first
-    } else {
-        format!("{first}\n  = help: {}", inert_line(&finding.help))
+    let help = format!("\n  = help: {}", inert_line(&finding.help));
+    match finding.level {
+        _ if finding.baselined => first,
+        Level::Advice => first + &help,
+        _ => format!("{first}{help}\n  = replay: {}", inert_line(&finding.replay)),
     }
 }
 

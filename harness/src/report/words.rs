@@ -181,8 +181,11 @@ pub fn gaps(report: &Report) -> Vec<Gap> {
         _ => None,
     });
     let idle = report.rules.iter().filter(|it| it.status == Status::NotExercised);
+    // Advice on exercising a rule is of no use while there is no engine.
+    let has_engine = !report.findings.iter().any(|finding| finding.rule.is_fatal());
     let idle = idle.map(|it| {
-        (it.note.as_deref().unwrap_or("nothing that ran could show the fault"), it.rule.id)
+        let note = it.note.as_deref().filter(|_| has_engine);
+        (note.unwrap_or("nothing that ran could show the fault"), it.rule.id)
     });
 
     let mut gaps = grouped(broke_off, "scenario", "incomplete");

@@ -103,7 +103,13 @@ fn options() -> serde_saphyr::Options {
 
 fn without_location(error: &serde_saphyr::Error) -> String {
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem).to_owned()
+    match message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem) {
+        "invalid type: unit variant, expected newtype variant" => {
+            "this step needs a value, as in `compact: {}` or `window: 32000`".into()
+        }
+        "expected mapping start" => "a map is needed here; write `{}` for an empty one".into(),
+        problem => problem.into(),
+    }
 }
 
 impl From<Location> for Position {

@@ -56,6 +56,11 @@ fn line_ends_a_byte_order_mark_and_blank_lines_change_nothing() {
         for file in FILES.map(|file| format!("plugin/{file}")) {
             folder.write(&file, saved(&folder.read(&file)));
         }
+        // OpenClaw itself refuses such a package.json.
+        if folder.read("plugin/package.json").starts_with('\u{feff}') {
+            folder.ctxcheck(&arguments("plugin")).exits(1).says("starts with a byte-order mark");
+            folder.edit("plugin/package.json", "\u{feff}", "");
+        }
         assert_eq!(result(&folder, "plugin"), clean, "{:?}", saved("a\n"));
     }
 }

@@ -8,7 +8,7 @@ const NO_ESTIMATE: &str = "return { messages };";
 
 fn baselined() -> Folder {
     let folder = Folder::with_plugin("forgetful");
-    folder.write("quiet.yaml", "steps: [restart]");
+    folder.write("quiet.yaml", "steps: [turn: {}]");
     folder.ctxcheck(&format!("baseline {GIVEN}")).exits(0).says("commit/retry-not-duplicate");
     folder
 }

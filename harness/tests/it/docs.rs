@@ -47,7 +47,7 @@ fn shortened(command: &str) -> String {
         return command.into();
     }
     let all_scenarios = pattern(r"ctxcheck (run|baseline|snapshots)\b");
-    all_scenarios.replace(&command, "$0 --scenario lifecycle/plain-turns").into()
+    all_scenarios.replace(&command, "$0 --scenario history/three-turns").into()
 }
 
 fn readers_folder() -> Folder {

@@ -27,9 +27,9 @@ fn the_generated_files_are_current() {
 fn an_editor_takes_the_scenarios_that_the_reader_takes() {
     let schema = validator("scenario");
     let built_in = scenario::builtin().into_iter().map(|it| it.source.unwrap().text.to_string());
-    let short = "finding: { rule: a/b, cause: c, hosts: [2026.9, contract] }\n\
-        steps:\n- turn\n- compact:\n- reset\n- restart";
-    for text in built_in.chain([short.into()]) {
+    let saved = "finding: { rule: a/b, cause: c, hosts: [2026.9, contract] }\n\
+        steps:\n- turn: {}\n- restart";
+    for text in built_in.chain([saved.into()]) {
         scenario::Scenario::parse(&text, "case.yaml", "case").unwrap();
         let value: Value = serde_saphyr::from_str(&text).unwrap();
         schema.validate(&value).unwrap_or_else(|error| panic!("{error} in\n{text}"));

@@ -36,7 +36,7 @@ fn one_run_writes_every_report_with_one_verdict() {
 
     let findings = report["findings"].as_array().unwrap();
     for file in ["r.xml", "r.sarif", "r.html", "r.md"] {
-        let text = folder.read(&format!("out/{file}"));
+        let text = folder.read(&format!("out/{file}")).replace("&#x2f;", "/");
         for rule in findings.iter().map(|finding| finding["rule"].as_str().unwrap()) {
             assert!(text.contains(rule) && ran.out.contains(rule), "{file} lacks {rule}");
         }
@@ -128,8 +128,9 @@ fn secrets_of_openclaw_json_reach_no_report_and_no_saved_file() {
             .exits(1)
             .says("heliotrope"),
         folder.ctxcheck(&format!("baseline {given}")).exits(0),
-        folder.ctxcheck(&format!("snapshots {given}")).exits(1).says("heliotrope"),
+        folder.ctxcheck(&format!("snapshots {given}")).exits(1),
     ];
+    assert!(folder.read("ctxcheck-snapshots/2026.9/retry.snap.new").contains("heliotrope"));
     let files = folder.files().into_iter().filter(|file| file != "openclaw.json");
     let texts = files.map(|file| folder.read(&file)).chain(runs.map(|ran| ran.out + &ran.err));
     for text in texts {

@@ -57,7 +57,7 @@ fn times_ids_and_line_ends_change_nothing() {
 #[test]
 fn a_scenarios_name_stays_inside_the_folder() {
     let folder = Folder::with_plugin("forgetful");
-    folder.write("retry.yaml", "name: ../../out\nsteps: [turn]");
+    folder.write("retry.yaml", "name: ../../out\nsteps: [turn: {}]");
     folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(0);
     assert!(folder.path("ctxcheck-snapshots/2026.9/__/__/out.snap").exists());
 }

@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::sync::Arc;
 
+use crate::config::Config;
 use crate::engine::Callbacks;
+use crate::inert::inert_line;
 use crate::trace::Incident;
 
 /// For each scenario.
@@ -15,6 +18,8 @@ const LAST_LINES: usize = 5;
 #[derive(Default)]
 pub struct Output {
     is_shown: bool,
+    /// Knows the secrets that must not be shown.
+    config: Arc<Config>,
     bytes: usize,
     lines: usize,
     is_flooded: bool,
@@ -24,12 +29,12 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(is_shown: bool) -> Self {
-        Self { is_shown, ..Self::default() }
+    pub fn new(is_shown: bool, config: Arc<Config>) -> Self {
+        Self { is_shown, config, ..Self::default() }
     }
 
     pub fn reset(&mut self) {
-        *self = Self::new(self.is_shown);
+        *self = Self::new(self.is_shown, self.config.clone());
     }
 
     pub fn write(&mut self, text: &str, host: &dyn Callbacks) {
@@ -44,11 +49,11 @@ impl Output {
             if self.is_flooded {
                 return host.incident(Incident::Flooded);
             }
+            // Before the cut, which could leave half of a secret.
+            let line = self.config.redact(line);
             let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
             if self.is_shown {
-                let inert =
-                    line.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}");
-                let _ = writeln!(std::io::stderr(), "engine | {}", inert.replace("##[", "## ["));
+                let _ = writeln!(std::io::stderr(), "engine | {}", inert_line(line));
             }
             if self.last.len() == LAST_LINES {
                 self.last.pop_front();

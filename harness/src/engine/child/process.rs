@@ -79,7 +79,7 @@ impl Process {
         let child = command.process_group(group.id()).kill_on_drop(true).spawn()?;
         drop(command);
 
-        let output = Output::new(launch.show_output || launch.inspect);
+        let output = Output::new(launch.show_output || launch.inspect, launch.config.clone());
         let link = Rc::new(Link::new(host, group, output, to_process, modules));
         let pid = child.id().unwrap_or_default();
         let printed = pipe::Receiver::from_owned_fd(printed.into())?;

@@ -86,7 +86,9 @@ pub(super) fn read_package(root: &Path) -> Result<(Value, bool), String> {
     let text = String::from_utf8_lossy(&bytes);
     serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK))
         .map(|package| (package, text.starts_with(BYTE_ORDER_MARK)))
-        .map_err(|error| format!("has a {PACKAGE} that is not JSON: {error}; put that right first"))
+        .map_err(|error| {
+            format!("has a {PACKAGE} that is not JSON: {error}; save it as JSON, in UTF-8")
+        })
 }
 
 fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -28,7 +28,7 @@ pub fn inert_line(text: &str) -> String {
 }
 
 /// The value as JSON that is safe to print. It reads back unchanged.
-pub(super) fn inert_json(value: &impl serde::Serialize) -> String {
+pub fn inert_json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("a report's maps have strings for keys");
     let escape = |found: &Captures| -> String {
         found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect()
