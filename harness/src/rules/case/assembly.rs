@@ -84,6 +84,11 @@ impl<'a> Assembly<'a> {
                         shown: OnceCell::new(),
                     });
                 }
+                Kind::Call(call) if call.method == Method::Compact => {
+                    if let Some(attempt) = attempts.get_mut(&turn) {
+                        *attempt = Attempt { is_retry: true, ..Attempt::default() };
+                    }
+                }
                 Kind::Request(request) => {
                     let attempt = attempts.entry(turn).or_default();
                     if let Some(last) = attempt.last.take() {
