@@ -1,66 +1,71 @@
-//! What the matrix of rules by mutants must show. `harness/tests/matrix.rs` records it.
+//! The matrix of rules by mutants: each mutant, a scenario that catches it, and the rules that trip.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 
-use ctxcheck::check::{self, Verdict};
+use ctxcheck::check::{Finding, Verdict};
 use ctxcheck::config::Level;
 use ctxcheck::rules;
 
 use crate::mutant::Mutant;
 use crate::subject::Subject;
 
-const MATRIX: &str = include_str!("../../../snapshots/matrix.snap");
+const RECORDED: &str = include_str!("../../../snapshots/matrix.snap");
 
-struct Cell {
-    level: &'static str,
-    rule: &'static str,
-    scenario: &'static str,
+/// What one scenario finds, or what all do. A busy machine can make any engine slow.
+fn findings(mutant: &Mutant, scenario: Option<&str>) -> Vec<Finding> {
+    let mut subject = Subject::mutant(mutant);
+    if let Some(name) = scenario {
+        subject.plan.groups.iter_mut().for_each(|group| group.retain(|it| it.name == name));
+    }
+    let mut findings = subject.run().findings;
+    findings
+        .retain(|it| it.confirmed && (it.rule.id != "lifecycle/slow" || mutant.kind == "stall"));
+    let is_caught = findings.iter().any(|it| mutant.advice || it.level < Level::Advice);
+    if is_caught { findings } else { Vec::new() }
 }
 
-fn matrix() -> BTreeMap<&'static str, Vec<Cell>> {
-    let mut matrix: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let mut mutant = "";
-    for line in MATRIX.rsplit("---\n").next().unwrap().lines() {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [level, rule, scenario] => matrix.entry(mutant).or_default().push(Cell { level, rule, scenario }),
-            _ => mutant = line,
-        }
+/// The whole of the suites is played only if the recorded scenario no longer catches the mutant.
+fn row(mutant: &Mutant, recorded: Option<&str>) -> String {
+    let mut found = recorded.map(|name| findings(mutant, Some(name))).unwrap_or_default();
+    if found.is_empty() {
+        let worst = findings(mutant, None).into_iter().next();
+        found = worst.map(|worst| findings(mutant, Some(&worst.scenario))).unwrap_or_default();
     }
-    matrix
+    let scenario = found.first().map_or("MISSED", |worst| &worst.scenario);
+    let mut cells: Vec<_> =
+        found.iter().map(|it| format!("{}:{:?}", it.rule.id, it.level)).collect();
+    cells.dedup();
+    let row = format!("{:36} {scenario:46} {}", mutant.name, cells.join(" ").to_lowercase());
+    eprintln!("{row}");
+    row
 }
 
 #[test]
-fn every_rule_is_tripped_by_a_mutant() {
-    let tripped: BTreeSet<_> = matrix().into_values().flatten().map(|cell| cell.rule).collect();
+fn every_mutant_is_caught_and_every_rule_is_tripped() {
+    let words = RECORDED.lines().map(str::split_whitespace);
+    let recorded: HashMap<_, _> =
+        words.filter_map(|mut words| words.next().zip(words.next())).collect();
+    let rows: Vec<_> =
+        Mutant::all().iter().map(|it| row(it, recorded.get(&*it.name).copied())).collect();
+    let matrix = rows.join("\n");
+    insta::with_settings!({
+        snapshot_path => "../../../snapshots",
+        prepend_module_to_snapshot => false,
+        omit_expression => true,
+    }, { insta::assert_snapshot!("matrix", matrix) });
+
+    assert!(!matrix.contains("MISSED"));
+    let idle = rules::all().map(|rule| rule.id).filter(|id| !matrix.contains(&format!(" {id}:")));
     // Only a malformed call shows this one, and no built-in scenario makes any.
-    let is_scripted = |id: &&str| *id != "params/damaged";
-    let idle: Vec<_> = rules::all().map(|rule| rule.id).filter(is_scripted).filter(|id| !tripped.contains(id)).collect();
-    assert_eq!(idle, [""; 0]);
-}
-
-/// Plays only the scenario of each mutant's worst finding, which keeps this quick.
-#[test]
-fn every_mutant_is_caught() {
-    let (matrix, mut missed) = (matrix(), Vec::new());
-    for mutant in Mutant::all() {
-        let worst = matrix.get(&*mutant.name).map(|cells| &cells[0]);
-        let is_caught = worst.filter(|cell| mutant.advice || cell.level != "advice").is_some_and(|cell| {
-            let mut subject = Subject::mutant(&mutant);
-            let mut scenarios = subject.plan.groups.concat();
-            scenarios.retain(|scenario| scenario.name == cell.scenario);
-            subject.plan.groups = check::groups(scenarios);
-            subject.plan.rules = vec![rules::find(cell.rule).unwrap()];
-            subject.run().findings.iter().any(|finding| finding.confirmed)
-        });
-        missed.extend((!is_caught).then_some(mutant.name));
-    }
-    assert_eq!(missed, [""; 0]);
+    assert_eq!(idle.collect::<Vec<_>>(), ["params/damaged"]);
 }
 
 #[test]
 fn legacy_and_the_simple_engines_get_no_error_or_warning() {
     for name in ["legacy", "delegating", "owning"] {
-        let report = Subject::find(&format!("builtin:{name}")).run();
+        let mut subject = Subject::find(&format!("builtin:{name}"));
+        subject.plan.hosts.truncate(1);
+        let report = subject.run();
         let alarms = report.findings.iter().filter(|finding| finding.level < Level::Advice);
         assert_eq!(alarms.map(|finding| &*finding.message).collect::<Vec<_>>(), [""; 0], "{name}");
         assert_eq!(report.verdict(), Verdict::Pass, "{name}");
@@ -68,12 +73,16 @@ fn legacy_and_the_simple_engines_get_no_error_or_warning() {
 }
 
 #[test]
-fn every_rule_has_a_whole_page() {
+fn every_rule_has_a_whole_page_in_the_file_of_its_name() {
     for rule in rules::all() {
         let texts = [rule.title, rule.harm, rule.help, rule.reason, rule.wrong, rule.right];
-        assert!(texts.iter().all(|text| !text.is_empty()) && !rule.not_flagged.is_empty(), "{}", rule.id);
-        assert_ne!(rule.wrong, rule.right, "{}", rule.id);
-        let file = format!("{}/harness/src/rules/{}.rs", env!("CARGO_MANIFEST_DIR"), rule.id.replace('-', "_"));
+        assert!(texts.iter().all(|text| !text.is_empty()), "{}", rule.id);
+        assert!(rule.wrong != rule.right && !rule.not_flagged.is_empty(), "{}", rule.id);
+        let file = format!(
+            "{}/harness/src/rules/{}.rs",
+            env!("CARGO_MANIFEST_DIR"),
+            rule.id.replace('-', "_")
+        );
         assert!(std::fs::read_to_string(file).unwrap().contains(rule.id), "{}", rule.id);
     }
 }

@@ -120,7 +120,7 @@ impl<'a> Case<'a> {
         markers
     }
 
-    /// For each summary that the engine shows, a text that the model was asked to summarise.
+    /// The texts from which the model made the summaries that the engine shows.
     pub fn summarised(&self, assembly: &Assembly<'a>) -> Vec<Marker> {
         let mut texts: Vec<String> = assembly.made().iter().map(|message| message.text()).collect();
         texts.push(assembly.addition().into());
@@ -131,11 +131,8 @@ impl<'a> Case<'a> {
             let (number, _) = completion.answer.split_once(SUMMARY_WORD)?;
             let is_shown =
                 texts.iter().any(|text| text.contains(&format!("{number}{SUMMARY_WORD}")));
-            let source = Marker::find_all(&completion.prompt)
-                .last()
-                .filter(|_| is_shown && !completion.by_host);
-            source.map(|sighting| sighting.marker)
+            (is_shown && !completion.by_host).then(|| Marker::find_all(&completion.prompt))
         });
-        sources.collect()
+        sources.flatten().map(|sighting| sighting.marker).collect()
     }
 }

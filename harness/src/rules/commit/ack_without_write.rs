@@ -10,7 +10,8 @@ pub static RULE: Rule = Rule {
     help: "Let `commitTurn` throw when the write fails. The host then keeps the turn and \
         retries.",
     reason: "The evidence is a turn that was acknowledged while a declared service was down, \
-        and that never reached it, although the turns before and after did.",
+        and that never reached it or that the recall probe does not find, unlike the turns \
+        before and after.",
     wrong: r#"await service.add(messages).catch(log);
 return { status: "committed" };"#,
     right: r#"await service.add(messages);
@@ -29,10 +30,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     case.require_commits(ruling);
     let delivered = case.delivered();
+    let recalls: Vec<_> = case.recalls().filter(|recall| !case.is_hindered_at(&case.events[recall.index])).collect();
     // Only the reply tells a write from a search, which sends the user's words too.
     let is_delivered = |commit: &Commit<'_>| {
         let reply = commit.messages.last().and_then(|message| message.sightings().last());
-        reply.map(|sighting| delivered.contains(&sighting.marker))
+        let reply = reply?.marker;
+        let probed = recalls.iter().rfind(|recall| recall.wanted == reply).filter(|_| case.intent.stores_turns);
+        Some(probed.map_or(delivered.contains(&reply), |recall| recall.is_found))
     };
     for (position, commit) in case.commits.iter().enumerate() {
         let is_written = |other: &&Commit<'_>| other.session == commit.session && is_delivered(other) == Some(true);
@@ -44,7 +48,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised();
         if let (Some(acknowledged), Some(false)) = (commit.answered("committed").next(), is_delivered(commit)) {
             ruling
-                .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down, and never sent it that turn")
+                .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down, and never stored that turn")
                 .at_level(if case.intent.stores_turns { Level::Error } else { Level::Warning });
         }
     }

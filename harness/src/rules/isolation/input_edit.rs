@@ -16,7 +16,6 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Changing the array itself, which the host allows.",
         "Editing a message that the engine made.",
-        "Adding a field of one's own is advice.",
     ],
     required: false,
     check,
@@ -32,11 +31,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 continue;
             }
             let method = placed.call.method;
-            if extends(edit.after.value(), edit.before.value()) {
-                ruling.flag(placed.index, method.name(), format!("{method} added a field to a message that it was given")).at_level(Level::Advice);
-            } else {
-                ruling.flag(placed.index, method.name(), format!("{method} changed a message that it was given"));
-            }
+            let did = if extends(edit.after.value(), edit.before.value()) { "added a field to" } else { "changed" };
+            ruling.flag(placed.index, method.name(), format!("{method} {did} a message that it was given"));
         }
     }
 }
