@@ -1,10 +1,10 @@
 version: 1
-about: Three sessions run at the same time.
+about: Three sessions of two agents run at the same time.
 steps:
-  - together: [{ session: a }, { session: b }, { session: c }]
-  - together: [{ session: a, tools: [{}] }, { session: b, tools: [{ times: 2 }] }, { session: c }]
-  - together: [{ session: a }, { session: b }, { session: c, tools: [{}] }]
-  - together: [{ session: a }, { session: b }, { session: c }]
+  - together: [{ session: a }, { session: b }, { session: helper/c }]
+  - together: [{ session: a, tools: [{}] }, { session: b, tools: [{ times: 2 }] }, { session: helper/c }]
+  - together: [{ session: a }, { session: b }, { session: helper/c, tools: [{}] }]
+  - together: [{ session: a }, { session: b }, { session: helper/c }]
   - recall: { session: a }
   - recall: { session: b }
-  - recall: { session: c }
+  - recall: { session: helper/c }

@@ -18,6 +18,9 @@ pub const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR
 /// Low enough that no window's budget trigger fires.
 const SWEEP_USAGE: u32 = 1_000;
 
+/// An engine may fairly keep a larger result in a file, out of its search.
+const MAX_PROBED_RESULT_BYTES: usize = 4_000;
+
 /// An index into [`Script::turns`].
 pub type TurnId = usize;
 
@@ -130,6 +133,22 @@ pub enum Part {
     Arguments,
     Result,
     Reply,
+}
+
+impl ScriptedTurn {
+    /// The words that a recall probe searches for. A lossless engine owes results and endings too.
+    pub fn probes(&self, is_lossless: bool) -> Vec<(Marker, Edge)> {
+        let mut texts = vec![
+            (&self.user, Edge::Start),
+            (&self.reply, if is_lossless { Edge::End } else { Edge::Start }),
+        ];
+        let first_call = self.rounds.iter().flat_map(|round| &round.calls).next();
+        let result = first_call
+            .map(|call| &call.result)
+            .filter(|it| it.text.len() <= MAX_PROBED_RESULT_BYTES);
+        texts.extend(result.filter(|_| is_lossless).map(|result| (result, Edge::Start)));
+        texts.into_iter().filter_map(|(said, edge)| Some((said.marker?, edge))).collect()
+    }
 }
 
 impl ScriptedCall {

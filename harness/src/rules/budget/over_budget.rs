@@ -34,7 +34,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if input + tokens::of_text(assembly.addition()) <= budget && assembly.is_untouched {
             continue;
         }
-        let keeps_all = assembly.output.len() >= assembly.input.len();
+        let keeps_all = assembly.output.len() >= assembly.input.len() || only_filters(assembly);
         if keeps_all && (case.is_hindered_at(assembly.event) || case.lacks_backend()) {
             continue;
         }
@@ -52,6 +52,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         };
         ruling.flag(assembly.index, cause, message).at_level(if stands_alone { Level::Error } else { Level::Warning });
     }
+}
+
+/// Whether the engine takes out a few messages, and makes no attempt at a window.
+fn only_filters(assembly: &Assembly<'_>) -> bool {
+    let mut said = assembly.given().spoken.iter();
+    assembly.output.len() * 4 >= assembly.input.len() * 3 && said.next().is_some_and(|oldest| assembly.shown().count(*oldest) > 0)
 }
 
 fn own_count(assembly: &Assembly<'_>, budget: u64) -> String {

@@ -8,6 +8,9 @@ use crate::scenario::Via;
 use crate::scenario::script::Part;
 use crate::trace::{Call, Kind, Notice};
 
+/// How much of a text, beside its marker, shows that an answer is no mere echo of the query.
+const EVIDENCE_BYTES: usize = 12;
+
 /// The recall probe's answer about one text.
 pub struct Recall {
     pub index: usize,
@@ -113,7 +116,7 @@ impl<'a> Case<'a> {
             && self
                 .script
                 .block(marker)
-                .is_some_and(|block| matches!(block.part, Part::User | Part::Reply))
+                .is_some_and(|block| matches!(block.part, Part::User | Part::Reply | Part::Result))
     }
 
     /// Whether the text's session was compacted after its turn began.
@@ -162,15 +165,17 @@ impl<'a> Case<'a> {
 
     /// Whether an answer holds more of a text than the one word that was searched for.
     fn quotes(&self, answer: &str, marker: Marker) -> bool {
-        let said = self.turn_of(marker).into_iter().flat_map(|turn| [&turn.user, &turn.reply]);
-        let rest = said
-            .filter_map(|said| said.text.split_once(&marker.word(Edge::Start)))
-            .map(|(_, rest)| rest.trim_start())
-            .next();
-        let has = |edge| answer.contains(&marker.word(edge));
-        has(Edge::Start)
-            && (has(Edge::End)
-                || rest.is_none_or(|rest| answer.contains(&rest[..rest.floor_char_boundary(12)])))
+        let Some(turn) = self.turn_of(marker) else { return false };
+        let results = turn.rounds.iter().flat_map(|round| &round.calls).map(|call| &call.result);
+        let mut texts = [&turn.user, &turn.reply].into_iter().chain(results);
+        let (start, end) = (marker.word(Edge::Start), marker.word(Edge::End));
+        let filler = texts.find_map(|said| said.text.split_once(&start)?.1.strip_suffix(&end));
+        let filler = filler.unwrap_or_default().trim();
+        let head = &filler[..filler.floor_char_boundary(EVIDENCE_BYTES)];
+        let tail =
+            &filler[filler.ceil_char_boundary(filler.len().saturating_sub(EVIDENCE_BYTES))..];
+        let has = |text: &str| answer.contains(text);
+        has(&start) && (has(&end) || has(head)) || has(&end) && has(tail)
     }
 }
 

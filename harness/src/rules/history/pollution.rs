@@ -23,8 +23,6 @@ pub static RULE: Rule = Rule {
 };
 
 const MAX_COPIES: usize = 3;
-/// A shorter note is a stub, of which there may be many.
-const MIN_NOTE_BYTES: usize = 60;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.input.len() > 2 * MAX_COPIES) {
@@ -41,7 +39,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             }
             *copies.entry(note).or_insert(0) += 1;
         }
-        let is_own = |note: &str| note.len() >= MIN_NOTE_BYTES && !assembly.input.iter().any(|message| message.text() == note);
+        // Stubs are alike too, but they take a message's place.
+        let has_grown = assembly.output.len() > assembly.input.len() + MAX_COPIES;
+        let is_own = |note: &str| has_grown && !assembly.input.iter().any(|message| message.text() == note);
         if let Some((marker, count)) = quotes.into_iter().filter(|(marker, count)| *count > MAX_COPIES && case.is_said_once(*marker)).min() {
             ruling.flag(assembly.index, "piles-up", format!("the context quotes {} {count} times", describe(case.script, marker)));
         } else if let Some(count) = copies.into_iter().filter(|(note, count)| *count > MAX_COPIES && is_own(note)).map(|(_, count)| count).max() {

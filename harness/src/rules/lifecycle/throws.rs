@@ -46,7 +46,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             Method::Hook => (Level::Warning, format!("the hook {}", js::describe(&call.params.value["name"]))),
             _ => (Level::Error, method.to_string()),
         };
-        let violation = ruling.flag(placed.index, &signature(error), format!("{thrower} threw {error}"));
+        let cause = if is_hindered { "backend-failure".into() } else { signature(error) };
+        let violation = ruling.flag(placed.index, &cause, format!("{thrower} threw {error}"));
         violation.at_level(level).frames.clone_from(&error.frames);
     }
 }
