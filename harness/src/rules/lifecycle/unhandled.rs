@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     wrong: "void store.flush();",
     right: "store.flush().catch((error) => api.logger.warn(String(error)));",
     not_flagged: &[
-        "Abort errors and failed connections, which the gateway only logs.",
+        "Abort errors, and a connection to a backend that is not configured.",
+        "Any other failed connection is a warning, since the gateway only logs it.",
     ],
     required: true,
     check,
@@ -22,8 +23,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_watched(ruling);
     for (index, incident) in case.incidents() {
         let Incident::Unhandled { error } = incident else { continue };
-        if error.name != "AbortError" && !is_network_error(error) {
-            ruling.flag(index, &signature(error), format!("nothing caught {error}")).frames.clone_from(&error.frames);
+        if error.name == "AbortError" || is_network_error(error) && case.lacks_backend() {
+            continue;
         }
+        let (level, sequel) = match is_network_error(error) {
+            true => (Level::Warning, "; the gateway survives only because this is a failed connection"),
+            false => (Level::Error, ""),
+        };
+        let violation = ruling.flag(index, &signature(error), format!("nothing caught {error}{sequel}"));
+        violation.at_level(level).frames.clone_from(&error.frames);
     }
 }
