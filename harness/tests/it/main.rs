@@ -19,6 +19,7 @@ mod reports;
 mod rules;
 mod runs;
 mod scenario_files;
+mod services;
 mod snapshots;
 mod subject;
 mod user;
