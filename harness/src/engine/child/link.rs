@@ -3,11 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
 use super::frame::{self, Frame, METHOD_NOT_FOUND, Outcome, THREW, TOO_LARGE};
 use super::group::Group;
@@ -17,6 +18,9 @@ use super::output::Output;
 use crate::contract::js;
 use crate::engine::Callbacks;
 use crate::trace::{CallId, CallbackName, Incident};
+
+/// Loading a large plugin is no hang, so a deadline starts anew while modules are being loaded.
+const MAX_EXTENSIONS: u32 = 2;
 
 /// Why a request got no answer.
 #[derive(Debug, Clone)]
@@ -43,6 +47,7 @@ pub struct Link {
     /// Requests up to this one belong to an earlier scenario.
     forgotten: Cell<u64>,
     open_callbacks: Cell<usize>,
+    last_module: Cell<Option<Instant>>,
     end: RefCell<Option<String>>,
     pub uses_references: Cell<bool>,
     pub crossed: RefCell<Crossed>,
@@ -66,6 +71,7 @@ impl Link {
             pending: RefCell::default(),
             forgotten: Cell::default(),
             open_callbacks: Cell::default(),
+            last_module: Cell::default(),
             end: RefCell::default(),
             uses_references: Cell::default(),
             crossed: RefCell::default(),
@@ -105,7 +111,7 @@ impl Link {
         call: Option<CallId>,
         deadline: Duration,
     ) -> Result<Outcome, Silence> {
-        let (answer, answered) = oneshot::channel();
+        let (answer, mut answered) = oneshot::channel();
         if self.is_open() {
             let id = self.last_id.get() + 1;
             self.last_id.set(id);
@@ -114,7 +120,13 @@ impl Link {
         } else {
             drop(answer);
         }
-        match tokio::time::timeout(deadline, answered).await {
+        let mut outcome = timeout(deadline, &mut answered).await;
+        for _ in 0..MAX_EXTENSIONS {
+            let rest = self.last_module.get().and_then(|at| deadline.checked_sub(at.elapsed()));
+            let Some(rest) = rest.filter(|_| outcome.is_err()) else { break };
+            outcome = timeout(rest, &mut answered).await;
+        }
+        match outcome {
             Ok(Ok(outcome)) => Ok(outcome),
             Ok(Err(_)) => Err(Silence::Lost(self.end.borrow().clone().unwrap_or_default())),
             Err(_) => {
@@ -204,6 +216,9 @@ impl Link {
             (&self.modules, method.strip_prefix("module."))
         {
             let _ = answers.send(frame::response(id, Ok(modules.answer(method, &params))));
+            if method == "load" {
+                self.last_module.set(Some(Instant::now()));
+            }
             return;
         }
         let Ok(name) = serde_json::from_value::<CallbackName>(method.into()) else {

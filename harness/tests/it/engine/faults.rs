@@ -94,6 +94,23 @@ fn a_spin_at_import_is_refused_and_not_waited_for_twice() {
 }
 
 #[test]
+fn a_call_that_is_still_loading_files_is_not_killed() {
+    let members = "async maintain() {
+        for (const file of ['a', 'b', 'c', 'd', 'e']) {
+            await import(`./${file}.mjs`);
+            await new Promise((go) => setTimeout(go, 700));
+        }
+        return 'done';
+    }";
+    let files = Files::engine("", members);
+    "abcde".chars().for_each(|name| files.write(&format!("{name}.mjs"), ""));
+    block_on(async {
+        let rig = Rig::ready(files.target(), "limits.deadline-seconds = 3").await;
+        assert_eq!(rig.value(Method::Maintain, json!({})).await, "done");
+    });
+}
+
+#[test]
 fn what_goes_wrong_between_calls_is_an_incident() {
     block_on(async {
         for (fault, said) in [
