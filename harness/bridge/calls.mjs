@@ -11,9 +11,36 @@ import { send } from "./wire.mjs";
 
 const THREW = -32000;
 const TOO_LARGE = -32001;
-const CALLBACKS = ["llm.complete", "compaction.delegate", "transcript.read", "transcript.delta", "transcript.rewrite"];
-const METHODS = ["bootstrap", "maintain", "ingest", "ingestBatch", "afterTurn", "commitTurn", "assemble", "compact", "prepareSubagentSpawn", "onSubagentEnded", "dispose"];
-const INFO = ["id", "name", "version", "ownsCompaction", "turnMaintenanceMode", "transcriptSemantics", "acceptedHostParams", "hostRequirements"];
+const CALLBACKS = [
+  "llm.complete",
+  "compaction.delegate",
+  "transcript.read",
+  "transcript.delta",
+  "transcript.rewrite",
+];
+const METHODS = [
+  "bootstrap",
+  "maintain",
+  "ingest",
+  "ingestBatch",
+  "afterTurn",
+  "commitTurn",
+  "assemble",
+  "compact",
+  "prepareSubagentSpawn",
+  "onSubagentEnded",
+  "dispose",
+];
+const INFO = [
+  "id",
+  "name",
+  "version",
+  "ownsCompaction",
+  "turnMaintenanceMode",
+  "transcriptSemantics",
+  "acceptedHostParams",
+  "hostRequirements",
+];
 
 /**
  * @typedef {{ engine: any, holdings: Holdings, preparation?: any }} Instance
@@ -68,9 +95,14 @@ export async function call(id, method, request) {
   try {
     const edits = exchange.edits();
     const edited = isUnchanged(single, singleBefore, encoder) ? undefined : encoder.encode(single);
-    const outcome = thrown ?? (method === "factory" ? present(result, encoder) : split(result, exchange));
+    const outcome =
+      thrown ?? (method === "factory" ? present(result, encoder) : split(result, exchange));
     const body = { ...outcome, edits, edited, define: exchange.definitions };
-    send(thrown ? { id, error: { code: THREW, message: thrown.message, data: body } } : { id, result: body });
+    send(
+      thrown
+        ? { id, error: { code: THREW, message: thrown.message, data: body } }
+        : { id, result: body },
+    );
   } catch (error) {
     if (!(error instanceof TooLarge)) throw error;
     send({ id, error: { code: TOO_LARGE, message: "the answer is too large" } });
@@ -88,7 +120,10 @@ function special(id, { $js: tag, name }) {
   return controllers.get(id)?.signal;
 }
 
-/** @type {(method: string, request: Request, instance: Instance | undefined, params: any) => Promise<unknown>} */
+/**
+ * @type {(method: string, request: Request, instance: Instance | undefined, params: any) =>
+ *   Promise<unknown>}
+ */
 async function perform(method, request, instance, params) {
   const args = params === undefined ? [] : [params];
   if (method === "hook") return runHook(params.name, params.event, params.context);
@@ -109,7 +144,10 @@ async function perform(method, request, instance, params) {
   return result;
 }
 
-/** What `read` gives, or `undefined` if a getter of the plugin's throws. @type {<T>(read: () => T) => T | undefined} */
+/**
+ * What `read` gives, or `undefined` if a getter of the plugin's throws.
+ * @type {<T>(read: () => T) => T | undefined}
+ */
 function attempt(read) {
   try {
     return read();
@@ -119,7 +157,10 @@ function attempt(read) {
   }
 }
 
-/** An instance as the host sees it: its `info`, and which methods it has. @type {(engine: any, encoder: Encoder) => object} */
+/**
+ * An instance as the host sees it: its `info`, and which methods it has.
+ * @type {(engine: any, encoder: Encoder) => object}
+ */
 function present(engine, encoder) {
   if (typeof engine !== "object" || engine === null) return { value: encoder.encode(engine) };
   const methods = METHODS.filter((name) => attempt(() => typeof engine[name] === "function"));
@@ -131,7 +172,10 @@ function present(engine, encoder) {
   return { value: { info: info ?? encoder.member(engine, "info"), methods } };
 }
 
-/** A result, with its messages apart. @type {(result: any, exchange: Exchange) => object} */
+/**
+ * A result, with its messages apart.
+ * @type {(result: any, exchange: Exchange) => object}
+ */
 function split(result, exchange) {
   const parts = attempt(() => {
     const { messages } = result;

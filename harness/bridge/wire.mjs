@@ -9,7 +9,10 @@ const OUTGOING = 4;
 const NEWLINE = 10;
 const CHUNK = 1 << 16;
 
-/** @typedef {{ id?: number, method?: string, params?: any, result?: any, error?: { message: string } }} Frame */
+/**
+ * @typedef {{ id?: number, method?: string, params?: any, result?: any, error?: { message: string
+ *   } }} Frame
+ */
 
 // A plugin may replace these, and the wire must not change with them.
 const { parse, stringify } = JSON;
@@ -25,7 +28,7 @@ export function send(frame) {
   const line = `${stringify({ jsonrpc: "2.0", ...frame })}\n`;
   let sent = write(OUTGOING, line);
   if (sent === Buffer.byteLength(line)) return;
-  for (const bytes = Buffer.from(line); sent < bytes.length; ) sent += write(OUTGOING, bytes, sent);
+  for (const bytes = Buffer.from(line); sent < bytes.length;) sent += write(OUTGOING, bytes, sent);
 }
 
 /** @type {(method: string, params: object) => void} */
@@ -77,7 +80,10 @@ export function listen(serve) {
     const chunk = buffer.subarray(0, length);
     let start = 0;
     for (let end; start < length && (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
-      const line = partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(start, end)]).toString() : chunk.toString("utf8", start, end);
+      const line =
+        partial.length > 0
+          ? Buffer.concat([...partial, chunk.subarray(start, end)]).toString()
+          : chunk.toString("utf8", start, end);
       partial = [];
       receive(parse(line));
     }

@@ -31,7 +31,11 @@ export function resetLoop() {
 
 export function checkLoop() {
   const millis = Math.round(performance.now() - wall);
-  if (isWatching && millis >= BUSY_MS && (millis >= ASLEEP_MS || processorTime() - processor >= BUSY_MS)) {
+  if (
+    isWatching &&
+    millis >= BUSY_MS &&
+    (millis >= ASLEEP_MS || processorTime() - processor >= BUSY_MS)
+  ) {
     report({ kind: "loop-blocked", millis });
   }
   resetLoop();
