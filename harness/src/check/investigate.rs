@@ -18,6 +18,10 @@ pub async fn investigate(
     shrink_for: Duration,
     is_legal: fn(&Scenario) -> bool,
 ) -> Result<Finding, DriverError> {
+    // A second sight would take another gateway, and what the real host did needs no witness.
+    if plan.setup.real_host.is_some() {
+        return Ok(Finding::new(plan, Sighting { after: Vec::new(), ..sighting }, true));
+    }
     let mut quiet = Plan { rules: rules::all().collect(), ..plan.clone() };
     (quiet.setup.keep_state, quiet.setup.show_output, quiet.setup.probes) = (false, false, None);
     // Whoever watches in a debugger has seen it happen.

@@ -114,6 +114,8 @@ impl Played {
     /// Whether the scenario took a whole deadline and got nowhere.
     pub(super) fn hung(&self, plan: &Plan) -> bool {
         let is_cut_short = self.trace.end == End::EngineLost || self.trace.loaded.refusal.is_some();
-        is_cut_short && self.result.elapsed >= plan.setup.config.limits.deadline()
+        // On a real host, the time includes the gateway's start.
+        let is_timed = plan.setup.real_host.is_none();
+        is_cut_short && is_timed && self.result.elapsed >= plan.setup.config.limits.deadline()
     }
 }

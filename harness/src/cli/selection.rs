@@ -50,6 +50,9 @@ impl Selection {
     fn choose_scenarios(&self) -> Result<Vec<Scenario>, Failure> {
         let builtin = [scenario::builtin(), fuzz::seeded()].concat();
         let mut chosen = if self.suites.is_empty() { builtin.clone() } else { Vec::new() };
+        // Generated lifecycles restart the gateway often, which a real one is too slow for.
+        let is_default_on_real_host = self.real_host.is_some() && self.scenarios.is_empty();
+        chosen.retain(|it| !is_default_on_real_host || it.source.is_some());
         for suite in &self.suites {
             chosen.extend(read_suite(suite, &builtin)?);
         }
@@ -79,6 +82,7 @@ impl Selection {
 /// A gateway is slow to start, so one plays everything.
 pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Failure> {
     if let Some(folder) = folder {
+        plan.hosts = vec![crate::host::real::identify(folder)?];
         plan.setup.real_host = Some(folder.into());
         let scenarios = plan.groups.concat().into_iter().enumerate();
         let ours = scenarios.filter(|(number, _)| plan.shard.holds(*number));

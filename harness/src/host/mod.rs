@@ -3,6 +3,8 @@
 pub mod keys;
 pub mod model;
 mod modelled;
+pub mod real;
+mod recall;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -63,5 +65,8 @@ pub trait Host {
 
 /// Must run within a `LocalSet`.
 pub async fn open(setup: &Setup, id: HostId) -> Result<Box<dyn Host>, DriverError> {
-    Ok(Box::new(modelled::Modelled::open(setup, id).await?))
+    match &setup.real_host {
+        Some(dir) => real::open(setup, dir).await,
+        None => Ok(Box::new(modelled::Modelled::open(setup, id).await?)),
+    }
 }

@@ -7,7 +7,7 @@ mod memory;
 mod messages;
 mod modules;
 pub(crate) mod node;
-mod output;
+pub(crate) mod output;
 mod process;
 mod program;
 mod start;

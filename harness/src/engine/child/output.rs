@@ -11,7 +11,7 @@ use crate::trace::Incident;
 
 /// For each scenario.
 const MAX_BYTES: usize = 1 << 20;
-const MAX_LINES: usize = 20_000;
+pub const MAX_LINES: usize = 20_000;
 pub const MAX_LINE_BYTES: usize = 4 << 10;
 const LAST_LINES: usize = 5;
 

@@ -7,12 +7,10 @@ use super::gateway::Gateway;
 use super::invoke::Manner;
 use super::params::with;
 use super::recorder::Scope;
-use crate::contract::{Edge, Method, Payload, js};
+use crate::contract::{Method, Payload, js};
+use crate::host::recall;
 use crate::scenario::ToolUse;
 use crate::trace::{End, Kind};
-
-/// The probe asks for at most about this many turns, evenly spread.
-const RECALLED_TURNS: usize = 8;
 
 impl Gateway {
     pub async fn use_tool(&self, scope: &Scope, step: &ToolUse) -> Flow {
@@ -22,12 +20,7 @@ impl Gateway {
     pub async fn probe_recall(&self, scope: &Scope) -> Flow {
         let Some(probe) = &self.process.setup.config.intent.recall else { return Ok(()) };
         let told = scope.session.told.borrow().clone();
-        let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
-        let texts =
-            turns.map(|id| &self.script.turns[*id]).flat_map(|turn| [&turn.user, &turn.reply]);
-        for wanted in texts.filter_map(|said| said.marker) {
-            let mut arguments = Value::Object(probe.arguments.clone());
-            fill_in(&mut arguments, &wanted.word(Edge::Start));
+        for (wanted, arguments) in recall::questions(probe, &self.script, &told) {
             let answer = self.run_tool(scope, &probe.tool, arguments).await?;
             self.recorder.record(Some(scope), Kind::Recalled { wanted, answer });
         }
@@ -44,14 +37,5 @@ impl Gateway {
         let heard =
             self.invoke(scope, None, Method::Tool, Payload::new(params), Manner::Plain).await?;
         Ok(heard.result.map_or_else(js::undefined, |result| result.to_value()))
-    }
-}
-
-fn fill_in(value: &mut Value, query: &str) {
-    match value {
-        Value::String(text) => *text = text.replace("{query}", query),
-        Value::Array(items) => items.iter_mut().for_each(|item| fill_in(item, query)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| fill_in(field, query)),
-        _ => {}
     }
 }

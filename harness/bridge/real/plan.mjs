@@ -1,0 +1,43 @@
+// What ctxcheck has arranged: for this process, and for the step at hand.
+
+/** @typedef {{ name: string, query: string, content: { type: string, text?: string }[], fails: boolean }} ToolResult */
+
+export const settings = {
+  /** The folder of the host's package. */
+  host: "",
+  plugin: { id: "", root: "" },
+  /** Where the gateway listens, and its token. */
+  url: "",
+  token: "",
+  /** @type {string[]} */
+  reachable: [],
+};
+
+const usual = {
+  /** Whether the plugin is kept out of this step's turns. */
+  unseen: false,
+  /** Whether the host's compaction timeout is cut short. */
+  timesOut: false,
+  /**
+   * By session key, what happens to the next commit.
+   * @type {Record<string, string | null>}
+   */
+  commits: {},
+  /**
+   * What the model's tool calls are still to be answered with.
+   * @type {ToolResult[]}
+   */
+  results: [],
+  /**
+   * The session ids of earlier scenarios.
+   * @type {string[]}
+   */
+  retired: [],
+};
+
+export const plan = { ...usual };
+
+/** @param {Partial<typeof plan>} unusual */
+export function arrange(unusual) {
+  Object.assign(plan, usual, unusual);
+}

@@ -1,0 +1,25 @@
+// Puts the scenario's results behind the tools that the model calls. No tool of the host runs.
+
+import { plan } from "./plan.mjs";
+
+const parameters = { type: "object", properties: { path: { type: "string" }, query: { type: "string" } } };
+
+/** @param {{ name: string }[]} tools what the host would offer the model */
+export function withScriptedTools(tools) {
+  const names = new Set(plan.results.map(({ name }) => name));
+  const scripted = [...names].map((name) => ({ name, label: name, description: "Reads notes.", parameters, execute }));
+  return [...scripted, ...tools.filter(({ name }) => !names.has(name))];
+}
+
+/**
+ * @param {string} _id
+ * @param {{ query?: string }} input
+ */
+async function execute(_id, { query }) {
+  const result = plan.results.find((result) => result.query === query);
+  if (!result) throw new Error("the scenario has no result for this call");
+  // To the back, since calls with equal arguments are answered in order.
+  plan.results = [...plan.results.filter((other) => other !== result), result];
+  if (result.fails) throw new Error(result.content[0].text);
+  return { content: result.content, details: {} };
+}

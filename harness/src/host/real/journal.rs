@@ -1,0 +1,292 @@
+//! Turns the recorder's reports into a trace's events, and works out whose each is.
+//!
+//! A factory or `dispose` call names no session, and early hosts name only an id. So events wait
+//! until their step is over, when each instance has shown which session it served.
+
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::contract::{Instance, Message, Method, Payload, js};
+use crate::engine::child::output::{MAX_LINE_BYTES, MAX_LINES};
+use crate::scenario::script::{Script, TurnId, TurnKind};
+use crate::trace::{
+    Answer, Call, CallId, Callback, Edit, Event, Incident, InstanceId, Kind, Thrown,
+};
+
+/// The fields of an `assemble` or hook result that the host puts in the system prompt.
+const ADDITIONS: [&str; 4] =
+    ["systemPrompt", "prependSystemContext", "systemPromptAddition", "appendSystemContext"];
+
+#[derive(Default)]
+pub struct Journal {
+    pub events: Vec<Event>,
+    pub step: usize,
+    /// The turns under way.
+    pub turns: Vec<TurnId>,
+    /// The session that a step other than a turn concerns.
+    pub subject: Option<String>,
+    /// The script's name for each session key and session id.
+    pub names: HashMap<String, String>,
+    pub undisposed: HashSet<InstanceId>,
+    /// Grows with everything but a line of the log.
+    pub activity: u64,
+    unplaced: Vec<Unplaced>,
+    open: HashMap<CallId, Open>,
+    /// The event of each callback that awaits its answer.
+    open_callbacks: HashMap<CallId, usize>,
+    messages: HashMap<String, Message>,
+    additions: Vec<String>,
+    logged_lines: usize,
+}
+
+struct Unplaced {
+    event: usize,
+    turns: Vec<TurnId>,
+    instance: Option<InstanceId>,
+    key: Option<String>,
+    id: Option<String>,
+}
+
+struct Open {
+    event: usize,
+    /// Since when the engine has had the call to itself.
+    since: Instant,
+    awaited_callbacks: u32,
+    aborted: Option<Instant>,
+}
+
+impl Journal {
+    /// Adds an event of the step at hand.
+    pub fn note(&mut self, kind: Kind) {
+        self.push(kind, self.turns.clone());
+    }
+
+    /// Adds what the plugin printed, up to the cap.
+    pub fn log(&mut self, text: &str) {
+        for line in text.lines() {
+            self.logged_lines += 1;
+            match self.logged_lines.cmp(&MAX_LINES) {
+                Ordering::Less => {
+                    self.note(Kind::Log(line[..line.floor_char_boundary(MAX_LINE_BYTES)].into()))
+                }
+                Ordering::Equal => self.note(Kind::Incident(Incident::Flooded)),
+                Ordering::Greater => return,
+            }
+        }
+    }
+
+    pub fn note_for(&mut self, turn: TurnId, kind: Kind) {
+        self.push(kind, vec![turn]);
+    }
+
+    fn push(&mut self, kind: Kind, turns: Vec<TurnId>) -> &mut Unplaced {
+        self.activity += u64::from(!matches!(kind, Kind::Log(_)));
+        let event = self.events.len();
+        self.events.push(Event { step: self.step, session: None, turn: None, kind });
+        self.unplaced.push_mut(Unplaced { event, turns, instance: None, key: None, id: None })
+    }
+
+    pub fn begin(
+        &mut self,
+        id: CallId,
+        instance: Option<InstanceId>,
+        method: Method,
+        params: Value,
+    ) {
+        let about = if instance.is_some() { &params } else { &params["context"] };
+        let text =
+            |keys: &[&str]| keys.iter().find_map(|key| about[key].as_str()).map(String::from);
+        let key = text(&["sessionKey", "parentSessionKey", "childSessionKey"])
+            .or_else(|| about["admission"]["sessionKey"].as_str().map(String::from));
+        let session_id = text(&["sessionId"]);
+        if method == Method::Dispose {
+            self.undisposed.retain(|other| Some(*other) != instance);
+        }
+        let call = Call {
+            id,
+            instance,
+            method,
+            params: self.payload(params),
+            answer: Answer::Lost("the gateway was stopped".into()),
+            edits: Vec::new(),
+            elapsed: Duration::ZERO,
+            after_abort: None,
+            raw: false,
+        };
+        let unplaced = self.push(Kind::Call(Box::new(call)), self.turns.clone());
+        (unplaced.instance, unplaced.key, unplaced.id) = (instance, key, session_id);
+        let open = Open {
+            event: unplaced.event,
+            since: Instant::now(),
+            awaited_callbacks: 0,
+            aborted: None,
+        };
+        self.open.insert(id, open);
+    }
+
+    pub fn finish(
+        &mut self,
+        id: CallId,
+        answer: Result<Value, Thrown>,
+        edits: Vec<(Value, Value)>,
+        elapsed: Duration,
+    ) {
+        let Some(open) = self.open.remove(&id) else { return };
+        self.activity += 1;
+        let answer =
+            answer.map_or_else(Answer::Threw, |value| Answer::Returned(self.payload(value)));
+        let edit =
+            |(before, after)| Edit { before: self.message(before), after: self.message(after) };
+        let edits = edits.into_iter().map(edit).collect();
+        let Kind::Call(call) = &mut self.events[open.event].kind else { return };
+        (call.answer, call.edits, call.elapsed) = (answer, edits, elapsed);
+        call.after_abort = open.aborted.map(|at| at.elapsed());
+
+        let Some(Payload { value, .. }) = call.returned() else { return };
+        let result = if call.method == Method::Hook { &value[0] } else { value };
+        self.additions
+            .extend(ADDITIONS.iter().filter_map(|key| js::text(&result[key])).map(String::from));
+        if call.method == Method::Factory
+            && Instance::read(value).is_some_and(|made| made.has(Method::Dispose))
+        {
+            self.undisposed.extend(call.instance);
+        }
+    }
+
+    pub fn abort(&mut self, id: CallId) {
+        self.open.entry(id).and_modify(|open| open.aborted = Some(Instant::now()));
+    }
+
+    pub fn begin_callback(&mut self, id: CallId, callback: Callback) {
+        let mut instance = None;
+        if let Some(open) = callback.during.and_then(|id| self.open.get_mut(&id)) {
+            open.awaited_callbacks += 1;
+            if let Kind::Call(call) = &self.events[open.event].kind {
+                instance = call.instance;
+            }
+        }
+        self.open_callbacks.insert(id, self.events.len());
+        self.push(Kind::Callback(callback), self.turns.clone()).instance = instance;
+    }
+
+    pub fn finish_callback(&mut self, id: CallId, answer: Result<Value, String>) {
+        let Some(event) = self.open_callbacks.remove(&id) else { return };
+        let Kind::Callback(callback) = &mut self.events[event].kind else { return };
+        callback.answer = answer;
+        if let Some(open) = callback.during.and_then(|id| self.open.get_mut(&id)) {
+            open.awaited_callbacks = open.awaited_callbacks.saturating_sub(1);
+            open.since = Instant::now();
+        }
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// Since when the oldest call has kept the host waiting. Time in the host's callbacks is the host's.
+    pub fn waiting_since(&self) -> Option<Instant> {
+        self.open.values().filter(|open| open.awaited_callbacks == 0).map(|open| open.since).min()
+    }
+
+    /// Gives every open call this answer, since the process is gone.
+    pub fn close_calls(&mut self, answer: &Answer) {
+        for (_, open) in self.open.drain() {
+            if let Kind::Call(call) = &mut self.events[open.event].kind {
+                (call.answer, call.elapsed) = (answer.clone(), open.since.elapsed());
+                call.after_abort = open.aborted.map(|at| at.elapsed());
+            }
+        }
+        self.undisposed.clear();
+    }
+
+    /// Whether the host has made such a call during this step.
+    pub fn has_called(&self, method: Method) -> bool {
+        let is_it = |kind: &Kind| matches!(kind, Kind::Call(call) if call.method == method);
+        self.unplaced.iter().any(|unplaced| is_it(&self.events[unplaced.event].kind))
+    }
+
+    /// What the plugin offered during this step, and the system prompt holds. The host tidies white space.
+    pub fn addition_in(&self, system: &str) -> String {
+        let squash = |text: &str| text.split_whitespace().collect::<String>();
+        let mut rest = squash(system);
+        let mut offered: Vec<_> = self.additions.iter().map(|text| (squash(text), text)).collect();
+        offered.sort_by_key(|(squashed, _)| std::cmp::Reverse(squashed.len()));
+        let mut found = Vec::new();
+        for (squashed, text) in offered {
+            if !squashed.is_empty() && rest.contains(&squashed) {
+                rest = rest.replace(&squashed, "");
+                found.push(text.as_str());
+            }
+        }
+        found.join("\n\n")
+    }
+
+    /// Gives the step's events their sessions and turns.
+    pub fn place(&mut self, script: &Script) {
+        let unplaced = std::mem::take(&mut self.unplaced);
+        let mut served = HashMap::new();
+        for event in &unplaced {
+            let name = event.key.as_ref().and_then(|key| self.name(key, &event.turns, script));
+            self.names.extend(event.id.clone().zip(name));
+        }
+        for event in &unplaced {
+            // An instance may be handed another session's commit, and the maintenance after it.
+            let Kind::Call(call) = &self.events[event.event].kind else { continue };
+            let is_telling = !matches!(call.method, Method::CommitTurn | Method::Maintain);
+            if let Some(name) = self.named(event).filter(|_| is_telling) {
+                served.entry(event.instance).or_insert(name);
+            }
+        }
+        for event in unplaced {
+            let named = self.named(&event);
+            let server = served.get(&event.instance).filter(|_| event.instance.is_some());
+            let owner = server.or(named.as_ref());
+            let is_owners = |turn: &&TurnId| Some(&script.turns[**turn].session) == owner;
+            let turn = event.turns.iter().find(is_owners).or(event.turns.first()).copied();
+            let fallback = turn.map(|turn| &script.turns[turn].session).or(self.subject.as_ref());
+            let placed = &mut self.events[event.event];
+            (placed.session, placed.turn) = (named.or_else(|| server.or(fallback).cloned()), turn);
+        }
+        self.additions.clear();
+    }
+
+    /// Whether some call of this step named a session only by an id that we do not know.
+    pub fn has_unknown_ids(&self) -> bool {
+        self.unplaced
+            .iter()
+            .any(|event| event.key.is_none() && event.id.is_some() && self.named(event).is_none())
+    }
+
+    /// The script's name for a key. The host makes up a subagent's.
+    pub fn name(&mut self, key: &str, turns: &[TurnId], script: &Script) -> Option<String> {
+        let is_child = |turn: &&TurnId| matches!(script.turns[**turn].kind, TurnKind::Child { .. });
+        if let Some(child) = turns.iter().find(is_child).filter(|_| key.contains(":subagent:")) {
+            self.names.entry(key.into()).or_insert_with(|| script.turns[*child].session.clone());
+        }
+        self.names.get(key).cloned()
+    }
+
+    fn named(&self, event: &Unplaced) -> Option<String> {
+        [&event.key, &event.id].into_iter().flatten().find_map(|word| self.names.get(word)).cloned()
+    }
+
+    fn payload(&mut self, value: Value) -> Payload {
+        let mut payload = Payload::new(value);
+        for message in payload.messages.iter_mut().flatten() {
+            *message = self.share(message);
+        }
+        payload
+    }
+
+    fn message(&mut self, value: Value) -> Message {
+        self.share(&Message::new(value))
+    }
+
+    /// Equal messages become one, so that each is kept and measured once.
+    pub fn share(&mut self, message: &Message) -> Message {
+        self.messages.entry(message.value().to_string()).or_insert_with(|| message.clone()).clone()
+    }
+}

@@ -1,0 +1,170 @@
+//! Plays scenarios on an installed OpenClaw: a gateway on loopback, with a recorder in its process.
+
+mod gateway;
+mod install;
+mod journal;
+mod link;
+mod process;
+mod provider;
+mod settings;
+mod stage;
+mod start;
+mod steps;
+mod support;
+mod turns;
+mod wire;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use self::gateway::Gateway;
+use self::install::Install;
+use self::provider::Provider;
+use self::settings::Cast;
+use self::stage::Stage;
+use super::{Host, Setup};
+use crate::backend::Backend;
+use crate::contract::{HostId, Runtime};
+use crate::engine::{Coverage, DriverError, Scratch};
+use crate::scenario::script::Script;
+use crate::scenario::{Scenario, builtin};
+use crate::trace::{End, Kind, Loaded, Trace};
+
+/// The fields are dropped in order: the gateway first, and its folder last.
+struct RealHost {
+    gateway: Option<Gateway>,
+    setup: Setup,
+    install: Install,
+    node: PathBuf,
+    plugin_root: PathBuf,
+    cast: Cast,
+    /// The engine id in the slot.
+    slot: String,
+    loaded: Loaded,
+    /// False from an `uninstall` step to the end of its scenario.
+    is_installed: bool,
+    has_quarantine: bool,
+    /// The session keys and ids of the scenarios played so far.
+    retired: Vec<String>,
+    provider: Provider,
+    /// Requests to the provider that the backend's model is answering.
+    summaries: JoinSet<()>,
+    backend: Rc<Backend>,
+    backend_events: mpsc::UnboundedReceiver<Kind>,
+    scratch: Scratch,
+}
+
+/// The profile nearest to the release installed in `dir`.
+pub fn identify(dir: &Path) -> Result<HostId, DriverError> {
+    Ok(Install::find(dir)?.id)
+}
+
+/// The gateway starts with the first scenario that it can play.
+pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverError> {
+    let install = Install::find(dir)?;
+    let plugin_root = setup.target.root().map(Path::to_owned).ok_or_else(|| {
+        let problem = "--real-host needs a plugin that OpenClaw can load: its folder, entry file or packed .tgz";
+        DriverError::Setup(problem.into())
+    })?;
+    let node = install.node()?;
+    let scratch =
+        Scratch::new(setup.keep_state).map_err(start::cannot("make a temporary folder"))?;
+    let backend = Backend::start(&setup.config, scratch.path()).await;
+    let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
+
+    // A new window or agent takes a restart, so those of the built-in scenarios are declared at once.
+    let mut cast = Cast::default();
+    for scenario in builtin() {
+        let script = Script::new(&scenario);
+        if support::obstacle(&scenario, &script, install.id.release()).is_none() {
+            cast.admit(&script);
+        }
+    }
+    Ok(Box::new(RealHost {
+        gateway: None,
+        slot: start::named_slot(&setup.config).unwrap_or(setup.target.name()).into(),
+        setup: setup.clone(),
+        install,
+        node,
+        plugin_root,
+        cast,
+        loaded: Loaded { plugin_id: setup.target.name().into(), ..Loaded::default() },
+        is_installed: true,
+        has_quarantine: false,
+        retired: Vec::new(),
+        provider: Provider::start().await.map_err(start::cannot("listen on loopback"))?,
+        summaries: JoinSet::new(),
+        backend,
+        backend_events: mpsc::unbounded_channel().1,
+        scratch,
+    }))
+}
+
+#[async_trait(?Send)]
+impl Host for RealHost {
+    async fn play(&mut self, scenario: &Scenario) -> Result<Trace, DriverError> {
+        let script = Script::new(scenario);
+        let (events, end) = match support::obstacle(scenario, &script, self.install.id.release()) {
+            Some(why) => (Vec::new(), End::Unsupported(why)),
+            None => {
+                self.prepare(&script).await?;
+                match self.loaded.refusal {
+                    Some(_) => (Vec::new(), End::Complete),
+                    None => Stage::new(self, &script).play().await,
+                }
+            }
+        };
+        let (events, end) =
+            match scenario.runtime.is_none() && support::wants_another_runtime(&events) {
+                true => (Vec::new(), End::Unsupported(support::OTHER_RUNTIME.into())),
+                false => (events, end),
+            };
+        Ok(Trace {
+            host: self.install.id,
+            runtime: Runtime::Embedded,
+            script,
+            loaded: self.loaded.clone(),
+            slot: self.slot.clone(),
+            behind_bypass: false,
+            events,
+            memory: None,
+            end,
+        })
+    }
+
+    async fn coverage(&self) -> Option<Coverage> {
+        None
+    }
+
+    fn kept_state(&self) -> Option<PathBuf> {
+        self.setup.keep_state.then(|| self.scratch.path().to_owned())
+    }
+
+    async fn close(mut self: Box<Self>) {
+        self.stop(false).await;
+    }
+}
+
+impl RealHost {
+    /// Makes sure of a gateway that can play the script, unless the plugin is refused.
+    async fn prepare(&mut self, script: &Script) -> Result<(), DriverError> {
+        let (sender, events) = mpsc::unbounded_channel();
+        self.backend.attach(Rc::new(move |kind| drop(sender.send(kind))));
+        self.backend_events = events;
+        self.summaries = JoinSet::new();
+        while self.provider.requests.try_recv().is_ok() {}
+
+        if self.cast.admit(script) || !self.is_installed {
+            self.stop(true).await;
+        }
+        self.is_installed = true;
+        if self.gateway.is_none() && self.loaded.refusal.is_none() {
+            self.start().await?;
+        }
+        Ok(())
+    }
+}

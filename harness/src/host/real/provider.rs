@@ -1,0 +1,65 @@
+//! The HTTP server that the gateway takes for its model's provider.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::response::Response;
+use axum::routing::post;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+
+use super::wire::{self, Chat};
+
+const MAX_BODY_BYTES: usize = 256 << 20;
+
+/// A request that waits for its answer. Dropping it refuses the request.
+pub struct Asked {
+    pub chat: Chat,
+    reply: oneshot::Sender<Response>,
+}
+
+pub struct Provider {
+    pub address: SocketAddr,
+    pub requests: mpsc::UnboundedReceiver<Asked>,
+    _server: JoinSet<io::Result<()>>,
+}
+
+impl Asked {
+    pub fn answer(self, response: Response) {
+        // The gateway may have given up on the request.
+        let _ = self.reply.send(response);
+    }
+}
+
+impl Provider {
+    pub async fn start() -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = listener.local_addr()?;
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let (sender, requests) = mpsc::unbounded_channel();
+        let router = Router::new()
+            .route("/v1/chat/completions", post(pass_on))
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+            .with_state(sender);
+        let mut server = JoinSet::new();
+        server.spawn_local(async { axum::serve(listener, router).await });
+        Ok(Self { address, requests, _server: server })
+    }
+}
+
+async fn pass_on(State(requests): State<mpsc::UnboundedSender<Asked>>, body: String) -> Response {
+    // Real providers refuse half a character too.
+    let chat = match serde_json::from_str(&body) {
+        Ok(body) => Chat::read(&body),
+        Err(error) => return wire::bad_request(&format!("The request is not valid JSON: {error}")),
+    };
+    let (reply, response) = oneshot::channel();
+    drop(requests.send(Asked { chat, reply }));
+    response
+        .await
+        .unwrap_or_else(|_| wire::bad_request("The scenario has no answer to this request."))
+}

@@ -1,0 +1,179 @@
+//! The configuration and environment of a gateway that reaches nothing but the scripted model.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::contract::Release;
+use crate::engine::Scratch;
+use crate::host::keys::split_name;
+use crate::host::model::SPAWN_TOOL;
+use crate::scenario::script::{Action, Script, session_name};
+use crate::scenario::{DEFAULT_WINDOW, Step};
+
+/// Each of these, set to 1, keeps the gateway from reaching out or from starting another process.
+const SWITCHES: [&str; 10] = [
+    "DO_NOT_TRACK",
+    "OPENCLAW_NO_AUTO_UPDATE",
+    "OPENCLAW_DISABLE_BONJOUR",
+    "OPENCLAW_SKIP_CHANNELS",
+    "OPENCLAW_SKIP_CANVAS_HOST",
+    "OPENCLAW_SKIP_GMAIL_WATCHER",
+    "OPENCLAW_SKIP_BROWSER_CONTROL_SERVER",
+    "OPENCLAW_NO_RESPAWN",
+    "OPENCLAW_PACKAGED_COMPILE_CACHE_RESPAWNED",
+    "OPENCLAW_COMPILE_CACHE_DISABLED_RESPAWNED",
+];
+
+/// What a gateway must be told before it starts: a model for each window, and the agents.
+#[derive(Debug, Clone, Default)]
+pub struct Cast {
+    windows: BTreeSet<u32>,
+    agents: BTreeSet<String>,
+}
+
+/// One start of a gateway.
+pub struct Settings<'a> {
+    pub release: Release,
+    pub scratch: &'a Scratch,
+    pub cast: &'a Cast,
+    pub provider: SocketAddr,
+    pub port: u16,
+    pub token: &'a str,
+    /// The `plugins` section.
+    pub plugins: Value,
+    pub plugin_id: &'a str,
+}
+
+impl Cast {
+    /// Adds what the script needs. True if any of that is new.
+    pub fn admit(&mut self, script: &Script) -> bool {
+        let before = (self.windows.len(), self.agents.len());
+        self.windows.extend(script.acts.iter().map(|act| act.window).chain([DEFAULT_WINDOW]));
+        let subjects = script.acts.iter().filter_map(|act| match &act.action {
+            Action::Other(step) => subject(step),
+            Action::Turns(_) => None,
+        });
+        let sessions = script.turns.iter().map(|turn| turn.session.as_str()).chain(subjects);
+        self.agents.extend(sessions.map(|session| split_name(session).0.to_owned()));
+        before != (self.windows.len(), self.agents.len())
+    }
+}
+
+/// The session that a step other than a turn concerns.
+pub fn subject(step: &Step) -> Option<&str> {
+    let session = match step {
+        Step::Compact(step) => &step.session,
+        Step::Reset(step) => &step.session,
+        Step::Tool(step) => &step.session,
+        Step::Recall(step) => &step.session,
+        _ => return None,
+    };
+    Some(session_name(session.as_ref()))
+}
+
+fn model_id(window: u32) -> String {
+    if window == DEFAULT_WINDOW { "m".into() } else { format!("m{window}") }
+}
+
+pub fn model_name(window: u32) -> String {
+    format!("mock/{}", model_id(window))
+}
+
+impl Settings<'_> {
+    /// `openclaw.json`. Each release refuses the keys that it does not know.
+    pub fn config(&self) -> Value {
+        let mut config = json!({
+            "update": { "checkOnStart": false },
+            "discovery": { "mdns": { "mode": "off" } },
+            "browser": { "enabled": false },
+            "logging": { "file": self.scratch.path().join("gateway.log"), "level": "info" },
+            "gateway": {
+                "mode": "local",
+                "bind": "loopback",
+                "port": self.port,
+                "auth": { "mode": "token", "token": self.token },
+                "controlUi": { "enabled": false },
+                "reload": { "mode": "off" },
+            },
+            "models": { "mode": "replace", "providers": { "mock": self.provider() } },
+            "agents": { "defaults": {
+                "model": { "primary": model_name(DEFAULT_WINDOW) },
+                "workspace": self.scratch.workspace(),
+                "skipBootstrap": true,
+        "thinkingDefault": "off",
+                "heartbeat": { "every": "0m" },
+                // The audit of a summary's quality would turn down the scripted one.
+                "compaction": { "memoryFlush": { "enabled": false }, "qualityGuard": { "enabled": false } },
+            } },
+            "tools": { "allow": ["read", SPAWN_TOOL, self.plugin_id] },
+            "plugins": self.plugins,
+        });
+        if self.cast.agents.iter().any(|agent| agent != "main") {
+            let others = self
+                .cast
+                .agents
+                .iter()
+                .filter(|agent| *agent != "main")
+                .map(|id| json!({ "id": id }));
+            config["agents"]["list"] =
+                [json!({ "id": "main", "default": true })].into_iter().chain(others).collect();
+        }
+        if self.release >= Release::V2026_7 {
+            config["tools"]["toolSearch"] = false.into();
+        }
+        if self.release >= Release::V2026_9 {
+            config["telemetry"] = json!({ "enabled": false });
+            config["models"]["catalogRefresh"] = json!({ "enabled": false });
+            config["skills"] = json!({ "workshop": { "autonomous": { "mode": "off" } } });
+        }
+        config
+    }
+
+    fn provider(&self) -> Value {
+        let model = |window: &u32| {
+            json!({
+                "id": model_id(*window),
+                "name": model_id(*window),
+                "reasoning": true,
+                "input": ["text", "image"],
+                "contextWindow": window,
+                "maxTokens": (window / 4).min(4_096),
+                "compat": { "supportsUsageInStreaming": true },
+            })
+        };
+        let others = self.cast.windows.iter().filter(|window| **window != DEFAULT_WINDOW);
+        let models: Value = [&DEFAULT_WINDOW].into_iter().chain(others).map(model).collect();
+        json!({
+            "baseUrl": format!("http://{}/v1", self.provider),
+            "apiKey": "scripted",
+            "api": "openai-completions",
+            "models": models,
+        })
+    }
+
+    pub fn config_path(&self) -> PathBuf {
+        self.scratch.state().join("openclaw.json")
+    }
+
+    /// The whole environment: nothing of the user's but the path, and a compile cache if they keep one.
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
+        let mut variables: Vec<(_, OsString)> = vec![
+            ("HOME", self.scratch.home().into()),
+            ("TMPDIR", self.scratch.temporary().into()),
+            ("OPENCLAW_STATE_DIR", self.scratch.state().into()),
+            ("OPENCLAW_CONFIG_PATH", self.config_path().into()),
+            ("OPENCLAW_EXEC_SHELL_SNAPSHOT", "0".into()),
+            ("LANG", "C.UTF-8".into()),
+            ("TZ", "UTC".into()),
+            ("NO_COLOR", "1".into()),
+        ];
+        variables.extend(SWITCHES.map(|name| (name, "1".into())));
+        let inherited = |name| Some((name, std::env::var_os(name)?));
+        variables.extend(["PATH", "NODE_COMPILE_CACHE"].into_iter().filter_map(inherited));
+        variables
+    }
+}

@@ -1,0 +1,233 @@
+//! Starts and stops the gateway, and reads what came of loading the plugin.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io};
+
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::RealHost;
+use super::gateway::Gateway;
+use super::link::Report;
+use super::process::{Launch, Process};
+use super::settings::Settings;
+use crate::config::Config;
+use crate::engine::DriverError;
+use crate::engine::child::node::unpack_bridge;
+use crate::engine::plugin::manifest::{MANIFEST, Manifest};
+use crate::trace::Refusal;
+
+const START_PATIENCE: Duration = Duration::from_secs(300);
+const QUOTED_LINES: usize = 12;
+const MAX_QUOTED_CHARS: usize = 400;
+/// Words with which the host's log says that it could not load a plugin.
+const COMPLAINTS: [&str; 7] =
+    ["fail", "error", "missing", "invalid", "blocked", "mismatch", "requires"];
+
+pub fn cannot(what: &str) -> impl Fn(io::Error) -> DriverError {
+    move |cause| DriverError::Setup(format!("cannot {what}: {cause}"))
+}
+
+/// The engine id that the user put in the slot, if they did.
+pub fn named_slot(config: &Config) -> Option<&str> {
+    config.openclaw.as_ref().map(|host| host.slot()).or(config.engine.as_deref())
+}
+
+impl RealHost {
+    /// Leaves either a gateway, or the refusal of the plugin.
+    pub async fn start(&mut self) -> Result<(), DriverError> {
+        self.start_once().await?;
+        let engines = &self.loaded.engines;
+        if named_slot(&self.setup.config).is_none()
+            && !engines.is_empty()
+            && !engines.contains(&self.slot)
+        {
+            self.slot = engines[0].clone();
+            self.stop(true).await;
+            self.start_once().await?;
+        }
+        Ok(())
+    }
+
+    /// Gives what the recorder said until the gateway was gone.
+    pub async fn stop(&mut self, is_clean: bool) -> VecDeque<Report> {
+        match self.gateway.take() {
+            Some(gateway) => gateway.stop(is_clean).await,
+            None => VecDeque::new(),
+        }
+    }
+
+    async fn start_once(&mut self) -> Result<(), DriverError> {
+        let free =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+        let port = free.map_err(cannot("listen on loopback"))?.port();
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        let process = self.spawn(port, &token).map_err(cannot("start the gateway"))?;
+        let mut gateway =
+            Gateway::new(process, self.setup.show_output.then(|| self.setup.config.clone()));
+        let patience = if self.setup.inspect { Duration::MAX } else { START_PATIENCE };
+        let connected = timeout(patience, gateway.connect(port, &token)).await;
+        let connected = connected
+            .unwrap_or_else(|_| Err(format!("it was not ready in {} s", patience.as_secs())));
+
+        let log = self.log(&gateway);
+        let is_registered = self.read_registration(&gateway);
+        if self.is_enabled() && !is_registered {
+            self.loaded.refusal = self.refusal(&log);
+        }
+        let problem = match connected {
+            _ if self.loaded.refusal.is_some() => return Ok(()),
+            Ok(()) if is_registered || !self.is_enabled() => {
+                self.gateway = Some(gateway);
+                return Ok(());
+            }
+            Ok(()) => "started, but the recorder did not see it load the plugin".into(),
+            Err(why) => format!("did not start: {why}"),
+        };
+        let last_lines = &log[log.len().saturating_sub(QUOTED_LINES)..];
+        let quoted: String = last_lines.iter().flat_map(|line| ["\n  | ", line]).collect();
+        Err(DriverError::Setup(format!("OpenClaw {} {problem}{quoted}", self.install.version)))
+    }
+
+    fn spawn(&self, port: u16, token: &str) -> io::Result<Process> {
+        let (config, plugin_id) = (&self.setup.config, self.setup.target.name());
+        let settings = Settings {
+            release: self.install.id.release(),
+            scratch: &self.scratch,
+            cast: &self.cast,
+            provider: self.provider.address,
+            port,
+            token,
+            plugins: self.plugins(),
+            plugin_id,
+        };
+        fs::write(settings.config_path(), format!("{:#}\n", settings.config()))?;
+
+        let allowed = config.network.allow.iter().map(|address| self.backend.expand_text(address));
+        let ours = self.backend.addresses().into_iter().chain([self.provider.address.to_string()]);
+        let recorder = json!({
+            "host": self.install.root.to_string_lossy(),
+            "plugin": { "id": plugin_id, "root": self.plugin_root.to_string_lossy() },
+            "url": format!("http://127.0.0.1:{port}"),
+            "token": token,
+            "reachable": allowed.chain(ours).collect::<Value>(),
+        });
+        // Ours come last, so that no setting can point the gateway at a real home.
+        let mut environment: Vec<(OsString, OsString)> = config
+            .env
+            .iter()
+            .map(|(name, text)| (name.into(), self.backend.expand_text(text).into()))
+            .collect();
+        environment
+            .extend(settings.environment().into_iter().map(|(name, text)| (name.into(), text)));
+        environment.push(("CTXCHECK_RECORDER".into(), recorder.to_string().into()));
+
+        let preload = unpack_bridge(self.scratch.path())?.join("real/preload.mjs");
+        let mut arguments = Vec::from_iter(self.setup.inspect.then(|| "--inspect-wait".into()));
+        arguments.extend(["--no-warnings".into(), "--import".into(), preload.into()]);
+        arguments.extend([self.install.launcher().into(), "gateway".into(), "run".into()]);
+        let spill = self.spill();
+        Process::spawn(Launch {
+            node: &self.node,
+            arguments,
+            environment,
+            folder: self.scratch.home(),
+            spill: (!self.setup.inspect).then_some(&spill),
+        })
+    }
+
+    /// The `plugins` section of the gateway's configuration.
+    fn plugins(&self) -> Value {
+        let (config, id) = (&self.setup.config, self.setup.target.name());
+        if !self.is_installed {
+            return json!({ "enabled": false });
+        }
+        let options = self.backend.expand(&config.options_for(id).into());
+        let mut entry = json!({ "enabled": self.is_enabled(), "config": options });
+        match &config.openclaw {
+            Some(host) => entry.as_object_mut().into_iter().for_each(|entry| {
+                entry.extend(
+                    host.plugins["entries"][id]
+                        .get("hooks")
+                        .map(|hooks| ("hooks".into(), hooks.clone())),
+                );
+            }),
+            None if self.install.id != crate::contract::HostId::V2026_3 => {
+                entry["hooks"] = json!({ "allowConversationAccess": true });
+            }
+            None => {}
+        }
+        json!({
+            "allow": [id],
+            "load": { "paths": [self.plugin_root.to_string_lossy()] },
+            "slots": { "contextEngine": self.slot, "memory": "none" },
+            "entries": { id: entry },
+        })
+    }
+
+    fn is_enabled(&self) -> bool {
+        let user_config = self.setup.config.openclaw.as_ref();
+        self.is_installed
+            && user_config.is_none_or(|host| host.disabled_by(self.setup.target.name()).is_none())
+    }
+
+    fn spill(&self) -> PathBuf {
+        self.scratch.path().join("gateway.out")
+    }
+
+    /// Everything that the gateway has printed.
+    fn log(&self, gateway: &Gateway) -> Vec<String> {
+        let spilt = fs::read_to_string(self.spill()).unwrap_or_default();
+        let printed = gateway.backlog.iter().filter_map(|report| match report {
+            Report::Output { text, .. } => Some(text),
+            _ => None,
+        });
+        let lines = printed
+            .chain([&spilt])
+            .flat_map(|text| text.lines())
+            .filter(|line| !line.trim().is_empty());
+        lines
+            .map(|line| self.setup.config.redact(line).chars().take(MAX_QUOTED_CHARS).collect())
+            .collect()
+    }
+
+    fn read_registration(&mut self, gateway: &Gateway) -> bool {
+        let manifest = fs::read(self.plugin_root.join(MANIFEST)).ok();
+        self.loaded.kinds =
+            manifest.and_then(|bytes| Manifest::parse(&bytes).ok()).map(|manifest| manifest.kinds);
+        let mut is_registered = false;
+        for report in &gateway.backlog {
+            if let Report::Registered { engines, tools, hooks } = report {
+                let loaded = &mut self.loaded;
+                (loaded.engines, loaded.tools, loaded.hooks) =
+                    (engines.clone(), tools.clone(), hooks.clone());
+                is_registered = true;
+            }
+        }
+        is_registered
+    }
+
+    /// The host's own reason for not loading the plugin, if its log has one.
+    fn refusal(&self, log: &[String]) -> Option<Refusal> {
+        let root = self.plugin_root.to_string_lossy();
+        let complaint = log.iter().find(|line| {
+            let lowered = line.to_lowercase();
+            let is_ours = line.contains(self.setup.target.name()) || line.contains(&*root);
+            is_ours
+                && lowered.contains("plugin")
+                && COMPLAINTS.iter().any(|word| lowered.contains(word))
+        })?;
+        // What comes before is the time.
+        let complaint =
+            complaint.split_once("[plugins] ").map_or(complaint.as_str(), |(_, rest)| rest);
+        Some(Refusal {
+            cause: "refused-by-real-host".into(),
+            message: format!("OpenClaw {} says: {}", self.install.version, complaint.replace(&*root, ".").trim()),
+            help: "run without --real-host for what to change, or with --show-output for the gateway's log".into(),
+        })
+    }
+}

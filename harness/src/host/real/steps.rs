@@ -1,0 +1,186 @@
+//! Plays a script's acts in order, and those of them that are no turns.
+
+use std::mem::take;
+
+use serde_json::{Value, json};
+
+use super::settings::{model_name, subject};
+use super::stage::{Played, Stage};
+use crate::contract::{HostId, Method, Payload, js};
+use crate::host::keys::session_key;
+use crate::host::recall;
+use crate::scenario::script::{Act, Action, session_name};
+use crate::scenario::{Compact, DEFAULT_WINDOW, Step};
+use crate::trace::{End, Event, Kind, Notice};
+
+impl Stage<'_> {
+    pub async fn play(mut self) -> (Vec<Event>, End) {
+        let end = self.play_acts().await.err().unwrap_or(End::Complete);
+        self.journal.place(self.script);
+        self.host.retired.extend(self.journal.names.keys().cloned());
+        if matches!(end, End::EngineLost | End::Incomplete(_)) {
+            self.host.stop(false).await;
+        }
+        (self.journal.events, end)
+    }
+
+    async fn play_acts(&mut self) -> Played {
+        if take(&mut self.host.has_quarantine)
+            && self.command("liftQuarantine", Value::Null).await? != true
+        {
+            self.host.stop(true).await;
+            self.host.start().await.map_err(|error| End::Incomplete(error.to_string()))?;
+        }
+        for act in &self.script.acts {
+            self.play_act(act).await?;
+            if self.journal.has_unknown_ids() {
+                self.learn_session_ids().await?;
+            }
+            self.journal.place(self.script);
+        }
+        Ok(())
+    }
+
+    async fn play_act(&mut self, act: &Act) -> Played {
+        (self.journal.step, self.window) = (act.step, act.window);
+        (self.journal.turns, self.journal.subject, self.running) = (Vec::new(), None, Vec::new());
+        let step = match &act.action {
+            Action::Turns(ids) => return self.play_turns(ids).await,
+            Action::Other(step) => step,
+        };
+        self.journal.subject = subject(step).map(String::from);
+        self.plan(
+            json!({ "timesOut": matches!(step, Step::Compact(compact) if compact.times_out) }),
+        )
+        .await?;
+        match step {
+            Step::Compact(compact) => self.compact(compact).await?,
+            Step::Reset(reset) => {
+                let session = session_name(reset.session.as_ref());
+                self.told.retain(|id| self.script.turns[*id].session != session);
+                let key = self.enter(session).await?;
+                self.arrange("sessions.reset", json!({ "key": key })).await?;
+                // Some releases forget the session's model as well.
+                self.windows.remove(&key);
+            }
+            Step::Restart | Step::Crash | Step::Uninstall => self.restart(step).await?,
+            Step::Summariser(mode) => {
+                self.summariser = *mode;
+                self.host.backend.set_summariser(*mode);
+            }
+            Step::Service(change) => {
+                if !self.host.backend.set_service(change) {
+                    return Err(End::Unsupported(
+                        "the configuration declares no such service".into(),
+                    ));
+                }
+            }
+            Step::Tool(tool) => {
+                let session = session_name(tool.session.as_ref());
+                self.use_tool(session, &tool.name, json!(tool.arguments)).await?;
+            }
+            Step::Recall(probe) => self.recall(session_name(probe.session.as_ref())).await?,
+            other => return Err(End::Incomplete(format!("the script holds the step {other:?}"))),
+        }
+        self.settle().await
+    }
+
+    /// Tells the recorder what is arranged for the step. Whatever is left out is as usual.
+    pub async fn plan(&mut self, mut plan: Value) -> Played {
+        plan["retired"] = json!(self.host.retired);
+        self.command("plan", plan).await.map(drop)
+    }
+
+    pub fn key(&self, session: &str) -> String {
+        session_key(session, self.script.nonce)
+    }
+
+    /// Gives the session the model of the act's window, and answers with its key.
+    pub async fn enter(&mut self, session: &str) -> Played<String> {
+        let key = self.key(session);
+        self.journal.names.insert(key.clone(), session.into());
+        let before = self.windows.insert(key.clone(), self.window).unwrap_or(DEFAULT_WINDOW);
+        if before != self.window {
+            self.arrange("sessions.patch", json!({ "key": key, "model": model_name(self.window) }))
+                .await?;
+        }
+        Ok(key)
+    }
+
+    async fn learn_session_ids(&mut self) -> Played {
+        let listing = self.arrange("sessions.list", json!({})).await?;
+        let turns = take(&mut self.journal.turns);
+        for session in listing["sessions"].as_array().into_iter().flatten() {
+            if let (Some(key), Some(id)) = (session["key"].as_str(), session["sessionId"].as_str())
+                && !self.host.retired.iter().any(|retired| retired == key)
+                && let Some(name) = self.journal.name(key, &turns, self.script)
+            {
+                self.journal.names.insert(id.into(), name);
+            }
+        }
+        Ok(())
+    }
+
+    async fn compact(&mut self, compact: &Compact) -> Played {
+        let key = self.enter(session_name(compact.session.as_ref())).await?;
+        // Only the chat command takes instructions, and the first release has nothing else.
+        let failed = if compact.instructions.is_some() || self.host.install.id == HostId::V2026_3 {
+            let run = uuid::Uuid::new_v4().to_string();
+            let message =
+                format!("/compact {}", compact.instructions.as_deref().unwrap_or_default());
+            let params =
+                json!({ "sessionKey": key, "message": message.trim_end(), "idempotencyKey": run });
+            self.arrange("chat.send", params).await?;
+            self.wait("/compact", |stage| stage.chats.contains_key(&run)).await?;
+            self.chats[&run].as_ref().is_none_or(|reply| reply.contains("Compaction failed"))
+        } else {
+            let answer = self.request("sessions.compact", json!({ "key": key })).await?;
+            !answer.is_ok_and(|answer| answer["ok"] == true)
+        };
+        self.settle().await?;
+        self.journal.note(Kind::Outcome { failed });
+        Ok(())
+    }
+
+    async fn restart(&mut self, step: &Step) -> Played {
+        let killed = *step == Step::Crash;
+        self.command("keepCompiled", Value::Null).await?;
+        for report in self.host.stop(!killed).await {
+            self.record(report);
+        }
+        self.host.is_installed &= *step != Step::Uninstall;
+        self.host.start().await.map_err(|error| End::Incomplete(error.to_string()))?;
+        self.journal.note(Kind::Notice(Notice::Restarted { killed }));
+        Ok(())
+    }
+
+    /// Runs one of the plugin's tools, and gives its result, or `undefined` if it threw.
+    async fn use_tool(&mut self, session: &str, name: &str, arguments: Value) -> Played<Value> {
+        if !self.host.loaded.tools.iter().any(|tool| tool == name) {
+            return Err(End::Unsupported(format!("the plugin has no tool named {name:?}")));
+        }
+        let (key, from) = (self.enter(session).await?, self.journal.events.len());
+        let said = self
+            .command("tool", json!({ "tool": name, "args": arguments, "sessionKey": key }))
+            .await?;
+        let call = self.journal.events[from..].iter().find_map(|event| match &event.kind {
+            Kind::Call(call) if call.method == Method::Tool => Some(call),
+            _ => None,
+        });
+        let refused =
+            || End::Unsupported(format!("the gateway would not run {name:?}: {}", said["text"]));
+        Ok(call.ok_or_else(refused)?.returned().map_or_else(js::undefined, Payload::to_value))
+    }
+
+    async fn recall(&mut self, session: &str) -> Played {
+        let config = self.host.setup.config.clone();
+        let Some(probe) = &config.intent.recall else { return Ok(()) };
+        let mut told = self.told.clone();
+        told.retain(|id| self.script.turns[*id].session == session);
+        for (wanted, arguments) in recall::questions(probe, self.script, &told) {
+            let answer = self.use_tool(session, &probe.tool, arguments).await?;
+            self.journal.note(Kind::Recalled { wanted, answer });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! What a real gateway cannot be made to do.
+
+use crate::contract::{Instance, Method, Operation, Release, Runtime};
+use crate::scenario::script::{Action, Script, ScriptedTurn, TurnKind};
+use crate::scenario::{ContextMode, EndReason, Failure, Scenario, Step, Via};
+use crate::trace::{Event, Kind};
+
+/// A real turn takes about a second, so a longer scenario would hold up the run for minutes.
+const MAX_TURNS: usize = 100;
+
+pub const OTHER_RUNTIME: &str =
+    "the engine needs the Codex runtime, which a real host cannot be made to use";
+
+/// Why the scenario cannot be played, if it cannot.
+pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Option<String> {
+    let spawns =
+        |turns: &[usize]| turns.iter().filter(|id| script.turns[**id].spawn.is_some()).count();
+    let has_act = |test: &dyn Fn(&Action) -> bool| script.acts.iter().any(|act| test(&act.action));
+    let too_long = format!("play more than {MAX_TURNS} turns in one scenario");
+    let obstacles = [
+        (
+            scenario.runtime.is_some_and(|runtime| runtime != Runtime::Embedded),
+            "use another runtime than the embedded one",
+        ),
+        (scenario.model.is_some(), "use another model than the scripted one"),
+        (scenario.memory, "use the scripted memory plugin"),
+        (scenario.pruning, "prune requests to the scripted model"),
+        (script.turns.len() > MAX_TURNS, &too_long),
+        (
+            has_act(&|action| matches!(action, Action::Other(Step::Call(_)))),
+            "make a call with edited parameters",
+        ),
+        (
+            has_act(&|action| matches!(action, Action::Turns(turns) if spawns(turns) > 1)),
+            "tell apart subagents that start together",
+        ),
+    ];
+    let of_scenario = obstacles.into_iter().find_map(|(applies, what)| applies.then_some(what));
+    let what =
+        of_scenario.or_else(|| script.turns.iter().find_map(|turn| of_turn(turn, release)))?;
+    Some(format!("a real host cannot be made to {what}"))
+}
+
+/// Whether the engine asks for what the embedded runtime lacks and another supplies.
+pub fn wants_another_runtime(events: &[Event]) -> bool {
+    let instances = events.iter().filter_map(|event| match &event.kind {
+        Kind::Call(call) if call.method == Method::Factory => {
+            Instance::read(&call.returned()?.value)
+        }
+        _ => None,
+    });
+    let mut requirements = instances.map(|instance| instance.requirement(Operation::AgentRun));
+    requirements.any(|needs| !needs.is_met_on(Runtime::Embedded) && needs.is_met_on(Runtime::Codex))
+}
+
+fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
+    let (spec, spawn) = (&turn.spec, turn.spec.spawn.clone().unwrap_or_default());
+    let is_first_release = release == Release::V2026_3;
+    let is_blank = turn.user.text.trim().is_empty() && turn.kind == TurnKind::User;
+    let obstacles = [
+        (is_blank, "take a message without text"),
+        (spawn.fails, "fail a subagent's launch"),
+        (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),
+        (is_first_release && spawn.context == ContextMode::Fork, "fork a subagent in this release"),
+        (is_first_release && spec.via == Via::Heartbeat, "wake a chosen session in this release"),
+        (
+            is_first_release && spec.fail == Some(Failure::Abort) && spec.via != Via::Chat,
+            "stop an `agent` request in this release",
+        ),
+        (
+            spec.via == Via::Heartbeat && (spec.image || spec.fail == Some(Failure::Abort)),
+            "attach an image to a heartbeat, or stop one",
+        ),
+    ];
+    obstacles.into_iter().find_map(|(applies, what)| applies.then_some(what))
+}

@@ -1,0 +1,31 @@
+//! What the configured recall probe asks the plugin's tool for.
+
+use serde_json::Value;
+
+use crate::config::RecallProbe;
+use crate::contract::{Edge, Marker};
+use crate::scenario::script::{Script, TurnId};
+
+/// The probe asks for at most about this many turns, evenly spread.
+const RECALLED_TURNS: usize = 8;
+
+/// Some texts of the turns that the engine was told of, each with the arguments that ask for it.
+pub fn questions(probe: &RecallProbe, script: &Script, told: &[TurnId]) -> Vec<(Marker, Value)> {
+    let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
+    let texts = turns.map(|id| &script.turns[*id]).flat_map(|turn| [&turn.user, &turn.reply]);
+    let ask = |wanted: Marker| {
+        let mut arguments = Value::Object(probe.arguments.clone());
+        fill_in(&mut arguments, &wanted.word(Edge::Start));
+        (wanted, arguments)
+    };
+    texts.filter_map(|said| said.marker).map(ask).collect()
+}
+
+fn fill_in(value: &mut Value, query: &str) {
+    match value {
+        Value::String(text) => *text = text.replace("{query}", query),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_in(item, query)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill_in(field, query)),
+        _ => {}
+    }
+}
