@@ -5,5 +5,5 @@ steps:
   - turn: { tools: [{}] }
   - turn: { commit: lose-ack }
   - turn: { user: large }
-  - compact
+  - compact: {}
   - turn: {}
