@@ -61,8 +61,8 @@ impl<'a> Sources<'a> {
             finding.code.as_ref().map(|code| self.at(&code.path, code.at.line, code.at.column));
         let defined = || member(finding).and_then(|name| self.defining(name));
         let named = || {
-            let is_named =
-                |file: &&str| finding.message.contains(file) && folder.join(file).is_file();
+            let message = finding.message.replace("the manifest", MANIFESTS[0]);
+            let is_named = |file: &&str| message.contains(file) && folder.join(file).is_file();
             MANIFESTS.into_iter().find(is_named).map(|file| self.at(file, 1, 1))
         };
         let declared = || self.defining("info").filter(|_| !finding.rule.is_fatal());

@@ -64,8 +64,8 @@ fn host_row(report: &Report, host: HostId) -> Vec<String> {
         (1.., _) => "has errors",
         _ if ran == 0 => "not checked",
         _ if broke_off || report.interrupted => "partly checked",
-        (_, 1..) => "works, with warnings",
-        _ => "works",
+        (_, 1..) => "passes, with warnings",
+        _ => "passes",
     };
     let counts = [found(Level::Error), found(Level::Warning)].map(|number| number.to_string());
     [host.to_string(), result.into(), format!("{ran} of {}", outcomes.len())]

@@ -22,9 +22,11 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
-fn a_step_without_options_needs_no_map() {
-    let spelt_out = parse("steps: [turn: {}, compact: {}, reset: {}]").unwrap();
-    assert_eq!(parse("steps: [turn, compact, reset]").unwrap(), spelt_out);
+fn a_step_without_its_map_is_told_what_to_write() {
+    for bare in ["steps:\n  - compact\n", "steps:\n  - compact:\n"] {
+        let error = parse(bare).unwrap_err();
+        assert!(error.starts_with("case.yaml:2:") && error.contains("{}`"), "{error}");
+    }
 }
 
 #[test]

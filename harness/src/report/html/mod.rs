@@ -25,6 +25,8 @@ pub fn render(report: &Report) -> String {
     for (name, source) in TEMPLATES {
         templates.add_template(name, source).expect("the templates are valid");
     }
+    templates
+        .add_filter("pieces", |text: &str| text.split('`').map(String::from).collect::<Vec<_>>());
     let page = templates.get_template("page.html").and_then(|it| it.render(Serde(page(report))));
     inert(&page.expect("the templates fit their data")) + "\n"
 }

@@ -93,6 +93,11 @@ fn turns(finding: &Finding) -> Vec<Turn> {
             (turn.context, turn.budget) = (context, budget);
         }
     }
+    // What comes before a turn's first assembly, as a retried commit does, is still that turn's.
+    let event = finding.event.map(|index| &finding.trace.events[index]);
+    if let Some(own) = event.and_then(|it| ids.iter().position(|id| *id == (it.step, it.turn))) {
+        turns.iter_mut().enumerate().for_each(|(place, turn)| turn.is_finding = place == own);
+    }
     turns
 }
 

@@ -87,6 +87,11 @@ fn answered(report: &Report, call: &Call) -> String {
         Answer::Returned(Payload { value, messages: Some(messages) }) => {
             format!("{}, {}", count(messages.len(), "message"), show(report, value))
         }
+        Answer::Returned(result)
+            if call.method == Method::Factory && result.value["info"].is_object() =>
+        {
+            "a new instance".into()
+        }
         Answer::Returned(result) => show(report, &result.value),
         Answer::Threw(thrown) => format!("throws {thrown}"),
         Answer::Stalled(deadline) => format!("gives no answer in {deadline:?}"),
