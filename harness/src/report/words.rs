@@ -75,10 +75,15 @@ pub fn labels(finding: &Finding) -> Vec<&'static str> {
     labels.into_iter().filter(|(applies, _)| *applies).map(|(_, label)| label).collect()
 }
 
-/// What the labels in this report mean.
+/// What the labels and levels in this report mean.
 pub fn legend(report: &Report) -> Vec<&'static str> {
     let any = |has: fn(&Finding) -> bool| report.findings.iter().any(has);
+    let has_warning = any(|it| it.level == Level::Warning && it.confirmed && !it.baselined);
     let meanings = [
+        (
+            has_warning && report.verdict() == Verdict::Pass,
+            "a warning fails the run only with `--fail-on warning`",
+        ),
         (
             any(|it| !it.confirmed),
             "unconfirmed: it did not show again in a fresh process, so it fails nothing",
