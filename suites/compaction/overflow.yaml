@@ -1,5 +1,5 @@
 version: 1
-about: The session grows until the provider refuses it as too long.
+about: The session grows past its window, turn by turn.
 window: 32000
 steps:
   - turn: { times: 36, user: { tokens: 600 }, reply: { tokens: 600 } }
