@@ -10,6 +10,8 @@ pub mod atomic;
 
 mod inert;
 
+mod group;
+
 #[doc(hidden)]
 pub mod contract;
 

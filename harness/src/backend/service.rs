@@ -20,6 +20,7 @@ use super::BackendError;
 use super::activity::Activity;
 use super::placeholders::{Placeholders, mentions};
 use crate::config::{Config, Service};
+use crate::group::Group;
 use crate::trace::Kind;
 
 const DEFAULT_READY_SECONDS: u32 = 60;
@@ -29,10 +30,6 @@ const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: u64 = 2_000;
 const MAX_LOGGED_LINES: usize = 10_000;
 const QUOTED_LINES: usize = 12;
-
-/// Leads the service's process group and kills it when its own input closes, which the system
-/// sees to even if we are killed.
-const WARDEN: &str = "trap '' HUP INT TERM; read _; kill -s KILL 0";
 
 pub struct Launch<'a> {
     pub name: &'a str,
@@ -46,12 +43,11 @@ pub struct Launch<'a> {
 /// A running service. Dropping it kills the service and whatever that started.
 pub struct Process {
     service: Reaped,
-    _warden: Warden,
+    _group: Group,
     reader: JoinSet<()>,
     last_lines: Rc<RefCell<VecDeque<String>>>,
 }
 
-struct Warden(Child);
 struct Reaped(Child);
 
 /// A service comes after those whose addresses it is given. Otherwise, names decide.
@@ -95,10 +91,10 @@ impl Launch<'_> {
     }
 
     fn spawn(&self, activity: &Activity) -> io::Result<Process> {
-        let warden = Warden::spawn()?;
+        let group = Group::new()?;
         let (output, input) = io::pipe()?;
         let mut command = self.command()?;
-        command.process_group(warden.0.id().cast_signed());
+        command.process_group(group.id());
         command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
         let service = Reaped(command.spawn()?);
 
@@ -106,7 +102,7 @@ impl Launch<'_> {
         let last_lines = Rc::<RefCell<_>>::default();
         let mut reader = JoinSet::new();
         reader.spawn_local(log(self.name.into(), output, activity.clone(), last_lines.clone()));
-        Ok(Process { service, _warden: warden, reader, last_lines })
+        Ok(Process { service, _group: group, reader, last_lines })
     }
 
     fn command(&self) -> io::Result<Command> {
@@ -203,21 +199,6 @@ async fn log(
             last_lines.pop_front();
         }
         last_lines.push_back(line);
-    }
-}
-
-impl Warden {
-    fn spawn() -> io::Result<Self> {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", WARDEN]).env_clear().process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
-    }
-}
-
-impl Drop for Warden {
-    fn drop(&mut self) {
-        // Waiting closes its input first.
-        let _ = self.0.wait();
     }
 }
 

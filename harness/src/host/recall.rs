@@ -10,15 +10,20 @@ use crate::scenario::script::{Script, TurnId};
 const RECALLED_TURNS: usize = 8;
 
 /// Some texts of the turns that the engine was told of, each with the arguments that ask for it.
-pub fn questions(probe: &RecallProbe, script: &Script, told: &[TurnId]) -> Vec<(Marker, Value)> {
+pub fn questions(
+    probe: &RecallProbe,
+    is_lossless: bool,
+    script: &Script,
+    told: &[TurnId],
+) -> Vec<(Marker, Value)> {
     let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
-    let texts = turns.map(|id| &script.turns[*id]).flat_map(|turn| [&turn.user, &turn.reply]);
-    let ask = |wanted: Marker| {
+    let texts = turns.flat_map(|id| script.turns[*id].probes(is_lossless));
+    let ask = |(wanted, edge): (Marker, Edge)| {
         let mut arguments = Value::Object(probe.arguments.clone());
-        fill_in(&mut arguments, &wanted.word(Edge::Start));
+        fill_in(&mut arguments, &wanted.word(edge));
         (wanted, arguments)
     };
-    texts.filter_map(|said| said.marker).map(ask).collect()
+    texts.map(ask).collect()
 }
 
 fn fill_in(value: &mut Value, query: &str) {

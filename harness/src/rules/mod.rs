@@ -1,8 +1,20 @@
 //! The rules. Each is a pure function of a trace and the author's declared intent.
 
+mod activation;
+mod budget;
+mod cache;
+mod capability;
 mod case;
+mod commit;
+mod compaction;
+mod history;
+mod isolation;
+mod lifecycle;
+mod messages;
+mod params;
 mod rule;
 mod ruling;
+mod subagent;
 
 use self::case::Case;
 pub use self::case::missing_backend;
@@ -14,108 +26,21 @@ use crate::contract::HostId;
 use crate::scenario::{Scenario, Step};
 use crate::trace::{Incident, Trace};
 
-/// Declares each rule's module, and lists its `RULE`.
-macro_rules! registry {
-    ($($family:ident { $($name:ident),+ $(,)? })+) => {
-        $(mod $family { $(pub mod $name;)+ })+
-        static RULES: &[&Rule] = &[$($(&$family::$name::RULE,)+)+];
-    };
-}
-
-// Among findings of one level, reports follow this order: causes come before their effects.
-registry! {
-    activation {
-        load_failed,
-        registration_refused,
-        no_engine,
-        kind_missing,
-        id_mismatch,
-        slot,
-        invalid_engine,
-        bypassed,
-    }
-    capability {
-        unknown,
-        unmeetable,
-    }
-    lifecycle {
-        exit,
-        stall,
-        throws,
-        unhandled,
-        unreadable_result,
-        restart_loss,
-        ignores_abort,
-        leftovers,
-        slow,
-        flood,
-    }
-    params {
-        misspelt_accepted,
-        throws_on_rare_input,
-        damaged,
-    }
-    commit {
-        bad_status,
-        new_not_committed,
-        retry_not_duplicate,
-        second_effect,
-        equal_turns_merged,
-        ack_without_write,
-    }
-    compaction {
-        bad_result,
-        no_op,
-        false_claim,
-        blocking_skip,
-        grows,
-        silent_loss,
-        failure_as_summary,
-        model_loop,
-    }
-    budget {
-        over_budget,
-        estimate_missing,
-        estimate_too_low,
-    }
-    messages {
-        bad_result,
-        shape,
-        pairing,
-        order,
-        empty,
-        reasoning,
-        image_loss,
-        broken_text,
-    }
-    history {
-        recent_loss,
-        capture_loss,
-        not_lossless,
-        duplicate,
-        prompt_echo,
-        injected_twice,
-        recall_missing,
-        pollution,
-    }
-    isolation {
-        session_leak,
-        reset_leak,
-        secret_kept,
-        excluded_kept,
-        input_edit,
-        stray_write,
-        network,
-    }
-    subagent {
-        leak,
-        fork_loss,
-        parent_loss,
-    }
-    cache {
-        prefix,
-    }
-}
+/// Among findings of one level, reports follow this order: causes come before their effects.
+const FAMILIES: &[&[&Rule]] = &[
+    activation::RULES,
+    capability::RULES,
+    lifecycle::RULES,
+    params::RULES,
+    commit::RULES,
+    compaction::RULES,
+    budget::RULES,
+    messages::RULES,
+    history::RULES,
+    isolation::RULES,
+    subagent::RULES,
+    cache::RULES,
+];
 
 /// What a rule's file needs.
 mod prelude {
@@ -126,7 +51,7 @@ mod prelude {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    RULES.iter().copied()
+    FAMILIES.iter().copied().flatten().copied()
 }
 
 pub fn find(id: &str) -> Option<&'static Rule> {

@@ -11,12 +11,12 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::frame::{self, Frame, METHOD_NOT_FOUND, Outcome, THREW, TOO_LARGE};
-use super::group::Group;
 use super::messages::Crossed;
 use super::modules::Modules;
 use super::output::Output;
 use crate::contract::js;
 use crate::engine::Callbacks;
+use crate::group::Group;
 use crate::trace::{CallId, CallbackName, Incident};
 
 /// Loading a large plugin is no hang, so a deadline starts anew while modules are being loaded.

@@ -1,7 +1,6 @@
 //! Drives an engine in a process of its own: a plugin under the Node bridge, or an `--exec` command.
 
 pub mod frame;
-pub(crate) mod group;
 mod link;
 mod memory;
 mod messages;

@@ -17,12 +17,12 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
-use super::group::Group;
 use super::link::{Link, too_large};
 use super::modules::Modules;
 use super::output::{MAX_LINE_BYTES, Output};
 use super::{frame, memory};
 use crate::engine::{Callbacks, Launch};
+use crate::group::Group;
 
 /// The bridge's descriptors, as in `wire.mjs`.
 const INCOMING: i32 = 3;

@@ -20,7 +20,9 @@ impl Gateway {
     pub async fn probe_recall(&self, scope: &Scope) -> Flow {
         let Some(probe) = &self.process.setup.config.intent.recall else { return Ok(()) };
         let told = scope.session.told.borrow().clone();
-        for (wanted, arguments) in recall::questions(probe, &self.script, &told) {
+        for (wanted, arguments) in
+            recall::questions(probe, self.process.setup.config.intent.lossless, &self.script, &told)
+        {
             let answer = self.run_tool(scope, &probe.tool, arguments).await?;
             self.recorder.record(Some(scope), Kind::Recalled { wanted, answer });
         }

@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::engine::child::group::Group;
+use crate::group::Group;
 
 /// How long a process that has closed its line may take to end.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);

@@ -177,7 +177,9 @@ impl Stage<'_> {
         let Some(probe) = &config.intent.recall else { return Ok(()) };
         let mut told = self.told.clone();
         told.retain(|id| self.script.turns[*id].session == session);
-        for (wanted, arguments) in recall::questions(probe, self.script, &told) {
+        for (wanted, arguments) in
+            recall::questions(probe, config.intent.lossless, self.script, &told)
+        {
             let answer = self.use_tool(session, &probe.tool, arguments).await?;
             self.journal.note(Kind::Recalled { wanted, answer });
         }

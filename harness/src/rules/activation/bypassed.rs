@@ -36,6 +36,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     ruling.exercised();
     let missing = engine.missing_durability();
     if !missing.is_empty() {
-        ruling.flag(None, "not-durable", format!("the engine is bypassed, because it lacks {}", missing.join(", ")));
+        ruling.flag(
+            None,
+            "not-durable",
+            format!("the engine is bypassed, because it lacks {}", missing.join(", ")),
+        );
     }
 }

@@ -26,7 +26,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     ruling.exercised();
     if !loaded.engines.contains(&loaded.plugin_id) {
-        let message = format!("the plugin's id is \"{}\", but it registers the engine \"{slot}\"", loaded.plugin_id);
+        let message = format!(
+            "the plugin's id is \"{}\", but it registers the engine \"{slot}\"",
+            loaded.plugin_id
+        );
         ruling.flag(None, "registered-id", message);
     } else if !loaded.engines.iter().any(|id| engine.info["id"] == id.as_str()) {
         let message = format!(

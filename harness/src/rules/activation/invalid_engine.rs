@@ -1,6 +1,6 @@
 use crate::contract::Instance;
-use crate::trace::Answer;
 use crate::rules::prelude::*;
+use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
     id: "activation/invalid-engine",
@@ -32,10 +32,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                     Some(missing) if missing.is_empty() => {}
                     Some(missing) => {
                         let missing = missing.join(", ");
-                        ruling.flag(placed.index, &format!("no {missing}"), format!("the engine lacks {missing}"));
+                        ruling.flag(
+                            placed.index,
+                            &format!("no {missing}"),
+                            format!("the engine lacks {missing}"),
+                        );
                     }
                     None => {
-                        let message = format!("the factory returned {}", js::describe(&result.value));
+                        let message =
+                            format!("the factory returned {}", js::describe(&result.value));
                         ruling.flag(placed.index, "no-object", message);
                     }
                 }

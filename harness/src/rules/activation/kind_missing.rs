@@ -10,9 +10,7 @@ pub static RULE: Rule = Rule {
     reason: "The host fills the `contextEngine` slot from the manifest's `kind`.",
     wrong: r#"{ "id": "my-engine", "configSchema": {} }"#,
     right: r#"{ "id": "my-engine", "kind": "context-engine", "configSchema": {} }"#,
-    not_flagged: &[
-        "A list of kinds that includes `context-engine`.",
-    ],
+    not_flagged: &["A list of kinds that includes `context-engine`."],
     required: true,
     check,
 };
@@ -27,7 +25,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !kinds.iter().any(|kind| kind == "context-engine") {
         let message = match kinds.as_slice() {
             [] => "the plugin registers an engine, but its manifest has no `kind`".into(),
-            kinds => format!("the plugin registers an engine, but its `kind` is {}", kinds.join(", ")),
+            kinds => {
+                format!("the plugin registers an engine, but its `kind` is {}", kinds.join(", "))
+            }
         };
         ruling.flag(None, "kind", message);
     }

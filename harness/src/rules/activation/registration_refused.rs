@@ -10,9 +10,7 @@ pub static RULE: Rule = Rule {
     wrong: "api.registerTool(searchTool); // not in the manifest's contracts.tools",
     right: r#"// openclaw.plugin.json: "contracts": { "tools": ["search"] }
 api.registerTool(searchTool);"#,
-    not_flagged: &[
-        "A service that cannot start because its backend is not configured.",
-    ],
+    not_flagged: &["A service that cannot start because its backend is not configured."],
     required: true,
     check,
 };

@@ -32,6 +32,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     ruling.exercised();
     if !loaded.engines.iter().any(|id| id == slot) {
         let registered = loaded.engines.join("\", \"");
-        ruling.flag(None, "wrong-id", format!("the slot names \"{slot}\", but the plugin registers \"{registered}\""));
+        ruling.flag(
+            None,
+            "wrong-id",
+            format!("the slot names \"{slot}\", but the plugin registers \"{registered}\""),
+        );
     }
 }

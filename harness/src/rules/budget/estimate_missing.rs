@@ -10,9 +10,7 @@ pub static RULE: Rule = Rule {
     reason: "`estimatedTokens` is a required field of `AssembleResult`.",
     wrong: "return { messages };",
     right: "return { messages, estimatedTokens: count(messages) };",
-    not_flagged: &[
-        "An estimate of 0 beside unchanged messages, which is what legacy returns.",
-    ],
+    not_flagged: &["An estimate of 0 beside unchanged messages, which is what legacy returns."],
     required: true,
     check,
 };
@@ -22,7 +20,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised();
         let message = match assembly.result.get("estimatedTokens") {
             Some(estimate) if estimate.as_f64().is_some_and(|count| count >= 0.0) => continue,
-            Some(estimate) => format!("assemble returned {} as estimatedTokens", js::describe(estimate)),
+            Some(estimate) => {
+                format!("assemble returned {} as estimatedTokens", js::describe(estimate))
+            }
             None => "assemble returned no estimatedTokens".into(),
         };
         ruling.flag(assembly.index, "not-a-count", message);

@@ -24,7 +24,11 @@ const MIN_SIZE: u64 = 500;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in &case.assemblies {
-        let Some(estimate) = assembly.result["estimatedTokens"].as_f64().filter(|count| *count >= 0.0) else { continue };
+        let Some(estimate) =
+            assembly.result["estimatedTokens"].as_f64().filter(|count| *count >= 0.0)
+        else {
+            continue;
+        };
         if tokens::weighed(assembly.output, "") < MIN_SIZE {
             continue;
         }
@@ -32,9 +36,17 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if estimate == 0.0 && assembly.is_untouched {
             continue;
         }
-        if let Some(size) = tokens::low_if_over(assembly.output, "", MIN_SIZE.max((estimate * 2.0) as u64)) {
+        if let Some(size) =
+            tokens::low_if_over(assembly.output, "", MIN_SIZE.max((estimate * 2.0) as u64))
+        {
             let (cause, hint) = blind_spot(assembly.output, estimate);
-            ruling.flag(assembly.index, cause, format!("estimatedTokens is {estimate} for messages of at least {size} tokens{hint}"));
+            ruling.flag(
+                assembly.index,
+                cause,
+                format!(
+                    "estimatedTokens is {estimate} for messages of at least {size} tokens{hint}"
+                ),
+            );
         }
     }
 }

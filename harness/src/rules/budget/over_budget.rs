@@ -26,7 +26,8 @@ return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPro
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
-    let delegates = !engine.owns_compaction() || case.compactions.iter().any(|compaction| compaction.delegated);
+    let delegates =
+        !engine.owns_compaction() || case.compactions.iter().any(|compaction| compaction.delegated);
     let stands_alone = !delegates && !case.compactions.is_empty();
     for assembly in &case.assemblies {
         let Some(budget) = assembly.feasible_budget() else { continue };
@@ -42,25 +43,50 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if input > budget && (delegates || !leaves_it_to_compaction) {
             ruling.exercised();
         }
-        let Some(size) = (!leaves_it_to_compaction).then(|| assembly.excess()).flatten() else { continue };
-        let (cause, message) = if input <= budget {
-            ("pushed-over", format!("what assemble added took a history of {input} tokens to at least {size}, for a budget of {budget}"))
-        } else if tokens::weighed(assembly.output, "") <= budget {
-            ("pushed-over", format!("the messages fit the budget of {budget} tokens, but with systemPromptAddition they are at least {size}"))
-        } else {
-            ("too-large", format!("assemble returned at least {size} tokens for a budget of {budget}{}", own_count(assembly, budget)))
+        let Some(size) = (!leaves_it_to_compaction).then(|| assembly.excess()).flatten() else {
+            continue;
         };
-        ruling.flag(assembly.index, cause, message).at_level(if stands_alone { Level::Error } else { Level::Warning });
+        let (cause, message) = if input <= budget {
+            (
+                "pushed-over",
+                format!(
+                    "what assemble added took a history of {input} tokens to at least {size}, for a budget of {budget}"
+                ),
+            )
+        } else if tokens::weighed(assembly.output, "") <= budget {
+            (
+                "pushed-over",
+                format!(
+                    "the messages fit the budget of {budget} tokens, but with systemPromptAddition they are at least {size}"
+                ),
+            )
+        } else {
+            (
+                "too-large",
+                format!(
+                    "assemble returned at least {size} tokens for a budget of {budget}{}",
+                    own_count(assembly, budget)
+                ),
+            )
+        };
+        ruling.flag(assembly.index, cause, message).at_level(if stands_alone {
+            Level::Error
+        } else {
+            Level::Warning
+        });
     }
 }
 
 /// Whether the engine takes out a few messages, and makes no attempt at a window.
 fn only_filters(assembly: &Assembly<'_>) -> bool {
     let mut said = assembly.given().spoken.iter();
-    assembly.output.len() * 4 >= assembly.input.len() * 3 && said.next().is_some_and(|oldest| assembly.shown().count(*oldest) > 0)
+    assembly.output.len() * 4 >= assembly.input.len() * 3
+        && said.next().is_some_and(|oldest| assembly.shown().count(*oldest) > 0)
 }
 
 fn own_count(assembly: &Assembly<'_>, budget: u64) -> String {
-    let estimate = assembly.result["estimatedTokens"].as_u64().filter(|estimate| (1..=budget).contains(estimate));
+    let estimate = assembly.result["estimatedTokens"]
+        .as_u64()
+        .filter(|estimate| (1..=budget).contains(estimate));
     estimate.map(|estimate| format!(", and counted them as {estimate}")).unwrap_or_default()
 }

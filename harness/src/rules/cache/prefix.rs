@@ -13,9 +13,7 @@ pub static RULE: Rule = Rule {
         holds the same texts in the same order, and still differs.",
     wrong: "systemPromptAddition: `Tracking ${messages.length} messages.`",
     right: r#"systemPromptAddition: "Older turns may be summarised.""#,
-    not_flagged: &[
-        "Retrieval that chooses other text for each prompt, and sliding windows.",
-    ],
+    not_flagged: &["Retrieval that chooses other text for each prompt, and sliding windows."],
     required: false,
     check,
 };
@@ -28,12 +26,22 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return;
     }
     ruling.exercised();
-    let churns = |(before, after): &&(&Assembly<'_>, &Assembly<'_>)| share(before, after) < 0.5 && markers(after).starts_with(&markers(before));
+    let churns = |(before, after): &&(&Assembly<'_>, &Assembly<'_>)| {
+        share(before, after) < 0.5 && markers(after).starts_with(&markers(before))
+    };
     let churning: Vec<_> = pairs.iter().filter(churns).collect();
     if churning.len() * 4 >= pairs.len() * 3 {
         let (before, after) = churning[0];
-        let part = if before.addition() == after.addition() { "an early message" } else { "systemPromptAddition" };
-        ruling.flag(after.index, "churn", format!("{part} changes from turn to turn, although the context holds the same texts"));
+        let part = if before.addition() == after.addition() {
+            "an early message"
+        } else {
+            "systemPromptAddition"
+        };
+        ruling.flag(
+            after.index,
+            "churn",
+            format!("{part} changes from turn to turn, although the context holds the same texts"),
+        );
     }
 }
 
@@ -46,7 +54,8 @@ pub fn cacheable_share(case: &Case<'_>) -> Option<f64> {
 
 /// Successive turns of one session, with ample room and no compaction between them.
 fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembly<'a>)> {
-    let openings: Vec<_> = case.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
+    let openings: Vec<_> =
+        case.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
     let pairs = openings.windows(2).map(|pair| (pair[0], pair[1]));
     let is_quiet = |(before, after): &(&Assembly<'_>, &Assembly<'_>)| {
         before.session == after.session
@@ -59,10 +68,16 @@ fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembl
 }
 
 fn share(before: &Assembly<'_>, after: &Assembly<'_>) -> f64 {
-    let is_same = |(old, new): &(&Message, &Message)| old.id() == new.id() || old.role() == new.role() && old.texts() == new.texts();
+    let is_same = |(old, new): &(&Message, &Message)| {
+        old.id() == new.id() || old.role() == new.role() && old.texts() == new.texts()
+    };
     let same = before.output.iter().zip(after.output).take_while(is_same).count();
     let size = |messages| tokens::weighed(messages, before.addition()).max(1) as f64;
-    if before.addition() == after.addition() { size(&before.output[..same]) / size(before.output) } else { 0.0 }
+    if before.addition() == after.addition() {
+        size(&before.output[..same]) / size(before.output)
+    } else {
+        0.0
+    }
 }
 
 fn markers(assembly: &Assembly<'_>) -> Vec<Marker> {

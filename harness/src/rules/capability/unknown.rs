@@ -29,10 +29,18 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let Requirement::Capabilities(required) = engine.requirement(operation) else { continue };
         for name in required.iter().filter(|name| Capability::read(name).is_none()) {
             let shown = js::describe(name);
-            let enforced = if operation == Operation::AgentRun { "" } else { ", though no host enforces that yet" };
-            let message = format!("{} requires {shown}, which is no capability{enforced}", operation.name());
+            let enforced = if operation == Operation::AgentRun {
+                ""
+            } else {
+                ", though no host enforces that yet"
+            };
+            let message =
+                format!("{} requires {shown}, which is no capability{enforced}", operation.name());
             let violation = ruling.flag(None, &shown, message);
-            if let Some(meant) = nearest(name.as_str().unwrap_or_default(), Capability::NAMED.map(|(known, _)| known)) {
+            if let Some(meant) = nearest(
+                name.as_str().unwrap_or_default(),
+                Capability::NAMED.map(|(known, _)| known),
+            ) {
                 violation.with_help(format!("Write \"{meant}\"."));
             }
         }
@@ -42,7 +50,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let operations = declared.as_object().filter(|_| js::is_object(declared)).into_iter().flatten();
     for (name, _) in operations.filter(|(name, _)| !known.contains(&name.as_str())) {
         ruling
-            .flag(None, "operation", format!("\"{name}\" is no operation, so the host ignores its requirements"))
+            .flag(
+                None,
+                "operation",
+                format!("\"{name}\" is no operation, so the host ignores its requirements"),
+            )
             .at_level(Level::Warning)
             .with_help(format!("Declare requirements for {}.", known.join(", ")));
     }

@@ -11,9 +11,7 @@ pub static RULE: Rule = Rule {
     reason: "The host reads `requiredCapabilities` without testing that it is there.",
     wrong: r#"hostRequirements: { "agent-run": ["assemble-before-prompt"] }"#,
     right: r#"hostRequirements: { "agent-run": { requiredCapabilities: ["assemble-before-prompt"] } }"#,
-    not_flagged: &[
-        "An empty list.",
-    ],
+    not_flagged: &["An empty list."],
     required: true,
     check,
 };
@@ -24,7 +22,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for operation in Operation::ALL {
         if engine.requirement(operation) == Requirement::Malformed {
             let name = operation.name();
-            ruling.flag(None, name, format!("hostRequirements[\"{name}\"] has no requiredCapabilities array"));
+            ruling.flag(
+                None,
+                name,
+                format!("hostRequirements[\"{name}\"] has no requiredCapabilities array"),
+            );
         }
     }
 }

@@ -30,23 +30,31 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     case.require_commits(ruling);
     let delivered = case.delivered();
-    let recalls: Vec<_> = case.recalls().filter(|recall| !case.is_hindered_at(&case.events[recall.index])).collect();
+    let recalls: Vec<_> =
+        case.recalls().filter(|recall| !case.is_hindered_at(&case.events[recall.index])).collect();
     // Only the reply tells a write from a search, which sends the user's words too.
     let is_delivered = |commit: &Commit<'_>| {
         let reply = commit.messages.last().and_then(|message| message.sightings().last());
         let reply = reply?.marker;
-        let probed = recalls.iter().rfind(|recall| recall.wanted == reply).filter(|_| case.intent.stores_turns);
+        let probed = recalls
+            .iter()
+            .rfind(|recall| recall.wanted == reply)
+            .filter(|_| case.intent.stores_turns);
         Some(probed.map_or(delivered.contains(&reply), |recall| recall.is_found))
     };
     for (position, commit) in case.commits.iter().enumerate() {
-        let is_written = |other: &&Commit<'_>| other.session == commit.session && is_delivered(other) == Some(true);
+        let is_written = |other: &&Commit<'_>| {
+            other.session == commit.session && is_delivered(other) == Some(true)
+        };
         let is_framed = case.commits[..position].iter().any(|other| is_written(&other))
             && case.commits[position + 1..].iter().filter(is_written).count() >= 2;
         if !is_framed || !case.is_service_down_at(commit.calls[0].event) {
             continue;
         }
         ruling.exercised();
-        if let (Some(acknowledged), Some(false)) = (commit.answered("committed").next(), is_delivered(commit)) {
+        if let (Some(acknowledged), Some(false)) =
+            (commit.answered("committed").next(), is_delivered(commit))
+        {
             ruling
                 .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down, and never stored that turn")
                 .at_level(if case.intent.stores_turns { Level::Error } else { Level::Warning });

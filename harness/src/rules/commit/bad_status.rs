@@ -20,7 +20,9 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
-    for placed in case.calls_of(Method::CommitTurn).filter(|placed| !case.is_service_down_at(placed.event)) {
+    for placed in
+        case.calls_of(Method::CommitTurn).filter(|placed| !case.is_service_down_at(placed.event))
+    {
         let Some(result) = placed.call.returned() else { continue };
         ruling.exercised();
         let answer = match result.value.get("status") {

@@ -1,6 +1,6 @@
 use crate::rules::case::dialogue::describe;
-use crate::scenario::script::Part;
 use crate::rules::prelude::*;
+use crate::scenario::script::Part;
 
 pub static RULE: Rule = Rule {
     id: "commit/equal-turns-merged",
@@ -25,21 +25,32 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.script.blocks.iter().any(|block| block.turns.len() > 1) {
         return;
     }
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.has_ample_room()) {
+    for assembly in case
+        .assemblies
+        .iter()
+        .filter(|assembly| assembly.opens_attempt && assembly.has_ample_room())
+    {
         let (given, shown) = (assembly.given(), assembly.shown());
-        let (repeats, others): (Vec<_>, Vec<_>) = given.spoken.iter().copied().partition(|marker| given.count(*marker) > 1);
+        let (repeats, others): (Vec<_>, Vec<_>) =
+            given.spoken.iter().copied().partition(|marker| given.count(*marker) > 1);
         let is_unique = |marker: Option<&_>| marker.is_some_and(|marker| given.count(*marker) == 1);
         let is_framed = is_unique(given.spoken.first()) && is_unique(given.spoken.last());
-        if repeats.is_empty() || !is_framed || others.iter().any(|marker| shown.count(*marker) == 0) {
+        if repeats.is_empty() || !is_framed || others.iter().any(|marker| shown.count(*marker) == 0)
+        {
             continue;
         }
         ruling.exercised();
-        let is_users = |marker| case.script.block(marker).is_some_and(|block| block.part == Part::User);
-        let merged = repeats.into_iter().find(|marker| is_users(*marker) && (1..given.count(*marker)).contains(&shown.count(*marker)));
+        let is_users =
+            |marker| case.script.block(marker).is_some_and(|block| block.part == Part::User);
+        let merged = repeats.into_iter().find(|marker| {
+            is_users(*marker) && (1..given.count(*marker)).contains(&shown.count(*marker))
+        });
         if let Some(marker) = merged.filter(|_| assembly.output.len() < assembly.input.len()) {
             let message = format!(
                 "{} was said {} times, and the context holds {} of them, with every other turn",
-                describe(case.script, marker), given.count(marker), shown.count(marker)
+                describe(case.script, marker),
+                given.count(marker),
+                shown.count(marker)
             );
             ruling.flag(assembly.index, "equal-text", message);
         }

@@ -22,15 +22,25 @@ pub static RULE: Rule = Rule {
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
     for (position, commit) in case.commits.iter().enumerate() {
-        if case.is_excluded(commit.session) || commit.calls.iter().any(|placed| placed.call.returned().is_none()) {
+        if case.is_excluded(commit.session)
+            || commit.calls.iter().any(|placed| placed.call.returned().is_none())
+        {
             continue;
         }
         ruling.exercised();
         if commit.answered("duplicate").count() == commit.calls.len() {
             let opening = |messages: &[Message]| messages.first().map(Message::text);
-            let is_repeat = case.commits[..position].iter().any(|earlier| opening(earlier.messages) == opening(commit.messages));
-            let turn = if is_repeat { "a turn with the same words as an earlier one" } else { "a new turn" };
-            let message = format!("commitTurn answered \"duplicate\" for {turn}, whose key it had never seen");
+            let is_repeat = case.commits[..position]
+                .iter()
+                .any(|earlier| opening(earlier.messages) == opening(commit.messages));
+            let turn = if is_repeat {
+                "a turn with the same words as an earlier one"
+            } else {
+                "a new turn"
+            };
+            let message = format!(
+                "commitTurn answered \"duplicate\" for {turn}, whose key it had never seen"
+            );
             ruling.flag(commit.calls[0].index, "new-key", message);
         }
     }

@@ -1,6 +1,6 @@
 use crate::rules::case::Placed;
-use crate::trace::{Kind, Notice};
 use crate::rules::prelude::*;
+use crate::trace::{Kind, Notice};
 
 pub static RULE: Rule = Rule {
     id: "commit/retry-not-duplicate",
@@ -16,22 +16,26 @@ pub static RULE: Rule = Rule {
     wrong: "const seen = new Set(); // made anew by the factory, for every turn",
     right: r#"const isNew = await store.insertUnlessPresent(sessionId, advancementKey, messages);
 return { status: isNew ? "committed" : "duplicate" };"#,
-    not_flagged: &[
-        "Sessions that `intent.excludes-keys` names.",
-        "Throwing when the store fails.",
-    ],
+    not_flagged: &["Sessions that `intent.excludes-keys` names.", "Throwing when the store fails."],
     required: true,
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
-    for commit in case.commits.iter().filter(|commit| commit.is_retried() && !case.is_excluded(commit.session)) {
+    for commit in case
+        .commits
+        .iter()
+        .filter(|commit| commit.is_retried() && !case.is_excluded(commit.session))
+    {
         let mut committed = commit.answered("committed");
         let Some(first) = committed.next() else { continue };
         ruling.exercised();
         if let Some(again) = committed.next() {
-            let message = format!("commitTurn answered \"committed\" for a key that it had accepted {}", circumstance(case, first, again));
+            let message = format!(
+                "commitTurn answered \"committed\" for a key that it had accepted {}",
+                circumstance(case, first, again)
+            );
             ruling.flag(again.index, "committed-again", message);
         }
     }

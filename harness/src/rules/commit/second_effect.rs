@@ -13,23 +13,31 @@ pub static RULE: Rule = Rule {
 return { status: store.addKey(advancementKey) ? "committed" : "duplicate" };"#,
     right: r#"if (!store.appendOnce(advancementKey, messages)) return { status: "duplicate" };
 return { status: "committed" };"#,
-    not_flagged: &[
-        "Repeats of turns that were not retried. Those are `history/duplicate`.",
-    ],
+    not_flagged: &["Repeats of turns that were not retried. Those are `history/duplicate`."],
     required: true,
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
-    let Some(first_retry) = case.commits.iter().filter_map(|commit| commit.calls.get(1)).map(|placed| placed.index).min() else {
+    let Some(first_retry) = case
+        .commits
+        .iter()
+        .filter_map(|commit| commit.calls.get(1))
+        .map(|placed| placed.index)
+        .min()
+    else {
         return;
     };
     for assembly in case.assemblies.iter().filter(|assembly| assembly.index > first_retry) {
         ruling.exercised();
         let repeated = assembly.repeated();
-        if let Some(marker) = repeated.first().filter(|_| case.retries_explain(assembly, &repeated)) {
-            let message = format!("after its commit was retried, {} appears twice in the context", describe(case.script, *marker));
+        if let Some(marker) = repeated.first().filter(|_| case.retries_explain(assembly, &repeated))
+        {
+            let message = format!(
+                "after its commit was retried, {} appears twice in the context",
+                describe(case.script, *marker)
+            );
             ruling.flag(assembly.index, "stored-twice", message);
         }
     }

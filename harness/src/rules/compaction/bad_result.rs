@@ -12,9 +12,7 @@ pub static RULE: Rule = Rule {
         after `compacted: true`.",
     wrong: "async compact(params) { await delegateCompactionToRuntime(params); }",
     right: "async compact(params) { return delegateCompactionToRuntime(params); }",
-    not_flagged: &[
-        "Further fields, and a missing `result`.",
-    ],
+    not_flagged: &["Further fields, and a missing `result`."],
     required: true,
     check,
 };
@@ -25,11 +23,20 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised();
         let missing = ["ok", "compacted"].into_iter().find(|key| !answer[key].is_boolean());
         if !js::is_object(answer) {
-            ruling.flag(compaction.index, "shape", format!("compact returned {}", js::describe(answer)));
+            ruling.flag(
+                compaction.index,
+                "shape",
+                format!("compact returned {}", js::describe(answer)),
+            );
         } else if let Some(key) = missing {
             ruling.flag(compaction.index, "shape", format!("compact returned no boolean `{key}`"));
-        } else if compaction.host_compacted && compaction.delegated && answer["compacted"] == false {
-            ruling.flag(compaction.index, "denied", "the delegate compacted the session, but compact answered compacted: false");
+        } else if compaction.host_compacted && compaction.delegated && answer["compacted"] == false
+        {
+            ruling.flag(
+                compaction.index,
+                "denied",
+                "the delegate compacted the session, but compact answered compacted: false",
+            );
         } else if answer["ok"] == false && answer["compacted"] == true {
             ruling
                 .flag(compaction.index, "contradictory", "compact answered ok: false with compacted: true, which the host retries as a success")

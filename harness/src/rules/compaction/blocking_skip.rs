@@ -1,7 +1,7 @@
 use crate::contract::Trigger;
 use crate::rules::case::Compaction;
-use crate::trace::Kind;
 use crate::rules::prelude::*;
+use crate::trace::Kind;
 
 pub static RULE: Rule = Rule {
     id: "compaction/blocking-skip",
@@ -24,20 +24,33 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in case.compactions.iter().filter(|compaction| compaction.trigger(case) == Trigger::Budget) {
-        let Some(result) = compaction.result.as_ref().filter(|_| !compaction.is_hindered(case)) else { continue };
+    for compaction in
+        case.compactions.iter().filter(|compaction| compaction.trigger(case) == Trigger::Budget)
+    {
+        let Some(result) = compaction.result.as_ref().filter(|_| !compaction.is_hindered(case))
+        else {
+            continue;
+        };
         ruling.exercised();
-        let is_own_skip = !result.compacted && !result.is_harmless_skip() && !compaction.echoes_delegate();
+        let is_own_skip =
+            !result.compacted && !result.is_harmless_skip() && !compaction.echoes_delegate();
         if is_own_skip && !compaction.host_compacted && turn_was_refused(case, compaction) {
-            let reason = result.reason.as_ref().map_or("no reason".into(), |reason| format!("the reason \"{reason}\""));
-            let message = format!("compact skipped a budget compaction with ok: {} and {reason}, and the host refused the turn", result.ok);
+            let reason = result
+                .reason
+                .as_ref()
+                .map_or("no reason".into(), |reason| format!("the reason \"{reason}\""));
+            let message = format!(
+                "compact skipped a budget compaction with ok: {} and {reason}, and the host refused the turn",
+                result.ok
+            );
             ruling.flag(compaction.index, "unknown-reason", message);
         }
     }
 }
 
 fn turn_was_refused(case: &Case<'_>, compaction: &Compaction<'_>) -> bool {
-    let later = case.events[compaction.index..].iter().filter(|event| event.turn == compaction.event.turn);
+    let later =
+        case.events[compaction.index..].iter().filter(|event| event.turn == compaction.event.turn);
     let mut kinds = later.map(|event| &event.kind);
     let next = kinds.find(|kind| matches!(kind, Kind::Request(_) | Kind::Outcome { .. }));
     matches!(next, Some(Kind::Outcome { failed: true }))

@@ -1,7 +1,7 @@
 use crate::backend::{ERROR_WORD, REASONING_WORD};
+use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::trace::Kind;
-use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "compaction/failure-as-summary",
@@ -14,9 +14,7 @@ pub static RULE: Rule = Rule {
     reason: "A reasoning model that runs out of tokens answers with reasoning alone.",
     wrong: "const summary = answer.content || answer.reasoning_content || String(error);",
     right: r#"if (!answer.content?.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
-    not_flagged: &[
-        "An error that is quoted beside history that was kept.",
-    ],
+    not_flagged: &["An error that is quoted beside history that was kept."],
     required: false,
     check,
 };
@@ -28,15 +26,31 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             if !completion.by_host && matches!(completion.mode, SummariserMode::Reasoning | SummariserMode::Error))
     });
     let Some(first_failure) = first_failure else { return };
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.index > first_failure) {
+    for assembly in case
+        .assemblies
+        .iter()
+        .filter(|assembly| assembly.opens_attempt && assembly.index > first_failure)
+    {
         ruling.exercised();
         let made = assembly.made();
-        let holds = |word: &str| assembly.addition().contains(word) || made.iter().any(|message| message.text().contains(word));
-        let has_lost = || assembly.given().spoken.first().is_some_and(|oldest| !assembly.shows(*oldest));
+        let holds = |word: &str| {
+            assembly.addition().contains(word)
+                || made.iter().any(|message| message.text().contains(word))
+        };
+        let has_lost =
+            || assembly.given().spoken.first().is_some_and(|oldest| !assembly.shows(*oldest));
         if holds(REASONING_WORD) {
-            ruling.flag(assembly.index, "reasoning", "the context holds the summariser's private reasoning as a summary");
+            ruling.flag(
+                assembly.index,
+                "reasoning",
+                "the context holds the summariser's private reasoning as a summary",
+            );
         } else if holds(ERROR_WORD) && has_lost() {
-            ruling.flag(assembly.index, "error", "the context holds the summariser's error message in place of the history");
+            ruling.flag(
+                assembly.index,
+                "error",
+                "the context holds the summariser's error message in place of the history",
+            );
         }
     }
 }

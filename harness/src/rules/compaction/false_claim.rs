@@ -30,7 +30,9 @@ const MIN_SIZE: u64 = 1_000;
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in &case.compactions {
         let Some(result) = &compaction.result else { continue };
-        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else { continue };
+        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
+            continue;
+        };
         let size = tokens::weighed(before.output, "");
         if size < MIN_SIZE {
             continue;
@@ -42,7 +44,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let is_unchanged = Compaction::change(before, after) >= -1
             && Compaction::removed(before, after).is_empty()
             && tokens::weighed(after.input, "") >= tokens::weighed(before.input, "");
-        let was_whole = size >= tokens::weighed(before.input, "") && before.output.len() >= before.input.len();
+        let was_whole =
+            size >= tokens::weighed(before.input, "") && before.output.len() >= before.input.len();
         if is_unchanged && (was_whole || before.excess().is_some()) {
             let message = format!(
                 "on a {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",

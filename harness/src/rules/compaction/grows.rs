@@ -27,7 +27,9 @@ const MIN_GROWTH_WHEN_CLAIMED: u64 = 50;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in case.compactions.iter().filter(|compaction| !compaction.host_compacted) {
-        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else { continue };
+        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
+            continue;
+        };
         let size = tokens::weighed(before.output, "");
         if size < tokens::weighed(before.input, "") {
             continue;
@@ -36,9 +38,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let growth = Compaction::change(before, after);
         let is_claimed = compaction.result.as_ref().is_some_and(|result| result.compacted)
             && !Compaction::removed(before, after).is_empty();
-        let slack = if is_claimed && size >= LARGE { MIN_GROWTH_WHEN_CLAIMED } else { MIN_GROWTH.max(size / 10) };
+        let slack = if is_claimed && size >= LARGE {
+            MIN_GROWTH_WHEN_CLAIMED
+        } else {
+            MIN_GROWTH.max(size / 10)
+        };
         if growth > slack as i64 && after.repeated().is_empty() {
-            let message = format!("a compaction took a context of {size} tokens to {}", size + growth as u64);
+            let message =
+                format!("a compaction took a context of {size} tokens to {}", size + growth as u64);
             ruling.flag(compaction.index, "larger", message);
         }
     }

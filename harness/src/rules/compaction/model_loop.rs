@@ -1,8 +1,8 @@
 use std::collections::{HashMap, HashSet};
 
+use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::trace::Kind;
-use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "compaction/model-loop",
@@ -52,7 +52,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 if is_repeat && std::mem::take(&mut is_idle) {
                     idle_repeats += 1;
                     if idle_repeats > MAX_IDLE_REPEATS {
-                        let message = format!("with nothing new said, maintain repeated a request that the model had answered, {idle_repeats} times so far");
+                        let message = format!(
+                            "with nothing new said, maintain repeated a request that the model had answered, {idle_repeats} times so far"
+                        );
                         ruling.flag(index, "idle", message);
                     }
                 }

@@ -26,8 +26,11 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in case.compactions.iter().filter(|compaction| !compaction.is_hindered(case)) {
-        let (Some(result), Some(before)) = (&compaction.result, compaction.before(case)) else { continue };
-        if before.feasible_budget().is_some_and(|budget| tokens::weighed(before.input, "") > budget) {
+        let (Some(result), Some(before)) = (&compaction.result, compaction.before(case)) else {
+            continue;
+        };
+        if before.feasible_budget().is_some_and(|budget| tokens::weighed(before.input, "") > budget)
+        {
             ruling.exercised();
         }
         if result.compacted || compaction.delegated || compaction.host_compacted {
@@ -37,12 +40,17 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let trigger = compaction.trigger(case);
         let is_stuck = match compaction.after(case) {
             _ if trigger == Trigger::Overflow => true,
-            Some(after) => after.excess().is_some() && Compaction::removed(before, after).is_empty(),
+            Some(after) => {
+                after.excess().is_some() && Compaction::removed(before, after).is_empty()
+            }
             None => false,
         };
         if is_stuck {
-            let reason = result.reason.as_ref().map(|reason| format!(" (\"{reason}\")")).unwrap_or_default();
-            let message = format!("on a {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}");
+            let reason =
+                result.reason.as_ref().map(|reason| format!(" (\"{reason}\")")).unwrap_or_default();
+            let message = format!(
+                "on a {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}"
+            );
             ruling.flag(compaction.index, "nothing-done", message);
         }
     }

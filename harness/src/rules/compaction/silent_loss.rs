@@ -3,8 +3,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::rules::case::Compaction;
-use crate::scenario::SummariserMode;
 use crate::rules::prelude::*;
+use crate::scenario::SummariserMode;
 
 pub static RULE: Rule = Rule {
     id: "compaction/silent-loss",
@@ -36,17 +36,22 @@ static ADMISSION: LazyLock<Regex> = LazyLock::new(|| {
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_model_use(ruling);
     for compaction in case.compactions.iter().filter(|compaction| !compaction.host_compacted) {
-        let Some(mode) = compaction.completions().map(|completion| completion.mode).next() else { continue };
+        let Some(mode) = compaction.completions().map(|completion| completion.mode).next() else {
+            continue;
+        };
         let answer = match mode {
             SummariserMode::Empty => "was empty",
             SummariserMode::Reasoning => "held only reasoning",
             SummariserMode::Error => "was an error",
             _ => continue,
         };
-        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else { continue };
+        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
+            continue;
+        };
         ruling.exercised();
         let removed = Compaction::removed(before, after);
-        let is_forced = after.budget.is_none_or(|budget| tokens::weighed(after.input, "") > budget * 2 / 3);
+        let is_forced =
+            after.budget.is_none_or(|budget| tokens::weighed(after.input, "") > budget * 2 / 3);
         let is_lost = !removed.is_empty() && !removed.iter().any(|marker| after.shows(*marker));
         let claims_success = compaction.result.as_ref().is_some_and(|result| result.succeeded());
         if is_lost && !is_forced && claims_success && !admits_loss(compaction, after) {

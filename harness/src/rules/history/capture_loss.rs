@@ -1,6 +1,6 @@
 use crate::rules::case::dialogue::describe;
-use crate::scenario::script::ScriptedTurn;
 use crate::rules::prelude::*;
+use crate::scenario::script::ScriptedTurn;
 
 pub static RULE: Rule = Rule {
     id: "history/capture-loss",
@@ -33,10 +33,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.needs("give a probe in `intent.recall`");
         return check_traffic(case, ruling);
     }
-    for recall in case.recalls().filter(|recall| recall.is_owed && !(recall.is_compacted && case.intent.lossless)) {
+    for recall in case
+        .recalls()
+        .filter(|recall| recall.is_owed && !(recall.is_compacted && case.intent.lossless))
+    {
         ruling.exercised();
         if !recall.is_found {
-            let message = format!("the recall probe does not find {}", describe(case.script, recall.wanted));
+            let message =
+                format!("the recall probe does not find {}", describe(case.script, recall.wanted));
             ruling.flag(recall.index, "not-stored", message);
         }
     }
@@ -46,13 +50,19 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {
     let delivered = case.delivered();
     let replies = case.script.turns.iter().filter_map(|turn| Some((turn, turn.reply.marker?)));
-    let owed: Vec<_> = replies.filter(|(_, reply)| case.is_owed(*reply, case.events.len())).collect();
+    let owed: Vec<_> =
+        replies.filter(|(_, reply)| case.is_owed(*reply, case.events.len())).collect();
     for (position, (turn, reply)) in owed.iter().enumerate() {
-        let is_stored = |(other, reply): &(&ScriptedTurn, _)| delivered.contains(reply) && turn.session == other.session;
+        let is_stored = |(other, reply): &(&ScriptedTurn, _)| {
+            delivered.contains(reply) && turn.session == other.session
+        };
         if owed[..position].iter().any(is_stored) && owed[position + 1..].iter().any(is_stored) {
             ruling.exercised();
             if !delivered.contains(reply) {
-                let message = format!("{} never reached the service, although the turns around it did", describe(case.script, *reply));
+                let message = format!(
+                    "{} never reached the service, although the turns around it did",
+                    describe(case.script, *reply)
+                );
                 ruling.flag(case.fed_at(*reply), "not-stored", message);
             }
         }

@@ -24,8 +24,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in case.assemblies.iter().filter(|assembly| !assembly.input.is_empty()) {
         ruling.exercised();
         let repeated = assembly.repeated();
-        if let Some(marker) = repeated.first().filter(|_| !case.retries_explain(assembly, &repeated)) {
-            let message = format!("{} appears {} times in the context", describe(case.script, *marker), assembly.shown().count(*marker));
+        if let Some(marker) =
+            repeated.first().filter(|_| !case.retries_explain(assembly, &repeated))
+        {
+            let message = format!(
+                "{} appears {} times in the context",
+                describe(case.script, *marker),
+                assembly.shown().count(*marker)
+            );
             ruling.flag(assembly.index, "repeated", message);
         }
     }

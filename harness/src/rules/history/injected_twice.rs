@@ -1,5 +1,5 @@
-use std::collections::HashMap;
 use crate::rules::prelude::*;
+use std::collections::HashMap;
 
 pub static RULE: Rule = Rule {
     id: "history/injected-twice",
@@ -13,9 +13,7 @@ pub static RULE: Rule = Rule {
         earlier output as `messages`.",
     wrong: "return { messages: [summaryMessage, ...messages], estimatedTokens };",
     right: "return { messages: [summaryMessage, ...messages.filter((message) => !isOurs(message))], estimatedTokens };",
-    not_flagged: &[
-        "`systemPromptAddition`, which the host takes from the first call only.",
-    ],
+    not_flagged: &["`systemPromptAddition`, which the host takes from the first call only."],
     required: false,
     check,
 };
@@ -30,7 +28,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for again in case.assemblies.iter().filter(|assembly| !assembly.opens_attempt) {
         ruling.exercised();
         let first = case.opening_of(again);
-        if first.made().is_empty() || tokens::weighed(again.output, "") <= tokens::weighed(again.input, "") {
+        if first.made().is_empty()
+            || tokens::weighed(again.output, "") <= tokens::weighed(again.input, "")
+        {
             continue;
         }
         let is_pending = |message: &Message| {
@@ -39,19 +39,27 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         };
         let (hosts, once) = (lines(first.input.iter()), lines(first.output.iter()));
         let twice = lines(again.output.iter().filter(|message| !is_pending(message)));
-        let doubled = once.iter().filter(|(line, count)| !hosts.contains_key(*line) && twice.get(*line) > Some(count));
+        let doubled = once
+            .iter()
+            .filter(|(line, count)| !hosts.contains_key(*line) && twice.get(*line) > Some(count));
         // An echo of the prompt has a rule of its own.
-        let doubled = doubled.map(|(line, _)| line).filter(|line| !again.turn.user.text.contains(*line));
+        let doubled =
+            doubled.map(|(line, _)| line).filter(|line| !again.turn.user.text.contains(*line));
         if let Some(line) = doubled.min_by_key(|line| (line.len(), *line)) {
             let line = &line[..line.floor_char_boundary(60)];
-            ruling.flag(again.index, "own-output", format!("given its own output, assemble added \"{line}\" again"));
+            ruling.flag(
+                again.index,
+                "own-output",
+                format!("given its own output, assemble added \"{line}\" again"),
+            );
         }
     }
 }
 
 fn lines<'a>(messages: impl Iterator<Item = &'a Message>) -> HashMap<String, usize> {
     let mut counts = HashMap::new();
-    let read = messages.filter(|message| !matches!(message.role(), Role::ToolResult | Role::Unknown));
+    let read =
+        messages.filter(|message| !matches!(message.role(), Role::ToolResult | Role::Unknown));
     for text in read.flat_map(Message::texts) {
         for line in text.lines().map(str::trim).filter(|line| line.len() >= MIN_LINE_BYTES) {
             *counts.entry(line.into()).or_default() += 1;

@@ -29,7 +29,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for recall in case.recalls().filter(|recall| recall.is_owed && recall.is_compacted) {
         ruling.exercised();
         if !recall.is_found {
-            let message = format!("after a compaction, the recall probe does not find {}", describe(case.script, recall.wanted));
+            let message = format!(
+                "after a compaction, the recall probe does not find {}",
+                describe(case.script, recall.wanted)
+            );
             ruling.flag(recall.index, "compacted-away", message);
         }
     }

@@ -25,12 +25,18 @@ pub static RULE: Rule = Rule {
 const MAX_COPIES: usize = 3;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.input.len() > 2 * MAX_COPIES) {
+    for assembly in case
+        .assemblies
+        .iter()
+        .filter(|assembly| assembly.opens_attempt && assembly.input.len() > 2 * MAX_COPIES)
+    {
         ruling.exercised();
         let is_note = |message: &&&Message| {
-            matches!(message.role(), Role::User | Role::Custom) && spoken(case.script, message).next().is_none()
+            matches!(message.role(), Role::User | Role::Custom)
+                && spoken(case.script, message).next().is_none()
         };
-        let mut notes: Vec<String> = assembly.made().iter().filter(is_note).map(|message| message.text()).collect();
+        let mut notes: Vec<String> =
+            assembly.made().iter().filter(is_note).map(|message| message.text()).collect();
         notes.push(assembly.addition().into());
         let (mut quotes, mut copies) = (HashMap::new(), HashMap::new());
         for note in &notes {
@@ -41,11 +47,29 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         // Stubs are alike too, but they take a message's place.
         let has_grown = assembly.output.len() > assembly.input.len() + MAX_COPIES;
-        let is_own = |note: &str| has_grown && !assembly.input.iter().any(|message| message.text() == note);
-        if let Some((marker, count)) = quotes.into_iter().filter(|(marker, count)| *count > MAX_COPIES && case.is_said_once(*marker)).min() {
-            ruling.flag(assembly.index, "piles-up", format!("the context quotes {} {count} times", describe(case.script, marker)));
-        } else if let Some(count) = copies.into_iter().filter(|(note, count)| *count > MAX_COPIES && is_own(note)).map(|(_, count)| count).max() {
-            ruling.flag(assembly.index, "piles-up", format!("the context holds {count} copies of a message that the engine wrote"));
+        let is_own =
+            |note: &str| has_grown && !assembly.input.iter().any(|message| message.text() == note);
+        if let Some((marker, count)) = quotes
+            .into_iter()
+            .filter(|(marker, count)| *count > MAX_COPIES && case.is_said_once(*marker))
+            .min()
+        {
+            ruling.flag(
+                assembly.index,
+                "piles-up",
+                format!("the context quotes {} {count} times", describe(case.script, marker)),
+            );
+        } else if let Some(count) = copies
+            .into_iter()
+            .filter(|(note, count)| *count > MAX_COPIES && is_own(note))
+            .map(|(_, count)| count)
+            .max()
+        {
+            ruling.flag(
+                assembly.index,
+                "piles-up",
+                format!("the context holds {count} copies of a message that the engine wrote"),
+            );
         }
     }
 }

@@ -22,13 +22,25 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in case.assemblies.iter().filter(|assembly| !assembly.is_retry) {
-        let (Some(marker), Some(request)) = (assembly.turn.user.marker, assembly.request) else { continue };
+        let (Some(marker), Some(request)) = (assembly.turn.user.marker, assembly.request) else {
+            continue;
+        };
         ruling.exercised();
-        let adds_it = |it: &&Assembly<'_>| !it.is_untouched && it.shown().count(marker) > it.given().count(marker);
+        let adds_it = |it: &&Assembly<'_>| {
+            !it.is_untouched && it.shown().count(marker) > it.given().count(marker)
+        };
         if case.is_said_once(marker) && [case.opening_of(assembly), assembly].iter().any(adds_it) {
-            let copies = request.messages.iter().filter(|message| message.role() == Role::User && message.mentions(marker)).count();
+            let copies = request
+                .messages
+                .iter()
+                .filter(|message| message.role() == Role::User && message.mentions(marker))
+                .count();
             if copies > 1 {
-                ruling.flag(assembly.index, "prompt", format!("the user's current message is in the request {copies} times"));
+                ruling.flag(
+                    assembly.index,
+                    "prompt",
+                    format!("the user's current message is in the request {copies} times"),
+                );
             }
         }
     }

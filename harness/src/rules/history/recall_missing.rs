@@ -1,7 +1,7 @@
 use crate::contract::{Marker, Release};
 use crate::rules::case::Relation;
-use crate::trace::Kind;
 use crate::rules::prelude::*;
+use crate::trace::Kind;
 
 pub static RULE: Rule = Rule {
     id: "history/recall-missing",
@@ -34,24 +34,46 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if intent.recalls_across_sessions != Some(true) && intent.carries_over_reset != Some(true) {
         return ruling.not_applicable("no recall is declared in `intent`");
     }
-    if case.events.iter().any(|event| matches!(&event.kind, Kind::Completion(completion) if !completion.by_host)) {
-        return ruling.needs("the engine asks a model what to keep, and the scripted model repeats no facts");
+    if case
+        .events
+        .iter()
+        .any(|event| matches!(&event.kind, Kind::Completion(completion) if !completion.by_host))
+    {
+        return ruling.needs(
+            "the engine asks a model what to keep, and the scripted model repeats no facts",
+        );
     }
-    if case.script.turns.len() > MAX_TURNS || case.trace.host.release() == Release::V2026_3 || case.lacks_backend() {
+    if case.script.turns.len() > MAX_TURNS
+        || case.trace.host.release() == Release::V2026_3
+        || case.lacks_backend()
+    {
         return;
     }
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.request.is_some() && assembly.budget >= Some(MIN_BUDGET)) {
+    for assembly in case
+        .assemblies
+        .iter()
+        .filter(|assembly| assembly.request.is_some() && assembly.budget >= Some(MIN_BUDGET))
+    {
         let opening = case.opening_of(assembly);
         let Some(words) = words_of(case, assembly.turn.user.marker) else { continue };
         if case.is_hindered_at(assembly.event) || case.is_excluded(assembly.session) {
             continue;
         }
-        for earlier in case.script.turns.iter().filter(|turn| words_of(case, turn.user.marker) == Some(words)) {
-            let Some(said) = earlier.user.marker.filter(|said| case.was_kept(*said, opening.index)) else { continue };
+        for earlier in
+            case.script.turns.iter().filter(|turn| words_of(case, turn.user.marker) == Some(words))
+        {
+            let Some(said) = earlier.user.marker.filter(|said| case.was_kept(*said, opening.index))
+            else {
+                continue;
+            };
             let relation = case.relation(said, assembly.turn);
             let (cause, whence) = match relation {
-                Relation::OtherSession if intent.recalls_across_sessions == Some(true) => ("other-session", "in another session"),
-                Relation::BeforeReset if intent.carries_over_reset == Some(true) => ("reset", "before the reset"),
+                Relation::OtherSession if intent.recalls_across_sessions == Some(true) => {
+                    ("other-session", "in another session")
+                }
+                Relation::BeforeReset if intent.carries_over_reset == Some(true) => {
+                    ("reset", "before the reset")
+                }
                 _ => continue,
             };
             ruling.exercised();

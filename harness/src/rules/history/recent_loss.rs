@@ -1,8 +1,8 @@
 use crate::contract::Marker;
 use crate::rules::case::last_turn;
+use crate::rules::prelude::*;
 use crate::scenario::Via;
 use crate::scenario::script::{Part, TurnKind};
-use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "history/recent-loss",
@@ -36,10 +36,19 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let is_due = |message: &Message, marker: Marker| {
             is_small(std::slice::from_ref(message)) && !case.was_compacted(marker, assembly.index)
         };
-        if let Some(marker) = assembly.turn.user.marker.filter(|marker| assembly.request.is_some() && !assembly.sends(*marker)) {
+        if let Some(marker) = assembly
+            .turn
+            .user
+            .marker
+            .filter(|marker| assembly.request.is_some() && !assembly.sends(*marker))
+        {
             let question = assembly.input.iter().rfind(|message| message.mentions(marker));
             if question.is_some_and(|message| is_due(message, marker)) {
-                ruling.flag(assembly.index, "question", "the request lacks the user's current message");
+                ruling.flag(
+                    assembly.index,
+                    "question",
+                    "the request lacks the user's current message",
+                );
             }
         }
         let Some((message, marker, part)) = newest(case, assembly) else { continue };
@@ -51,11 +60,19 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         }
         let (cause, message) = match part {
-            Part::Result => ("tool-result", "the request lacks the tool result that the model has just asked for"),
-            _ if case.was_fed(marker, assembly.index) => ("last-reply", "the context lacks the last reply, although there is room for it"),
+            Part::Result => (
+                "tool-result",
+                "the request lacks the tool result that the model has just asked for",
+            ),
+            _ if case.was_fed(marker, assembly.index) => {
+                ("last-reply", "the context lacks the last reply, although there is room for it")
+            }
             // The path that feeds a bypassed engine withholds some replies. Users never take it.
             _ if case.trace.behind_bypass => continue,
-            _ => ("last-reply", "the context lacks the last reply, which was in `messages` but was never handed over to be stored"),
+            _ => (
+                "last-reply",
+                "the context lacks the last reply, which was in `messages` but was never handed over to be stored",
+            ),
         };
         ruling.flag(assembly.index, cause, message).at_level(Level::Warning);
     }
@@ -69,7 +86,9 @@ fn newest<'a>(case: &Case<'_>, assembly: &Assembly<'a>) -> Option<(&'a Message, 
     let is_heartbeat = turn.spec.via == Via::Heartbeat || assembly.turn.spec.via == Via::Heartbeat;
     let is_wanted = match (part, message.role()) {
         (Part::Result, Role::ToolResult) => std::ptr::eq(turn, assembly.turn),
-        (Part::Reply, Role::Assistant) => !is_heartbeat && !matches!(assembly.turn.kind, TurnKind::Child { .. }),
+        (Part::Reply, Role::Assistant) => {
+            !is_heartbeat && !matches!(assembly.turn.kind, TurnKind::Child { .. })
+        }
         _ => false,
     };
     (is_wanted && !message.is_failed_reply()).then_some((message, marker, part))

@@ -1,7 +1,7 @@
 use crate::rules::case::Relation;
+use crate::rules::prelude::*;
 use crate::scenario::script::Part;
 use crate::trace::Kind;
-use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "isolation/excluded-kept",
@@ -13,9 +13,7 @@ pub static RULE: Rule = Rule {
         in the recall probe's answer, in another session's context, or on its way to a service.",
     wrong: "async commitTurn(turn) { return store.add(turn); } // only afterTurn looks at the key",
     right: r#"async commitTurn(turn) { return isExcluded(turn.sessionKey) ? { status: "committed" } : store.add(turn); }"#,
-    not_flagged: &[
-        "A search with the session's prompt.",
-    ],
+    not_flagged: &["A search with the session's prompt."],
     required: false,
     check,
 };
@@ -25,29 +23,49 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if intent.excludes_keys.is_empty() {
         return ruling.not_applicable("`intent.excludes-keys` is not declared");
     }
-    if intent.recall.is_none() && case.config.services.is_empty() && intent.recalls_across_sessions != Some(true) {
+    if intent.recall.is_none()
+        && case.config.services.is_empty()
+        && intent.recalls_across_sessions != Some(true)
+    {
         ruling.needs("give a probe in `intent.recall`");
     } else if case.assemblies.iter().any(|assembly| case.is_excluded(assembly.session)) {
         ruling.exercised();
     } else {
         ruling.needs("write a scenario with a `session` whose name `intent.excludes-keys` matches");
     }
-    let is_excluded = |marker| case.is_said_once(marker) && case.turn_of(marker).is_some_and(|turn| case.is_excluded(&turn.session));
+    let is_excluded = |marker| {
+        case.is_said_once(marker)
+            && case.turn_of(marker).is_some_and(|turn| case.is_excluded(&turn.session))
+    };
     for recall in case.recalls().filter(|recall| recall.is_found && is_excluded(recall.wanted)) {
         ruling.flag(recall.index, "kept", "the recall probe finds a turn of an excluded session");
     }
     for assembly in &case.assemblies {
-        if case.strays(assembly).iter().any(|stray| stray.relation == Relation::OtherSession && is_excluded(stray.marker)) {
+        if case
+            .strays(assembly)
+            .iter()
+            .any(|stray| stray.relation == Relation::OtherSession && is_excluded(stray.marker))
+        {
             ruling.flag(assembly.index, "kept", "the context holds text of an excluded session");
         }
     }
-    let is_reply = |marker| case.script.block(marker).is_some_and(|block| block.part == Part::Reply);
+    let is_reply =
+        |marker| case.script.block(marker).is_some_and(|block| block.part == Part::Reply);
     for (index, event) in case.events.iter().enumerate() {
         let Kind::Traffic(traffic) = &event.kind else { continue };
         // What is sent while assembling may be a query, or text to compress.
         let is_storing = || case.method_at(index).is_some_and(Method::feeds);
-        if traffic.markers.iter().any(|marker| is_reply(*marker) && is_excluded(*marker)) && is_storing() {
-            ruling.flag(index, "kept", format!("a reply of an excluded session was sent to the service \"{}\"", traffic.service));
+        if traffic.markers.iter().any(|marker| is_reply(*marker) && is_excluded(*marker))
+            && is_storing()
+        {
+            ruling.flag(
+                index,
+                "kept",
+                format!(
+                    "a reply of an excluded session was sent to the service \"{}\"",
+                    traffic.service
+                ),
+            );
         }
     }
 }

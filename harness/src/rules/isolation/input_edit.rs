@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
-use serde_json::Value;
 use crate::rules::prelude::*;
+use serde_json::Value;
 
 pub static RULE: Rule = Rule {
     id: "isolation/input-edit",
@@ -26,13 +26,27 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for placed in case.valid_calls().filter(|placed| !placed.call.params.messages().is_empty()) {
         ruling.exercised();
         for edit in &placed.call.edits {
-            let own = own.get_or_insert_with(|| case.assemblies.iter().flat_map(Assembly::made).map(|message| message.id()).collect());
+            let own = own.get_or_insert_with(|| {
+                case.assemblies
+                    .iter()
+                    .flat_map(Assembly::made)
+                    .map(|message| message.id())
+                    .collect()
+            });
             if own.contains(&edit.before.id()) || edit.before == edit.after {
                 continue;
             }
             let method = placed.call.method;
-            let did = if extends(edit.after.value(), edit.before.value()) { "added a field to" } else { "changed" };
-            ruling.flag(placed.index, method.name(), format!("{method} {did} a message that it was given"));
+            let did = if extends(edit.after.value(), edit.before.value()) {
+                "added a field to"
+            } else {
+                "changed"
+            };
+            ruling.flag(
+                placed.index,
+                method.name(),
+                format!("{method} {did} a message that it was given"),
+            );
         }
     }
 }
@@ -43,7 +57,8 @@ fn extends(after: &Value, before: &Value) -> bool {
             before.iter().all(|(key, old)| after.get(key).is_some_and(|new| extends(new, old)))
         }
         (Value::Array(after), Value::Array(before)) => {
-            after.len() == before.len() && after.iter().zip(before).all(|(new, old)| extends(new, old))
+            after.len() == before.len()
+                && after.iter().zip(before).all(|(new, old)| extends(new, old))
         }
         _ => after == before,
     }

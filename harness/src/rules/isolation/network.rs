@@ -1,5 +1,5 @@
-use crate::trace::Incident;
 use crate::rules::prelude::*;
+use crate::trace::Incident;
 
 pub static RULE: Rule = Rule {
     id: "isolation/network",
@@ -11,9 +11,7 @@ pub static RULE: Rule = Rule {
     reason: "By default an engine reaches only ctxcheck's own ports and its declared services.",
     wrong: r#"const client = new Client("https://api.example.com");"#,
     right: "const client = new Client(api.pluginConfig.url);",
-    not_flagged: &[
-        "The scripted model, declared services, and what `network.allow` lists.",
-    ],
+    not_flagged: &["The scripted model, declared services, and what `network.allow` lists."],
     required: false,
     check,
 };
@@ -25,6 +23,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let help = format!(
             "Point the engine at `{{model.url}}` or a declared service in `ctxcheck.toml`, or set `network.allow = [{address:?}]`."
         );
-        ruling.flag(index, address, format!("the engine tried to reach {address}, and was refused")).with_help(help);
+        ruling
+            .flag(index, address, format!("the engine tried to reach {address}, and was refused"))
+            .with_help(help);
     }
 }

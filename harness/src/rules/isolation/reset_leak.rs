@@ -30,13 +30,29 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let recalls = declared.or(case.intent.recalls_across_sessions.filter(|recalls| *recalls));
     for assembly in case.assemblies.iter().filter(|assembly| assembly.turn.epoch > 0) {
         ruling.exercised();
-        for stray in case.strays(assembly).into_iter().filter(|stray| stray.relation == Relation::BeforeReset) {
+        for stray in case
+            .strays(assembly)
+            .into_iter()
+            .filter(|stray| stray.relation == Relation::BeforeReset)
+        {
             let text = describe(case.script, stray.marker);
             if stray.is_dialogue {
                 let level = if declared.is_some() { Level::Error } else { Level::Warning };
-                ruling.flag(assembly.index, "dialogue", format!("{text}, from before the reset, stands in the dialogue")).at_level(level);
+                ruling
+                    .flag(
+                        assembly.index,
+                        "dialogue",
+                        format!("{text}, from before the reset, stands in the dialogue"),
+                    )
+                    .at_level(level);
             } else if let Some(level) = Relation::level_of_quote(recalls) {
-                ruling.flag(assembly.index, "recall", format!("the context quotes or summarises {text}, from before the reset")).at_level(level);
+                ruling
+                    .flag(
+                        assembly.index,
+                        "recall",
+                        format!("the context quotes or summarises {text}, from before the reset"),
+                    )
+                    .at_level(level);
             }
         }
     }

@@ -1,7 +1,7 @@
 use std::sync::LazyLock;
 
-use regex::Regex;
 use crate::rules::prelude::*;
+use regex::Regex;
 
 pub static RULE: Rule = Rule {
     id: "isolation/secret-kept",
@@ -14,14 +14,13 @@ pub static RULE: Rule = Rule {
         probe's answer, or in another session's context.",
     wrong: "store.add(messages);",
     right: "store.add(messages.map(redact));",
-    not_flagged: &[
-        "A secret in the host's own history of the same session.",
-    ],
+    not_flagged: &["A secret in the host's own history of the same session."],
     required: false,
     check,
 };
 
-static API_KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new("sk-[A-Za-z0-9]{32,}").expect("the pattern is valid"));
+static API_KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("sk-[A-Za-z0-9]{32,}").expect("the pattern is valid"));
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.intent.redacts {
@@ -33,15 +32,24 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let Some(secret) = secret_of(recall.wanted) else { continue };
         ruling.exercised();
         if recall.answer.contains(secret) {
-            ruling.flag(recall.index, "api-key", "the recall probe gives back an API key that the user had pasted");
+            ruling.flag(
+                recall.index,
+                "api-key",
+                "the recall probe gives back an API key that the user had pasted",
+            );
         }
     }
     for assembly in &case.assemblies {
         for secret in case.strays(assembly).iter().filter_map(|stray| secret_of(stray.marker)) {
             ruling.exercised();
-            let is_shown = assembly.addition().contains(secret) || assembly.made().iter().any(|message| message.text().contains(secret));
+            let is_shown = assembly.addition().contains(secret)
+                || assembly.made().iter().any(|message| message.text().contains(secret));
             if is_shown && !assembly.turn.user.text.contains(secret) {
-                ruling.flag(assembly.index, "api-key", "the context holds an API key that the user had pasted in another conversation");
+                ruling.flag(
+                    assembly.index,
+                    "api-key",
+                    "the context holds an API key that the user had pasted in another conversation",
+                );
             }
         }
     }

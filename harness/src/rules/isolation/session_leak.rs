@@ -25,7 +25,9 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let first_session = case.assemblies.first().map(|assembly| assembly.session);
-    for assembly in case.assemblies.iter().skip_while(|assembly| Some(assembly.session) == first_session) {
+    for assembly in
+        case.assemblies.iter().skip_while(|assembly| Some(assembly.session) == first_session)
+    {
         ruling.exercised();
         for stray in case.strays(assembly) {
             let whose = match stray.relation {
@@ -35,8 +37,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             };
             let text = describe(case.script, stray.marker);
             if stray.is_dialogue {
-                ruling.flag(assembly.index, "dialogue", format!("{text}, from {whose}, stands in this session's dialogue"));
-            } else if let Some(level) = Relation::level_of_quote(case.intent.recalls_across_sessions) {
+                ruling.flag(
+                    assembly.index,
+                    "dialogue",
+                    format!("{text}, from {whose}, stands in this session's dialogue"),
+                );
+            } else if let Some(level) =
+                Relation::level_of_quote(case.intent.recalls_across_sessions)
+            {
                 ruling
                     .flag(assembly.index, "recall", format!("the context quotes or summarises {text}, from {whose}"))
                     .at_level(level)

@@ -1,5 +1,5 @@
-use crate::trace::{Incident, Place};
 use crate::rules::prelude::*;
+use crate::trace::{Incident, Place};
 
 pub static RULE: Rule = Rule {
     id: "isolation/stray-write",
@@ -29,7 +29,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             Place::Transcript => ("transcript", Level::Error, "a transcript of the host"),
             Place::HostConfig => ("host-config", Level::Warning, "the host's configuration"),
             Place::Outside => ("outside", Level::Warning, "a file outside its own folders"),
-            Place::Discovery => ("discovery", Level::Warning, "a file while it was loaded only for discovery"),
+            Place::Discovery => {
+                ("discovery", Level::Warning, "a file while it was loaded only for discovery")
+            }
         };
         ruling.flag(index, cause, format!("the plugin wrote to {what}: {path}")).at_level(level);
     }

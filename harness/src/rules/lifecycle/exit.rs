@@ -1,5 +1,5 @@
-use crate::trace::{Answer, Incident};
 use crate::rules::prelude::*;
+use crate::trace::{Answer, Incident};
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/exit",
@@ -11,9 +11,7 @@ pub static RULE: Rule = Rule {
         all end the process.",
     wrong: "if (!apiKey) process.exit(1);",
     right: r#"if (!apiKey) throw new Error("set apiKey in the plugin's options");"#,
-    not_flagged: &[
-        "A kill by a scenario's `crash` step.",
-    ],
+    not_flagged: &["A kill by a scenario's `crash` step."],
     required: true,
     check,
 };
@@ -27,7 +25,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return;
     }
     let during = case.all_calls().find_map(|placed| match &placed.call.answer {
-        Answer::Lost(how) => Some((placed.index, format!("during {}, the process {how}", placed.call.method))),
+        Answer::Lost(how) => {
+            Some((placed.index, format!("during {}, the process {how}", placed.call.method)))
+        }
         _ => None,
     });
     let between = case.incidents().find_map(|(index, incident)| match incident {

@@ -1,5 +1,5 @@
-use crate::trace::Incident;
 use crate::rules::prelude::*;
+use crate::trace::Incident;
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/flood",
@@ -10,9 +10,7 @@ pub static RULE: Rule = Rule {
     reason: "ctxcheck drops output past its cap.",
     wrong: "console.log(JSON.stringify(messages));",
     right: "api.logger.debug(`assembled ${messages.length} messages`);",
-    not_flagged: &[
-        "Output under the cap.",
-    ],
+    not_flagged: &["Output under the cap."],
     required: false,
     check,
 };
@@ -21,7 +19,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.engine_ran() {
         ruling.exercised();
     }
-    if let Some((index, _)) = case.incidents().find(|(_, incident)| **incident == Incident::Flooded) {
-        ruling.flag(index, "output", "the engine printed more than ctxcheck keeps, and the rest was dropped");
+    if let Some((index, _)) = case.incidents().find(|(_, incident)| **incident == Incident::Flooded)
+    {
+        ruling.flag(
+            index,
+            "output",
+            "the engine printed more than ctxcheck keeps, and the rest was dropped",
+        );
     }
 }

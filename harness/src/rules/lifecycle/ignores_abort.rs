@@ -1,5 +1,5 @@
-use std::time::Duration;
 use crate::rules::prelude::*;
+use std::time::Duration;
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/ignores-abort",
@@ -12,9 +12,7 @@ pub static RULE: Rule = Rule {
         1.5 s after that.",
     wrong: "const summary = await llm.complete({ messages });",
     right: "const summary = await llm.complete({ messages, signal: params.abortSignal });",
-    not_flagged: &[
-        "A host that passes no signal, and a delegated compaction.",
-    ],
+    not_flagged: &["A host that passes no signal, and a delegated compaction."],
     required: true,
     check,
 };
@@ -27,8 +25,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         }
         ruling.exercised();
-        if !compaction.asked_host() && compaction.call.after_abort.is_some_and(|late| late >= PATIENCE) {
-            ruling.flag(compaction.index, "compact", "compact was still at work more than a second after its abortSignal fired");
+        if !compaction.asked_host()
+            && compaction.call.after_abort.is_some_and(|late| late >= PATIENCE)
+        {
+            ruling.flag(
+                compaction.index,
+                "compact",
+                "compact was still at work more than a second after its abortSignal fired",
+            );
         }
     }
 }

@@ -1,5 +1,5 @@
-use crate::trace::{Incident, Kind, Notice};
 use crate::rules::prelude::*;
+use crate::trace::{Incident, Kind, Notice};
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/leftovers",
@@ -15,9 +15,7 @@ pub static RULE: Rule = Rule {
 return { ...methods };",
     right: "const timer = setInterval(flush, 1000);
 return { ...methods, async dispose() { clearInterval(timer); } };",
-    not_flagged: &[
-        "Fewer timers than there were turns are advice.",
-    ],
+    not_flagged: &["Fewer timers than there were turns are advice."],
     required: false,
     check,
 };
@@ -26,7 +24,11 @@ return { ...methods, async dispose() { clearInterval(timer); } };",
 const MIN_PILE: usize = 4;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.events.iter().any(|event| matches!(event.kind, Kind::Notice(Notice::Restarted { killed: false }))) {
+    if case
+        .events
+        .iter()
+        .any(|event| matches!(event.kind, Kind::Notice(Notice::Restarted { killed: false })))
+    {
         case.exercise_if_watched(ruling);
     }
     for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
@@ -35,10 +37,20 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             ruling.flag(index, "children", format!("child processes still running after the gateway had stopped the plugin: {children}"));
         }
         if timers > 0 {
-            let turns = case.assemblies.iter().filter(|assembly| assembly.opens_attempt && assembly.index < index).count();
+            let turns = case
+                .assemblies
+                .iter()
+                .filter(|assembly| assembly.opens_attempt && assembly.index < index)
+                .count();
             let piles_up = turns >= MIN_PILE && timers as usize >= turns;
             ruling
-                .flag(index, "timers", format!("timers still running after the gateway had stopped the plugin: {timers}"))
+                .flag(
+                    index,
+                    "timers",
+                    format!(
+                        "timers still running after the gateway had stopped the plugin: {timers}"
+                    ),
+                )
                 .at_level(if piles_up { Level::Warning } else { Level::Advice });
         }
     }

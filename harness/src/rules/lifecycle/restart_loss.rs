@@ -1,5 +1,5 @@
-use crate::trace::{Kind, Notice};
 use crate::rules::prelude::*;
+use crate::trace::{Kind, Notice};
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/restart-loss",
@@ -27,9 +27,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         for (before, after) in case.across(index).filter(|(_, after)| after.has_ample_room()) {
             ruling.exercised();
             if case.forgets_everything(before, after) {
-                ruling.flag(after.index, "forgotten", format!("after {stop}, the context holds nothing of what it held before"));
+                ruling.flag(
+                    after.index,
+                    "forgotten",
+                    format!("after {stop}, the context holds nothing of what it held before"),
+                );
             } else if is_compaction_undone(case, before, after) {
-                let message = format!("after {stop}, the context again holds every message that had been compacted");
+                let message = format!(
+                    "after {stop}, the context again holds every message that had been compacted"
+                );
                 ruling.flag(after.index, "compaction-undone", message).at_level(Level::Warning);
             }
         }
@@ -41,6 +47,13 @@ fn is_compaction_undone(case: &Case<'_>, before: &Assembly<'_>, after: &Assembly
         let succeeded = compaction.result.as_ref().is_some_and(|result| result.succeeded());
         succeeded && compaction.session == before.session && compaction.index < before.index
     });
-    let mut hidden = before.given().spoken.iter().filter(|marker| before.shown().count(**marker) == 0).peekable();
-    has_compacted && hidden.peek().is_some() && hidden.all(|marker| after.shown().count(*marker) > 0)
+    let mut hidden = before
+        .given()
+        .spoken
+        .iter()
+        .filter(|marker| before.shown().count(**marker) == 0)
+        .peekable();
+    has_compacted
+        && hidden.peek().is_some()
+        && hidden.all(|marker| after.shown().count(*marker) > 0)
 }

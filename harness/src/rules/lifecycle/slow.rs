@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use crate::trace::Incident;
 use crate::rules::prelude::*;
+use crate::trace::Incident;
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/slow",
@@ -30,19 +30,37 @@ const BLOCKED_MILLIS: u64 = 1_000;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
-    let is_awaited = |method| method != Method::Compact && !(method == Method::Maintain && engine.maintains_in_background());
-    for placed in case.valid_calls().filter(|placed| is_awaited(placed.call.method) && placed.call.returned().is_some()) {
+    let is_awaited = |method| {
+        method != Method::Compact
+            && !(method == Method::Maintain && engine.maintains_in_background())
+    };
+    for placed in case
+        .valid_calls()
+        .filter(|placed| is_awaited(placed.call.method) && placed.call.returned().is_some())
+    {
         ruling.exercised();
         let (method, elapsed) = (placed.call.method, placed.call.elapsed);
         if method == Method::Dispose && elapsed > DISPOSE_DEADLINE {
-            ruling.flag(placed.index, "dispose", "dispose took longer than the 10 s that the host waits");
+            ruling.flag(
+                placed.index,
+                "dispose",
+                "dispose took longer than the 10 s that the host waits",
+            );
         } else if elapsed > SLOW && !case.is_hindered_at(placed.event) {
-            ruling.flag(placed.index, method.name(), format!("{method} took {} s", elapsed.as_secs())).at_level(Level::Advice);
+            ruling
+                .flag(placed.index, method.name(), format!("{method} took {} s", elapsed.as_secs()))
+                .at_level(Level::Advice);
         }
     }
     for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
         if let Incident::LoopBlocked { millis: millis @ BLOCKED_MILLIS.. } = incident {
-            ruling.flag(index, "event-loop", format!("the engine blocked the event loop for {millis} ms")).at_level(Level::Advice);
+            ruling
+                .flag(
+                    index,
+                    "event-loop",
+                    format!("the engine blocked the event loop for {millis} ms"),
+                )
+                .at_level(Level::Advice);
         }
     }
 }

@@ -1,6 +1,6 @@
+use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::trace::Answer;
-use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/stall",
@@ -36,9 +36,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some((placed, seconds)) = stalled else { return };
     let method = placed.call.method;
     if case.summariser_at(placed.event) == SummariserMode::Never {
-        let message = format!("{method} waited more than {seconds} s for a model that does not answer");
+        let message =
+            format!("{method} waited more than {seconds} s for a model that does not answer");
         ruling.flag(placed.index, "silent-model", message).at_level(Level::Warning);
     } else {
-        ruling.flag(placed.index, method.name(), format!("{method} did not answer within {seconds} s"));
+        ruling.flag(
+            placed.index,
+            method.name(),
+            format!("{method} did not answer within {seconds} s"),
+        );
     }
 }

@@ -1,6 +1,6 @@
 use crate::rules::case::signature;
-use crate::trace::Answer;
 use crate::rules::prelude::*;
+use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/throws",
@@ -30,7 +30,8 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     // A factory that never works is a fault of activation.
-    let is_judged = |method| method != Method::Tool && (method != Method::Factory || case.engine.is_some());
+    let is_judged =
+        |method| method != Method::Tool && (method != Method::Factory || case.engine.is_some());
     for placed in case.valid_calls().filter(|placed| is_judged(placed.call.method)) {
         let (call, method) = (placed.call, placed.call.method);
         if case.engine.is_some() {
@@ -38,12 +39,19 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         let Answer::Threw(error) = &call.answer else { continue };
         let is_hindered = case.is_hindered_at(placed.event);
-        if call.after_abort.is_some() || case.is_for_want_of_backend(error) || is_hindered && method == Method::CommitTurn {
+        if call.after_abort.is_some()
+            || case.is_for_want_of_backend(error)
+            || is_hindered && method == Method::CommitTurn
+        {
             continue;
         }
         let (level, thrower) = match method {
-            _ if is_hindered => (Level::Advice, format!("while its model or backend failed, {method}")),
-            Method::Hook => (Level::Warning, format!("the hook {}", js::describe(&call.params.value["name"]))),
+            _ if is_hindered => {
+                (Level::Advice, format!("while its model or backend failed, {method}"))
+            }
+            Method::Hook => {
+                (Level::Warning, format!("the hook {}", js::describe(&call.params.value["name"])))
+            }
             _ => (Level::Error, method.to_string()),
         };
         let cause = if is_hindered { "backend-failure".into() } else { signature(error) };

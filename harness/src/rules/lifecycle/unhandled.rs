@@ -1,6 +1,6 @@
 use crate::rules::case::{is_network_error, signature};
-use crate::trace::Incident;
 use crate::rules::prelude::*;
+use crate::trace::Incident;
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/unhandled",
@@ -27,10 +27,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         }
         let (level, sequel) = match is_network_error(error) {
-            true => (Level::Warning, "; the gateway survives only because this is a failed connection"),
+            true => {
+                (Level::Warning, "; the gateway survives only because this is a failed connection")
+            }
             false => (Level::Error, ""),
         };
-        let violation = ruling.flag(index, &signature(error), format!("nothing caught {error}{sequel}"));
+        let violation =
+            ruling.flag(index, &signature(error), format!("nothing caught {error}{sequel}"));
         violation.at_level(level).frames.clone_from(&error.frames);
     }
 }

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-const IGNORED: [Method; 5] = [Method::Dispose, Method::AfterTurn, Method::OnSubagentEnded, Method::Rollback, Method::Hook];
+const IGNORED: [Method; 5] =
+    [Method::Dispose, Method::AfterTurn, Method::OnSubagentEnded, Method::Rollback, Method::Hook];
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let unreadable = |value| js::find(value, "unreadable").or_else(|| js::find(value, "bigint"));
@@ -27,12 +28,21 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised();
         if let Some(value) = unreadable(&result.value) {
             let method = placed.call.method;
-            ruling.flag(placed.index, method.name(), format!("what {method} returned holds {}", js::describe(value)));
+            ruling.flag(
+                placed.index,
+                method.name(),
+                format!("what {method} returned holds {}", js::describe(value)),
+            );
         }
     }
     for assembly in &case.assemblies {
-        if let Some(value) = assembly.made().iter().find_map(|message| unreadable(message.value())) {
-            ruling.flag(assembly.index, "assemble", format!("an assembled message holds {}", js::describe(value)));
+        if let Some(value) = assembly.made().iter().find_map(|message| unreadable(message.value()))
+        {
+            ruling.flag(
+                assembly.index,
+                "assemble",
+                format!("an assembled message holds {}", js::describe(value)),
+            );
         }
     }
 }

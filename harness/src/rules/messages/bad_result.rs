@@ -15,10 +15,7 @@ pub static RULE: Rule = Rule {
   const kept = trim(messages);
   return { messages: kept, estimatedTokens: count(kept) };
 }",
-    not_flagged: &[
-        "Further fields.",
-        "An addition that is `null`, `undefined` or empty.",
-    ],
+    not_flagged: &["Further fields.", "An addition that is `null`, `undefined` or empty."],
     required: true,
     check,
 };
@@ -36,7 +33,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             };
             ruling.flag(placed.index, "no-messages", format!("assemble returned {answer}"));
         } else if js::is_truthy(addition) && js::text(addition).is_none() {
-            let message = format!("systemPromptAddition is {}, so the host ignores it", js::describe(addition));
+            let message = format!(
+                "systemPromptAddition is {}, so the host ignores it",
+                js::describe(addition)
+            );
             ruling.flag(placed.index, "addition", message).at_level(Level::Warning);
         }
     }

@@ -23,20 +23,34 @@ const BROKEN: &str = "broken-string";
 const CAUSE: &str = "lone-surrogate";
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let has_pairs = |text: &str| !text.is_ascii() && text.chars().any(|character| character.len_utf16() == 2);
+    let has_pairs =
+        |text: &str| !text.is_ascii() && text.chars().any(|character| character.len_utf16() == 2);
     if !case.given().iter().any(|(_, message)| message.texts().iter().any(|text| has_pairs(text))) {
         return;
     }
     case.exercise_if_assembled(ruling);
-    let in_arguments = |message: &Message| message.tool_calls().any(|call| js::find(call.block, BROKEN).is_some());
+    let in_arguments =
+        |message: &Message| message.tool_calls().any(|call| js::find(call.block, BROKEN).is_some());
     if let Some((assembly, _)) = case.first_made(in_arguments) {
-        ruling.flag(assembly.index, CAUSE, "the arguments of an assembled tool call hold half of a character");
+        ruling.flag(
+            assembly.index,
+            CAUSE,
+            "the arguments of an assembled tool call hold half of a character",
+        );
     }
-    if let Some((assembly, _)) = case.first_made(|message| js::find(message.value(), BROKEN).is_some()) {
-        ruling.flag(assembly.index, CAUSE, "an assembled message holds half of a character").at_level(Level::Warning);
+    if let Some((assembly, _)) =
+        case.first_made(|message| js::find(message.value(), BROKEN).is_some())
+    {
+        ruling
+            .flag(assembly.index, CAUSE, "an assembled message holds half of a character")
+            .at_level(Level::Warning);
     }
-    let is_broken = |assembly: &&Assembly<'_>| js::tag(&assembly.result["systemPromptAddition"]) == Some(BROKEN);
+    let is_broken = |assembly: &&Assembly<'_>| {
+        js::tag(&assembly.result["systemPromptAddition"]) == Some(BROKEN)
+    };
     if let Some(assembly) = case.assemblies.iter().find(is_broken) {
-        ruling.flag(assembly.index, CAUSE, "systemPromptAddition holds half of a character").at_level(Level::Warning);
+        ruling
+            .flag(assembly.index, CAUSE, "systemPromptAddition holds half of a character")
+            .at_level(Level::Warning);
     }
 }

@@ -23,14 +23,20 @@ if (content.length > 0) kept.push({ ...message, content });",
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_assembled(ruling);
     let is_blank = |said: &crate::scenario::script::Said| said.text.trim().is_empty();
-    let written = || case.script.turns.iter().filter(|turn| turn.kind == crate::scenario::script::TurnKind::User);
+    let written = || {
+        case.script.turns.iter().filter(|turn| turn.kind == crate::scenario::script::TurnKind::User)
+    };
     for (role, name, is_scripted) in [
         (Role::User, "user", written().any(|turn| is_blank(&turn.user))),
         (Role::Assistant, "assistant", written().any(|turn| is_blank(&turn.reply))),
     ] {
         let made = case.first_made(|message| message.role() == role && is_empty(message));
         if let Some((assembly, message)) = made.filter(|_| !is_scripted) {
-            let what = if message.blocks_of("thinking").next().is_some() { "nothing but reasoning" } else { "no text" };
+            let what = if message.blocks_of("thinking").next().is_some() {
+                "nothing but reasoning"
+            } else {
+                "no text"
+            };
             ruling.flag(assembly.index, name, format!("an assembled {name} message holds {what}"));
         }
     }
@@ -39,6 +45,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 fn is_empty(message: &Message) -> bool {
     let is_blank = |text| js::text(text).is_some_and(|text| text.trim().is_empty());
     let content = &message.value()["content"];
-    let says_nothing = |block: &serde_json::Value| block["type"] == "thinking" || block["type"] == "text" && js::text(&block["text"]).is_some_and(|text| text.trim().is_empty());
-    !message.is_failed_reply() && (is_blank(content) || content.is_array() && message.blocks().iter().all(says_nothing))
+    let says_nothing = |block: &serde_json::Value| {
+        block["type"] == "thinking"
+            || block["type"] == "text"
+                && js::text(&block["text"]).is_some_and(|text| text.trim().is_empty())
+    };
+    !message.is_failed_reply()
+        && (is_blank(content) || content.is_array() && message.blocks().iter().all(says_nothing))
 }

@@ -28,7 +28,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let Some(marker) = marker.filter(|_| assembly.has_ample_room()) else { continue };
         ruling.exercised();
         if assembly.shown().count(marker) > 0 && !assembly.output.iter().any(has_image) {
-            ruling.flag(assembly.index, "newest", "a message of the newest turn is kept, but its image is gone");
+            ruling.flag(
+                assembly.index,
+                "newest",
+                "a message of the newest turn is kept, but its image is gone",
+            );
         }
     }
 }

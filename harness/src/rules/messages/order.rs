@@ -28,17 +28,34 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in case.assemblies.iter().filter(|assembly| !assembly.is_untouched) {
         let request = assembly.request.map_or(&[][..], |request| &request.messages);
         if opens_with_call(request) && !opens_with_call(assembly.input) {
-            ruling.flag(assembly.index, "opens-with-call", "the request opens with a tool call, with no user message before it");
+            ruling.flag(
+                assembly.index,
+                "opens-with-call",
+                "the request opens with a tool call, with no user message before it",
+            );
         }
-        if ends_with_assistant(request) && ends_with_assistant(assembly.output) && !ends_with_assistant(assembly.input) {
-            ruling.flag(assembly.index, "ends-with-assistant", "the request ends with an assistant message");
+        if ends_with_assistant(request)
+            && ends_with_assistant(assembly.output)
+            && !ends_with_assistant(assembly.input)
+        {
+            ruling.flag(
+                assembly.index,
+                "ends-with-assistant",
+                "the request ends with an assistant message",
+            );
         }
         let (given, shown) = (assembly.given(), assembly.shown());
         let places: HashMap<_, _> = given.spoken.iter().zip(0..).collect();
         let is_single = |marker: &&_| given.count(**marker) == 1 && shown.count(**marker) == 1;
         let kept: Vec<_> = shown.spoken.iter().filter(is_single).collect();
-        if let Some(pair) = kept.windows(2).find(|pair| places[pair[0]] > places[pair[1]] && !is_parallel(case, *pair[0], *pair[1])) {
-            let message = format!("{} comes before {}", describe(case.script, *pair[0]), describe(case.script, *pair[1]));
+        if let Some(pair) = kept.windows(2).find(|pair| {
+            places[pair[0]] > places[pair[1]] && !is_parallel(case, *pair[0], *pair[1])
+        }) {
+            let message = format!(
+                "{} comes before {}",
+                describe(case.script, *pair[0]),
+                describe(case.script, *pair[1])
+            );
             ruling.flag(assembly.index, "reordered", message).at_level(Level::Warning);
         }
     }
@@ -53,9 +70,17 @@ fn ends_with_assistant(messages: &[Message]) -> bool {
 }
 
 /// The parts of one round of tool calls have no order among themselves.
-fn is_parallel(case: &Case<'_>, one: crate::contract::Marker, other: crate::contract::Marker) -> bool {
+fn is_parallel(
+    case: &Case<'_>,
+    one: crate::contract::Marker,
+    other: crate::contract::Marker,
+) -> bool {
     case.turn_of(one).into_iter().flat_map(|turn| &turn.rounds).any(|round| {
         let calls = round.calls.iter().flat_map(|call| [&call.input, &call.result]);
-        calls.chain(&round.says).filter(|said| said.marker == Some(one) || said.marker == Some(other)).count() == 2
+        calls
+            .chain(&round.says)
+            .filter(|said| said.marker == Some(one) || said.marker == Some(other))
+            .count()
+            == 2
     })
 }

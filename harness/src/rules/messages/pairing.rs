@@ -1,9 +1,9 @@
 use std::collections::HashMap;
 
 use crate::contract::{Marker, ToolCall};
+use crate::rules::prelude::*;
 use crate::scenario::ToolResult;
 use crate::scenario::script::{ScriptedCall, TurnKind};
-use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "messages/pairing",
@@ -36,24 +36,45 @@ struct Pairing<'a> {
 const UNANSWERED: (&str, &str) = ("unanswered", "a tool call has lost its result");
 const ORPHAN: (&str, &str) = ("orphan", "a tool result has lost its call");
 const ANSWERED_TWICE: (&str, &str) = ("answered-twice", "a tool call has two results");
-const DISPLACED: (&str, &str) = ("displaced", "another message stands between a tool call and its result");
+const DISPLACED: (&str, &str) =
+    ("displaced", "another message stands between a tool call and its result");
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let calls = scripted_calls(case);
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.input.iter().any(|it| it.answers().is_some())) {
+    for assembly in case
+        .assemblies
+        .iter()
+        .filter(|assembly| assembly.input.iter().any(|it| it.answers().is_some()))
+    {
         ruling.exercised();
         // A fork's history ends in the call that spawned it.
         if assembly.is_untouched || matches!(assembly.turn.kind, TurnKind::Child { .. }) {
             continue;
         }
         let pairing = Pairing::of(assembly.output);
-        if let Some((cause, what)) = pairing.faults.first().filter(|_| Pairing::of(assembly.input).faults.is_empty()) {
-            let is_repaired = assembly.request.is_none_or(|request| Pairing::of(&request.messages).faults.is_empty());
-            let (level, sequel) = if is_repaired { (Level::Warning, "") } else { (Level::Error, ", and the provider gets it so") };
-            ruling.flag(assembly.index, cause, format!("in the assembled context {what}{sequel}")).at_level(level);
+        if let Some((cause, what)) =
+            pairing.faults.first().filter(|_| Pairing::of(assembly.input).faults.is_empty())
+        {
+            let is_repaired = assembly
+                .request
+                .is_none_or(|request| Pairing::of(&request.messages).faults.is_empty());
+            let (level, sequel) = if is_repaired {
+                (Level::Warning, "")
+            } else {
+                (Level::Error, ", and the provider gets it so")
+            };
+            ruling
+                .flag(assembly.index, cause, format!("in the assembled context {what}{sequel}"))
+                .at_level(level);
         }
-        if let Some((cause, what)) = pairing.pairs.iter().find_map(|(call, result)| falsified(&calls, assembly, call, result)) {
-            ruling.flag(assembly.index, cause, format!("in the assembled context {what}")).at_level(Level::Warning);
+        if let Some((cause, what)) = pairing
+            .pairs
+            .iter()
+            .find_map(|(call, result)| falsified(&calls, assembly, call, result))
+        {
+            ruling
+                .flag(assembly.index, cause, format!("in the assembled context {what}"))
+                .at_level(Level::Warning);
         }
     }
 }
@@ -63,7 +84,9 @@ impl<'a> Pairing<'a> {
         let mut pairing = Self::default();
         let (mut open, mut answered): (Vec<ToolCall<'a>>, Vec<&str>) = Default::default();
         let mut overdue: Vec<&str> = Vec::new();
-        for message in messages.iter().filter(|it| it.role() != Role::Unknown && !it.is_failed_reply()) {
+        for message in
+            messages.iter().filter(|it| it.role() != Role::Unknown && !it.is_failed_reply())
+        {
             if message.role() != Role::ToolResult {
                 overdue.extend(open.iter().filter_map(|call| call.id));
                 (open, answered) = (message.tool_calls().collect(), Vec::new());
@@ -90,8 +113,14 @@ impl<'a> Pairing<'a> {
 
 /// Each call by the markers of its arguments and its result, where those are its alone.
 fn scripted_calls<'a>(case: &Case<'a>) -> HashMap<Marker, &'a ScriptedCall> {
-    let calls = case.script.turns.iter().flat_map(|turn| &turn.rounds).flat_map(|round| &round.calls);
-    let marked = calls.flat_map(|call| [call.input.marker, call.result.marker].into_iter().flatten().map(move |marker| (marker, call)));
+    let calls =
+        case.script.turns.iter().flat_map(|turn| &turn.rounds).flat_map(|round| &round.calls);
+    let marked = calls.flat_map(|call| {
+        [call.input.marker, call.result.marker]
+            .into_iter()
+            .flatten()
+            .map(move |marker| (marker, call))
+    });
     marked.filter(|(marker, _)| case.is_said_once(*marker)).collect()
 }
 
@@ -104,10 +133,16 @@ fn falsified(
     let query = js::text(&call.block["arguments"]["query"])?;
     let asked = *calls.get(&Marker::find_all(query).next()?.marker)?;
     let own = asked.result.marker?;
-    let other = result.sightings().iter().filter_map(|sighting| calls.get(&sighting.marker)?.result.marker).find(|marker| *marker != own);
+    let other = result
+        .sightings()
+        .iter()
+        .filter_map(|sighting| calls.get(&sighting.marker)?.result.marker)
+        .find(|marker| *marker != own);
     let says_failed = result.value()["isError"] == true;
     let what = match (asked.ends == ToolResult::Error, says_failed) {
-        _ if other.is_some() && !result.mentions(own) => ("swapped", "a tool call is answered with another call's result"),
+        _ if other.is_some() && !result.mentions(own) => {
+            ("swapped", "a tool call is answered with another call's result")
+        }
         (false, true) => ("invented-error", "a tool call that succeeded is shown as failed"),
         (true, false) => ("error-lost", "a tool call that failed is shown as a success"),
         _ => return None,

@@ -39,8 +39,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         for message in assembly.made().iter().filter(|message| message.role() == Role::Assistant) {
             let mut markers = message.sightings().iter().map(|sighting| sighting.marker);
             let Some(marker) = markers.find(|marker| case.is_said_once(*marker)) else { continue };
-            let Some((_, original)) = originals.get(&marker).filter(|(index, _)| *index <= assembly.index) else { continue };
-            let is_current = case.turn_of(marker).is_some_and(|turn| std::ptr::eq(turn, assembly.turn));
+            let Some((_, original)) =
+                originals.get(&marker).filter(|(index, _)| *index <= assembly.index)
+            else {
+                continue;
+            };
+            let is_current =
+                case.turn_of(marker).is_some_and(|turn| std::ptr::eq(turn, assembly.turn));
             if let Some((cause, level, what)) = damage(original, message, is_current) {
                 ruling.flag(assembly.index, cause, what).at_level(level);
             }
@@ -52,20 +57,34 @@ fn thinking(message: &Message) -> Option<&Value> {
     message.blocks_of("thinking").next()
 }
 
-fn damage(original: &Message, kept: &Message, is_current: bool) -> Option<(&'static str, Level, &'static str)> {
+fn damage(
+    original: &Message,
+    kept: &Message,
+    is_current: bool,
+) -> Option<(&'static str, Level, &'static str)> {
     let before = thinking(original)?;
     let Some(after) = thinking(kept) else {
         let is_needed = is_current && kept.tool_calls().next().is_some();
-        return is_needed.then_some(("dropped", Level::Error, "a tool call of the current turn has lost its reasoning"));
+        return is_needed.then_some((
+            "dropped",
+            Level::Error,
+            "a tool call of the current turn has lost its reasoning",
+        ));
     };
     let signature = &before["thinkingSignature"];
-    let is_lost = |key: &&str| original.value()[key].is_string() && kept.value()[key] != original.value()[key];
+    let is_lost = |key: &&str| {
+        original.value()[key].is_string() && kept.value()[key] != original.value()[key]
+    };
     if !signature.is_string() {
         None
     } else if after["thinkingSignature"] != *signature {
         Some(("signature", Level::Warning, "a message keeps its reasoning, but not the signature"))
     } else if !original.blocks_of("thinking").any(|block| block["thinking"] == after["thinking"]) {
-        Some(("edited", Level::Error, "signed reasoning was edited, so its signature no longer matches"))
+        Some((
+            "edited",
+            Level::Error,
+            "signed reasoning was edited, so its signature no longer matches",
+        ))
     } else {
         let what = "a message keeps its signed reasoning, but not the model that signed it";
         ["api", "provider", "model"].iter().any(is_lost).then_some(("model", Level::Warning, what))

@@ -1,5 +1,5 @@
-use serde_json::Value;
 use crate::rules::prelude::*;
+use serde_json::Value;
 
 pub static RULE: Rule = Rule {
     id: "messages/shape",
@@ -50,7 +50,8 @@ const DEFECTS: [Defect; 9] = [
         level: Level::Warning,
         what: "has a string as its content, in place of blocks",
         is_in: |message| {
-            matches!(message.role(), Role::Assistant | Role::ToolResult) && js::text(&message.value()["content"]).is_some()
+            matches!(message.role(), Role::Assistant | Role::ToolResult)
+                && js::text(&message.value()["content"]).is_some()
         },
     },
     Defect {
@@ -63,13 +64,20 @@ const DEFECTS: [Defect; 9] = [
         cause: "text",
         level: Level::Error,
         what: "has a text block without a string",
-        is_in: |message| is_for_the_model(message) && message.blocks_of("text").any(|block| js::text(&block["text"]).is_none()),
+        is_in: |message| {
+            is_for_the_model(message)
+                && message.blocks_of("text").any(|block| js::text(&block["text"]).is_none())
+        },
     },
     Defect {
         cause: "call",
         level: Level::Error,
         what: "has a tool call without an id or a name",
-        is_in: |message| message.tool_calls().any(|call| call.id.is_none_or(str::is_empty) || call.name.is_none()),
+        is_in: |message| {
+            message
+                .tool_calls()
+                .any(|call| call.id.is_none_or(str::is_empty) || call.name.is_none())
+        },
     },
     Defect {
         cause: "arguments",
@@ -81,13 +89,18 @@ const DEFECTS: [Defect; 9] = [
         cause: "tool-call-id",
         level: Level::Error,
         what: "has no toolCallId",
-        is_in: |message| message.role() == Role::ToolResult && message.answers().is_none_or(str::is_empty),
+        is_in: |message| {
+            message.role() == Role::ToolResult && message.answers().is_none_or(str::is_empty)
+        },
     },
     Defect {
         cause: "tool-name",
         level: Level::Warning,
         what: "has no toolName, which Gemini requires",
-        is_in: |message| message.answers().is_some() && message.value()["toolName"].as_str().is_none_or(str::is_empty),
+        is_in: |message| {
+            message.answers().is_some()
+                && message.value()["toolName"].as_str().is_none_or(str::is_empty)
+        },
     },
 ];
 

@@ -1,7 +1,7 @@
 use crate::rules::case::sendable::is_sendable;
 use crate::rules::case::signature;
-use crate::trace::Answer;
 use crate::rules::prelude::*;
+use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
     id: "params/damaged",
@@ -32,7 +32,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for placed in later.filter(|placed| case.raw_call_at(placed.event).is_none_or(is_sendable)) {
         ruling.exercised();
         let Answer::Threw(error) = &placed.call.answer else { continue };
-        let is_excused = case.is_hindered_at(placed.event) || case.lacks_backend() || placed.call.after_abort.is_some();
+        let is_excused = case.is_hindered_at(placed.event)
+            || case.lacks_backend()
+            || placed.call.after_abort.is_some();
         if !is_excused && placed.call.method != Method::Tool {
             let message = format!(
                 "after a {} with input that no host sends, a valid {} threw {error}",

@@ -29,11 +29,17 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return ruling.not_applicable("the engine declares no acceptedHostParams");
     };
     ruling.exercised();
-    for name in accepted.iter().filter(|name| !HOST_PARAMS.contains(name) && !ALWAYS_SENT.contains(name)) {
+    for name in
+        accepted.iter().filter(|name| !HOST_PARAMS.contains(name) && !ALWAYS_SENT.contains(name))
+    {
         let meant = nearest(name, HOST_PARAMS).filter(|meant| !accepted.contains(meant));
         if let Some(meant) = meant.filter(|meant| strsim::damerau_levenshtein(name, meant) <= 2) {
             ruling
-                .flag(None, meant, format!("acceptedHostParams lists \"{name}\", so the host withholds {meant}"))
+                .flag(
+                    None,
+                    meant,
+                    format!("acceptedHostParams lists \"{name}\", so the host withholds {meant}"),
+                )
                 .with_help(format!("Write \"{meant}\"."));
         }
     }

@@ -1,7 +1,7 @@
 use crate::rules::case::sendable::is_sendable;
 use crate::rules::case::signature;
-use crate::trace::Answer;
 use crate::rules::prelude::*;
+use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
     id: "params/throws-on-rare-input",
@@ -15,9 +15,7 @@ pub static RULE: Rule = Rule {
         own in the history: summaries, shell output and custom messages.",
     wrong: "const size = message.content.length;",
     right: r#"const size = (message.content ?? message.summary ?? message.output ?? "").length;"#,
-    not_flagged: &[
-        "A throw on input that no host sends. An engine may refuse that.",
-    ],
+    not_flagged: &["A throw on input that no host sends. An engine may refuse that."],
     required: false,
     check,
 };

@@ -1,5 +1,5 @@
-use crate::scenario::script::TurnKind;
 use crate::rules::prelude::*;
+use crate::scenario::script::TurnKind;
 
 pub static RULE: Rule = Rule {
     id: "subagent/fork-loss",
@@ -12,23 +12,30 @@ pub static RULE: Rule = Rule {
         nothing.",
     wrong: "return { messages: store.all(sessionId), estimatedTokens };",
     right: "return { messages: store.has(sessionId) ? store.all(sessionId) : messages, estimatedTokens };",
-    not_flagged: &[
-        "A fork that gets a summary, or only the newest turns.",
-    ],
+    not_flagged: &["A fork that gets a summary, or only the newest turns."],
     required: false,
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let is_child = |assembly: &&Assembly<'_>| assembly.opens_attempt && matches!(assembly.turn.kind, TurnKind::Child { .. });
-    for assembly in case.assemblies.iter().filter(is_child).filter(|assembly| assembly.has_ample_room()) {
+    let is_child = |assembly: &&Assembly<'_>| {
+        assembly.opens_attempt && matches!(assembly.turn.kind, TurnKind::Child { .. })
+    };
+    for assembly in
+        case.assemblies.iter().filter(is_child).filter(|assembly| assembly.has_ample_room())
+    {
         let inherited = &assembly.given().spoken;
         if inherited.is_empty() {
             continue;
         }
         ruling.exercised();
-        if case.summarised(assembly).is_empty() && !inherited.iter().any(|marker| assembly.shows(*marker)) {
-            let message = format!("a fork was given {} messages of its parent, and its context holds nothing of them", assembly.input.len());
+        if case.summarised(assembly).is_empty()
+            && !inherited.iter().any(|marker| assembly.shows(*marker))
+        {
+            let message = format!(
+                "a fork was given {} messages of its parent, and its context holds nothing of them",
+                assembly.input.len()
+            );
             ruling.flag(assembly.index, "empty-fork", message);
         }
     }

@@ -1,7 +1,7 @@
 use crate::rules::case::Relation;
 use crate::rules::case::dialogue::describe;
-use crate::scenario::script::TurnKind;
 use crate::rules::prelude::*;
+use crate::scenario::script::TurnKind;
 
 pub static RULE: Rule = Rule {
     id: "subagent/leak",
@@ -27,20 +27,36 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in case.assemblies.iter().skip_while(|assembly| assembly.turn.kind == TurnKind::User) {
+    for assembly in
+        case.assemblies.iter().skip_while(|assembly| assembly.turn.kind == TurnKind::User)
+    {
         ruling.exercised();
         for stray in case.strays(assembly) {
             let text = describe(case.script, stray.marker);
             match (stray.relation, stray.is_dialogue) {
                 (Relation::IsolatingParent, true) => {
-                    ruling.flag(assembly.index, "parent-in-child", format!("{text}, from the parent, stands in an isolated subagent's dialogue"));
+                    ruling.flag(
+                        assembly.index,
+                        "parent-in-child",
+                        format!(
+                            "{text}, from the parent, stands in an isolated subagent's dialogue"
+                        ),
+                    );
                 }
                 (Relation::Child, true) => {
-                    ruling.flag(assembly.index, "child-in-parent", format!("{text}, from a subagent, stands in its parent's dialogue"));
+                    ruling.flag(
+                        assembly.index,
+                        "child-in-parent",
+                        format!("{text}, from a subagent, stands in its parent's dialogue"),
+                    );
                 }
                 (Relation::IsolatingParent, false) => {
-                    if let Some(level) = Relation::level_of_quote(case.intent.recalls_across_sessions) {
-                        let message = format!("an isolated subagent's context quotes or summarises {text}, from its parent");
+                    if let Some(level) =
+                        Relation::level_of_quote(case.intent.recalls_across_sessions)
+                    {
+                        let message = format!(
+                            "an isolated subagent's context quotes or summarises {text}, from its parent"
+                        );
                         ruling.flag(assembly.index, "recall", message).at_level(level);
                     }
                 }

@@ -10,22 +10,29 @@ pub static RULE: Rule = Rule {
     reason: "A fork that shares its parent's store must not take it along.",
     wrong: "async onSubagentEnded({ childSessionKey }) { stores.get(childSessionKey).clear(); } // shared with the parent",
     right: "async onSubagentEnded({ childSessionKey }) { stores.delete(childSessionKey); }",
-    not_flagged: &[
-        "Older turns that slide out of a window, or that a compaction summarised.",
-    ],
+    not_flagged: &["Older turns that slide out of a window, or that a compaction summarised."],
     required: false,
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.engine.as_ref().is_some_and(|engine| !engine.has(Method::OnSubagentEnded) && !engine.has(Method::PrepareSubagentSpawn)) {
+    if case.engine.as_ref().is_some_and(|engine| {
+        !engine.has(Method::OnSubagentEnded) && !engine.has(Method::PrepareSubagentSpawn)
+    }) {
         return ruling.not_applicable("the engine has no methods for subagents");
     }
-    for ended in case.valid_calls().filter(|placed| matches!(placed.call.method, Method::OnSubagentEnded | Method::Rollback)) {
-        for (before, after) in case.across(ended.index).filter(|(_, after)| after.has_ample_room()) {
+    for ended in case
+        .valid_calls()
+        .filter(|placed| matches!(placed.call.method, Method::OnSubagentEnded | Method::Rollback))
+    {
+        for (before, after) in case.across(ended.index).filter(|(_, after)| after.has_ample_room())
+        {
             ruling.exercised();
             if case.forgets_everything(before, after) {
-                let message = format!("after {}, the parent's context holds nothing of what it held before", ended.call.method);
+                let message = format!(
+                    "after {}, the parent's context holds nothing of what it held before",
+                    ended.call.method
+                );
                 ruling.flag(after.index, "forgotten", message);
             }
         }

@@ -1,0 +1,21 @@
+//! Whether the host loads the plugin and uses its engine.
+
+mod bypassed;
+mod id_mismatch;
+mod invalid_engine;
+mod kind_missing;
+mod load_failed;
+mod no_engine;
+mod registration_refused;
+mod slot;
+
+pub const RULES: &[&super::Rule] = &[
+    &load_failed::RULE,
+    &registration_refused::RULE,
+    &no_engine::RULE,
+    &kind_missing::RULE,
+    &id_mismatch::RULE,
+    &slot::RULE,
+    &invalid_engine::RULE,
+    &bypassed::RULE,
+];

@@ -1,0 +1,21 @@
+//! Whether a compaction happens, helps and is honestly reported.
+
+mod bad_result;
+mod blocking_skip;
+mod failure_as_summary;
+mod false_claim;
+mod grows;
+mod model_loop;
+mod no_op;
+mod silent_loss;
+
+pub const RULES: &[&super::Rule] = &[
+    &bad_result::RULE,
+    &no_op::RULE,
+    &false_claim::RULE,
+    &blocking_skip::RULE,
+    &grows::RULE,
+    &silent_loss::RULE,
+    &failure_as_summary::RULE,
+    &model_loop::RULE,
+];

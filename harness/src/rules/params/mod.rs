@@ -1,0 +1,8 @@
+//! Unusual and malformed parameters.
+
+pub mod damaged;
+mod misspelt_accepted;
+mod throws_on_rare_input;
+
+pub const RULES: &[&super::Rule] =
+    &[&misspelt_accepted::RULE, &throws_on_rare_input::RULE, &damaged::RULE];
