@@ -25,9 +25,13 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_assembled(ruling);
-    for assembly in case.assemblies.iter().filter(|assembly| !assembly.is_untouched) {
+    for assembly in &case.assemblies {
+        let opening = case.opening_of(assembly);
+        if opening.is_untouched && assembly.is_untouched {
+            continue;
+        }
         let request = assembly.request.map_or(&[][..], |request| &request.messages);
-        if opens_with_call(request) && !opens_with_call(assembly.input) {
+        if opens_with_call(request) && !opens_with_call(opening.input) {
             ruling.flag(
                 assembly.index,
                 "opens-with-call",
