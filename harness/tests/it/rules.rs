@@ -29,7 +29,11 @@ fn row(mutant: &Mutant, recorded: Option<&str>) -> String {
     let mut found = recorded.map(|name| findings(mutant, Some(name))).unwrap_or_default();
     if found.is_empty() {
         let worst = findings(mutant, None).into_iter().next();
-        found = worst.map(|worst| findings(mutant, Some(&worst.scenario))).unwrap_or_default();
+        let names =
+            worst.into_iter().flat_map(|worst| [vec![worst.scenario], worst.also_in].concat());
+        // Some scenarios show a fault only after others.
+        let mut alone = names.map(|name| findings(mutant, Some(&name)));
+        found = alone.find(|found| !found.is_empty()).unwrap_or_default();
     }
     let scenario = found.first().map_or("MISSED", |worst| &worst.scenario);
     let mut cells: Vec<_> =
