@@ -9,7 +9,7 @@ const MAX_KEYS = 32;
 const MAX_OPERANDS = 192;
 
 /** @typedef {string | number | { pattern: string }} Wanted */
-/** @typedef {{ site: number, seen: string | number | null, wanted: Wanted }} Operands */
+/** @typedef {{ site: number, seen: string | number | null, wanted: Wanted, constant?: boolean }} Operands */
 
 /** How often each counter or site was reached since the last `take`. */
 const counts = new Uint8Array(MAX_PROBES);
@@ -59,12 +59,13 @@ function log(site, had, sought) {
  * @param {number} site
  * @param {number} seen
  * @param {number} wanted
+ * @param {boolean} constant
  */
-function logNumbers(site, seen, wanted) {
+function logNumbers(site, seen, wanted, constant) {
   const entries = logs.get(site);
   if (!entries || !Number.isFinite(seen - wanted)) return;
   const closest = entries.length > 0 ? Number(entries[0].seen) - Number(entries[0].wanted) : NaN;
-  if (!(Math.abs(closest) <= Math.abs(seen - wanted))) entries[0] = { site, seen, wanted };
+  if (!(Math.abs(closest) <= Math.abs(seen - wanted))) entries[0] = { site, seen, wanted, constant };
 }
 
 /**
@@ -72,9 +73,9 @@ function logNumbers(site, seen, wanted) {
  * @param {unknown} had
  * @param {unknown} sought
  */
-function logComparison(site, had, sought) {
+function logComparison(site, had, sought, constant = true) {
   const due = isDue(site);
-  if (typeof had === "number" && typeof sought === "number") logNumbers(site, had, sought);
+  if (typeof had === "number" && typeof sought === "number") logNumbers(site, had, sought, constant);
   else if (due) log(site, had, sought);
 }
 
@@ -124,7 +125,7 @@ const probes = {
 
   /** The right side, where either may be the input. @type {<T>(right: T, site: number) => T} */
   compare(right, site) {
-    logComparison(site, held[site], right);
+    logComparison(site, held[site], right, false);
     if (counts[site] === 1) log(site, right, held[site]);
     return right;
   },
@@ -172,9 +173,9 @@ export function take() {
     if (operands.length >= MAX_OPERANDS) break;
     reports[site]++;
     const distinct = new Map(logs.get(site)?.map((entry) => [JSON.stringify(entry.wanted), entry]));
-    for (const { seen, wanted } of distinct.values()) {
+    for (const { seen, wanted, constant } of distinct.values()) {
       const sought = typeof wanted === "object" ? { pattern: whole(wanted.pattern) } : whole(wanted);
-      operands.push({ site, seen: whole(seen), wanted: sought });
+      operands.push({ site, seen: whole(seen), wanted: sought, constant });
     }
   }
   for (const probe of [...counters, ...logs.keys()]) counts[probe] = 0;

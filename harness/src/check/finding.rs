@@ -8,8 +8,8 @@ use super::{Plan, Sighting};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::rules::{Rule, Violation};
-use crate::scenario::{Position, Scenario};
-use crate::trace::{Kind, Trace};
+use crate::scenario::{Position, Scenario, Source};
+use crate::trace::{Event, Kind, Trace};
 
 const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
@@ -73,10 +73,11 @@ impl Finding {
         let Sighting { violation, scenario, trace, after } = sighting;
         let tidy = |text: &str| shorten(clean(&plan.setup.config, text));
         let event = violation.event.map(|index| &trace.events[index]);
-        let step = scenario.source.as_ref().zip(event).and_then(|(source, event)| {
-            let at = *source.steps.get(event.step)?;
-            Some(Excerpt { path: source.path.clone(), text: source.text.clone(), at })
-        });
+        let step = scenario
+            .source
+            .as_ref()
+            .zip(event)
+            .and_then(|(source, event)| Excerpt::of(source, event));
         let mut finding = Self {
             rule: violation.rule,
             level: violation.level,
@@ -100,12 +101,19 @@ impl Finding {
             event: violation.event,
             trace,
         };
-        finding.replay = save(plan, &finding, after);
+        finding.replay = save(plan, &mut finding, after);
         finding
     }
 
     pub(super) fn is_of(&self, violation: &Violation) -> bool {
         self.rule.id == violation.rule.id && self.cause == violation.cause
+    }
+}
+
+impl Excerpt {
+    pub(super) fn of(source: &Source, event: &Event) -> Option<Self> {
+        let at = *source.steps.get(event.step)?;
+        Some(Self { path: source.path.clone(), text: source.text.clone(), at })
     }
 }
 

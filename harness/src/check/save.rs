@@ -4,12 +4,12 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::{Finding, Plan};
+use super::{Excerpt, Finding, Plan};
 use crate::atomic;
 use crate::scenario::{Provenance, Scenario};
 
 /// Saves the finding if the plan has a folder for that, and gives the command that shows it again.
-pub(super) fn save(plan: &Plan, finding: &Finding, after: Vec<Scenario>) -> String {
+pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> String {
     let (origin, host) = (&plan.origin, finding.trace.host);
     let provenance = Provenance {
         rule: finding.rule.id.into(),
@@ -22,8 +22,14 @@ pub(super) fn save(plan: &Plan, finding: &Finding, after: Vec<Scenario>) -> Stri
     };
     let case = Scenario { finding: Some(provenance), ..finding.case.clone() };
     let path = origin.findings.as_ref().map(|folder| folder.join(file_name(plan, finding)));
-    let saved = path.filter(|path| atomic::write(path, &case.to_yaml()).is_ok());
+    let text = case.to_yaml();
+    let saved = path.filter(|path| atomic::write(path, &text).is_ok());
     let saved = saved.map(|path| path.display().to_string());
+    // A generated scenario has no other file to point at.
+    if let (None, Some(path), Some(event)) = (&finding.step, &saved, finding.event) {
+        let source = Scenario::parse(&text, path, "").ok().and_then(|read| read.source);
+        finding.step = source.and_then(|source| Excerpt::of(&source, &finding.trace.events[event]));
+    }
     let source = finding.case.source.as_ref().map(|source| &source.path);
 
     let mut words = vec!["ctxcheck"];

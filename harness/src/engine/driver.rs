@@ -60,6 +60,9 @@ pub struct Operands {
     pub seen: Value,
     /// What it was looking for: a string, a number, or `{pattern}` for a regular expression.
     pub wanted: Value,
+    /// Whether `wanted` is a number that the code writes out, or names in capitals.
+    #[serde(default)]
+    pub constant: bool,
 }
 
 /// The host's side. The driver calls it whenever the plugin speaks, between calls too.

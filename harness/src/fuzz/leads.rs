@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use super::place::{Hint, Knob, Placement};
+use super::place::{Hint, Knob, Placement, Variation};
 use super::{Case, Dice, Kind};
 use crate::engine::Operands;
 
@@ -19,7 +19,9 @@ pub struct Leads {
     /// Edits of fields that the engine was seen to read. The newest go first, to follow a chain of
     /// conditions to its end.
     likely: VecDeque<Lead>,
+    /// Those for a constant of the code go first.
     guesses: VecDeque<Lead>,
+    variations: VecDeque<Lead>,
     tried: HashMap<u32, HashSet<String>>,
 }
 
@@ -62,25 +64,44 @@ impl Leads {
         for placement in hint.placements(&base.scenario, raw, dice) {
             let (is_likely, before) = match &placement {
                 Placement::Words { .. } => (!hint.fields.is_empty(), None),
-                Placement::Number { knob, .. } => (false, knob.get(&base.scenario).zip(hint.gap)),
-                Placement::Parameter { .. } => (false, None),
+                Placement::Number { knob, .. } => (
+                    hint.is_constant && hint.knob() == Some(*knob),
+                    knob.get(&base.scenario).zip(hint.gap),
+                ),
+                _ => (false, None),
             };
-            let queue = if is_likely { &mut self.likely } else { &mut self.guesses };
-            queue.push_front(Lead {
+            let lead =
+                Lead { base: base.clone(), placement, site: hint.site, before, corrections: 0 };
+            match (is_likely, hint.is_constant) {
+                (true, _) => self.likely.push_front(lead),
+                (false, true) => self.guesses.push_front(lead),
+                (false, false) => self.guesses.push_back(lead),
+            }
+        }
+        self.likely.truncate(MAX_WAITING);
+        self.guesses.truncate(MAX_WAITING);
+    }
+
+    pub fn vary(&mut self, base: &Arc<Case>) {
+        for variation in Variation::ALL.into_iter().rev() {
+            let placement = Placement::Variation(variation);
+            self.variations.push_front(Lead {
                 base: base.clone(),
                 placement,
-                site: hint.site,
-                before,
+                site: 0,
+                before: None,
                 corrections: 0,
             });
-            queue.truncate(MAX_WAITING);
         }
+        self.variations.truncate(MAX_WAITING);
     }
 
     /// A lead, or `None` when it is the turn of random mutation.
     pub fn next(&mut self, dice: &mut Dice) -> Option<Lead> {
-        let likely = dice.percent(60).then(|| self.likely.pop_front()).flatten();
-        likely.or_else(|| dice.percent(50).then(|| self.guesses.pop_front()).flatten())
+        let queues = [(&mut self.likely, 50), (&mut self.guesses, 35), (&mut self.variations, 50)];
+        queues
+            .into_iter()
+            .find_map(|(queue, chance)| dice.percent(chance).then(|| queue.pop_front())?)
     }
 
     /// If turning a knob moved its comparison, aims again along the line through both results.

@@ -139,6 +139,9 @@ impl Search {
         hints.truncate(HINTS_KEPT);
         hints.shrink_to_fit();
         let kept = is_new.then(|| Arc::new(Kept { case, hints }))?;
+        if kept.case.kind() == Kind::Lifecycle {
+            self.leads.vary(&kept.case);
+        }
         self.keep(kept.clone());
         Some(kept)
     }

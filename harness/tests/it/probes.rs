@@ -48,6 +48,8 @@ fn every_kind_of_comparison_gives_its_operands() {
         operands.iter().filter(|pair| pair.seen == seen).map(|pair| pair.wanted.clone()).collect()
     };
     assert_eq!(wanted_for(json!(3)), json!([777, 41]));
+    let constants = operands.iter().filter(|pair| pair.constant).map(|pair| pair.wanted.clone());
+    assert_eq!(constants.collect::<Value>(), json!([777]));
     let pattern = json!({ "pattern": r"^v\d+" });
     assert_eq!(
         wanted_for(json!("hello")),

@@ -101,10 +101,14 @@ impl<'a> Pass<'a> {
         self.wrap("expect", value, &format!("{site},{literal}"));
     }
 
-    /// The text of a string or number, if it can be written again without adding a line.
+    /// The text of a string, a number or a constant's name, if it can be written again without adding a line.
     fn literal(&self, it: &Expression<'a>) -> Option<&'a str> {
-        let is_literal = matches!(it, Expression::StringLiteral(_) | Expression::NumericLiteral(_));
         let text = self.patch.text(it.span());
+        let is_literal = match it {
+            // A minifier's short names are in capitals too.
+            Expression::Identifier(_) => text.len() > 2 && !text.contains(char::is_lowercase),
+            _ => matches!(it, Expression::StringLiteral(_) | Expression::NumericLiteral(_)),
+        };
         (is_literal && !text.contains(['\n', '\r', '\u{2028}', '\u{2029}'])).then_some(text)
     }
 

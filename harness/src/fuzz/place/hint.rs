@@ -31,6 +31,8 @@ pub struct Hint {
     pub wanted: Value,
     /// How far a number was from the one wanted.
     pub gap: Option<f64>,
+    /// Whether the code names the value, and did not take it from its input.
+    pub is_constant: bool,
     /// The fields that a string may have come from.
     pub fields: Vec<Field>,
     /// The parameters that held the value.
@@ -48,6 +50,7 @@ impl Hint {
             site: pair.site,
             wanted: pair.wanted.clone(),
             gap: Self::gap(pair),
+            is_constant: pair.constant || !pair.wanted.is_number(),
             fields: pair
                 .seen
                 .as_str()
@@ -60,6 +63,16 @@ impl Hint {
 
     pub fn gap(pair: &Operands) -> Option<f64> {
         Some(pair.wanted.as_f64()? - pair.seen.as_f64()?)
+    }
+
+    /// The knob behind a number that the engine took straight from a parameter.
+    pub fn knob(&self) -> Option<Knob> {
+        self.parameters.iter().find_map(|(_, pointer)| match pointer.rsplit('/').next()? {
+            "tokenBudget" | "promptTokenBudget" => Some(Knob::Window),
+            "currentTokenCount" => Some(Knob::Usage),
+            "ttlMs" => Some(Knob::Lifetime),
+            _ => None,
+        })
     }
 
     /// The edits worth trying. With `raw`, those of a call's parameters are among them.

@@ -3,12 +3,14 @@
 mod hint;
 mod numbers;
 mod pattern;
+mod variation;
 mod words;
 
 use serde_json::Value;
 
 pub use self::hint::Hint;
 pub use self::numbers::Knob;
+pub use self::variation::Variation;
 use self::words::{Field, Style};
 use super::generate::params;
 use crate::contract::Method;
@@ -21,6 +23,7 @@ pub enum Placement {
     Words { field: Field, style: Style, words: String },
     Number { knob: Knob, value: f64 },
     Parameter { method: Method, pointer: String, value: Value },
+    Variation(Variation),
 }
 
 impl Placement {
@@ -28,6 +31,7 @@ impl Placement {
     pub fn apply(&self, scenario: &mut Scenario, only: Option<usize>) {
         match self {
             Self::Words { field, style, words } => field.put(scenario, *style, words, only),
+            Self::Variation(variation) => variation.apply(scenario),
             Self::Number { knob, value } => knob.set(scenario, *value),
             Self::Parameter { method, pointer, value } => {
                 params::apply(call_of(scenario, *method), (pointer.clone(), Some(value.clone())));
