@@ -2,6 +2,8 @@
 # Builds every fuzz target into $OUT, with its seeds and its dictionary.
 set -euo pipefail
 
+# The manifest's profile favours a quick build. Here the run is the longer.
+sed -i '/^\[profile/,/^$/d' fuzz/Cargo.toml
 cargo fuzz build --release --debug-assertions
 for target in $(cargo fuzz list); do
   cp fuzz/target/*-linux-gnu/release/"$target" "$OUT"

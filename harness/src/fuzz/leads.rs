@@ -68,7 +68,7 @@ impl Leads {
                     hint.is_constant && hint.knob() == Some(*knob),
                     knob.get(&base.scenario).zip(hint.gap),
                 ),
-                _ => (false, None),
+                _ => (hint.is_constant && hint.knob().is_some(), None),
             };
             let lead =
                 Lead { base: base.clone(), placement, site: hint.site, before, corrections: 0 };

@@ -93,7 +93,7 @@ fn the_search_goes_on_after_a_hang_and_an_exit() {
 fn a_finding_says_that_no_host_sends_its_input() {
     let folder = engine("if (params.tokenBudget < 0) process.exit(1);");
     let report = folder
-        .ctxcheck(&format!("{FUZZ} --target params --fail-fast --cases 5000"))
+        .ctxcheck(&format!("{FUZZ} --target params --fail-fast --cases 1000"))
         .exits(1)
         .json();
     let message = findings(&report)[0]["message"].as_str().unwrap();

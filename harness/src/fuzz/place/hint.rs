@@ -97,9 +97,14 @@ impl Hint {
             } else {
                 self.parameters.clone()
             };
-            let place =
-                |(method, pointer)| Placement::Parameter { method, pointer, value: value.clone() };
-            placements.extend(parameters.into_iter().map(place));
+            // `<` and `>` need a number just past the one that they name.
+            let past = self.gap.zip(value.as_i64()).map(|(gap, at)| at + gap.signum() as i64);
+            for (method, pointer) in parameters {
+                let place =
+                    |value| Placement::Parameter { method, pointer: pointer.clone(), value };
+                placements
+                    .extend([value.clone()].into_iter().chain(past.map(Value::from)).map(place));
+            }
         }
         placements
     }

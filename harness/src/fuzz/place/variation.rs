@@ -33,6 +33,7 @@ impl Variation {
     pub const ALL: [Self; 14] = [
         Self::Rich,
         Self::FailedTools,
+        Self::OverBudget,
         Self::ThenCompact,
         Self::ThenFork,
         Self::ThenFailedFork,
@@ -43,7 +44,6 @@ impl Variation {
         Self::ThenAbort,
         Self::ThenOtherSession,
         Self::EmptyResults,
-        Self::OverBudget,
         Self::ByChat,
     ];
 
