@@ -52,7 +52,7 @@ export function recordFactory(factory) {
   return make;
 }
 
-/** @param {unknown} value */
+/** @type {(value: unknown) => boolean} */
 const isObject = (value) => typeof value === "object" && value !== null;
 
 /** @param {Engine} engine */

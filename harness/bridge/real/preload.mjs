@@ -2,6 +2,7 @@
 
 import { ChildProcess } from "node:child_process";
 import module from "node:module";
+import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { isMainThread } from "node:worker_threads";
