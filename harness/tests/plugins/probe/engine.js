@@ -26,9 +26,10 @@ const targetOf = ({ sessionTarget, sessionId, sessionKey }) => sessionTarget ?? 
 const readAll = async (params) =>
   (await transcripts()).readVisibleSessionTranscriptMessageEntries(targetOf(params));
 
-async function rewriteFirst(params) {
-  const [{ entryId, message }] = await readAll(params);
-  const replacements = [{ entryId, message: { ...message, content: "probe rewrite" } }];
+async function rewriteFirst(params, role) {
+  const { entryId, message } = (await readAll(params)).find((entry) => entry.message.role === role);
+  const content = role === "user" ? "probe rewrite" : [{ type: "text", text: "probe rewrite" }];
+  const replacements = [{ entryId, message: { ...message, content } }];
   return params.runtimeContext.rewriteTranscriptEntries({ replacements });
 }
 
@@ -51,7 +52,8 @@ function methodsOf(setup) {
     compact: compactions[setup.compact ?? "claim"],
     async maintain(params) {
       if (setup.llm) await params.runtimeContext.llm.complete({ messages: [{ role: "user", content: "probe" }] });
-      return setup.rewrite ? rewriteFirst(params) : { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
+      if (setup.rewrite) return rewriteFirst(params, setup.rewrite === "result" ? "toolResult" : "user");
+      return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
     },
     prepareSubagentSpawn: () => ({ rollback() {} }),
     onSubagentEnded() {},

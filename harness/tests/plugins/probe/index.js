@@ -10,7 +10,8 @@
 // fault             by method: {throw, result, sleep, exit, awaitAbort, on: [nth call, ...]}
 // delta, read       methods that read the transcript, by cursor or whole
 // logs              methods that print a line when their wait is over
-// llm, rewrite      true to have maintain call the model, or rewrite the first message
+// llm, rewrite      true to have maintain call the model, or rewrite the first message;
+//                   rewrite: "result" for the first tool result
 // memory            true to return the memory plugin's section as the addition
 // phases            [{from: N, ...options}]: the last that applies is laid over the options from
 //                   the Nth instance on, counted across restarts
