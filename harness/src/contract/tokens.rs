@@ -47,11 +47,15 @@ pub fn low_if_over(messages: &[Message], addition: &str, limit: u64) -> Option<u
 }
 
 /// Length in UTF-16 units, with CJK characters weighted as the host weights them.
-pub(super) fn weight(text: &str) -> u64 {
+pub fn weight(text: &str) -> u64 {
     if text.is_ascii() {
         return text.len() as u64;
     }
-    let of_char = |character: char| match u32::from(character) {
+    text.chars().map(weight_of_char).sum()
+}
+
+pub fn weight_of_char(character: char) -> u64 {
+    match u32::from(character) {
         0xB7 | 0x3000..=0x319F | 0x4E00..=0x9FA5 | 0xAC00..=0xD7AF | 0xFF01..=0xFF60 => 4,
         0x2C7 | 0x2C9..=0x2CB | 0x2D9 | 0x2EA | 0x2EB | 0x305 | 0x323 => 8,
         0xFE10..=0xFE4F | 0xFF61..=0xFFDC | 0xFFE0..=0xFFE6 => 8,
@@ -61,8 +65,7 @@ pub(super) fn weight(text: &str) -> u64 {
         0x16FE0..=0x16FFF | 0x1AFF0..=0x1B16F | 0x1F200..=0x1F2FF => 16,
         0x20000..=0x2FA1F | 0x30000..=0x3347F => 16,
         _ => character.len_utf16() as u64,
-    };
-    text.chars().map(of_char).sum()
+    }
 }
 
 pub(super) fn tokenized(mut text: &str) -> u64 {

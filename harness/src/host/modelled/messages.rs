@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::{Value, json};
 
-use crate::contract::{Message, Role};
+use crate::contract::{Message, Role, tokens};
 use crate::scenario::ToolResult;
 use crate::scenario::script::{IMAGE, Said};
 
@@ -74,15 +74,23 @@ pub fn with_media(message: &Message) -> Message {
     message.edited(|fields| fields["content"] = json!([text_block(&message.text()), image_block()]))
 }
 
-/// The text without its middle, if it has more characters than `limit`.
+/// The text without its middle, if it is longer than `limit` as the host weighs characters.
 pub fn shorten(text: &str, limit: usize) -> String {
-    let length = text.chars().count();
-    if length <= limit {
+    if tokens::weight(text) <= limit as u64 {
         return text.into();
     }
-    let half = limit.saturating_sub(CUT.len()) / 2;
-    let offset = |chars| text.char_indices().nth(chars).map_or(text.len(), |(offset, _)| offset);
-    [&text[..offset(half)], CUT, &text[offset(length - half)..]].concat()
+    let half = (limit.saturating_sub(CUT.len()) / 2) as u64;
+    let (head, tail) = (bytes_within(text.chars(), half), bytes_within(text.chars().rev(), half));
+    [&text[..head], CUT, &text[text.len() - tail..]].concat()
+}
+
+fn bytes_within(characters: impl Iterator<Item = char>, limit: u64) -> usize {
+    let mut weight = 0;
+    let kept = characters.take_while(|character| {
+        weight += tokens::weight_of_char(*character);
+        weight <= limit
+    });
+    kept.map(char::len_utf8).sum()
 }
 
 impl Author {
@@ -194,5 +202,18 @@ impl Author {
             "tokensBefore": tokens_before,
             "timestamp": self.now(),
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_weighs_wide_characters_as_the_host_does() {
+        for (character, kept) in [("a", 400), ("😀", 200), ("中", 100)] {
+            let short = shorten(&character.repeat(1_000), 400 + CUT.len());
+            assert_eq!(short.replace(CUT, ""), character.repeat(kept));
+        }
     }
 }

@@ -48,7 +48,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             size >= tokens::weighed(before.input, "") && before.output.len() >= before.input.len();
         if is_unchanged && (was_whole || before.excess().is_some()) {
             let message = format!(
-                "on a {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
+                "on {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
                 compaction.trigger(case)
             );
             ruling.flag(compaction.index, "unchanged", message);

@@ -49,7 +49,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             let reason =
                 result.reason.as_ref().map(|reason| format!(" (\"{reason}\")")).unwrap_or_default();
             let message = format!(
-                "on a {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}"
+                "on {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}"
             );
             ruling.flag(compaction.index, "nothing-done", message);
         }
