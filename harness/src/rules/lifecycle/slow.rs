@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
 
 const SLOW: Duration = Duration::from_secs(5);
 const DISPOSE_DEADLINE: Duration = Duration::from_secs(10);
-const BLOCKED_MILLIS: u64 = 1_000;
+const BLOCKED: Duration = Duration::from_secs(1);
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
@@ -34,33 +34,40 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         method != Method::Compact
             && !(method == Method::Maintain && engine.maintains_in_background())
     };
+    let blocks = blocks(case);
     for placed in case
         .valid_calls()
         .filter(|placed| is_awaited(placed.call.method) && placed.call.returned().is_some())
     {
         ruling.exercised();
         let (method, elapsed) = (placed.call.method, placed.call.elapsed);
+        let in_step =
+            blocks.iter().filter(|(_, index)| case.events[*index].step == placed.event.step);
+        let is_blocking = in_step.map(|(blocked, _)| *blocked).sum::<Duration>() >= elapsed / 2;
         if method == Method::Dispose && elapsed > DISPOSE_DEADLINE {
             ruling.flag(
                 placed.index,
                 "dispose",
                 "dispose took longer than the 10 s that the host waits",
             );
-        } else if elapsed > SLOW && !case.is_hindered_at(placed.event) {
+        } else if elapsed > SLOW && !is_blocking && !case.is_hindered_at(placed.event) {
             ruling
                 .flag(placed.index, method.name(), format!("{method} took {} s", elapsed.as_secs()))
                 .at_level(Level::Advice);
         }
     }
-    for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
-        if let Incident::LoopBlocked { millis: millis @ BLOCKED_MILLIS.. } = incident {
-            ruling
-                .flag(
-                    index,
-                    "event-loop",
-                    format!("the engine blocked the event loop for {millis} ms"),
-                )
-                .at_level(Level::Advice);
-        }
+    if let Some((blocked, index)) = blocks.iter().max().filter(|(blocked, _)| *blocked >= BLOCKED) {
+        let message = format!("the engine blocked the event loop for {} ms", blocked.as_millis());
+        ruling.flag(*index, "event-loop", message).at_level(Level::Advice);
     }
+}
+
+/// How long the event loop stood still each time, with the event that says so.
+fn blocks(case: &Case<'_>) -> Vec<(Duration, usize)> {
+    let incidents = case.incidents().filter(|(index, _)| *index < case.events.len());
+    let blocks = incidents.filter_map(|(index, incident)| match incident {
+        Incident::LoopBlocked { millis } => Some((Duration::from_millis(*millis), index)),
+        _ => None,
+    });
+    blocks.collect()
 }
