@@ -15,7 +15,8 @@ from statistics import median
 ROOT = Path(__file__).resolve().parent.parent
 CTXCHECK = str(ROOT / "target/release/ctxcheck")
 INSPECTOR = str(ROOT / "target/peers/node_modules/.bin/plugin-inspector")
-IDLE = str(ROOT / "benches/engine")
+# Every rule runs. Findings of other families are dropped, so that none is replayed.
+CHECK_IDLE = [CTXCHECK, "run", str(ROOT / "benches/engine"), "--rule", "messages"]
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
 # Rounds of PBKDF2 in each assembly: a few milliseconds.
 WORK = 5_000
@@ -102,7 +103,7 @@ def history(folder: Path) -> Iterator[Row]:
     def megabytes(messages: int) -> float:
         scenario = (ROOT / "benches/history.yaml").read_text()
         (folder / "history.yaml").write_text(scenario.replace("1000 }", f"{messages // 2} }}"))
-        command = [CTXCHECK, "run", IDLE, "--host", "2026.9", "--suite", "history.yaml"]
+        command = [*CHECK_IDLE, "--host", "2026.9", "--suite", "history.yaml"]
         return median(sum(peak_megabytes(command, folder)) for _ in range(ROUNDS))
 
     short, long = criterion("history", "2000", "20000")
@@ -115,8 +116,7 @@ def history(folder: Path) -> Iterator[Row]:
 
 def jobs(folder: Path) -> Iterator[Row]:
     (folder / "busy.toml").write_text(f"version = 1\n[options]\nwork = {WORK}\n")
-    # The engine keeps nothing, so it would fail the rules about commits.
-    command = [CTXCHECK, "run", IDLE, "--config", "busy.toml", "--rule", "messages", "--jobs"]
+    command = [*CHECK_IDLE, "--config", "busy.toml", "--jobs"]
     one, two = seconds([[*command, "1"], [*command, "2"]], folder)
     yield f"`--jobs 1`: {one:.1f} s", f"`--jobs 2`: {two:.1f} s", one / two
 
