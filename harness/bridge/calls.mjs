@@ -81,7 +81,7 @@ export async function call(id, method, request) {
   /** @type {import("./host.mjs").Task} */
   const current = { request: id, memory: request.memory };
   let result, thrown;
-  checkLoop();
+  resetLoop();
   try {
     result = await task.run(current, perform, method, request, instance, params);
   } catch (error) {

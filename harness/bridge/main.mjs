@@ -6,7 +6,7 @@ import { abort, call, forget } from "./calls.mjs";
 import { describe } from "./errors.mjs";
 import { watchChildren } from "./guard/children.mjs";
 import { watchFiles } from "./guard/files.mjs";
-import { watchLoop } from "./guard/loop.mjs";
+import { checkLoop, watchLoop } from "./guard/loop.mjs";
 import { guardNetwork } from "./guard/network.mjs";
 import { isBusy, leftovers, watchWork } from "./guard/work.mjs";
 import { guardWorkers } from "./guard/workers.mjs";
@@ -62,4 +62,4 @@ listen(async ({ id, method = "", params }) => {
   } catch (error) {
     send({ id, error: { code: INTERNAL_ERROR, message: String(Object(error).stack) } });
   }
-});
+}, checkLoop);

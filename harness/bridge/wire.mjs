@@ -64,8 +64,11 @@ export function askNow(method, params) {
   return parse(Buffer.concat(chunks).toString()).result;
 }
 
-/** @param {(frame: Frame) => void} serve */
-export function listen(serve) {
+/**
+ * @param {(frame: Frame) => void} serve
+ * @param {() => void} beforeReading tells the plugin's time from that of reading a long frame
+ */
+export function listen(serve, beforeReading) {
   /** @type {Buffer[]} */
   let partial = [];
   /** @param {Frame} frame */
@@ -77,6 +80,7 @@ export function listen(serve) {
   const buffer = Buffer.allocUnsafe(CHUNK);
   /** @param {number} length */
   const callback = (length) => {
+    beforeReading();
     const chunk = buffer.subarray(0, length);
     let start = 0;
     for (let end; start < length && (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
