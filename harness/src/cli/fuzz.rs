@@ -112,12 +112,15 @@ impl Onlooker for Progress {
 
 fn line(standing: Standing) -> String {
     let Standing { elapsed, cases, branches, corpus, findings, is_finishing } = standing;
+    if cases == 0 {
+        return format!("{}s: loading the engine", elapsed.as_secs());
+    }
     let rate = cases as f64 / elapsed.as_secs_f64().max(0.1);
     let coverage = branches.map_or("no coverage".into(), |share| format!("branches {share}"));
     let end = if is_finishing { "; shrinking" } else { "" };
     let seconds = elapsed.as_secs();
     format!(
-        "{seconds}s: cases {cases} ({rate:.0}/s), {coverage}, corpus {corpus}, findings {findings}{end}"
+        "{seconds}s: cases {cases} ({rate:.1}/s), {coverage}, corpus {corpus}, findings {findings}{end}"
     )
 }
 
