@@ -3,9 +3,10 @@
 //! A mutated case has no generator to shrink it, so this works on the scenario as written: it drops
 //! steps, then puts each option back to its default and halves each number.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::scenario::{Scenario, limits};
 
@@ -16,7 +17,7 @@ pub(super) async fn shrink(
 ) -> Scenario {
     loop {
         let before = best.clone();
-        for cuts in [fewer_steps, simpler_options] {
+        for cuts in [fewer_steps, fewer_kinds_of_option, simpler_options] {
             let mut tried = 0;
             while let Some(candidate) = cuts(&best).into_iter().nth(tried) {
                 if Instant::now() >= until {
@@ -48,6 +49,32 @@ fn fewer_steps(scenario: &Scenario) -> Vec<Scenario> {
         shorter
     })
     .collect()
+}
+
+/// Without one option, wherever it stands. A search puts the same words into every text, and a
+/// session's name can only go from all of its steps at once.
+fn fewer_kinds_of_option(scenario: &Scenario) -> Vec<Scenario> {
+    let mut steps = serde_json::to_value(&scenario.steps).expect("a scenario is JSON");
+    let mut names = BTreeSet::new();
+    each_map(&mut steps, &mut |fields| names.extend(fields.keys().cloned()));
+    let without = |name: String| {
+        let mut steps = steps.clone();
+        each_map(&mut steps, &mut |fields| _ = fields.shift_remove(&name));
+        let steps = serde_json::from_value(steps).ok()?;
+        Some(Scenario { steps, source: None, ..scenario.clone() })
+    };
+    names.into_iter().filter_map(without).filter(|it| it.steps != scenario.steps).collect()
+}
+
+fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
+    match value {
+        Value::Object(fields) => {
+            visit(fields);
+            fields.values_mut().for_each(|field| each_map(field, visit));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| each_map(item, visit)),
+        _ => {}
+    }
 }
 
 fn simpler_options(scenario: &Scenario) -> Vec<Scenario> {
@@ -107,5 +134,13 @@ mod tests {
         let small =
             on_local_runtime(shrink(found, Instant::now() + Duration::from_secs(600), shows));
         assert_eq!(small, scenario("[turn: {times: 5}, crash]"));
+    }
+
+    #[test]
+    fn a_name_that_several_steps_share_goes_from_all_of_them() {
+        let found = scenario("[turn: {session: other}, turn: {session: other}]");
+        let shows = async |candidate: &Scenario| matches!(&candidate.steps[..], [a, b] if a == b);
+        let until = Instant::now() + Duration::from_secs(600);
+        assert_eq!(on_local_runtime(shrink(found, until, shows)), scenario("[turn: {}, turn: {}]"));
     }
 }

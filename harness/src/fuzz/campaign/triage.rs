@@ -15,10 +15,10 @@ use crate::scenario::Scenario;
 const MAX_TRIES: u32 = 3;
 /// An error's text may hold the input that caused it, and so differ in every case.
 const MAX_CAUSES: usize = 8;
-const SHRINK_FOR: Duration = Duration::from_secs(10);
+const SHRINK_FOR: Duration = Duration::from_secs(30);
 const SHRINK_ADVICE_FOR: Duration = Duration::from_secs(2);
 /// What the findings that are still waiting at the end may take to shrink, all together.
-const SHRINK_THE_REST_FOR: Duration = Duration::from_secs(20);
+const SHRINK_THE_REST_FOR: Duration = Duration::from_secs(30);
 
 /// A rule's id and a cause.
 type Key = (&'static str, String);
@@ -89,7 +89,10 @@ impl Suspects {
         let waiting = self.waiting.len();
         for sighting in &play.played.sightings {
             if self.admits(sighting) {
-                let sighting = Sighting { after: before(), ..sighting.clone() };
+                // Advice is mostly about time, and not worth playing the earlier cases again.
+                let after =
+                    if sighting.violation.level < Level::Advice { before() } else { Vec::new() };
+                let sighting = Sighting { after, ..sighting.clone() };
                 self.waiting.push(Suspect { sighting, seen_after, cut_short: play.cut_short });
             }
         }
