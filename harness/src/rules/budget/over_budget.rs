@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     right: "const room = tokenBudget - count(addition);
 return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPromptAddition: addition };",
     not_flagged: &[
-        "An engine that keeps every message and delegates compaction, as legacy does.",
+        "An engine that keeps every turn and delegates compaction, as legacy does.",
         "A budget under 1,000 tokens, or one of which the last turn alone takes more than \
             half.",
         "An engine that passes messages through because its backend is absent or down.",
@@ -77,11 +77,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Whether the engine takes out a few messages, and makes no attempt at a window.
+/// Whether the engine keeps nearly every turn, and so makes no attempt at a window.
 fn only_filters(assembly: &Assembly<'_>) -> bool {
-    let mut said = assembly.given().spoken.iter();
-    assembly.output.len() * 4 >= assembly.input.len() * 3
-        && said.next().is_some_and(|oldest| assembly.shown().count(*oldest) > 0)
+    let turns = |messages: &[Message]| messages.iter().filter(|it| it.role() == Role::User).count();
+    let oldest = assembly.given().spoken.first();
+    turns(assembly.output) * 4 >= turns(assembly.input) * 3
+        && oldest.is_some_and(|oldest| assembly.shown().count(*oldest) > 0)
 }
 
 fn own_count(assembly: &Assembly<'_>, budget: u64) -> String {
