@@ -31,11 +31,15 @@ async function findLoader() {
       (text.includes("\nfunction loadOpenClawPlugins(") &&
         /\bloadOpenClawPlugins as ([\w$]+)/.exec(text)) ||
       [];
-    if (alias) return (await import(pathToFileURL(path.join(dist, file))))[alias];
+    if (alias) return (await import(pathToFileURL(path.join(dist, file)).href))[alias];
   }
   throw new Error(`OpenClaw ${version} has no loadOpenClawPlugins`);
 }
 
+/**
+ * @param {string} folder
+ * @param {string[]} files Each is a name, then its text.
+ */
 function write(folder, files) {
   for (const file of [`openclaw.plugin.json\n${MANIFEST}`, ...files]) {
     const [name, ...lines] = file.split("\n");
@@ -67,13 +71,13 @@ for (const [number, text] of cases.split("\n=== ").slice(1).entries()) {
     entries: { p: { enabled: true } },
   };
   let problem;
-  globalThis.registered = undefined;
+  Reflect.deleteProperty(globalThis, "registered");
   try {
     const registry = load({ config: { plugins }, logger, cache: false });
-    const plugin = registry.plugins.find(({ id }) => id === "p");
+    const plugin = registry.plugins.find((/** @type {{ id: string }} */ { id }) => id === "p");
     if (plugin?.status !== "loaded")
       problem = plugin?.error ?? registry.diagnostics[0]?.message ?? "not found";
-    else if (!globalThis.registered) problem = "no engine";
+    else if (!("registered" in globalThis)) problem = "no engine";
   } catch (error) {
     problem = String(error);
   }

@@ -9,9 +9,14 @@ import path from "node:path";
 const host = path.resolve(process.argv[2]);
 const about = JSON.parse(fs.readFileSync(path.join(host, "package.json"), "utf8"));
 
-/** The members of an object: "function", "value", or the members of a nested one. */
+/**
+ * The members of an object: "function", "value", or the members of a nested one.
+ * @param {Record<string, any>} object
+ * @param {number} depth
+ * @returns {object}
+ */
 function shape(object, depth) {
-  const member = (key) => {
+  const member = (/** @type {string} */ key) => {
     try {
       const value = object[key];
       if (typeof value === "function") return "function";
@@ -32,7 +37,7 @@ function shape(object, depth) {
 
 function recordApi() {
   const home = fs.mkdtempSync(path.join(os.tmpdir(), "ctxcheck-surface-"));
-  const at = (name) => path.join(home, name);
+  const at = (/** @type {string} */ name) => path.join(home, name);
   fs.mkdirSync(at("probe"));
   fs.writeFileSync(at("probe/openclaw.plugin.json"), '{"id": "probe", "configSchema": {}}');
   fs.writeFileSync(
@@ -57,16 +62,23 @@ function recordApi() {
   return api;
 }
 
+/**
+ * @param {string} file
+ * @returns {string[]}
+ */
 function exportsOf(file) {
   const text = fs.readFileSync(file, "utf8");
   const lists = [...text.matchAll(/^export \{([^}]*)\}/gm)].flatMap(([, list]) => list.split(","));
   const stars = [...text.matchAll(/^export \* from "([^"]+)"/gm)].flatMap(([, from]) =>
     from.startsWith(".") ? exportsOf(path.resolve(path.dirname(file), from)) : ["*"],
   );
-  return [...lists.map((item) => item.trim().split(" ").at(-1)), ...stars].filter(Boolean).sort();
+  return [...lists.map((item) => item.trim().replace(/.* /, "")), ...stars].filter(Boolean).sort();
 }
 
-/** The strings of the first list in the host's code whose name matches. */
+/**
+ * The strings of the first list in the host's code whose name matches.
+ * @param {string} name
+ */
 function listNamed(name) {
   const pattern = new RegExp(`^const (?:${name}) = .*\\[\\n([^\\]]*)\\]`, "m");
   for (const file of fs
