@@ -1,6 +1,7 @@
 version: 1
 about: Two instances get the same commit at once.
 steps:
+  - turn: {}
   - turn: { commit: overlap }
   - turn: { commit: overlap, tools: [{}] }
-  - turn: {}
+  - turn: { times: 2 }

@@ -26,6 +26,8 @@ const WRITERS = {
 const REMOVERS = ["unlink", "rm", "rmdir"];
 const HOST_STORE = /^agents\/[^/]+\/(sessions\/sessions\.json|agent\/openclaw-agent\.sqlite)$/;
 const TRANSCRIPT = /^agents\/[^/]+\/sessions\/[^/.]+\.jsonl$/;
+/** Where the host keeps logs and temporary files, its plugins' among them. */
+const HOST_TEMPORARY = /^(\/private)?\/tmp\/openclaw(-\d+)?(\/|$)/;
 
 const { existsSync } = fs;
 
@@ -40,6 +42,7 @@ function placeOf(file) {
   if (HOST_STORE.test(inState) || (TRANSCRIPT.test(inState) && existsSync(file)))
     return "transcript";
   if (isWithin(file, "/dev") && !isWithin(file, "/dev/shm")) return undefined;
+  if (HOST_TEMPORARY.test(file)) return undefined;
   if (task.getStore()?.isDiscovery) return "discovery";
   return isWithin(file, scratch) || isWithin(file, settings.plugin.root) ? undefined : "outside";
 }

@@ -10,9 +10,11 @@ use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::scenario::Scenario;
+use crate::trace::End;
 
-/// The deadline once a hang has been seen. Missing this one is never a finding.
+/// The deadline once a hang or an overrun has been seen. Missing this one is never a finding.
 const HASTY_SECONDS: f64 = 1.5;
+const HASTY_SCENARIO_SECONDS: f64 = 8.0;
 const SHRINK_FOR: Duration = Duration::from_secs(10);
 /// How many scenarios may fail to show a breach again before it counts as unconfirmed.
 const WITNESSES: usize = 3;
@@ -102,12 +104,15 @@ impl Run<'_> {
         lock(&self.losses).note(&played.trace);
         let hung = played.hung(plan);
         if hung && !std::ptr::eq(plan, self.plan) {
-            let why = format!("after an earlier hang, it did not answer within {HASTY_SECONDS} s");
+            let why = format!(
+                "after an earlier hang or overrun, it did not answer within {HASTY_SECONDS} s"
+            );
             lock(&self.tally).skip(scenario, played.trace.host, Outcome::NotExercised(why));
             return Ok(());
         }
         lock(&self.tally).add(&played);
-        let is_first_hang = hung && self.hasty.set(hasty(plan)).is_ok();
+        let is_slow = hung || played.trace.end == End::Overran;
+        let is_first_hang = is_slow && self.hasty.set(hasty(plan)).is_ok() && hung;
         for sighting in played.sightings {
             let sighting = Sighting { after: earlier.to_vec(), ..sighting };
             self.keep(sighting.clone());
@@ -149,6 +154,7 @@ async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverE
 fn hasty(plan: &Plan) -> Plan {
     let mut config = Config::clone(&plan.setup.config);
     config.limits.deadline_seconds = config.limits.deadline_seconds.min(HASTY_SECONDS);
+    config.limits.scenario_seconds = config.limits.scenario_seconds.min(HASTY_SCENARIO_SECONDS);
     let mut hasty = plan.clone();
     hasty.setup.config = Arc::new(config);
     hasty

@@ -67,7 +67,7 @@ impl Stage {
 
 pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     let mut judgement = match &trace.end {
-        End::Complete | End::EngineLost => rules::judge(&trace, &plan.setup.config),
+        End::Complete | End::EngineLost | End::Overran => rules::judge(&trace, &plan.setup.config),
         // What the engine did without something that it needs proves nothing.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
     };
@@ -83,6 +83,10 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
         End::Incomplete(why) => Outcome::Incomplete(why.clone()),
         _ if judgement.violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
         End::EngineLost => Outcome::Incomplete("the engine hung, or its process ended".into()),
+        End::Overran => Outcome::Incomplete(
+            "the engine was too slow for `limits.scenario-seconds`, so later steps were left out"
+                .into(),
+        ),
         End::Complete if trace.loaded.refusal.is_some() => {
             Outcome::Incomplete("the plugin does not load".into())
         }

@@ -119,6 +119,8 @@ pub struct Network {
 pub struct Limits {
     /// How long one call may take, in seconds.
     pub deadline_seconds: f64,
+    /// After how many seconds a scenario is cut short, and counts as incomplete.
+    pub scenario_seconds: f64,
     /// How much memory the engine's process may use, in MiB.
     pub memory_mib: u32,
 }
@@ -151,7 +153,7 @@ pub struct ConfigError {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { deadline_seconds: 20.0, memory_mib: 2_048 }
+        Self { deadline_seconds: 20.0, scenario_seconds: 60.0, memory_mib: 2_048 }
     }
 }
 
@@ -187,8 +189,11 @@ impl Config {
                 "this is version {version} of the format, and this ctxcheck reads version {VERSION}"
             ));
         }
-        if !(0.01..=86_400.0).contains(&config.limits.deadline_seconds) {
-            return Err("`limits.deadline-seconds` must be from 0.01 to 86400".into());
+        let Limits { deadline_seconds, scenario_seconds, .. } = config.limits;
+        for (name, seconds) in [("deadline", deadline_seconds), ("scenario", scenario_seconds)] {
+            if !(0.01..=86_400.0).contains(&seconds) {
+                return Err(format!("`limits.{name}-seconds` must be from 0.01 to 86400"));
+            }
         }
         Ok(config)
     }

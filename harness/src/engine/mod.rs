@@ -16,5 +16,5 @@ pub use self::launch::{Launch, driver};
 pub use self::native::{Engine, Host};
 pub use self::plugin::builtin::template;
 pub use self::probes::Probes;
-pub use self::scratch::Scratch;
+pub use self::scratch::{IN_MEMORY, Scratch};
 pub use self::target::Target;

@@ -11,7 +11,8 @@ use std::process::{Child, Command, Stdio};
 const JANITOR: &str = r#"trap '' HUP INT TERM; read _ && exit
 sleep 0.2; chmod -R u+rwx "$0"; rm -rf "$0""#;
 
-const MEMORY: &str = "/dev/shm";
+/// Where scratch folders go if there is room, and the user has chosen no temporary folder.
+pub const IN_MEMORY: &str = "/dev/shm";
 
 pub(super) struct TempFolder {
     path: PathBuf,
@@ -31,7 +32,7 @@ impl TempFolder {
     pub fn new(keep: bool) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         let builder = builder.prefix("ctxcheck-");
-        let in_memory = (!keep && has_room_in_memory()).then(|| builder.tempdir_in(MEMORY).ok());
+        let in_memory = (!keep && has_room_in_memory()).then(|| builder.tempdir_in(IN_MEMORY).ok());
         let folder = in_memory.flatten().map_or_else(|| builder.tempdir(), Ok)?;
         // Node names files by their real paths, and macOS keeps temporary ones behind a link.
         let path = folder.path().canonicalize()?;
@@ -54,7 +55,7 @@ fn has_room_in_memory() -> bool {
     use nix::sys::statvfs::{FsFlags, statvfs};
 
     std::env::var_os("TMPDIR").is_none()
-        && statvfs(MEMORY).is_ok_and(|it| {
+        && statvfs(IN_MEMORY).is_ok_and(|it| {
             let free = u128::from(it.blocks_available()) * u128::from(it.fragment_size());
             free >= 2 << 30 && !it.flags().contains(FsFlags::ST_NOEXEC)
         })

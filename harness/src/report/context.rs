@@ -8,6 +8,7 @@ use regex::Regex;
 use super::{inert, words};
 use crate::config::Config;
 use crate::contract::{Edge, Marker, Message, js, tokens};
+use crate::engine::IN_MEMORY;
 use crate::scenario::script::{Part, Script};
 use crate::trace::{Event, Request, Trace};
 
@@ -18,7 +19,7 @@ static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let temporary = std::env::temp_dir();
     let temporary = regex::escape(temporary.to_string_lossy().trim_end_matches('/'));
     let patterns = [
-        (&*format!(r"(?:/private)?{temporary}/[\w.-]+"), "<scratch>"),
+        (&*format!(r"(?:/private)?(?:{temporary}|{IN_MEMORY})/[\w.-]+"), "<scratch>"),
         (r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "<id>"),
         (
             r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?",

@@ -117,7 +117,8 @@ fn member(finding: &Finding) -> Option<&'static str> {
 /// Matches `name` where it is defined as a method, a function or a property, and not where called.
 fn definition(name: &str) -> Regex {
     let modifiers = r"(?:(?:export|public|readonly|override|async|function|const|get)[ \t]+)";
-    let method = format!(r"^[ \t]*{modifiers}*({name})[ \t]*\([^;\n]*(?:[{{(,]|\}},?)[ \t\r]*$");
+    let method =
+        format!(r"^[ \t]*{modifiers}*({name})[ \t]*\((?:[^;\n]*(?:[{{(,]|\}},?))?[ \t\r]*$");
     let property = format!(
         r"^[ \t]*{modifiers}*({name})[ \t]*(?::[ \t]*\w+[ \t]*)?[:=][ \t]*(?:async\b|function\b|[({{])"
     );

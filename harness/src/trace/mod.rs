@@ -38,6 +38,8 @@ pub enum End {
     Complete,
     /// The engine hung or its process ended, as the events show.
     EngineLost,
+    /// The engine was so slow that the later steps were left out.
+    Overran,
     /// This host cannot be made to take a step, so the scenario is not exercised.
     Unsupported(String),
     /// Our own fault, or something that the engine needs and we do not supply.

@@ -6,7 +6,7 @@ use ctxcheck::check::{Finding, Verdict};
 use ctxcheck::config::Level;
 use ctxcheck::rules;
 
-use crate::mutant::Mutant;
+use crate::mutant::{Mutant, engines_folder};
 use crate::subject::Subject;
 
 const RECORDED: &str = include_str!("../../../snapshots/matrix.snap");
@@ -62,6 +62,13 @@ fn every_mutant_is_caught_and_every_rule_is_tripped() {
     let idle = rules::all().map(|rule| rule.id).filter(|id| !matrix.contains(&format!(" {id}:")));
     // Only a malformed call shows this one, and no built-in scenario makes any.
     assert_eq!(idle.collect::<Vec<_>>(), ["params/damaged"]);
+}
+
+#[test]
+fn a_repeat_that_needs_no_retry_is_not_blamed_on_one() {
+    let mutant = Mutant::read(&engines_folder().join("mutants/store-and-live-overlap.toml"));
+    let found = findings(&mutant, Some("commit/overlapping-retries"));
+    assert_eq!(found.iter().map(|it| it.rule.id).collect::<Vec<_>>(), ["history/duplicate"]);
 }
 
 #[test]

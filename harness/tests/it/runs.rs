@@ -114,6 +114,18 @@ fn after_a_hang_the_scenarios_that_would_repeat_it_are_not_exercised() {
 }
 
 #[test]
+fn a_scenario_that_overruns_is_cut_short_and_judged_and_is_never_a_pass() {
+    let folder = assembling("await new Promise((done) => setTimeout(done, 100));");
+    folder.write("ctxcheck.toml", "[limits]\nscenario-seconds = 0.5\n");
+    folder.write("turns.yaml", "steps:\n  - turn: { times: 5000 }\n");
+    run(&folder, "--suite turns.yaml").exits(3).says("limits.scenario-seconds");
+
+    folder.edit("index.js", "{ messages, estimatedTokens: 0 }", "{ messages }");
+    let report = run(&folder, "--suite turns.yaml").json();
+    assert_eq!(findings(&report)[0]["rule"], "budget/estimate-missing");
+}
+
+#[test]
 fn damage_is_told_from_a_throw_that_needs_no_malformed_call() {
     let damage =
         "steps:\n  - call: { method: assemble, set: { /tokenBudget: lots } }\n  - turn: {}\n";

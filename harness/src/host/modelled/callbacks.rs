@@ -183,6 +183,6 @@ impl Gateway {
 fn describe(end: End) -> String {
     match end {
         End::Incomplete(why) | End::Unsupported(why) => why,
-        End::Complete | End::EngineLost => "the gateway is stopping".into(),
+        End::Complete | End::EngineLost | End::Overran => "the gateway is stopping".into(),
     }
 }

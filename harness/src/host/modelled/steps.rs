@@ -1,6 +1,7 @@
 //! Takes a script's steps in order.
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use futures_util::future::join_all;
 use serde_json::json;
@@ -27,7 +28,13 @@ impl Gateway {
             )));
         }
         let driver = &self.process.driver;
+        let (setup, began) = (&self.process.setup, Instant::now());
         for act in &self.script.acts {
+            if !setup.inspect
+                && began.elapsed().as_secs_f64() > setup.config.limits.scenario_seconds
+            {
+                return Err(End::Overran);
+            }
             self.recorder.step.set(act.step);
             self.window.set(act.window);
             self.process.backend.set_summariser(self.summariser.get());

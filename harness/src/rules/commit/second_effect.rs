@@ -1,3 +1,4 @@
+use crate::rules::case::Commit;
 use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
 
@@ -13,32 +14,43 @@ pub static RULE: Rule = Rule {
 return { status: store.addKey(advancementKey) ? "committed" : "duplicate" };"#,
     right: r#"if (!store.appendOnce(advancementKey, messages)) return { status: "duplicate" };
 return { status: "committed" };"#,
-    not_flagged: &["Repeats of turns that were not retried. Those are `history/duplicate`."],
+    not_flagged: &[
+        "Repeats of turns that were not retried. Those are `history/duplicate`.",
+        "A repeat that may have another cause: a turn before the retried one and a turn after it \
+            must each appear once.",
+    ],
     required: true,
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
-    let Some(first_retry) = case
-        .commits
-        .iter()
-        .filter_map(|commit| commit.calls.get(1))
-        .map(|placed| placed.index)
-        .min()
-    else {
-        return;
-    };
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.index > first_retry) {
-        ruling.exercised();
-        let repeated = assembly.repeated();
-        if let Some(marker) = repeated.first().filter(|_| case.retries_explain(assembly, &repeated))
-        {
-            let message = format!(
-                "after its commit was retried, {} appears twice in the context",
-                describe(case.script, *marker)
-            );
-            ruling.flag(assembly.index, "stored-twice", message);
+    for (position, commit) in case.commits.iter().enumerate() {
+        let Some(retry) = commit.calls.get(1) else { continue };
+        let (earlier, later) = case.commits.split_at(position);
+        for assembly in case.assemblies.iter().filter(|assembly| assembly.index > retry.index) {
+            let repeated = assembly.repeated();
+            let Some(marker) = repeated.iter().find(|marker| commit.holds(**marker)) else {
+                ruling.exercised();
+                continue;
+            };
+            if case.retries_explain(assembly, &repeated)
+                && shows_a_plain_turn(assembly, earlier)
+                && shows_a_plain_turn(assembly, later)
+            {
+                let message = format!(
+                    "after its commit was retried, {} appears twice in the context",
+                    describe(case.script, *marker)
+                );
+                ruling.flag(assembly.index, "stored-twice", message);
+            }
         }
     }
+}
+
+/// A turn that was committed once is the control: an engine may repeat turns without any retry.
+fn shows_a_plain_turn(assembly: &Assembly<'_>, commits: &[Commit<'_>]) -> bool {
+    let mut plain =
+        commits.iter().filter(|it| !it.is_retried() && it.calls[0].index < assembly.index);
+    plain.any(|commit| assembly.shown().spoken.iter().any(|marker| commit.holds(*marker)))
 }

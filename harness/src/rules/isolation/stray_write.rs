@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     right: "await params.runtimeContext.rewriteTranscriptEntries({ replacements });",
     not_flagged: &[
         "The engine's own files, in the state folder, the home, the workspace or its own folder.",
+        "Files under `/tmp/openclaw`, where the host keeps its logs.",
         "Anything but a transcript is a warning.",
     ],
     required: false,

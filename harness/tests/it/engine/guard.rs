@@ -165,6 +165,7 @@ fn writes_to_what_is_not_the_plugins_own_are_noticed() {
                 format!("appendFileSync('{transcript}', 'x')"),
                 wrote(&format!("~/{transcript}"), Place::Transcript),
             ),
+            ("fs.promises.truncate('/tmp/openclaw/absent/log').catch(() => {})".into(), vec![]),
             (format!("fs.mkdirSync({}, {{ recursive: true }})", json!(elsewhere.path())), vec![]),
             (
                 format!("once(fs.createWriteStream({outside:?}).end('x'), 'close')"),
