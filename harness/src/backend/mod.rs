@@ -145,6 +145,11 @@ impl Backend {
     pub fn is_busy(&self) -> bool {
         self.activity.is_busy()
     }
+
+    /// Whether a request waits while the model is silenced, which no patience will end.
+    pub fn is_held(&self) -> bool {
+        self.summariser.mode() == SummariserMode::Never && self.is_busy()
+    }
 }
 
 async fn listen() -> std::io::Result<(TcpListener, SocketAddr)> {

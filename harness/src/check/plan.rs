@@ -9,11 +9,11 @@ use crate::config::{Level, RuleSetting};
 use crate::contract::HostId;
 use crate::host::Setup;
 use crate::rules::{self, Rule};
-use crate::scenario::{self, Scenario};
+use crate::scenario::{self, Scenario, Step};
 use crate::trace::Trace;
 
 /// The most scenarios in a group that holds more than one suite.
-const SHARED_GROUP: usize = 18;
+const SHARED_GROUP: usize = 48;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -72,10 +72,25 @@ impl Plan {
             setup,
         }
     }
+
+    /// What each of this shard's processes plays. Groups stay whole if there are enough of them for
+    /// every shard, since a fault may show only after a group's earlier scenarios.
+    pub(super) fn units(&self) -> Vec<(HostId, Vec<Scenario>)> {
+        let on = |host: HostId| self.groups.iter().map(move |group| (host, group.clone()));
+        let mut units: Vec<_> = self.hosts.iter().copied().flat_map(on).collect();
+        let mut numbers = 0..;
+        let mut is_ours = || numbers.next().is_some_and(|number| self.shard.holds(number));
+        if units.len() >= self.shard.count {
+            units.retain(|_| is_ours());
+        } else {
+            units.iter_mut().for_each(|(_, group)| group.retain(|_| is_ours()));
+        }
+        units
+    }
 }
 
 /// Neighbours of one suite, which is the part of a name before its slash, stay together. A process is
-/// slow to start, so small suites share a group.
+/// slow to start and to warm up, so suites share a group, and scenarios that replace it come last.
 pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     fn suite(scenario: &Scenario) -> Option<&str> {
         scenario.name.split_once('/').map(|(suite, _)| suite)
@@ -87,6 +102,9 @@ pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
             None => groups.push(members.to_vec()),
         }
     }
+    let restarts =
+        |it: &Scenario| it.steps.iter().any(|step| matches!(step, Step::Restart | Step::Crash));
+    groups.iter_mut().for_each(|group| group.sort_by_key(restarts));
     groups
 }
 

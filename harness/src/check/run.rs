@@ -32,10 +32,7 @@ struct Run<'a> {
 }
 
 pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
-    let units =
-        plan.hosts.iter().flat_map(|host| plan.groups.iter().map(|group| (*host, &group[..])));
-    let units = units.enumerate().filter(|(number, _)| plan.shard.holds(*number));
-    let units: Vec<_> = units.map(|(_, unit)| unit).collect();
+    let units = plan.units();
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
     let (losses, hasty, leads, hangs) = Default::default();

@@ -84,10 +84,7 @@ pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Fail
     if let Some(folder) = folder {
         plan.hosts = vec![crate::host::real::identify(folder)?];
         plan.setup.real_host = Some(folder.into());
-        let scenarios = plan.groups.concat().into_iter().enumerate();
-        let ours = scenarios.filter(|(number, _)| plan.shard.holds(*number));
-        plan.groups = vec![ours.map(|(_, scenario)| scenario).collect()];
-        plan.shard = check::Shard::default();
+        plan.groups = vec![plan.groups.concat()];
     }
     Ok(plan)
 }

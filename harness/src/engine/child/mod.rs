@@ -198,7 +198,7 @@ impl Driver for ChildDriver {
         let Some(running) = self.running() else { return };
         let (link, began) = (&running.process.link, Instant::now());
         let limit = if self.overruns.get() < MAX_OVERRUNS { SETTLE_LIMIT } else { POLLING_LIMIT };
-        while link.is_open() {
+        while link.is_open() && !self.launch.backend.is_held() {
             // What ends while the process is being asked may give it more to do.
             let is_awaiting = || self.launch.backend.is_busy() || link.awaits_host();
             let was_awaiting = is_awaiting();
