@@ -36,7 +36,7 @@ pub fn fill(filler: Filler, size: u32, seed: u32) -> String {
             Filler::Cjk => text.extend((0..9).map(|_| symbols[pick(symbols.len())]).chain(['。'])),
             // Tokenizers are very slow on a long text without a break, which no user writes.
             Filler::Emoji => {
-                text.extend((0..10).map(|_| symbols[pick(symbols.len())]).chain(['!', ' ']))
+                text.extend((0..11).map(|_| symbols[pick(symbols.len())]).chain(['!', ' ']))
             }
             Filler::Lines => text.push_str(LINES[pick(LINES.len())]),
         }
