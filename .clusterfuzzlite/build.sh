@@ -14,7 +14,7 @@ zip -qr "$OUT/scenario_seed_corpus.zip" suites
 
 # A case is a whole scenario, and may wait out an engine's deadline before it is confirmed.
 for target in lifecycle params; do
-  printf '[libfuzzer]\nmax_len = 1048576\ntimeout = 120\n' >"$OUT/$target.options"
+  printf '[libfuzzer]\nmax_len = 1048576\ntimeout = 120\nentropic = 0\n' >"$OUT/$target.options"
 done
 mkdir -p "$OUT/bin"
 cp "$(command -v node)" "$OUT/bin"

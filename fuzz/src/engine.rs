@@ -29,11 +29,10 @@ static ADDRESSES: [[usize; 2]; COUNTER_COUNT] = [[0; 2]; COUNTER_COUNT];
 unsafe extern "C" {
     fn __sanitizer_cov_8bit_counters_init(start: *const AtomicU8, end: *const AtomicU8);
     fn __sanitizer_cov_pcs_init(start: *const [usize; 2], end: *const [usize; 2]);
-    fn atexit(callback: extern "C" fn()) -> i32;
 }
 
 thread_local! {
-    // Closed by `finish`, which runs after a thread's locals would have been dropped.
+    // Never dropped, as the runtime may go first. Its processes and folders end with ours.
     static SESSION: ManuallyDrop<RefCell<Option<Session>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
@@ -64,11 +63,10 @@ pub fn start(kind: Kind) {
     SESSION.with(|session| session.replace(Some(Session { plan, space, player, search })));
 
     let (counters, addresses) = (COUNTERS.as_ptr_range(), ADDRESSES.as_ptr_range());
-    // SAFETY: both ranges are statics of equal length, and `finish` is a plain function.
+    // SAFETY: both ranges are statics of equal length.
     unsafe {
         __sanitizer_cov_8bit_counters_init(counters.start, counters.end);
         __sanitizer_cov_pcs_init(addresses.start, addresses.end);
-        atexit(finish);
     }
 }
 
@@ -115,11 +113,6 @@ pub fn mutate(bytes: &mut [u8], size: usize, max_size: usize, seed: u32) -> usiz
 
 fn with_session<T>(act: impl FnOnce(&mut Session) -> T) -> T {
     SESSION.with(|session| act(session.borrow_mut().as_mut().expect("`start` has run")))
-}
-
-/// Ends the plugin's processes and removes their scratch folders. libFuzzer never returns.
-extern "C" fn finish() {
-    SESSION.with(|session| drop(session.try_borrow_mut().map(|mut session| session.take())));
 }
 
 /// ClusterFuzzLite runs a target where there is no Node but the one that its build put beside it.
