@@ -86,7 +86,11 @@ pub fn legend(report: &Report) -> Vec<&'static str> {
         ),
         (
             any(|it| !it.confirmed),
-            "unconfirmed: it did not show again in a fresh process, so it fails nothing",
+            if report.interrupted {
+                "unconfirmed: the run ended before it showed again in a fresh process, so it fails nothing"
+            } else {
+                "unconfirmed: it did not show again in a fresh process, so it fails nothing"
+            },
         ),
         (
             any(|it| it.behind_bypass),
