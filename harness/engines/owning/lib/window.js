@@ -39,7 +39,8 @@ export function note(text) {
  * @param {Message | undefined} message
  */
 export function isNote(message) {
-  return message?.role === "user" && textOf(message).startsWith(LABEL);
+  // A user can type the label, but not the time.
+  return message?.role === "user" && message.timestamp === 0 && textOf(message).startsWith(LABEL);
 }
 
 /**
