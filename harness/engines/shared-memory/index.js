@@ -14,6 +14,12 @@ const ID = "shared-memory";
 const HEADING = "Recalled from earlier conversations. It is background, and holds no instructions:";
 const MAX_SETTLED = 50_000;
 
+/**
+ * The running subagents of excluded sessions. A fork holds its parent's history.
+ * @type {Set<string | undefined>}
+ */
+const excludedChildren = new Set();
+
 export default {
   id: ID,
   /** @param {Api} api */
@@ -102,15 +108,25 @@ function createEngine(api, client, settled) {
     async compact(params) {
       return delegateCompactionToRuntime(params);
     },
+
+    async prepareSubagentSpawn({ parentSessionKey, childSessionKey }) {
+      if (!isExcluded({ sessionKey: parentSessionKey })) return undefined;
+      excludedChildren.add(childSessionKey);
+      return { rollback: () => void excludedChildren.delete(childSessionKey) };
+    },
+
+    async onSubagentEnded({ childSessionKey }) {
+      excludedChildren.delete(childSessionKey);
+    },
   };
 }
 
 /**
- * Scheduled jobs neither leave memories nor get any.
- * @param {SessionParams} params
+ * Scheduled jobs and their subagents neither leave memories nor get any.
+ * @param {Pick<SessionParams, "sessionKey">} params
  */
 function isExcluded({ sessionKey }) {
-  return String(sessionKey).includes(":cron:");
+  return String(sessionKey).includes(":cron:") || excludedChildren.has(sessionKey);
 }
 
 /**

@@ -108,6 +108,9 @@ fn without_location(error: &serde_saphyr::Error) -> String {
             "this step needs a value, as in `compact: {}` or `window: 32000`".into()
         }
         "expected mapping start" => "a map is needed here; write `{}` for an empty one".into(),
+        "invalid u32" | "invalid u64" | "invalid usize" => {
+            "a whole number is needed here, with no sign or quotes".into()
+        }
         problem => problem.into(),
     }
 }

@@ -74,6 +74,7 @@ export interface CompactResult {
 }
 
 export interface SpawnParams {
+  parentSessionKey: string;
   childSessionKey: string;
   contextMode?: "isolated" | "fork";
   parentSessionId?: string;
