@@ -13,6 +13,9 @@ const MAX_WAITING: usize = 4_096;
 const MAX_STRINGS: usize = 48;
 const MAX_NUMBERS: usize = 3;
 const MAX_CORRECTIONS: u8 = 4;
+/// After this many draws, and each time that they have doubled, every comparison is new again. A
+/// lead can fail for its base alone, as when the edited turn is aborted before the fault shows.
+const FIRST_RETRY: u64 = 128;
 
 #[derive(Default)]
 pub struct Leads {
@@ -23,6 +26,7 @@ pub struct Leads {
     guesses: VecDeque<Lead>,
     variations: VecDeque<Lead>,
     tried: HashMap<u32, HashSet<String>>,
+    draws: u64,
 }
 
 #[derive(Clone)]
@@ -98,6 +102,10 @@ impl Leads {
 
     /// A lead, or `None` when it is the turn of random mutation.
     pub fn next(&mut self, dice: &mut Dice) -> Option<Lead> {
+        self.draws += 1;
+        if self.draws >= FIRST_RETRY && self.draws.is_power_of_two() {
+            self.tried.clear();
+        }
         let queues = [(&mut self.likely, 50), (&mut self.guesses, 35), (&mut self.variations, 50)];
         queues
             .into_iter()
