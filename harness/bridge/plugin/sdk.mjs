@@ -1,5 +1,7 @@
 // `openclaw/plugin-sdk/*`, with the real release's subpaths and names.
 
+import { setImmediate } from "node:timers";
+
 import { report, settings, unsupplied } from "../host.mjs";
 import { askNow } from "../wire.mjs";
 import { supplied } from "./supplied.mjs";
@@ -12,6 +14,14 @@ export const isSdk = (specifier) =>
 
 /** @type {Map<string, object>} */
 const modules = new Map();
+/** A removed subpath that was asked for, until the plugin falls back on one that exists. */
+let missed = "";
+
+/** @param {string} specifier */
+function noticeRemoved(specifier) {
+  missed = specifier;
+  setImmediate(() => missed && report({ kind: "sdk-removed", specifier: missed }));
+}
 
 /** @type {(exports: object, name: string, specifier: string) => void} */
 function provide(exports, name, specifier) {
@@ -30,15 +40,21 @@ function provide(exports, name, specifier) {
 /** @param {string} specifier */
 export function sdkModule(specifier) {
   const subpath = SPECIFIER.exec(specifier)?.[1] ?? "";
-  let exports = modules.get(subpath);
-  if (exports) return exports;
-  /** @type {string[] | null} */
-  const names = askNow("module.sdk", { subpath });
+  const exports = modules.get(subpath) ?? create(subpath, specifier);
+  missed = "";
+  return exports;
+}
+
+/** @type {(subpath: string, specifier: string) => object} */
+function create(subpath, specifier) {
+  /** @type {{ names: string[] | null, wasRemoved: boolean }} */
+  const { names, wasRemoved } = askNow("module.sdk", { subpath });
   if (!names) {
+    if (wasRemoved) noticeRemoved(specifier);
     const error = new Error(`Cannot find module '${specifier}'`);
     throw Object.assign(error, { code: "MODULE_NOT_FOUND", specifier });
   }
-  exports = {};
+  const exports = {};
   for (const name of new Set(names)) provide(exports, name, `openclaw/${subpath}`);
   modules.set(subpath, exports);
   return exports;

@@ -13,6 +13,8 @@ pub enum Incident {
     Exited { how: String },
     /// The plugin used a real part of the host that we do not supply.
     Unsupplied { name: String },
+    /// The plugin asked for a part of the SDK that only older hosts have, and for no other instead.
+    SdkRemoved { specifier: String },
     /// The plugin tried to reach an address that it may not, and was refused.
     Blocked { address: String },
     /// An address that the plugin may reach did not accept its connection.

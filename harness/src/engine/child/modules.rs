@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::contract::Release;
+use crate::contract::{HostId, Release};
 use crate::engine::plugin::Plugin;
 use crate::engine::plugin::release::Surface;
 use crate::engine::{Launch, Probes};
@@ -42,9 +42,13 @@ impl Modules {
                 json!(self.plugin.transforms.locate(file, line, column).unwrap_or((1, 1)))
             }
             "sdk" => {
-                let names =
-                    params["subpath"].as_str().and_then(|it| Surface::of(self.release).sdk.get(it));
-                json!(names.map(|names| names.split_whitespace().collect::<Vec<_>>()))
+                let subpath = params["subpath"].as_str().unwrap_or_default();
+                let names_on = |release| Surface::of(release).sdk.get(subpath);
+                let names = names_on(self.release).map(|it| Vec::from_iter(it.split_whitespace()));
+                let mut releases = HostId::ALL.map(HostId::release).into_iter();
+                let was_removed = names.is_none()
+                    && releases.any(|it| it < self.release && names_on(it).is_some());
+                json!({ "names": names, "wasRemoved": was_removed })
             }
             _ => Value::Null,
         }

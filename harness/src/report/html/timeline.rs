@@ -143,6 +143,7 @@ fn happened(incident: &Incident) -> String {
         Incident::Unhandled { error } => format!("leaves {error} unhandled"),
         Incident::Exited { how } => format!("ends: {how}"),
         Incident::Unsupplied { name } => format!("uses {name}, which ctxcheck does not supply"),
+        Incident::SdkRemoved { specifier } => format!("asks in vain for {specifier}"),
         Incident::Blocked { address } => format!("is kept from reaching {address}"),
         Incident::Unreachable { address } => format!("cannot reach {address}"),
         Incident::Wrote { path, .. } => format!("writes to {path}"),

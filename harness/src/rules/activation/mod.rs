@@ -7,11 +7,13 @@ mod kind_missing;
 mod load_failed;
 mod no_engine;
 mod registration_refused;
+mod sdk_removed;
 mod slot;
 
 pub const RULES: &[&super::Rule] = &[
     &load_failed::RULE,
     &registration_refused::RULE,
+    &sdk_removed::RULE,
     &no_engine::RULE,
     &kind_missing::RULE,
     &id_mismatch::RULE,
