@@ -1,5 +1,4 @@
 use crate::rules::prelude::*;
-use crate::scenario::script::Part;
 
 pub static RULE: Rule = Rule {
     id: "budget/over-budget",
@@ -36,8 +35,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if input + tokens::of_text(assembly.addition()) <= budget && assembly.is_untouched {
             continue;
         }
-        let keeps_all =
-            assembly.output.len() >= assembly.input.len() || only_filters(case, assembly);
+        let keeps_all = assembly.output.len() >= assembly.input.len() || only_filters(assembly);
         if keeps_all && (case.is_hindered_at(assembly.event) || case.lacks_backend()) {
             continue;
         }
@@ -80,15 +78,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 }
 
 /// Whether the engine keeps nearly every turn, and so makes no attempt at a window.
-fn only_filters(case: &Case<'_>, assembly: &Assembly<'_>) -> bool {
+fn only_filters(assembly: &Assembly<'_>) -> bool {
     let turns = |messages: &[Message]| messages.iter().filter(|it| it.role() == Role::User).count();
-    // A compacted history can open in the middle of a turn, with tool calls that a filter drops.
-    let oldest_question =
-        assembly.given().spoken.iter().find(|marker| {
-            case.script.block(**marker).is_some_and(|block| block.part == Part::User)
-        });
     turns(assembly.output) * 4 >= turns(assembly.input) * 3
-        && oldest_question.is_some_and(|oldest| assembly.shown().count(*oldest) > 0)
+        && assembly.oldest_question().is_some_and(|oldest| assembly.shown().count(oldest) > 0)
 }
 
 fn own_count(assembly: &Assembly<'_>, budget: u64) -> String {

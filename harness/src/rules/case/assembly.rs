@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::dialogue::Census;
 use super::session_of;
 use crate::contract::{Marker, Message, Method, js, tokens};
-use crate::scenario::script::{Script, ScriptedTurn, TurnId};
+use crate::scenario::script::{Part, Script, ScriptedTurn, TurnId};
 use crate::trace::{Event, Kind, Request, Response};
 
 /// Under this, an engine's own framing may fairly not fit.
@@ -160,6 +160,14 @@ impl<'a> Assembly<'a> {
                 && Some(*marker) != self.turn.user.marker
         };
         self.shown().spoken.iter().copied().filter(is_repeated).collect()
+    }
+
+    /// What stands for the oldest turn that the engine was given. A compacted history can open in
+    /// the middle of a turn, with tool calls that a filter drops.
+    pub fn oldest_question(&self) -> Option<Marker> {
+        let is_users =
+            |marker: &Marker| self.script.block(*marker).is_some_and(|it| it.part == Part::User);
+        self.given().spoken.iter().copied().find(is_users)
     }
 
     /// Whether the engine changed nothing and added nothing.

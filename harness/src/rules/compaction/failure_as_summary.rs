@@ -37,8 +37,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             assembly.addition().contains(word)
                 || made.iter().any(|message| message.text().contains(word))
         };
-        let has_lost =
-            || assembly.given().spoken.first().is_some_and(|oldest| !assembly.shows(*oldest));
+        let has_lost = || assembly.oldest_question().is_some_and(|oldest| !assembly.shows(oldest));
         if holds(REASONING_WORD) {
             ruling.flag(
                 assembly.index,
