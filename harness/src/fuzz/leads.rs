@@ -143,3 +143,19 @@ fn step_of(knob: Knob) -> f64 {
         _ => 1.0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comparison_is_new_again_each_time_that_the_draws_have_doubled() {
+        let (mut leads, mut dice) = (Leads::default(), Dice::new("retry"));
+        let forgotten = (1..=4 * FIRST_RETRY).filter(|_| {
+            leads.meet(7);
+            leads.next(&mut dice);
+            !leads.knows(7)
+        });
+        assert_eq!(Vec::from_iter(forgotten), [FIRST_RETRY, 2 * FIRST_RETRY, 4 * FIRST_RETRY]);
+    }
+}

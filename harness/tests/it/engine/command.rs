@@ -11,7 +11,7 @@ use crate::user::{Folder, Ran};
 const LIMITS: &str = "limits = { deadline-seconds = 2, memory-mib = 300 }";
 
 /// A sound engine that says its process's id, and runs `fault` at one of its three places.
-fn plugin(place: &str, fault: &str) -> Folder {
+pub fn plugin(place: &str, fault: &str) -> Folder {
     let at = |name| if name == place { fault } else { "" };
     let source = format!(
         "import {{ spawn }} from 'node:child_process';
@@ -40,7 +40,7 @@ fn plugin(place: &str, fault: &str) -> Folder {
     folder
 }
 
-fn run(folder: &Folder, target: &str, temporary: &TempDir) -> Command {
+pub fn run(folder: &Folder, target: &str, temporary: &TempDir) -> Command {
     let mut command = folder.command(&format!(
         "run {target} --host 2026.9 --suite short.yaml --format json --show-output"
     ));
@@ -48,11 +48,11 @@ fn run(folder: &Folder, target: &str, temporary: &TempDir) -> Command {
     command
 }
 
-fn pids(said: &str) -> impl Iterator<Item = &str> {
+pub fn pids(said: &str) -> impl Iterator<Item = &str> {
     said.lines().filter_map(|line| Some(line.split_once("| pid ")?.1))
 }
 
-fn assert_nothing_is_left(said: &str, temporary: &TempDir) {
+pub fn assert_nothing_is_left(said: &str, temporary: &TempDir) {
     assert!(pids(said).count() > 0, "{said}");
     block_on(async {
         for pid in pids(said) {
@@ -68,7 +68,7 @@ fn assert_nothing_is_left(said: &str, temporary: &TempDir) {
     });
 }
 
-fn rules(ran: &Ran) -> Vec<String> {
+pub fn rules(ran: &Ran) -> Vec<String> {
     let findings = ran.json()["findings"].take();
     findings.as_array().unwrap().iter().map(|it| it["rule"].as_str().unwrap().into()).collect()
 }
@@ -76,6 +76,7 @@ fn rules(ran: &Ran) -> Vec<String> {
 #[test]
 fn each_fault_gives_its_finding_and_leaves_nothing() {
     let child = "globalThis.child ??= [say(spawn('sleep', ['600'], { detached: true }).pid)]";
+    let cycle = "const own = { messages, estimatedTokens: 9 }; return own.own = own";
     for (place, fault, rule, code) in [
         ("import", "process.exit(0)", "activation/load-failed", 1),
         ("factory", "process.on('SIGTERM', () => {}); for (;;);", "lifecycle/stall", 1),
@@ -88,7 +89,17 @@ fn each_fault_gives_its_finding_and_leaves_nothing() {
             1,
         ),
         ("assemble", "return { get messages() { throw 1; } }", "lifecycle/unreadable-result", 1),
+        ("assemble", "return { messages, estimatedTokens: 1n }", "lifecycle/unreadable-result", 1),
+        ("assemble", cycle, "lifecycle/unreadable-result", 1),
+        (
+            "assemble",
+            "for (const kept = []; ; ) kept.push(Buffer.alloc(1e7, 1))",
+            "lifecycle/exit",
+            1,
+        ),
         ("assemble", "console.log('x'.repeat(3e6))", "lifecycle/flood", 0),
+        ("import", "console.log('x'.repeat(3e6))", "lifecycle/flood", 0),
+        ("factory", "setInterval(() => {}, 1000)", "lifecycle/leftovers", 0),
         ("assemble", child, "lifecycle/leftovers", 0),
     ] {
         let (folder, temporary) = (plugin(place, fault), TempDir::new().unwrap());

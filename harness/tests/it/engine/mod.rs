@@ -1,6 +1,7 @@
 //! The drivers, against small plugins that each test writes.
 
 mod command;
+mod disturbances;
 mod exec;
 mod faults;
 mod finding;
