@@ -169,8 +169,9 @@ pub fn scenario_counts(report: &Report) -> String {
         return format!("{ran} of {} ran {setting}", report.scenarios.len());
     };
     format!(
-        "{} generated {setting} ({:.0} a second), {}, from seed {}; the corpus holds {}",
+        "{} generated {setting} ({:.*} a second), {}, from seed {}; the corpus holds {}",
         campaign.cases,
+        usize::from(campaign.cases_per_second < 10.0),
         campaign.cases_per_second,
         if campaign.guided { "guided by coverage" } else { "unguided" },
         campaign.seed,
