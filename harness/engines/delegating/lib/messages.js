@@ -77,13 +77,21 @@ export function tokensIn(text) {
   return Math.ceil(text.length / 4 + extraBytes / 2 + rare * 2.5);
 }
 
+/** A turn asks for each size several times. @type {WeakMap<Message, number>} */
+const sizes = new WeakMap();
+
+/** @param {Message} message */
+function measure(message) {
+  const images = blocksOf(message).filter((block) => block.type === "image").length;
+  const size = FRAMING_TOKENS + tokensIn(textOf(message)) + images * IMAGE_TOKENS;
+  sizes.set(message, size);
+  return size;
+}
+
 /** @param {Message[]} messages */
 export function sizeOf(messages) {
   let size = 0;
-  for (const message of messages) {
-    const images = blocksOf(message).filter((block) => block.type === "image").length;
-    size += FRAMING_TOKENS + tokensIn(textOf(message)) + images * IMAGE_TOKENS;
-  }
+  for (const message of messages) size += sizes.get(message) ?? measure(message);
   return size;
 }
 

@@ -37,14 +37,18 @@ export class Sessions {
   /** @param {{ sessionId?: string }} params */
   open({ sessionId }) {
     if (typeof sessionId !== "string") throw new TypeError("`sessionId` must be a string");
-    const name = createHash("sha256").update(sessionId).digest("hex");
-    const session =
-      this.#cache.get(name) ?? new Session(path.join(this.#folder(), `${name}.jsonl`));
-    this.#cache.delete(name);
-    this.#cache.set(name, session);
+    const session = this.#cache.get(sessionId) ?? new Session(this.#fileOf(sessionId));
+    this.#cache.delete(sessionId);
+    this.#cache.set(sessionId, session);
     if (this.#cache.size > CACHED_SESSIONS) this.#cache.delete([...this.#cache.keys()][0]);
     session.refresh();
     return session;
+  }
+
+  /** @param {string} sessionId */
+  #fileOf(sessionId) {
+    const name = createHash("sha256").update(sessionId).digest("hex");
+    return path.join(this.#folder(), `${name}.jsonl`);
   }
 }
 
@@ -108,7 +112,7 @@ export class Session {
     const live = positions.reduce((least, next) => Math.min(least, next), this.steps.length);
     const wasReset = live === this.steps.length && !history.some(isHostSummary);
     const thread = wasReset ? live : Math.min(live, this.view.thread);
-    const steps = this.#unseen(history);
+    const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
     if (steps.length > 0 || live !== this.view.live || thread !== this.view.thread) {
       this.#write({ steps, view: { thread, live } });
     }
