@@ -2,7 +2,7 @@
 
 import { describe } from "./errors.mjs";
 import { checkLoop, resetLoop } from "./guard/loop.mjs";
-import { callback, settings, task, unsupplied } from "./host.mjs";
+import { callback, now, settings, task, unsupplied } from "./host.mjs";
 import { Exchange, Holdings, Store, isUnchanged } from "./messages.mjs";
 import { registry, runHook, runTool } from "./plugin/registry.mjs";
 import { forgetSessions, noteSession } from "./plugin/sessions.mjs";
@@ -89,7 +89,7 @@ export async function call(id, method, request) {
   }
   checkLoop();
   current.request = undefined;
-  current.answeredAt = performance.now();
+  current.answeredAt = now();
   controllers.delete(id);
 
   try {
@@ -178,7 +178,7 @@ function present(engine, encoder) {
  */
 function split(result, exchange) {
   const parts = attempt(() => {
-    const { messages } = result;
+    const messages = result?.messages;
     if (!Array.isArray(messages) || Array.isArray(result)) return undefined;
     const keys = Object.keys(result).filter((key) => key !== "messages");
     return { value: exchange.encoder.members(result, keys), messages: exchange.take(messages) };

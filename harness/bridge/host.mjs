@@ -40,6 +40,11 @@ export const settings = /** @type {Settings} */ ({});
 /** @type {AsyncLocalStorage<Task>} */
 export const task = new AsyncLocalStorage();
 
+const { uptime } = process;
+
+/** Milliseconds on a steady clock. `performance` would be one more module to load at each start. */
+export const now = () => uptime() * 1000;
+
 /** @type {Set<string>} */
 const reported = new Set();
 

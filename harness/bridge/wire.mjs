@@ -6,6 +6,7 @@ import { Socket } from "node:net";
 
 const INCOMING = 3;
 const OUTGOING = 4;
+const MODULES = 5;
 const NEWLINE = 10;
 const CHUNK = 1 << 16;
 
@@ -48,8 +49,8 @@ export async function ask(method, params) {
 }
 
 /**
- * For the module loader, which cannot wait for the event loop. The answer comes back on the
- * outgoing descriptor.
+ * For the module loader, which cannot wait for the event loop. The answer comes back on a
+ * descriptor of its own.
  * @type {(method: string, params: object) => any}
  */
 export function askNow(method, params) {
@@ -57,7 +58,7 @@ export function askNow(method, params) {
   const chunks = [];
   do {
     const chunk = Buffer.allocUnsafe(CHUNK);
-    const length = read(OUTGOING, chunk);
+    const length = read(MODULES, chunk);
     if (length === 0) process.exit();
     chunks.push(chunk.subarray(0, length));
   } while (chunks.at(-1)?.at(-1) !== NEWLINE);

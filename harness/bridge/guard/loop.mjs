@@ -1,6 +1,6 @@
 // Notices when the plugin keeps the event loop from turning.
 
-import { report } from "../host.mjs";
+import { now, report } from "../host.mjs";
 
 const TICK_MS = 100;
 /** Measured in processor time, so that a busy machine is not held against the plugin. */
@@ -23,14 +23,14 @@ function processorTime() {
 
 /** Starts a new stretch, which leaves out the bridge's own work. */
 export function resetLoop() {
-  wall = performance.now();
+  wall = now();
   if (wall - askedAt < FRESH_MS) return;
   askedAt = wall;
   processor = processorTime();
 }
 
 export function checkLoop() {
-  const millis = Math.round(performance.now() - wall);
+  const millis = Math.round(now() - wall);
   if (
     isWatching &&
     millis >= BUSY_MS &&

@@ -4,7 +4,7 @@ import timers from "node:timers";
 import promises from "node:timers/promises";
 import { promisify } from "node:util";
 
-import { task } from "../host.mjs";
+import { now, task } from "../host.mjs";
 import { hasTraffic } from "./network.mjs";
 
 /** A longer timer is a schedule or a timeout, and not a write that was put off. */
@@ -72,7 +72,7 @@ export function watchWork() {
 export async function isBusy() {
   await nextTurn();
   for (const item of work) {
-    const isOverdue = performance.now() - (item.owner.answeredAt ?? Infinity) > PATIENCE_MS;
+    const isOverdue = now() - (item.owner.answeredAt ?? Infinity) > PATIENCE_MS;
     const isDone = item.isDone();
     if (isOverdue && !isDone) overruns.add(item.owner);
     if (isOverdue || isDone) work.delete(item);

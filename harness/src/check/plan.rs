@@ -89,14 +89,11 @@ impl Plan {
     }
 }
 
-/// Neighbours of one suite, which is the part of a name before its slash, stay together. A process is
-/// slow to start and to warm up, so suites share a group, and scenarios that replace it come last.
+/// Neighbours of one suite stay together. A process is slow to start and to warm up, so suites share
+/// a group, and scenarios that replace it come last.
 pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
-    fn suite(scenario: &Scenario) -> Option<&str> {
-        scenario.name.split_once('/').map(|(suite, _)| suite)
-    }
     let mut groups: Vec<Vec<Scenario>> = Vec::new();
-    for members in scenarios.chunk_by(|one, next| suite(one) == suite(next)) {
+    for members in scenarios.chunk_by(|one, next| one.suite() == next.suite()) {
         match groups.last_mut().filter(|last| last.len() + members.len() <= SHARED_GROUP) {
             Some(last) => last.extend_from_slice(members),
             None => groups.push(members.to_vec()),

@@ -48,7 +48,9 @@ impl Selection {
     }
 
     fn choose_scenarios(&self) -> Result<Vec<Scenario>, Failure> {
-        let builtin = [scenario::builtin(), fuzz::seeded()].concat();
+        let mut builtin = [scenario::builtin(), fuzz::seeded()].concat();
+        // In this order the groups take about equally long.
+        builtin.sort_by(|one, other| one.suite().cmp(&other.suite()));
         let mut chosen = if self.suites.is_empty() { builtin.clone() } else { Vec::new() };
         // Generated lifecycles restart the gateway often, which a real one is too slow for.
         let is_default_on_real_host = self.real_host.is_some() && self.scenarios.is_empty();
@@ -97,11 +99,9 @@ fn is_named(scenario: &Scenario, name: &str) -> bool {
 }
 
 fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failure> {
-    fn suite_of(scenario: &Scenario) -> &str {
-        scenario.name.split('/').next().unwrap_or_default()
-    }
-    let members: Vec<_> =
-        builtin.iter().filter(|it| suite_of(it).eq_ignore_ascii_case(suite)).cloned().collect();
+    let is_member =
+        |it: &&Scenario| it.suite().is_some_and(|name| name.eq_ignore_ascii_case(suite));
+    let members: Vec<_> = builtin.iter().filter(is_member).cloned().collect();
     let path = Path::new(suite);
     if !members.is_empty() {
         Ok(members)
@@ -110,7 +110,7 @@ fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failur
     } else if path.exists() {
         Ok(with_forerunners(Scenario::read(path)?))
     } else {
-        let mut names: Vec<&str> = builtin.iter().map(suite_of).collect();
+        let mut names: Vec<&str> = builtin.iter().filter_map(Scenario::suite).collect();
         names.dedup();
         Err(Failure::Usage(format!(
             "`{suite}` is no file, and none of the built-in suites: {}",

@@ -46,6 +46,19 @@ pub fn low_if_over(messages: &[Message], addition: &str, limit: u64) -> Option<u
         .filter(|low| *low > limit)
 }
 
+/// Whether the [`low`] size is over `limit`. The tokenizer is slow to load, and no token holds two
+/// words, so it is not asked where the words alone are too many.
+pub fn is_over(messages: &[Message], addition: &str, limit: u64) -> bool {
+    let texts = messages.iter().flat_map(Message::texts);
+    weighed(messages, addition) > limit
+        && (texts.map(|text| words(&text)).sum::<u64>() > limit || low(messages, addition) > limit)
+}
+
+fn words(text: &str) -> u64 {
+    let has_letter = |word: &&str| word.bytes().any(|byte| byte.is_ascii_alphabetic());
+    text.split_ascii_whitespace().filter(has_letter).count() as u64
+}
+
 /// Length in UTF-16 units, with CJK characters weighted as the host weights them.
 pub fn weight(text: &str) -> u64 {
     if text.is_ascii() {
@@ -94,6 +107,15 @@ mod tests {
             [of_text("abcde"), of_text("漢字"), of_text("𠀀"), of_text("😀😀")],
             [2, 2, 4, 1]
         );
+    }
+
+    #[test]
+    fn the_short_cut_by_words_agrees_with_the_tokenizer() {
+        for text in [" international", "a ", "it's\n\n/x. ", "- - -\n", "漢 b"] {
+            let messages = [user(&text.repeat(100))];
+            let low = low(&messages, "");
+            assert!(is_over(&messages, "", low - 1) && !is_over(&messages, "", low), "{text:?}");
+        }
     }
 
     #[test]

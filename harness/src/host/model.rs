@@ -49,9 +49,7 @@ impl Progress {
         let estimate = tokens::of_messages(load.messages) + tokens::of_text(load.addition);
         let size = turn.spec.usage.map_or(estimate + load.system_tokens, u64::from);
         let room = window.saturating_sub(load.system_tokens);
-        if turn.spec.usage.is_none()
-            && tokens::low_if_over(load.messages, load.addition, room).is_some()
-        {
+        if turn.spec.usage.is_none() && tokens::is_over(load.messages, load.addition, room) {
             return (Move::Overflow { injected: false }, size);
         }
         match self.advance(turn) {

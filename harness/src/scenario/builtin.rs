@@ -1,5 +1,7 @@
 //! The suites that are embedded in the binary.
 
+use std::sync::LazyLock;
+
 use include_dir::{Dir, include_dir};
 
 use super::Scenario;
@@ -13,6 +15,11 @@ pub fn builtin_suites() -> Vec<String> {
 
 /// Every built-in scenario, named `suite/scenario`.
 pub fn builtin() -> Vec<Scenario> {
+    static PARSED: LazyLock<Vec<Scenario>> = LazyLock::new(parse_all);
+    PARSED.clone()
+}
+
+fn parse_all() -> Vec<Scenario> {
     let files = SUITES.dirs().flat_map(Dir::files);
     files
         .map(|file| {

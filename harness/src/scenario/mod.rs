@@ -85,6 +85,11 @@ pub struct Provenance {
 }
 
 impl Scenario {
+    /// The part of its name before the slash.
+    pub fn suite(&self) -> Option<&str> {
+        self.name.split_once('/').map(|(suite, _)| suite)
+    }
+
     pub fn new(name: impl Into<String>, steps: Vec<Step>) -> Self {
         Self {
             version: VERSION,

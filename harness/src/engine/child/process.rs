@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use command_fds::{CommandFdExt, FdMapping};
 use nix::sys::signal::Signal;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
@@ -27,6 +26,7 @@ use crate::group::Group;
 /// The bridge's descriptors, as in `wire.mjs`.
 const INCOMING: i32 = 3;
 const OUTGOING: i32 = 4;
+const MODULES: i32 = 5;
 const BUFFER_BYTES: usize = 64 << 10;
 /// How long the rest of an ending may take: the exit after the output's end, or the reverse.
 const GRACE: Duration = Duration::from_millis(500);
@@ -38,8 +38,6 @@ pub struct Process {
     tasks: RefCell<JoinSet<()>>,
     watcher: RefCell<Option<JoinHandle<()>>>,
 }
-
-type Reader = Box<dyn AsyncRead + Unpin>;
 
 impl Process {
     /// The bridge, which has `modules`, speaks on descriptors of its own, since engines print. Any
@@ -53,7 +51,8 @@ impl Process {
         let group = Group::new()?;
         let mut tasks = JoinSet::new();
         let (requests, to_process) = io::pipe()?;
-        let to_process = writer(pipe::Sender::from_owned_fd(to_process.into())?, &mut tasks);
+        let to_process = writer(to_process, &mut tasks)?;
+        let (frames, speaking) = io::pipe()?;
         let (printed, printing) = io::pipe()?;
         // Node says where the debugger should connect before the bridge runs.
         command.stderr(if launch.inspect {
@@ -61,20 +60,21 @@ impl Process {
         } else {
             printing.try_clone()?.into()
         });
-        let (frames, modules): (Reader, _) = if let Some(modules) = modules {
-            let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-            ours.set_nonblocking(true)?;
-            let mappings = [(requests.into(), INCOMING), (theirs.into(), OUTGOING)];
+        let modules = if let Some(modules) = modules {
+            let (sources, to_loader) = io::pipe()?;
+            let mappings = [
+                (requests.into(), INCOMING),
+                (speaking.into(), OUTGOING),
+                (sources.into(), MODULES),
+            ];
             let mappings = mappings.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
             command.stdin(Stdio::null()).stdout(printing);
             command.fd_mappings(mappings.into()).map_err(io::Error::other)?;
-            let (frames, answers) = UnixStream::from_std(ours)?.into_split();
-            (Box::new(frames), Some((modules, writer(answers, &mut tasks))))
+            Some((modules, writer(to_loader, &mut tasks)?))
         } else {
-            let (frames, theirs) = io::pipe()?;
-            command.stdin(requests).stdout(theirs);
+            command.stdin(requests).stdout(speaking);
             drop(printing);
-            (Box::new(pipe::Receiver::from_owned_fd(frames.into())?), None)
+            None
         };
         let child = command.process_group(group.id()).kill_on_drop(true).spawn()?;
         drop(command);
@@ -82,6 +82,7 @@ impl Process {
         let output = Output::new(launch.show_output || launch.inspect, launch.config.clone());
         let link = Rc::new(Link::new(host, group, output, to_process, modules));
         let pid = child.id().unwrap_or_default();
+        let frames = pipe::Receiver::from_owned_fd(frames.into())?;
         let printed = pipe::Receiver::from_owned_fd(printed.into())?;
         let cap = launch.config.limits.memory_mib;
         let watcher = tokio::task::spawn_local(watch(link.clone(), child, frames, printed, cap));
@@ -112,9 +113,10 @@ impl Drop for Process {
 
 /// Queues what is to be written, so that a process that stops reading holds nobody up.
 fn writer(
-    mut sink: impl AsyncWrite + Unpin + 'static,
+    sink: io::PipeWriter,
     tasks: &mut JoinSet<()>,
-) -> mpsc::UnboundedSender<Vec<u8>> {
+) -> io::Result<mpsc::UnboundedSender<Vec<u8>>> {
+    let mut sink = pipe::Sender::from_owned_fd(sink.into())?;
     let (sender, mut lines) = mpsc::unbounded_channel::<Vec<u8>>();
     tasks.spawn_local(async move {
         while let Some(line) = lines.recv().await {
@@ -122,14 +124,14 @@ fn writer(
             let _ = sink.write_all(&line).await;
         }
     });
-    sender
+    Ok(sender)
 }
 
 /// Reads all that the process says, and then tells the link how it ended.
 async fn watch(
     link: Rc<Link>,
     mut child: Child,
-    frames: Reader,
+    frames: pipe::Receiver,
     printed: pipe::Receiver,
     cap: u32,
 ) {
@@ -164,7 +166,7 @@ async fn watch(
 }
 
 /// Ends with the output, and gives the start of a last line that was cut short.
-async fn read_frames(link: &Rc<Link>, frames: Reader) -> Option<String> {
+async fn read_frames(link: &Rc<Link>, frames: pipe::Receiver) -> Option<String> {
     let mut frames = BufReader::with_capacity(BUFFER_BYTES, frames);
     let mut line = Vec::new();
     while link.is_open() {

@@ -67,8 +67,8 @@ pub fn with_media_note(message: &Message) -> Message {
 
 /// The message with the image that its note stands for, if it has such a note.
 pub fn with_media(message: &Message) -> Message {
-    let has_note = message.value()["__openclaw"]["media"].is_array();
-    if !has_note || message.role() != Role::User || message.blocks_of("image").next().is_some() {
+    let has_note = || message.value()["__openclaw"]["media"].is_array();
+    if message.role() != Role::User || !has_note() || message.blocks_of("image").next().is_some() {
         return message.clone();
     }
     message.edited(|fields| fields["content"] = json!([text_block(&message.text()), image_block()]))
