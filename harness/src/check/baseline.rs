@@ -79,6 +79,10 @@ impl Baseline {
         &self.excuses
     }
 
+    pub fn covers(&self, finding: &Finding) -> bool {
+        self.excuses.iter().any(|excuse| excuse.covers(finding))
+    }
+
     /// The baseline that excuses this run's errors and warnings. An entry stays as it is unless its
     /// own scenario has cleared it, so a partial run loses nothing and a new release changes nothing.
     pub fn updated(&self, report: &Report) -> Self {
@@ -99,7 +103,7 @@ impl Baseline {
     /// Marks the findings that are excused, and lists the entries that are stale.
     pub fn apply(&self, report: &mut Report) {
         for finding in &mut report.findings {
-            finding.baselined = self.excuses.iter().any(|excuse| excuse.covers(finding));
+            finding.baselined = self.covers(finding);
         }
         let is_stale = |excuse: &&Excuse| {
             status(report, excuse) == Status::Passed

@@ -55,6 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     campaign.corpus = Some(Corpus::create(&args.files.corpus(&campaign.plan))?);
     campaign.kinds.retain(|kind| args.kinds.is_empty() || args.kinds.contains(kind));
     campaign.fail_fast = args.fail_fast;
+    campaign.baseline = output.baseline.clone();
     campaign.cases = args.cases.map_or(u64::MAX, NonZero::get);
     campaign.time = args.time.or(args.cases.map(|_| Duration::MAX)).unwrap_or(campaign.time);
     campaign.plan.setup.probes.take_if(|_| args.blind);

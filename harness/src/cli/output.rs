@@ -73,7 +73,7 @@ impl Reports {
 
 pub struct Prepared<'a> {
     reports: &'a Reports,
-    baseline: crate::check::Baseline,
+    pub baseline: crate::check::Baseline,
 }
 
 impl Prepared<'_> {

@@ -31,7 +31,7 @@ pub struct Config {
     pub engine: Option<String>,
     /// The plugin's options, as in `plugins.entries.<id>.config`.
     pub options: Map<String, Value>,
-    /// Environment variables for the plugin. It inherits none.
+    /// Environment variables for the plugin. Of yours it inherits only `PATH` and the like.
     pub env: BTreeMap<String, String>,
     pub intent: Intent,
     pub model: Model,

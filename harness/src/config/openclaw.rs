@@ -6,6 +6,8 @@ use crate::contract::js;
 
 /// Shorter strings are too likely to be ordinary words of a report.
 const MIN_SECRET_LENGTH: usize = 6;
+/// A shorter start of a secret is its kind, such as `sk-proj-`, which engines compare with.
+const TELLING_START: usize = 16;
 const SECRET_KEY_PARTS: [&str; 9] =
     ["key", "token", "secret", "password", "passphrase", "credential", "auth", "header", "env"];
 
@@ -56,6 +58,12 @@ impl OpenClaw {
         } else {
             None
         }
+    }
+
+    /// Whether the text holds a secret of the file, or the start of one that was too long for it.
+    pub fn is_revealed_by(&self, text: &str) -> bool {
+        let is_start = |secret: &str| text.len() >= TELLING_START && secret.starts_with(text);
+        self.secrets.iter().any(|secret| text.contains(secret) || is_start(secret))
     }
 
     /// The text with every secret of the file taken out.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::{Case, Kind};
 use crate::check::{Plan, Played, Stage};
 use crate::contract::HostId;
-use crate::engine::{Coverage, DriverError};
+use crate::engine::{Coverage, DriverError, Operands};
 use crate::scenario::Scenario;
 use crate::trace::{Answer, End, Trace};
 
@@ -62,7 +62,15 @@ impl Player {
         let (mut process, scenario) = (self.process_for(case).await?, case.named());
         let start = Instant::now();
         let played = process.stage.play(&self.plan, &scenario).await?;
-        let coverage = process.stage.host.coverage().await;
+        let mut coverage = process.stage.host.coverage().await;
+        // What the engine looks for goes into cases, and those are saved.
+        if let Some((coverage, file)) =
+            coverage.as_mut().zip(self.plan.setup.config.openclaw.as_ref())
+        {
+            let is_secret =
+                |pair: &Operands| pair.wanted.as_str().is_some_and(|it| file.is_revealed_by(it));
+            coverage.operands.retain(|pair| !is_secret(pair));
+        }
         process.note(scenario, &played.trace, start.elapsed());
         let stalled = has_stalled(&played.trace);
         if stalled {

@@ -94,5 +94,10 @@ fn pending(path: &Path) -> PathBuf {
 fn read(path: &Path) -> io::Result<String> {
     let snapshot = insta::Snapshot::from_file(path)
         .map_err(|cause| io::Error::other(format!("{}: {cause}", path.display())))?;
+    if let Some(other) = snapshot.metadata().expression().filter(|it| *it != EXPRESSION) {
+        let problem =
+            format!("{} holds {other:?}, and this ctxcheck reads {EXPRESSION:?}", path.display());
+        return Err(io::Error::other(problem));
+    }
     Ok(snapshot.as_text().map(ToString::to_string).unwrap_or_default())
 }

@@ -76,6 +76,32 @@ fn guidance_finds_what_blind_generation_misses_and_the_finding_replays() {
 }
 
 #[test]
+fn a_baselined_finding_does_not_end_a_search_that_fails_fast() {
+    let folder = engine(r#"if (params.messages?.length > 0) throw new Error("known");"#);
+    folder.ctxcheck("baseline . --host 2026.9 --scenario cache/quiet-session").exits(0);
+    let report =
+        folder.ctxcheck(&format!("{FUZZ} --target lifecycle --fail-fast --cases 300")).json();
+    assert_eq!(report["findings"][0]["baselined"], true);
+    assert_eq!(report["campaign"]["cases"], 300);
+}
+
+#[test]
+fn a_secret_that_the_engine_looks_for_is_not_copied_into_cases() {
+    let secret = "sk-0123456789abcdefghij";
+    let seek = |text| format!(r#"if (text.startsWith("{text}")) throw new Error("saw {text}");"#);
+    let folder = engine(&(seek(secret) + &seek("rare-words")));
+    let host = format!(
+        "{{ apiKey: '{secret}', plugins: {{ slots: {{ contextEngine: 'delegating' }} }} }}"
+    );
+    folder.write("openclaw.json", host);
+    let ran =
+        folder.ctxcheck(&format!("{FUZZ} --target lifecycle --cases 150 --config openclaw.json"));
+    ran.exits(1).says("saw rare-words");
+    let mut saved = folder.files().into_iter().filter(|file| file.starts_with(".ctxcheck"));
+    assert!(!saved.any(|file| folder.read(&file).contains(secret)));
+}
+
+#[test]
 fn the_search_goes_on_after_a_hang_and_an_exit() {
     let folder = engine(
         r#"if (text.startsWith("spin-now")) for (;;);

@@ -31,6 +31,14 @@ fn a_change_is_shown_and_waits_for_a_person() {
 }
 
 #[test]
+fn a_snapshot_of_a_newer_format_is_refused_and_kept() {
+    let folder = accepted();
+    folder.edit(FILE, "version 1", "version 2");
+    folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(2).says("version 2");
+    assert!(folder.read(FILE).contains("version 2"));
+}
+
+#[test]
 fn ci_writes_nothing() {
     let folder = Folder::with_plugin("forgetful");
     let files = folder.files();

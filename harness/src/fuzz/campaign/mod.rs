@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use self::ledger::Ledger;
 use super::{Corpus, Kind, Reach, Space};
-use crate::check::{self, Finding, Plan, Report, Share};
+use crate::check::{self, Baseline, Finding, Plan, Report, Share};
 use crate::engine::{DriverError, Probes};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -26,6 +26,8 @@ pub struct Campaign {
     pub cases: u64,
     /// Whether to stop at the first finding that fails the run.
     pub fail_fast: bool,
+    /// The findings that do not.
+    pub baseline: Baseline,
     pub corpus: Option<Corpus>,
     /// The libFuzzer program. Without it, every kept case is as likely to be mutated as any other.
     pub libfuzzer: Option<PathBuf>,
@@ -70,6 +72,7 @@ impl Campaign {
             time: Duration::from_secs(60),
             cases: u64::MAX,
             fail_fast: false,
+            baseline: Baseline::default(),
             corpus: None,
             libfuzzer: super::parents::installed(),
         }

@@ -67,7 +67,8 @@ pub async fn run(ledger: &Ledger<'_>, onlooker: &dyn Onlooker) -> Result<(), Dri
                 if finding.confirmed {
                     onlooker.found(&finding, suspect.seen_after);
                 }
-                if campaign.fail_fast && finding.confirmed && finding.level <= plan.fail_on {
+                let fails = finding.confirmed && finding.level <= plan.fail_on;
+                if campaign.fail_fast && fails && !campaign.baseline.covers(&finding) {
                     ledger.stop_search();
                 }
                 let stands = finding.confirmed || !suspect.cut_short;
