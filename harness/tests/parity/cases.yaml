@@ -106,6 +106,10 @@ overflow-delegated-in-small-session:
 overflow:
   hosts: *all
   steps: &overflow [turn: {}, turn: { fail: overflow }, turn: {}]
+overflow-by-guard:
+  hosts: ["2026.7"]
+  engine: { compact: noop }
+  steps: [window: 32000, turn: { tools: [{ times: 9, result: { tokens: 1900 } }] }]
 overflow-no-op:
   hosts: *all
   engine: { compact: noop }
@@ -278,6 +282,10 @@ result-no-content:
 result-reply-first:
   engine: { phases: [{ from: 2, assemble: assistantFirst }] }
   steps: *two
+result-reply-last:
+  hosts: ["2026.7"]
+  engine: { assemble: assistantLast }
+  steps: [turn: {}]
 result-addition-no-string:
   engine: { phases: [{ from: 2, assemble: badAddition }] }
   steps: *two

@@ -141,6 +141,11 @@ impl Run<'_> {
         if self.turn.spec.image && !self.profile.stores_images {
             message = with_media_note(&message);
         }
+        if let Some(first) = self.admitted.filter(|_| self.profile.repeats_keep_their_time) {
+            let transcript = self.scope.session.transcript.borrow();
+            let time = &transcript.entries()[first].message.value()["timestamp"];
+            message = message.edited(|fields| fields["timestamp"] = time.clone());
+        }
         self.admitted = Some(self.scope.session.append(message.clone())?);
         Ok(message)
     }

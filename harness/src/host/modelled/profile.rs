@@ -26,6 +26,10 @@ pub struct Profile {
     /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
     pub addition_leads: bool,
     pub retry: Retry,
+    /// Whether a user's message that a retry adds again has the time of the first.
+    pub repeats_keep_their_time: bool,
+    /// Whether the host takes a request that looks too long for an overflow, and never sends it.
+    pub guards_requests: bool,
 
     /// The size of the host's own system prompt, and what a chat channel adds to it.
     pub system_tokens: u64,
@@ -251,6 +255,8 @@ const V2026_9: Profile = Profile {
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: true, reset_has_transcript: true },
     loop_assemble: LoopAssemble::Owner,
     addition_leads: false,
+    repeats_keep_their_time: false,
+    guards_requests: false,
     retry: Retry::Continues,
     system_tokens: 3_630,
     chat_tokens: 550,
@@ -299,6 +305,8 @@ const V2026_7: Profile = Profile {
     has_durable_turns: false,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: true },
     retry: Retry::Repeats,
+    repeats_keep_their_time: true,
+    guards_requests: true,
     system_tokens: 3_553,
     chat_tokens: 187,
     reserve: Reserve::UpToAllButAMinimum,
@@ -324,6 +332,8 @@ const V2026_3: Profile = Profile {
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: false },
     loop_assemble: LoopAssemble::NoOne,
     addition_leads: true,
+    repeats_keep_their_time: false,
+    guards_requests: false,
     system_tokens: 2_970,
     reserve: Reserve::NotInBudget,
     usage_trigger: UsageTrigger::Never,

@@ -10,6 +10,8 @@ use crate::contract::{Message, Role, Runtime};
 use crate::host::model::{Load, Move};
 use crate::trace::{Kind, Notice, Request};
 
+const IMAGE_CHARS: usize = 8_000;
+
 impl<'a> Run<'a> {
     /// Gives the model's move, and the size that it reports for the request.
     pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
@@ -20,7 +22,11 @@ impl<'a> Run<'a> {
             gateway.recorder.notice(&self.scope, Notice::Pruned);
         }
         messages.extend(self.runtime_context.clone());
-        if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages)) {
+        // Some providers refuse a request that ends with the assistant.
+        while messages.pop_if(|last| last.role() == Role::Assistant).is_some() {}
+        if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
+            || self.profile.guards_requests && is_embedded && looks_too_long(assembly, window)
+        {
             return (Move::Overflow { injected: false }, u64::from(window) + 1);
         }
 
@@ -63,6 +69,18 @@ fn for_model(message: &Message) -> Option<Message> {
     Some(Message::new(
         json!({ "role": "user", "content": content, "timestamp": message.value()["timestamp"] }),
     ))
+}
+
+/// The host's guard counts four characters as a token, or two in a tool's result, which it first
+/// cuts to half as many characters as the window has tokens. It allows nine tenths of the window.
+fn looks_too_long(messages: &[Message], window: u32) -> bool {
+    let window = window as usize;
+    let weigh = |message: &Message| {
+        let text: usize = message.texts().iter().map(|text| text.encode_utf16().count()).sum();
+        let characters = text + message.image_count() * IMAGE_CHARS;
+        if message.role() == Role::ToolResult { window.min(characters * 2) } else { characters }
+    };
+    messages.iter().map(weigh).sum::<usize>() > window * 4 * 9 / 10
 }
 
 fn reads_the_same(one: &[Message], other: &[Message]) -> bool {

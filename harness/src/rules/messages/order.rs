@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use crate::contract::Release;
 use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
 
@@ -10,14 +11,14 @@ pub static RULE: Rule = Rule {
     harm: "The provider refuses the request, or the model takes an old message for the newest.",
     help: "Cut the history at a user message, keep what remains in its order, and add nothing \
         after the newest message.",
-    reason: "Gemini refuses a request that opens with a tool call, and Anthropic one that ends \
-        with the assistant. The host does not repair either after `assemble`.",
+    reason: "Gemini refuses a request that opens with a tool call, and the host does not repair \
+        that. Anthropic refuses one that ends with the assistant, so the host cuts such a message off.",
     wrong: "const kept = messages.slice(-20).filter(isPaired);",
     right: "const kept = turnsOf(messages).slice(-5).flat();",
     not_flagged: &[
         "An assembly that ends with an assistant message, where the host appends the prompt.",
         "Two user messages in a row, and a summary in a user message.",
-        "Dialogue that is merely out of order is a warning.",
+        "A last assistant message, and dialogue that is merely out of order, are warnings.",
     ],
     required: false,
     check,
@@ -38,15 +39,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "the request opens with a tool call, with no user message before it",
             );
         }
-        if ends_with_assistant(request)
-            && ends_with_assistant(assembly.output)
-            && !ends_with_assistant(assembly.input)
-        {
-            ruling.flag(
-                assembly.index,
-                "ends-with-assistant",
-                "the request ends with an assistant message",
-            );
+        // Only in the tool loop of the older hosts does nothing follow the assembly.
+        let ends_request = !assembly.opens_attempt && case.trace.host.release() < Release::V2026_9;
+        if ends_request && ends_with_reply(assembly.output) && !ends_with_reply(assembly.input) {
+            let message = "the context ends with an assistant message, which the host cuts off \
+                or the model goes on from";
+            ruling.flag(assembly.index, "ends-with-assistant", message).at_level(Level::Warning);
         }
         let (given, shown) = (assembly.given(), assembly.shown());
         let places: HashMap<_, _> = given.spoken.iter().zip(0..).collect();
@@ -69,8 +67,10 @@ fn opens_with_call(messages: &[Message]) -> bool {
     messages.first().is_some_and(|message| message.tool_calls().next().is_some())
 }
 
-fn ends_with_assistant(messages: &[Message]) -> bool {
-    messages.last().is_some_and(|message| message.role() == Role::Assistant)
+/// The host answers a last tool call itself, and drops a failed reply.
+fn ends_with_reply(messages: &[Message]) -> bool {
+    let is_plain = |last: &Message| !last.is_failed_reply() && last.tool_calls().next().is_none();
+    messages.last().is_some_and(|last| last.role() == Role::Assistant && is_plain(last))
 }
 
 /// The parts of one round of tool calls have no order among themselves.

@@ -43,6 +43,7 @@ export const assemblies = {
   bareAssistant: () => of(ask(), { role: "assistant", content: text("probe reply") }),
   noContent: () => of({ role: "user" }, { role: "assistant" }),
   assistantFirst: () => of(reply(), reply(), ask(), ask()),
+  assistantLast: ({ messages }) => of(...messages, reply()),
   echoPrompt: ({ messages, prompt }) => of(...messages, user(prompt)),
   badAddition: ({ messages }) => ({ ...of(...messages), systemPromptAddition: 42 }),
   over: () => of(user("over ".repeat(60_000)), reply()),
