@@ -4,6 +4,7 @@ import { describe } from "./errors.mjs";
 import { checkLoop, resetLoop } from "./guard/loop.mjs";
 import { callback, now, settings, task, unsupplied } from "./host.mjs";
 import { Exchange, Holdings, Store, isUnchanged } from "./messages.mjs";
+import { METHODS } from "./methods.mjs";
 import { registry, runHook, runTool } from "./plugin/registry.mjs";
 import { forgetSessions, noteSession } from "./plugin/sessions.mjs";
 import { Encoder, TooLarge, copy, decode } from "./values.mjs";
@@ -17,19 +18,6 @@ const CALLBACKS = [
   "transcript.read",
   "transcript.delta",
   "transcript.rewrite",
-];
-const METHODS = [
-  "bootstrap",
-  "maintain",
-  "ingest",
-  "ingestBatch",
-  "afterTurn",
-  "commitTurn",
-  "assemble",
-  "compact",
-  "prepareSubagentSpawn",
-  "onSubagentEnded",
-  "dispose",
 ];
 const INFO = [
   "id",

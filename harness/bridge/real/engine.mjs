@@ -1,23 +1,10 @@
 // Stands between the host and each engine instance.
 
+import { METHODS } from "../methods.mjs";
 import { plan } from "./plan.mjs";
 import { recordCall, recordCallback } from "./record.mjs";
 
 /** @typedef {Record<string, any>} Engine */
-
-const METHODS = [
-  "bootstrap",
-  "maintain",
-  "ingest",
-  "ingestBatch",
-  "afterTurn",
-  "commitTurn",
-  "assemble",
-  "compact",
-  "prepareSubagentSpawn",
-  "onSubagentEnded",
-  "dispose",
-];
 
 /** Serves an unseen turn. It is not durable, so a host that asks for that uses its own instead. */
 const STAND_IN = {

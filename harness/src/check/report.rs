@@ -70,8 +70,20 @@ pub enum Outcome {
     Failed,
     /// It was skipped, or this host cannot take one of its steps, for this reason.
     NotExercised(String),
-    /// It broke off through no fault of the engine, for this reason.
+    /// It broke off or was cut short, for this reason.
     Incomplete(String),
+}
+
+impl Outcome {
+    /// Of several plays under one name, the weightiest stands.
+    pub(super) fn weight(&self) -> u8 {
+        match self {
+            Self::NotExercised(_) => 0,
+            Self::Passed => 1,
+            Self::Failed => 2,
+            Self::Incomplete(_) => 3,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -138,9 +150,11 @@ impl Report {
         let any_ran =
             outcomes().any(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
         let any_broke_off = outcomes().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
+        // The scenarios after it were skipped, though the plugin loads at another try.
+        let load_was_flaky = self.findings.iter().any(|it| it.rule.is_fatal() && !it.confirmed);
         if self.findings.iter().any(|finding| self.fails(finding)) || !self.stale.is_empty() {
             Verdict::Fail
-        } else if self.interrupted || any_broke_off || !any_ran {
+        } else if self.interrupted || any_broke_off || load_was_flaky || !any_ran {
             Verdict::Incomplete
         } else {
             Verdict::Pass

@@ -5,15 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::{Outcome, Plan, ScenarioResult};
 use crate::config::Level;
-use crate::contract::{HostId, Method};
+use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::host::{self, Host};
 use crate::rules::{self, Rule, RuleStatus, Status, Violation};
 use crate::scenario::Scenario;
-use crate::trace::{End, Event, Incident, Kind, Trace};
-
-/// The calls that an engine gets even when the host turns it down.
-const IDLE: [Method; 3] = [Method::Factory, Method::Dispose, Method::Hook];
+use crate::trace::{Answer, End, Event, Incident, Kind, Trace};
 
 pub struct Stage {
     pub host: Box<dyn Host>,
@@ -81,16 +78,16 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     let outcome = match &trace.end {
         End::Unsupported(why) => Outcome::NotExercised(why.clone()),
         End::Incomplete(why) => Outcome::Incomplete(why.clone()),
-        _ if judgement.violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
-        End::EngineLost => Outcome::Incomplete("the engine hung, or its process ended".into()),
         End::Overran => Outcome::Incomplete(
             "the engine was too slow for `limits.scenario-seconds`, so later steps were left out"
                 .into(),
         ),
+        _ if judgement.violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
+        End::EngineLost => Outcome::Incomplete("the engine hung, or its process ended".into()),
         End::Complete if trace.loaded.refusal.is_some() => {
             Outcome::Incomplete("the plugin does not load".into())
         }
-        End::Complete if trace.calls().all(|(_, call)| IDLE.contains(&call.method)) => {
+        End::Complete if !trace.used_engine() => {
             Outcome::NotExercised("the host never used the engine".into())
         }
         End::Complete => Outcome::Passed,
@@ -120,6 +117,15 @@ impl Played {
         let is_cut_short = self.trace.end == End::EngineLost || self.trace.loaded.refusal.is_some();
         // On a real host, the time includes the gateway's start.
         let is_timed = plan.setup.real_host.is_none();
-        is_cut_short && is_timed && self.result.elapsed >= plan.setup.config.limits.deadline()
+        let is_late = self.result.elapsed >= plan.setup.config.limits.deadline();
+        is_cut_short && is_timed && is_late && !self.died_in_a_call()
+    }
+
+    /// Whether the process ended by itself, and not because a call or the wait between two ran out.
+    fn died_in_a_call(&self) -> bool {
+        let answers = || self.trace.calls().map(|(_, call)| &call.answer);
+        answers().any(|answer| matches!(answer, Answer::Lost(_)))
+            && !answers().any(|answer| matches!(answer, Answer::Stalled(_)))
+            && !self.trace.incidents().any(|(_, it)| matches!(it, Incident::Exited { .. }))
     }
 }

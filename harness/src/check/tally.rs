@@ -36,7 +36,7 @@ impl Tally {
             self.seen.entry(breach).or_default().insert(place.clone());
         }
         let known = self.scenarios.entry(place).or_insert_with(|| result.clone());
-        if known.outcome == Outcome::Passed && result.outcome != Outcome::Passed {
+        if result.outcome.weight() > known.outcome.weight() {
             known.clone_from(result);
         }
         for new in &played.statuses {

@@ -42,11 +42,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     }
     let mut plan = common.plan()?;
-    plan.groups = vec![vec![scenario]];
+    plan.groups = vec![scenario.with_forerunners()];
     if let Some(saved) = saved {
-        let rule = find_rule(&saved.rule).map_err(Failure::Usage)?;
-        plan.rules = vec![rule];
-        plan.groups[0].splice(..0, saved.after);
+        plan.rules = vec![find_rule(&saved.rule).map_err(Failure::Usage)?];
     }
     plan.origin.findings = None;
     plan.setup.inspect = args.inspect;

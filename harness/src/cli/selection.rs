@@ -28,7 +28,12 @@ pub struct Selection {
 
 impl Selection {
     pub fn narrow(&self, mut plan: Plan) -> Result<Plan, Failure> {
-        plan.groups = check::groups(self.choose_scenarios()?);
+        let needs_others =
+            |it: &Scenario| it.finding.as_ref().is_some_and(|it| !it.after.is_empty());
+        let (apart, together): (Vec<_>, _) =
+            self.choose_scenarios()?.into_iter().partition(needs_others);
+        plan.groups = check::groups(together);
+        plan.groups.extend(apart.into_iter().map(Scenario::with_forerunners));
         let mut chosen = Vec::new();
         for id in &self.rules {
             let family = crate::rules::all().filter(|rule| rule.family().eq_ignore_ascii_case(id));
@@ -108,7 +113,7 @@ fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failur
     } else if path.is_dir() {
         read_folder(path)
     } else if path.exists() {
-        Ok(with_forerunners(Scenario::read(path)?))
+        Ok(vec![Scenario::read(path)?])
     } else {
         let mut names: Vec<&str> = builtin.iter().filter_map(Scenario::suite).collect();
         names.dedup();
@@ -125,19 +130,11 @@ fn read_folder(folder: &Path) -> Result<Vec<Scenario>, Failure> {
         let path = entry.map_err(|cause| Failure::Usage(cause.to_string()))?.into_path();
         let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
         if ending == "yaml" || ending == "yml" {
-            scenarios.extend(with_forerunners(Scenario::read(&path)?));
+            scenarios.push(Scenario::read(&path)?);
         }
     }
     if scenarios.is_empty() {
         return Err(Failure::Usage(format!("the folder {} holds no .yaml file", folder.display())));
     }
     Ok(scenarios)
-}
-
-/// A saved finding may need other scenarios to run first in its process.
-fn with_forerunners(scenario: Scenario) -> Vec<Scenario> {
-    let earlier = scenario.finding.iter().flat_map(|finding| finding.after.clone());
-    let mut all: Vec<Scenario> = earlier.collect();
-    all.push(scenario);
-    all
 }

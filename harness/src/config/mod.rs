@@ -198,6 +198,11 @@ impl Config {
         Ok(config)
     }
 
+    /// The engine id that the user put in the slot, if they did.
+    pub fn named_slot(&self) -> Option<&str> {
+        self.openclaw.as_ref().map(OpenClaw::slot).or(self.engine.as_deref())
+    }
+
     /// The text without the secrets of `openclaw.json`.
     pub fn redact(&self, text: &str) -> String {
         self.openclaw.as_ref().map_or_else(|| text.into(), |file| file.redact(text))

@@ -58,8 +58,7 @@ impl Launch {
     /// The `openclaw.json` of the gateway that we stand in for.
     pub(super) fn host_config(&self) -> Value {
         let id = self.target.name();
-        let named = self.config.openclaw.as_ref().map(|host| host.slot());
-        let slot = self.config.engine.as_deref().or(named).unwrap_or(id);
+        let slot = self.config.named_slot().unwrap_or(id);
         let model = json!({
             "id": "m", "name": "m", "reasoning": false, "input": ["text"],
             "contextWindow": 64_000, "maxTokens": 4_096,

@@ -3,6 +3,7 @@
 mod builtin;
 mod file;
 mod filler;
+pub mod keys;
 pub mod limits;
 pub mod script;
 mod step;
@@ -85,6 +86,12 @@ pub struct Provenance {
 }
 
 impl Scenario {
+    /// What one process must play for a saved finding to show.
+    pub fn with_forerunners(self) -> Vec<Self> {
+        let earlier = self.finding.as_ref().map(|finding| finding.after.clone());
+        earlier.into_iter().flatten().chain([self]).collect()
+    }
+
     /// The part of its name before the slash.
     pub fn suite(&self) -> Option<&str> {
         self.name.split_once('/').map(|(suite, _)| suite)

@@ -154,6 +154,12 @@ impl Trace {
         })
     }
 
+    /// Whether the engine got any call beyond those that it gets even when the host turns it down.
+    pub fn used_engine(&self) -> bool {
+        let idle = [Method::Factory, Method::Dispose, Method::Hook];
+        self.calls().any(|(_, call)| !idle.contains(&call.method))
+    }
+
     pub fn requests(&self) -> impl Iterator<Item = (&Event, &Request)> {
         self.events.iter().filter_map(|event| match &event.kind {
             Kind::Request(request) => Some((event, request)),

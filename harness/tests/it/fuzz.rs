@@ -81,7 +81,7 @@ fn a_baselined_finding_does_not_end_a_search_that_fails_fast() {
     folder.ctxcheck("baseline . --host 2026.9 --scenario cache/quiet-session").exits(0);
     let report =
         folder.ctxcheck(&format!("{FUZZ} --target lifecycle --fail-fast --cases 300")).json();
-    assert_eq!(report["findings"][0]["baselined"], true);
+    assert!(report["findings"].as_array().unwrap().iter().any(|it| it["baselined"] == true));
     assert_eq!(report["campaign"]["cases"], 300);
 }
 

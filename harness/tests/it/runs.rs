@@ -86,6 +86,7 @@ fn a_fault_that_needs_earlier_scenarios_is_saved_with_them() {
     let report = run(&folder, "--suite turns.yaml --suite more.yaml").exits(1).json();
     assert_eq!(findings(&report)[0]["scenario"], "more");
     replay(&folder, &findings(&report)[0]).exits(1).says("one session only");
+    run(&folder, "--suite .ctxcheck/findings").exits(1).says("one session only");
 }
 
 #[test]
@@ -100,6 +101,29 @@ fn a_fault_that_does_not_repeat_is_shown_and_fails_nothing() {
     let report = run(&folder, "--suite turns.yaml").exits(0).json();
     let thrown = findings(&report).iter().find(|finding| finding["rule"] == "lifecycle/throws");
     assert_eq!(thrown.unwrap()["confirmed"], false);
+}
+
+#[test]
+fn a_load_that_fails_only_once_is_no_pass() {
+    let folder = assembling("");
+    let mark = format!("{:?}", folder.path("mark"));
+    let once =
+        format!("if (!fs.existsSync({mark})) {{ fs.writeFileSync({mark}, ''); process.exit(); }}");
+    folder.edit("index.js", "import {", &format!("import fs from 'node:fs';\n{once}\nimport {{"));
+    run(&folder, "--suite turns.yaml").exits(3);
+}
+
+#[test]
+fn an_exit_late_in_a_scenario_is_not_taken_for_another_hang() {
+    let folder = assembling(
+        "if (tokenBudget > 1e5) await new Promise(() => {});
+        await new Promise((done) => setTimeout(done, 400));
+        if (messages.length >= 8) process.exit(9);",
+    );
+    folder.write("ctxcheck.toml", "[limits]\ndeadline-seconds = 2\n");
+    folder.write("hang.yaml", "window: 200000\nsteps: [turn: {}]");
+    folder.write("turns.yaml", "steps: [turn: { times: 5 }]");
+    run(&folder, "--suite hang.yaml --suite turns.yaml").exits(1).says("exited with code 9");
 }
 
 #[test]
@@ -123,6 +147,7 @@ fn a_scenario_that_overruns_is_cut_short_and_judged_and_is_never_a_pass() {
     folder.edit("index.js", "{ messages, estimatedTokens: 0 }", "{ messages }");
     let report = run(&folder, "--suite turns.yaml").json();
     assert_eq!(findings(&report)[0]["rule"], "budget/estimate-missing");
+    assert_eq!(report["scenarios"][0]["outcome"], "incomplete");
 }
 
 #[test]

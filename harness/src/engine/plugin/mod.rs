@@ -6,7 +6,7 @@ pub(super) mod builtin;
 mod entry;
 pub mod manifest;
 mod options;
-mod range;
+pub(crate) mod range;
 pub(super) mod release;
 pub(super) mod transform;
 

@@ -77,6 +77,7 @@ mod tests {
             ("2026.3", Some(true)),
             ("2026.3.7 || 2026.7.1", Some(true)),
             ("2026.3.7 - 2026.6.1", Some(false)),
+            (">=2026.3.7 <2026.5 || >=2026.8.1", Some(false)),
             ("workspace:*", None),
         ] {
             assert_eq!(holds(range, "2026.7.1"), expected, "{range}");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::ledger::{Discovery, Ledger};
-use crate::contract::{HostId, Method};
+use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::fuzz::features::{self, Feature};
 use crate::fuzz::parents::{PROGRAM, Parents};
@@ -93,8 +93,7 @@ impl<'a> Job<'a> {
 
     fn watch_for_idleness(&mut self, trace: &Trace) {
         let idle = self.idle_cases.entry(trace.host).or_default();
-        let has_worked = trace.calls().any(|(_, call)| call.method != Method::Factory);
-        *idle = if has_worked && matches!(trace.end, End::Complete | End::EngineLost) {
+        *idle = if trace.used_engine() && matches!(trace.end, End::Complete | End::EngineLost) {
             0
         } else {
             *idle + 1

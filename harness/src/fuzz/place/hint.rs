@@ -12,6 +12,7 @@ use crate::contract::{Marker, Method, js};
 use crate::engine::Operands;
 use crate::fuzz::Dice;
 use crate::fuzz::generate::params;
+use crate::scenario::keys::split_name;
 use crate::scenario::{Scenario, Step};
 use crate::trace::Trace;
 
@@ -168,8 +169,7 @@ fn fields(seen: &str, nonce: &str, scenario: &Scenario, trace: &Trace) -> Vec<Fi
     let calls = || script.turns.iter().flat_map(|turn| &turn.rounds).flat_map(|round| &round.calls);
     let said = script.turns.iter().flat_map(|turn| [&turn.user, &turn.reply]);
     let mut said = said.chain(calls().flat_map(|call| [&call.input, &call.result]));
-    let agents =
-        script.turns.iter().map(|turn| turn.session.split_once('/').map_or("main", |name| name.0));
+    let agents = script.turns.iter().map(|turn| split_name(&turn.session).0);
     let models = trace.calls().find_map(|(_, call)| call.params.value["model"].as_str());
     let is_instructed = |step: &Step| matches!(step, Step::Compact(it) if it.instructions.as_deref().is_some_and(holds));
     let sources = [

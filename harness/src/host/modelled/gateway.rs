@@ -15,7 +15,7 @@ use super::session::Session;
 use super::{Flow, Process};
 use crate::contract::Runtime;
 use crate::engine::DriverError;
-use crate::host::keys;
+use crate::scenario::keys;
 use crate::scenario::script::Script;
 use crate::scenario::{DEFAULT_WINDOW, Scenario, SummariserMode};
 use crate::trace::{End, Incident, Kind, Loaded, Trace};
@@ -116,8 +116,7 @@ impl Gateway {
 
     /// The engine id that the configuration names, or else the one that an install would name.
     pub fn slot(&self) -> String {
-        let (config, loaded) = (&self.process.setup.config, self.loaded());
-        let named = config.openclaw.as_ref().map(|file| file.slot()).or(config.engine.as_deref());
+        let (named, loaded) = (self.process.setup.config.named_slot(), self.loaded());
         let other = loaded.engines.first().filter(|_| !loaded.engines.contains(&loaded.plugin_id));
         named.unwrap_or(other.unwrap_or(&loaded.plugin_id)).into()
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::contract::HostId;
 use crate::engine::DriverError;
+use crate::engine::plugin::range::holds;
 
 /// Where the package may be, from the folder that the user names.
 const PLACES: [&str; 4] = ["", "node_modules/openclaw", "lib/node_modules/openclaw", "openclaw"];
@@ -72,7 +73,7 @@ impl Install {
             .unwrap_or_default();
         let found = said.trim().split_once(' ');
         let is_unmet =
-            |range: &&str| found.is_none_or(|(version, _)| !admits(range, parse(version)));
+            |range: &&str| found.is_none_or(|(version, _)| holds(range, version) == Some(false));
         match ([self.node_range.as_str(), RECORDER_NEEDS].into_iter().find(is_unmet), found) {
             (None, Some((_, path))) => Ok(path.into()),
             (range, _) => Err(DriverError::Setup(format!(
@@ -97,29 +98,4 @@ fn read_package(folder: &Path) -> Option<(PathBuf, Value)> {
 fn parse(text: &str) -> Version {
     let mut numbers = text.split(['.', '-']).map(|part| part.parse().unwrap_or_default());
     [(); 3].map(|()| numbers.next().unwrap_or_default())
-}
-
-/// Reads the only comparisons that OpenClaw's ranges have.
-fn admits(range: &str, version: Version) -> bool {
-    range.split("||").any(|choice| {
-        choice.split_whitespace().all(|bound| {
-            match (bound.strip_prefix(">="), bound.strip_prefix('<')) {
-                (Some(lowest), _) => version >= parse(lowest),
-                (_, Some(limit)) => version < parse(limit),
-                _ => true,
-            }
-        })
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_range_with_a_gap_refuses_what_is_in_the_gap() {
-        let versions = ["20.19.0", "24.9.0", "24.16.0", "25.2.0", "26.1.0"];
-        let admitted = versions.map(|version| admits(">=24.16.0 <25 || >=26.1.0", parse(version)));
-        assert_eq!(admitted, [false, false, true, false, true]);
-    }
 }

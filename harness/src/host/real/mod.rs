@@ -86,7 +86,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
     }
     Ok(Box::new(RealHost {
         gateway: None,
-        slot: start::named_slot(&setup.config).unwrap_or(setup.target.name()).into(),
+        slot: setup.config.named_slot().unwrap_or(setup.target.name()).into(),
         setup: setup.clone(),
         install,
         node,

@@ -19,6 +19,8 @@ use crate::trace::{Answer, Callback, End, Incident, Kind, Notice};
 const GATEWAY_ALLOWANCE: Duration = Duration::from_secs(20);
 /// How long the gateway may do nothing while we wait for it.
 pub const SILENCE: Duration = Duration::from_secs(180);
+/// How many times over a wait may be prolonged by what keeps happening.
+const MOST_PATIENCES: u32 = 10;
 /// How long we wait for something that may never come, such as a `dispose`.
 pub const LINGER: Duration = Duration::from_secs(3);
 /// How long a silent summariser stays silent once the host has aborted the call.
@@ -98,17 +100,22 @@ impl<'a> Stage<'a> {
         )))
     }
 
-    /// Waits until `is_done`, or until nothing has happened for `patience`.
+    /// Waits until `is_done`, or until nothing has happened for `patience`. A plugin that polls is
+    /// never quiet, so a multiple of that ends the wait too.
     pub async fn linger(
         &mut self,
         patience: Duration,
         is_done: impl Fn(&Self) -> bool,
     ) -> Played<bool> {
-        let mut last = (self.journal.activity, Instant::now());
+        let began = Instant::now();
+        let mut last = (self.journal.activity, began);
         while !is_done(self) {
+            let is_endless = began.elapsed() >= patience * MOST_PATIENCES
+                && self.journal.waiting_since().is_none();
             if last.0 != self.journal.activity || self.journal.waiting_since().is_some() {
                 last = (self.journal.activity, Instant::now());
-            } else if last.1.elapsed() >= patience && !self.host.setup.inspect {
+            }
+            if (is_endless || last.1.elapsed() >= patience) && !self.host.setup.inspect {
                 return Ok(false);
             }
             self.hear().await?;
@@ -118,7 +125,7 @@ impl<'a> Stage<'a> {
 
     /// Waits until the gateway and the plugin have done all that the step set off.
     pub async fn settle(&mut self) -> Played {
-        loop {
+        for round in 1.. {
             self.wait("a call", |stage| !stage.journal.has_open_calls()).await?;
             let is_tidy =
                 |stage: &Self| stage.journal.undisposed.is_empty() && !stage.host.backend.is_busy();
@@ -126,10 +133,12 @@ impl<'a> Stage<'a> {
             self.journal.undisposed.clear();
             let before = self.journal.activity;
             self.command("idle", Value::Null).await?;
-            if self.journal.activity == before && !self.journal.has_open_calls() {
-                return Ok(());
+            let is_quiet = self.journal.activity == before || round >= MOST_PATIENCES;
+            if is_quiet && !self.journal.has_open_calls() {
+                break;
             }
         }
+        Ok(())
     }
 
     /// Deals with the next thing that happens, or returns after a short while.

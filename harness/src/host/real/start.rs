@@ -15,7 +15,6 @@ use super::gateway::Gateway;
 use super::link::Report;
 use super::process::{Launch, Process};
 use super::settings::Settings;
-use crate::config::Config;
 use crate::engine::DriverError;
 use crate::engine::child::node::unpack_bridge;
 use crate::engine::plugin::manifest::{MANIFEST, Manifest};
@@ -32,17 +31,12 @@ pub fn cannot(what: &str) -> impl Fn(io::Error) -> DriverError {
     move |cause| DriverError::Setup(format!("cannot {what}: {cause}"))
 }
 
-/// The engine id that the user put in the slot, if they did.
-pub fn named_slot(config: &Config) -> Option<&str> {
-    config.openclaw.as_ref().map(|host| host.slot()).or(config.engine.as_deref())
-}
-
 impl RealHost {
     /// Leaves either a gateway, or the refusal of the plugin.
     pub async fn start(&mut self) -> Result<(), DriverError> {
         self.start_once().await?;
         let engines = &self.loaded.engines;
-        if named_slot(&self.setup.config).is_none()
+        if self.setup.config.named_slot().is_none()
             && !engines.is_empty()
             && !engines.contains(&self.slot)
         {

@@ -25,7 +25,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return;
     }
     ruling.exercised();
-    if loaded.engines.is_empty() && !case.engine_ran() {
+    if loaded.engines.is_empty() && !case.trace.used_engine() {
         let message = match loaded.hooks.as_slice() {
             [] => "the plugin loads, but never calls api.registerContextEngine".into(),
             hooks => format!(

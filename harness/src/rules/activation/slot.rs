@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let (loaded, file) = (&case.trace.loaded, case.config.openclaw.as_ref());
-    let Some(slot) = file.map(|file| file.slot()).or(case.config.engine.as_deref()) else {
+    let Some(slot) = case.config.named_slot() else {
         return ruling.not_applicable("no openclaw.json was given");
     };
     if let Some(setting) = file.and_then(|file| file.disabled_by(&loaded.plugin_id)) {

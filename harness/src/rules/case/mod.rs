@@ -25,7 +25,7 @@ use super::{Ruling, Violation};
 use crate::config::{Config, Intent};
 use crate::contract::{Instance, Marker, Message, Method, Release};
 use crate::scenario::script::{Action, Script, ScriptedTurn};
-use crate::scenario::{RawCall, Step};
+use crate::scenario::{RawCall, Step, keys};
 use crate::trace::{Call, Event, Incident, Kind, Notice, Trace};
 
 pub struct Case<'a> {
@@ -144,7 +144,7 @@ impl<'a> Case<'a> {
     pub fn exercise_if_watched(&self, ruling: &mut Ruling) {
         if self.trace.loaded.kinds.is_none() {
             ruling.needs("this is watched only in a Node plugin");
-        } else if self.engine_ran() {
+        } else if self.trace.used_engine() {
             ruling.exercised();
         }
     }
@@ -179,11 +179,6 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// Whether the engine got any call beyond its making.
-    pub fn engine_ran(&self) -> bool {
-        self.all_calls().any(|placed| !matches!(placed.call.method, Method::Factory | Method::Hook))
-    }
-
     /// The first turn that holds a marked text.
     pub fn turn_of(&self, marker: Marker) -> Option<&'a ScriptedTurn> {
         Some(&self.script.turns[*self.script.block(marker)?.turns.first()?])
@@ -191,8 +186,7 @@ impl<'a> Case<'a> {
 
     /// Whether the author says that the engine does not keep this session.
     pub fn is_excluded(&self, session: &str) -> bool {
-        let (agent, name) = session.split_once('/').unwrap_or(("main", session));
-        let key = format!("agent:{agent}:{name}:");
+        let key = keys::session_key(session, self.script.nonce);
         self.intent.excludes_keys.iter().any(|part| key.contains(&part.to_lowercase()))
     }
 

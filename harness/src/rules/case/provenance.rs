@@ -7,6 +7,7 @@ use crate::backend::SUMMARY_WORD;
 use crate::config::Level;
 use crate::contract::{Marker, Message};
 use crate::scenario::ContextMode;
+use crate::scenario::keys::split_name;
 use crate::scenario::script::{ScriptedTurn, TurnKind};
 use crate::trace::Kind;
 
@@ -55,7 +56,7 @@ impl<'a> Case<'a> {
 
     fn relate(&self, said: &ScriptedTurn, turn: &ScriptedTurn) -> Relation {
         fn agent(turn: &ScriptedTurn) -> &str {
-            turn.session.split_once('/').map_or("main", |(agent, _)| agent)
+            split_name(&turn.session).0
         }
         let parent_of = |child: &ScriptedTurn| match child.kind {
             TurnKind::Child { parent } => Some(&self.script.turns[parent]),

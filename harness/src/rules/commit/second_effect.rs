@@ -31,7 +31,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         for assembly in case.assemblies.iter().filter(|assembly| assembly.index > retry.index) {
             let repeated = assembly.repeated();
             let Some(marker) = repeated.iter().find(|marker| commit.holds(**marker)) else {
-                ruling.exercised();
+                if assembly.shown().spoken.iter().any(|marker| commit.holds(*marker)) {
+                    ruling.exercised();
+                }
                 continue;
             };
             if case.retries_explain(assembly, &repeated)

@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.engine_ran() {
+    if case.trace.used_engine() {
         ruling.exercised();
     }
     // After a missed deadline, we ended the process ourselves.

@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.engine_ran() {
+    if case.trace.used_engine() {
         ruling.exercised();
     }
     if let Some((index, _)) = case.incidents().find(|(_, incident)| **incident == Incident::Flooded)

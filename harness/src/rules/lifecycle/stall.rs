@@ -26,7 +26,7 @@ try { await write(turn); } finally { lock.release(); }",
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.engine_ran() {
+    if case.trace.used_engine() {
         ruling.exercised();
     }
     let stalled = case.all_calls().find_map(|placed| match placed.call.answer {
