@@ -47,12 +47,16 @@ def seconds(commands: list[list[str]], folder: Path) -> list[float]:
     return [median(taken) for taken in times]
 
 
+def megabytes_of(pid: int | str, field: str) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+
+
 def peak_megabytes(command: list[str], folder: Path) -> tuple[float, float]:
     """The highest resident memory of the process itself, and of its largest child."""
 
     def peak(pid: int | str) -> float:
-        status = Path(f"/proc/{pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        return megabytes_of(pid, "VmHWM")
 
     process, own, child = start(command, folder), 0.0, 0.0
     while process.poll() is None:
@@ -121,8 +125,19 @@ def jobs(folder: Path) -> Iterator[Row]:
     yield f"`--jobs 1`: {one:.1f} s", f"`--jobs 2`: {two:.1f} s", one / two
 
 
+def campaign(folder: Path) -> Iterator[Row]:
+    shutil.copytree(ROOT / "harness/engines/owning", folder, dirs_exist_ok=True)
+    process, samples = start([CTXCHECK, "fuzz", ".", "--time", "10m", "--seed", "1"], folder), []
+    for _ in range(590):
+        time.sleep(1)
+        samples.append(megabytes_of(process.pid, "VmRSS"))
+    finish(process)
+    early, late = median(samples[120:180]), median(samples[-60:])
+    yield f"A campaign's tenth minute: {late:.0f} MB", f"its third: {early:.0f} MB", late / early
+
+
 PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
-    part.__name__: part for part in [run, turn, fuzz, history, jobs]
+    part.__name__: part for part in [run, turn, fuzz, history, jobs, campaign]
 }
 
 
