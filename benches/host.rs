@@ -14,6 +14,11 @@ use ctxcheck::host::Setup;
 use ctxcheck::scenario::Scenario;
 use ctxcheck::trace::End;
 
+// As in the program.
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const TEN_TURNS: &str = "version: 1\nsteps:\n  - turn: { times: 10 }\n";
 
 fn turns(criterion: &mut Criterion) {

@@ -110,7 +110,9 @@ def history(folder: Path) -> Iterator[Row]:
         command = [*CHECK_IDLE, "--host", "2026.9", "--suite", "history.yaml"]
         return median(sum(peak_megabytes(command, folder)) for _ in range(ROUNDS))
 
-    short, long = criterion("history", "2000", "20000")
+    # criterion times one after the other, so a change of load can meet only one.
+    pairs = [criterion("history", "2000", "20000") for _ in range(ROUNDS)]
+    short, long = sorted(pairs, key=lambda pair: pair[1] / pair[0])[ROUNDS // 2]
     yield f"20,000 messages: {long:.0f} ms", f"2,000: {short:.0f} ms", long / short
     least, short, long = map(megabytes, [2, 2_000, 20_000])
     yield f"20,000 messages: {long:.0f} MB", f"2,000: {short:.0f} MB", long / short
