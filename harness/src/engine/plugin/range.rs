@@ -63,6 +63,13 @@ mod tests {
     use super::holds;
 
     #[test]
+    fn a_range_with_a_gap_refuses_what_is_in_the_gap() {
+        let versions = ["20.19.0", "24.9.0", "24.16.0", "25.2.0", "26.1.0"];
+        let admitted = versions.map(|version| holds(">=24.16.0 <25 || >=26.1.0", version));
+        assert_eq!(admitted, [false, false, true, false, true].map(Some));
+    }
+
+    #[test]
     fn ranges_are_read_as_npm_reads_them() {
         for (range, expected) in [
             ("*", Some(true)),
