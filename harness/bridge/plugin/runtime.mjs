@@ -5,6 +5,7 @@ import path from "node:path";
 
 import { callback, settings } from "../host.mjs";
 import { createLogger } from "../output.mjs";
+import { runCommandWithTimeout } from "./programs.mjs";
 import { sessions } from "./sessions.mjs";
 
 const MODEL = { provider: "mock", model: "m" };
@@ -78,6 +79,7 @@ export function createRuntime() {
     llm: { complete: callback("llm.complete") },
     logging: { getChildLogger: () => createLogger(), shouldLogVerbose: () => false },
     state: places,
+    system: { runCommandWithTimeout },
     agent: { ...places, session: { ...places, ...sessions }, defaults: MODEL },
     modelConfig: { resolveDefaultModelForAgent: () => ({ ...MODEL }) },
     channel: { session: places },

@@ -4,6 +4,7 @@ import path from "node:path";
 
 import { callback, settings, task } from "../host.mjs";
 import { createLogger } from "../output.mjs";
+import * as programs from "./programs.mjs";
 import { registry } from "./registry.mjs";
 import { expandHome, places, resolveApiKey } from "./runtime.mjs";
 import { sessions } from "./sessions.mjs";
@@ -94,6 +95,7 @@ const memoryAddition = () => task.getStore()?.memory ?? undefined;
 /** @type {Record<string, unknown>} */
 export const supplied = {
   ...places,
+  ...programs,
   ...sessions,
   DEFAULT_ACCOUNT_ID: "default",
   DEFAULT_AGENT_ID: "main",

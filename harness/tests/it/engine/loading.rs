@@ -115,6 +115,42 @@ fn a_real_function_that_we_lack_is_not_the_engines_fault() {
     });
 }
 
+/// The expected values are what 2026.9.6 answers.
+#[test]
+fn a_program_is_run_as_the_host_runs_it() {
+    let members = "async maintain() {
+        const run = async (script, options) => {
+            const ran = await api.runtime.system.runCommandWithTimeout(['sh', '-c', script], options);
+            return [ran.code, ran.termination, ran.stdout, ran.stderr];
+        };
+        const absent = { argv: ['no-such-program'], timeoutMs: 9000 };
+        return Promise.all([
+            run('cat; echo $WHO >&2; exit 3', { input: 'é', env: { WHO: 'me' } }),
+            run('kill -9 $$', 9000),
+            run('trap : TERM; while :; do sleep 1; done', 200),
+            run('exec sleep 9', { noOutputTimeoutMs: 200 }),
+            run('exec sleep 9', { signal: AbortSignal.abort() }),
+            api.runtime.system.runCommandWithTimeout(absent.argv, 9000).catch(({ code }) => code),
+            runPluginCommandWithTimeout(absent).then(({ code }) => code),
+        ]);
+    }";
+    let top = "import { runPluginCommandWithTimeout } from 'openclaw/plugin-sdk/run-command';";
+    let files = Files::engine(top, members);
+    let expected = json!([
+        [3, "exit", "é", "me\n"],
+        [null, "signal", "", ""],
+        [124, "timeout", "", ""],
+        [124, "no-output-timeout", "", ""],
+        [null, "signal", "", ""],
+        "ENOENT",
+        1
+    ]);
+    block_on(async {
+        let rig = Rig::ready(files.target(), "").await;
+        assert_eq!(rig.value(Method::Maintain, json!({})).await, expected);
+    });
+}
+
 #[test]
 fn the_session_store_and_the_configuration_file_are_supplied() {
     let members = "async maintain({ sessionKey }) {
