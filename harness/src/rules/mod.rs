@@ -91,16 +91,20 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
 
 /// What to configure, if the engine only passed messages through for want of its backend.
 fn idleness(case: &Case<'_>) -> Option<String> {
-    let (Incident::Blocked { address } | Incident::Unreachable { address }) =
-        missing_backend(case.trace)?
-    else {
-        return None;
+    let (failure, remedy) = match missing_backend(case.trace)? {
+        Incident::Blocked { address } | Incident::Unreachable { address } => (
+            format!("reach {address}"),
+            "declare that backend under [services] in ctxcheck.toml, and point the engine's \
+             options at it",
+        ),
+        Incident::ProgramMissing { program } => {
+            (format!("start {program}"), "put that program on the PATH")
+        }
+        _ => return None,
     };
-    case.assemblies.iter().all(case::Assembly::passes_through).then(|| {
-        format!(
-            "the engine could not reach {address} and only passed messages through; declare that \
-             backend under [services] in ctxcheck.toml, and point the engine's options at it"
-        )
+    let is_idle = case.assemblies.iter().all(case::Assembly::passes_through);
+    is_idle.then(|| {
+        format!("the engine could not {failure} and only passed messages through; {remedy}")
     })
 }
 

@@ -19,6 +19,8 @@ pub enum Incident {
     Blocked { address: String },
     /// An address that the plugin may reach did not accept its connection.
     Unreachable { address: String },
+    /// The plugin tried to start a program that is not installed.
+    ProgramMissing { program: String },
     /// The plugin wrote to a file that is not its own.
     Wrote { path: String, place: Place },
     /// The event loop did not turn for this long.

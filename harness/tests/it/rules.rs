@@ -72,6 +72,13 @@ fn a_repeat_that_needs_no_retry_is_not_blamed_on_one() {
 }
 
 #[test]
+fn an_echo_of_a_subagents_prompt_is_one_finding() {
+    let mutant = Mutant::read(&engines_folder().join("mutants/echoes-prompt.toml"));
+    let found = findings(&mutant, Some("subagent/isolated"));
+    assert_eq!(found.iter().map(|it| it.rule.id).collect::<Vec<_>>(), ["history/prompt-echo"]);
+}
+
+#[test]
 fn legacy_and_the_simple_engines_get_no_error_or_warning() {
     for name in ["legacy", "delegating", "owning"] {
         let mut subject = Subject::find(&format!("builtin:{name}"));

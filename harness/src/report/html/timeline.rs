@@ -146,6 +146,7 @@ fn happened(incident: &Incident) -> String {
         Incident::SdkRemoved { specifier } => format!("asks in vain for {specifier}"),
         Incident::Blocked { address } => format!("is kept from reaching {address}"),
         Incident::Unreachable { address } => format!("cannot reach {address}"),
+        Incident::ProgramMissing { program } => format!("cannot start {program}"),
         Incident::Wrote { path, .. } => format!("writes to {path}"),
         Incident::LoopBlocked { millis } => format!("holds the event loop for {millis} ms"),
         Incident::Flooded => "prints more than is kept".into(),

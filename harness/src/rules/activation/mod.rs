@@ -6,6 +6,7 @@ mod invalid_engine;
 mod kind_missing;
 mod load_failed;
 mod no_engine;
+mod program_missing;
 mod registration_refused;
 mod sdk_removed;
 mod slot;
@@ -14,6 +15,7 @@ pub const RULES: &[&super::Rule] = &[
     &load_failed::RULE,
     &registration_refused::RULE,
     &sdk_removed::RULE,
+    &program_missing::RULE,
     &no_engine::RULE,
     &kind_missing::RULE,
     &id_mismatch::RULE,

@@ -19,6 +19,8 @@ pub struct Assembly<'a> {
     pub event: &'a Event,
     pub session: &'a str,
     pub turn: &'a ScriptedTurn,
+    /// As the host words it, which for a subagent's task or result is more than the turn's text.
+    pub prompt: &'a str,
     pub input: &'a [Message],
     pub output: &'a [Message],
     /// The result, without its messages.
@@ -69,6 +71,7 @@ impl<'a> Assembly<'a> {
                         event,
                         session: session_of(event),
                         turn: &script.turns[turn],
+                        prompt: js::text(&call.params.value["prompt"]).unwrap_or_default(),
                         input: call.params.messages(),
                         output,
                         result: &result.value,
@@ -170,9 +173,9 @@ impl<'a> Assembly<'a> {
         self.given().spoken.iter().copied().find(is_users)
     }
 
-    /// Whether the engine changed nothing and added nothing.
+    /// Whether the engine changed nothing, and added at most guidance that quotes no turn.
     pub fn passes_through(&self) -> bool {
-        self.is_untouched && self.addition().is_empty()
+        self.is_untouched && Marker::find_all(self.addition()).next().is_none()
     }
 
     /// Whether the whole input fits so easily that no way of counting calls for a cut.

@@ -62,7 +62,7 @@ pub fn missing_backend(trace: &Trace) -> Option<&Incident> {
         Conditions::by_step(&trace.script).get(step).is_some_and(|now| now.is_service_down)
     };
     let mut missing = trace.incidents().filter(|(event, incident)| match incident {
-        Incident::Blocked { .. } => true,
+        Incident::Blocked { .. } | Incident::ProgramMissing { .. } => true,
         Incident::Unreachable { .. } => !is_down(event.step),
         _ => false,
     });

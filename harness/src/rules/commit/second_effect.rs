@@ -31,7 +31,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         for assembly in case.assemblies.iter().filter(|assembly| assembly.index > retry.index) {
             let repeated = assembly.repeated();
             let Some(marker) = repeated.iter().find(|marker| commit.holds(**marker)) else {
-                if assembly.shown().spoken.iter().any(|marker| commit.holds(*marker)) {
+                if shows(assembly, commit) {
                     ruling.exercised();
                 }
                 continue;
@@ -54,5 +54,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 fn shows_a_plain_turn(assembly: &Assembly<'_>, commits: &[Commit<'_>]) -> bool {
     let mut plain =
         commits.iter().filter(|it| !it.is_retried() && it.calls[0].index < assembly.index);
-    plain.any(|commit| assembly.shown().spoken.iter().any(|marker| commit.holds(*marker)))
+    plain.any(|commit| shows(assembly, commit))
+}
+
+fn shows(assembly: &Assembly<'_>, commit: &Commit<'_>) -> bool {
+    assembly.shown().spoken.iter().any(|marker| commit.holds(*marker))
 }

@@ -43,8 +43,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             .iter()
             .filter(|(line, count)| !hosts.contains_key(*line) && twice.get(*line) > Some(count));
         // An echo of the prompt has a rule of its own.
-        let doubled =
-            doubled.map(|(line, _)| line).filter(|line| !again.turn.user.text.contains(*line));
+        let is_echo =
+            |line: &str| first.prompt.contains(line) || again.turn.user.text.contains(line);
+        let doubled = doubled.map(|(line, _)| line).filter(|line| !is_echo(line));
         if let Some(line) = doubled.min_by_key(|line| (line.len(), *line)) {
             let line = &line[..line.floor_char_boundary(60)];
             ruling.flag(
