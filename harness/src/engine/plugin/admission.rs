@@ -104,7 +104,7 @@ impl Plugin {
                     "write it as \">=2026.3.7\""
                 }
                 None => "write a range such as \">=2026.3.7\"",
-                Some(false) => "widen the range, or choose a host within it with --host",
+                Some(false) => "widen the range, or choose another --host: 2026.3 enforces none",
                 Some(true) => continue,
             };
             let message = format!(
