@@ -80,6 +80,8 @@ fn bridge(launch: &Launch) -> Result<Command, DriverError> {
     let mut command = Command::new(node::find()?);
     command.current_dir(launch.scratch.home());
     command.args(["--experimental-import-meta-resolve", "--no-warnings"]);
+    // Each core has its own process, so further threads for V8 would only compete.
+    command.arg("--v8-pool-size=1");
     // V8's own limit suits our default, and any flag of V8's makes Node start a third slower.
     let cap = launch.config.limits.memory_mib;
     command
