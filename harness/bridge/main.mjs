@@ -25,6 +25,8 @@ let probes;
 const controls = {
   async initialize(params) {
     Object.assign(settings, params);
+    // A plugin may hand these on to a child or a worker, which refuses some of ours.
+    process.execArgv = [];
     if (settings.probes) probes = await import("./probes.mjs");
     captureOutput();
     guardNetwork(settings.allow, report);

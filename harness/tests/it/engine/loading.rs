@@ -115,6 +115,18 @@ fn a_real_function_that_we_lack_is_not_the_engines_fault() {
     });
 }
 
+#[test]
+fn a_worker_can_be_given_the_flags_of_its_process() {
+    let top = "import { once } from 'node:events'; import { Worker } from 'node:worker_threads';";
+    let members =
+        "maintain: () => once(new Worker('', { eval: true, execArgv: process.execArgv }), 'exit')";
+    let files = Files::engine(top, members);
+    block_on(async {
+        let rig = Rig::ready(files.target(), "").await;
+        assert_eq!(rig.value(Method::Maintain, json!({})).await, json!([0]));
+    });
+}
+
 /// The expected values are what 2026.9.6 answers.
 #[test]
 fn a_program_is_run_as_the_host_runs_it() {
