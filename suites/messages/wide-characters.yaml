@@ -1,5 +1,5 @@
 version: 1
-about: Emoji stand at odd and at even offsets of every part, so any cut by length splits one.
+about: Emoji stand at odd and at even offsets of every part, so nearly any cut by length splits one.
 steps:
   - turn:
       user: { words: a, tokens: 1500, of: emoji }

@@ -1,4 +1,5 @@
 use crate::rules::prelude::*;
+use crate::trace::{CallbackName, Event, Kind};
 
 pub static RULE: Rule = Rule {
     id: "messages/broken-text",
@@ -38,9 +39,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             "the arguments of an assembled tool call hold half of a character",
         );
     }
-    if let Some((assembly, _)) =
-        case.first_made(|message| js::find(message.value(), BROKEN).is_some())
-    {
+    if let Some(index) = first_stored(case) {
+        ruling
+            .flag(index, CAUSE, "the plugin had the host store half of a character")
+            .at_level(Level::Warning);
+    }
+    if let Some((assembly, _)) = case.first_made(holds_half) {
         ruling
             .flag(assembly.index, CAUSE, "an assembled message holds half of a character")
             .at_level(Level::Warning);
@@ -53,4 +57,26 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             .flag(assembly.index, CAUSE, "systemPromptAddition holds half of a character")
             .at_level(Level::Warning);
     }
+}
+
+fn holds_half(message: &Message) -> bool {
+    js::find(message.value(), BROKEN).is_some()
+}
+
+/// Where a hook or a rewrite first broke a stored text that the model was then sent. `assemble` gets
+/// such a text as its input, and so seems to be innocent of it.
+fn first_stored(case: &Case<'_>) -> Option<usize> {
+    let stored = |event: &Event| match &event.kind {
+        Kind::Call(call) if call.method == Method::Hook => {
+            call.returned().is_some_and(|it| js::find(&it.value, BROKEN).is_some())
+        }
+        Kind::Callback(it) if it.name == CallbackName::Rewrite => {
+            js::find(&it.params, BROKEN).is_some()
+        }
+        _ => false,
+    };
+    let sent = |event: &Event| matches!(&event.kind, Kind::Request(it) if it.messages.iter().any(holds_half));
+    let index = case.events.iter().position(stored)?;
+    let was_given = case.given().iter().any(|(at, message)| *at <= index && holds_half(message));
+    (!was_given && case.events[index..].iter().any(sent)).then_some(index)
 }
