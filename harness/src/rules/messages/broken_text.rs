@@ -5,11 +5,11 @@ pub static RULE: Rule = Rule {
     id: "messages/broken-text",
     level: Level::Error,
     title: "text was cut in the middle of a character",
-    harm: "The provider refuses the request as invalid JSON, on every turn until the text leaves \
-        the context.",
+    harm: "A provider that gets the half refuses the request as invalid JSON, on every turn until \
+        the text leaves the context. The host cleans plain text for most providers, but not tool \
+        arguments.",
     help: "Cut at code points, or pass the result through `toWellFormed()`.",
-    reason: "An emoji is two UTF-16 units, and `slice` can keep one of them. The host cleans \
-        plain text for most providers, but not tool arguments.",
+    reason: "An emoji is two UTF-16 units, and `slice` can keep one of them.",
     wrong: "const excerpt = text.slice(0, 200);",
     right: "const excerpt = text.slice(0, 200).toWellFormed();",
     not_flagged: &[
@@ -75,8 +75,12 @@ fn first_stored(case: &Case<'_>) -> Option<usize> {
         }
         _ => false,
     };
-    let sent = |event: &Event| matches!(&event.kind, Kind::Request(it) if it.messages.iter().any(holds_half));
     let index = case.events.iter().position(stored)?;
     let was_given = case.given().iter().any(|(at, message)| *at <= index && holds_half(message));
-    (!was_given && case.events[index..].iter().any(sent)).then_some(index)
+    let is_sent = |event: &Event| matches!(&event.kind, Kind::Request(it) if it.messages.iter().any(holds_half));
+    // A real host's request is seen after the host has cleaned it for the scripted provider.
+    let is_assembled = |it: &Assembly<'_>| it.index > index && it.output.iter().any(holds_half);
+    let goes_out =
+        case.events[index..].iter().any(is_sent) || case.assemblies.iter().any(is_assembled);
+    (goes_out && !was_given).then_some(index)
 }
