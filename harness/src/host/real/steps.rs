@@ -148,6 +148,8 @@ impl Stage<'_> {
         for report in self.host.stop(!killed).await {
             self.record(report);
         }
+        // The next gateway numbers its requests anew, and these would pass for its answers.
+        self.responses.clear();
         self.host.is_installed &= *step != Step::Uninstall;
         self.host.start().await.map_err(|error| End::Incomplete(error.to_string()))?;
         self.journal.note(Kind::Notice(Notice::Restarted { killed }));
