@@ -90,7 +90,7 @@ pub fn play(bytes: &[u8]) -> Corpus {
             let finding = finding.unwrap_or_else(|error| refuse(&error));
             let text =
                 format!("{}: {}\nreplay: {}", finding.rule.id, finding.message, finding.replay);
-            assert!(!finding.confirmed, "{}", inert(&text));
+            assert!(!finding.is_established(), "{}", inert(&text));
         }
         Corpus::Keep
     })

@@ -32,7 +32,7 @@ const INFO = [
 
 /**
  * @typedef {{ engine: any, holdings: Holdings, preparation?: any }} Instance
- * @typedef {{ instance?: number, engine?: string, memory?: string, params: unknown, define?: Record<string, unknown>, messages?: number[] }} Request
+ * @typedef {{ call: number, instance?: number, engine?: string, memory?: string, params: unknown, define?: Record<string, unknown>, messages?: number[] }} Request
  */
 
 let store = new Store();
@@ -45,6 +45,15 @@ export function forget() {
   store = new Store();
   instances = new Map();
   forgetSessions();
+}
+
+/**
+ * Lets go of the messages that an instance was given. The host may still call it.
+ * @param {number} id
+ */
+export function release(id) {
+  const instance = instances.get(id);
+  if (instance) instance.holdings = new Holdings();
 }
 
 /** @param {number} id */
@@ -67,7 +76,7 @@ export async function call(id, method, request) {
   }
 
   /** @type {import("./host.mjs").Task} */
-  const current = { request: id, memory: request.memory };
+  const current = { request: id, call: request.call, method, memory: request.memory };
   let result, thrown;
   resetLoop();
   try {
@@ -76,7 +85,6 @@ export async function call(id, method, request) {
     thrown = describe(error);
   }
   checkLoop();
-  current.request = undefined;
   current.answeredAt = now();
   controllers.delete(id);
 
@@ -95,7 +103,6 @@ export async function call(id, method, request) {
     if (!(error instanceof TooLarge)) throw error;
     send({ id, error: { code: TOO_LARGE, message: "the answer is too large" } });
   }
-  if (instance && method === "dispose") instance.holdings = new Holdings();
   resetLoop();
 }
 

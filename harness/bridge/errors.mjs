@@ -6,6 +6,7 @@ import { inspect } from "node:util";
 import { settings } from "./host.mjs";
 import { noticeOldNode } from "./modules/node-version.mjs";
 import { isOwn } from "./modules/resolve.mjs";
+import { siteOf } from "./site.mjs";
 
 const MAX_MESSAGE = 4000;
 const MAX_FRAMES = 8;
@@ -23,24 +24,30 @@ export function describe(error) {
             .toWellFormed()
         : "",
       message: message.slice(0, MAX_MESSAGE).toWellFormed(),
-      frames: ownFrames(String(error?.stack ?? "")),
+      ...locate(String(error?.stack ?? "")),
     };
   } catch {
     return { name: "", message: "a value that cannot be read", frames: [] };
   }
 }
 
-/** @param {string} stack */
-function ownFrames(stack) {
+/**
+ * The frames of a stack trace that are in the plugin's own files, and the site of the innermost.
+ * @param {string} stack
+ */
+function locate(stack) {
   const { root } = settings.plugin;
   const frames = [];
+  let site;
   for (const line of stack.split("\n")) {
     const start = line.indexOf(root + path.sep);
     const place =
       /^\s+at /.test(line) && start >= 0 && /^(.*)(:\d+:\d+)\)?$/.exec(line.slice(start));
-    if (place && isOwn(place[1])) frames.push(path.relative(root, place[1]) + place[2]);
+    if (!place || !isOwn(place[1])) continue;
+    if (frames.length === 0) site = siteOf(line, place[1] + place[2]);
+    frames.push(path.relative(root, place[1]) + place[2]);
   }
-  return frames.slice(0, MAX_FRAMES);
+  return { frames: frames.slice(0, MAX_FRAMES), site };
 }
 
 /**

@@ -1,4 +1,4 @@
-// The host, as the rest of the bridge reaches it: its settings, its callbacks and its ear.
+// The host, as the rest of the bridge reaches it: settings, callbacks and incident reporting.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
@@ -14,7 +14,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {{ scratch: string, home: string, state: string, workspace: string }} folders
  * @property {Loader} loader
  * @property {Record<string, any>} api the names on the real host's `api`
- * @property {string[]} allow
+ * @property {import("./guard/network.mjs").Network} network
  * @property {number} frameLimit
  * @property {boolean} probes
  * @property {boolean} inspect
@@ -29,7 +29,9 @@ import { ask, notify } from "./wire.mjs";
  * @property {Record<string, string>} blockedHooks the setting that each would need
  *
  * @typedef {object} Task What the running code was started for.
- * @property {number} [request] the call's id, until it is answered
+ * @property {number} [request] the id of the request that carried the call
+ * @property {number} [call] the host's own id for the call
+ * @property {string} [method]
  * @property {number} [answeredAt]
  * @property {string} [memory]
  * @property {boolean} [isDiscovery]
@@ -45,15 +47,19 @@ const { uptime } = process;
 /** Milliseconds on a steady clock. `performance` would be one more module to load at each start. */
 export const now = () => uptime() * 1000;
 
+/** The request whose call caused the running code, or null if none did. */
+export const during = () => task.getStore()?.request ?? null;
+
 /** @type {Set<string>} */
 const reported = new Set();
 
 /**
- * Tells the host, once in a scenario.
- * @param {{ kind: string } & Record<string, unknown>} incident
+ * Tells the host, once for each call that causes it.
+ * @param {{ kind: string } & Record<string, unknown>} incident with `during: undefined` if the
+ *   call is not known
  */
 export function report(incident) {
-  const text = JSON.stringify(incident, (_, value) =>
+  const text = JSON.stringify({ during: during(), ...incident }, (_, value) =>
     typeof value === "string" ? value.toWellFormed() : value,
   );
   if (reported.has(text)) return;
@@ -87,7 +93,7 @@ export function callback(name) {
     const signal = name === "llm.complete" ? params?.signal : undefined;
     signal?.throwIfAborted();
     const value = new Encoder(settings.frameLimit, settings.config).encode(params);
-    const answer = ask(name, { during: task.getStore()?.request, params: value });
+    const answer = ask(name, { during: during(), params: value });
     return decode(await (signal ? unlessAborted(answer, signal) : answer));
   };
 }

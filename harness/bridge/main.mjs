@@ -2,15 +2,16 @@
 
 import { syncBuiltinESMExports } from "node:module";
 
-import { abort, call, forget } from "./calls.mjs";
+import { abort, call, forget, release } from "./calls.mjs";
 import { describe } from "./errors.mjs";
-import { watchChildren } from "./guard/children.mjs";
+import { running, watchChildren } from "./guard/children.mjs";
 import { watchFiles } from "./guard/files.mjs";
 import { checkLoop, watchLoop } from "./guard/loop.mjs";
 import { guardNetwork } from "./guard/network.mjs";
-import { isBusy, leftovers, watchWork } from "./guard/work.mjs";
+import { countRepeatingTimers, pruneTimers, watchTimers } from "./guard/timers.mjs";
+import { settle, watchFetch } from "./guard/work.mjs";
 import { guardWorkers } from "./guard/workers.mjs";
-import { Unsupplied, forgetIncidents, report, settings } from "./host.mjs";
+import { Unsupplied, forgetIncidents, report, settings, task } from "./host.mjs";
 import { captureOutput } from "./output.mjs";
 import { load, unload } from "./plugin/load.mjs";
 import { listen, send } from "./wire.mjs";
@@ -29,11 +30,12 @@ const controls = {
     process.execArgv = [];
     if (settings.probes) probes = await import("./probes.mjs");
     captureOutput();
-    guardNetwork(settings.allow, report);
-    guardWorkers(settings.allow, report);
+    guardNetwork(settings.network, report, () => String(task.getStore()?.call ?? "none"));
+    guardWorkers(settings.network, (incident) => report({ ...incident, during: undefined }));
     watchFiles();
     watchChildren();
-    watchWork();
+    watchTimers();
+    watchFetch();
     syncBuiltinESMExports();
     process.on("uncaughtException", reportUnhandled).on("unhandledRejection", reportUnhandled);
     const loaded = await load();
@@ -44,11 +46,13 @@ const controls = {
   forget() {
     forget();
     forgetIncidents();
+    pruneTimers();
   },
-  settle: async () => ({ busy: await isBusy() }),
+  release: ({ instance }) => release(instance),
+  settle,
   coverage: () => probes?.take(),
   shutdown: unload,
-  leftovers,
+  leftovers: () => ({ timers: countRepeatingTimers(), children: running.size }),
 };
 
 /** @param {unknown} error */

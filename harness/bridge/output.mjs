@@ -3,6 +3,7 @@
 import { Writable } from "node:stream";
 import { format } from "node:util";
 
+import { during } from "./host.mjs";
 import { notify } from "./wire.mjs";
 
 /** The host keeps less than this, so the cut does not hide a flood. */
@@ -10,7 +11,7 @@ const MAX_TEXT = 2 << 20;
 
 /** @param {string} text */
 export function log(text) {
-  notify("log", { text: text.slice(0, MAX_TEXT).toWellFormed() });
+  notify("log", { during: during(), text: text.slice(0, MAX_TEXT).toWellFormed() });
 }
 
 /** @param {string} [prefix] */

@@ -31,8 +31,9 @@ fn alarms(name: &str, subject: &Subject, least: Level) -> Vec<String> {
 #[test]
 fn variants_get_no_error_or_warning() {
     let variants = Mutant::variants();
-    let raised =
-        variants.iter().flat_map(|it| alarms(&it.name, &Subject::mutant(it), Level::Warning));
+    let raised = variants
+        .iter()
+        .flat_map(|it| alarms(&it.name, &Subject::built(it, it.build()), Level::Warning));
     assert_eq!(raised.collect::<Vec<_>>(), [""; 0]);
 }
 

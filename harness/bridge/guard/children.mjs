@@ -1,29 +1,54 @@
-// Keeps count of the plugin's child processes. It names those that leave our process group, and
-// programs that are not installed.
+// Keeps count of the plugin's child processes. It reports how each ends, which programs are not
+// installed, and which children leave our process group.
 
+import { AsyncResource } from "node:async_hooks";
 import childProcess, { ChildProcess } from "node:child_process";
 import { errorMonitor } from "node:events";
+import path from "node:path";
 
 import { report } from "../host.mjs";
 import { notify } from "../wire.mjs";
-import { running, waitFor } from "./work.mjs";
+import { waitFor } from "./work.mjs";
 
-/** @param {any} error */
-function noticeMissing(error) {
-  if (error?.code === "ENOENT") report({ kind: "program-missing", program: String(error.path) });
+/** What a shell exits with when it finds no such program. */
+const NOT_FOUND = 127;
+const SHELL = /^(ba|da|z)?sh$/;
+
+/** The children that are running. @type {Set<unknown>} */
+export const running = new Set();
+
+/**
+ * The name of the program that a command runs. For a shell, that is the first one in its script.
+ * @type {(file: unknown, args: unknown) => string}
+ */
+function programOf(file, args) {
+  const name = path.basename(String(file));
+  const at = SHELL.test(name) && Array.isArray(args) ? args.indexOf("-c") : -1;
+  const script = at >= 0 ? String(Object(args)[at + 1]) : "";
+  const [, quoted, bare] = /^\s*(?:\w+=\S*\s+)*(?:["']([^"']+)|([^\s;|&]+))/.exec(script) ?? [];
+  return path.basename(quoted ?? bare ?? name);
+}
+
+/** @type {(program: string, error: any, code?: number | null) => void} */
+function reportEnd(program, error, code) {
+  if (error?.code === "ENOENT" || code === NOT_FOUND) report({ kind: "program-missing", program });
+  else if (typeof code === "number") report({ kind: "program-exited", program, code });
 }
 
 function watchSynchronousStarts() {
   const starters = /** @type {any} */ (childProcess);
-  for (const name of ["spawnSync", "execFileSync"]) {
+  for (const name of ["spawnSync", "execFileSync", "execSync"]) {
     const start = starters[name];
-    starters[name] = (/** @type {unknown[]} */ ...command) => {
+    starters[name] = (/** @type {any[]} */ ...command) => {
+      const [file, args] = command;
+      const usesShell = name === "execSync" || command.some((part) => part?.shell);
+      const program = usesShell ? programOf("sh", ["-c", file]) : programOf(file, args);
       try {
         const result = start(...command);
-        noticeMissing(result?.error);
+        reportEnd(program, result?.error, name === "spawnSync" ? result.status : 0);
         return result;
       } catch (error) {
-        noticeMissing(error);
+        reportEnd(program, error, Object(error).status);
         throw error;
       }
     };
@@ -34,21 +59,26 @@ export function watchChildren() {
   watchSynchronousStarts();
   const prototype = /** @type {any} */ (ChildProcess.prototype);
   const { spawn } = prototype;
-  /** @type {(this: ChildProcess, options: { detached?: boolean }) => unknown} */
+  /** @type {(this: ChildProcess, options: { file: string, args?: string[], detached?: boolean }) => unknown} */
   prototype.spawn = function (options) {
+    const program = programOf(options.file, options.args);
+    const onEnd = AsyncResource.bind(reportEnd);
     const result = spawn.call(this, options);
     const { pid } = this;
     if (pid === undefined) {
-      /** @type {import("node:events")} */ (this).once(errorMonitor, noticeMissing);
+      const events = /** @type {import("node:events")} */ (this);
+      events.once(errorMonitor, (error) => onEnd(program, error));
       return result;
     }
     running.add(this);
     if (options.detached) notify("detached", { pid });
-    this.once("exit", () => {
+    this.once("exit", (code) => {
       running.delete(this);
       if (options.detached) notify("detached", { pid });
+      // A program that the plugin stopped has not failed.
+      onEnd(program, undefined, this.killed ? 0 : code);
     });
-    waitFor(() => !running.has(this));
+    waitFor(`program ${program}`, () => !running.has(this));
     return result;
   };
 }

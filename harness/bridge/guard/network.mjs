@@ -1,16 +1,24 @@
-// Lets the plugin reach only the addresses that it may. This guards against accidents: a child
-// process or a native addon is not held by it.
+// Lets the plugin reach only the addresses that it may, and reports what came of each attempt.
 
+import { AsyncResource } from "node:async_hooks";
 import dgram from "node:dgram";
 import dns from "node:dns";
 import net from "node:net";
 import path from "node:path";
 
+import { watchHttp } from "./http.mjs";
+
+/**
+ * @typedef {object} Network
+ * @property {string[]} allow what the configuration lists
+ * @property {string[]} ours where the scripted model and the declared services listen
+ */
+
 const LOOPBACK = ["localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::"];
 
-/** @type {string[]} */
-let allowed = [];
-/** @type {(incident: { kind: string, address: string }) => void} */
+/** @type {Network} */
+let network;
+/** @type {(incident: { kind: string, address: string, status?: number }) => void} */
 let report;
 /** The plugin may talk to itself. @type {Set<net.Server>} */
 const servers = new Set();
@@ -19,6 +27,8 @@ const servers = new Set();
  * @type {Map<net.Socket, number>}
  */
 const sockets = new Map();
+/** @type {Set<string>} */
+const unreachable = new Set();
 
 /**
  * One spelling for each host.
@@ -29,9 +39,15 @@ function plain(host) {
   return LOOPBACK.includes(name) ? "127.0.0.1" : name;
 }
 
+/** @type {(host: string, port: number) => string} */
+const addressOf = (host, port) => `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
+
+/** @type {(host: string, port: number) => boolean} */
+const isOurs = (host, port) => network.ours.includes(`${plain(host)}:${port}`);
+
 /** @type {(host: string, port?: number) => boolean} Without a port, any will do. */
 function mayReach(host, port) {
-  return allowed.some((entry) => {
+  return [...network.allow, ...network.ours].some((entry) => {
     const [, name = entry, only] = (!net.isIPv6(entry) && /^(.*):(\d+)$/.exec(entry)) || [];
     return (
       entry === "*" || (plain(name) === plain(host) && (!only || !port || Number(only) === port))
@@ -60,13 +76,14 @@ function destination(args) {
     const address = path.resolve(options.path);
     const isListed = (/** @type {unknown} */ entry) =>
       typeof entry === "string" && (entry === "*" || path.resolve(entry) === address);
-    return { address, isAllowed: [...allowed, ...own].some(isListed) };
+    return { address, isAllowed: [...network.allow, ...own].some(isListed) };
   }
   const host = (typeof options?.host === "string" && options.host) || "localhost";
   const port = Number(options?.port);
   const isOwn = plain(host) === "127.0.0.1" && own.some((address) => Object(address).port === port);
   return {
-    address: `${net.isIPv6(host) ? `[${host}]` : host}:${port}`,
+    address: addressOf(host, port),
+    isOurs: isOurs(host, port),
     isAllowed: isOwn || mayReach(host, port),
   };
 }
@@ -75,7 +92,7 @@ function guardSockets() {
   const { connect } = net.Socket.prototype;
   /** @type {(this: net.Socket, ...args: any[]) => net.Socket} */
   net.Socket.prototype.connect = function (...args) {
-    const { address, isAllowed } = destination(args);
+    const { address, isAllowed, isOurs } = destination(args);
     if (!isAllowed) {
       // As with a real refusal, writes wait and the error comes in a later turn.
       Object.assign(this, { connecting: true });
@@ -85,11 +102,18 @@ function guardSockets() {
     }
     let hasConnected = false;
     sockets.set(this, -1);
-    this.once("connect", () => (hasConnected = true));
+    const tell = AsyncResource.bind((/** @type {string} */ kind) => report({ kind, address }));
+    this.once("connect", () => {
+      hasConnected = true;
+      if (unreachable.delete(address)) tell("reconnected");
+    });
     this.once("close", () => {
       sockets.delete(this);
       const { syscall, errors } = Object(this.errored);
-      if (!hasConnected && (syscall || errors)) report({ kind: "unreachable", address });
+      // A service's proxy reports its own failures.
+      if (hasConnected || isOurs || !(syscall || errors)) return;
+      unreachable.add(address);
+      tell("unreachable");
     });
     return Reflect.apply(connect, this, args);
   };
@@ -142,10 +166,20 @@ function guardNames() {
   }
 }
 
-/** @type {(allow: string[], tell: typeof report) => void} */
-export function guardNetwork(allow, tell) {
-  allowed = allow;
+/**
+ * @param {Network} settings
+ * @param {typeof report} tell
+ * @param {() => string | undefined} call the id of the running call, if that can be known
+ */
+export function guardNetwork(settings, tell, call = () => undefined) {
+  network = settings;
   report = tell;
+  watchHttp({
+    isOurs,
+    call,
+    responded: (host, port, status) =>
+      report({ kind: "responded", address: addressOf(host, port), status }),
+  });
   guardSockets();
   guardDatagrams();
   guardNames();

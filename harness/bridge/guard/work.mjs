@@ -1,64 +1,38 @@
 // Knows whether work that the plugin started, and did not wait for, is still going on.
 
-import timers from "node:timers";
-import promises from "node:timers/promises";
-import { promisify } from "node:util";
+import { setImmediate as nextTurn } from "node:timers/promises";
 
 import { now, task } from "../host.mjs";
 import { hasTraffic } from "./network.mjs";
 
-/** A longer timer is a schedule or a timeout, and not a write that was put off. */
-const SHORT_TIMER_MS = 100;
 /** How long after a call's answer its timers and children are waited for. */
-const PATIENCE_MS = 500;
-/** After this many calls whose work never ended, the plugin is taken to be polling. */
+const WAIT_MS = 500;
+/** Work of one kind that has outlasted that wait in this many calls is taken to be polling. */
 const MAX_OVERRUNS = 3;
 
-const { setImmediate: nextTurn } = promises;
-
-/** The plugin's child processes. @type {Set<unknown>} */
-export const running = new Set();
-/** @type {Set<{ isDone: () => boolean, owner: import("../host.mjs").Task }>} */
+/** @type {Set<{ kind: string, isDone: () => boolean, owner: import("../host.mjs").Task }>} */
 const work = new Set();
-/** @type {Set<unknown>} */
-const overruns = new Set();
+/** For each kind of work, the calls that it outlasted. @type {Map<string, Set<unknown>>} */
+const overruns = new Map();
 let fetches = 0;
 
 /**
  * Counts something as work, if a call started it.
+ * @param {string} description tells this timer or program from the method's others
  * @param {() => boolean} isDone
  */
-export function waitFor(isDone) {
+export function waitFor(description, isDone) {
   const owner = task.getStore();
-  if (!owner || (owner.request ?? owner.answeredAt) === undefined) return;
-  if (overruns.size < MAX_OVERRUNS && !overruns.has(owner)) work.add({ isDone, owner });
+  if (owner?.request === undefined) return;
+  const kind = `${owner.method} ${description}`;
+  const outlasted = overruns.get(kind);
+  const isPolling = outlasted && (outlasted.size >= MAX_OVERRUNS || outlasted.has(owner));
+  if (!isPolling) work.add({ kind, isDone, owner });
 }
 
-export function watchWork() {
-  const { setTimeout: schedule } = timers;
-  const { setTimeout: sleep } = promises;
+/** Before it has a socket, a request shows nowhere else. */
+export function watchFetch() {
   const { fetch } = globalThis;
-
-  /** @type {any} */
-  const watchedSleep = (/** @type {number} */ delay, /** @type {any[]} */ ...rest) => {
-    let isOver = false;
-    if (!(delay > SHORT_TIMER_MS)) waitFor(() => isOver);
-    return sleep(delay, ...rest).finally(() => (isOver = true));
-  };
-  /** @type {any} */
-  const setTimeout = (
-    /** @type {any} */ action,
-    /** @type {number} */ delay,
-    /** @type {any[]} */ ...rest
-  ) => {
-    const timer = /** @type {any} */ (schedule(action, delay, ...rest));
-    if (!(delay > SHORT_TIMER_MS)) waitFor(() => timer._destroyed);
-    return timer;
-  };
-  setTimeout[promisify.custom] = promises.setTimeout = watchedSleep;
-  globalThis.setTimeout = timers.setTimeout = setTimeout;
-
-  // Before it has a socket, a request shows nowhere else.
   globalThis.fetch = async (...request) => {
     fetches++;
     try {
@@ -69,23 +43,21 @@ export function watchWork() {
   };
 }
 
-export async function isBusy() {
+/** The answer to `settle`. `deferred` says that a timer or a child is being waited for. */
+export async function settle() {
   await nextTurn();
   for (const item of work) {
-    const isOverdue = now() - (item.owner.answeredAt ?? Infinity) > PATIENCE_MS;
+    const isOverdue = now() - (item.owner.answeredAt ?? Infinity) > WAIT_MS;
     const isDone = item.isDone();
-    if (isOverdue && !isDone) overruns.add(item.owner);
+    if (isOverdue && !isDone) {
+      overruns.set(item.kind, (overruns.get(item.kind) ?? new Set()).add(item.owner));
+    }
     if (isOverdue || isDone) work.delete(item);
   }
   const isPending = (/** @type {string} */ kind) =>
     /Req|^(Immediate|ConnectWrap|WriteWrap)$/.test(kind);
-  return (
-    hasTraffic() || work.size > 0 || fetches > 0 || process.getActiveResourcesInfo().some(isPending)
-  );
-}
-
-/** What would keep a gateway from exiting. */
-export function leftovers() {
-  const timers = process.getActiveResourcesInfo().filter((kind) => kind === "Timeout").length;
-  return { timers, children: running.size };
+  const deferred = work.size > 0;
+  const busy =
+    hasTraffic() || deferred || fetches > 0 || process.getActiveResourcesInfo().some(isPending);
+  return { busy, deferred };
 }

@@ -7,12 +7,14 @@ import { guardNetwork } from "./network.mjs";
 
 const NAME = "ctxcheck.guard";
 
-/** @type {(allow: string[], report?: (incident: any) => void) => void} */
-export function guardWorkers(allow, report) {
+/** @typedef {import("./network.mjs").Network} Network */
+
+/** @type {(network: Network, report?: (incident: any) => void) => void} */
+export function guardWorkers(network, report) {
   /** @type {threads.BroadcastChannel | undefined} */
   let channel;
   const preload = JSON.stringify(import.meta.url);
-  threads.setEnvironmentData(NAME, allow);
+  threads.setEnvironmentData(NAME, network);
   threads.Worker = class Worker extends threads.Worker {
     /**
      * @param {string | URL} script
@@ -35,9 +37,9 @@ export function guardWorkers(allow, report) {
 }
 
 if (!threads.isMainThread) {
-  const allow = /** @type {string[]} */ (threads.getEnvironmentData(NAME));
+  const network = /** @type {Network} */ (threads.getEnvironmentData(NAME));
   const channel = new threads.BroadcastChannel(NAME).unref();
-  guardNetwork(allow, (incident) => channel.postMessage(incident));
-  guardWorkers(allow);
+  guardNetwork(network, (incident) => channel.postMessage(incident));
+  guardWorkers(network);
   syncBuiltinESMExports();
 }

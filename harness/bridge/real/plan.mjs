@@ -9,8 +9,8 @@ export const settings = {
   /** Where the gateway listens, and its token. */
   url: "",
   token: "",
-  /** @type {string[]} */
-  reachable: [],
+  /** @type {import("../guard/network.mjs").Network} */
+  network: { allow: [], ours: [] },
 };
 
 const usual = {

@@ -22,10 +22,11 @@ delete process.env.CTXCHECK_RECORDER;
 if (given) start(Object.assign(settings, JSON.parse(given)));
 
 /** @param {typeof settings} settings */
-function start({ host, url, token, reachable }) {
+function start({ host, url, token, network }) {
   Reflect.set(globalThis, Symbol.for(NAME), taps);
   installTaps(pathToFileURL(`${host}/`).href, `globalThis[Symbol.for("${NAME}")]`);
-  guardNetwork(reachable, (incident) => inPlugin.getStore() && report("incident", { incident }));
+  const call = () => inPlugin.getStore() && String(inPlugin.getStore()?.call ?? "none");
+  guardNetwork(network, (incident) => inPlugin.getStore() && reportIncident(incident), call);
   for (const stream of [process.stdout, process.stderr]) recordOutput(stream);
   reportDetachedChildren();
   process.on("uncaughtExceptionMonitor", recordUnhandled);
@@ -87,7 +88,8 @@ function reportDetachedChildren() {
 function recordOutput(stream) {
   stream.write = (/** @type {string | Uint8Array} */ chunk, /** @type {any[]} */ ...rest) => {
     const text = Buffer.from(chunk).toString().trimEnd().toWellFormed();
-    report("output", { text, byPlugin: Boolean(inPlugin.getStore()) });
+    const caller = inPlugin.getStore();
+    report("output", { text, during: caller?.call, byPlugin: Boolean(caller) });
     const done = rest.find((argument) => typeof argument === "function");
     if (done) process.nextTick(done);
     return true;
@@ -97,5 +99,10 @@ function recordOutput(stream) {
 /** @param {unknown} cause */
 function recordUnhandled(cause) {
   const error = thrown(cause);
-  if (inPlugin.getStore() || error.frames.length > 0) report("incident", { incident: { kind: "unhandled", error } });
+  if (inPlugin.getStore() || error.frames.length > 0) reportIncident({ kind: "unhandled", error });
+}
+
+/** @param {object} incident */
+function reportIncident(incident) {
+  report("incident", { during: inPlugin.getStore()?.call, incident });
 }

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { inspect } from "node:util";
 
+import { siteOf } from "../site.mjs";
 import { settings } from "./plan.mjs";
 
 const MAX_MESSAGE = 4000;
@@ -16,10 +17,14 @@ export function thrown(error) {
   try {
     const isError = typeof error?.message === "string";
     const message = isError ? error.message : typeof error === "string" ? error : inspect(error);
+    const lines = String(error?.stack).split("\n");
+    const frames = lines.flatMap(ownFrame).slice(0, MAX_FRAMES);
+    const innermost = lines.find((line) => ownFrame(line).length > 0);
     return {
       name: isError ? String(error.name ?? "").toWellFormed() : "",
       message: message.slice(0, MAX_MESSAGE).toWellFormed(),
-      frames: String(error?.stack).split("\n").flatMap(ownFrame).slice(0, MAX_FRAMES),
+      frames,
+      site: innermost && siteOf(innermost, path.join(settings.plugin.root, frames[0])),
     };
   } catch {
     return { name: "", message: "a value that cannot be read", frames: [] };

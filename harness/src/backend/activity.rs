@@ -11,13 +11,31 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::contract::Marker;
-use crate::trace::{Kind, Traffic};
+use crate::trace::{CallId, Delivery, Kind, Traffic};
 
-type Sink = Rc<dyn Fn(Kind)>;
+/// The HTTP header in which the bridge names the call that caused a request, or `none`.
+pub const CALL_HEADER: &str = "x-ctxcheck-call";
+
+pub type Sink = Rc<dyn Fn(Sender, Kind)>;
+
+/// Which engine call caused a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sender {
+    /// `None` if no call did.
+    Known(Option<CallId>),
+    /// The request does not say: it is no HTTP, or it comes from another process.
+    Unknown,
+}
+
+impl Sender {
+    pub fn from_header(value: Option<&str>) -> Self {
+        value.map_or(Self::Unknown, |value| Self::Known(value.trim().parse().ok()))
+    }
+}
 
 #[derive(Clone)]
 pub struct Activity {
-    events: UnboundedSender<Kind>,
+    events: UnboundedSender<(Sender, Kind)>,
     in_flight: Arc<AtomicUsize>,
 }
 
@@ -25,7 +43,7 @@ pub struct Activity {
 pub struct Busy(Arc<AtomicUsize>);
 
 pub struct Relay {
-    events: RefCell<UnboundedReceiver<Kind>>,
+    events: RefCell<UnboundedReceiver<(Sender, Kind)>>,
     sink: RefCell<Option<Sink>>,
 }
 
@@ -36,16 +54,21 @@ impl Activity {
         (Self { events: sender, in_flight: Arc::default() }, Rc::new(relay))
     }
 
-    pub fn report(&self, event: Kind) {
+    pub fn report(&self, sender: Sender, event: Kind) {
         // The channel closes only with the backend, and then nobody listens.
-        let _ = self.events.send(event);
+        let _ = self.events.send((sender, event));
     }
 
-    pub fn report_traffic(&self, service: &str, sent: &str, delivered: bool) {
+    /// Reports a line from the backend's own log.
+    pub fn log(&self, line: String) {
+        self.report(Sender::Unknown, Kind::Log(line));
+    }
+
+    pub fn report_traffic(&self, sender: Sender, service: &str, sent: &str, delivery: Delivery) {
         let mut markers: Vec<_> = Marker::find_all(sent).map(|found| found.marker).collect();
         markers.sort_unstable();
         markers.dedup();
-        self.report(Kind::Traffic(Traffic { service: service.into(), markers, delivered }));
+        self.report(sender, Kind::Traffic(Traffic { service: service.into(), markers, delivery }));
     }
 
     pub fn begin(&self) -> Busy {
@@ -81,10 +104,10 @@ impl Relay {
         waiting.for_each(|event| self.deliver(event));
     }
 
-    fn deliver(&self, event: Kind) {
+    fn deliver(&self, (sender, event): (Sender, Kind)) {
         let sink = self.sink.borrow().clone();
         if let Some(sink) = sink {
-            sink(event);
+            sink(sender, event);
         }
     }
 }

@@ -7,11 +7,12 @@ use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::MODEL;
 use super::server::{Failure, model_of};
 use super::summariser::Summariser;
+use super::{MODEL, Sender};
 use crate::contract::{Marker, tokens};
 use crate::scenario::SummariserMode;
+use crate::trace::Delivery;
 
 const DEFAULT_DIMENSIONS: usize = 1_536;
 const MAX_DIMENSIONS: usize = 16_384;
@@ -22,7 +23,11 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[\p{Han}\p{So}]|[\w--\p{Han}]+").expect("the word pattern is valid")
 });
 
-pub async fn answer(summariser: &Summariser, request: &Value) -> Result<Value, Failure> {
+pub async fn answer(
+    summariser: &Summariser,
+    sender: Sender,
+    request: &Value,
+) -> Result<Value, Failure> {
     let texts = inputs(&request["input"])?;
     let asked = request["dimensions"].as_u64().map(|asked| asked as usize);
     let dimensions = asked.or(summariser.settings.dimensions).unwrap_or(DEFAULT_DIMENSIONS);
@@ -32,7 +37,8 @@ pub async fn answer(summariser: &Summariser, request: &Value) -> Result<Value, F
     }
     let sent = texts.join("\n");
     let fails = matches!(summariser.mode(), SummariserMode::Error | SummariserMode::Never);
-    summariser.activity.report_traffic(MODEL, &sent, !fails);
+    let delivery = if fails { Delivery::Outage } else { Delivery::Accepted };
+    summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
     summariser.serve().await.map_err(Failure::Model)?;
 
     let entry = |(index, text): (usize, &String)| {

@@ -22,7 +22,8 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use self::activity::{Activity, Relay};
+pub use self::activity::Sender;
+use self::activity::{Activity, Relay, Sink};
 use self::placeholders::Placeholders;
 use self::proxy::Proxy;
 use self::service::Process;
@@ -30,7 +31,6 @@ use self::summariser::Summariser;
 pub use self::summariser::{ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Summary};
 use crate::config::Config;
 use crate::scenario::{ServiceChange, ServiceState, SummariserMode};
-use crate::trace::Kind;
 
 /// The scripted model's name in placeholders, and in the `Traffic` of its embeddings.
 pub const MODEL: &str = "model";
@@ -116,15 +116,20 @@ impl Backend {
     }
 
     /// Begins a scenario: the summariser is good, every service is up, and events go to `sink`.
-    pub fn attach(&self, sink: Rc<dyn Fn(Kind)>) {
+    pub fn attach(&self, sink: Sink) {
         self.relay.attach(sink);
         self.summariser.reset();
         self.proxies.values().for_each(|proxy| proxy.set(ServiceState::Up));
     }
 
     /// Asks the scripted model, and reports the `Completion` at once, even if no answer comes.
-    pub async fn complete(&self, prompt: String, by_host: bool) -> Result<Summary, String> {
-        let answer = self.summariser.complete(prompt, by_host);
+    pub async fn complete(
+        &self,
+        sender: Sender,
+        prompt: String,
+        by_host: bool,
+    ) -> Result<Summary, String> {
+        let answer = self.summariser.complete(sender, prompt, by_host);
         self.relay.flush();
         answer.await
     }

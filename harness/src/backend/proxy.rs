@@ -1,7 +1,7 @@
 //! Stands between the engine and a service, so that a scenario can slow it or take it down.
 //!
-//! It passes bytes and knows no protocol. A request is what the engine sends before the service
-//! next speaks.
+//! It passes bytes of any protocol. A request is what the engine sends before the service next
+//! speaks. Of HTTP it also reads the answer's status, and the call that the request names.
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -14,10 +14,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::activity::{Activity, Busy};
+use super::activity::{Activity, Busy, CALL_HEADER, Sender};
 use super::summariser::SLOW;
 use crate::scenario::ServiceState;
-use crate::trace::Kind;
+use crate::trace::Delivery;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// A longer request is reported in parts, so that an upload is not held in memory.
@@ -38,7 +38,7 @@ pub struct Proxy {
 struct Request<'a> {
     proxy: &'a Proxy,
     sent: Vec<u8>,
-    delivered: bool,
+    delivery: Delivery,
     _busy: Busy,
 }
 
@@ -69,7 +69,8 @@ impl Proxy {
         if self.relay(&mut engine, &pending).await.is_ok() {
             return;
         }
-        let mut lost = pending.take().unwrap_or_else(|| self.request(false));
+        let delivery = if self.admit().is_ok() { Delivery::Unreachable } else { Delivery::Outage };
+        let mut lost = pending.take().unwrap_or_else(|| self.request(delivery));
         while lost.sent.len() < MAX_REQUEST_BYTES
             && let Ok(Ok(1..)) = timeout(DOWN_PATIENCE, engine.read_buf(&mut lost.sent)).await
         {
@@ -81,8 +82,7 @@ impl Proxy {
     async fn relay<'a>(&'a self, engine: &mut TcpStream, pending: &Pending<'a>) -> io::Result<()> {
         self.admit()?;
         let mut service = TcpStream::connect(self.service).await.inspect_err(|cause| {
-            let line = format!("[{}] the service no longer listens: {cause}", self.name);
-            self.activity.report(Kind::Log(line));
+            self.activity.log(format!("[{}] the service no longer listens: {cause}", self.name));
         })?;
         engine.set_nodelay(true)?;
         service.set_nodelay(true)?;
@@ -93,7 +93,8 @@ impl Proxy {
             answer(from_service, to_engine, pending),
         );
         // A connection that either side broke off has lost nothing more.
-        let was_refused = pending.borrow().as_ref().is_some_and(|request| !request.delivered);
+        let was_refused =
+            pending.borrow().as_ref().is_some_and(|it| it.delivery == Delivery::Outage);
         if was_refused { ended.map(drop) } else { Ok(()) }
     }
 
@@ -115,9 +116,9 @@ impl Proxy {
             }
             let earlier = pending.take().filter(|request| request.sent.len() < MAX_REQUEST_BYTES);
             let is_new = earlier.is_none();
-            let mut request = earlier.unwrap_or_else(|| self.request(true));
+            let mut request = earlier.unwrap_or_else(|| self.request(Delivery::Accepted));
             request.sent.extend(chunk);
-            request.delivered = self.admit().is_ok();
+            request.delivery = self.admit().map_or(Delivery::Outage, |()| Delivery::Accepted);
             pending.replace(Some(request));
             self.admit()?;
             if is_new && self.state.get() == ServiceState::Slow {
@@ -134,8 +135,8 @@ impl Proxy {
         }
     }
 
-    fn request(&self, delivered: bool) -> Request<'_> {
-        Request { proxy: self, sent: Vec::new(), delivered, _busy: self.activity.begin() }
+    fn request(&self, delivery: Delivery) -> Request<'_> {
+        Request { proxy: self, sent: Vec::new(), delivery, _busy: self.activity.begin() }
     }
 }
 
@@ -147,7 +148,9 @@ async fn answer(
     let mut buffer = vec![0; CHUNK_BYTES];
     loop {
         let read = service.read(&mut buffer).await?;
-        pending.take();
+        if let Some((mut request, status)) = pending.take().zip(error_status(&buffer[..read])) {
+            request.delivery = Delivery::Rejected(status);
+        }
         if read == 0 {
             return engine.shutdown().await;
         }
@@ -155,9 +158,18 @@ async fn answer(
     }
 }
 
+/// The status of an HTTP response that starts with these bytes, if it is an error.
+fn error_status(answer: &[u8]) -> Option<u16> {
+    let digits = answer.strip_prefix(b"HTTP/1.")?.get(2..5)?;
+    str::from_utf8(digits).ok()?.parse().ok().filter(|status| *status >= 400)
+}
+
 impl Drop for Request<'_> {
     fn drop(&mut self) {
         let sent = String::from_utf8_lossy(&self.sent);
-        self.proxy.activity.report_traffic(&self.proxy.name, &sent, self.delivered);
+        let mut head = sent.lines().take_while(|line| !line.is_empty());
+        let call = head.find_map(|line| line.strip_prefix(CALL_HEADER)?.strip_prefix(':'));
+        let Proxy { activity, name, .. } = self.proxy;
+        activity.report_traffic(Sender::from_header(call), name, &sent, self.delivery);
     }
 }

@@ -6,17 +6,18 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use super::activity::{CALL_HEADER, Sender};
 use super::summariser::{Summariser, Summary};
-use super::{anthropic, embeddings, openai};
+use super::{MODEL, anthropic, embeddings, openai};
 use crate::contract::tokens;
-use crate::trace::Kind;
+use crate::trace::{Delivery, Kind};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 const DEFAULT_MODEL: &str = "scripted";
@@ -42,15 +43,24 @@ pub async fn serve(listener: TcpListener, summariser: Arc<Summariser>) {
     let _ = axum::serve(listener, router.with_state(summariser)).await;
 }
 
-async fn answer(State(summariser): State<Arc<Summariser>>, uri: Uri, body: Bytes) -> Response {
-    route(&summariser, uri.path(), &body).await.unwrap_or_else(|failure| {
+async fn answer(
+    State(summariser): State<Arc<Summariser>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let sender = Sender::from_header(headers.get(CALL_HEADER).and_then(|it| it.to_str().ok()));
+    route(&summariser, sender, uri.path(), &body).await.unwrap_or_else(|failure| {
         let (status, kind, message) = match failure {
             Failure::BadRequest(why) => (StatusCode::BAD_REQUEST, "invalid_request_error", why),
             Failure::NotFound(why) => (StatusCode::NOT_FOUND, "not_found_error", why),
             Failure::Model(why) => (StatusCode::INTERNAL_SERVER_ERROR, "api_error", why),
         };
         if status.is_client_error() {
-            summariser.activity.report(Kind::Log(format!("[model] {message}")));
+            let (sent, delivery) =
+                (String::from_utf8_lossy(&body), Delivery::Rejected(status.into()));
+            summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
+            summariser.activity.report(sender, Kind::Log(format!("[model] {message}")));
         }
         let body = json!({ "type": "error", "error": { "type": kind, "message": message } });
         // Both providers' clients obey this, and would otherwise back off for seconds.
@@ -58,20 +68,25 @@ async fn answer(State(summariser): State<Arc<Summariser>>, uri: Uri, body: Bytes
     })
 }
 
-async fn route(summariser: &Summariser, path: &str, body: &[u8]) -> Result<Response, Failure> {
+async fn route(
+    summariser: &Summariser,
+    sender: Sender,
+    path: &str,
+    body: &[u8],
+) -> Result<Response, Failure> {
     let request = || {
         serde_json::from_slice::<Value>(body)
             .map_err(|error| Failure::BadRequest(format!("the request is not JSON: {error}")))
     };
     match path.trim_end_matches('/') {
         path if path.ends_with("/chat/completions") => {
-            chat(summariser, &request()?, openai::whole, openai::stream).await
+            chat(summariser, sender, &request()?, openai::whole, openai::stream).await
         }
         path if path.ends_with("/messages") => {
-            chat(summariser, &request()?, anthropic::whole, anthropic::stream).await
+            chat(summariser, sender, &request()?, anthropic::whole, anthropic::stream).await
         }
         path if path.ends_with("/embeddings") => {
-            Ok(Json(embeddings::answer(summariser, &request()?).await?).into_response())
+            Ok(Json(embeddings::answer(summariser, sender, &request()?).await?).into_response())
         }
         path if path.ends_with("/models") => {
             let model = json!({ "id": DEFAULT_MODEL, "object": "model", "owned_by": "ctxcheck" });
@@ -85,13 +100,14 @@ async fn route(summariser: &Summariser, path: &str, body: &[u8]) -> Result<Respo
 
 async fn chat(
     summariser: &Summariser,
+    sender: Sender,
     request: &Value,
     whole: fn(&Chat) -> Value,
     stream: fn(&Chat) -> String,
 ) -> Result<Response, Failure> {
     let prompt = prompt_of(request)?;
     let input_tokens = tokens::of_text(&prompt);
-    let answer = summariser.complete(prompt, false).await.map_err(Failure::Model)?;
+    let answer = summariser.complete(sender, prompt, false).await.map_err(Failure::Model)?;
     let output_tokens =
         tokens::of_text(&answer.text) + answer.reasoning.as_deref().map_or(0, tokens::of_text);
     let chat = Chat { model: model_of(request).into(), answer, input_tokens, output_tokens };

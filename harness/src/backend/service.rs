@@ -21,7 +21,6 @@ use super::activity::Activity;
 use super::placeholders::{Placeholders, mentions};
 use crate::config::{Config, Service};
 use crate::group::Group;
-use crate::trace::Kind;
 
 const DEFAULT_READY_SECONDS: u32 = 60;
 const POLL: Duration = Duration::from_millis(20);
@@ -192,7 +191,7 @@ async fn log(
         }
         let line = String::from_utf8_lossy(&bytes).trim_end().to_owned();
         if count < MAX_LOGGED_LINES {
-            activity.report(Kind::Log(format!("[{name}] {line}")));
+            activity.log(format!("[{name}] {line}"));
         }
         let mut last_lines = last_lines.borrow_mut();
         if last_lines.len() == QUOTED_LINES {

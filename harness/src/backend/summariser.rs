@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::activity::Activity;
+use super::activity::{Activity, Sender};
 use crate::config::Model;
 use crate::scenario::SummariserMode;
 use crate::trace::{Completion, Kind};
@@ -55,6 +55,7 @@ impl Summariser {
     /// Reports the request now, and gives the answer when the mode allows.
     pub fn complete(
         &self,
+        sender: Sender,
         prompt: String,
         by_host: bool,
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
@@ -71,7 +72,8 @@ impl Summariser {
             SummariserMode::Empty | SummariserMode::Error => {}
         }
         let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
-        self.activity.report(Kind::Completion(Completion { by_host, prompt, mode, answer }));
+        self.activity
+            .report(sender, Kind::Completion(Completion { by_host, prompt, mode, answer }));
         let served = self.serve();
         async move { served.await.map(|()| summary) }
     }

@@ -1,5 +1,6 @@
 //! One fault of an engine, however many scenarios and hosts showed it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::report::clean;
@@ -9,7 +10,7 @@ use crate::config::Level;
 use crate::contract::HostId;
 use crate::rules::{Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
-use crate::trace::{Event, Kind, Trace};
+use crate::trace::{Call, Event, Kind, Trace};
 
 const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
@@ -38,8 +39,18 @@ pub struct Finding {
     pub logs: Vec<String>,
     /// The command that replays it.
     pub replay: String,
-    /// Whether it showed again in a fresh process. If not, it does not fail the run.
+    /// Whether it showed again in a fresh process.
     pub confirmed: bool,
+    /// Whether it depends on wall-clock time, so that a busy machine could have caused it.
+    pub is_timed: bool,
+    /// Each host and scenario that showed it.
+    pub seen_in: BTreeSet<(HostId, String)>,
+    /// In how many plays of a scenario it showed.
+    pub times_seen: usize,
+    /// Whether it is an exit or a hang because of which other scenarios were skipped.
+    pub caused_skips: bool,
+    /// The scenarios that show it now, and were clean when its baseline entry was written.
+    pub spread_to: Vec<String>,
     /// Whether users meet it only once the host stops bypassing the engine.
     pub behind_bypass: bool,
     /// Whether the baseline excuses it.
@@ -92,6 +103,11 @@ impl Finding {
             logs: logs(&trace, violation.event).into_iter().map(tidy).collect(),
             replay: String::new(),
             confirmed,
+            is_timed: violation.is_timed,
+            seen_in: BTreeSet::from([(trace.host, scenario.name.clone())]),
+            times_seen: 1,
+            caused_skips: false,
+            spread_to: Vec::new(),
             // Outside a turn, the host calls even an engine that it bypasses.
             behind_bypass: trace.behind_bypass
                 && violation.rule.family() != "activation"
@@ -103,6 +119,28 @@ impl Finding {
         };
         finding.replay = save(plan, &mut finding, after);
         finding
+    }
+
+    /// What was seen once did happen. Only what depends on time needs a second sighting.
+    pub fn is_established(&self) -> bool {
+        self.confirmed || !self.is_timed
+    }
+
+    pub fn is_intermittent(&self) -> bool {
+        self.is_established() && !self.confirmed
+    }
+
+    /// No baseline excuses a fault that leaves the rest of the engine unchecked.
+    pub fn can_be_baselined(&self) -> bool {
+        !self.rule.is_fatal() && !self.caused_skips
+    }
+
+    /// The call that shows it, if a call does.
+    pub fn call(&self) -> Option<&Call> {
+        match &self.trace.events[self.event?].kind {
+            Kind::Call(call) => Some(call),
+            _ => None,
+        }
     }
 
     pub(super) fn is_of(&self, violation: &Violation) -> bool {
@@ -126,19 +164,28 @@ impl CodePlace {
     }
 }
 
-/// The last lines that the engine logged in the event's turn or step, up to its next call.
+/// The last lines that the event's call logged. If it logged none, or the event has no call, those
+/// of its turn or step up to that moment.
 fn logs(trace: &Trace, event: Option<usize>) -> Vec<&str> {
     let events = &trace.events;
-    let from = event.map_or(0, |index| index + 1);
-    let next_call = events[from..].iter().position(|later| matches!(later.kind, Kind::Call(_)));
-    let until_then = events[..next_call.map_or(events.len(), |found| from + found)].iter().rev();
     let moment = event.map(|index| &events[index]);
-    let near = until_then.filter(|other| {
+    let call = moment.and_then(|moment| match &moment.kind {
+        Kind::Call(call) => Some(call.id),
+        _ => moment.caused_by,
+    });
+    let own = last_lines(events.iter().filter(|other| call.is_some() && other.caused_by == call));
+    if !own.is_empty() {
+        return own;
+    }
+    last_lines(events[..event.unwrap_or(events.len())].iter().filter(|other| {
         moment.is_none_or(|moment| {
             other.step == moment.step && (other.turn.is_none() || other.turn == moment.turn)
         })
-    });
-    let lines = near.filter_map(|other| match &other.kind {
+    }))
+}
+
+fn last_lines<'a>(events: impl DoubleEndedIterator<Item = &'a Event>) -> Vec<&'a str> {
+    let lines = events.rev().filter_map(|other| match &other.kind {
         Kind::Log(line) => Some(line.as_str()),
         _ => None,
     });

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::contract::{HostId, Method, Release};
+use super::Shortfall;
+use crate::contract::{HostId, Method};
 use crate::scenario::{Scenario, Step, Turn};
 use crate::trace::{Answer, End, Trace};
 
@@ -11,10 +12,10 @@ const STREAK: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Losses {
-    /// For each method, how many of the latest scenarios that called it lost the engine there.
-    streaks: BTreeMap<Method, usize>,
-    /// The releases on which the plugin does not get as far as an engine.
-    refused: BTreeSet<Release>,
+    /// For each host and method, how many of the latest scenarios that called it lost the engine.
+    streaks: BTreeMap<(HostId, Method), usize>,
+    /// The hosts on which the plugin does not get as far as an engine.
+    refused: BTreeSet<HostId>,
 }
 
 impl Losses {
@@ -22,27 +23,31 @@ impl Losses {
         let is_idle = trace.calls().all(|(_, call)| call.method == Method::Hook);
         let is_broken = trace.loaded.refusal.is_some() || trace.loaded.engines.is_empty();
         if is_idle && is_broken && matches!(trace.end, End::Complete | End::EngineLost) {
-            self.refused.insert(trace.host.release());
+            self.refused.insert(trace.host);
         }
         let is_lost = |answer: &Answer| matches!(answer, Answer::Stalled(_) | Answer::Lost(_));
         let lost_in =
             trace.calls().find(|(_, call)| is_lost(&call.answer)).map(|(_, call)| call.method);
         let called: BTreeSet<Method> = trace.calls().map(|(_, call)| call.method).collect();
         for method in called {
-            let streak = self.streaks.entry(method).or_default();
+            let streak = self.streaks.entry((trace.host, method)).or_default();
             *streak = if lost_in == Some(method) { *streak + 1 } else { 0 };
         }
     }
 
     /// Why the scenario is not worth playing, if it is not.
-    pub fn reason_to_skip(&self, host: HostId, scenario: &Scenario) -> Option<String> {
-        if self.refused.contains(&host.release()) {
-            return Some("the plugin gives this host no engine".into());
+    pub fn reason_to_skip(&self, host: HostId, scenario: &Scenario) -> Option<Shortfall> {
+        if self.refused.contains(&host) {
+            return Some(Shortfall::no_engine());
         }
-        let mut fatal = self.streaks.iter().filter(|(_, streak)| **streak >= STREAK);
-        let (method, _) =
-            fatal.find(|(method, _)| scenario.steps.iter().any(|step| calls(step, **method)))?;
-        Some(format!("it would only lose the engine in {method} again"))
+        let mut fatal =
+            self.streaks.iter().filter(|((on, _), streak)| *on == host && **streak >= STREAK);
+        let ((_, method), _) = fatal
+            .find(|((_, method), _)| scenario.steps.iter().any(|step| calls(step, *method)))?;
+        Some(Shortfall::new(
+            format!("skipped, because the engine keeps hanging or exiting in {method}"),
+            "fix that hang or exit",
+        ))
     }
 }
 

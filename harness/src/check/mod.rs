@@ -2,6 +2,7 @@
 
 mod baseline;
 mod campaign;
+mod evidence;
 mod figures;
 mod finding;
 mod interrupt;
@@ -16,14 +17,16 @@ mod stage;
 mod tally;
 mod workers;
 
-pub use self::baseline::{Baseline, BaselineError};
+pub use self::baseline::{Baseline, BaselineEntry, BaselineError};
 pub use self::campaign::{CampaignFigures, FileCoverage, Share};
+pub use self::evidence::Shortfall;
 pub use self::finding::{CodePlace, Excerpt, Finding};
 pub use self::interrupt::Interrupt;
 pub use self::investigate::investigate;
 pub use self::plan::{Origin, Plan, Shard, Watcher, groups};
 pub use self::report::{
-    Excuse, Figures, MethodFigures, Outcome, Report, ScenarioResult, Subject, Support, Verdict,
+    ExcusedChecks, Figures, MethodFigures, Outcome, Report, ScenarioResult, Subject, Support,
+    Verdict,
 };
 pub use self::run::run;
 pub use self::stage::{Played, Sighting, Stage, judge};

@@ -5,15 +5,14 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::Interrupt;
-use crate::config::{Level, RuleSetting};
+use crate::config::Level;
 use crate::contract::HostId;
 use crate::host::Setup;
 use crate::rules::{self, Rule};
 use crate::scenario::{self, Scenario, Step};
 use crate::trace::Trace;
 
-/// The most scenarios in a group that holds more than one suite.
-const SHARED_GROUP: usize = 48;
+const MAX_GROUP_SIZE: usize = 48;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -59,11 +58,10 @@ impl Watcher for () {}
 impl Plan {
     /// Every built-in scenario and every rule that is not switched off, on the plugin's own hosts.
     pub fn new(setup: Setup) -> Self {
-        let is_on = |rule: &&Rule| setup.config.rules.get(rule.id) != Some(&RuleSetting::Off);
         Self {
             hosts: setup.target.default_hosts(),
             groups: groups(scenario::builtin()),
-            rules: rules::all().filter(is_on).collect(),
+            rules: rules::all().filter(|rule| rule.is_on(&setup.config)).collect(),
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),
             shard: Shard::default(),
             fail_on: Level::Error,
@@ -73,19 +71,23 @@ impl Plan {
         }
     }
 
-    /// What each of this shard's processes plays. Groups stay whole if there are enough of them for
-    /// every shard, since a fault may show only after a group's earlier scenarios.
+    /// What each of this shard's processes plays. A group stays whole, since a fault may show only
+    /// after its earlier scenarios. It is played on every host, since those decide a fault's level.
     pub(super) fn units(&self) -> Vec<(HostId, Vec<Scenario>)> {
-        let on = |host: HostId| self.groups.iter().map(move |group| (host, group.clone()));
-        let mut units: Vec<_> = self.hosts.iter().copied().flat_map(on).collect();
-        let mut numbers = 0..;
-        let mut is_ours = || numbers.next().is_some_and(|number| self.shard.holds(number));
-        if units.len() >= self.shard.count {
-            units.retain(|_| is_ours());
-        } else {
-            units.iter_mut().for_each(|(_, group)| group.retain(|_| is_ours()));
+        let ours = self.groups.iter().enumerate().filter(|(number, _)| self.shard.holds(*number));
+        let mut groups: Vec<_> = ours.map(|(_, group)| group.clone()).collect();
+        // A gateway is slow to start, so one plays everything.
+        if self.setup.real_host.is_some() && !groups.is_empty() {
+            groups = vec![groups.concat()];
         }
-        units
+        let on = |host: HostId| groups.iter().map(move |group| (host, group.clone()));
+        self.hosts.iter().copied().flat_map(on).collect()
+    }
+
+    /// Whether the other shards hold every group. More shards than scenarios are a mistake instead.
+    pub(super) fn is_spare_shard(&self) -> bool {
+        let scenarios: usize = self.groups.iter().map(Vec::len).sum();
+        self.shard.index > self.groups.len() && self.shard.count <= scenarios
     }
 }
 
@@ -93,8 +95,9 @@ impl Plan {
 /// a group, and scenarios that replace it come last.
 pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     let mut groups: Vec<Vec<Scenario>> = Vec::new();
-    for members in scenarios.chunk_by(|one, next| one.suite() == next.suite()) {
-        match groups.last_mut().filter(|last| last.len() + members.len() <= SHARED_GROUP) {
+    let suites = scenarios.chunk_by(|one, next| one.suite() == next.suite());
+    for members in suites.flat_map(|suite| suite.chunks(MAX_GROUP_SIZE)) {
+        match groups.last_mut().filter(|last| last.len() + members.len() <= MAX_GROUP_SIZE) {
             Some(last) => last.extend_from_slice(members),
             None => groups.push(members.to_vec()),
         }

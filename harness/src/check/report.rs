@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
 
-use super::{CampaignFigures, Finding};
+use super::{BaselineEntry, CampaignFigures, Finding, Shortfall};
 use crate::config::{Config, Level};
 use crate::contract::{HostId, Marker, Method, Operation, Runtime};
 use crate::rules::{RuleStatus, Status};
+use crate::scenario::Scenario;
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -23,15 +25,20 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Every selected rule.
     pub rules: Vec<RuleStatus>,
-    /// Each scenario on each host.
+    /// Each scenario that was planned, on each host.
     pub scenarios: Vec<ScenarioResult>,
+    pub excused: Vec<ExcusedChecks>,
+    /// The backends that the engine called, and that never worked.
+    pub failed_backends: Vec<Shortfall>,
+    /// Whether the run has fewer groups of scenarios than shards, and left none for this one.
+    pub is_spare_shard: bool,
     /// Whether the engine's requirements are met, for each runtime and operation.
     pub runtimes: Vec<Support>,
     pub figures: Figures,
     /// Only `ctxcheck fuzz` has one.
     pub campaign: Option<CampaignFigures>,
     /// Entries of the baseline whose scenario ran and passed.
-    pub stale: Vec<Excuse>,
+    pub stale: Vec<BaselineEntry>,
     /// What the user should know that is no finding.
     pub notes: Vec<String>,
     /// The least level that fails the run.
@@ -56,6 +63,8 @@ pub struct Subject {
 #[derive(Debug, Clone)]
 pub struct ScenarioResult {
     pub name: String,
+    /// Its name and, if it was generated, a digest of its steps. Those change between releases.
+    pub identity: String,
     pub host: HostId,
     pub outcome: Outcome,
     /// What each rule, by its id, made of it. Empty unless every step ran.
@@ -68,10 +77,34 @@ pub enum Outcome {
     /// Every step ran, with no error or warning.
     Passed,
     Failed,
-    /// It was skipped, or this host cannot take one of its steps, for this reason.
+    /// This host cannot take one of its steps, or never used the engine, for this reason.
     NotExercised(String),
-    /// It broke off or was cut short, for this reason.
-    Incomplete(String),
+    /// It was skipped, broke off or was cut short.
+    Incomplete(Shortfall),
+}
+
+/// Checks that count as not exercised, because the call that they concern suffered a failure.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct ExcusedChecks {
+    pub rule: &'static str,
+    /// The failure.
+    pub excuse: String,
+    pub scenarios: Vec<String>,
+}
+
+impl ScenarioResult {
+    pub fn new(scenario: &Scenario, host: HostId, outcome: Outcome) -> Self {
+        let name = scenario.name.clone();
+        let identity = match scenario.source {
+            Some(_) => name.clone(),
+            None => format!("{name}@{}", hex::encode(&Sha256::digest(scenario.to_yaml())[..3])),
+        };
+        Self { name, identity, host, outcome, statuses: Vec::new(), elapsed: Duration::ZERO }
+    }
+
+    pub fn has_run(&self) -> bool {
+        matches!(self.outcome, Outcome::Passed | Outcome::Failed)
+    }
 }
 
 impl Outcome {
@@ -119,18 +152,6 @@ pub struct MethodFigures {
     pub growth: Option<f64>,
 }
 
-/// An entry of the baseline.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Excuse {
-    pub rule: String,
-    pub cause: String,
-    /// A scenario that showed the finding.
-    pub scenario: String,
-    /// The host on which that scenario showed it.
-    pub host: HostId,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -142,19 +163,13 @@ pub enum Verdict {
 impl Report {
     /// Whether this finding fails the run.
     pub fn fails(&self, finding: &Finding) -> bool {
-        finding.confirmed && !finding.baselined && finding.level <= self.fail_on
+        finding.is_established() && !finding.baselined && finding.level <= self.fail_on
     }
 
     pub fn verdict(&self) -> Verdict {
-        let outcomes = || self.scenarios.iter().map(|scenario| &scenario.outcome);
-        let any_ran =
-            outcomes().any(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
-        let any_broke_off = outcomes().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
-        // The scenarios after it were skipped, though the plugin loads at another try.
-        let load_was_flaky = self.findings.iter().any(|it| it.rule.is_fatal() && !it.confirmed);
         if self.findings.iter().any(|finding| self.fails(finding)) || !self.stale.is_empty() {
             Verdict::Fail
-        } else if self.interrupted || any_broke_off || load_was_flaky || !any_ran {
+        } else if !self.shortfalls().is_empty() {
             Verdict::Incomplete
         } else {
             Verdict::Pass

@@ -1,10 +1,11 @@
 //! A whole run: every scenario on every host, then each kind of breach confirmed once.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::losses::Losses;
-use super::{Finding, Outcome, Plan, Played, Report, Sighting, Stage, Tally, Watcher};
+use super::{Finding, Outcome, Plan, Played, Report, Shortfall, Sighting, Stage, Tally, Watcher};
 use super::{investigate, workers};
 use crate::config::Config;
 use crate::contract::HostId;
@@ -12,18 +13,20 @@ use crate::engine::DriverError;
 use crate::scenario::Scenario;
 use crate::trace::End;
 
-/// The deadline once a hang or an overrun has been seen. Missing this one is never a finding.
-const HASTY_SECONDS: f64 = 1.5;
-const HASTY_SCENARIO_SECONDS: f64 = 8.0;
+/// The deadline once a host has seen a hang or an overrun. Missing this one is never a finding.
+const REDUCED_DEADLINE_SECONDS: f64 = 1.5;
+const REDUCED_SCENARIO_SECONDS: f64 = 8.0;
 const SHRINK_FOR: Duration = Duration::from_secs(10);
-/// How many scenarios may fail to show a breach again before it counts as unconfirmed.
+/// How many scenarios may fail to show a breach again before it counts as intermittent.
 const WITNESSES: usize = 3;
 
 struct Run<'a> {
     plan: &'a Plan,
     watcher: &'a dyn Watcher,
     losses: Mutex<Losses>,
-    hasty: OnceLock<Plan>,
+    /// The plan with reduced time limits, and the hosts that have been put on it.
+    reduced: Plan,
+    slow_hosts: Mutex<BTreeSet<HostId>>,
     tally: Mutex<Tally>,
     /// For each rule and cause, the best sightings so far.
     leads: Mutex<Vec<Vec<Sighting>>>,
@@ -35,8 +38,13 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
     let units = plan.units();
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
-    let (losses, hasty, leads, hangs) = Default::default();
-    let run = Run { plan, watcher, losses, hasty, tally: Mutex::new(Tally::new()), leads, hangs };
+    let mut tally = Tally::new();
+    for (host, group) in &units {
+        group.iter().for_each(|scenario| tally.expect(scenario, *host));
+    }
+    let (losses, slow_hosts, leads, hangs) = Default::default();
+    let (reduced, tally) = (with_reduced_limits(plan), Mutex::new(tally));
+    let run = Run { plan, watcher, losses, reduced, slow_hosts, tally, leads, hangs };
     workers::in_parallel(&units, plan.jobs, async |(host, group)| {
         tokio::select! {
             biased;
@@ -47,7 +55,11 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
 
     let mut findings = std::mem::take(&mut *lock(&run.hangs));
     let mut leads = std::mem::take(&mut *lock(&run.leads));
-    leads.retain(|lead| !findings.iter().any(|finding| finding.is_of(&lead[0].violation)));
+    // A hang that was confirmed on one host may be worse on another.
+    let is_settled = |best: &Sighting| {
+        findings.iter().any(|it| it.is_of(&best.violation) && it.level <= best.violation.level)
+    };
+    leads.retain(|lead| !is_settled(&lead[0]));
     findings
         .extend(workers::in_parallel(&leads, plan.jobs, async |lead| confirm(plan, lead).await)?);
     Ok(lock(&run.tally).report(plan, findings))
@@ -58,10 +70,11 @@ impl Run<'_> {
         let mut open: Option<(Stage, &Plan)> = None;
         for (position, scenario) in group.iter().enumerate() {
             if let Some(why) = lock(&self.losses).reason_to_skip(host, scenario) {
-                lock(&self.tally).skip(scenario, host, Outcome::NotExercised(why));
+                lock(&self.tally).skip(scenario, host, why);
                 continue;
             }
-            let plan = self.hasty.get().unwrap_or(self.plan);
+            let plan =
+                if lock(&self.slow_hosts).contains(&host) { &self.reduced } else { self.plan };
             let mut stage = match open.take() {
                 Some((stage, opened_with)) if std::ptr::eq(opened_with, plan) => stage,
                 _ => Stage::open(plan, host).await?,
@@ -72,7 +85,7 @@ impl Run<'_> {
                     self.record(plan, scenario, played, &group[..position]).await?;
                 }
                 Err(DriverError::Internal(why)) => {
-                    lock(&self.tally).skip(scenario, host, Outcome::Incomplete(why));
+                    lock(&self.tally).break_off(scenario, host, &why);
                 }
                 Err(setup) => return Err(setup),
             }
@@ -94,26 +107,31 @@ impl Run<'_> {
         &self,
         plan: &Plan,
         scenario: &Scenario,
-        played: Played,
+        mut played: Played,
         earlier: &[Scenario],
     ) -> Result<(), DriverError> {
         self.watcher.played(scenario, &played.trace);
         lock(&self.losses).note(&played.trace);
-        let hung = played.hung(plan);
+        let (hung, host) = (played.hung(plan), played.trace.host);
         if hung && !std::ptr::eq(plan, self.plan) {
-            let why = format!(
-                "after an earlier hang or overrun, it did not answer within {HASTY_SECONDS} s"
+            let why = Shortfall::new(
+                format!(
+                    "after an earlier hang or overrun, it did not answer within \
+                     {REDUCED_DEADLINE_SECONDS} s"
+                ),
+                "fix that hang or overrun",
             );
-            lock(&self.tally).skip(scenario, played.trace.host, Outcome::NotExercised(why));
-            return Ok(());
+            played.sightings.retain(|sighting| !sighting.violation.is_timed);
+            played.result.outcome = Outcome::Incomplete(why.clone());
+            lock(&self.tally).skip(scenario, host, why);
         }
         lock(&self.tally).add(&played);
         let is_slow = hung || played.trace.end == End::Overran;
-        let is_first_hang = is_slow && self.hasty.set(hasty(plan)).is_ok() && hung;
+        let is_first_hang = is_slow && lock(&self.slow_hosts).insert(host) && hung;
         for sighting in played.sightings {
             let sighting = Sighting { after: earlier.to_vec(), ..sighting };
-            self.keep(sighting.clone());
-            if is_first_hang && sighting.is_costly() {
+            let is_new = self.keep(sighting.clone());
+            if is_first_hang && is_new && sighting.is_costly() {
                 let finding = confirm(plan, &[sighting]).await?;
                 lock(&self.hangs).push(finding);
             }
@@ -121,15 +139,20 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn keep(&self, sighting: Sighting) {
+    /// Says whether it is the first sighting of its rule and cause.
+    fn keep(&self, sighting: Sighting) -> bool {
         let mut leads = lock(&self.leads);
         match leads.iter_mut().find(|lead| lead[0].violation.is_same_as(&sighting.violation)) {
             Some(lead) => {
                 lead.push(sighting);
                 lead.sort_by_cached_key(Sighting::rank);
                 lead.truncate(WITNESSES);
+                false
             }
-            None => leads.push(vec![sighting]),
+            None => {
+                leads.push(vec![sighting]);
+                true
+            }
         }
     }
 }
@@ -148,13 +171,13 @@ async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverE
     Ok(Finding::new(plan, sightings[0].clone(), false))
 }
 
-fn hasty(plan: &Plan) -> Plan {
+fn with_reduced_limits(plan: &Plan) -> Plan {
     let mut config = Config::clone(&plan.setup.config);
-    config.limits.deadline_seconds = config.limits.deadline_seconds.min(HASTY_SECONDS);
-    config.limits.scenario_seconds = config.limits.scenario_seconds.min(HASTY_SCENARIO_SECONDS);
-    let mut hasty = plan.clone();
-    hasty.setup.config = Arc::new(config);
-    hasty
+    config.limits.deadline_seconds = config.limits.deadline_seconds.min(REDUCED_DEADLINE_SECONDS);
+    config.limits.scenario_seconds = config.limits.scenario_seconds.min(REDUCED_SCENARIO_SECONDS);
+    let mut reduced = plan.clone();
+    reduced.setup.config = Arc::new(config);
+    reduced
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

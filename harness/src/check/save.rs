@@ -65,5 +65,5 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
 fn file_name(plan: &Plan, finding: &Finding) -> String {
     let origin = &plan.origin;
     let digest = Sha256::digest(format!("{:?}", (&origin.target, &origin.config, &finding.cause)));
-    format!("{}-{}.yaml", finding.rule.id.replace('/', "-"), hex::encode(&digest[..3]))
+    format!("{}-{}.yaml", finding.rule.id.replace('/', "-"), hex::encode(&digest[..6]))
 }

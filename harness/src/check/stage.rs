@@ -1,27 +1,27 @@
 //! One open host, and what the rules make of each scenario that it plays.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Outcome, Plan, ScenarioResult};
+use super::{Outcome, Plan, ScenarioResult, Shortfall};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::host::{self, Host};
-use crate::rules::{self, Rule, RuleStatus, Status, Violation};
+use crate::rules::{self, Contact, Excused, Rule, RuleStatus, Status, Violation};
 use crate::scenario::Scenario;
-use crate::trace::{Answer, End, Event, Incident, Kind, Trace};
+use crate::trace::{Answer, End, Incident, Trace};
 
 pub struct Stage {
     pub host: Box<dyn Host>,
-    /// An engine may try its backend once in a process, and then give up in silence.
-    missing_backend: Option<Incident>,
 }
 
 pub struct Played {
     pub result: ScenarioResult,
     pub statuses: Vec<RuleStatus>,
     pub sightings: Vec<Sighting>,
+    pub excused: Vec<Excused>,
+    pub contacts: Vec<Contact>,
     pub trace: Arc<Trace>,
 }
 
@@ -37,21 +37,13 @@ pub struct Sighting {
 
 impl Stage {
     pub async fn open(plan: &Plan, id: HostId) -> Result<Self, DriverError> {
-        Ok(Self { host: host::open(&plan.setup, id).await?, missing_backend: None })
+        Ok(Self { host: host::open(&plan.setup, id).await? })
     }
 
     pub async fn play(&mut self, plan: &Plan, scenario: &Scenario) -> Result<Played, DriverError> {
         let started = Instant::now();
-        let mut trace = self.host.play(scenario).await?;
+        let trace = self.host.play(scenario).await?;
         let elapsed = started.elapsed();
-        match (rules::missing_backend(&trace), &self.missing_backend) {
-            (Some(incident), _) => self.missing_backend = Some(incident.clone()),
-            (None, Some(earlier)) => {
-                let kind = Kind::Incident(earlier.clone());
-                trace.events.push(Event { step: 0, session: None, turn: None, kind });
-            }
-            (None, None) => {}
-        }
         let mut played = judge(plan, scenario, trace);
         played.result.elapsed = elapsed;
         Ok(played)
@@ -70,35 +62,16 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     };
     let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
     judgement.violations.retain(|violation| is_selected(violation.rule));
+    judgement.excused.retain(|excused| is_selected(excused.rule));
     let is_whole = trace.end == End::Complete;
     judgement
         .statuses
         .retain(|it| is_selected(it.rule) && (is_whole || it.status == Status::Failed));
 
-    let outcome = match &trace.end {
-        End::Unsupported(why) => Outcome::NotExercised(why.clone()),
-        End::Incomplete(why) => Outcome::Incomplete(why.clone()),
-        End::Overran => Outcome::Incomplete(
-            "the engine was too slow for `limits.scenario-seconds`, so later steps were left out"
-                .into(),
-        ),
-        _ if judgement.violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
-        End::EngineLost => Outcome::Incomplete("the engine hung, or its process ended".into()),
-        End::Complete if trace.loaded.refusal.is_some() => {
-            Outcome::Incomplete("the plugin does not load".into())
-        }
-        End::Complete if !trace.used_engine() => {
-            Outcome::NotExercised("the host never used the engine".into())
-        }
-        End::Complete => Outcome::Passed,
-    };
     let statuses = judgement.statuses.iter().filter(|_| is_whole);
     let result = ScenarioResult {
-        name: scenario.name.clone(),
-        host: trace.host,
-        outcome,
         statuses: statuses.map(|it| (it.rule.id, it.status)).collect(),
-        elapsed: Duration::ZERO,
+        ..ScenarioResult::new(scenario, trace.host, outcome(&trace, &judgement.violations))
     };
     let trace = Arc::new(trace);
     let sighting = |violation| Sighting {
@@ -108,7 +81,33 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
         after: Vec::new(),
     };
     let sightings = judgement.violations.into_iter().map(sighting).collect();
-    Played { result, statuses: judgement.statuses, sightings, trace }
+    let rules::Judgement { statuses, excused, contacts, .. } = judgement;
+    Played { result, statuses, sightings, excused, contacts, trace }
+}
+
+fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
+    let incomplete = |reason: &str, step| Outcome::Incomplete(Shortfall::new(reason, step));
+    let is_unsupplied = trace.incidents().any(|(_, it)| matches!(it, Incident::Unsupplied { .. }));
+    let is_refused = trace.loaded.refusal.is_some();
+    let is_failure = |it: &Violation| it.level < Level::Advice && !(is_refused && it.is_timed);
+    match &trace.end {
+        End::Unsupported(why) => Outcome::NotExercised(why.clone()),
+        End::Incomplete(why) if is_unsupplied => incomplete(why, "run with `--real-host`"),
+        End::Incomplete(why) => Outcome::Incomplete(Shortfall::broke_off(why)),
+        End::Overran => incomplete(
+            "the engine was too slow for `limits.scenario-seconds`, so later steps were left out",
+            "speed the engine up, or raise that limit",
+        ),
+        End::EngineLost => {
+            incomplete("the engine hung, or its process ended", "fix that hang or exit")
+        }
+        End::Complete if violations.iter().any(is_failure) => Outcome::Failed,
+        End::Complete if is_refused => Outcome::Incomplete(Shortfall::no_engine()),
+        End::Complete if !trace.used_engine() => {
+            Outcome::NotExercised("the host never used the engine".into())
+        }
+        End::Complete => Outcome::Passed,
+    }
 }
 
 impl Played {

@@ -1,31 +1,69 @@
 //! Adding up what each scenario gave, in any order, into one report.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::figures::Measurements;
 use super::report::clean;
-use super::{Finding, Outcome, Plan, Played, Report, ScenarioResult, Subject, Support};
+use super::{
+    ExcusedChecks, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall, Subject,
+    Support,
+};
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
-use crate::rules::{self, Rule, RuleStatus, Status};
+use crate::rules::{self, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
 
 pub struct Tally {
     started: Instant,
     /// The worst result of each scenario on each host.
     scenarios: BTreeMap<(HostId, String), ScenarioResult>,
+    /// The result of each planned scenario if it is never played.
+    planned: Vec<ScenarioResult>,
+    /// The hosts on which scenarios were skipped.
+    skipping: BTreeSet<HostId>,
     rules: BTreeMap<&'static str, RuleStatus>,
-    /// Where each rule and cause was seen.
-    seen: BTreeMap<(&'static str, String), BTreeSet<(HostId, String)>>,
+    /// By rule and cause.
+    seen: BTreeMap<(&'static str, String), Seen>,
+    /// By rule and excuse, the scenarios in which checks were excused.
+    excused: BTreeMap<(&'static str, String), BTreeSet<String>>,
+    /// By rule, a failed backend that may explain a violation, and may as well not.
+    inconclusive: BTreeMap<&'static str, FailedBackend>,
+    health: Health,
     engine: Option<Instance>,
     measurements: Measurements,
     notes: BTreeSet<String>,
 }
 
+#[derive(Default)]
+struct Seen {
+    places: BTreeSet<(HostId, String)>,
+    times: usize,
+}
+
 impl Tally {
     pub fn new() -> Self {
-        let (scenarios, rules, seen, measurements, notes) = Default::default();
-        Self { started: Instant::now(), scenarios, rules, seen, engine: None, measurements, notes }
+        let (scenarios, planned, skipping, rules, seen) = Default::default();
+        let (excused, inconclusive, health, engine, measurements, notes) = Default::default();
+        Self {
+            started: Instant::now(),
+            scenarios,
+            planned,
+            skipping,
+            rules,
+            seen,
+            excused,
+            inconclusive,
+            health,
+            engine,
+            measurements,
+            notes,
+        }
+    }
+
+    /// Records that a scenario is planned, so that it is counted even if it is never played.
+    pub fn expect(&mut self, scenario: &Scenario, host: HostId) {
+        let outcome = Outcome::Incomplete(Shortfall::interrupted());
+        self.planned.push(ScenarioResult::new(scenario, host, outcome));
     }
 
     pub fn add(&mut self, played: &Played) {
@@ -33,7 +71,19 @@ impl Tally {
         let place = (result.host, result.name.clone());
         for sighting in &played.sightings {
             let breach = (sighting.violation.rule.id, sighting.violation.cause.clone());
-            self.seen.entry(breach).or_default().insert(place.clone());
+            let seen = self.seen.entry(breach).or_default();
+            seen.places.insert(place.clone());
+            seen.times += 1;
+        }
+        self.health.add(&played.contacts);
+        for excused in &played.excused {
+            let key = (excused.rule.id, excused.excuse.to_string());
+            self.excused.entry(key).or_default().insert(result.name.clone());
+            if let (true, Excuse::FailedBackend(failed)) =
+                (excused.hides_violation, &excused.excuse)
+            {
+                self.inconclusive.insert(excused.rule.id, failed.clone());
+            }
         }
         let known = self.scenarios.entry(place).or_insert_with(|| result.clone());
         if result.outcome.weight() > known.outcome.weight() {
@@ -54,11 +104,19 @@ impl Tally {
         self.measurements.add(&result.name, trace);
     }
 
-    /// Records a scenario that gave no trace to judge.
-    pub fn skip(&mut self, scenario: &Scenario, host: HostId, outcome: Outcome) {
-        let name = scenario.name.clone();
-        let result =
-            ScenarioResult { name, host, outcome, statuses: Vec::new(), elapsed: Duration::ZERO };
+    /// Records a scenario that was left out because of a fault in the engine.
+    pub fn skip(&mut self, scenario: &Scenario, host: HostId, why: Shortfall) {
+        self.skipping.insert(host);
+        self.add_incomplete(scenario, host, why);
+    }
+
+    /// Records a scenario that gave no trace, through a fault of our own.
+    pub fn break_off(&mut self, scenario: &Scenario, host: HostId, why: &str) {
+        self.add_incomplete(scenario, host, Shortfall::broke_off(why));
+    }
+
+    fn add_incomplete(&mut self, scenario: &Scenario, host: HostId, why: Shortfall) {
+        let result = ScenarioResult::new(scenario, host, Outcome::Incomplete(why));
         self.scenarios.insert((host, scenario.name.clone()), result);
     }
 
@@ -68,18 +126,39 @@ impl Tally {
 
     pub fn report(&self, plan: &Plan, mut findings: Vec<Finding>) -> Report {
         let order = |finding: &Finding| rules::all().position(|rule| rule.id == finding.rule.id);
-        findings.sort_by_cached_key(|it| (!it.confirmed, it.level, order(it), it.cause.clone()));
+        findings
+            .sort_by_cached_key(|it| (!it.is_established(), it.level, order(it), it.cause.clone()));
         let mut reported = BTreeSet::new();
         findings.retain(|it| reported.insert((it.rule.id, it.cause.clone())));
         findings.iter_mut().for_each(|finding| self.add_places(finding));
 
         let (target, config) = (&plan.setup.target, &plan.setup.config);
-        let mut scenarios: Vec<ScenarioResult> = self.scenarios.values().cloned().collect();
-        for scenario in &mut scenarios {
-            if let Outcome::NotExercised(why) | Outcome::Incomplete(why) = &mut scenario.outcome {
+        let mut scenarios = self.scenarios.clone();
+        for planned in &self.planned {
+            scenarios
+                .entry((planned.host, planned.name.clone()))
+                .or_insert_with(|| planned.clone());
+        }
+        for scenario in scenarios.values_mut() {
+            if let Outcome::NotExercised(why) | Outcome::Incomplete(Shortfall { reason: why, .. }) =
+                &mut scenario.outcome
+            {
                 *why = clean(config, why);
             }
         }
+        let excused = self.excused.iter().map(|((rule, excuse), scenarios)| ExcusedChecks {
+            rule,
+            excuse: excuse.clone(),
+            scenarios: scenarios.iter().cloned().collect(),
+        });
+        let mut notes = self.notes.clone();
+        let is_spare_shard = plan.is_spare_shard() && scenarios.is_empty();
+        notes.extend(is_spare_shard.then(|| {
+            format!(
+                "this shard has nothing to play: the run splits into {} shards at most",
+                plan.groups.len()
+            )
+        }));
         Report {
             subject: Subject {
                 name: target.name().into(),
@@ -90,40 +169,58 @@ impl Tally {
             config: config.clone(),
             hosts: plan.hosts.clone(),
             on_real_host: plan.setup.real_host.is_some(),
-            rules: plan.rules.iter().map(|rule| self.status(plan, rule, &findings)).collect(),
+            rules: plan.rules.iter().map(|rule| self.status(rule, &findings)).collect(),
             findings,
-            scenarios,
+            scenarios: scenarios.into_values().collect(),
+            excused: excused.collect(),
+            failed_backends: self.failed_backends(),
+            is_spare_shard,
             runtimes: self.engine.iter().flat_map(runtimes).collect(),
             figures: self.measurements.figures(),
             campaign: None,
             stale: Vec::new(),
-            notes: self.notes.iter().cloned().collect(),
+            notes: notes.into_iter().collect(),
             fail_on: plan.fail_on,
             interrupted: plan.interrupt.is_raised(),
             elapsed: self.started.elapsed(),
         }
     }
 
+    fn failed_backends(&self) -> Vec<Shortfall> {
+        let mut failed: Vec<FailedBackend> = self.health.failed().collect();
+        for other in self.inconclusive.values() {
+            if failed.iter().all(|known| known.backend != other.backend) {
+                failed.push(other.clone());
+            }
+        }
+        failed.iter().map(|it| Shortfall::new(it.to_string(), it.remedy())).collect()
+    }
+
     fn add_places(&self, finding: &mut Finding) {
-        let places = self.seen.get(&(finding.rule.id, finding.cause.clone())).into_iter().flatten();
-        let (mut hosts, mut names): (BTreeSet<HostId>, BTreeSet<String>) = places.cloned().unzip();
-        hosts.extend(&finding.hosts);
+        if let Some(seen) = self.seen.get(&(finding.rule.id, finding.cause.clone())) {
+            finding.seen_in.extend(seen.places.iter().cloned());
+            finding.times_seen = seen.times;
+        }
+        let (hosts, mut names): (BTreeSet<HostId>, BTreeSet<String>) =
+            finding.seen_in.iter().cloned().unzip();
         names.remove(&finding.scenario);
+        finding.caused_skips = finding.rule.loses_engine() && !hosts.is_disjoint(&self.skipping);
         (finding.hosts, finding.also_in) =
             (hosts.into_iter().collect(), names.into_iter().collect());
     }
 
-    fn status(&self, plan: &Plan, rule: &'static Rule, findings: &[Finding]) -> RuleStatus {
+    fn status(&self, rule: &'static Rule, findings: &[Finding]) -> RuleStatus {
         let untouched = RuleStatus { rule, status: Status::NotExercised, note: None };
         let is_found = findings.iter().any(|finding| finding.rule.id == rule.id);
         match self.rules.get(rule.id) {
             _ if is_found => RuleStatus { status: Status::Failed, ..untouched },
+            _ if let Some(failed) = self.inconclusive.get(rule.id) => RuleStatus {
+                note: Some(Note::of(&Excuse::FailedBackend(failed.clone()))),
+                ..untouched
+            },
             // Its breach turned out to be another rule's.
             Some(known) if known.status == Status::Failed => untouched,
-            Some(known) => {
-                let note = known.note.as_ref().map(|note| clean(&plan.setup.config, note));
-                RuleStatus { note, ..known.clone() }
-            }
+            Some(known) => known.clone(),
             None => untouched,
         }
     }

@@ -95,9 +95,8 @@ impl Common {
         let mut files = self.config.clone();
         if !files.iter().any(|file| config::is_toml(file)) && !target.is_legacy() {
             let folders = target.root().into_iter().chain([Path::new("")]);
-            files.extend(
-                folders.map(|folder| folder.join(config::FILE_NAME)).find(|file| file.exists()),
-            );
+            let found = folders.map(|folder| config::find_file(&folder.join(config::FILE_NAME)));
+            files.extend(found.filter_map(Result::transpose).next().transpose()?);
         }
         let mut config = Config::read(&files)?;
         for (id, setting) in std::mem::take(&mut config.rules) {

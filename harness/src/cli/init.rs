@@ -39,7 +39,9 @@ pub fn run(Args { folder }: Args) -> Result<ExitCode, Failure> {
         let starter = engine::template(STARTER).expect("the starter engine is embedded");
         files.extend(renamed(starter, &plugin_id(&real)));
     }
-    files.push((config::FILE_NAME.into(), CONFIG.into()));
+    let existing = config::find_file(&folder.join(config::FILE_NAME))?;
+    let name = existing.as_deref().and_then(Path::file_name).unwrap_or(config::FILE_NAME.as_ref());
+    files.push((name.into(), CONFIG.into()));
     files.push((WORKFLOW_PATH.into(), workflow(in_repository.as_deref().unwrap_or("."))));
 
     let mut lines = Vec::new();

@@ -86,12 +86,10 @@ impl Selection {
     }
 }
 
-/// A gateway is slow to start, so one plays everything.
 pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Failure> {
     if let Some(folder) = folder {
         plan.hosts = vec![crate::host::real::identify(folder)?];
         plan.setup.real_host = Some(folder.into());
-        plan.groups = vec![plan.groups.concat()];
     }
     Ok(plan)
 }

@@ -37,7 +37,9 @@ pub struct Config {
     pub model: Model,
     /// Programs that the engine needs, by name.
     pub services: BTreeMap<String, Service>,
+    pub backends: Backends,
     pub network: Network,
+    pub files: Files,
     pub limits: Limits,
     /// Levels that replace the rules' own, by rule id.
     pub rules: BTreeMap<String, RuleSetting>,
@@ -48,7 +50,7 @@ pub struct Config {
     pub openclaw: Option<OpenClaw>,
 }
 
-/// What the engine sets out to do. Each declaration both excuses and obliges.
+/// What the engine sets out to do. Each declaration turns some checks on and relaxes others.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Intent {
@@ -105,6 +107,22 @@ pub struct Service {
     pub ready: Option<String>,
     /// How long the service may take to become ready, in seconds. The default is 60.
     pub ready_seconds: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Backends {
+    /// The programs, addresses, services and folders without which the engine still does its work.
+    /// Their failure neither makes a run incomplete nor excuses a fault.
+    pub optional: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Files {
+    /// Files and folders outside the scratch folder that the engine may write to. Each must exist.
+    /// A relative path starts at the folder of this file.
+    pub allow_write: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -167,8 +185,15 @@ impl Config {
     /// Reads a `ctxcheck.toml`, an `openclaw.json`, or one of each, told apart by their endings.
     pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
         let mut config = Self::default();
-        for path in paths {
+        for (index, path) in paths.iter().enumerate() {
             let at = |problem| ConfigError { path: path.clone(), problem };
+            if let Some(first) = paths[..index].iter().find(|it| is_toml(it) == is_toml(path)) {
+                let kind = if is_toml(path) { FILE_NAME } else { "openclaw.json" };
+                return Err(at(format!(
+                    "a run reads one {kind}, and {} is given already; merge the two files",
+                    first.display()
+                )));
+            }
             let text = read_text(path).map_err(at)?;
             if is_toml(path) {
                 let folder = std::path::absolute(path).map_err(|cause| at(cause.to_string()))?;
@@ -214,6 +239,21 @@ impl Config {
             self.openclaw.as_ref().map(|host| host.options(plugin_id)).unwrap_or_default();
         options.extend(self.options.clone());
         options
+    }
+}
+
+/// The file of this name in any letter case, even if it is a link that leads nowhere.
+pub fn find_file(usual: &Path) -> Result<Option<PathBuf>, ConfigError> {
+    let wanted = usual.file_name().unwrap_or_default();
+    let entries = std::fs::read_dir(Path::new(".").join(usual.with_file_name("")));
+    let names = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let mut found = names.filter(|name| name.eq_ignore_ascii_case(wanted));
+    match (found.next(), found.next()) {
+        (Some(one), Some(other)) => Err(ConfigError {
+            path: usual.into(),
+            problem: format!("both {one:?} and {other:?} are there; keep one"),
+        }),
+        (name, _) => Ok(name.map(|name| usual.with_file_name(name))),
     }
 }
 

@@ -29,6 +29,9 @@ pub trait Driver {
     /// Fires the abort signal among a call's parameters.
     fn abort(&self, call: CallId);
 
+    /// Says that the host is done with an instance, so that its messages need not be kept.
+    fn release(&self, instance: InstanceId);
+
     /// Waits briefly for work that the plugin left running, such as a queued write or a request to
     /// a backend, and for its logs and incidents to arrive.
     async fn settle(&self);
@@ -66,19 +69,21 @@ pub struct Operands {
 }
 
 /// The host's side. The driver calls it whenever the plugin speaks, between calls too.
+///
+/// `caused_by` is the call that led to the event, which may have been answered already.
 #[async_trait(?Send)]
 pub trait Callbacks {
     /// An `Err` is thrown into the plugin with that message.
     async fn answer(
         &self,
-        during: Option<CallId>,
+        caused_by: Option<CallId>,
         name: CallbackName,
         params: Value,
     ) -> Result<Value, String>;
 
-    fn log(&self, line: String);
+    fn log(&self, caused_by: Option<CallId>, line: String);
 
-    fn incident(&self, incident: Incident);
+    fn incident(&self, caused_by: Option<CallId>, incident: Incident);
 }
 
 #[derive(Debug, Clone)]

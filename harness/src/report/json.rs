@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use super::place::{Place, Sources};
 use super::words;
-use crate::check::{self, CampaignFigures, Excuse, Figures, Outcome, Support, Verdict};
+use crate::check::{
+    self, BaselineEntry, CampaignFigures, ExcusedChecks, Figures, Outcome, Shortfall, Support,
+    Verdict,
+};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::inert::inert_json;
@@ -34,18 +37,22 @@ struct Report<'a> {
     /// The least level that fails the run.
     fail_on: Level,
     interrupted: bool,
+    /// What keeps the run from being complete. A `pass` has none.
+    incomplete: Vec<Shortfall>,
     /// Those that fail the run first.
     findings: Vec<Finding<'a>>,
     /// The status of every selected rule, by its id.
     rules: BTreeMap<&'a str, Status>,
     /// Why a rule is not applicable or was not exercised, by its id.
     rule_notes: BTreeMap<&'a str, &'a str>,
-    /// Each scenario on each host.
+    /// The checks that count as not exercised, because their call suffered a failure.
+    excused: &'a [ExcusedChecks],
+    /// Each scenario that was planned, on each host.
     scenarios: Vec<Scenario<'a>>,
     /// Whether the engine's requirements are met, for each runtime and operation.
     runtimes: &'a [Support],
     /// Entries of the baseline that no longer show. Each fails the run.
-    stale: &'a [Excuse],
+    stale: &'a [BaselineEntry],
     notes: &'a [String],
     figures: &'a Figures,
     /// Only `ctxcheck fuzz` has one. `scenarios` is then a sample of its cases.
@@ -86,6 +93,12 @@ struct Finding<'a> {
     fails: bool,
     /// Whether it showed again in a fresh process.
     confirmed: bool,
+    /// Whether it counts although it did not show again.
+    intermittent: bool,
+    /// In how many plays of a scenario it showed.
+    times_seen: usize,
+    /// The scenarios that show it now, and were clean when its baseline entry was written.
+    spread_to: &'a [String],
     /// Whether the baseline excuses it.
     baselined: bool,
     /// Whether users meet it only once the host stops bypassing the engine.
@@ -123,12 +136,14 @@ pub fn render(report: &check::Report) -> String {
         real_host: report.on_real_host,
         fail_on: report.fail_on,
         interrupted: report.interrupted,
+        incomplete: report.shortfalls(),
         findings: words::in_order(report)
             .into_iter()
             .map(|it| finding(report, it, &sources))
             .collect(),
         rules: rules().map(|it| (it.rule.id, it.status)).collect(),
-        rule_notes: rules().filter_map(|it| Some((it.rule.id, it.note.as_deref()?))).collect(),
+        rule_notes: rules().filter_map(|it| Some((it.rule.id, it.note.as_ref()?.text()))).collect(),
+        excused: &report.excused,
         scenarios: report.scenarios.iter().map(scenario).collect(),
         runtimes: &report.runtimes,
         stale: &report.stale,
@@ -166,6 +181,9 @@ fn finding<'a>(
         replay: &finding.replay,
         fails: report.fails(finding),
         confirmed: finding.confirmed,
+        intermittent: finding.is_intermittent(),
+        times_seen: finding.times_seen,
+        spread_to: &finding.spread_to,
         baselined: finding.baselined,
         behind_bypass: finding.behind_bypass,
     }
@@ -176,7 +194,7 @@ fn scenario(result: &check::ScenarioResult) -> Scenario<'_> {
         Outcome::Passed => ("passed", None),
         Outcome::Failed => ("failed", None),
         Outcome::NotExercised(reason) => ("not-exercised", Some(reason.as_str())),
-        Outcome::Incomplete(reason) => ("incomplete", Some(reason.as_str())),
+        Outcome::Incomplete(why) => ("incomplete", Some(why.reason.as_str())),
     };
     Scenario {
         name: &result.name,

@@ -3,7 +3,7 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{inert, inert_line, text, words};
-use crate::check::{Finding, Report, Verdict};
+use crate::check::{Finding, Report};
 use crate::rules::{RuleStatus, Status};
 
 pub fn render(report: &Report) -> String {
@@ -15,10 +15,9 @@ pub fn render(report: &Report) -> String {
         let cases = family.iter().map(|rule| rule_case(report, rule));
         junit.add_test_suite(suite(family[0].rule.family(), cases));
     }
-    let stale = report.stale.iter().map(|excuse| {
-        let name =
-            inert_line(&format!("stale in the baseline: {} ({})", excuse.rule, excuse.cause));
-        TestCase::new(name, failing(NonSuccessKind::Failure, &words::stale(excuse), ""))
+    let stale = report.stale.iter().map(|entry| {
+        let name = inert_line(&format!("stale in the baseline: {} ({})", entry.rule, entry.cause));
+        TestCase::new(name, failing(NonSuccessKind::Failure, &words::stale(entry), ""))
     });
     junit.add_test_suite(suite("run", stale.chain([whole_run(report)])));
     junit.set_time(report.elapsed);
@@ -43,7 +42,8 @@ fn rule_case(report: &Report, rule: &RuleStatus) -> TestCase {
         (Some(first), _) => failing(NonSuccessKind::Failure, &first.message, &in_full(&fails)),
         (None, Status::Passed | Status::Failed) => TestCaseStatus::success(),
         (None, status) => {
-            let note = rule.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+            let note =
+                rule.note.as_ref().map(|note| format!(": {}", note.text())).unwrap_or_default();
             let mut skipped = TestCaseStatus::skipped();
             skipped.set_description(inert_line(&format!("{}{note}", words::status(status))));
             skipped
@@ -59,12 +59,8 @@ fn rule_case(report: &Report, rule: &RuleStatus) -> TestCase {
 /// An error where something broke off, so that rules that merely found nothing do not look green.
 fn whole_run(report: &Report) -> TestCase {
     let gaps = words::gaps(report);
-    let is_incomplete = report.verdict() == Verdict::Incomplete
-        || report.interrupted
-        || gaps.iter().any(|gap| gap.is_incomplete);
-    let details = gaps
-        .iter()
-        .map(|gap| format!("{}: {} ({})", gap.what, gap.reason, words::list(&gap.names)));
+    let is_incomplete = !report.shortfalls().is_empty();
+    let details = gaps.iter().map(|gap| format!("{}: {}", gap.what, gap.details(usize::MAX)));
     let details =
         [words::scenario_counts(report)].into_iter().chain(details).chain(report.notes.clone());
     let details = details.map(|line| inert_line(&line) + "\n").collect::<String>();

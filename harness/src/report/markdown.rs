@@ -21,9 +21,7 @@ pub fn render(report: &Report) -> String {
         blocks.extend(words::in_order(report).into_iter().map(|it| finding(report, it)));
     }
     let gaps = words::gaps(report);
-    let gaps = gaps
-        .iter()
-        .map(|gap| format!("{}: {} ({})", gap.what, gap.reason, words::some_of(&gap.names, 6)));
+    let gaps = gaps.iter().map(|gap| format!("{}: {}", gap.what, gap.details(6)));
     let legend = words::legend(report).into_iter().map(String::from);
     blocks.push(section("Stale in the baseline", report.stale.iter().map(words::stale)));
     blocks.push(section("Not checked", gaps));

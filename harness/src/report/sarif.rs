@@ -55,7 +55,7 @@ fn result(finding: &Finding, place: &Place) -> Value {
     ];
     let mut result = json!({
         "ruleId": finding.rule.id,
-        "level": level(if finding.confirmed { finding.level } else { Level::Advice }),
+        "level": level(if finding.is_established() { finding.level } else { Level::Advice }),
         "message": { "text": parts.map(|part| literal(&part)).join("\n") },
         "locations": [{ "physicalLocation": {
             "artifactLocation": { "uri": uri(&place.path) },

@@ -1,6 +1,6 @@
 //! The tables that the formats share. Each is a heading row and then the body, or else empty.
 
-use super::words::{has_run, list, shorten};
+use super::words::{list, shorten};
 use crate::check::{FileCoverage, Outcome, Report, Share, Support};
 use crate::config::Level;
 use crate::contract::{HostId, Operation, Runtime};
@@ -49,26 +49,25 @@ pub fn hosts(report: &Report) -> Vec<Vec<String>> {
 }
 
 fn host_row(report: &Report, host: HostId) -> Vec<String> {
-    let outcomes: Vec<_> =
-        report.scenarios.iter().filter(|it| it.host == host).map(|it| &it.outcome).collect();
-    let ran = outcomes.iter().filter(|outcome| has_run(outcome)).count();
-    let broke_off = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Incomplete(_)));
+    let planned: Vec<_> = report.scenarios.iter().filter(|it| it.host == host).collect();
+    let ran = planned.iter().filter(|scenario| scenario.has_run()).count();
+    let broke_off = planned.iter().any(|it| matches!(it.outcome, Outcome::Incomplete(_)));
     let found = |level| {
         report
             .findings
             .iter()
-            .filter(|it| it.confirmed && it.level == level && it.hosts.contains(&host))
+            .filter(|it| it.is_established() && it.level == level && it.hosts.contains(&host))
             .count()
     };
     let result = match (found(Level::Error), found(Level::Warning)) {
         (1.., _) => "has errors",
         _ if ran == 0 => "not checked",
-        _ if broke_off || report.interrupted => "partly checked",
+        _ if broke_off || !report.shortfalls_of_the_whole().is_empty() => "partly checked",
         (_, 1..) => "passes, with warnings",
         _ => "passes",
     };
     let counts = [found(Level::Error), found(Level::Warning)].map(|number| number.to_string());
-    [host.to_string(), result.into(), format!("{ran} of {}", outcomes.len())]
+    [host.to_string(), result.into(), format!("{ran} of {}", planned.len())]
         .into_iter()
         .chain(counts)
         .collect()

@@ -75,6 +75,7 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>) -> String {
         others => format!(" (and in {})", words::count(others, "other scenario")),
     };
     let mut notes = vec![note("hosts", &(words::list(&finding.hosts) + &also))];
+    notes.extend(words::spread(finding).map(|text| note("baseline", &text)));
     notes.extend(earlier.is_none().then(|| note("harm", finding.rule.harm)));
     notes.extend(
         earlier.is_none_or(|it| it.help != finding.help).then(|| note("help", &finding.help)),
@@ -137,7 +138,7 @@ fn notes(report: &Report) -> String {
     let notes = words::legend(report).into_iter().chain(report.notes.iter().map(String::as_str));
     let notes = notes.map(|text| format!("{BOLD}note{BOLD:#}: {}", inert_line(text)));
     let gaps = words::gaps(report).into_iter().map(|gap| {
-        let text = format!("{} ({})", gap.reason, words::some_of(&gap.names, NAMES_PER_GAP));
+        let text = gap.details(NAMES_PER_GAP);
         let style = if gap.is_incomplete { style(Level::Warning) } else { BOLD };
         format!("{style}{}{style:#}: {}", gap.what, inert_line(&text))
     });

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use crate::check::{Excuse, Finding, Outcome, Report, Verdict};
+use crate::check::{BaselineEntry, Finding, Outcome, Report, Verdict};
 use crate::config::Level;
-use crate::rules::Status;
+use crate::rules::{Note, Status};
 
 /// Things that went unchecked for one reason.
 pub struct Gap {
@@ -15,6 +15,16 @@ pub struct Gap {
     pub names: Vec<String>,
     /// Whether it makes the run incomplete.
     pub is_incomplete: bool,
+}
+
+impl Gap {
+    /// The reason, and the first few names.
+    pub fn details(&self, most_names: usize) -> String {
+        match self.names.as_slice() {
+            [] => self.reason.clone(),
+            names => format!("{} ({})", self.reason, some_of(names, most_names)),
+        }
+    }
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -66,11 +76,16 @@ pub fn status(status: Status) -> &'static str {
 }
 
 /// What sets a finding apart from one that users meet today and that counts.
-pub fn labels(finding: &Finding) -> Vec<&'static str> {
+pub fn labels(finding: &Finding) -> Vec<String> {
     let labels = [
-        (finding.baselined, "baselined"),
-        (!finding.confirmed, "unconfirmed"),
-        (finding.behind_bypass, "behind the bypass"),
+        (finding.baselined, "baselined".into()),
+        (!finding.spread_to.is_empty(), "spread beyond the baseline".into()),
+        (!finding.is_established(), "unconfirmed".into()),
+        (
+            finding.is_intermittent(),
+            format!("intermittent, seen {}", count(finding.times_seen, "time")),
+        ),
+        (finding.behind_bypass, "behind the bypass".into()),
     ];
     labels.into_iter().filter(|(applies, _)| *applies).map(|(_, label)| label).collect()
 }
@@ -78,19 +93,19 @@ pub fn labels(finding: &Finding) -> Vec<&'static str> {
 /// What the labels and levels in this report mean.
 pub fn legend(report: &Report) -> Vec<&'static str> {
     let any = |has: fn(&Finding) -> bool| report.findings.iter().any(has);
-    let has_warning = any(|it| it.level == Level::Warning && it.confirmed && !it.baselined);
+    let has_warning = any(|it| it.level == Level::Warning && it.is_established() && !it.baselined);
     let meanings = [
         (
             has_warning && report.verdict() == Verdict::Pass,
             "a warning fails the run only with `--fail-on warning`",
         ),
         (
-            any(|it| !it.confirmed),
-            if report.interrupted {
-                "unconfirmed: the run ended before it showed again in a fresh process, so it fails nothing"
-            } else {
-                "unconfirmed: it did not show again in a fresh process, so it fails nothing"
-            },
+            any(|it| !it.is_established()),
+            "unconfirmed: it depends on timing and was not seen again in a fresh process, so it fails nothing",
+        ),
+        (
+            any(Finding::is_intermittent),
+            "intermittent: it happened, but was not seen again in a fresh process, so a replay may not show it",
         ),
         (
             any(|it| it.behind_bypass),
@@ -115,41 +130,49 @@ pub fn in_order(report: &Report) -> Vec<&Finding> {
     findings
 }
 
-pub fn stale(excuse: &Excuse) -> String {
+pub fn stale(entry: &BaselineEntry) -> String {
     format!(
         "the baseline excuses {} ({}), which {} no longer shows; `ctxcheck baseline` takes the entry out",
-        excuse.rule, excuse.cause, excuse.scenario
+        entry.rule, entry.cause, entry.scenario
     )
 }
 
-pub fn has_run(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Passed | Outcome::Failed)
+pub fn spread(finding: &Finding) -> Option<String> {
+    let names = some_of(&finding.spread_to, 3);
+    (!names.is_empty()).then(|| format!("it has spread to what was clean before: {names}"))
 }
 
 /// What follows the verdict, such as `2 errors, 1 warning`.
 pub fn headline(report: &Report) -> String {
     let counted = |wanted: Level| {
-        let counts = |it: &&Finding| it.confirmed && !it.baselined && it.level == wanted;
+        let counts = |it: &&Finding| it.is_established() && !it.baselined && it.level == wanted;
         report.findings.iter().filter(counts).count()
     };
     let baselined = report.findings.iter().filter(|it| it.baselined).count();
-    let unconfirmed = report.findings.iter().filter(|it| !it.confirmed && !it.baselined).count();
+    let unconfirmed =
+        report.findings.iter().filter(|it| !it.is_established() && !it.baselined).count();
     let outcomes = || report.scenarios.iter().map(|scenario| &scenario.outcome);
     let broke_off = outcomes().filter(|outcome| matches!(outcome, Outcome::Incomplete(_))).count();
     let [errors, warnings, advice] = [Level::Error, Level::Warning, Level::Advice].map(counted);
     let parts = [
-        (report.interrupted, "interrupted".into()),
-        (!outcomes().any(has_run), "no scenario ran to its end".into()),
         (errors > 0, count(errors, "error")),
         (warnings > 0, count(warnings, "warning")),
         (advice > 0, format!("{} of advice", count(advice, "piece"))),
         (unconfirmed > 0, format!("{unconfirmed} unconfirmed")),
         (baselined > 0, format!("{baselined} baselined")),
         (!report.stale.is_empty(), format!("{} stale in the baseline", report.stale.len())),
-        (broke_off > 0, format!("{} broke off", count(broke_off, "scenario"))),
+        (broke_off > 0, format!("{} incomplete", count(broke_off, "scenario"))),
     ];
-    let parts: Vec<String> =
-        parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).collect();
+    let parts = parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part);
+    // These may quote the engine, so they are only counted.
+    let others = report.shortfalls_of_the_whole().len() - usize::from(report.interrupted);
+    let parts: Vec<String> = report
+        .interrupted
+        .then(|| "interrupted".into())
+        .into_iter()
+        .chain(parts)
+        .chain((others > 0).then(|| format!("{} in the evidence", count(others, "gap"))))
+        .collect();
     if parts.is_empty() { "no findings".into() } else { list(parts) }
 }
 
@@ -165,7 +188,7 @@ pub fn scenario_counts(report: &Report) -> String {
     let setting =
         format!("on {real}{}, in {:.1} s", list(&report.hosts), report.elapsed.as_secs_f64());
     let Some(campaign) = &report.campaign else {
-        let ran = report.scenarios.iter().filter(|scenario| has_run(&scenario.outcome)).count();
+        let ran = report.scenarios.iter().filter(|scenario| scenario.has_run()).count();
         return format!("{ran} of {} ran {setting}", report.scenarios.len());
     };
     format!(
@@ -183,22 +206,28 @@ pub fn scenario_counts(report: &Report) -> String {
 pub fn gaps(report: &Report) -> Vec<Gap> {
     let outcomes = || report.scenarios.iter().map(|it| (&it.outcome, it.name.as_str()));
     let broke_off = outcomes().filter_map(|(outcome, name)| match outcome {
-        Outcome::Incomplete(reason) => Some((reason.as_str(), name)),
+        Outcome::Incomplete(shortfall) => Some((shortfall.to_string(), name)),
         _ => None,
     });
     let skipped = outcomes().filter_map(|(outcome, name)| match outcome {
-        Outcome::NotExercised(reason) => Some((reason.as_str(), name)),
+        Outcome::NotExercised(reason) => Some((reason.clone(), name)),
         _ => None,
     });
     let idle = report.rules.iter().filter(|it| it.status == Status::NotExercised);
     // Advice on exercising a rule is of no use while there is no engine.
     let has_engine = !report.findings.iter().any(|finding| finding.rule.is_fatal());
     let idle = idle.map(|it| {
-        let note = it.note.as_deref().filter(|_| has_engine);
-        (note.unwrap_or("nothing that ran could show the fault"), it.rule.id)
+        let note = it.note.as_ref().filter(|_| has_engine);
+        (note.map_or("nothing that ran could show the fault", Note::text).into(), it.rule.id)
     });
 
-    let mut gaps = grouped(broke_off, "scenario", "incomplete");
+    let whole = report.shortfalls_of_the_whole().into_iter().map(|shortfall| Gap {
+        what: "incomplete".into(),
+        reason: shortfall.to_string(),
+        names: Vec::new(),
+        is_incomplete: true,
+    });
+    let mut gaps: Vec<Gap> = whole.chain(grouped(broke_off, "scenario", "incomplete")).collect();
     gaps.iter_mut().for_each(|gap| gap.is_incomplete = true);
     gaps.extend(grouped(skipped, "scenario", "not exercised"));
     gaps.extend(grouped(idle, "rule", "not exercised"));
@@ -206,17 +235,17 @@ pub fn gaps(report: &Report) -> Vec<Gap> {
 }
 
 fn grouped<'a>(
-    reasons: impl Iterator<Item = (&'a str, &'a str)>,
+    reasons: impl Iterator<Item = (String, &'a str)>,
     noun: &str,
     state: &str,
 ) -> Vec<Gap> {
-    let mut groups = BTreeMap::<&str, BTreeSet<&str>>::new();
+    let mut groups = BTreeMap::<String, BTreeSet<&str>>::new();
     for (reason, name) in reasons {
         groups.entry(reason).or_default().insert(name);
     }
-    let gap = |(reason, names): (&str, BTreeSet<&str>)| Gap {
+    let gap = |(reason, names): (String, BTreeSet<&str>)| Gap {
         what: format!("{} {state}", count(names.len(), noun)),
-        reason: reason.into(),
+        reason,
         names: names.into_iter().map(String::from).collect(),
         is_incomplete: false,
     };

@@ -1,12 +1,14 @@
 //! The rules. Each is a pure function of a trace and the author's declared intent.
 
 mod activation;
+mod backends;
 mod budget;
 mod cache;
 mod capability;
 mod case;
 mod commit;
 mod compaction;
+mod excuses;
 mod history;
 mod isolation;
 mod lifecycle;
@@ -16,15 +18,16 @@ mod rule;
 mod ruling;
 mod subagent;
 
+pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
-pub use self::case::missing_backend;
 pub use self::case::sendable::is_sendable;
-pub use self::rule::{Judgement, Rule, RuleStatus, Status, Violation};
+pub use self::excuses::Excuse;
+pub use self::rule::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use self::ruling::Ruling;
 use crate::config::{Config, Level, RuleSetting};
 use crate::contract::HostId;
 use crate::scenario::{Scenario, Step};
-use crate::trace::{Incident, Trace};
+use crate::trace::Trace;
 
 /// Among findings of one level, reports follow this order: causes come before their effects.
 const FAMILIES: &[&[&Rule]] = &[
@@ -45,6 +48,7 @@ const FAMILIES: &[&[&Rule]] = &[
 /// What a rule's file needs.
 mod prelude {
     pub(super) use super::case::{Assembly, Case};
+    pub(super) use super::excuses::ExcuseKind::{Abort, FailedBackend, Outage};
     pub(super) use super::{Rule, Ruling};
     pub(super) use crate::config::Level;
     pub(super) use crate::contract::{Message, Method, Role, js, tokens};
@@ -62,7 +66,6 @@ pub fn find(id: &str) -> Option<&'static Rule> {
 pub fn judge(trace: &Trace, config: &Config) -> Judgement {
     let case = Case::new(trace, config);
     let mut judgement = Judgement::default();
-    let idleness = idleness(&case);
     for rule in all() {
         let chosen_level = match config.rules.get(rule.id) {
             Some(RuleSetting::Off) => continue,
@@ -73,42 +76,18 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
         };
         let mut ruling = Ruling::new(rule);
         (rule.check)(&case, &mut ruling);
-        let (mut status, violations) = ruling.finish();
-        let is_about_context =
-            !matches!(rule.family(), "activation" | "capability" | "params" | "lifecycle");
-        if idleness.is_some() && is_about_context && status.status == Status::Passed {
-            status = RuleStatus { rule, status: Status::NotExercised, note: idleness.clone() };
-        }
-        judgement.statuses.push(status);
-        for mut violation in violations {
+        let earlier = judgement.violations.len();
+        ruling.finish(&case, &mut judgement);
+        for violation in &mut judgement.violations[earlier..] {
             violation.level = chosen_level.unwrap_or(violation.level);
-            case.name_the_input(&mut violation);
-            judgement.violations.push(violation);
+            case.name_the_input(violation);
         }
     }
-    judgement
+    Judgement { contacts: case.contacts, ..judgement }
 }
 
-/// What to configure, if the engine only passed messages through for want of its backend.
-fn idleness(case: &Case<'_>) -> Option<String> {
-    let (failure, remedy) = match missing_backend(case.trace)? {
-        Incident::Blocked { address } | Incident::Unreachable { address } => (
-            format!("reach {address}"),
-            "declare that backend under [services] in ctxcheck.toml, and point the engine's \
-             options at it",
-        ),
-        Incident::ProgramMissing { program } => {
-            (format!("start {program}"), "put that program on the PATH")
-        }
-        _ => return None,
-    };
-    let is_idle = case.assemblies.iter().all(case::Assembly::passes_through);
-    is_idle.then(|| {
-        format!("the engine could not {failure} and only passed messages through; {remedy}")
-    })
-}
-
-/// The scenario that must not show the same cause, if the violation is to be its rule's.
+/// Returns the scenario without its malformed calls, for a violation that is blamed on one. If that
+/// shows the same cause, the malformed call is not to blame.
 pub fn control(violation: &Violation, scenario: &Scenario) -> Option<Scenario> {
     let mut control = Scenario { source: None, ..scenario.clone() };
     control.steps.retain(|step| !matches!(step, Step::Call(call) if !is_sendable(call)));

@@ -3,8 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::backends::Contact;
+use super::excuses::{Excuse, ExcuseKind};
 use super::{Case, Ruling};
-use crate::config::Level;
+use crate::config::{Config, Level, RuleSetting};
 
 /// A rule's identity and its page in the manual.
 #[derive(Debug)]
@@ -28,6 +30,8 @@ pub struct Rule {
     pub not_flagged: &'static [&'static str],
     /// Whether the host's page requires this of an engine. If not, a breach on `contract` is advice.
     pub(super) required: bool,
+    /// The failures that could explain this fault, in a call that suffered one.
+    pub(super) excuses: &'static [ExcuseKind],
     pub(super) check: fn(&Case<'_>, &mut Ruling),
 }
 
@@ -56,8 +60,12 @@ pub struct Violation {
     pub help: Option<String>,
     /// The index of the event that shows it. `None` for a fault in loading.
     pub event: Option<usize>,
+    /// The events whose failure could explain it. By default that is `event`.
+    pub(super) rests_on: Vec<usize>,
     /// Frames in the plugin's files, innermost first, as `path:line:column`.
     pub frames: Vec<String>,
+    /// Whether it depends on wall-clock time, so that a busy machine could have caused it.
+    pub is_timed: bool,
 }
 
 /// What every rule made of one trace.
@@ -66,14 +74,56 @@ pub struct Judgement {
     /// At most one for each rule and cause.
     pub violations: Vec<Violation>,
     pub statuses: Vec<RuleStatus>,
+    pub excused: Vec<Excused>,
+    pub contacts: Vec<Contact>,
+}
+
+/// Checks of one rule that count as not exercised, because their call suffered a failure.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Excused {
+    pub rule: &'static Rule,
+    pub excuse: Excuse,
+    /// Whether one of the checks had failed.
+    pub hides_violation: bool,
+}
+
+/// Why a rule is not applicable or was not exercised. The greatest of a run's notes is shown.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Note {
+    Default(String),
+    Specific(String),
+    Excused(String),
 }
 
 #[derive(Debug, Clone)]
 pub struct RuleStatus {
     pub rule: &'static Rule,
     pub status: Status,
-    /// Why it is not applicable or was not exercised, and what would change that.
-    pub note: Option<String>,
+    pub note: Option<Note>,
+}
+
+impl Excused {
+    /// Whether the engine may have the fault, which only a working backend would show.
+    pub fn is_inconclusive(&self) -> bool {
+        self.hides_violation && self.excuse.kind() == ExcuseKind::FailedBackend
+    }
+}
+
+impl Note {
+    pub fn of(excuse: &Excuse) -> Self {
+        Self::Excused(format!("excused, because {excuse}"))
+    }
+
+    pub fn text(&self) -> &str {
+        let (Self::Default(text) | Self::Specific(text) | Self::Excused(text)) = self;
+        text
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
 }
 
 impl Rule {
@@ -81,6 +131,15 @@ impl Rule {
     pub fn is_fatal(&self) -> bool {
         let name = self.id.strip_prefix("activation/");
         matches!(name, Some("load-failed" | "no-engine" | "invalid-engine" | "slot"))
+    }
+
+    pub fn is_on(&self, config: &Config) -> bool {
+        config.rules.get(self.id) != Some(&RuleSetting::Off)
+    }
+
+    /// Whether a breach ends the engine's process.
+    pub fn loses_engine(&self) -> bool {
+        matches!(self.id, "lifecycle/exit" | "lifecycle/stall")
     }
 
     pub fn family(&self) -> &'static str {
@@ -95,6 +154,16 @@ impl Violation {
 
     pub(super) fn at_level(&mut self, level: Level) -> &mut Self {
         self.level = level;
+        self
+    }
+
+    pub(super) fn resting_on(&mut self, events: impl IntoIterator<Item = usize>) -> &mut Self {
+        self.rests_on = events.into_iter().collect();
+        self
+    }
+
+    pub(super) fn timed(&mut self) -> &mut Self {
+        self.is_timed = true;
         self
     }
 

@@ -1,35 +1,42 @@
-//! Where one rule writes down what it saw in one trace.
+//! Collects what one rule saw in one trace, and applies the excuses to it.
 
-use super::{Rule, RuleStatus, Status, Violation};
+use super::case::Case;
+use super::excuses::{Excuse, ExcuseKind};
+use super::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 
 /// A rule starts as not exercised, so that forgetting to look never passes.
 pub(super) struct Ruling {
-    status: RuleStatus,
+    rule: &'static Rule,
+    /// For each check that was made, the events that it rests on.
+    checks: Vec<Vec<usize>>,
     violations: Vec<Violation>,
+    is_applicable: bool,
+    note: Option<Note>,
 }
 
 impl Ruling {
     pub fn new(rule: &'static Rule) -> Self {
-        let status = RuleStatus { rule, status: Status::NotExercised, note: None };
-        Self { status, violations: Vec::new() }
+        Self { rule, checks: Vec::new(), violations: Vec::new(), is_applicable: true, note: None }
     }
 
-    /// The trace holds something that could have shown the fault.
-    pub fn exercised(&mut self) {
-        self.status.status = Status::Passed;
-        self.status.note = None;
+    /// These events could have shown the fault. A check of the whole trace names none.
+    pub fn exercised(&mut self, events: impl IntoIterator<Item = usize>) {
+        self.checks.push(events.into_iter().collect());
     }
 
     /// Says what it would take to exercise the rule.
     pub fn needs(&mut self, note: &str) {
-        if self.status.status == Status::NotExercised {
-            self.status.note = Some(note.into());
-        }
+        self.note = Some(Note::Specific(note.into()));
+    }
+
+    /// The same, unless another scenario of the run gives a better reason.
+    pub fn needs_by_default(&mut self, note: &str) {
+        self.note = Some(Note::Default(note.into()));
     }
 
     pub fn not_applicable(&mut self, why: &str) {
-        self.status.status = Status::NotApplicable;
-        self.status.note = Some(why.into());
+        self.is_applicable = false;
+        self.needs(why);
     }
 
     /// Records a breach at the rule's level. `event` is `None` for a fault in loading.
@@ -39,24 +46,52 @@ impl Ruling {
         cause: &str,
         message: impl Into<String>,
     ) -> &mut Violation {
+        let event = event.into();
         self.violations.push_mut(Violation {
-            rule: self.status.rule,
-            level: self.status.rule.level,
+            rule: self.rule,
+            level: self.rule.level,
             cause: cause.into(),
             message: message.into(),
             help: None,
-            event: event.into(),
+            event,
+            rests_on: Vec::from_iter(event),
             frames: Vec::new(),
+            is_timed: false,
         })
     }
 
-    /// The status, and for each cause the first of its worst breaches.
-    pub fn finish(mut self) -> (RuleStatus, Vec<Violation>) {
-        if !self.violations.is_empty() {
-            self.status = RuleStatus { status: Status::Failed, note: None, ..self.status };
-        }
+    /// Adds the rule's status, its excused checks and, for each cause, the first of its worst
+    /// breaches.
+    pub fn finish(mut self, case: &Case<'_>, judgement: &mut Judgement) {
+        let rule = self.rule;
+        let mut excused = Vec::new();
+        let mut is_excused = |events: &[usize], hides_violation: bool| {
+            // What the engine does without its backend proves no rule.
+            let applies = |excuse: &&Excuse| {
+                rule.excuses.contains(&excuse.kind())
+                    || !hides_violation && excuse.kind() == ExcuseKind::FailedBackend
+            };
+            let found = events.iter().flat_map(|event| case.excuses_at(*event)).find(applies);
+            let entry =
+                found.map(|excuse| Excused { rule, excuse: excuse.clone(), hides_violation });
+            excused.extend(entry.filter(|entry| !excused.contains(entry)));
+            found.is_some()
+        };
+        self.violations.retain(|it| !is_excused(&it.rests_on, true));
+        self.checks.retain(|events| !is_excused(events, false));
+
+        let is_in_doubt = excused.iter().any(Excused::is_inconclusive);
+        let (status, note) = match excused.first() {
+            _ if !self.violations.is_empty() => (Status::Failed, None),
+            _ if !self.checks.is_empty() && !is_in_doubt => (Status::Passed, None),
+            _ if !self.is_applicable => (Status::NotApplicable, self.note),
+            Some(first) => (Status::NotExercised, Some(Note::of(&first.excuse))),
+            None => (Status::NotExercised, self.note),
+        };
         self.violations.sort_by(|a, b| (&a.cause, a.level).cmp(&(&b.cause, b.level)));
         self.violations.dedup_by(|later, first| later.cause == first.cause);
-        (self.status, self.violations)
+        judgement.statuses.push(RuleStatus { rule, status, note });
+        judgement.violations.extend(self.violations);
+        judgement.excused.extend(excused);
     }
 }

@@ -50,6 +50,18 @@ pub struct Thrown {
     /// The stack's frames in the plugin's own files, innermost first, as `path:line:column`. Paths
     /// are relative to the plugin's folder.
     pub frames: Vec<String>,
+    /// The code at the innermost of those frames, if its source can be read.
+    pub site: Option<ThrowSite>,
+}
+
+/// Identifies a place in the plugin's code without its file or its line number.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ThrowSite {
+    /// Empty for an anonymous function.
+    pub function: String,
+    /// The text of the line, without white space.
+    pub code: String,
 }
 
 /// A message among the parameters that the engine changed in place.
@@ -61,8 +73,6 @@ pub struct Edit {
 
 #[derive(Debug, Clone)]
 pub struct Callback {
-    /// The call that the engine was serving, if any.
-    pub during: Option<CallId>,
     pub name: CallbackName,
     pub params: Value,
     /// What the host answered, or the message of the error that it threw.

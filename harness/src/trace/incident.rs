@@ -19,9 +19,17 @@ pub enum Incident {
     Blocked { address: String },
     /// An address that the plugin may reach did not accept its connection.
     Unreachable { address: String },
+    /// An address that had been unreachable accepted a connection.
+    Reconnected { address: String },
+    /// An address that `network.allow` lists answered an HTTP request.
+    Responded { address: String, status: u16 },
+    /// A program that the plugin started has exited.
+    ProgramExited { program: String, code: i32 },
+    /// The plugin tried to write in a folder where it may not, and was refused.
+    WriteRefused { folder: String },
     /// The plugin tried to start a program that is not installed.
     ProgramMissing { program: String },
-    /// The plugin wrote to a file that is not its own.
+    /// The plugin wrote, or tried to write, to a file that is not its own.
     Wrote { path: String, place: Place },
     /// The event loop did not turn for this long.
     LoopBlocked { millis: u64 },
@@ -31,6 +39,11 @@ pub enum Incident {
     Leftovers { timers: u32, children: u32 },
 }
 
+impl Incident {
+    /// How [`Incident::Exited`] begins when we ended a process that had stopped responding.
+    pub const UNRESPONSIVE: &str = "was killed after it had not responded";
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Place {
@@ -38,7 +51,7 @@ pub enum Place {
     HostConfig,
     /// A transcript or session store of the host.
     Transcript,
-    /// Outside the scratch home and the plugin's own folder.
+    /// Outside the scratch folder and the paths that the configuration allows.
     Outside,
     /// Anywhere, during a registration that is meant to be read-only.
     Discovery,

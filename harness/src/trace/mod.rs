@@ -8,7 +8,9 @@ mod loaded;
 
 use serde_json::Value;
 
-pub use self::call::{Answer, Call, CallId, Callback, CallbackName, Edit, InstanceId, Thrown};
+pub use self::call::{
+    Answer, Call, CallId, Callback, CallbackName, Edit, InstanceId, ThrowSite, Thrown,
+};
 pub use self::incident::{Incident, Place};
 pub use self::loaded::{Loaded, Refusal};
 use crate::contract::{HostId, Marker, Message, Method, Runtime};
@@ -54,6 +56,9 @@ pub struct Event {
     pub session: Option<String>,
     /// The turn during which this happened.
     pub turn: Option<TurnId>,
+    /// The engine call that caused it, directly or through a timer, a promise or a child process.
+    /// `None` for what the host does by itself, and for what the plugin does while it loads.
+    pub caused_by: Option<CallId>,
     pub kind: Kind,
 }
 
@@ -66,7 +71,8 @@ pub enum Kind {
     Request(Request),
     /// The model was asked for a summary or the like.
     Completion(Completion),
-    /// The engine sent something to a declared service, or asked for embeddings.
+    /// The engine sent something to a declared service, or sent the model a request that is no
+    /// valid chat.
     Traffic(Traffic),
     Notice(Notice),
     Incident(Incident),
@@ -123,8 +129,24 @@ pub struct Traffic {
     pub service: String,
     /// The markers in what the engine sent.
     pub markers: Vec<Marker>,
-    /// False while the service is down.
-    pub delivered: bool,
+    pub delivery: Delivery,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    Accepted,
+    /// The answer had this HTTP error status.
+    Rejected(u16),
+    /// The scenario had taken the service down, or made the model fail.
+    Outage,
+    /// The service had stopped listening by itself.
+    Unreachable,
+}
+
+impl Delivery {
+    pub fn has_arrived(self) -> bool {
+        matches!(self, Self::Accepted | Self::Rejected(_))
+    }
 }
 
 /// Something that the host did or decided.

@@ -77,7 +77,7 @@ fn a_baseline_that_cannot_be_read_stops_the_run_and_is_not_replaced() {
     let misspelt = "version = 1\n[[finding]]\nrule = 'commit/retry-not-duplicat'\n\
         cause = 'a'\nscenario = 'b'\nhost = '2026.9'";
     for (text, words) in [
-        ("version = 2", "version 2"),
+        ("version = 3", "version 3"),
         ("<<<<<<< HEAD", "line 1"),
         ("version = 1\n[[findings]]", "did you mean `finding`?"),
     ] {

@@ -5,6 +5,8 @@ mod as_saved;
 mod baseline;
 mod docs;
 mod engine;
+mod evidence;
+mod excuses;
 mod fuzz;
 mod host;
 mod imports;

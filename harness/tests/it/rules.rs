@@ -1,25 +1,36 @@
 //! The matrix of rules by mutants: each mutant, a scenario that catches it, and the rules that trip.
 
-use std::collections::HashMap;
-
 use ctxcheck::check::{Finding, Verdict};
 use ctxcheck::config::Level;
 use ctxcheck::rules;
+use tempfile::TempDir;
 
 use crate::mutant::{Mutant, engines_folder};
 use crate::subject::Subject;
 
 const RECORDED: &str = include_str!("../../../snapshots/matrix.snap");
 
-/// What one scenario finds, or what all do. A busy machine can make any engine slow.
-fn findings(mutant: &Mutant, scenario: Option<&str>) -> Vec<Finding> {
-    let mut subject = Subject::mutant(mutant);
+/// The scenario that catches a mutant, and the rules that it trips there.
+pub fn recorded_row(mutant: &Mutant) -> Option<(&'static str, Vec<&'static str>)> {
+    let mut rows = RECORDED.lines().map(str::split_whitespace);
+    let mut cells = rows.find_map(|mut row| (row.next()? == mutant.name).then_some(row))?;
+    Some((cells.next()?, cells.filter_map(|cell| cell.split(':').next()).collect()))
+}
+
+pub fn subject_for(mutant: &Mutant, built: TempDir, scenario: Option<&str>) -> Subject {
+    let mut subject = Subject::built(mutant, built);
     if let Some(name) = scenario {
         subject.plan.groups.iter_mut().for_each(|group| group.retain(|it| it.name == name));
     }
-    let mut findings = subject.run().findings;
-    findings
-        .retain(|it| it.confirmed && (it.rule.id != "lifecycle/slow" || mutant.kind == "stall"));
+    subject
+}
+
+/// What one scenario finds, or what all do. A busy machine can make any engine slow.
+fn findings(mutant: &Mutant, scenario: Option<&str>) -> Vec<Finding> {
+    let mut findings = subject_for(mutant, mutant.build(), scenario).run().findings;
+    findings.retain(|it| {
+        it.is_established() && (it.rule.id != "lifecycle/slow" || mutant.kind == "stall")
+    });
     let is_caught = findings.iter().any(|it| mutant.advice || it.level < Level::Advice);
     if is_caught { findings } else { Vec::new() }
 }
@@ -46,11 +57,8 @@ fn row(mutant: &Mutant, recorded: Option<&str>) -> String {
 
 #[test]
 fn every_mutant_is_caught_and_every_rule_is_tripped() {
-    let words = RECORDED.lines().map(str::split_whitespace);
-    let recorded: HashMap<_, _> =
-        words.filter_map(|mut words| words.next().zip(words.next())).collect();
     let rows: Vec<_> =
-        Mutant::all().iter().map(|it| row(it, recorded.get(&*it.name).copied())).collect();
+        Mutant::all().iter().map(|it| row(it, recorded_row(it).map(|(name, _)| name))).collect();
     let matrix = rows.join("\n");
     insta::with_settings!({
         snapshot_path => "../../../snapshots",

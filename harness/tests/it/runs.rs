@@ -25,10 +25,6 @@ fn assembling(code: &str) -> Folder {
     folder
 }
 
-fn run(folder: &Folder, more: &str) -> Ran {
-    folder.ctxcheck(&format!("run . --host 2026.9 --format json {more}"))
-}
-
 fn findings(report: &Value) -> &[Value] {
     report["findings"].as_array().unwrap()
 }
@@ -48,7 +44,7 @@ fn replay(folder: &Folder, finding: &Value) -> Ran {
 fn jobs_and_shards_change_no_finding() {
     let folder = Folder::with_plugin("forgetful");
     let found = |more: &str| {
-        run(&folder, &format!("--suite activation --suite retry.yaml --suite cache {more}")).json()
+        folder.run(&format!("--suite activation --suite retry.yaml --suite cache {more}")).json()
     };
     let whole = found("--jobs 1");
     assert_eq!(findings(&whole).len(), 2);
@@ -83,34 +79,47 @@ fn a_fault_that_needs_earlier_scenarios_is_saved_with_them() {
         "if ((globalThis.seen ??= new Set()).add(sessionId).size > 1) throw new Error('one session only');",
     );
     folder.write("more.yaml", TURNS);
-    let report = run(&folder, "--suite turns.yaml --suite more.yaml").exits(1).json();
+    let report = folder.run("--suite turns.yaml --suite more.yaml").exits(1).json();
     assert_eq!(findings(&report)[0]["scenario"], "more");
     replay(&folder, &findings(&report)[0]).exits(1).says("one session only");
-    run(&folder, "--suite .ctxcheck/findings").exits(1).says("one session only");
+    folder.run("--suite .ctxcheck/findings").exits(1).says("one session only");
 }
 
-#[test]
-fn a_fault_that_does_not_repeat_is_shown_and_fails_nothing() {
-    let folder = assembling("");
-    let mark = format!("{:?}", folder.path("mark"));
-    let once = format!(
-        "if (!fs.existsSync({mark})) {{ fs.writeFileSync({mark}, ''); throw new Error('once'); }}"
-    );
-    folder.edit("index.js", "return { messages,", &format!("{once}\nreturn {{ messages,"));
+/// Code that does `action` the first time that any process of the run reaches it.
+fn only_once(folder: &Folder, action: &str) -> String {
+    folder.write("ctxcheck.toml", "files.allow-write = ['marks']");
+    folder.write("marks/.keep", "");
     folder.edit("index.js", "import {", "import fs from 'node:fs';\nimport {");
-    let report = run(&folder, "--suite turns.yaml").exits(0).json();
-    let thrown = findings(&report).iter().find(|finding| finding["rule"] == "lifecycle/throws");
-    assert_eq!(thrown.unwrap()["confirmed"], false);
+    let mark = format!("{:?}", folder.path("marks/once"));
+    format!("if (!fs.existsSync({mark})) {{ fs.writeFileSync({mark}, ''); {action} }}")
 }
 
 #[test]
-fn a_load_that_fails_only_once_is_no_pass() {
+fn a_fault_that_does_not_repeat_fails_the_run_as_intermittent() {
+    let folder = assembling("/*once*/");
+    folder.edit("index.js", "/*once*/", &only_once(&folder, "throw new Error('once');"));
+    let report = folder.run("--suite turns.yaml --report text=report.txt").exits(1).json();
+    let thrown = &findings(&report)[0];
+    assert_eq!((&thrown["confirmed"], &thrown["intermittent"]), (&false.into(), &true.into()));
+    assert!(folder.read("report.txt").contains("(intermittent, seen 1 time)"));
+}
+
+#[test]
+fn a_hang_that_does_not_repeat_fails_nothing_and_is_no_pass() {
+    let folder = assembling("/*once*/");
+    folder.edit("index.js", "/*once*/", &only_once(&folder, "await new Promise(() => {});"));
+    folder.edit("ctxcheck.toml", "files.", "limits.deadline-seconds = 2\nfiles.");
+    let report = folder.run("--suite turns.yaml").exits(3).json();
+    assert_eq!(findings(&report)[0]["rule"], "lifecycle/stall");
+    assert_eq!(findings(&report)[0]["fails"], false);
+}
+
+#[test]
+fn a_load_that_fails_only_once_fails_the_run() {
     let folder = assembling("");
-    let mark = format!("{:?}", folder.path("mark"));
-    let once =
-        format!("if (!fs.existsSync({mark})) {{ fs.writeFileSync({mark}, ''); process.exit(); }}");
-    folder.edit("index.js", "import {", &format!("import fs from 'node:fs';\n{once}\nimport {{"));
-    run(&folder, "--suite turns.yaml").exits(3);
+    let once = only_once(&folder, "process.exit();");
+    folder.edit("index.js", "import {", &format!("{once}\nimport {{"));
+    folder.run("--suite turns.yaml").exits(1).says("load-lost");
 }
 
 #[test]
@@ -123,18 +132,21 @@ fn an_exit_late_in_a_scenario_is_not_taken_for_another_hang() {
     folder.write("ctxcheck.toml", "[limits]\ndeadline-seconds = 2\n");
     folder.write("hang.yaml", "window: 200000\nsteps: [turn: {}]");
     folder.write("turns.yaml", "steps: [turn: { times: 5 }]");
-    run(&folder, "--suite hang.yaml --suite turns.yaml").exits(1).says("exited with code 9");
+    folder.run("--suite hang.yaml --suite turns.yaml").exits(1).says("exited with code 9");
 }
 
 #[test]
-fn after_a_hang_the_scenarios_that_would_repeat_it_are_not_exercised() {
+fn after_a_hang_the_scenarios_that_would_repeat_it_are_skipped() {
     let folder = assembling("await new Promise(() => {});");
     folder.write("ctxcheck.toml", "[limits]\ndeadline-seconds = 2\n");
-    let report = run(&folder, "--jobs 1").exits(1).json();
+    let report = folder.run("--jobs 1").exits(1).json();
     assert_eq!(Vec::from_iter(breaches(&report)), [r#""lifecycle/stall" "assemble""#]);
     let scenarios = report["scenarios"].as_array().unwrap();
-    let played = scenarios.iter().filter(|scenario| scenario["outcome"] != "not-exercised");
-    assert!(scenarios.len() > 50 && played.count() <= 3, "{report}");
+    let is_skipped =
+        |it: &&Value| it["reason"].as_str().is_some_and(|why| why.starts_with("skipped"));
+    let skipped = scenarios.iter().filter(is_skipped).count();
+    assert!(scenarios.len() > 50 && scenarios.len() - skipped <= 3, "{report}");
+    assert!(scenarios.iter().all(|scenario| scenario["outcome"] == "incomplete"));
 }
 
 #[test]
@@ -142,10 +154,10 @@ fn a_scenario_that_overruns_is_cut_short_and_judged_and_is_never_a_pass() {
     let folder = assembling("await new Promise((done) => setTimeout(done, 100));");
     folder.write("ctxcheck.toml", "[limits]\nscenario-seconds = 0.5\n");
     folder.write("turns.yaml", "steps:\n  - turn: { times: 5000 }\n");
-    run(&folder, "--suite turns.yaml").exits(3).says("limits.scenario-seconds");
+    folder.run("--suite turns.yaml").exits(3).says("limits.scenario-seconds");
 
     folder.edit("index.js", "{ messages, estimatedTokens: 0 }", "{ messages }");
-    let report = run(&folder, "--suite turns.yaml").json();
+    let report = folder.run("--suite turns.yaml").json();
     assert_eq!(findings(&report)[0]["rule"], "budget/estimate-missing");
     assert_eq!(report["scenarios"][0]["outcome"], "incomplete");
 }
@@ -160,23 +172,12 @@ fn damage_is_told_from_a_throw_that_needs_no_malformed_call() {
     ] {
         let folder = assembling(code);
         folder.write("damage.yaml", damage);
-        let report = run(&folder, "--suite damage.yaml").exits(1).json();
+        let report = folder.run("--suite damage.yaml").exits(1).json();
         assert_eq!(
             findings(&report).iter().map(|finding| &finding["rule"]).collect::<Vec<_>>(),
             [rule]
         );
     }
-}
-
-#[test]
-fn an_engine_that_passes_through_for_want_of_its_backend_is_not_exercised() {
-    let folder = assembling(
-        "globalThis.tried ??= await fetch('http://memory.invalid:7411/').catch(() => true);",
-    );
-    folder.write("more.yaml", TURNS);
-    let ran = run(&folder, "--suite turns.yaml --suite more.yaml").exits(0);
-    assert_eq!(ran.json()["rules"]["history/recent-loss"], "not-exercised");
-    ran.says("network.allow").says("[services]");
 }
 
 #[test]
@@ -191,7 +192,7 @@ fn a_slot_that_names_another_id_and_a_disabled_entry_are_findings() {
     ] {
         let file = format!("// typed by hand\n{{ plugins: {{ {plugins}, }} }}");
         folder.write("openclaw.json", &file);
-        let report = run(&folder, "--suite turns.yaml --config openclaw.json").exits(1).json();
+        let report = folder.run("--suite turns.yaml --config openclaw.json").exits(1).json();
         assert_eq!(Vec::from_iter(breaches(&report)), [format!("\"activation/slot\" \"{cause}\"")]);
         assert_eq!(folder.read("openclaw.json"), file);
     }
@@ -200,7 +201,7 @@ fn a_slot_that_names_another_id_and_a_disabled_entry_are_findings() {
 #[test]
 fn one_rule_on_a_plugin_that_does_not_load_is_no_pass() {
     let folder = assembling("this is no JavaScript");
-    run(&folder, "--suite turns.yaml --rule budget").exits(3);
+    folder.run("--suite turns.yaml --rule budget").exits(3);
 }
 
 #[test]

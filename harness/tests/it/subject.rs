@@ -25,8 +25,8 @@ impl Subject {
         Self { plan: Plan { groups, ..Plan::new(Setup::new(target, config)) }, _folder: None }
     }
 
-    pub fn mutant(mutant: &Mutant) -> Self {
-        let folder = mutant.build();
+    /// `folder` is what [`Mutant::build`] made.
+    pub fn built(mutant: &Mutant, folder: TempDir) -> Self {
         let mut subject = Self::find(folder.path().to_str().unwrap());
         subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
         Self { _folder: Some(folder), ..subject }

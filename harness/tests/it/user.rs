@@ -37,6 +37,22 @@ impl Folder {
         folder
     }
 
+    /// Holds a sound engine with more code at some of its `/*markers*/`, and [`RETRY`].
+    pub fn with_engine(code: &[(&str, &str)]) -> Self {
+        let folder = Self::with_plugin("template");
+        code.iter().for_each(|(marker, text)| folder.insert(marker, text));
+        folder
+    }
+
+    pub fn insert(&self, marker: &str, code: &str) {
+        self.edit("index.js", &format!("/*{marker}*/"), &format!("{code}\n/*{marker}*/"));
+    }
+
+    /// `ctxcheck run` on this folder and the newest host, with the JSON report.
+    pub fn run(&self, more: &str) -> Ran {
+        self.ctxcheck(&format!("run . --host 2026.9 --format json {more}"))
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.0.path().join(file)
     }
@@ -114,6 +130,14 @@ impl Ran {
         let said = format!("{}\n{}", self.out, self.err);
         assert!(said.contains(words), "{words:?} is not in:\n{said}");
         self
+    }
+
+    /// The rule of each error and warning in a JSON report.
+    pub fn alarms(&self) -> Vec<String> {
+        let report = self.json();
+        let findings = report["findings"].as_array().unwrap().iter();
+        let alarms = findings.filter(|finding| finding["level"] != "advice");
+        alarms.map(|finding| finding["rule"].as_str().unwrap().into()).collect()
     }
 
     pub fn json(&self) -> Value {

@@ -48,7 +48,7 @@ impl Rig {
         let backend = Backend::start(&Config::parse(toml).unwrap(), scratch.path()).await?;
         let events = Rc::<RefCell<Vec<Kind>>>::default();
         let sink = events.clone();
-        backend.attach(Rc::new(move |event| sink.borrow_mut().push(event)));
+        backend.attach(Rc::new(move |_, event| sink.borrow_mut().push(event)));
         Ok(Self { backend, events, scratch })
     }
 
@@ -80,8 +80,8 @@ impl Rig {
     fn traffic(&self) -> Vec<(Vec<u32>, bool)> {
         self.backend.relay.flush();
         let read = |event: &Kind| match event {
-            Kind::Traffic(Traffic { markers, delivered, .. }) => {
-                Some((markers.iter().map(|marker| marker.index).collect(), *delivered))
+            Kind::Traffic(Traffic { markers, delivery, .. }) => {
+                Some((markers.iter().map(|marker| marker.index).collect(), delivery.has_arrived()))
             }
             _ => None,
         };

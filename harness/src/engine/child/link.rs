@@ -44,6 +44,8 @@ pub struct Link {
     group: RefCell<Option<Group>>,
     last_id: Cell<u64>,
     pending: RefCell<HashMap<u64, Pending>>,
+    /// The call that each request of this scenario carried, answered or not.
+    calls: RefCell<HashMap<u64, CallId>>,
     /// Requests up to this one belong to an earlier scenario.
     forgotten: Cell<u64>,
     open_callbacks: Cell<usize>,
@@ -69,6 +71,7 @@ impl Link {
             group: RefCell::new(Some(group)),
             last_id: Cell::default(),
             pending: RefCell::default(),
+            calls: RefCell::default(),
             forgotten: Cell::default(),
             open_callbacks: Cell::default(),
             last_module: Cell::default(),
@@ -86,6 +89,7 @@ impl Link {
     pub fn attach(&self, host: Rc<dyn Callbacks>) {
         self.host.replace(host);
         self.forgotten.set(self.last_id.get());
+        self.calls.take();
         self.crossed.take();
         self.output.borrow_mut().reset();
         self.notify("forget", &serde_json::json!({}));
@@ -116,6 +120,7 @@ impl Link {
             let id = self.last_id.get() + 1;
             self.last_id.set(id);
             self.pending.borrow_mut().insert(id, Pending { call, answer });
+            self.calls.borrow_mut().extend(call.map(|call| (id, call)));
             let _ = self.to_process.send(frame::request(Some(id), method, params));
         } else {
             drop(answer);
@@ -148,18 +153,32 @@ impl Link {
         self.pending.take();
     }
 
-    /// The same for a reason of the process's own, which is an incident unless a call bears it.
+    /// Handles an unexpected end. The running call reports it, and otherwise it is an incident.
     pub fn lose(&self, how: String) {
         let is_awaited = |it: &Pending| it.call.is_some() && !it.answer.is_closed();
         let is_starting = self.pending.borrow().contains_key(&1);
         if self.is_open() && !is_starting && !self.pending.borrow().values().any(is_awaited) {
-            self.host().incident(Incident::Exited { how: how.clone() });
+            self.host().incident(None, Incident::Exited { how: how.clone() });
         }
         self.close(how);
     }
 
+    /// Records what the process printed.
     pub fn log(&self, text: &str) {
-        self.output.borrow_mut().write(text, &*self.host());
+        self.output.borrow_mut().write(text, self.newest_open_call(), &*self.host());
+    }
+
+    /// The call that a frame names in `during`. The bridge always has that field, with null for no
+    /// call. Another program may leave it out.
+    fn cause_of(&self, params: &Value) -> Option<CallId> {
+        match params.get("during") {
+            Some(request) => self.calls.borrow().get(&request.as_u64()?).copied(),
+            None => self.newest_open_call(),
+        }
+    }
+
+    fn newest_open_call(&self) -> Option<CallId> {
+        self.pending.borrow().values().filter_map(|pending| pending.call).max()
     }
 
     /// An `Err` says how the process broke the protocol.
@@ -196,10 +215,16 @@ impl Link {
     }
 
     fn hear(&self, method: &str, params: Value) {
+        let (caused_by, host) = (self.cause_of(&params), self.host());
         match method {
-            "log" => self.log(js::text(&params["text"]).unwrap_or_default()),
+            "log" => {
+                let text = js::text(&params["text"]).unwrap_or_default();
+                self.output.borrow_mut().write(text, caused_by, &*host);
+            }
             "incident" => {
-                serde_json::from_value(params).into_iter().for_each(|it| self.host().incident(it))
+                if let Ok(incident) = serde_json::from_value(params) {
+                    host.incident(caused_by, incident);
+                }
             }
             "detached" if self.modules.is_some() => {
                 let leader = params["pid"].as_i64().and_then(|pid| pid.try_into().ok());
@@ -226,7 +251,7 @@ impl Link {
             let _ = self.to_process.send(frame::response(id, Err(failure)));
             return;
         };
-        let during = params["during"].as_u64().and_then(|id| self.pending.borrow().get(&id)?.call);
+        let caused_by = self.cause_of(&params);
         let params = params.get_mut("params").map_or_else(js::undefined, Value::take);
         let (link, host) = (Rc::downgrade(self), self.host());
         let to_process = self.to_process.clone();
@@ -234,7 +259,7 @@ impl Link {
         tokio::task::spawn_local(async move {
             tokio::select! {
                 biased;
-                answer = host.answer(during, name, params) => {
+                answer = host.answer(caused_by, name, params) => {
                     let _ = to_process.send(frame::response(id, answer.map_err(|text| (THREW, text))));
                 }
                 () = to_process.closed() => {}

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::frame::{Failure, Outcome};
 use crate::contract::{Message, Method, Payload};
 use crate::engine::Invocation;
-use crate::trace::{Answer, Edit, InstanceId, Thrown};
+use crate::trace::{Answer, CallId, Edit, InstanceId, Thrown};
 
 #[derive(Default)]
 pub struct Crossed {
@@ -23,6 +23,8 @@ pub struct Crossed {
 
 #[derive(Serialize)]
 pub struct Request<'a> {
+    /// What the engine puts in the header of an HTTP request that this call causes.
+    call: CallId,
     #[serde(skip_serializing_if = "Option::is_none")]
     instance: Option<InstanceId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,6 +45,7 @@ fn as_map<S: Serializer>(pairs: &[(i64, &Value)], serializer: S) -> Result<S::Ok
 impl<'a> Request<'a> {
     fn bare(invocation: &'a Invocation) -> Self {
         Self {
+            call: invocation.id,
             instance: invocation.instance,
             engine: invocation.engine.as_deref(),
             memory: invocation.memory.as_deref(),

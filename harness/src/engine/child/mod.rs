@@ -24,7 +24,7 @@ use self::messages::Request;
 use self::process::Process;
 pub(super) use self::program::Program;
 use super::{Callbacks, Coverage, Driver, DriverError, Invocation, Launch, Reply, Stop};
-use crate::trace::{Answer, CallId, Edit, Incident, Loaded};
+use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded};
 
 /// How long `settle` waits for work that may never end.
 const SETTLE_LIMIT: Duration = Duration::from_secs(2);
@@ -94,14 +94,13 @@ impl ChildDriver {
         answer.inspect_err(|how| link.close(how.clone())).map_err(Silence::Lost)
     }
 
-    /// A request of our own. No call bears a failure to answer it, so that is an incident.
+    /// Sends a request that is no engine call. A missed deadline is reported as an incident.
     async fn control(&self, link: &Link, method: &str) -> Option<Value> {
         match link.request(method, &json!({}), None, self.launch.deadline()).await {
             Ok(outcome) => outcome.ok(),
             Err(Silence::Stalled(deadline)) => {
-                let how =
-                    format!("was killed after it had not responded for {deadline:?} between calls");
-                link.host().incident(Incident::Exited { how });
+                let how = format!("{} for {deadline:?} between calls", Incident::UNRESPONSIVE);
+                link.host().incident(None, Incident::Exited { how });
                 None
             }
             Err(Silence::Lost(_)) => None,
@@ -138,7 +137,7 @@ impl ChildDriver {
             let [timers, children] =
                 ["timers", "children"].map(|kind| left[kind].as_u64().unwrap_or(0) as u32);
             if timers + children > 0 {
-                link.host().incident(Incident::Leftovers { timers, children });
+                link.host().incident(None, Incident::Leftovers { timers, children });
             }
         }
     }
@@ -194,20 +193,29 @@ impl Driver for ChildDriver {
         }
     }
 
+    fn release(&self, instance: InstanceId) {
+        if let (Program::Bridge(_), Some(link)) = (&self.program, self.link()) {
+            link.notify("release", &json!({"instance": instance}));
+        }
+    }
+
     async fn settle(&self) {
         let Some(running) = self.running() else { return };
         let (link, began) = (&running.process.link, Instant::now());
-        let limit = if self.overruns.get() < MAX_OVERRUNS { SETTLE_LIMIT } else { POLLING_LIMIT };
         while link.is_open() && !self.launch.backend.is_held() {
             // What ends while the process is being asked may give it more to do.
             let is_awaiting = || self.launch.backend.is_busy() || link.awaits_host();
             let was_awaiting = is_awaiting();
-            let is_working = running.can_settle
-                && self.control(link, "settle").await.is_some_and(|state| state["busy"] == true);
-            if !(was_awaiting || is_working || is_awaiting()) {
+            let state = match running.can_settle {
+                true => self.control(link, "settle").await.unwrap_or_default(),
+                false => Value::Null,
+            };
+            if !(was_awaiting || state["busy"] == true || is_awaiting()) {
                 return self.overruns.set(0);
             }
-            if began.elapsed() >= limit {
+            // The bridge itself tells a deferred write from a polling timer.
+            let is_polling = self.overruns.get() >= MAX_OVERRUNS && state["deferred"] != true;
+            if began.elapsed() >= if is_polling { POLLING_LIMIT } else { SETTLE_LIMIT } {
                 return self.overruns.update(|count| count.saturating_add(1));
             }
             tokio::time::sleep(SETTLE_PAUSE).await;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::config::Config;
 use crate::engine::Callbacks;
 use crate::inert::inert_line;
-use crate::trace::Incident;
+use crate::trace::{CallId, Incident};
 
 /// For each scenario.
 const MAX_BYTES: usize = 1 << 20;
@@ -37,7 +37,7 @@ impl Output {
         *self = Self::new(self.is_shown, self.config.clone());
     }
 
-    pub fn write(&mut self, text: &str, host: &dyn Callbacks) {
+    pub fn write(&mut self, text: &str, caused_by: Option<CallId>, host: &dyn Callbacks) {
         self.is_out_of_memory |= text.starts_with("FATAL ERROR") && text.contains("out of memory");
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
             if self.is_flooded {
@@ -47,7 +47,7 @@ impl Output {
             self.lines += 1;
             self.is_flooded = self.bytes > MAX_BYTES || self.lines > MAX_LINES;
             if self.is_flooded {
-                return host.incident(Incident::Flooded);
+                return host.incident(caused_by, Incident::Flooded);
             }
             // Before the cut, which could leave half of a secret.
             let line = self.config.redact(line);
@@ -59,7 +59,7 @@ impl Output {
                 self.last.pop_front();
             }
             self.last.push_back(line.into());
-            host.log(line.into());
+            host.log(caused_by, line.into());
         }
     }
 

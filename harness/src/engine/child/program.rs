@@ -144,7 +144,8 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["loader"]["blockedHooks"] = blocked_hooks(surface, launch).into();
     let allowed =
         launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
-    greeting["allow"] = allowed.chain(launch.backend.addresses()).collect();
+    greeting["network"] =
+        json!({"allow": allowed.collect::<Value>(), "ours": launch.backend.addresses()});
     greeting["probes"] = launch.probes.is_some().into();
     greeting["inspect"] = launch.inspect.into();
 }

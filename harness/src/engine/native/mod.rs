@@ -178,7 +178,7 @@ impl Driver for NativeDriver {
         let served = tokio::time::timeout(deadline, served).await;
         self.signals.borrow_mut().remove(&invocation.id);
         let threw = |name: &str, message| {
-            Answer::Threw(Thrown { name: name.into(), message, frames: Vec::new() })
+            Answer::Threw(Thrown { name: name.into(), message, ..Thrown::default() })
         };
         reply(match served {
             Ok(Ok(Ok(result))) => Answer::Returned(result),
@@ -199,6 +199,8 @@ impl Driver for NativeDriver {
             signal.send_replace(true);
         }
     }
+
+    fn release(&self, _: InstanceId) {}
 
     async fn settle(&self) {}
 

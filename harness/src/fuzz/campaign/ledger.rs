@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::triage::Suspects;
 use super::{Campaign, Outcome, Standing};
-use crate::check::{self, CampaignFigures, Tally};
+use crate::check::{CampaignFigures, Tally};
 use crate::engine::DriverError;
 use crate::fuzz::features::Feature;
 use crate::fuzz::parents::PROGRAM;
@@ -142,7 +142,7 @@ impl<'a> Ledger<'a> {
                 .zip(probes)
                 .map(|(reach, probes)| reach.branches(probes)),
             corpus: state.corpus,
-            findings: state.suspects.confirmed(),
+            findings: state.suspects.established(),
             is_finishing: state.searched_for.is_some(),
         }
     }
@@ -154,7 +154,7 @@ impl<'a> Ledger<'a> {
             Some(error) if state.played == 0 => return Err(error),
             Some(error) => {
                 let (whole, why) = (Scenario::new("fuzz", Vec::new()), error.to_string());
-                state.tally.skip(&whole, campaign.plan.hosts[0], check::Outcome::Incomplete(why));
+                state.tally.break_off(&whole, campaign.plan.hosts[0], &why);
             }
             None => {}
         }

@@ -50,7 +50,7 @@ pub trait Onlooker: Sync {
     /// Called several times a second.
     fn tick(&self, _: Standing) {}
 
-    /// A finding has been confirmed and saved. It was first seen this long after the start.
+    /// A finding has been looked into and saved. It was first seen this long after the start.
     fn found(&self, _: &Finding, _seen_after: Duration) {}
 }
 

@@ -64,14 +64,14 @@ pub async fn run(ledger: &Ledger<'_>, onlooker: &dyn Onlooker) -> Result<(), Dri
         }
         match check::investigate(plan, suspect.sighting, limit, is_legal).await {
             Ok(finding) => {
-                if finding.confirmed {
+                if finding.is_established() {
                     onlooker.found(&finding, suspect.seen_after);
                 }
-                let fails = finding.confirmed && finding.level <= plan.fail_on;
+                let fails = finding.is_established() && finding.level <= plan.fail_on;
                 if campaign.fail_fast && fails && !campaign.baseline.covers(&finding) {
                     ledger.stop_search();
                 }
-                let stands = finding.confirmed || !suspect.cut_short;
+                let stands = finding.is_established() || !suspect.cut_short;
                 ledger.with_suspects(|suspects| suspects.settle(&key, stands.then_some(finding)));
             }
             Err(error) => ledger.break_off(error),
@@ -100,8 +100,9 @@ impl Suspects {
         self.waiting.len() > waiting
     }
 
-    pub fn confirmed(&self) -> usize {
-        self.groups.values().filter(|group| group.is_confirmed()).count()
+    pub fn established(&self) -> usize {
+        let findings = self.groups.values().filter_map(|group| group.finding.as_ref());
+        findings.filter(|finding| finding.is_established()).count()
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {

@@ -8,6 +8,7 @@ use super::gateway::Gateway;
 use super::messages::shorten;
 use super::recorder::Scope;
 use super::transcript::Entry;
+use crate::backend::Sender;
 use crate::contract::{Message, Role, Trigger, tokens};
 use crate::trace::Notice;
 
@@ -61,8 +62,8 @@ impl Gateway {
         let failure =
             |reason: &str| Ok(json!({ "ok": false, "compacted": false, "reason": reason }));
 
-        let answering =
-            self.process.backend.complete(prompt.collect::<Vec<String>>().join("\n\n"), true);
+        let prompt = prompt.collect::<Vec<String>>().join("\n\n");
+        let answering = self.process.backend.complete(Sender::Known(scope.caused_by), prompt, true);
         let summary = match self.despite_silence(answering).await {
             Ok(summary) if summary.text.is_empty() => {
                 return failure("the summary failed: it is empty");

@@ -11,63 +11,63 @@ use super::messages::PROVIDER;
 use super::readers;
 use super::recorder::{Scope, Underway};
 use super::session::Session;
+use crate::backend::Sender;
 use crate::contract::{Message, Role, Trigger, js, tokens};
 use crate::engine::Callbacks;
 use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind};
 
 /// The driver keeps this after the scenario, so it must not keep the gateway alive.
-pub struct Desk(pub Weak<Gateway>);
+pub struct CallbackHandler(pub Weak<Gateway>);
 
-impl Desk {
-    pub fn overhear(&self, kind: Kind) {
+impl CallbackHandler {
+    pub fn record(&self, sender: Sender, kind: Kind) {
         if let Some(gateway) = self.0.upgrade() {
-            gateway.recorder.overhear(kind);
+            gateway.recorder.record_from(sender, kind);
         }
     }
 }
 
 #[async_trait(?Send)]
-impl Callbacks for Desk {
+impl Callbacks for CallbackHandler {
     async fn answer(
         &self,
-        during: Option<CallId>,
+        caused_by: Option<CallId>,
         name: CallbackName,
         params: Value,
     ) -> Result<Value, String> {
         let gateway = self.0.upgrade().ok_or("the gateway is stopping")?;
-        let call = gateway.recorder.underway(during);
-        let event =
-            |answer| Kind::Callback(Callback { during, name, params: params.clone(), answer });
+        let event = |answer| Kind::Callback(Callback { name, params: params.clone(), answer });
         let unanswered = event(Err("the scenario ended before the answer".into()));
-        let place = gateway.recorder.record(call.as_ref().map(|call| &call.scope), unanswered);
-        let answer = gateway.serve(call.as_ref(), name, &params).await;
+        let place = gateway.recorder.record_effect(caused_by, unanswered);
+        let answer = gateway.serve(caused_by, name, &params).await;
         gateway.recorder.fill(place, event(answer.clone()));
         answer
     }
 
-    fn log(&self, line: String) {
-        self.overhear(Kind::Log(line));
+    fn log(&self, caused_by: Option<CallId>, line: String) {
+        self.record(Sender::Known(caused_by), Kind::Log(line));
     }
 
-    fn incident(&self, incident: Incident) {
-        self.overhear(Kind::Incident(incident));
+    fn incident(&self, caused_by: Option<CallId>, incident: Incident) {
+        self.record(Sender::Known(caused_by), Kind::Incident(incident));
     }
 }
 
 impl Gateway {
     async fn serve(
         &self,
-        call: Option<&Underway>,
+        caused_by: Option<CallId>,
         name: CallbackName,
         params: &Value,
     ) -> Result<Value, String> {
-        let scope = call.map(|call| &call.scope);
+        let call = self.recorder.underway(caused_by);
+        let scope = call.as_ref().map(|call| &call.scope);
         let fence_of = |session: &Rc<Session>| {
             scope.filter(|scope| Rc::ptr_eq(&scope.session, session))?.fence
         };
         match name {
-            CallbackName::Complete => self.complete(scope, params).await,
-            CallbackName::Delegate => self.delegate(call, params).await,
+            CallbackName::Complete => self.complete(caused_by, scope, params).await,
+            CallbackName::Delegate => self.delegate(caused_by, call.as_ref(), params).await,
             CallbackName::Rewrite => self.rewrite(scope, params),
             CallbackName::Read => Ok(match self.stored_session(params)? {
                 Some(session) => readers::whole(&session.transcript.borrow(), fence_of(&session)),
@@ -95,7 +95,12 @@ impl Gateway {
             .filter(|session| session.has_transcript.get()))
     }
 
-    async fn complete(&self, scope: Option<&Scope>, params: &Value) -> Result<Value, String> {
+    async fn complete(
+        &self,
+        caused_by: Option<CallId>,
+        scope: Option<&Scope>,
+        params: &Value,
+    ) -> Result<Value, String> {
         let messages =
             params["messages"].as_array().ok_or("llm.complete needs a list of messages")?;
         let contents = messages.iter().map(|message| &message["content"]);
@@ -108,7 +113,8 @@ impl Gateway {
         }
         let prompt = texts.join("\n");
         let input = tokens::of_text(&prompt);
-        let summary = self.process.backend.complete(prompt, false).await?;
+        let summary =
+            self.process.backend.complete(Sender::Known(caused_by), prompt, false).await?;
         let output = tokens::of_text(&summary.text);
         Ok(json!({
             "text": summary.text,
@@ -122,7 +128,12 @@ impl Gateway {
         }))
     }
 
-    async fn delegate(&self, call: Option<&Underway>, params: &Value) -> Result<Value, String> {
+    async fn delegate(
+        &self,
+        caused_by: Option<CallId>,
+        call: Option<&Underway>,
+        params: &Value,
+    ) -> Result<Value, String> {
         let conflicts = |name: &&str| {
             let (own, targets) = (params[name].as_str(), params["sessionTarget"][name].as_str());
             own.zip(targets).is_some_and(|(own, targets)| own != targets)
@@ -137,6 +148,7 @@ impl Gateway {
         };
         let scope =
             call.map_or_else(|| Scope::of(session.clone()), |call| call.scope.about(&session));
+        let scope = Scope { caused_by, ..scope };
         let trigger = call.and_then(|call| call.scope.trigger).unwrap_or(Trigger::Budget);
         let aborted = async {
             match call {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
-use super::callbacks::Desk;
+use super::callbacks::CallbackHandler;
 use super::commit::Queued;
 use super::messages::Author;
 use super::profile::Profile;
@@ -48,17 +48,17 @@ pub struct Gateway {
 impl Gateway {
     pub async fn play(process: Rc<Process>, scenario: &Scenario) -> Result<Trace, DriverError> {
         let gateway = Rc::new(Self::new(process.clone(), scenario));
-        let desk = Rc::new(Desk(Rc::downgrade(&gateway)));
-        let listener = desk.clone();
-        process.backend.attach(Rc::new(move |kind| listener.overhear(kind)));
+        let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
+        let listener = handler.clone();
+        process.backend.attach(Rc::new(move |sender, kind| listener.record(sender, kind)));
         if process.driver.is_running() {
-            process.driver.attach(desk.clone());
+            process.driver.attach(handler.clone());
         } else {
-            process.loaded.replace(process.driver.start(desk.clone()).await?);
+            process.loaded.replace(process.driver.start(handler.clone()).await?);
         }
 
         let memory_before = process.driver.memory();
-        let end = gateway.play_acts(&desk).await.err().unwrap_or(End::Complete);
+        let end = gateway.play_acts(&handler).await.err().unwrap_or(End::Complete);
         let memory = memory_before.zip(process.driver.memory());
         let (slot, events) = (gateway.slot(), gateway.recorder.take());
         let unsupplied = events.iter().find_map(|event| match &event.kind {

@@ -93,6 +93,7 @@ impl Gateway {
             )
             .await?;
         }
+        self.process.driver.release(lease.id);
         Ok(())
     }
 

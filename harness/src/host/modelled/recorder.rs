@@ -1,11 +1,13 @@
 //! The events of one scenario, and the calls that are under way.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use tokio::sync::watch;
 
 use super::session::Session;
+use crate::backend::Sender;
 use crate::contract::Trigger;
 use crate::scenario::script::TurnId;
 use crate::trace::{Call, CallId, Event, Kind, Notice};
@@ -21,6 +23,8 @@ pub struct Scope {
     pub trigger: Option<Trigger>,
     /// Whether the work is the preparation for a subagent, whose factory call names no folders.
     pub is_spawning: bool,
+    /// The engine call that asked the host for this work, if one did.
+    pub caused_by: Option<CallId>,
 }
 
 #[derive(Clone)]
@@ -35,11 +39,20 @@ pub struct Recorder {
     pub step: Cell<usize>,
     events: RefCell<Vec<Event>>,
     underway: RefCell<Vec<Underway>>,
+    /// The index of each call's event.
+    calls: RefCell<BTreeMap<CallId, usize>>,
 }
 
 impl Scope {
     pub fn of(session: Rc<Session>) -> Self {
-        Self { session, turn: None, fence: None, trigger: None, is_spawning: false }
+        Self {
+            session,
+            turn: None,
+            fence: None,
+            trigger: None,
+            is_spawning: false,
+            caused_by: None,
+        }
     }
 
     /// The same work, about another session.
@@ -67,6 +80,7 @@ impl Recorder {
             step: self.step.get(),
             session: scope.map(|scope| scope.session.name.clone()),
             turn: scope.and_then(|scope| scope.turn),
+            caused_by: scope.and_then(|scope| scope.caused_by),
             kind,
         });
         events.len() - 1
@@ -80,20 +94,44 @@ impl Recorder {
         self.record(Some(scope), Kind::Outcome { failed });
     }
 
-    /// Records what names no call. It is a session's if only that session has calls under way.
-    pub fn overhear(&self, kind: Kind) {
-        let underway = self.underway.borrow();
-        let scope = underway.last().map(|call| &call.scope).filter(|last| {
-            underway.iter().all(|call| Rc::ptr_eq(&call.scope.session, &last.session))
-        });
-        self.record(scope, kind);
+    /// Records what the plugin did, in the session and the turn of the call that caused it. Gives
+    /// the event's index.
+    pub fn record_effect(&self, caused_by: Option<CallId>, kind: Kind) -> usize {
+        let mut events = self.events.borrow_mut();
+        let call = caused_by.and_then(|id| events.get(*self.calls.borrow().get(&id)?));
+        let event = Event {
+            step: self.step.get(),
+            session: call.and_then(|call| call.session.clone()),
+            turn: call.and_then(|call| call.turn),
+            caused_by: call.and(caused_by),
+            kind,
+        };
+        events.push(event);
+        events.len() - 1
+    }
+
+    /// Records a request to a backend. One that names no call is put down to the newest.
+    pub fn record_from(&self, sender: Sender, kind: Kind) {
+        let caused_by = match sender {
+            Sender::Known(call) => call,
+            Sender::Unknown => self.newest_call(),
+        };
+        self.record_effect(caused_by, kind);
+    }
+
+    /// The newest call that is under way, or else the last that was made.
+    pub fn newest_call(&self) -> Option<CallId> {
+        let running = self.underway.borrow().last().map(|call| call.id);
+        running.or_else(|| self.calls.borrow().keys().next_back().copied())
     }
 
     /// Keeps a call's place among the events until [`finish`](Self::finish) fills it.
     pub fn begin(&self, id: CallId, scope: &Scope) -> (usize, Underway) {
         let call = Underway { id, scope: scope.clone(), aborted: watch::Sender::default() };
         self.underway.borrow_mut().push(call.clone());
-        (self.record(Some(scope), Kind::Log(String::new())), call)
+        let place = self.record(Some(scope), Kind::Log(String::new()));
+        self.calls.borrow_mut().insert(id, place);
+        (place, call)
     }
 
     pub fn finish(&self, place: usize, call: Call) {

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::Flow;
-use super::callbacks::Desk;
+use super::callbacks::CallbackHandler;
 use super::gateway::Gateway;
 use super::recorder::Scope;
 use crate::contract::Runtime;
@@ -17,7 +17,7 @@ use crate::scenario::script::{Action, TurnId, session_name};
 use crate::trace::{End, Kind, Notice};
 
 impl Gateway {
-    pub async fn play_acts(&self, desk: &Rc<Desk>) -> Flow {
+    pub async fn play_acts(&self, handler: &Rc<CallbackHandler>) -> Flow {
         if self.loaded().refusal.is_some() {
             return Ok(());
         }
@@ -46,7 +46,7 @@ impl Gateway {
                     continue;
                 }
                 Action::Turns(turns) => self.overlap(turns).await?,
-                Action::Other(step) => self.take_step(step, desk).await?,
+                Action::Other(step) => self.take_step(step, handler).await?,
             }
             driver.settle().await;
             if !driver.is_running() {
@@ -61,15 +61,15 @@ impl Gateway {
         join_all(turns.iter().map(|id| self.users_turn(*id))).await.into_iter().collect()
     }
 
-    async fn take_step(&self, step: &Step, desk: &Rc<Desk>) -> Flow {
+    async fn take_step(&self, step: &Step, handler: &Rc<CallbackHandler>) -> Flow {
         let scope = |session: &Option<String>| self.scope(session_name(session.as_ref()));
         match step {
             Step::Compact(compact) => {
                 self.compact_manually(&scope(&compact.session)?, compact).await
             }
             Step::Reset(reset) => self.reset(&scope(&reset.session)?).await,
-            Step::Restart => self.restart(Stop::Clean, desk).await,
-            Step::Crash => self.restart(Stop::Kill, desk).await,
+            Step::Restart => self.restart(Stop::Clean, handler).await,
+            Step::Crash => self.restart(Stop::Kill, handler).await,
             Step::Tool(tool) => self.use_tool(&scope(&tool.session)?, tool).await,
             Step::Recall(probe) => self.probe_recall(&scope(&probe.session)?).await,
             Step::Call(call) => self.call_raw(&scope(&call.session)?, call).await,
@@ -112,7 +112,7 @@ impl Gateway {
         self.announce_session_start(scope, Some(before)).await
     }
 
-    async fn restart(&self, how: Stop, desk: &Rc<Desk>) -> Flow {
+    async fn restart(&self, how: Stop, handler: &Rc<CallbackHandler>) -> Flow {
         if how == Stop::Clean && self.profile.ends_sessions_on_stop {
             for session in self.sessions().into_iter().filter(|session| session.is_announced.get())
             {
@@ -126,8 +126,10 @@ impl Gateway {
         self.sessions().iter().for_each(|session| session.is_bootstrapped.set(false));
         self.recorder.record(None, Kind::Notice(Notice::Restarted { killed: how == Stop::Kill }));
 
-        let loaded =
-            driver.start(desk.clone()).await.map_err(|error| End::Incomplete(error.to_string()))?;
+        let loaded = driver
+            .start(handler.clone())
+            .await
+            .map_err(|error| End::Incomplete(error.to_string()))?;
         let is_refused = loaded.refusal.is_some();
         self.process.loaded.replace(loaded);
         if is_refused { Err(End::Complete) } else { Ok(()) }

@@ -24,7 +24,8 @@ impl Gateway {
             recall::questions(probe, self.process.setup.config.intent.lossless, &self.script, &told)
         {
             let answer = self.run_tool(scope, &probe.tool, arguments).await?;
-            self.recorder.record(Some(scope), Kind::Recalled { wanted, answer });
+            self.recorder
+                .record_effect(self.recorder.newest_call(), Kind::Recalled { wanted, answer });
         }
         Ok(())
     }

@@ -149,7 +149,7 @@ impl Gateway {
                 Some(Heard::Report(Report::Detached { leader })) => {
                     self.process.group.adopt(*leader)
                 }
-                Some(Heard::Report(Report::Output { text, by_plugin })) => {
+                Some(Heard::Report(Report::Output { text, by_plugin, .. })) => {
                     self.show(text, *by_plugin)
                 }
                 _ => {}

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use crate::backend::Sender;
 use crate::contract::{Instance, Message, Method, Payload, js};
 use crate::engine::child::output::{MAX_LINE_BYTES, MAX_LINES};
 use crate::scenario::script::{Script, TurnId, TurnKind};
@@ -64,13 +65,52 @@ impl Journal {
         self.push(kind, self.turns.clone());
     }
 
+    /// Adds an event that an engine call may have caused.
+    pub fn note_effect(&mut self, caused_by: Option<CallId>, kind: Kind) {
+        let call = caused_by.and_then(|id| self.calls().find(|call| call.id == id));
+        let (caused_by, instance) = (call.and(caused_by), call.and_then(|call| call.instance));
+        let unplaced = self.push(kind, self.turns.clone());
+        unplaced.instance = instance;
+        let event = unplaced.event;
+        self.events[event].caused_by = caused_by;
+    }
+
+    /// Adds a request to a backend. One that names no call is put down to the newest.
+    pub fn note_from(&mut self, sender: Sender, kind: Kind) {
+        let caused_by = match sender {
+            Sender::Known(call) => call,
+            Sender::Unknown => {
+                self.open.keys().max().copied().or(self.calls().next().map(|call| call.id))
+            }
+        };
+        self.note_effect(caused_by, kind);
+    }
+
+    /// The engine call whose newest callback the host is still serving.
+    pub fn waiting_for_host(&self) -> Option<CallId> {
+        self.events[*self.open_callbacks.values().max()?].caused_by
+    }
+
+    pub fn last_call_of(&self, method: Method) -> Option<CallId> {
+        self.calls().find(|call| call.method == method).map(|call| call.id)
+    }
+
+    /// Newest first.
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.events.iter().rev().filter_map(|event| match &event.kind {
+            Kind::Call(call) => Some(&**call),
+            _ => None,
+        })
+    }
+
     /// Adds what the plugin printed, up to the cap.
-    pub fn log(&mut self, text: &str) {
+    pub fn log(&mut self, caused_by: Option<CallId>, text: &str) {
         for line in text.lines() {
             self.logged_lines += 1;
             match self.logged_lines.cmp(&MAX_LINES) {
                 Ordering::Less => {
-                    self.note(Kind::Log(line[..line.floor_char_boundary(MAX_LINE_BYTES)].into()))
+                    let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
+                    self.note_effect(caused_by, Kind::Log(line.into()));
                 }
                 Ordering::Equal => self.note(Kind::Incident(Incident::Flooded)),
                 Ordering::Greater => return,
@@ -85,7 +125,13 @@ impl Journal {
     fn push(&mut self, kind: Kind, turns: Vec<TurnId>) -> &mut Unplaced {
         self.activity += u64::from(!matches!(kind, Kind::Log(_)));
         let event = self.events.len();
-        self.events.push(Event { step: self.step, session: None, turn: None, kind });
+        self.events.push(Event {
+            step: self.step,
+            session: None,
+            turn: None,
+            caused_by: None,
+            kind,
+        });
         self.unplaced.push_mut(Unplaced { event, turns, instance: None, key: None, id: None })
     }
 
@@ -160,23 +206,22 @@ impl Journal {
         self.open.entry(id).and_modify(|open| open.aborted = Some(Instant::now()));
     }
 
-    pub fn begin_callback(&mut self, id: CallId, callback: Callback) {
-        let mut instance = None;
-        if let Some(open) = callback.during.and_then(|id| self.open.get_mut(&id)) {
+    pub fn begin_callback(&mut self, id: CallId, caused_by: Option<CallId>, callback: Callback) {
+        if let Some(open) = caused_by.and_then(|id| self.open.get_mut(&id)) {
             open.awaited_callbacks += 1;
-            if let Kind::Call(call) = &self.events[open.event].kind {
-                instance = call.instance;
-            }
         }
         self.open_callbacks.insert(id, self.events.len());
-        self.push(Kind::Callback(callback), self.turns.clone()).instance = instance;
+        self.note_effect(caused_by, Kind::Callback(callback));
     }
 
     pub fn finish_callback(&mut self, id: CallId, answer: Result<Value, String>) {
         let Some(event) = self.open_callbacks.remove(&id) else { return };
-        let Kind::Callback(callback) = &mut self.events[event].kind else { return };
+        let Event { caused_by, kind: Kind::Callback(callback), .. } = &mut self.events[event]
+        else {
+            return;
+        };
         callback.answer = answer;
-        if let Some(open) = callback.during.and_then(|id| self.open.get_mut(&id)) {
+        if let Some(open) = caused_by.and_then(|id| self.open.get_mut(&id)) {
             open.awaited_callbacks = open.awaited_callbacks.saturating_sub(1);
             open.since = Instant::now();
         }

@@ -54,9 +54,11 @@ pub enum Report {
         leader: i32,
     },
     Incident {
+        during: Option<CallId>,
         incident: Incident,
     },
     Output {
+        during: Option<CallId>,
         text: String,
         by_plugin: bool,
     },

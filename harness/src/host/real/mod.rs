@@ -27,7 +27,7 @@ use self::provider::Provider;
 use self::settings::Cast;
 use self::stage::Stage;
 use super::{Host, Setup};
-use crate::backend::Backend;
+use crate::backend::{Backend, Sender};
 use crate::contract::{HostId, Runtime};
 use crate::engine::{Coverage, DriverError, Scratch};
 use crate::scenario::script::Script;
@@ -54,7 +54,7 @@ struct RealHost {
     /// Requests to the provider that the backend's model is answering.
     summaries: JoinSet<()>,
     backend: Rc<Backend>,
-    backend_events: mpsc::UnboundedReceiver<Kind>,
+    backend_events: mpsc::UnboundedReceiver<(Sender, Kind)>,
     scratch: Scratch,
 }
 
@@ -152,8 +152,8 @@ impl Host for RealHost {
 impl RealHost {
     /// Makes sure of a gateway that can play the script, unless the plugin is refused.
     async fn prepare(&mut self, script: &Script) -> Result<(), DriverError> {
-        let (sender, events) = mpsc::unbounded_channel();
-        self.backend.attach(Rc::new(move |kind| drop(sender.send(kind))));
+        let (channel, events) = mpsc::unbounded_channel();
+        self.backend.attach(Rc::new(move |sender, kind| drop(channel.send((sender, kind)))));
         self.backend_events = events;
         self.summaries = JoinSet::new();
         while self.provider.requests.try_recv().is_ok() {}

@@ -150,7 +150,7 @@ impl<'a> Stage<'a> {
         tokio::select! {
             biased;
             heard = gateway.next() => return self.take(heard).await,
-            Some(kind) = backend_events.recv() => self.journal.note(kind),
+            Some((sender, kind)) = backend_events.recv() => self.journal.note_from(sender, kind),
             Some(asked) = provider.requests.recv() => self.serve(asked)?,
             () = sleep_until((Instant::now() + Duration::from_millis(50)).into()) => {}
         }
@@ -207,15 +207,19 @@ impl<'a> Stage<'a> {
             }
             Report::Callback { id, during, name, params } => {
                 let answer = Err("the scenario ended before the answer".into());
-                journal.begin_callback(id, Callback { during, name, params, answer });
+                journal.begin_callback(id, during, Callback { name, params, answer });
             }
             Report::CallbackAnswer { id, answer } => {
                 journal.finish_callback(id, answer.map_err(|thrown| thrown.message));
             }
-            Report::Compacted => journal.note(Kind::Notice(Notice::Compacted)),
-            Report::Incident { incident } => journal.note(Kind::Incident(incident)),
-            Report::Output { text, by_plugin: true } => journal.log(&text),
-            Report::Output { text, by_plugin: false } => {
+            Report::Compacted => {
+                journal.note_effect(journal.waiting_for_host(), Kind::Notice(Notice::Compacted));
+            }
+            Report::Incident { during, incident } => {
+                journal.note_effect(during, Kind::Incident(incident));
+            }
+            Report::Output { during, text, by_plugin: true } => journal.log(during, &text),
+            Report::Output { text, by_plugin: false, .. } => {
                 // An unseen turn is served by a stand-in, which the host turns down.
                 let is_unseen =
                     self.running.iter().any(|turn| self.script.turns[turn.id].spec.unseen);

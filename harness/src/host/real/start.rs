@@ -108,7 +108,7 @@ impl RealHost {
             "plugin": { "id": plugin_id, "root": self.plugin_root.to_string_lossy() },
             "url": format!("http://127.0.0.1:{port}"),
             "token": token,
-            "reachable": allowed.chain(ours).collect::<Value>(),
+            "network": { "allow": allowed.collect::<Value>(), "ours": ours.collect::<Value>() },
         });
         // Ours come last, so that no setting can point the gateway at a real home.
         let mut environment: Vec<(OsString, OsString)> = config

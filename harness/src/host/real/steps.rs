@@ -183,7 +183,8 @@ impl Stage<'_> {
             recall::questions(probe, config.intent.lossless, self.script, &told)
         {
             let answer = self.use_tool(session, &probe.tool, arguments).await?;
-            self.journal.note(Kind::Recalled { wanted, answer });
+            let tool_call = self.journal.last_call_of(Method::Tool);
+            self.journal.note_effect(tool_call, Kind::Recalled { wanted, answer });
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ fn row(report: &Report, event: &Event) -> Row {
             if completion.by_host { [asks, none(), answer] } else { [none(), asks, answer] }
         }
         Kind::Traffic(traffic) => {
-            let fate = if traffic.delivered { "" } else { ", which is down" };
+            let fate = if traffic.delivery.has_arrived() { "" } else { ", which is down" };
             [none(), format!("sends a request to {}{fate}", traffic.service), none()]
         }
         Kind::Notice(notice) => [noticed(notice), none(), none()],
@@ -146,6 +146,10 @@ fn happened(incident: &Incident) -> String {
         Incident::SdkRemoved { specifier } => format!("asks in vain for {specifier}"),
         Incident::Blocked { address } => format!("is kept from reaching {address}"),
         Incident::Unreachable { address } => format!("cannot reach {address}"),
+        Incident::Reconnected { address } => format!("reaches {address}"),
+        Incident::Responded { address, status } => format!("gets status {status} from {address}"),
+        Incident::ProgramExited { program, code } => format!("{program} exits with code {code}"),
+        Incident::WriteRefused { folder } => format!("is refused a write in {folder}"),
         Incident::ProgramMissing { program } => format!("cannot start {program}"),
         Incident::Wrote { path, .. } => format!("writes to {path}"),
         Incident::LoopBlocked { millis } => format!("holds the event loop for {millis} ms"),

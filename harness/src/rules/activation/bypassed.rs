@@ -22,6 +22,7 @@ async commitTurn({ advancementKey, messages }) { /* "committed" or "duplicate" *
             Stateless engines are not exempt.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -33,7 +34,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.trace.slot == "legacy" {
         return ruling.not_applicable("the host never bypasses its own engine");
     }
-    ruling.exercised();
+    ruling.exercised([]);
     let missing = engine.missing_durability();
     if !missing.is_empty() {
         ruling.flag(

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
         "A different `info.id` is advice: only 2026.4.14 refuses it.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -24,7 +25,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if loaded.kinds.is_none() {
         return ruling.not_applicable("there is no manifest");
     }
-    ruling.exercised();
+    ruling.exercised([]);
     if !loaded.engines.contains(&loaded.plugin_id) {
         let message = format!(
             "the plugin's id is \"{}\", but it registers the engine \"{slot}\"",

@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "A factory that throws because its backend is not configured.",
     ],
     required: true,
+    excuses: &[FailedBackend],
     check,
 };
 
@@ -27,7 +28,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for placed in case.calls_of(Method::Factory) {
         match &placed.call.answer {
             Answer::Returned(result) => {
-                ruling.exercised();
+                ruling.exercised([placed.index]);
                 match Instance::read(&result.value).map(|instance| instance.missing_members()) {
                     Some(missing) if missing.is_empty() => {}
                     Some(missing) => {
@@ -46,7 +47,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 }
             }
             // Once it has worked, a throw is a matter of the lifecycle.
-            Answer::Threw(error) if case.engine.is_none() && !case.lacks_backend() => {
+            Answer::Threw(error) if case.engine.is_none() => {
                 let message = format!("the factory threw {error}");
                 let violation = ruling.flag(placed.index, "factory-throws", message);
                 violation.with_help("Let the factory succeed with the plugin's default options.");

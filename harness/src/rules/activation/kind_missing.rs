@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     right: r#"{ "id": "my-engine", "kind": "context-engine", "configSchema": {} }"#,
     not_flagged: &["A list of kinds that includes `context-engine`."],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -21,7 +22,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return;
     }
     let Some(kinds) = &loaded.kinds else { return ruling.not_applicable("there is no manifest") };
-    ruling.exercised();
+    ruling.exercised([]);
     if !kinds.iter().any(|kind| kind == "context-engine") {
         let message = match kinds.as_slice() {
             [] => "the plugin registers an engine, but its manifest has no `kind`".into(),

@@ -19,14 +19,16 @@ pub static RULE: Rule = Rule {
             incomplete.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let loaded = &case.trace.loaded;
     if let Some(refusal) = &loaded.refusal {
-        ruling.flag(None, &refusal.cause, &refusal.message).with_help(&refusal.help);
+        ruling.flag(None, &refusal.cause, &refusal.message).with_help(&refusal.help).is_timed =
+            refusal.cause == "load-stalled";
     } else if case.has_loaded() {
-        ruling.exercised();
+        ruling.exercised([]);
     }
 }

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "A plugin that registers its engine only when the slot selects it. The slot does.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -24,7 +25,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.has_loaded() {
         return;
     }
-    ruling.exercised();
+    ruling.exercised([]);
     if loaded.engines.is_empty() && !case.trace.used_engine() {
         let message = match loaded.hooks.as_slice() {
             [] => "the plugin loads, but never calls api.registerContextEngine".into(),

@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     right: r#"execFile(api.pluginConfig.command ?? "memory", ["search", prompt], done);"#,
     not_flagged: &["A program that starts and fails, or that is started through a shell."],
     required: false,
+    excuses: &[],
     check,
 };
 

@@ -10,8 +10,9 @@ pub static RULE: Rule = Rule {
     wrong: "api.registerTool(searchTool); // not in the manifest's contracts.tools",
     right: r#"// openclaw.plugin.json: "contracts": { "tools": ["search"] }
 api.registerTool(searchTool);"#,
-    not_flagged: &["A service that cannot start because its backend is not configured."],
+    not_flagged: &["A service that catches its own failure to start."],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -19,10 +20,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.has_loaded() {
         return;
     }
-    ruling.exercised();
+    ruling.exercised([]);
     for dropped in &case.trace.loaded.dropped {
-        if !(dropped.cause.contains("service") && case.lacks_backend()) {
-            ruling.flag(None, &dropped.cause, &dropped.message).with_help(&dropped.help);
-        }
+        ruling.flag(None, &dropped.cause, &dropped.message).with_help(&dropped.help);
     }
 }

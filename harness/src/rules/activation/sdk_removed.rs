@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "An import that keeps the plugin from loading, which is `activation/load-failed`.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
         "Anything, unless `--config` names an openclaw.json or ctxcheck.toml sets `engine`.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -29,7 +30,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if loaded.engines.is_empty() {
         return;
     }
-    ruling.exercised();
+    ruling.exercised([]);
     if !loaded.engines.iter().any(|id| id == slot) {
         let registered = loaded.engines.join("\", \"");
         ruling.flag(

@@ -12,12 +12,13 @@ pub static RULE: Rule = Rule {
     right: "return { messages, estimatedTokens: count(messages) };",
     not_flagged: &["An estimate of 0 beside unchanged messages, which is what legacy returns."],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in &case.assemblies {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         let message = match assembly.result.get("estimatedTokens") {
             Some(estimate) if estimate.as_f64().is_some_and(|count| count >= 0.0) => continue,
             Some(estimate) => {

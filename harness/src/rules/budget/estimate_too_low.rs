@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "Contexts under 500 tokens, and estimates that are too high.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -32,7 +33,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if tokens::weighed(assembly.output, "") < MIN_SIZE {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         if estimate == 0.0 && assembly.is_untouched {
             continue;
         }

@@ -21,6 +21,7 @@ return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPro
         "Where the host's own compaction would recover, this is a warning.",
     ],
     required: true,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -36,12 +37,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         }
         let keeps_all = assembly.output.len() >= assembly.input.len() || only_filters(assembly);
-        if keeps_all && (case.is_hindered_at(assembly.event) || case.lacks_backend()) {
-            continue;
-        }
         let leaves_it_to_compaction = input > budget && keeps_all && !stands_alone;
         if input > budget && (delegates || !leaves_it_to_compaction) {
-            ruling.exercised();
+            ruling.exercised([assembly.index]);
         }
         let Some(size) = (!leaves_it_to_compaction).then(|| assembly.excess()).flatten() else {
             continue;

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     right: r#"systemPromptAddition: "Older turns may be summarised.""#,
     not_flagged: &["Retrieval that chooses other text for each prompt, and sliding windows."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -25,7 +26,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if pairs.len() < MIN_PAIRS {
         return;
     }
-    ruling.exercised();
+    ruling.exercised(pairs.iter().map(|(_, after)| after.index));
     let churns = |(before, after): &&(&Assembly<'_>, &Assembly<'_>)| {
         share(before, after) < 0.5 && markers(after).starts_with(&markers(before))
     };

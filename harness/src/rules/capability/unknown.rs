@@ -19,12 +19,13 @@ pub static RULE: Rule = Rule {
         "An unknown operation is a warning: the host ignores it.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
-    ruling.exercised();
+    ruling.exercised([]);
     for operation in Operation::ALL {
         let Requirement::Capabilities(required) = engine.requirement(operation) else { continue };
         for name in required.iter().filter(|name| Capability::read(name).is_none()) {

@@ -13,12 +13,13 @@ pub static RULE: Rule = Rule {
     right: r#"hostRequirements: { "agent-run": { requiredCapabilities: ["assemble-before-prompt"] } }"#,
     not_flagged: &["An empty list."],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
-    ruling.exercised();
+    ruling.exercised([]);
     for operation in Operation::ALL {
         if engine.requirement(operation) == Requirement::Malformed {
             let name = operation.name();

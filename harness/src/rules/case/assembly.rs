@@ -173,11 +173,6 @@ impl<'a> Assembly<'a> {
         self.given().spoken.iter().copied().find(is_users)
     }
 
-    /// Whether the engine changed nothing, and added at most guidance that quotes no turn.
-    pub fn passes_through(&self) -> bool {
-        self.is_untouched && Marker::find_all(self.addition()).next().is_none()
-    }
-
     /// Whether the whole input fits so easily that no way of counting calls for a cut.
     pub fn has_ample_room(&self) -> bool {
         self.budget.is_some_and(|budget| tokens::high(self.input) <= budget / 2)

@@ -1,20 +1,11 @@
 //! One `compact` call, with the assemblies on either side of it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::assembly::last_turn;
-use super::{Assembly, Case, calls, session_of};
+use super::{Assembly, Case, Placed, session_of};
 use crate::contract::{CompactResult, Marker, Method, Trigger, tokens};
 use crate::scenario::Step;
 use crate::scenario::script::Action;
 use crate::trace::{Call, CallbackName, Completion, Event, Kind, Notice, Request, Response};
-
-static BLAMES_BACKEND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i-u)health|avail|reach|connect|offline|down|fetch|fail|error|timeout")
-        .expect("the pattern is valid")
-});
 
 pub struct Compaction<'a> {
     pub index: usize,
@@ -25,39 +16,25 @@ pub struct Compaction<'a> {
     pub result: Option<CompactResult>,
     /// The request that the provider had just refused as too long.
     pub refused: Option<&'a Request>,
-    /// Whether the engine handed the work to the host.
+    /// Whether this call handed the work to the host.
     pub delegated: bool,
-    /// Whether the host's built-in compaction then shortened the transcript.
+    /// Whether the host's built-in compaction shortened the transcript for this call.
     pub host_compacted: bool,
-    /// What happened in the session until its next call.
-    meanwhile: &'a [Event],
+    /// The events that this call caused.
+    effects: Vec<&'a Kind>,
     before: Option<usize>,
     after: Option<usize>,
 }
 
 impl<'a> Compaction<'a> {
-    pub(super) fn all(events: &'a [Event], assemblies: &[Assembly<'a>]) -> Vec<Self> {
-        let compacts = calls(events).filter(|placed| placed.call.method == Method::Compact);
-        compacts.map(|placed| Self::read(events, assemblies, placed.index, placed.call)).collect()
+    pub(super) fn all(case: &Case<'a>) -> Vec<Self> {
+        case.calls_of(Method::Compact).map(|placed| Self::read(case, placed)).collect()
     }
 
-    fn read(
-        events: &'a [Event],
-        assemblies: &[Assembly<'a>],
-        index: usize,
-        call: &'a Call,
-    ) -> Self {
-        let event = &events[index];
-        let is_ours = |other: &Event| other.session.is_none() || other.session == event.session;
-        let rest = &events[index + 1..];
-        let end = rest.iter().position(|other| {
-            other.step != event.step
-                || is_ours(other) && matches!(other.kind, Kind::Outcome { .. } | Kind::Request(_))
-        });
-        let meanwhile = &rest[..end.unwrap_or(rest.len())];
-        let happened = |test: fn(&Kind) -> bool| {
-            meanwhile.iter().any(|other| is_ours(other) && test(&other.kind))
-        };
+    fn read(case: &Case<'a>, Placed { index, event, call }: Placed<'a>) -> Self {
+        let (events, assemblies) = (case.events, &case.assemblies);
+        let effects: Vec<&Kind> = case.effects_of(call).map(|(_, effect)| &effect.kind).collect();
+        let caused = |test: fn(&Kind) -> bool| effects.iter().any(|kind| test(kind));
         let this_turn = events[..index].iter().rev().take_while(|other| other.step == event.step);
         let last_request = this_turn.filter(|other| other.turn == event.turn).find_map(|other| {
             match &other.kind {
@@ -77,11 +54,11 @@ impl<'a> Compaction<'a> {
             result: call.returned().and_then(|result| CompactResult::read(&result.value)),
             refused: last_request
                 .filter(|request| matches!(request.response, Response::Overflow { .. })),
-            delegated: happened(
+            delegated: caused(
                 |kind| matches!(kind, Kind::Callback(back) if back.name == CallbackName::Delegate && back.answer.is_ok()),
             ),
-            host_compacted: happened(|kind| matches!(kind, Kind::Notice(Notice::Compacted))),
-            meanwhile,
+            host_compacted: caused(|kind| matches!(kind, Kind::Notice(Notice::Compacted))),
+            effects,
             before: assemblies[..split].iter().rposition(opens),
             after: assemblies[split..].iter().position(opens).map(|found| split + found),
         }
@@ -107,10 +84,8 @@ impl<'a> Compaction<'a> {
         in_turn || self.step(case).is_some_and(|step| step.times_out)
     }
 
-    fn delegate_answers(
-        &self,
-    ) -> impl Iterator<Item = &'a Result<serde_json::Value, String>> + use<'a> {
-        self.meanwhile.iter().filter_map(|event| match &event.kind {
+    fn delegate_answers(&self) -> impl Iterator<Item = &'a Result<serde_json::Value, String>> {
+        self.effects.iter().filter_map(|kind| match kind {
             Kind::Callback(back) if back.name == CallbackName::Delegate => Some(&back.answer),
             _ => None,
         })
@@ -126,22 +101,12 @@ impl<'a> Compaction<'a> {
         self.delegate_answers().flatten().any(|answer| CompactResult::read(answer) == self.result)
     }
 
-    /// The engine's own requests to the model during the compaction.
-    pub fn completions(&self) -> impl Iterator<Item = &'a Completion> + use<'a> {
-        self.meanwhile.iter().filter_map(|event| match &event.kind {
+    /// The requests to the model that this call made.
+    pub fn completions(&self) -> impl Iterator<Item = &'a Completion> {
+        self.effects.iter().filter_map(|kind| match kind {
             Kind::Completion(completion) if !completion.by_host => Some(completion),
             _ => None,
         })
-    }
-
-    /// Whether something that is not the engine's fault kept it from compacting.
-    pub fn is_hindered(&self, case: &Case<'_>) -> bool {
-        let blames_backend = self.result.as_ref().is_none_or(|result| {
-            !result.ok || BLAMES_BACKEND.is_match(result.reason.as_deref().unwrap_or_default())
-        });
-        case.is_hindered_at(self.event)
-            || self.was_timed_out(case)
-            || blames_backend && case.lacks_backend()
     }
 
     /// The session's last assembly of the host's history, if nothing but a turn has happened since.
@@ -154,8 +119,14 @@ impl<'a> Compaction<'a> {
     /// The session's next assembly, if it can be compared with the one before.
     pub fn after<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
         let after = &case.assemblies[self.after?];
-        let is_comparable = is_undisturbed(case, self.event.step, after.event.step);
-        (is_comparable && !case.is_service_down_at(after.event)).then_some(after)
+        let is_other_compaction = |event: &Event| {
+            matches!(event.kind, Kind::Notice(Notice::Compacted))
+                && event.session == self.event.session
+                && event.caused_by != Some(self.call.id)
+        };
+        let is_comparable = is_undisturbed(case, self.event.step, after.event.step)
+            && !case.events[self.index..after.index].iter().any(is_other_compaction);
+        is_comparable.then_some(after)
     }
 
     /// Why the session could not go on as it was, if it could not and older turns were to blame.

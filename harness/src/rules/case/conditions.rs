@@ -3,12 +3,13 @@
 use super::Case;
 use crate::scenario::script::{Action, Script};
 use crate::scenario::{ServiceState, Step, SummariserMode};
-use crate::trace::{Event, Incident, Trace};
+use crate::trace::Event;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Conditions {
     summariser: SummariserMode,
-    is_service_down: bool,
+    /// The step since which a service has been down.
+    outage: Option<usize>,
 }
 
 impl Conditions {
@@ -28,7 +29,7 @@ impl Conditions {
                 }
                 _ => {}
             }
-            now.is_service_down = !down.is_empty();
+            now.outage = (!down.is_empty()).then(|| now.outage.unwrap_or(act.step));
             by_step.push(now);
         }
         by_step
@@ -40,31 +41,8 @@ impl Case<'_> {
         self.conditions.get(event.step).map(|now| now.summariser).unwrap_or_default()
     }
 
-    pub fn is_service_down_at(&self, event: &Event) -> bool {
-        self.conditions.get(event.step).is_some_and(|now| now.is_service_down)
+    /// If the scenario holds a service down at this point, the step at which that began.
+    pub fn outage_at(&self, event: &Event) -> Option<usize> {
+        self.conditions.get(event.step)?.outage
     }
-
-    /// Whether the scenario has broken the model or a service at this point.
-    pub fn is_hindered_at(&self, event: &Event) -> bool {
-        self.is_service_down_at(event)
-            || !matches!(self.summariser_at(event), SummariserMode::Good | SummariserMode::Slow)
-    }
-
-    /// Whether the engine wants a backend that is not configured.
-    pub fn lacks_backend(&self) -> bool {
-        self.lacks_backend
-    }
-}
-
-/// The engine's first try to reach something that no scenario has taken down, and that is not there.
-pub fn missing_backend(trace: &Trace) -> Option<&Incident> {
-    let is_down = |step: usize| {
-        Conditions::by_step(&trace.script).get(step).is_some_and(|now| now.is_service_down)
-    };
-    let mut missing = trace.incidents().filter(|(event, incident)| match incident {
-        Incident::Blocked { .. } | Incident::ProgramMissing { .. } => true,
-        Incident::Unreachable { .. } => !is_down(event.step),
-        _ => false,
-    });
-    missing.next().map(|(_, incident)| incident)
 }

@@ -28,8 +28,6 @@ impl<'a> Case<'a> {
             let is_alike = before.turn.epoch == after.turn.epoch
                 && before.has_ample_room()
                 && !asks_model
-                && !self.is_hindered_at(before.event)
-                && !self.is_hindered_at(after.event)
                 && !self.compacted_between(session, before.index, after.index);
             is_alike.then_some((before, after))
         })

@@ -1,43 +1,73 @@
-//! Telling one error from another, whatever ids and paths its message holds.
+//! The cause of a finding about an error: what tells one bug from another, and nothing that varies.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+use sha2::{Digest, Sha256};
 
-use super::Case;
-use crate::trace::Thrown;
+use crate::contract::{Marker, Method, js};
+use crate::trace::{Call, Thrown};
 
-const SIGNATURE_WORDS: usize = 8;
+const MAX_WORDS: usize = 8;
+const MAX_CHARACTERS: usize = 80;
+const MAX_NAME_BYTES: usize = 40;
 
-static NETWORK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i-u)fetch failed|ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|socket hang up|connection (error|refused)")
+/// A path, a run of ASCII that holds a digit, or a very long one. Many languages put no spaces
+/// around these.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"[!-~&&[^'"]]*(?:/[^\s'"，。：；）]*|[0-9][!-~&&[^'"]]*)|[!-~]{33,}"#)
         .expect("the pattern is valid")
 });
-static PROGRAMMING: [&str; 4] = ["TypeError", "ReferenceError", "RangeError", "SyntaxError"];
 
-/// The error's name and first words, without those that differ from run to run.
-pub fn signature(error: &Thrown) -> String {
-    let is_variable = |word: &str| {
-        word.len() > 32
-            || word.contains(|it: char| it.is_ascii_digit() || it == '/' || !it.is_ascii())
-    };
-    let words = error.message.lines().next().unwrap_or_default().split_whitespace();
-    let mut words: Vec<&str> =
-        words.map(|word| if is_variable(word) { "#" } else { word }).collect();
+/// The cause for an error that a call threw: its method, and then as [`error_cause`].
+pub fn throw_cause(call: &Call, error: &Thrown) -> String {
+    match (call.method, js::text(&call.params.value["name"])) {
+        (Method::Hook, Some(hook)) => format!("hook {hook}: {}", error_cause(error)),
+        (method, _) => format!("{method}: {}", error_cause(error)),
+    }
+}
+
+/// The error's name, the start of its message, and a digest of the code that threw it.
+pub fn error_cause(error: &Thrown) -> String {
+    let line = error.message.lines().next().unwrap_or_default();
+    // From its first marker on, the message quotes the conversation.
+    let quote = Marker::find_all(line).next().map(|it| it.marker.word(it.edge));
+    let line = quote.and_then(|quote| line.split_once(&quote)).map_or(line, |(start, _)| start);
+    let line = VARIABLE.replace_all(line, "#");
+    let mut words: Vec<&str> = line.split_whitespace().collect();
     words.dedup();
-    words.truncate(SIGNATURE_WORDS);
-    let name = &error.name[..error.name.floor_char_boundary(40)];
-    format!("{name}: {}", words.join(" "))
+    words.truncate(MAX_WORDS);
+    let words: String = words.join(" ").chars().take(MAX_CHARACTERS).collect();
+    let name = &error.name[..error.name.floor_char_boundary(MAX_NAME_BYTES)];
+    format!("{name}: {words}{}", place(error).map(|it| format!(" @{it}")).unwrap_or_default())
 }
 
-pub fn is_network_error(error: &Thrown) -> bool {
-    NETWORK.is_match(&error.message)
+/// Where the source cannot be read, as with `--exec`, the file's name stands for the place.
+fn place(error: &Thrown) -> Option<String> {
+    let Some(site) = &error.site else {
+        let file = error.frames.first()?.split(':').next()?;
+        return file.rsplit('/').next().map(String::from);
+    };
+    let digest = Sha256::digest(format!("{}\n{}", site.function, site.code));
+    Some(hex::encode(&digest[..3]))
 }
 
-impl Case<'_> {
-    /// An absent backend excuses any error but a plain slip in the code.
-    pub fn is_for_want_of_backend(&self, error: &Thrown) -> bool {
-        self.lacks_backend()
-            && (is_network_error(error) || !PROGRAMMING.contains(&error.name.as_str()))
+#[cfg(test)]
+mod tests {
+    use super::error_cause;
+    use crate::trace::Thrown;
+
+    fn cause(message: &str) -> String {
+        error_cause(&Thrown { name: "Error".into(), message: message.into(), ..Thrown::default() })
+    }
+
+    #[test]
+    fn messages_in_any_language_keep_their_words_and_lose_their_ids_and_paths() {
+        assert_eq!(cause("会话a1-77不存在"), "Error: 会话#不存在");
+        assert_eq!(cause("база данных закрыта"), "Error: база данных закрыта");
+        assert_eq!(
+            cause("cannot open '/home/엔진/a.db' at row 12"),
+            "Error: cannot open '#' at row #"
+        );
     }
 }

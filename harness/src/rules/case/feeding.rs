@@ -15,11 +15,20 @@ const EVIDENCE_BYTES: usize = 12;
 pub struct Recall {
     pub index: usize,
     pub wanted: Marker,
+    /// The event at which the engine was given that text.
+    pub fed_at: Option<usize>,
     pub answer: String,
     pub is_found: bool,
     /// Whether an engine that keeps every turn must find it.
     pub is_owed: bool,
     pub is_compacted: bool,
+}
+
+impl Recall {
+    /// The events on which the answer rests.
+    pub fn events(&self) -> impl Iterator<Item = usize> + use<> {
+        [self.index].into_iter().chain(self.fed_at)
+    }
 }
 
 impl<'a> Case<'a> {
@@ -92,10 +101,7 @@ impl<'a> Case<'a> {
         let is_plain = turn.spec.via != Via::Heartbeat
             && turn.spec.fail.is_none()
             && !self.is_excluded(&turn.session);
-        is_plain
-            && index < before
-            && !self.is_hindered_at(&self.events[index])
-            && !self.lacks_backend()
+        is_plain && index < before
     }
 
     /// Whether an engine that stores turns must still hold a text of the conversation.
@@ -133,7 +139,7 @@ impl<'a> Case<'a> {
     pub fn delivered(&self) -> HashSet<Marker> {
         let traffic = self.events.iter().filter_map(|event| match &event.kind {
             Kind::Traffic(traffic)
-                if traffic.delivered && traffic.service != crate::backend::MODEL =>
+                if traffic.delivery.has_arrived() && traffic.service != crate::backend::MODEL =>
             {
                 Some(traffic)
             }
@@ -153,10 +159,9 @@ impl<'a> Case<'a> {
             Some(Recall {
                 index,
                 wanted: *wanted,
+                fed_at: self.fed_at(*wanted),
                 is_found: self.quotes(&answer, *wanted),
-                is_owed: self.is_owed(*wanted, index)
-                    && !self.is_hindered_at(event)
-                    && !self.events[..index].iter().any(is_off),
+                is_owed: self.is_owed(*wanted, index) && !self.events[..index].iter().any(is_off),
                 is_compacted: self.was_compacted(*wanted, index),
                 answer,
             })

@@ -18,15 +18,17 @@ pub use self::assembly::{Assembly, last_turn};
 pub use self::commit::Commit;
 pub use self::compaction::Compaction;
 use self::conditions::Conditions;
-pub use self::conditions::missing_backend;
-pub use self::errors::{is_network_error, signature};
+pub use self::errors::{error_cause, throw_cause};
 pub use self::provenance::Relation;
+use super::backends::{self, Contact};
+use super::excuses::{Excuse, ExcuseKind, Excuses};
 use super::{Ruling, Violation};
+use crate::backend::MODEL;
 use crate::config::{Config, Intent};
 use crate::contract::{Instance, Marker, Message, Method, Release};
 use crate::scenario::script::{Action, Script, ScriptedTurn};
 use crate::scenario::{RawCall, Step, keys};
-use crate::trace::{Call, Event, Incident, Kind, Notice, Trace};
+use crate::trace::{Call, CallId, Delivery, Event, Incident, Kind, Notice, Trace};
 
 pub struct Case<'a> {
     pub trace: &'a Trace,
@@ -42,7 +44,10 @@ pub struct Case<'a> {
     pub compactions: Vec<Compaction<'a>>,
     pub commits: Vec<Commit<'a>>,
     conditions: Vec<Conditions>,
-    lacks_backend: bool,
+    pub contacts: Vec<Contact>,
+    excuses: Excuses,
+    /// The indices of the events that each call caused.
+    effects: HashMap<CallId, Vec<usize>>,
     /// The events at which the engine or the host compacted a session.
     compacted: Vec<(usize, &'a str)>,
     given: OnceCell<Vec<(usize, Message)>>,
@@ -70,22 +75,46 @@ impl<'a> Case<'a> {
             kind => matches!(kind, Kind::Notice(Notice::Compacted)),
         };
         let compacted = events.iter().enumerate().filter(|(_, event)| compacts(event));
-        Self {
+        let mut effects = HashMap::<_, Vec<_>>::new();
+        for (index, event) in events.iter().enumerate() {
+            event.caused_by.inspect(|call| effects.entry(*call).or_default().push(index));
+        }
+        let mut case = Self {
             trace,
             script: &trace.script,
             config,
             intent: &config.intent,
             events,
             engine: instances.find(|instance| instance.missing_members().is_empty()),
-            compactions: Compaction::all(events, &assemblies),
+            compactions: Vec::new(),
             assemblies,
             commits: Commit::all(events),
             conditions: Conditions::by_step(&trace.script),
-            lacks_backend: missing_backend(trace).is_some(),
+            contacts: backends::contacts(trace, config),
+            excuses: Excuses::default(),
+            effects,
             compacted: compacted.map(|(index, event)| (index, session_of(event))).collect(),
             given: OnceCell::new(),
             fed: OnceCell::new(),
-        }
+        };
+        case.compactions = Compaction::all(&case);
+        case.excuses = Excuses::find(&case, &case.contacts);
+        case
+    }
+
+    /// The events that a call caused, with their indices.
+    pub fn effects_of(&self, call: &Call) -> impl Iterator<Item = (usize, &'a Event)> {
+        self.effects.get(&call.id).into_iter().flatten().map(|index| (*index, &self.events[*index]))
+    }
+
+    pub(super) fn excuses_at(&self, index: usize) -> &[Excuse] {
+        self.excuses.at(&self.trace.events[index])
+    }
+
+    /// Whether a call met the model or a service while the scenario made that fail. This is for the
+    /// rules that judge how an engine handles an outage.
+    pub fn met_outage(&self, placed: &Placed<'_>) -> bool {
+        self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Outage)
     }
 
     /// The calls of one method among [`Case::events`].
@@ -120,11 +149,6 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The method that was called last before an event.
-    pub fn method_at(&self, index: usize) -> Option<Method> {
-        calls(&self.events[..index]).next_back().map(|placed| placed.call.method)
-    }
-
     /// The first assembly of the attempt that this one belongs to.
     pub fn opening_of<'c>(&'c self, assembly: &'c Assembly<'a>) -> &'c Assembly<'a> {
         assembly.opening.map_or(assembly, |position| &self.assemblies[position])
@@ -135,8 +159,8 @@ impl<'a> Case<'a> {
     }
 
     pub fn exercise_if_assembled(&self, ruling: &mut Ruling) {
-        if self.assemblies.iter().any(|assembly| !assembly.input.is_empty()) {
-            ruling.exercised();
+        for assembly in self.assemblies.iter().filter(|assembly| !assembly.input.is_empty()) {
+            ruling.exercised([assembly.index]);
         }
     }
 
@@ -145,7 +169,7 @@ impl<'a> Case<'a> {
         if self.trace.loaded.kinds.is_none() {
             ruling.needs("this is watched only in a Node plugin");
         } else if self.trace.used_engine() {
-            ruling.exercised();
+            ruling.exercised([]);
         }
     }
 
@@ -164,9 +188,20 @@ impl<'a> Case<'a> {
     }
 
     pub fn require_model_use(&self, ruling: &mut Ruling) {
-        ruling.needs(
-            "the engine asked no model; if it has a client of its own, point that at `{model.url}`",
-        );
+        let asks_model = |event: &Event| match &event.kind {
+            Kind::Completion(completion) => !completion.by_host,
+            Kind::Traffic(it) => {
+                it.service == MODEL && matches!(it.delivery, Delivery::Rejected(_))
+            }
+            _ => false,
+        };
+        if self.events.iter().any(asks_model) {
+            ruling.needs("the engine asked a model, but not at a point that could show the fault");
+        } else {
+            ruling.needs_by_default(
+                "the engine asked no model for a text; if it has a client of its own, point that at `{model.url}`",
+            );
+        }
     }
 
     /// Whether every repeated text is of a commit that was retried before this assembly.

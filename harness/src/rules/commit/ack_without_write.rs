@@ -21,6 +21,7 @@ return { status: "committed" };"#,
         "Without `intent.stores-turns` this is a warning.",
     ],
     required: true,
+    excuses: &[FailedBackend],
     check,
 };
 
@@ -31,7 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
     let delivered = case.delivered();
     let recalls: Vec<_> =
-        case.recalls().filter(|recall| !case.is_hindered_at(&case.events[recall.index])).collect();
+        case.recalls().filter(|it| case.outage_at(&case.events[it.index]).is_none()).collect();
     // Only the reply tells a write from a search, which sends the user's words too.
     let is_delivered = |commit: &Commit<'_>| {
         let reply = commit.messages.last().and_then(|message| message.sightings().last());
@@ -48,10 +49,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         };
         let is_framed = case.commits[..position].iter().any(|other| is_written(&other))
             && case.commits[position + 1..].iter().filter(is_written).count() >= 2;
-        if !is_framed || !case.is_service_down_at(commit.calls[0].event) {
+        if !is_framed || case.outage_at(commit.calls[0].event).is_none() {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([commit.calls[0].index]);
         if let (Some(acknowledged), Some(false)) =
             (commit.answered("committed").next(), is_delivered(commit))
         {

@@ -15,16 +15,15 @@ pub static RULE: Rule = Rule {
         "Any answer while a declared service is down: the turn should then stay queued.",
     ],
     required: true,
+    excuses: &[Outage],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
-    for placed in
-        case.calls_of(Method::CommitTurn).filter(|placed| !case.is_service_down_at(placed.event))
-    {
+    for placed in case.calls_of(Method::CommitTurn) {
         let Some(result) = placed.call.returned() else { continue };
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         let answer = match result.value.get("status") {
             Some(status) if status == "committed" || status == "duplicate" => continue,
             Some(status) => format!("the status {}", js::describe(status)),

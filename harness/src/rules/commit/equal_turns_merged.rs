@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "Older turns that are summarised or dropped.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -39,7 +40,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         let is_users =
             |marker| case.script.block(marker).is_some_and(|block| block.part == Part::User);
         let merged = repeats.into_iter().find(|marker| {

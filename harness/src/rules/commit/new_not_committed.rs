@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "A key whose first commit threw, and so may have been stored.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -27,7 +28,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([commit.calls[0].index]);
         if commit.answered("duplicate").count() == commit.calls.len() {
             let opening = |messages: &[Message]| messages.first().map(Message::text);
             let is_repeat = case.commits[..position]

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
 return { status: isNew ? "committed" : "duplicate" };"#,
     not_flagged: &["Sessions that `intent.excludes-keys` names.", "Throwing when the store fails."],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -30,7 +31,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     {
         let mut committed = commit.answered("committed");
         let Some(first) = committed.next() else { continue };
-        ruling.exercised();
+        ruling.exercised([first.index]);
         if let Some(again) = committed.next() {
             let message = format!(
                 "commitTurn answered \"committed\" for a key that it had accepted {}",

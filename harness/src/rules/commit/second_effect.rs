@@ -20,6 +20,7 @@ return { status: "committed" };"#,
             must each appear once.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -32,7 +33,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             let repeated = assembly.repeated();
             let Some(marker) = repeated.iter().find(|marker| commit.holds(**marker)) else {
                 if shows(assembly, commit) {
-                    ruling.exercised();
+                    ruling.exercised([assembly.index]);
                 }
                 continue;
             };

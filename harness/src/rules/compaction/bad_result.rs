@@ -14,13 +14,14 @@ pub static RULE: Rule = Rule {
     right: "async compact(params) { return delegateCompactionToRuntime(params); }",
     not_flagged: &["Further fields, and a missing `result`."],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in &case.compactions {
         let Some(answer) = compaction.call.returned().map(|result| &result.value) else { continue };
-        ruling.exercised();
+        ruling.exercised([compaction.index]);
         let missing = ["ok", "compacted"].into_iter().find(|key| !answer[key].is_boolean());
         if !js::is_object(answer) {
             ruling.flag(

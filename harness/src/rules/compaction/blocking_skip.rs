@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "An honest failure while the summariser or a backend is down.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage, Abort],
     check,
 };
 
@@ -27,11 +28,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in
         case.compactions.iter().filter(|compaction| compaction.trigger(case) == Trigger::Budget)
     {
-        let Some(result) = compaction.result.as_ref().filter(|_| !compaction.is_hindered(case))
-        else {
+        let Some(result) = &compaction.result else {
             continue;
         };
-        ruling.exercised();
+        ruling.exercised([compaction.index]);
         let is_own_skip =
             !result.compacted && !result.is_harmless_skip() && !compaction.echoes_delegate();
         if is_own_skip && !compaction.host_compacted && turn_was_refused(case, compaction) {

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     right: r#"if (!answer.content?.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &["An error that is quoted beside history that was kept."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -31,7 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .iter()
         .filter(|assembly| assembly.opens_attempt && assembly.index > first_failure)
     {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         let made = assembly.made();
         let holds = |word: &str| {
             assembly.addition().contains(word)

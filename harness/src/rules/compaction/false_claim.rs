@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         "A delegated compaction, or one that moves to a successor session.",
     ],
     required: true,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -37,8 +38,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if size < MIN_SIZE {
             continue;
         }
-        ruling.exercised();
-        if !result.compacted || compaction.host_compacted || case.lacks_backend() {
+        ruling.exercised([compaction.index, after.index]);
+        if !result.compacted || compaction.host_compacted {
             continue;
         }
         let is_unchanged = Compaction::change(before, after) >= -1
@@ -51,7 +52,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "on {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
                 compaction.trigger(case)
             );
-            ruling.flag(compaction.index, "unchanged", message);
+            ruling.flag(compaction.index, "unchanged", message).resting_on([after.index]);
         }
     }
 }

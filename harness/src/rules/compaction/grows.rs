@@ -17,6 +17,7 @@ if (count(summary) < count(older)) state.summary = summary;",
         "An assembly that was cut to the budget, and now fills it differently.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -26,7 +27,8 @@ const LARGE: u64 = 4_000;
 const MIN_GROWTH_WHEN_CLAIMED: u64 = 50;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in case.compactions.iter().filter(|compaction| !compaction.host_compacted) {
+    for compaction in case.compactions.iter().filter(|it| it.result.is_some() && !it.host_compacted)
+    {
         let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
             continue;
         };
@@ -34,7 +36,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if size < tokens::weighed(before.input, "") {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([compaction.index, after.index]);
         let growth = Compaction::change(before, after);
         let is_claimed = compaction.result.as_ref().is_some_and(|result| result.compacted)
             && !Compaction::removed(before, after).is_empty();
@@ -46,10 +48,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if growth > slack as i64 && after.repeated().is_empty() {
             let message =
                 format!("a compaction took a context of {size} tokens to {}", size + growth as u64);
-            ruling.flag(compaction.index, "larger", message);
+            ruling.flag(compaction.index, "larger", message).resting_on([after.index]);
         }
     }
-    if case.compactions.iter().any(|compaction| compaction.host_compacted) {
-        ruling.exercised();
+    for compaction in case.compactions.iter().filter(|compaction| compaction.host_compacted) {
+        ruling.exercised([compaction.index]);
     }
 }

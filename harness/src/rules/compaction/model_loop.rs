@@ -2,7 +2,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
-use crate::trace::Kind;
+use crate::trace::{Completion, Kind};
 
 pub static RULE: Rule = Rule {
     id: "compaction/model-loop",
@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
         "A backlog that is worked off piece by piece.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -30,36 +31,38 @@ const MAX_TRIES: usize = 20;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_model_use(ruling);
-    let (mut answered, mut tries) = (HashSet::new(), HashMap::new());
-    let (mut serving, mut has_news, mut is_idle, mut idle_repeats) = (None, false, false, 0);
-    for (index, event) in case.events.iter().enumerate() {
-        match &event.kind {
-            Kind::Call(call) => {
-                is_idle = call.method == Method::Maintain && !std::mem::take(&mut has_news);
-                has_news |= call.method.feeds() || call.method == Method::Compact;
-                serving = Some(call.method);
-                tries.clear();
+    let mut answered = HashSet::new();
+    let (mut has_news, mut idle_repeats) = (false, 0);
+    for placed in case.all_calls().take_while(|placed| placed.index < case.events.len()) {
+        let method = placed.call.method;
+        let mut is_idle = method == Method::Maintain && !std::mem::take(&mut has_news);
+        has_news |= method.feeds() || method == Method::Compact;
+        let mut tries = HashMap::new();
+        for (index, effect) in case.effects_of(placed.call) {
+            let Kind::Completion(completion @ Completion { by_host: false, .. }) = &effect.kind
+            else {
+                continue;
+            };
+            ruling.exercised([index]);
+            let prompt = completion.prompt.as_str();
+            let count: &mut usize = tries.entry(prompt).or_default();
+            *count += 1;
+            if *count == MAX_TRIES + 1 {
+                let message = format!(
+                    "one {method} sent the model the same request more than {MAX_TRIES} times"
+                );
+                ruling.flag(index, "retries", message);
             }
-            Kind::Completion(completion) if !completion.by_host => {
-                ruling.exercised();
-                let prompt = completion.prompt.as_str();
-                let count: &mut usize = tries.entry(prompt).or_default();
-                *count += 1;
-                if let Some(method) = serving.filter(|_| *count == MAX_TRIES + 1) {
-                    ruling.flag(index, "retries", format!("one {method} sent the model the same request more than {MAX_TRIES} times"));
-                }
-                let is_repeat = completion.mode == SummariserMode::Good && !answered.insert(prompt);
-                if is_repeat && std::mem::take(&mut is_idle) {
-                    idle_repeats += 1;
-                    if idle_repeats > MAX_IDLE_REPEATS {
-                        let message = format!(
-                            "with nothing new said, maintain repeated a request that the model had answered, {idle_repeats} times so far"
-                        );
-                        ruling.flag(index, "idle", message);
-                    }
+            let is_repeat = completion.mode == SummariserMode::Good && !answered.insert(prompt);
+            if is_repeat && std::mem::take(&mut is_idle) {
+                idle_repeats += 1;
+                if idle_repeats > MAX_IDLE_REPEATS {
+                    let message = format!(
+                        "with nothing new said, maintain repeated a request that the model had answered, {idle_repeats} times so far"
+                    );
+                    ruling.flag(index, "idle", message);
                 }
             }
-            _ => {}
         }
     }
 }

@@ -21,17 +21,18 @@ pub static RULE: Rule = Rule {
         "Work that finishes in the background before the next turn.",
     ],
     required: true,
+    excuses: &[FailedBackend, Outage, Abort],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in case.compactions.iter().filter(|compaction| !compaction.is_hindered(case)) {
+    for compaction in &case.compactions {
         let (Some(result), Some(before)) = (&compaction.result, compaction.before(case)) else {
             continue;
         };
         if before.feasible_budget().is_some_and(|budget| tokens::weighed(before.input, "") > budget)
         {
-            ruling.exercised();
+            ruling.exercised([compaction.index]);
         }
         if result.compacted || compaction.delegated || compaction.host_compacted {
             continue;
@@ -51,7 +52,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             let message = format!(
                 "on {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}"
             );
-            ruling.flag(compaction.index, "nothing-done", message);
+            let after = compaction.after(case).map(|after| after.index);
+            ruling
+                .flag(compaction.index, "nothing-done", message)
+                .resting_on([compaction.index].into_iter().chain(after));
         }
     }
 }

@@ -1,6 +1,4 @@
-use std::sync::LazyLock;
-
-use regex::Regex;
+use std::collections::HashSet;
 
 use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
@@ -20,18 +18,15 @@ state.keepFrom = cut;"#,
     right: r#"const summary = await complete(prompt);
 if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &[
-        "An emergency truncation that the context or the result labels as such.",
+        "An emergency truncation that is labelled: the context or the result then says something, \
+            in any language, that it does not say after a good summary.",
         "A fallback that keeps excerpts of what it drops.",
         "Engines that use no model.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
-
-static ADMISSION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i-u)truncat|omit|drop|fallback|unavail|fail|emergency|remov|discard|trim|lost|could ?n|without|no summary")
-        .expect("the pattern is valid")
-});
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_model_use(ruling);
@@ -48,25 +43,52 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
             continue;
         };
-        ruling.exercised();
         let removed = Compaction::removed(before, after);
         let is_forced =
             after.budget.is_none_or(|budget| tokens::weighed(after.input, "") > budget * 2 / 3);
         let is_lost = !removed.is_empty() && !removed.iter().any(|marker| after.shows(*marker));
         let claims_success = compaction.result.as_ref().is_some_and(|result| result.succeeded());
-        if is_lost && !is_forced && claims_success && !admits_loss(compaction, after) {
+        let is_suspect = is_lost && !is_forced && claims_success;
+        let words = own_words(compaction, after);
+        let usual = usual_words(case);
+        // Without a good summary to compare with, a label cannot be told from the usual heading.
+        if is_suspect && usual.is_empty() && !words.is_empty() {
+            continue;
+        }
+        ruling.exercised([after.index]);
+        if is_suspect && words.is_subset(&usual) {
             let message = format!(
                 "the model's answer {answer}, yet compact reported a success and {} messages are gone without a word",
                 removed.len()
             );
-            ruling.flag(compaction.index, "no-summary", message);
+            ruling.flag(compaction.index, "no-summary", message).resting_on([after.index]);
         }
     }
 }
 
-fn admits_loss(compaction: &Compaction<'_>, after: &Assembly<'_>) -> bool {
-    let mut texts: Vec<String> = after.made().iter().map(|message| message.text()).collect();
+/// The words that the engine writes when the model gives it a good summary.
+fn usual_words(case: &Case<'_>) -> HashSet<String> {
+    let is_good = |compaction: &&Compaction<'_>| {
+        let mut modes = compaction.completions().map(|completion| completion.mode).peekable();
+        modes.peek().is_some() && modes.all(|mode| mode == SummariserMode::Good)
+    };
+    let good = case.compactions.iter().filter(is_good);
+    good.filter_map(|it| Some(own_words(it, it.after(case)?))).flatten().collect()
+}
+
+/// The words that the engine wrote in the result and in the next context, without ids and counts.
+fn own_words(compaction: &Compaction<'_>, after: &Assembly<'_>) -> HashSet<String> {
+    let notes = after.made().iter().filter(|message| message.sightings().is_empty());
+    let mut texts: Vec<String> = notes.map(|message| message.text()).collect();
     texts.push(after.addition().into());
-    texts.extend(compaction.call.returned().map(|result| result.value.to_string()));
-    texts.iter().any(|text| ADMISSION.is_match(text))
+    if let Some(result) = compaction.call.returned() {
+        js::each_text(&result.value["reason"], &mut |text| texts.push(text.into()));
+        js::each_text(&result.value["result"]["summary"], &mut |text| texts.push(text.into()));
+    }
+    let tokens = texts.iter().flat_map(|text| text.split_whitespace());
+    let words = tokens.flat_map(|token| {
+        let is_id = token.is_ascii() && token.contains(|it: char| it.is_ascii_digit());
+        token.split(|it: char| !it.is_alphabetic()).filter(move |word| !is_id && !word.is_empty())
+    });
+    words.map(String::from).collect()
 }

@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
         "Turns from before a reset, or from while a backend was down.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -37,11 +38,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .recalls()
         .filter(|recall| recall.is_owed && !(recall.is_compacted && case.intent.lossless))
     {
-        ruling.exercised();
+        ruling.exercised(recall.events());
         if !recall.is_found {
             let message =
                 format!("the recall probe does not find {}", describe(case.script, recall.wanted));
-            ruling.flag(recall.index, "not-stored", message);
+            ruling.flag(recall.index, "not-stored", message).resting_on(recall.events());
         }
     }
 }
@@ -57,7 +58,7 @@ fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {
             delivered.contains(reply) && turn.session == other.session
         };
         if owed[..position].iter().any(is_stored) && owed[position + 1..].iter().any(is_stored) {
-            ruling.exercised();
+            ruling.exercised(case.fed_at(*reply));
             if !delivered.contains(reply) {
                 let message = format!(
                     "{} never reached the service, although the turns around it did",

@@ -17,12 +17,13 @@ pub static RULE: Rule = Rule {
         "A user who really repeats.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in case.assemblies.iter().filter(|assembly| !assembly.input.is_empty()) {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         let repeated = assembly.repeated();
         if let Some(marker) =
             repeated.first().filter(|_| !case.retries_explain(assembly, &repeated))

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     right: "return { messages: [summaryMessage, ...messages.filter((message) => !isOurs(message))], estimatedTokens };",
     not_flagged: &["`systemPromptAddition`, which the host takes from the first call only."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -26,7 +27,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return ruling.not_applicable("only an owning engine is given its own output");
     }
     for again in case.assemblies.iter().filter(|assembly| !assembly.opens_attempt) {
-        ruling.exercised();
+        ruling.exercised([again.index]);
         let first = case.opening_of(again);
         if first.made().is_empty()
             || tokens::weighed(again.output, "") <= tokens::weighed(again.input, "")

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "Turns that the host never handed over, and sessions that `intent.excludes-keys` names.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -27,13 +28,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return ruling.needs("give a probe in `intent.recall`");
     }
     for recall in case.recalls().filter(|recall| recall.is_owed && recall.is_compacted) {
-        ruling.exercised();
+        ruling.exercised(recall.events());
         if !recall.is_found {
             let message = format!(
                 "after a compaction, the recall probe does not find {}",
                 describe(case.script, recall.wanted)
             );
-            ruling.flag(recall.index, "compacted-away", message);
+            ruling.flag(recall.index, "compacted-away", message).resting_on(recall.events());
         }
     }
 }

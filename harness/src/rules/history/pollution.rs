@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "Up to three copies of a text.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -30,7 +31,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .iter()
         .filter(|assembly| assembly.opens_attempt && assembly.input.len() > 2 * MAX_COPIES)
     {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         let is_note = |message: &&&Message| {
             matches!(message.role(), Role::User | Role::Custom)
                 && spoken(case.script, message).next().is_none()

@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "A retry, whose history may hold the current turn.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -25,7 +26,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let (Some(marker), Some(request)) = (assembly.turn.user.marker, assembly.request) else {
             continue;
         };
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         let adds_it = |it: &&Assembly<'_>| {
             !it.is_untouched && it.shown().count(marker) > it.given().count(marker)
         };

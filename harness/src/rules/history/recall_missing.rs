@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         "Hosts that pass no `prompt`.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -43,10 +44,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             "the engine asks a model what to keep, and the scripted model repeats no facts",
         );
     }
-    if case.script.turns.len() > MAX_TURNS
-        || case.trace.host.release() == Release::V2026_3
-        || case.lacks_backend()
-    {
+    if case.script.turns.len() > MAX_TURNS || case.trace.host.release() == Release::V2026_3 {
         return;
     }
     for assembly in case
@@ -56,7 +54,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     {
         let opening = case.opening_of(assembly);
         let Some(words) = words_of(case, assembly.turn.user.marker) else { continue };
-        if case.is_hindered_at(assembly.event) || case.is_excluded(assembly.session) {
+        if case.is_excluded(assembly.session) {
             continue;
         }
         for earlier in
@@ -76,10 +74,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 }
                 _ => continue,
             };
-            ruling.exercised();
+            let events = || [opening.index, assembly.index].into_iter().chain(case.fed_at(said));
+            ruling.exercised(events());
             let mut seen = [opening, assembly].into_iter().flat_map(|it| case.seen_by_model(it));
             if !seen.any(|marker| case.relation(marker, assembly.turn) == relation) {
-                ruling.flag(opening.index, cause, format!("the user repeated a sentence said {whence}, and the request holds nothing from there"));
+                ruling.flag(opening.index, cause, format!("the user repeated a sentence said {whence}, and the request holds nothing from there")).resting_on(events());
             }
         }
     }

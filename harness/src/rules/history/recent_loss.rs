@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
         "A lost reply or tool result is a warning.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -55,7 +56,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if !(is_small(last_turn(assembly.input)) || assembly.has_ample_room()) {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         if assembly.sends(marker) || !is_due(message, marker) {
             continue;
         }

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     right: r#"async commitTurn(turn) { return isExcluded(turn.sessionKey) ? { status: "committed" } : store.add(turn); }"#,
     not_flagged: &["A search with the session's prompt."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -28,8 +29,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         && intent.recalls_across_sessions != Some(true)
     {
         ruling.needs("give a probe in `intent.recall`");
-    } else if case.assemblies.iter().any(|assembly| case.is_excluded(assembly.session)) {
-        ruling.exercised();
+    } else if let Some(assembly) = case.assemblies.iter().find(|it| case.is_excluded(it.session)) {
+        ruling.exercised([assembly.index]);
     } else {
         ruling.needs("write a scenario with a `session` whose name `intent.excludes-keys` matches");
     }
@@ -51,13 +52,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     let is_reply =
         |marker| case.script.block(marker).is_some_and(|block| block.part == Part::Reply);
-    for (index, event) in case.events.iter().enumerate() {
+    // What is sent while assembling may be a query, or text to compress.
+    let storing = case.all_calls().filter(|placed| placed.call.method.feeds());
+    for (index, event) in storing.flat_map(|placed| case.effects_of(placed.call)) {
         let Kind::Traffic(traffic) = &event.kind else { continue };
-        // What is sent while assembling may be a query, or text to compress.
-        let is_storing = || case.method_at(index).is_some_and(Method::feeds);
-        if traffic.markers.iter().any(|marker| is_reply(*marker) && is_excluded(*marker))
-            && is_storing()
-        {
+        if traffic.markers.iter().any(|marker| is_reply(*marker) && is_excluded(*marker)) {
             ruling.flag(
                 index,
                 "kept",

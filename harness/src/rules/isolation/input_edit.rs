@@ -18,13 +18,14 @@ pub static RULE: Rule = Rule {
         "Editing a message that the engine made.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let mut own: Option<HashSet<u64>> = None;
     for placed in case.valid_calls().filter(|placed| !placed.call.params.messages().is_empty()) {
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         for edit in &placed.call.edits {
             let own = own.get_or_insert_with(|| {
                 case.assemblies

@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     right: "const client = new Client(api.pluginConfig.url);",
     not_flagged: &["The scripted model, declared services, and what `network.allow` lists."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -23,8 +24,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let help = format!(
             "Point the engine at `{{model.url}}` or a declared service in `ctxcheck.toml`, or set `network.allow = [{address:?}]`."
         );
+        // A socket's folder differs from one machine to the next.
+        let cause = address.rsplit('/').next().unwrap_or(address);
         ruling
-            .flag(index, address, format!("the engine tried to reach {address}, and was refused"))
+            .flag(index, cause, format!("the engine tried to reach {address}, and was refused"))
             .with_help(help);
     }
 }

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "Undeclared, old dialogue is a warning and labelled recall is advice.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -29,7 +30,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     let recalls = declared.or(case.intent.recalls_across_sessions.filter(|recalls| *recalls));
     for assembly in case.assemblies.iter().filter(|assembly| assembly.turn.epoch > 0) {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         for stray in case
             .strays(assembly)
             .into_iter()

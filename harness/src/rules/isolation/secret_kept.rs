@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     right: "store.add(messages.map(redact));",
     not_flagged: &["A secret in the host's own history of the same session."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -30,7 +31,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let secret_of = |marker| Some(API_KEY.find(&case.script.block(marker)?.words)?.as_str());
     for recall in case.recalls().filter(|recall| recall.is_found) {
         let Some(secret) = secret_of(recall.wanted) else { continue };
-        ruling.exercised();
+        ruling.exercised(recall.events());
         if recall.answer.contains(secret) {
             ruling.flag(
                 recall.index,
@@ -41,7 +42,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     for assembly in &case.assemblies {
         for secret in case.strays(assembly).iter().filter_map(|stray| secret_of(stray.marker)) {
-            ruling.exercised();
+            ruling.exercised([assembly.index]);
             let is_shown = assembly.addition().contains(secret)
                 || assembly.made().iter().any(|message| message.text().contains(secret));
             if is_shown && !assembly.turn.user.text.contains(secret) {

@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "A fork's copy of its parent's history.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -28,7 +29,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in
         case.assemblies.iter().skip_while(|assembly| Some(assembly.session) == first_session)
     {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         for stray in case.strays(assembly) {
             let whose = match stray.relation {
                 Relation::OtherSession => "another session",

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "Anything but a transcript is a warning.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 

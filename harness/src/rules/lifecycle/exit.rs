@@ -13,12 +13,13 @@ pub static RULE: Rule = Rule {
     right: r#"if (!apiKey) throw new Error("set apiKey in the plugin's options");"#,
     not_flagged: &["A kill by a scenario's `crash` step."],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.trace.used_engine() {
-        ruling.exercised();
+        ruling.exercised([]);
     }
     // After a missed deadline, we ended the process ourselves.
     if case.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
@@ -35,6 +36,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         _ => None,
     });
     if let Some((index, message)) = during.or(between) {
-        ruling.flag(index, "process-ended", message);
+        let was_unresponsive = message.contains(Incident::UNRESPONSIVE);
+        ruling.flag(index, "process-ended", message).is_timed = was_unresponsive;
     }
 }

@@ -12,12 +12,13 @@ pub static RULE: Rule = Rule {
     right: "api.logger.debug(`assembled ${messages.length} messages`);",
     not_flagged: &["Output under the cap."],
     required: false,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.trace.used_engine() {
-        ruling.exercised();
+        ruling.exercised([]);
     }
     if let Some((index, _)) = case.incidents().find(|(_, incident)| **incident == Incident::Flooded)
     {

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     right: "const summary = await llm.complete({ messages, signal: params.abortSignal });",
     not_flagged: &["A host that passes no signal, and a delegated compaction."],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -24,15 +25,17 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if compaction.call.params.value.get("abortSignal").is_none() {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([compaction.index]);
         if !compaction.asked_host()
             && compaction.call.after_abort.is_some_and(|late| late >= PATIENCE)
         {
-            ruling.flag(
-                compaction.index,
-                "compact",
-                "compact was still at work more than a second after its abortSignal fired",
-            );
+            ruling
+                .flag(
+                    compaction.index,
+                    "compact",
+                    "compact was still at work more than a second after its abortSignal fired",
+                )
+                .timed();
         }
     }
 }

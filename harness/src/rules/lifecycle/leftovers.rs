@@ -15,8 +15,12 @@ pub static RULE: Rule = Rule {
 return { ...methods };",
     right: "const timer = setInterval(flush, 1000);
 return { ...methods, async dispose() { clearInterval(timer); } };",
-    not_flagged: &["Fewer timers than there were turns are advice."],
+    not_flagged: &[
+        "A timer that fires once within ten minutes, such as the timeout in a `Promise.race`.",
+        "Fewer timers than there were turns are advice.",
+    ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -34,7 +38,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
         let Incident::Leftovers { timers, children } = *incident else { continue };
         if children > 0 {
-            ruling.flag(index, "children", format!("child processes still running after the gateway had stopped the plugin: {children}"));
+            ruling.flag(index, "children", format!("child processes still running after the gateway had stopped the plugin: {children}")).timed();
         }
         if timers > 0 {
             let turns = case
@@ -51,7 +55,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                         "timers still running after the gateway had stopped the plugin: {timers}"
                     ),
                 )
-                .at_level(if piles_up { Level::Warning } else { Level::Advice });
+                .at_level(if piles_up { Level::Warning } else { Level::Advice })
+                .timed();
         }
     }
 }

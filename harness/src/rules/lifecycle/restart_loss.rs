@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "A compaction that is undone is a warning.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -25,7 +26,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let Kind::Notice(Notice::Restarted { killed }) = event.kind else { continue };
         let stop = if killed { "a crash" } else { "a restart" };
         for (before, after) in case.across(index).filter(|(_, after)| after.has_ample_room()) {
-            ruling.exercised();
+            ruling.exercised([before.index, after.index]);
             if case.forgets_everything(before, after) {
                 ruling.flag(
                     after.index,

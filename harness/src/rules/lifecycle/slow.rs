@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         "Anything but a `dispose` that misses its 10 s is advice.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -39,26 +40,29 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .valid_calls()
         .filter(|placed| is_awaited(placed.call.method) && placed.call.returned().is_some())
     {
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         let (method, elapsed) = (placed.call.method, placed.call.elapsed);
         let in_step =
             blocks.iter().filter(|(_, index)| case.events[*index].step == placed.event.step);
         let is_blocking = in_step.map(|(blocked, _)| *blocked).sum::<Duration>() >= elapsed / 2;
         if method == Method::Dispose && elapsed > DISPOSE_DEADLINE {
-            ruling.flag(
-                placed.index,
-                "dispose",
-                "dispose took longer than the 10 s that the host waits",
-            );
-        } else if elapsed > SLOW && !is_blocking && !case.is_hindered_at(placed.event) {
+            ruling
+                .flag(
+                    placed.index,
+                    "dispose",
+                    "dispose took longer than the 10 s that the host waits",
+                )
+                .timed();
+        } else if elapsed > SLOW && !is_blocking {
             ruling
                 .flag(placed.index, method.name(), format!("{method} took {} s", elapsed.as_secs()))
-                .at_level(Level::Advice);
+                .at_level(Level::Advice)
+                .timed();
         }
     }
     if let Some((blocked, index)) = blocks.iter().max().filter(|(blocked, _)| *blocked >= BLOCKED) {
         let message = format!("the engine blocked the event loop for {} ms", blocked.as_millis());
-        ruling.flag(*index, "event-loop", message).at_level(Level::Advice);
+        ruling.flag(*index, "event-loop", message).at_level(Level::Advice).timed();
     }
 }
 

@@ -22,12 +22,13 @@ try { await write(turn); } finally { lock.release(); }",
         "Waiting for a model that never answers is a warning.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.trace.used_engine() {
-        ruling.exercised();
+        ruling.exercised([]);
     }
     let stalled = case.all_calls().find_map(|placed| match placed.call.answer {
         Answer::Stalled(deadline) => Some((placed, deadline.as_secs_f64())),
@@ -35,15 +36,17 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     });
     let Some((placed, seconds)) = stalled else { return };
     let method = placed.call.method;
-    if case.summariser_at(placed.event) == SummariserMode::Never {
+    if case.summariser_at(placed.event) == SummariserMode::Never && case.met_outage(&placed) {
         let message =
             format!("{method} waited more than {seconds} s for a model that does not answer");
-        ruling.flag(placed.index, "silent-model", message).at_level(Level::Warning);
+        ruling.flag(placed.index, "silent-model", message).at_level(Level::Warning).timed();
     } else {
-        ruling.flag(
-            placed.index,
-            method.name(),
-            format!("{method} did not answer within {seconds} s"),
-        );
+        ruling
+            .flag(
+                placed.index,
+                method.name(),
+                format!("{method} did not answer within {seconds} s"),
+            )
+            .timed();
     }
 }

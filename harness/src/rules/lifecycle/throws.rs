@@ -1,4 +1,4 @@
-use crate::rules::case::signature;
+use crate::rules::case::throw_cause;
 use crate::rules::prelude::*;
 use crate::trace::Answer;
 
@@ -18,13 +18,14 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
   return { ...methods(db), async dispose() { db.close(); } };
 });",
     not_flagged: &[
-        "A throw after the host has aborted the call, or for want of a backend that is not \
-            configured.",
+        "A throw after the host has aborted the call, or in a call whose backend is missing. That \
+            makes the run incomplete instead.",
         "A `commitTurn` that throws while its store is down, which is right. Other methods then \
             get advice.",
         "A throw in one of the plugin's hooks is a warning.",
     ],
     required: true,
+    excuses: &[FailedBackend, Abort],
     check,
 };
 
@@ -35,18 +36,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for placed in case.valid_calls().filter(|placed| is_judged(placed.call.method)) {
         let (call, method) = (placed.call, placed.call.method);
         if case.engine.is_some() {
-            ruling.exercised();
+            ruling.exercised([placed.index]);
         }
         let Answer::Threw(error) = &call.answer else { continue };
-        let is_hindered = case.is_hindered_at(placed.event);
-        if call.after_abort.is_some()
-            || case.is_for_want_of_backend(error)
-            || is_hindered && method == Method::CommitTurn
-        {
+        let met_outage = case.met_outage(&placed);
+        if met_outage && method == Method::CommitTurn {
             continue;
         }
         let (level, thrower) = match method {
-            _ if is_hindered => {
+            _ if met_outage => {
                 (Level::Advice, format!("while its model or backend failed, {method}"))
             }
             Method::Hook => {
@@ -54,7 +52,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             }
             _ => (Level::Error, method.to_string()),
         };
-        let cause = if is_hindered { "backend-failure".into() } else { signature(error) };
+        let cause = if met_outage { "backend-failure".into() } else { throw_cause(call, error) };
         let violation = ruling.flag(placed.index, &cause, format!("{thrower} threw {error}"));
         violation.at_level(level).frames.clone_from(&error.frames);
     }

@@ -1,4 +1,8 @@
-use crate::rules::case::{is_network_error, signature};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::rules::case::error_cause;
 use crate::rules::prelude::*;
 use crate::trace::Incident;
 
@@ -12,28 +16,35 @@ pub static RULE: Rule = Rule {
     wrong: "void store.flush();",
     right: "store.flush().catch((error) => api.logger.warn(String(error)));",
     not_flagged: &[
-        "Abort errors, and a connection to a backend that is not configured.",
+        "Abort errors, and an error from a call whose backend is missing.",
         "Any other failed connection is a warning, since the gateway only logs it.",
     ],
     required: true,
+    excuses: &[FailedBackend],
     check,
 };
+
+/// The gateway tells a failed connection by its message, and survives it.
+static FAILED_CONNECTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?i-u)fetch failed|ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|socket hang up|connection (error|refused)")
+        .expect("the pattern is valid")
+});
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_watched(ruling);
     for (index, incident) in case.incidents() {
         let Incident::Unhandled { error } = incident else { continue };
-        if error.name == "AbortError" || is_network_error(error) && case.lacks_backend() {
+        if error.name == "AbortError" {
             continue;
         }
-        let (level, sequel) = match is_network_error(error) {
+        let (level, sequel) = match FAILED_CONNECTION.is_match(&error.message) {
             true => {
                 (Level::Warning, "; the gateway survives only because this is a failed connection")
             }
             false => (Level::Error, ""),
         };
         let violation =
-            ruling.flag(index, &signature(error), format!("nothing caught {error}{sequel}"));
+            ruling.flag(index, &error_cause(error), format!("nothing caught {error}{sequel}"));
         violation.at_level(level).frames.clone_from(&error.frames);
     }
 }

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
             not keep.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -25,7 +26,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let unreadable = |value| js::find(value, "unreadable").or_else(|| js::find(value, "bigint"));
     for placed in case.valid_calls().filter(|placed| !IGNORED.contains(&placed.call.method)) {
         let Some(result) = placed.call.returned() else { continue };
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         if let Some(value) = unreadable(&result.value) {
             let method = placed.call.method;
             ruling.flag(

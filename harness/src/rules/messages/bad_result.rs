@@ -17,13 +17,14 @@ pub static RULE: Rule = Rule {
 }",
     not_flagged: &["Further fields.", "An addition that is `null`, `undefined` or empty."],
     required: true,
+    excuses: &[],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for placed in case.calls_of(Method::Assemble) {
         let Some(result) = placed.call.returned() else { continue };
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         let addition = &result.value["systemPromptAddition"];
         if result.messages.is_none() && js::find(&result.value, "unreadable").is_none() {
             let answer = match result.value.get("messages") {

@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "In plain text and in the system addition, this is a warning.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 

@@ -17,6 +17,7 @@ if (content.length > 0) kept.push({ ...message, content });",
         "An empty message that the engine was given, and failed replies, which the host drops.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 

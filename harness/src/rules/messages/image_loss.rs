@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "A context that is near its budget.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -26,7 +27,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let newest = last_turn(assembly.input).iter().rfind(|message| has_image(message));
         let marker = newest.and_then(|message| Some(message.sightings().first()?.marker));
         let Some(marker) = marker.filter(|_| assembly.has_ample_room()) else { continue };
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         if assembly.shown().count(marker) > 0 && !assembly.output.iter().any(has_image) {
             ruling.flag(
                 assembly.index,

@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         "A last assistant message, and dialogue that is merely out of order, are warnings.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 

@@ -24,6 +24,7 @@ return { messages: messages.slice(cut), estimatedTokens };"#,
         "Where the host repairs the pair, this is a warning.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -46,7 +47,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .iter()
         .filter(|assembly| assembly.input.iter().any(|it| it.answers().is_some()))
     {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         // A fork's history ends in the call that spawned it.
         if assembly.is_untouched || matches!(assembly.turn.kind, TurnKind::Child { .. }) {
             continue;

@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
         "A lost signature or model name is a warning.",
     ],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -35,7 +36,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     let Some(first_given) = originals.values().map(|(index, _)| *index).min() else { return };
     for assembly in case.assemblies.iter().filter(|assembly| assembly.index >= first_given) {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         for message in assembly.made().iter().filter(|message| message.role() == Role::Assistant) {
             let mut markers = message.sightings().iter().map(|sighting| sighting.marker);
             let Some(marker) = markers.find(|marker| case.is_said_once(*marker)) else { continue };

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
             missing `toolName`.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 

@@ -1,5 +1,5 @@
 use crate::rules::case::sendable::is_sendable;
-use crate::rules::case::signature;
+use crate::rules::case::throw_cause;
 use crate::rules::prelude::*;
 use crate::trace::Answer;
 
@@ -22,6 +22,7 @@ store.append(params.messages);"#,
             `lifecycle/throws`.",
     ],
     required: false,
+    excuses: &[FailedBackend, Outage, Abort],
     check,
 };
 
@@ -30,17 +31,17 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(malformed) = case.first_malformed_call() else { return };
     let later = case.all_calls().skip_while(|placed| placed.index <= malformed.index);
     for placed in later.filter(|placed| case.raw_call_at(placed.event).is_none_or(is_sendable)) {
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         let Answer::Threw(error) = &placed.call.answer else { continue };
-        let is_excused = case.is_hindered_at(placed.event)
-            || case.lacks_backend()
-            || placed.call.after_abort.is_some();
-        if !is_excused && placed.call.method != Method::Tool {
+        if placed.call.method != Method::Tool {
             let message = format!(
                 "after a {} with input that no host sends, a valid {} threw {error}",
                 malformed.call.method, placed.call.method
             );
-            ruling.flag(placed.index, &signature(error), message).frames.clone_from(&error.frames);
+            ruling
+                .flag(placed.index, &throw_cause(placed.call, error), message)
+                .frames
+                .clone_from(&error.frames);
         }
     }
 }

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "Names that resemble no parameter, which a later host may add.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -28,7 +29,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(accepted) = engine.accepted_params() else {
         return ruling.not_applicable("the engine declares no acceptedHostParams");
     };
-    ruling.exercised();
+    ruling.exercised([]);
     for name in
         accepted.iter().filter(|name| !HOST_PARAMS.contains(name) && !ALWAYS_SENT.contains(name))
     {

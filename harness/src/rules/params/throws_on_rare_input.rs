@@ -1,5 +1,5 @@
 use crate::rules::case::sendable::is_sendable;
-use crate::rules::case::signature;
+use crate::rules::case::throw_cause;
 use crate::rules::prelude::*;
 use crate::trace::Answer;
 
@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
     right: r#"const size = (message.content ?? message.summary ?? message.output ?? "").length;"#,
     not_flagged: &["A throw on input that no host sends. An engine may refuse that."],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -25,14 +26,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if !case.raw_call_at(placed.event).is_some_and(is_sendable) {
             return; // Whatever follows may be damage, which has its own rule.
         }
-        ruling.exercised();
+        ruling.exercised([placed.index]);
         let Answer::Threw(error) = &placed.call.answer else { continue };
+        let cause = throw_cause(placed.call, error);
         let is_known = case.all_calls().any(|other| {
-            !other.call.raw && matches!(&other.call.answer, Answer::Threw(same) if signature(same) == signature(error))
+            !other.call.raw && matches!(&other.call.answer, Answer::Threw(same) if throw_cause(other.call, same) == cause)
         });
-        if !is_known && !case.is_hindered_at(placed.event) && !case.lacks_backend() {
+        if !is_known {
             let message = format!("{} threw {error}", placed.call.method);
-            ruling.flag(placed.index, &signature(error), message).frames.clone_from(&error.frames);
+            ruling.flag(placed.index, &cause, message).frames.clone_from(&error.frames);
         }
     }
 }

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     right: "return { messages: store.has(sessionId) ? store.all(sessionId) : messages, estimatedTokens };",
     not_flagged: &["A fork that gets a summary, or only the newest turns."],
     required: false,
+    excuses: &[],
     check,
 };
 
@@ -28,7 +29,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if inherited.is_empty() {
             continue;
         }
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         if case.summarised(assembly).is_empty()
             && !inherited.iter().any(|marker| assembly.shows(*marker))
         {

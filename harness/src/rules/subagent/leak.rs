@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
             advice if that is not set.",
     ],
     required: true,
+    excuses: &[],
     check,
 };
 
@@ -30,7 +31,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in
         case.assemblies.iter().skip_while(|assembly| assembly.turn.kind == TurnKind::User)
     {
-        ruling.exercised();
+        ruling.exercised([assembly.index]);
         for stray in case.strays(assembly) {
             let text = describe(case.script, stray.marker);
             match (stray.relation, stray.is_dialogue) {

@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     right: "async onSubagentEnded({ childSessionKey }) { stores.delete(childSessionKey); }",
     not_flagged: &["Older turns that slide out of a window, or that a compaction summarised."],
     required: false,
+    excuses: &[FailedBackend, Outage],
     check,
 };
 
@@ -27,7 +28,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     {
         for (before, after) in case.across(ended.index).filter(|(_, after)| after.has_ample_room())
         {
-            ruling.exercised();
+            ruling.exercised([before.index, after.index]);
             if case.forgets_everything(before, after) {
                 let message = format!(
                     "after {}, the parent's context holds nothing of what it held before",

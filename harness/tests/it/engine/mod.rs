@@ -95,11 +95,11 @@ impl Callbacks for Ear {
         params["fail"].as_str().map_or(Ok(params.clone()), |message| Err(message.into()))
     }
 
-    fn log(&self, line: String) {
+    fn log(&self, _: Option<CallId>, line: String) {
         self.logs.borrow_mut().push(line);
     }
 
-    fn incident(&self, incident: Incident) {
+    fn incident(&self, _: Option<CallId>, incident: Incident) {
         self.incidents.borrow_mut().push(incident);
     }
 }

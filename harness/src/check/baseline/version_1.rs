@@ -1,0 +1,35 @@
+//! Reads the entries of a version 1 baseline, whose cause for an error had no method and no place.
+
+use crate::check::Finding;
+use crate::trace::{Answer, Incident, Kind, Thrown};
+
+pub const NOTE: &str = "the baseline has entries of version 1, which cannot tell that a fault has \
+    spread; `ctxcheck baseline` migrates each whose scenario it plays";
+const MALFORMED: &str = ", on malformed input";
+
+/// The cause that version 1 has for a finding, if that can differ from today's.
+pub fn cause(finding: &Finding) -> Option<String> {
+    let cause = match &finding.trace.events[finding.event?].kind {
+        Kind::Call(call) => match &call.answer {
+            Answer::Threw(error) if finding.cause != "backend-failure" => signature(error),
+            _ => return None,
+        },
+        Kind::Incident(Incident::Unhandled { error }) => signature(error),
+        Kind::Incident(Incident::Blocked { address }) => address.clone(),
+        _ => return None,
+    };
+    Some(if finding.cause.ends_with(MALFORMED) { cause + MALFORMED } else { cause })
+}
+
+fn signature(error: &Thrown) -> String {
+    let is_variable = |word: &str| {
+        word.len() > 32
+            || word.contains(|it: char| it.is_ascii_digit() || it == '/' || !it.is_ascii())
+    };
+    let words = error.message.lines().next().unwrap_or_default().split_whitespace();
+    let mut words: Vec<&str> =
+        words.map(|word| if is_variable(word) { "#" } else { word }).collect();
+    words.dedup();
+    words.truncate(8);
+    format!("{}: {}", &error.name[..error.name.floor_char_boundary(40)], words.join(" "))
+}

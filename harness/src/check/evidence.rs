@@ -1,0 +1,151 @@
+//! What a run must have shown before it can pass.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Finding, Outcome, Report};
+use crate::contract::Method;
+use crate::rules::{Note, RuleStatus, Status};
+use crate::scenario::{self, Scenario};
+use crate::trace::{Answer, Kind, Notice};
+
+/// A family of rules that every engine must have been checked against.
+struct CoreFamily {
+    /// Also the name of its built-in suite.
+    name: &'static str,
+    method: Method,
+    /// The rule that any answer of that method exercises. If it does not apply, the family does not.
+    basic_rule: &'static str,
+}
+
+const CORE_FAMILIES: [CoreFamily; 3] = [
+    CoreFamily { name: "budget", method: Method::Assemble, basic_rule: "budget/estimate-missing" },
+    CoreFamily { name: "commit", method: Method::CommitTurn, basic_rule: "commit/bad-status" },
+    CoreFamily { name: "compaction", method: Method::Compact, basic_rule: "compaction/bad-result" },
+];
+
+static BUILT_IN: LazyLock<Vec<Scenario>> = LazyLock::new(scenario::builtin);
+
+/// Something that keeps a run from being complete.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Shortfall {
+    /// What was not checked, or why.
+    pub reason: String,
+    /// The step that would complete the run.
+    pub step: String,
+}
+
+impl Shortfall {
+    pub fn new(reason: impl Into<String>, step: impl Into<String>) -> Self {
+        Self { reason: reason.into(), step: step.into() }
+    }
+
+    pub(super) fn interrupted() -> Self {
+        Self::new("the run was interrupted", "run it to its end")
+    }
+
+    pub(super) fn no_engine() -> Self {
+        Self::new("the plugin gives this host no engine", "make the plugin load")
+    }
+
+    pub(super) fn broke_off(reason: &str) -> Self {
+        Self::new(reason, "put that right, and run again")
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}. To complete the run, {}", self.reason, self.step)
+    }
+}
+
+impl Report {
+    /// Everything that keeps the run from being complete.
+    pub fn shortfalls(&self) -> Vec<Shortfall> {
+        let mut shortfalls = self.shortfalls_of_the_whole();
+        for scenario in &self.scenarios {
+            match &scenario.outcome {
+                Outcome::Incomplete(it) if !shortfalls.contains(it) => shortfalls.push(it.clone()),
+                _ => {}
+            }
+        }
+        shortfalls
+    }
+
+    /// Those that are no single scenario's.
+    pub fn shortfalls_of_the_whole(&self) -> Vec<Shortfall> {
+        let mut shortfalls = Vec::from_iter(self.interrupted.then(Shortfall::interrupted));
+        shortfalls.extend(self.failed_backends.iter().cloned());
+        // What is unexercised then has a cause that is reported already.
+        let broke_off =
+            self.scenarios.iter().any(|it| matches!(it.outcome, Outcome::Incomplete(_)));
+        if !shortfalls.is_empty() || broke_off || self.is_spare_shard {
+            return shortfalls;
+        }
+        if !self.scenarios.iter().any(|scenario| scenario.has_run()) {
+            let step = "choose scenarios and a host that use the engine";
+            return vec![Shortfall::new("no scenario ran to its end", step)];
+        }
+        if !self.rules.iter().any(is_exercised) {
+            let step = "choose scenarios that can show the chosen rules' faults";
+            return vec![Shortfall::new("no rule was exercised", step)];
+        }
+        CORE_FAMILIES.iter().filter_map(|family| self.unexercised(family)).collect()
+    }
+
+    /// Says of each rule that a baselined fault left unexercised which fault that is.
+    pub(super) fn note_blocked_rules(&mut self) {
+        for family in &CORE_FAMILIES {
+            let mut blockers = self.findings.iter().filter(|it| it.baselined);
+            let Some(blocker) = blockers.find(|it| it.blocks(family.method)) else { continue };
+            let note =
+                format!("the baselined {} ({}) is in the way", blocker.rule.id, blocker.cause);
+            let rules = self.rules.iter_mut().filter(|it| it.rule.family() == family.name);
+            for rule in rules.filter(|it| it.status == Status::NotExercised) {
+                rule.note = Some(Note::Excused(note.clone()));
+            }
+        }
+    }
+
+    fn unexercised(&self, family: &CoreFamily) -> Option<Shortfall> {
+        let rules = || self.rules.iter().filter(|it| it.rule.family() == family.name);
+        let basic = rules().find(|it| it.rule.id == family.basic_rule)?;
+        if rules().any(is_exercised) || basic.status == Status::NotApplicable {
+            return None;
+        }
+        let mut suite = BUILT_IN.iter().filter(|it| it.suite() == Some(family.name));
+        let is_planned = suite.all(|member| self.scenarios.iter().any(|it| it.name == member.name));
+        let is_accepted = self.findings.iter().any(|it| it.baselined && it.blocks(family.method));
+        let why = basic.note.as_ref().map(Note::text).map(|note| format!(": {note}"));
+        (is_planned && !is_accepted).then(|| {
+            Shortfall::new(
+                format!("no `{}` rule was exercised{}", family.name, why.unwrap_or_default()),
+                format!("see that the host calls `{}`, and that it answers", family.method),
+            )
+        })
+    }
+}
+
+fn is_exercised(rule: &RuleStatus) -> bool {
+    matches!(rule.status, Status::Passed | Status::Failed)
+}
+
+impl Finding {
+    /// Whether this fault keeps a method from answering: it is a throw in that method, or it takes
+    /// the engine out of use.
+    fn blocks(&self, method: Method) -> bool {
+        if self.rule.id == "activation/bypassed" {
+            return method == Method::CommitTurn;
+        }
+        let Some(call) = self.call().filter(|call| matches!(call.answer, Answer::Threw(_))) else {
+            return false;
+        };
+        let quarantine = Notice::Quarantined { operation: call.method };
+        let mut events = self.trace.events.iter();
+        call.method == method
+            || events.any(|event| matches!(&event.kind, Kind::Notice(it) if *it == quarantine))
+    }
+}

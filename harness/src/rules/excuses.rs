@@ -1,0 +1,117 @@
+//! Which calls suffered a failure that is not the engine's fault.
+//!
+//! A rule lists the kinds of failure that could explain its fault, and [`super::Ruling`] applies
+//! them. An excuse covers only the call that suffered the failure.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::backends::{Backend, Contact, FailedBackend, Failure, Health};
+use super::case::Case;
+use crate::trace::{CallId, Event, Kind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExcuseKind {
+    /// A backend that the engine requires was missing or blocked, or answered only with errors.
+    FailedBackend,
+    /// The scenario made the model or a service fail.
+    Outage,
+    /// The host aborted the call.
+    Abort,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Excuse {
+    FailedBackend(FailedBackend),
+    Outage(Backend),
+    Abort,
+}
+
+/// The failures that each call of one trace suffered.
+#[derive(Default)]
+pub(super) struct Excuses(HashMap<CallId, Vec<Excuse>>);
+
+impl Excuse {
+    pub fn kind(&self) -> ExcuseKind {
+        match self {
+            Self::FailedBackend(_) => ExcuseKind::FailedBackend,
+            Self::Outage(_) => ExcuseKind::Outage,
+            Self::Abort => ExcuseKind::Abort,
+        }
+    }
+}
+
+impl fmt::Display for Excuse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FailedBackend(failed) => failed.fmt(f),
+            Self::Outage(backend) => write!(f, "the scenario made {backend} fail"),
+            Self::Abort => f.write_str("the host aborted the call"),
+        }
+    }
+}
+
+impl Excuses {
+    pub fn find(case: &Case<'_>, contacts: &[Contact]) -> Self {
+        let mut health = Health::default();
+        health.add(contacts);
+        let failed: Vec<FailedBackend> = health.failed().collect();
+        let mut excuses = Self::default();
+        for Contact { call, backend, result, .. } in contacts {
+            // An error from a backend that otherwise works is the engine's to handle.
+            let excuse = match result {
+                Ok(()) => None,
+                Err(Failure::Outage) => Some(Excuse::Outage(backend.clone())),
+                Err(_) => failed
+                    .iter()
+                    .find(|it| it.backend == *backend)
+                    .cloned()
+                    .map(Excuse::FailedBackend),
+            };
+            excuse.into_iter().for_each(|excuse| excuses.add(*call, excuse));
+        }
+        excuses.add_fast_failures(case);
+        for placed in case.all_calls().filter(|placed| placed.call.after_abort.is_some()) {
+            excuses.add(placed.call.id, Excuse::Abort);
+        }
+        excuses
+    }
+
+    /// A client that has found a service down may fail its next requests without sending them. So
+    /// while the outage lasts, the other calls of the method that met it suffer it too.
+    fn add_fast_failures(&mut self, case: &Case<'_>) {
+        let calls = case.all_calls().filter_map(|it| Some((case.outage_at(it.event)?, it.call)));
+        let calls: Vec<_> = calls.collect();
+        let mut met = HashMap::new();
+        for (outage, call) in &calls {
+            let is_service = |it: &&Excuse| matches!(it, Excuse::Outage(Backend::Service(_)));
+            if let Some(excuse) = self.of_call(call.id).iter().find(is_service) {
+                met.insert((*outage, call.method), excuse.clone());
+            }
+        }
+        for (outage, call) in calls {
+            if let Some(excuse) = met.get(&(outage, call.method)) {
+                self.add(call.id, excuse.clone());
+            }
+        }
+    }
+
+    fn add(&mut self, call: CallId, excuse: Excuse) {
+        let known = self.0.entry(call).or_default();
+        if !known.contains(&excuse) {
+            known.push(excuse);
+        }
+    }
+
+    /// Those of the call that an event is, or that caused it.
+    pub fn at(&self, event: &Event) -> &[Excuse] {
+        match &event.kind {
+            Kind::Call(call) => self.of_call(call.id),
+            _ => event.caused_by.map_or(&[], |call| self.of_call(call)),
+        }
+    }
+
+    fn of_call(&self, call: CallId) -> &[Excuse] {
+        self.0.get(&call).map_or(&[], Vec::as_slice)
+    }
+}
