@@ -12,6 +12,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {Record<string, any>} config
  * @property {unknown} options
  * @property {{ scratch: string, home: string, state: string, workspace: string }} folders
+ * @property {string[]} writable the files and folders that the plugin may write to
  * @property {Loader} loader
  * @property {Record<string, any>} api the names on the real host's `api`
  * @property {import("./guard/network.mjs").Network} network

@@ -5,7 +5,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { abort, call, forget, release } from "./calls.mjs";
 import { describe } from "./errors.mjs";
 import { running, watchChildren } from "./guard/children.mjs";
-import { watchFiles } from "./guard/files.mjs";
+import { guardFiles } from "./guard/files.mjs";
 import { checkLoop, watchLoop } from "./guard/loop.mjs";
 import { guardNetwork } from "./guard/network.mjs";
 import { countRepeatingTimers, pruneTimers, watchTimers } from "./guard/timers.mjs";
@@ -32,7 +32,7 @@ const controls = {
     captureOutput();
     guardNetwork(settings.network, report, () => String(task.getStore()?.call ?? "none"));
     guardWorkers(settings.network, (incident) => report({ ...incident, during: undefined }));
-    watchFiles();
+    guardFiles();
     watchChildren();
     watchTimers();
     watchFetch();

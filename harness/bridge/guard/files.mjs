@@ -1,4 +1,5 @@
-// Notices writes to files that are not the plugin's own. It lets them through.
+// Reports writes to files that are not the plugin's own, and refuses those outside the scratch
+// folder. Where it can, the kernel refuses them too, but it cannot say which call made them.
 
 import fs from "node:fs";
 import os from "node:os";
@@ -7,13 +8,16 @@ import { fileURLToPath } from "node:url";
 
 import { report, settings, task } from "../host.mjs";
 
-/** Each function that writes, and which of its arguments it writes to. */
+/** Each function that writes, and which of its arguments it writes to. @type {Record<string, number[]>} */
 const WRITERS = {
   writeFile: [0],
   appendFile: [0],
   truncate: [0],
   open: [0],
   mkdir: [0],
+  mkdtemp: [0],
+  chmod: [0],
+  utimes: [0],
   unlink: [0],
   rm: [0],
   rmdir: [0],
@@ -23,46 +27,66 @@ const WRITERS = {
   link: [1],
   symlink: [1],
 };
+const READERS = ["access", "exists", "lstat", "stat", "readFile", "readdir", "opendir"];
 const REMOVERS = ["unlink", "rm", "rmdir"];
 const HOST_STORE = /^agents\/[^/]+\/(sessions\/sessions\.json|agent\/openclaw-agent\.sqlite)$/;
 const TRANSCRIPT = /^agents\/[^/]+\/sessions\/[^/.]+\.jsonl$/;
 /** Where the host keeps logs and temporary files, its plugins' among them. */
-const HOST_TEMPORARY = /^(\/private)?\/tmp\/openclaw(-\d+)?(\/|$)/;
+const HOST_TEMPORARY = /^(?:\/private)?\/tmp(\/openclaw(?:-\d+)?(?:\/.*)?)$/;
 
-const { existsSync } = fs;
+const { existsSync, mkdirSync } = fs;
 
 /** @type {(file: string, folder: string) => boolean} */
 const isWithin = (file, folder) => file === folder || file.startsWith(folder + path.sep);
 
+/**
+ * Moves a path in the host's temporary folder, which the user's own gateway uses, into ours.
+ * @param {unknown} target
+ */
+function redirect(target) {
+  const [, rest] = (typeof target === "string" && HOST_TEMPORARY.exec(target)) || [];
+  if (!rest || isWithin(String(target), settings.folders.scratch)) return target;
+  const temporary = path.join(settings.folders.scratch, "tmp");
+  mkdirSync(path.join(temporary, "openclaw"), { recursive: true });
+  return temporary + rest;
+}
+
 /** @param {string} file */
 function placeOf(file) {
-  const { scratch, state } = settings.folders;
+  const { state } = settings.folders;
   const inState = isWithin(file, state) ? file.slice(state.length + 1) : "";
   if (inState === "openclaw.json") return "host-config";
   if (HOST_STORE.test(inState) || (TRANSCRIPT.test(inState) && existsSync(file)))
     return "transcript";
   if (isWithin(file, "/dev") && !isWithin(file, "/dev/shm")) return undefined;
-  if (HOST_TEMPORARY.test(file)) return undefined;
-  if (task.getStore()?.isDiscovery) return "discovery";
-  return isWithin(file, scratch) || isWithin(file, settings.plugin.root) ? undefined : "outside";
+  if (!settings.writable.some((folder) => isWithin(file, folder))) return "outside";
+  const isLog = isWithin(file, path.join(settings.folders.scratch, "tmp/openclaw"));
+  return task.getStore()?.isDiscovery && !isLog ? "discovery" : undefined;
 }
 
-/** @type {(name: string, target: unknown) => void} */
-function notice(name, target) {
+/**
+ * Reports a write, and gives the error with which it is refused, if it is.
+ * @type {(name: string, target: unknown) => Error | undefined}
+ */
+function check(name, target) {
   const isPath = typeof target === "string" || Buffer.isBuffer(target) || target instanceof URL;
-  if (!isPath) return;
+  if (!isPath) return undefined;
   const file = path.resolve(target instanceof URL ? fileURLToPath(target) : String(target));
   const place = placeOf(file);
-  if (!place) return;
+  if (!place) return undefined;
   const changesNothing =
     name === "mkdir" ? existsSync(file) : REMOVERS.includes(name) && !existsSync(file);
-  if (changesNothing) return;
+  if (changesNothing) return undefined;
   const { home } = settings.folders;
   report({
     kind: "wrote",
     place,
     path: isWithin(file, home) ? `~${file.slice(home.length)}` : file,
   });
+  if (place !== "outside") return undefined;
+  report({ kind: "write-refused", folder: name === "mkdir" ? file : path.dirname(file) });
+  const message = `EACCES: ctxcheck refused to ${name} '${file}', as files.allow-write does not list it`;
+  return Object.assign(new Error(message), { code: "EACCES", syscall: name, path: file });
 }
 
 /** @param {unknown} flags */
@@ -72,22 +96,28 @@ function opensForWriting(flags) {
   return typeof flags === "string" && /[wa+]/.test(flags);
 }
 
-export function watchFiles() {
-  for (const [name, targets] of Object.entries(WRITERS)) {
-    /** @type {[any, string][]} */
-    const forms = [
-      [fs, name],
-      [fs, `${name}Sync`],
-      [fs.promises, name],
-    ];
-    for (const [owner, key] of forms) {
-      const original = owner[key];
-      owner[key] = (/** @type {unknown[]} */ ...args) => {
-        if (name !== "open" || opensForWriting(args[1]))
-          targets.forEach((at) => notice(name, args[at]));
-        return original(...args);
-      };
-    }
+/** @type {(owner: any, key: string, name: string, fail: (error: Error, args: any[]) => unknown) => void} */
+function guard(owner, key, name, fail) {
+  const original = owner[key];
+  if (!original) return;
+  const targets = WRITERS[name] ?? [];
+  const guarded = (/** @type {unknown[]} */ ...args) => {
+    for (const at of new Set([0, ...targets])) args[at] = redirect(args[at]);
+    const writes = name !== "open" || opensForWriting(args[1]);
+    const error = writes && targets.map((at) => check(name, args[at])).find(Boolean);
+    return error ? fail(error, args) : original(...args);
+  };
+  // The original's symbols tell `promisify` the shape of its result.
+  owner[key] = Object.setPrototypeOf(guarded, original);
+}
+
+export function guardFiles() {
+  for (const name of [...Object.keys(WRITERS), ...READERS]) {
+    guard(fs, name, name, (error, args) => process.nextTick(args.at(-1), error));
+    guard(fs.promises, name, name, (error) => Promise.reject(error));
+    guard(fs, `${name}Sync`, name, (error) => {
+      throw error;
+    });
   }
 
   // This one reads the account's home folder, whatever HOME says.

@@ -7,11 +7,13 @@ import net from "node:net";
 import path from "node:path";
 
 import { watchHttp } from "./http.mjs";
+import { findServer, routeTo, watchServers } from "./own-servers.mjs";
 
 /**
  * @typedef {object} Network
  * @property {string[]} allow what the configuration lists
  * @property {string[]} ours where the scripted model and the declared services listen
+ * @property {boolean} limitsPorts whether the kernel refuses connections to other ports
  */
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::"];
@@ -20,8 +22,6 @@ const LOOPBACK = ["localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0"
 let network;
 /** @type {(incident: { kind: string, address: string, status?: number }) => void} */
 let report;
-/** The plugin may talk to itself. @type {Set<net.Server>} */
-const servers = new Set();
 /**
  * Each open socket, and how many bytes it had carried when last asked.
  * @type {Map<net.Socket, number>}
@@ -71,20 +71,20 @@ function destination(args) {
   const isPath = typeof first === "string" && Number.isNaN(Number(first));
   const options =
     typeof first === "object" ? first : isPath ? { path: first } : { port: first, host: second };
-  const own = [...servers].map((server) => server.address());
   if (options?.path) {
     const address = path.resolve(options.path);
     const isListed = (/** @type {unknown} */ entry) =>
       typeof entry === "string" && (entry === "*" || path.resolve(entry) === address);
-    return { address, isAllowed: [...network.allow, ...own].some(isListed) };
+    return { address, isAllowed: network.allow.some(isListed) || Boolean(findServer(isListed)) };
   }
   const host = (typeof options?.host === "string" && options.host) || "localhost";
   const port = Number(options?.port);
-  const isOwn = plain(host) === "127.0.0.1" && own.some((address) => Object(address).port === port);
+  const server = plain(host) === "127.0.0.1" && findServer((address) => address.port === port);
   return {
     address: addressOf(host, port),
     isOurs: isOurs(host, port),
-    isAllowed: isOwn || mayReach(host, port),
+    isAllowed: Boolean(server) || mayReach(host, port),
+    route: server && network.limitsPorts && routeTo(server),
   };
 }
 
@@ -92,7 +92,7 @@ function guardSockets() {
   const { connect } = net.Socket.prototype;
   /** @type {(this: net.Socket, ...args: any[]) => net.Socket} */
   net.Socket.prototype.connect = function (...args) {
-    const { address, isAllowed, isOurs } = destination(args);
+    const { address, isAllowed, isOurs, route } = destination(args);
     if (!isAllowed) {
       // As with a real refusal, writes wait and the error comes in a later turn.
       Object.assign(this, { connecting: true });
@@ -115,14 +115,8 @@ function guardSockets() {
       unreachable.add(address);
       tell("unreachable");
     });
-    return Reflect.apply(connect, this, args);
-  };
-
-  const { listen } = net.Server.prototype;
-  /** @type {(this: net.Server, ...args: any[]) => net.Server} */
-  net.Server.prototype.listen = function (...args) {
-    servers.add(this.once("close", () => servers.delete(this)));
-    return Reflect.apply(listen, this, args);
+    const listener = args.flat().find((argument) => typeof argument === "function");
+    return Reflect.apply(connect, this, route ? [{ path: route }, listener] : args);
   };
 }
 
@@ -180,6 +174,7 @@ export function guardNetwork(settings, tell, call = () => undefined) {
     responded: (host, port, status) =>
       report({ kind: "responded", address: addressOf(host, port), status }),
   });
+  watchServers();
   guardSockets();
   guardDatagrams();
   guardNames();

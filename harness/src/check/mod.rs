@@ -9,6 +9,7 @@ mod interrupt;
 mod investigate;
 mod losses;
 mod plan;
+mod redact;
 mod report;
 mod run;
 mod save;

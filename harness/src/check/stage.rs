@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Outcome, Plan, ScenarioResult, Shortfall};
+use super::{Outcome, Plan, ScenarioResult, Shortfall, redact};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::engine::DriverError;
@@ -54,12 +54,15 @@ impl Stage {
     }
 }
 
-pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
+pub fn judge(plan: &Plan, scenario: &Scenario, mut trace: Trace) -> Played {
+    let secrets = &plan.setup.config.secrets;
+    redact::trace(&mut trace, secrets);
     let mut judgement = match &trace.end {
         End::Complete | End::EngineLost | End::Overran => rules::judge(&trace, &plan.setup.config),
         // What the engine did without something that it needs proves nothing.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
     };
+    redact::judgement(&mut judgement, secrets);
     let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
     judgement.violations.retain(|violation| is_selected(violation.rule));
     judgement.excused.retain(|excused| is_selected(excused.rule));

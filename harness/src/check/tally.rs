@@ -10,6 +10,7 @@ use super::{
     Support,
 };
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
+use crate::engine::Confinement;
 use crate::rules::{self, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
 
@@ -152,6 +153,9 @@ impl Tally {
             scenarios: scenarios.iter().cloned().collect(),
         });
         let mut notes = self.notes.clone();
+        if target.has_process() {
+            notes.extend(Confinement::gaps(config).into_iter().map(String::from));
+        }
         let is_spare_shard = plan.is_spare_shard() && scenarios.is_empty();
         notes.extend(is_spare_shard.then(|| {
             format!(

@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     if report.verdict() != Verdict::Pass {
         print::out(&(report::render(&report, Format::Text) + "\n"))?;
     }
-    let mut lines = changes(&old, &new, &path);
+    let mut lines: Vec<_> = changes(&old, &new, &path).iter().map(|it| report.clean(it)).collect();
     if report.findings.iter().any(|finding| !finding.can_be_baselined()) {
         lines.push("No baseline excuses a fault that leaves other scenarios unplayed.".into());
     }

@@ -93,12 +93,14 @@ fn survey(args: &Played, minimises: bool) -> Result<ExitCode, Failure> {
     bar.finish_and_clear();
     let survey = survey?;
     let obstacle = match () {
-        () if plan.interrupt.is_raised() => Some("interrupted"),
-        () if played == 0 => Some("the corpus has no case to play"),
-        () if survey.reach.branches(&probes).reached == 0 => Some("the engine gave no coverage"),
-        () => None,
+        () if plan.interrupt.is_raised() => Some("interrupted".into()),
+        () if played == 0 => Some("the corpus has no case to play".into()),
+        () if survey.reach.branches(&probes).reached == 0 => {
+            Some("the engine gave no coverage".into())
+        }
+        () => survey.obstacle().filter(|_| minimises),
     };
-    if let Some(obstacle) = obstacle {
+    if let Some(obstacle) = obstacle.as_deref().map(inert_line) {
         print::err(&format!("incomplete: {obstacle}. The corpus is as it was.\n"));
         return Ok(INCOMPLETE.into());
     }

@@ -1,6 +1,7 @@
 //! What an author says about a plugin: `ctxcheck.toml`, and optionally a real `openclaw.json`.
 
 mod openclaw;
+mod secrets;
 mod suggest;
 
 use std::collections::BTreeMap;
@@ -9,9 +10,10 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use self::openclaw::OpenClaw;
+pub use self::secrets::Secrets;
 pub use self::suggest::{did_you_mean, explain, guess_from};
 
 pub const FILE_NAME: &str = "ctxcheck.toml";
@@ -48,6 +50,8 @@ pub struct Config {
     pub folder: PathBuf,
     #[serde(skip)]
     pub openclaw: Option<OpenClaw>,
+    #[serde(skip)]
+    pub secrets: Secrets,
 }
 
 /// What the engine sets out to do. Each declaration turns some checks on and relaxes others.
@@ -184,31 +188,35 @@ impl Limits {
 impl Config {
     /// Reads a `ctxcheck.toml`, an `openclaw.json`, or one of each, told apart by their endings.
     pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
-        let mut config = Self::default();
-        for (index, path) in paths.iter().enumerate() {
-            let at = |problem| ConfigError { path: path.clone(), problem };
-            if let Some(first) = paths[..index].iter().find(|it| is_toml(it) == is_toml(path)) {
-                let kind = if is_toml(path) { FILE_NAME } else { "openclaw.json" };
-                return Err(at(format!(
-                    "a run reads one {kind}, and {} is given already; merge the two files",
-                    first.display()
-                )));
-            }
-            let text = read_text(path).map_err(at)?;
-            if is_toml(path) {
-                let folder = std::path::absolute(path).map_err(|cause| at(cause.to_string()))?;
-                let folder = folder.parent().map(Path::to_owned).unwrap_or_default();
-                config =
-                    Self { folder, openclaw: config.openclaw, ..Self::parse(&text).map_err(at)? };
-            } else {
-                config.openclaw = Some(OpenClaw::parse(&text).map_err(at)?);
-            }
+        let (ours, hosts): (Vec<_>, Vec<_>) = paths.iter().partition(|path| is_toml(path));
+        let mut config = read_one(&ours, FILE_NAME, Self::read_toml)?.unwrap_or_default();
+        let secrets = &mut config.secrets;
+        config.openclaw =
+            read_one(&hosts, "openclaw.json", |path| OpenClaw::parse(&read_text(path)?, secrets))?;
+        if let Some(slot) = config.named_slot().map(String::from) {
+            config.secrets.exempt(&slot);
         }
         Ok(config)
     }
 
+    fn read_toml(path: &Path) -> Result<Self, String> {
+        let file = std::path::absolute(path).map_err(|cause| cause.to_string())?;
+        let folder = file.parent().map(Path::to_owned).unwrap_or_default();
+        let config = Self { folder, ..Self::parse(&read_text(path)?)? };
+        match config.files.allow_write.iter().find(|it| !config.folder.join(it).exists()) {
+            Some(absent) => {
+                Err(format!("`files.allow-write` lists {absent:?}, which does not exist"))
+            }
+            None => Ok(config),
+        }
+    }
+
     pub fn parse(text: &str) -> Result<Self, String> {
-        let config: Self = toml::from_str(text).map_err(explain)?;
+        let mut config: Self = toml::from_str(text).map_err(explain)?;
+        config.secrets.collect(&config.options.clone().into());
+        for env in [&config.env].into_iter().chain(config.services.values().map(|it| &it.env)) {
+            config.secrets.collect(&json!(env));
+        }
         if let Some(version) = config.version.filter(|version| *version != VERSION) {
             return Err(format!(
                 "this is version {version} of the format, and this ctxcheck reads version {VERSION}"
@@ -228,17 +236,35 @@ impl Config {
         self.openclaw.as_ref().map(OpenClaw::slot).or(self.engine.as_deref())
     }
 
-    /// The text without the secrets of `openclaw.json`.
     pub fn redact(&self, text: &str) -> String {
-        self.openclaw.as_ref().map_or_else(|| text.into(), |file| file.redact(text))
+        self.secrets.redact(text)
     }
 
-    /// The plugin's options: those in `openclaw.json`, with those in `ctxcheck.toml` on top.
-    pub fn options_for(&self, plugin_id: &str) -> Map<String, Value> {
-        let mut options =
-            self.openclaw.as_ref().map(|host| host.options(plugin_id)).unwrap_or_default();
-        options.extend(self.options.clone());
-        options
+    /// What `files.allow-write` lists: each path as it is given, and with its links resolved.
+    pub fn writable_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let paths = self.files.allow_write.iter().map(|path| self.folder.join(path));
+        paths.flat_map(|path| [path.canonicalize(), std::path::absolute(path)]).flatten()
+    }
+}
+
+/// Reads the one file of a kind, if there is one.
+fn read_one<T>(
+    paths: &[&PathBuf],
+    kind: &str,
+    read: impl FnOnce(&Path) -> Result<T, String>,
+) -> Result<Option<T>, ConfigError> {
+    match *paths {
+        [] => Ok(None),
+        [path] => {
+            read(path).map(Some).map_err(|problem| ConfigError { path: path.clone(), problem })
+        }
+        [first, second, ..] => {
+            let problem = format!(
+                "a run reads one {kind}, and {} is given already; merge the two files",
+                first.display()
+            );
+            Err(ConfigError { path: second.clone(), problem })
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Everything that one running copy of a plugin needs, and the driver that suits its target.
 
+use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use super::child::{ChildDriver, Program};
 use super::native::NativeDriver;
 use super::target::Kind;
-use super::{Driver, Probes, Scratch, Target};
+use super::{Confinement, Driver, Probes, Scratch, Target, stores};
 use crate::backend::Backend;
 use crate::config::Config;
 use crate::contract::Release;
@@ -41,9 +42,13 @@ impl Launch {
         if self.inspect { Duration::MAX } else { self.config.limits.deadline() }
     }
 
-    /// The options that the user set, with their placeholders filled in.
-    pub(super) fn options(&self) -> Value {
-        self.backend.expand(&self.config.options_for(self.target.name()).into())
+    /// The options that the user set, with stores redirected and placeholders filled in.
+    pub(super) fn options(&self) -> io::Result<Value> {
+        Ok(self.backend.expand(&stores::options(&self.config, self.target.name(), &self.scratch)?))
+    }
+
+    pub(super) fn confinement(&self) -> Confinement {
+        Confinement::new(&self.config, &self.scratch, &self.backend)
     }
 
     /// Every hook is permitted, unless the user's own `openclaw.json` is there to decide.
@@ -56,7 +61,7 @@ impl Launch {
     }
 
     /// The `openclaw.json` of the gateway that we stand in for.
-    pub(super) fn host_config(&self) -> Value {
+    pub(super) fn host_config(&self, options: &Value) -> Value {
         let id = self.target.name();
         let slot = self.config.named_slot().unwrap_or(id);
         let model = json!({
@@ -77,7 +82,7 @@ impl Launch {
             "plugins": {
                 "allow": [id],
                 "slots": {"contextEngine": slot},
-                "entries": {id: {"enabled": true, "hooks": self.hook_policy(), "config": self.options()}},
+                "entries": {id: {"enabled": true, "hooks": self.hook_policy(), "config": options}},
             },
         })
     }

@@ -1,14 +1,18 @@
 //! Finding a plugin, running it, and carrying calls to it. Nothing here judges.
 
 pub mod child;
+mod confinement;
 mod driver;
 mod launch;
+mod mirror;
 mod native;
 pub mod plugin;
 pub mod probes;
 mod scratch;
+pub mod stores;
 mod target;
 
+pub use self::confinement::Confinement;
 pub use self::driver::{
     Callbacks, Coverage, Driver, DriverError, Invocation, Operands, Reply, Stop,
 };

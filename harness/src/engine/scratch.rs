@@ -6,6 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use nix::sys::statvfs::{Statvfs, statvfs};
+
+use super::mirror::Mirror;
+
 /// Removes the folder if its input closes unanswered, which the system sees to even if we are
 /// killed. The pause lets the plugin's processes end first.
 const JANITOR: &str = r#"trap '' HUP INT TERM; read _ && exit
@@ -13,6 +17,9 @@ sleep 0.2; chmod -R u+rwx "$0"; rm -rf "$0""#;
 
 /// Where scratch folders go if there is room, and the user has chosen no temporary folder.
 pub const IN_MEMORY: &str = "/dev/shm";
+
+/// With less than this left, writes have probably failed already.
+const MIN_FREE_BYTES: u128 = 1 << 20;
 
 pub(super) struct TempFolder {
     path: PathBuf,
@@ -52,18 +59,20 @@ impl TempFolder {
 /// An engine that keeps a database spends most of its time waiting for a disk.
 #[cfg(target_os = "linux")]
 fn has_room_in_memory() -> bool {
-    use nix::sys::statvfs::{FsFlags, statvfs};
+    use nix::sys::statvfs::FsFlags;
 
     std::env::var_os("TMPDIR").is_none()
-        && statvfs(IN_MEMORY).is_ok_and(|it| {
-            let free = u128::from(it.blocks_available()) * u128::from(it.fragment_size());
-            free >= 2 << 30 && !it.flags().contains(FsFlags::ST_NOEXEC)
-        })
+        && statvfs(IN_MEMORY)
+            .is_ok_and(|it| free_bytes(&it) >= 2 << 30 && !it.flags().contains(FsFlags::ST_NOEXEC))
 }
 
 #[cfg(not(target_os = "linux"))]
 fn has_room_in_memory() -> bool {
     false
+}
+
+fn free_bytes(disk: &Statvfs) -> u128 {
+    u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())
 }
 
 impl Drop for TempFolder {
@@ -106,5 +115,23 @@ impl Scratch {
 
     pub fn temporary(&self) -> PathBuf {
         self.path().join("tmp")
+    }
+
+    /// Holds the copy of the plugin that is running.
+    pub(super) fn plugin_mirror(&self) -> Mirror {
+        Mirror(self.path().join("plugin"))
+    }
+
+    /// Holds what stands in for the paths in the user's `openclaw.json`.
+    pub(super) fn store_mirror(&self) -> Mirror {
+        Mirror(self.path().join("stores"))
+    }
+
+    /// Why nothing that the engine did here can be held against it, if its disk is full.
+    pub fn lack_of_space(&self) -> Option<String> {
+        let disk = statvfs(self.path()).ok()?;
+        let lacks_inodes = disk.files() > 0 && disk.files_available() == 0;
+        (free_bytes(&disk) < MIN_FREE_BYTES || lacks_inodes)
+            .then(|| "the disk of the scratch folder is full; TMPDIR chooses another".into())
     }
 }

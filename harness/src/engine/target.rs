@@ -1,14 +1,15 @@
 //! What the user asked us to check.
 
 use std::fmt;
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::native::{self, Factory};
 use super::plugin::Plugin;
-use super::{DriverError, Engine};
+use super::{DriverError, Engine, Scratch};
 use crate::contract::HostId;
 
 const BUILTIN: &str = "builtin:";
@@ -75,6 +76,20 @@ impl Target {
     /// The file that the newest host loads, relative to the root.
     pub fn entry(&self) -> Option<&Path> {
         self.plugin().map(Plugin::entry)
+    }
+
+    /// Makes a fresh copy of the plugin's folder to run from, and gives its root.
+    pub fn copy_into(&self, scratch: &Scratch) -> Option<io::Result<PathBuf>> {
+        self.plugin().map(|plugin| plugin.copy_into(scratch))
+    }
+
+    pub fn manifest(&self) -> Option<&Value> {
+        self.plugin()?.manifest_fields()
+    }
+
+    /// Whether the engine runs in a process of its own.
+    pub fn has_process(&self) -> bool {
+        matches!(self.0, Kind::Plugin(_) | Kind::Exec(_))
     }
 
     pub fn is_legacy(&self) -> bool {

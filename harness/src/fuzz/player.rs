@@ -64,11 +64,12 @@ impl Player {
         let played = process.stage.play(&self.plan, &scenario).await?;
         let mut coverage = process.stage.host.coverage().await;
         // What the engine looks for goes into cases, and those are saved.
-        if let Some((coverage, file)) =
-            coverage.as_mut().zip(self.plan.setup.config.openclaw.as_ref())
-        {
-            let is_secret =
-                |pair: &Operands| pair.wanted.as_str().is_some_and(|it| file.is_revealed_by(it));
+        let secrets = &self.plan.setup.config.secrets;
+        if let Some(coverage) = coverage.as_mut().filter(|_| !secrets.is_empty()) {
+            let is_secret = |pair: &Operands| {
+                let wanted = pair.wanted.to_string();
+                secrets.redact(&wanted) != wanted
+            };
             coverage.operands.retain(|pair| !is_secret(pair));
         }
         process.note(scenario, &played.trace, start.elapsed());

@@ -1,20 +1,26 @@
 //! Playing a whole corpus once: what it covers, and which of its cases add nothing.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use super::corpus::Entry;
 use super::features::{self, Feature, Seen};
 use super::legal::Bulk;
 use super::{Player, Reach};
-use crate::check::{self, Plan};
-use crate::engine::DriverError;
-use crate::trace::End;
+use crate::check::{self, Outcome, Plan, Played};
+use crate::contract::Method;
+use crate::engine::{Coverage, DriverError};
+use crate::rules::Health;
 
 #[derive(Default)]
 pub struct Survey {
     pub reach: Reach,
     shown: Vec<Shown>,
+    health: Health,
+    /// For each method, whether any valid call of it returned.
+    answers: BTreeMap<Method, bool>,
+    /// Why a case was not played to its end, if one was not.
+    unfinished: Option<String>,
 }
 
 /// What one case showed.
@@ -23,6 +29,7 @@ struct Shown {
     features: Vec<Feature>,
     /// Rules' ids and causes.
     breaches: Vec<(&'static str, String)>,
+    /// Whether the engine served the whole case. If not, the case may cover more than it showed.
     is_complete: bool,
 }
 
@@ -40,19 +47,8 @@ impl Survey {
             while let Some(entry) = next() {
                 let play = player.play(&entry.case).await?;
                 let (played, coverage) = (play.played, play.coverage.unwrap_or_default());
-                let breaches = played
-                    .sightings
-                    .into_iter()
-                    .map(|it| (it.violation.rule.id, it.violation.cause));
                 let mut survey = survey.lock().unwrap_or_else(PoisonError::into_inner);
-                survey.reach.add(&coverage);
-                survey.shown.push(Shown {
-                    entry,
-                    features: features::of(&coverage),
-                    breaches: breaches.collect(),
-                    is_complete: played.trace.end == End::Complete
-                        && played.trace.loaded.refusal.is_none(),
-                });
+                survey.add(entry, &played, &coverage);
                 on_played();
             }
             player.close().await;
@@ -63,6 +59,40 @@ impl Survey {
         };
         check::in_parallel(&vec![(); plan.jobs], plan.jobs, job)?;
         Ok(survey.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn add(&mut self, entry: Entry, played: &Played, coverage: &Coverage) {
+        self.reach.add(coverage);
+        self.health.add(&played.contacts);
+        let mut is_complete = played.result.has_run() && played.trace.used_engine();
+        for (_, call) in played.trace.calls().filter(|(_, call)| !call.raw) {
+            let has_returned = call.returned().is_some();
+            *self.answers.entry(call.method).or_default() |= has_returned;
+            is_complete &= has_returned;
+        }
+        let violations = || played.sightings.iter().map(|sighting| &sighting.violation);
+        // The host gives up on an engine whose context it cannot read.
+        is_complete &= violations().all(|it| it.rule.id != "messages/bad-result");
+        if let Some(fatal) = violations().find(|it| it.rule.is_fatal()) {
+            self.unfinished = Some(fatal.message.clone());
+        } else if let Outcome::Incomplete(shortfall) = &played.result.outcome {
+            self.unfinished = Some(shortfall.reason.clone());
+        }
+        let breaches = violations().map(|it| (it.rule.id, it.cause.clone())).collect();
+        self.shown.push(Shown { entry, features: features::of(coverage), breaches, is_complete });
+    }
+
+    /// Why the survey does not show what the cases cover in a working engine, if it does not.
+    pub fn obstacle(&self) -> Option<String> {
+        let broken = self.answers.iter().find(|(_, has_returned)| !**has_returned);
+        let served = self.shown.iter().filter(|shown| shown.is_complete).count();
+        self.unfinished
+            .clone()
+            .or_else(|| Some(self.health.failed().next()?.to_string()))
+            .or_else(|| Some(format!("every call of {} failed", broken?.0)))
+            .or_else(|| {
+                (served * 2 < self.shown.len()).then(|| "the engine failed in most cases".into())
+            })
     }
 
     /// The cases that cover nothing and break no rule that cheaper ones do not.

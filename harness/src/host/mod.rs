@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::config::Config;
-use crate::contract::HostId;
+use crate::contract::{HostId, js};
 use crate::engine::{Coverage, DriverError, Probes, Target};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
@@ -33,9 +33,14 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(target: Target, config: impl Into<Arc<Config>>) -> Self {
+        let mut config: Arc<Config> = config.into();
+        if let Some(manifest) = target.manifest().filter(|_| !config.secrets.is_empty()) {
+            let secrets = &mut Arc::make_mut(&mut config).secrets;
+            js::each_text(manifest, &mut |public| secrets.exempt(public));
+        }
         Self {
             target,
-            config: config.into(),
+            config,
             real_host: None,
             probes: None,
             inspect: false,

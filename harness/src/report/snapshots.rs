@@ -16,7 +16,13 @@ const CONTEXT_LINES: usize = 2;
 /// One run's contexts, to be held against a folder.
 pub struct Snapshots {
     folder: PathBuf,
-    taken: BTreeMap<PathBuf, String>,
+    taken: BTreeMap<PathBuf, Taken>,
+}
+
+struct Taken {
+    context: String,
+    /// Where ctxcheck 0.1.0 kept it. That name could be another scenario's too.
+    former_path: PathBuf,
 }
 
 /// A snapshot that is not as the folder has it.
@@ -32,7 +38,11 @@ impl Snapshots {
     }
 
     pub fn add(&mut self, host: HostId, scenario: &str, context: String) {
-        self.taken.insert(self.path(host, scenario), context.trim_end().into());
+        let percent =
+            |it: char| it.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let former_path = self.path(host, scenario, |_| "_".into());
+        let taken = Taken { context: context.trim_end().into(), former_path };
+        self.taken.insert(self.path(host, scenario, percent), taken);
     }
 
     pub fn count(&self) -> usize {
@@ -42,8 +52,10 @@ impl Snapshots {
     /// What is new or different.
     pub fn changes(&self) -> io::Result<Vec<Change>> {
         let mut changes = Vec::new();
-        for (path, new) in &self.taken {
-            let old = path.exists().then(|| read(path)).transpose()?;
+        for (path, Taken { context: new, former_path }) in &self.taken {
+            let former = Some(former_path).filter(|it| !self.taken.contains_key(*it));
+            let stored = [path].into_iter().chain(former).find(|it| it.exists());
+            let old = stored.map(|it| read(it)).transpose()?;
             if old.as_ref() != Some(new) {
                 changes.push(Change { path: path.clone(), old, new: new.clone() });
             }
@@ -58,9 +70,12 @@ impl Snapshots {
     }
 
     /// A scenario's name is its author's text, and must not lead out of the folder.
-    fn path(&self, host: HostId, scenario: &str) -> PathBuf {
-        let safe = |part: &str| part.replace(|it: char| !it.is_alphanumeric() && it != '-', "_");
-        let parts: Vec<_> = scenario.split('/').map(safe).collect();
+    fn path(&self, host: HostId, scenario: &str, escape: fn(char) -> String) -> PathBuf {
+        let safe = |it: char| {
+            if it.is_alphanumeric() || "-_".contains(it) { it.into() } else { escape(it) }
+        };
+        let parts: Vec<String> =
+            scenario.split('/').map(|part| part.chars().map(safe).collect()).collect();
         self.folder.join(format!("{host}/{}.snap", parts.join("/")))
     }
 }

@@ -94,6 +94,109 @@ fn a_baseline_that_cannot_be_read_stops_the_run_and_is_not_replaced() {
         .says("did you mean `commit/retry-not-duplicate`?");
 }
 
+fn throwing(marker: &str, code: &str) -> Folder {
+    let folder = Folder::with_engine(&[(marker, code)]);
+    folder.write("both.yaml", "steps: [turn: { times: 3 }, compact: {}, turn: {}]");
+    folder.ctxcheck("baseline . --host 2026.9 --suite both.yaml").exits(0);
+    folder
+}
+
+#[test]
+fn an_error_in_another_method_at_another_place_or_in_other_words_is_a_new_finding() {
+    let fail = "const fail = (why) => { throw new Error(why); };";
+    for (known, marker, new) in [
+        ("params.absent.length;", "assemble", "params.absent.length;"),
+        ("params.absent.length;", "compact", "params.other.length;"),
+        (
+            &*format!("{fail}\nglobalThis.why ??= '数据库已关闭'; fail(why);"),
+            "top",
+            "globalThis.why = '会话不存在';",
+        ),
+    ] {
+        let folder = Folder::with_engine(&[("compact", &format!("/*before*/\n{known}"))]);
+        folder.write("both.yaml", "steps: [turn: { times: 3 }, compact: {}, turn: {}]");
+        folder.ctxcheck("baseline . --host 2026.9 --suite both.yaml").exits(0);
+        folder.run("--suite both.yaml").exits(0);
+        let saved = || folder.files().into_iter().filter(|it| it.contains("findings/")).count();
+        assert_eq!(saved(), 1);
+
+        folder.insert(if marker == "compact" { "before" } else { marker }, new);
+        folder.run("--suite both.yaml").exits(1);
+        assert!(saved() > 1, "{new}");
+    }
+}
+
+#[test]
+fn moving_code_or_the_plugin_makes_no_finding_new() {
+    let folder = throwing("compact", "fs.readFileSync(new URL('absent.txt', import.meta.url));");
+    let moved = Folder::empty();
+    for file in [FILE, "both.yaml", "package.json", "openclaw.plugin.json"] {
+        moved.write(file, folder.read(file));
+    }
+    moved.write("index.js", "export { default } from './src/engine.js';");
+    moved
+        .write("src/engine.js", format!("\n\n{}", folder.read("index.js").replace('\n', "\r\n  ")));
+    moved.run("--suite both.yaml").exits(0);
+}
+
+#[test]
+fn a_finding_that_spreads_to_a_clean_scenario_fails_and_one_in_a_new_scenario_does_not() {
+    let folder = Folder::with_engine(&[(
+        "assemble",
+        "if (params.messages.length > 6)\nthrow new Error('long');",
+    )]);
+    for (name, turns) in [("short", 3), ("long", 6), ("new", 7)] {
+        folder.write(&format!("{name}.yaml"), format!("steps: [turn: {{ times: {turns} }}]"));
+    }
+    let known = "--suite short.yaml --suite long.yaml";
+    folder.ctxcheck(&format!("baseline . --host 2026.9 {known}")).exits(0);
+    folder.run(&format!("{known} --suite new.yaml")).exits(0);
+
+    folder.edit("index.js", "> 6", "> 2");
+    assert_eq!(folder.run(known).exits(1).json()["findings"][0]["spread_to"][0], "short");
+    folder.ctxcheck(&format!("baseline . --host 2026.9 {known}")).exits(0);
+    folder.run(known).exits(0);
+}
+
+#[test]
+fn an_exit_that_makes_scenarios_be_skipped_is_never_excused() {
+    let folder = Folder::with_engine(&[("assemble", "process.exit(1);")]);
+    folder.ctxcheck("baseline . --host 2026.9 --suite retry.yaml").exits(3);
+    folder.run("--suite retry.yaml").exits(3);
+    folder
+        .ctxcheck("baseline . --host 2026.9 --suite history")
+        .exits(1)
+        .says("No baseline excuses");
+    folder.run("--suite history").exits(1);
+}
+
+#[test]
+fn rewriting_keeps_every_comment() {
+    let folder = baselined();
+    folder.edit(FILE, "[[finding]]", "# above\n[[finding]]");
+    folder.edit(FILE, "\nrule =", "\n# inside\nrule =");
+    folder.edit(FILE, "host = \"2026.9\"", "host = \"2026.9\" # beside");
+    folder.write(FILE, folder.read(FILE) + "# last\n");
+    folder.edit("index.js", NO_ESTIMATE, "return { messages, estimatedTokens: 9999 };");
+    folder.edit("index.js", "logger.info(", "messages[0].seen = true; logger.info(");
+    folder.ctxcheck(&format!("baseline {GIVEN}")).exits(0).says("- budget/").says("+ isolation/");
+    let text = folder.read(FILE);
+    let counts = ["# above", "# inside", "# beside", "# last"].map(|it| text.matches(it).count());
+    assert_eq!(counts, [2, 2, 2, 1], "{text}");
+    assert!(text.contains("# above\n[[finding]]\n# inside\nrule = \"commit/"), "{text}");
+}
+
+#[test]
+fn two_writers_lose_no_entry() {
+    let folder = Folder::with_plugin("forgetful");
+    let writers = ["budget", "commit"].map(|family| {
+        let mut command = folder.command(&format!("baseline {GIVEN} --rule {family}"));
+        command.stdout(std::process::Stdio::null()).spawn().unwrap()
+    });
+    assert!(writers.into_iter().all(|mut writer| writer.wait().unwrap().success()));
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("2 baselined");
+}
+
 #[test]
 fn the_configuration_changes_a_rules_level() {
     let folder = Folder::with_plugin("forgetful");

@@ -56,6 +56,7 @@ fn a_report_path_that_goes_bad_during_the_run_keeps_the_findings() {
     let folder = Folder::with_plugin("forgetful");
     folder.edit("index.js", "const engine", "import { mkdirSync } from 'node:fs';\nconst engine");
     let blocked = folder.path("report.json").display().to_string();
+    folder.write("ctxcheck.toml", "files.allow-write = ['.']");
     let block = format!("mkdirSync({blocked:?}, {{ recursive: true }}); logger.info");
     folder.edit("index.js", "logger.info", &block);
     let ran = folder.ctxcheck(&format!("{FAILING} --report json={blocked}")).exits(1);

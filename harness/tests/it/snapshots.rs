@@ -39,6 +39,15 @@ fn a_snapshot_of_a_newer_format_is_refused_and_kept() {
 }
 
 #[test]
+fn scenarios_with_like_names_have_a_file_each() {
+    let folder = Folder::with_plugin("forgetful");
+    folder.write("mine/v1.2.yaml", "steps: [turn: {}]");
+    folder.write("mine/v1_2.yaml", "steps: [turn: { times: 2 }]");
+    folder.ctxcheck("snapshots . --host 2026.9 --suite mine --accept").exits(0).says("2 accepted");
+    folder.ctxcheck("snapshots . --host 2026.9 --suite mine").exits(0).says("2 the same");
+}
+
+#[test]
 fn ci_writes_nothing() {
     let folder = Folder::with_plugin("forgetful");
     let files = folder.files();
@@ -67,7 +76,7 @@ fn a_scenarios_name_stays_inside_the_folder() {
     let folder = Folder::with_plugin("forgetful");
     folder.write("retry.yaml", "name: ../../out\nsteps: [turn: {}]");
     folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(0);
-    assert!(folder.path("ctxcheck-snapshots/2026.9/__/__/out.snap").exists());
+    assert!(folder.path("ctxcheck-snapshots/2026.9/%2E%2E/%2E%2E/out.snap").exists());
 }
 
 #[test]

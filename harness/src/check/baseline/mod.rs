@@ -76,6 +76,8 @@ impl Baseline {
                 && !report.findings.iter().any(|finding| entry.names(finding))
         };
         report.stale = self.entries.iter().filter(is_stale).cloned().collect();
+        // An entry of version 1 may hold a secret.
+        report.stale.iter_mut().for_each(|entry| entry.cause = report.config.redact(&entry.cause));
         report.note_blocked_rules();
 
         for entry in self.entries.iter().filter(|entry| rules::find(&entry.rule).is_none()) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::contract::{HostId, Release};
+use crate::engine::mirror::Mirror;
 use crate::engine::plugin::Plugin;
 use crate::engine::plugin::release::Surface;
 use crate::engine::{Launch, Probes};
@@ -14,6 +15,7 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 pub struct Modules {
     plugin: Arc<Plugin>,
+    mirror: Mirror,
     release: Release,
     probes: Option<Arc<Probes>>,
     inspect: bool,
@@ -23,6 +25,7 @@ impl Modules {
     pub(in crate::engine) fn new(plugin: Arc<Plugin>, launch: &Launch) -> Self {
         Self {
             plugin,
+            mirror: launch.scratch.plugin_mirror(),
             release: launch.release,
             probes: launch.probes.clone(),
             inspect: launch.inspect,
@@ -30,9 +33,11 @@ impl Modules {
     }
 
     pub fn answer(&self, method: &str, params: &Value) -> Value {
-        let file = Path::new(params["file"].as_str().unwrap_or_default());
+        let copy = Path::new(params["file"].as_str().unwrap_or_default());
+        // Every copy of a file shares its transform and its probes.
+        let file = &self.mirror.original_of(copy);
         match method {
-            "load" => self.load(file).unwrap_or_else(|problem| {
+            "load" => self.load(copy, file).unwrap_or_else(|problem| {
                 let file = file.strip_prefix(self.plugin.root()).unwrap_or(file);
                 json!({"error": format!("{}:{problem}", file.display())})
             }),
@@ -54,11 +59,11 @@ impl Modules {
         }
     }
 
-    fn load(&self, file: &Path) -> Result<Value, String> {
-        if file.metadata().is_ok_and(|file| file.len() > MAX_SOURCE_BYTES) {
+    fn load(&self, copy: &Path, file: &Path) -> Result<Value, String> {
+        if copy.metadata().is_ok_and(|file| file.len() > MAX_SOURCE_BYTES) {
             return Err(format!(" it is over the limit of {} MiB", MAX_SOURCE_BYTES >> 20));
         }
-        let bytes = std::fs::read(file).map_err(|cause| format!(" {cause}"))?;
+        let bytes = std::fs::read(copy).map_err(|cause| format!(" {cause}"))?;
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{feff}');
         let within = file.strip_prefix(self.plugin.root());

@@ -76,7 +76,8 @@ impl Process {
             drop(printing);
             None
         };
-        let child = command.process_group(group.id()).kill_on_drop(true).spawn()?;
+        let child =
+            launch.confinement().spawn(command.process_group(group.id()).kill_on_drop(true))?;
         drop(command);
 
         let output = Output::new(launch.show_output || launch.inspect, launch.config.clone());

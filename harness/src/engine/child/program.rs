@@ -47,7 +47,8 @@ pub struct Prepared {
 impl Program {
     /// The inner `Err` is the host's refusal, made before any of the plugin's code runs.
     pub fn prepare(&self, launch: &Launch) -> Result<Result<Prepared, Refusal>, DriverError> {
-        let mut greeting = greeting(launch).map_err(unwritable)?;
+        let options = launch.options().map_err(unwritable)?;
+        let mut greeting = greeting(launch, &options).map_err(unwritable)?;
         let (mut command, modules, dropped) = match self {
             Self::Exec(line) => {
                 let mut command = Command::new("/bin/sh");
@@ -56,11 +57,12 @@ impl Program {
             }
             Self::Bridge(plugin) => {
                 let command = bridge(launch)?;
-                let admitted = match plugin.admit(launch.release, &launch.options()) {
+                let admitted = match plugin.admit(launch.release, &options) {
                     Ok(admitted) => admitted,
                     Err(Rejection::Refused(refusal)) => return Ok(Err(refusal)),
                     Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),
                 };
+                plugin.copy_into(&launch.scratch).map_err(unwritable)?;
                 introduce(&mut greeting, plugin, &admitted, launch);
                 (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)
             }
@@ -105,14 +107,14 @@ fn scrub_environment(command: &mut Command, launch: &Launch) {
 }
 
 /// Also writes the host's configuration to its file, which engines read.
-fn greeting(launch: &Launch) -> io::Result<Value> {
-    let (scratch, config) = (&launch.scratch, launch.host_config());
+fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
+    let (scratch, config) = (&launch.scratch, launch.host_config(options));
     std::fs::create_dir_all(scratch.state())?;
     std::fs::write(scratch.state().join("openclaw.json"), format!("{config:#}\n"))?;
     Ok(json!({
         "protocol": frame::PROTOCOL,
         "hostVersion": launch.release.version(),
-        "options": launch.options(),
+        "options": options,
         "config": config,
         "folders": {
             "scratch": scratch.path().to_string_lossy(),
@@ -127,13 +129,14 @@ fn greeting(launch: &Launch) -> io::Result<Value> {
 /// Adds what only the bridge needs.
 fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch: &Launch) {
     let (surface, fields) = (Surface::of(launch.release), &admitted.manifest.fields);
+    let (mirror, confinement) = (launch.scratch.plugin_mirror(), launch.confinement());
     greeting["plugin"] = json!({
         "id": plugin.id(),
         "name": fields["name"].as_str().unwrap_or(plugin.id()),
         "version": fields["version"],
         "description": fields["description"],
-        "root": plugin.root().to_string_lossy(),
-        "entry": admitted.entry.to_string_lossy(),
+        "root": mirror.path_of(plugin.root()).to_string_lossy(),
+        "entry": mirror.path_of(&admitted.entry).to_string_lossy(),
         "tools": admitted.manifest.tools,
         "kinds": admitted.manifest.kinds,
     });
@@ -144,8 +147,8 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["loader"]["blockedHooks"] = blocked_hooks(surface, launch).into();
     let allowed =
         launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
-    greeting["network"] =
-        json!({"allow": allowed.collect::<Value>(), "ours": launch.backend.addresses()});
+    greeting["network"] = json!({"allow": allowed.collect::<Value>(), "ours": launch.backend.addresses(), "limitsPorts": confinement.limits_ports()});
+    greeting["writable"] = confinement.writable.iter().map(|it| it.to_string_lossy()).collect();
     greeting["probes"] = launch.probes.is_some().into();
     greeting["inspect"] = launch.inspect.into();
 }

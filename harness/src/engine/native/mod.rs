@@ -129,7 +129,8 @@ impl NativeDriver {
         if method == Method::Factory {
             let mut params = invocation.params.to_value();
             if let Some(config) = params.get_mut("config") {
-                *config = self.launch.host_config();
+                let options = self.launch.options().map_err(|cause| cause.to_string())?;
+                *config = self.launch.host_config(&options);
             }
             let instance = (self.factory)(&params);
             self.instances.borrow_mut().insert(invocation.instance, instance.clone());

@@ -3,6 +3,7 @@
 mod admission;
 mod archive;
 pub(super) mod builtin;
+mod copy;
 mod entry;
 pub mod manifest;
 mod options;
@@ -129,6 +130,11 @@ impl Plugin {
 
     pub fn kinds(&self) -> Option<Vec<String>> {
         self.manifest.as_ref().ok().map(|manifest| manifest.kinds.clone())
+    }
+
+    /// The manifest as JSON, if it can be read.
+    pub fn manifest_fields(&self) -> Option<&Value> {
+        self.manifest.as_ref().ok().map(|manifest| &manifest.fields)
     }
 
     pub fn is_in_place(&self) -> bool {

@@ -65,6 +65,9 @@ impl Gateway {
             Kind::Incident(Incident::Unsupplied { name }) => Some(name),
             _ => None,
         });
+        let obstacle = unsupplied
+            .map(|name| format!("the plugin uses {name}, which ctxcheck does not supply"))
+            .or_else(|| process.scratch.lack_of_space());
         Ok(Trace {
             host: process.id,
             runtime: gateway.runtime(),
@@ -72,9 +75,7 @@ impl Gateway {
             slot,
             behind_bypass: gateway.is_behind_bypass.get(),
             memory,
-            end: unsupplied.map_or(end, |name| {
-                End::Incomplete(format!("the plugin uses {name}, which ctxcheck does not supply"))
-            }),
+            end: obstacle.map_or(end, End::Incomplete),
             events,
             // A callback that is still unanswered shares the gateway.
             script: Rc::try_unwrap(gateway)

@@ -40,6 +40,7 @@ struct RealHost {
     setup: Setup,
     install: Install,
     node: PathBuf,
+    /// The copy of the plugin that the gateway loads.
     plugin_root: PathBuf,
     cast: Cast,
     /// The engine id in the slot.
@@ -123,6 +124,7 @@ impl Host for RealHost {
                 true => (Vec::new(), End::Unsupported(support::OTHER_RUNTIME.into())),
                 false => (events, end),
             };
+        let end = self.scratch.lack_of_space().map_or(end, End::Incomplete);
         Ok(Trace {
             host: self.install.id,
             runtime: Runtime::Embedded,

@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::engine::Confinement;
 use crate::group::Group;
 
 /// How long a process that has closed its line may take to end.
@@ -28,6 +29,7 @@ pub struct Launch<'a> {
     pub arguments: Vec<OsString>,
     pub environment: Vec<(OsString, OsString)>,
     pub folder: &'a Path,
+    pub confinement: Confinement,
     /// Takes what is written past the recorder, such as the last words of a crash.
     pub spill: Option<&'a Path>,
 }
@@ -59,7 +61,8 @@ impl Process {
             None => command.stdout(Stdio::null()),
         };
         let mappings = vec![mapping(their_output.into(), 3), mapping(their_input.into(), 4)];
-        let child = command.fd_mappings(mappings).map_err(io::Error::other)?.spawn()?;
+        let child =
+            launch.confinement.spawn(command.fd_mappings(mappings).map_err(io::Error::other)?)?;
 
         let mut input = pipe::Sender::from_owned_fd(input.into())?;
         let (commands, mut lines) = mpsc::unbounded_channel::<String>();

@@ -15,9 +15,9 @@ use super::gateway::Gateway;
 use super::link::Report;
 use super::process::{Launch, Process};
 use super::settings::Settings;
-use crate::engine::DriverError;
 use crate::engine::child::node::unpack_bridge;
 use crate::engine::plugin::manifest::{MANIFEST, Manifest};
+use crate::engine::{Confinement, DriverError, stores};
 use crate::trace::Refusal;
 
 const START_PATIENCE: Duration = Duration::from_secs(300);
@@ -60,6 +60,9 @@ impl RealHost {
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
         let port = free.map_err(cannot("listen on loopback"))?.port();
         let token = uuid::Uuid::new_v4().simple().to_string();
+        if let Some(copied) = self.setup.target.copy_into(&self.scratch) {
+            self.plugin_root = copied.map_err(cannot("copy the plugin"))?;
+        }
         let process = self.spawn(port, &token).map_err(cannot("start the gateway"))?;
         let mut gateway =
             Gateway::new(process, self.setup.show_output.then(|| self.setup.config.clone()));
@@ -96,19 +99,25 @@ impl RealHost {
             provider: self.provider.address,
             port,
             token,
-            plugins: self.plugins(),
+            plugins: self.plugins()?,
             plugin_id,
         };
         fs::write(settings.config_path(), format!("{:#}\n", settings.config()))?;
 
         let allowed = config.network.allow.iter().map(|address| self.backend.expand_text(address));
         let ours = self.backend.addresses().into_iter().chain([self.provider.address.to_string()]);
+        let mut confinement = Confinement::new(config, &self.scratch, &self.backend);
+        confinement.ports.iter_mut().for_each(|it| it.extend([port, self.provider.address.port()]));
+        if let Some(cache) = std::env::var_os("NODE_COMPILE_CACHE") {
+            fs::create_dir_all(&cache)?;
+            confinement.writable.push(cache.into());
+        }
         let recorder = json!({
             "host": self.install.root.to_string_lossy(),
             "plugin": { "id": plugin_id, "root": self.plugin_root.to_string_lossy() },
             "url": format!("http://127.0.0.1:{port}"),
             "token": token,
-            "network": { "allow": allowed.collect::<Value>(), "ours": ours.collect::<Value>() },
+            "network": { "allow": allowed.collect::<Value>(), "ours": ours.collect::<Value>(), "limitsPorts": confinement.limits_ports() },
         });
         // Ours come last, so that no setting can point the gateway at a real home.
         let mut environment: Vec<(OsString, OsString)> = config
@@ -130,17 +139,18 @@ impl RealHost {
             arguments,
             environment,
             folder: self.scratch.home(),
+            confinement,
             spill: (!self.setup.inspect).then_some(&spill),
         })
     }
 
     /// The `plugins` section of the gateway's configuration.
-    fn plugins(&self) -> Value {
+    fn plugins(&self) -> io::Result<Value> {
         let (config, id) = (&self.setup.config, self.setup.target.name());
         if !self.is_installed {
-            return json!({ "enabled": false });
+            return Ok(json!({ "enabled": false }));
         }
-        let options = self.backend.expand(&config.options_for(id).into());
+        let options = self.backend.expand(&stores::options(config, id, &self.scratch)?);
         let mut entry = json!({ "enabled": self.is_enabled(), "config": options });
         match &config.openclaw {
             Some(host) => entry.as_object_mut().into_iter().for_each(|entry| {
@@ -155,12 +165,12 @@ impl RealHost {
             }
             None => {}
         }
-        json!({
+        Ok(json!({
             "allow": [id],
             "load": { "paths": [self.plugin_root.to_string_lossy()] },
             "slots": { "contextEngine": self.slot, "memory": "none" },
             "entries": { id: entry },
-        })
+        }))
     }
 
     fn is_enabled(&self) -> bool {

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     right: "await params.runtimeContext.rewriteTranscriptEntries({ replacements });",
     not_flagged: &[
         "The engine's own files, in the state folder, the home, the workspace or its own folder.",
+        "A path that `files.allow-write` lists.",
         "Files under `/tmp/openclaw`, where the host keeps its logs.",
         "Anything but a transcript is a warning.",
     ],
@@ -35,6 +36,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 ("discovery", Level::Warning, "a file while it was loaded only for discovery")
             }
         };
-        ruling.flag(index, cause, format!("the plugin wrote to {what}: {path}")).at_level(level);
+        let verb = if *place == Place::Outside { "tried to write" } else { "wrote" };
+        ruling.flag(index, cause, format!("the plugin {verb} to {what}: {path}")).at_level(level);
     }
 }

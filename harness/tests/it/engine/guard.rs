@@ -167,12 +167,18 @@ fn writes_to_what_is_not_the_plugins_own_are_noticed() {
             ),
             ("fs.promises.truncate('/tmp/openclaw/absent/log').catch(() => {})".into(), vec![]),
             (format!("fs.mkdirSync({}, {{ recursive: true }})", json!(elsewhere.path())), vec![]),
-            (
-                format!("once(fs.createWriteStream({outside:?}).end('x'), 'close')"),
-                wrote(&outside, Place::Outside),
-            ),
         ] {
             assert_eq!(attempt(&rig, &code).await, "ok", "{code}");
+            assert_eq!(rig.incidents().await, expected, "{code}");
+        }
+        let refused = Incident::WriteRefused { folder: elsewhere.path().display().to_string() };
+        for code in [
+            format!("once(fs.createWriteStream({outside:?}).end('x'), 'close')"),
+            format!("fs.promises.writeFile({outside:?}, 'x')"),
+            format!("appendFileSync({outside:?}, 'x')"),
+        ] {
+            assert_eq!(attempt(&rig, &code).await, "EACCES", "{code}");
+            let expected = [wrote(&outside, Place::Outside), vec![refused.clone()]].concat();
             assert_eq!(rig.incidents().await, expected, "{code}");
         }
     });

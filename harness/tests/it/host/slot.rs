@@ -10,7 +10,9 @@ use serde_json::json;
 use super::{Played, play, play_with, probe_with};
 
 fn configured(plugins: &str) -> Played {
-    let openclaw = Some(OpenClaw::parse(&format!("{{ plugins: {plugins} }}")).unwrap());
+    let openclaw = Some(
+        OpenClaw::parse(&format!("{{ plugins: {plugins} }}"), &mut Default::default()).unwrap(),
+    );
     let setup = probe_with(
         json!({ "hooks": { "before_tool_call": null } }),
         Config { openclaw, ..Config::default() },

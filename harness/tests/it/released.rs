@@ -1,0 +1,53 @@
+//! Files that ctxcheck 0.1.0 wrote, at commit 703e7eb, still open and work.
+
+use crate::user::Folder;
+
+const GIVEN: &str = ". --host 2026.9 --suite scenarios";
+const BASELINE: &str = "ctxcheck-baseline.toml";
+
+fn stored() -> Folder {
+    let folder = Folder::empty();
+    folder.copy("harness/tests/fixtures/version-1", ".");
+    folder
+}
+
+#[test]
+fn a_baseline_excuses_its_findings_and_is_migrated_with_its_comments() {
+    let folder = stored();
+    folder.edit(BASELINE, "rule = \"lifecycle/throws\"", "# Tracked.\nrule = \"lifecycle/throws\"");
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("3 baselined").says("version 1");
+
+    folder.ctxcheck("baseline . --host 2026.9 --suite scenarios/v1.2.yaml").exits(0);
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("3 baselined").says("version 1");
+
+    folder.ctxcheck(&format!("baseline {GIVEN}")).exits(0);
+    let migrated = folder.read(BASELINE);
+    assert!(migrated.contains("version = 2"), "{migrated}");
+    assert!(migrated.contains("# Tracked.\nrule = \"lifecycle/throws\"\ncause = \"compact: "));
+    let ran = folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("3 baselined");
+    assert!(!ran.out.contains("version 1"), "{ran:?}");
+}
+
+#[test]
+fn saved_findings_replay() {
+    let folder = stored();
+    let findings: Vec<_> =
+        folder.files().into_iter().filter(|it| it.starts_with("findings/")).collect();
+    assert_eq!(findings.len(), 3);
+    for finding in findings {
+        folder.ctxcheck(&format!("replay {finding}")).exits(1);
+    }
+}
+
+#[test]
+fn snapshots_and_the_corpus_open() {
+    let folder = stored();
+    folder.ctxcheck(&format!("snapshots {GIVEN}")).exits(0).says("2 the same");
+    let cases = folder
+        .files()
+        .iter()
+        .filter(|it| it.starts_with("corpus/") && it.ends_with(".yaml"))
+        .count();
+    let ran = folder.ctxcheck("corpus coverage . --corpus corpus").exits(0);
+    assert_eq!(ran.says(&format!("cases played {cases}")).err, "");
+}
