@@ -2,8 +2,9 @@
 
 import { readFileSync } from "node:fs";
 
-/** A longer line is minified, and its names change with every build. */
+/** A longer line is minified. Its text changes with every build, and so does a short name in it. */
 const MAX_LINE_LENGTH = 500;
+const MAX_MANGLED_LENGTH = 3;
 
 /** @type {Map<string, string[]>} */
 const sources = new Map();
@@ -21,8 +22,11 @@ export function siteOf(frame, place) {
     return undefined;
   }
   const line = sources.get(file)?.[Number(number) - 1];
-  if (line === undefined || line.length > MAX_LINE_LENGTH) return undefined;
+  if (line === undefined) return undefined;
   // The receiver's name, as in `Object.assemble`, depends on how the host calls the method.
-  const name = /^\s+at (?:async |new )*(?:[^\s(]*\.)?([^\s(<./]+) [([]/.exec(frame)?.[1];
-  return { function: name ?? "", code: line.replace(/\s+/g, "").toWellFormed() };
+  const name = /^\s+at (?:async |new )*(?:[^\s(]*\.)?([^\s(<./]+) [([]/.exec(frame)?.[1] ?? "";
+  if (line.length > MAX_LINE_LENGTH) {
+    return { function: name.length > MAX_MANGLED_LENGTH ? name : "", code: "" };
+  }
+  return { function: name, code: line.replace(/\s+/g, "").toWellFormed() };
 }
