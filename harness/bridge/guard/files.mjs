@@ -47,7 +47,7 @@ function redirect(target) {
   const [, rest] = (typeof target === "string" && HOST_TEMPORARY.exec(target)) || [];
   if (!rest || isWithin(String(target), settings.folders.scratch)) return target;
   const temporary = path.join(settings.folders.scratch, "tmp");
-  mkdirSync(path.join(temporary, "openclaw"), { recursive: true });
+  mkdirSync(path.join(temporary, "openclaw"), { recursive: true, mode: 0o700 });
   return temporary + rest;
 }
 
@@ -60,7 +60,7 @@ function placeOf(file) {
     return "transcript";
   if (isWithin(file, "/dev") && !isWithin(file, "/dev/shm")) return undefined;
   if (!settings.writable.some((folder) => isWithin(file, folder))) return "outside";
-  const isLog = isWithin(file, path.join(settings.folders.scratch, "tmp/openclaw"));
+  const isLog = file.startsWith(path.join(settings.folders.scratch, "tmp/openclaw"));
   return task.getStore()?.isDiscovery && !isLog ? "discovery" : undefined;
 }
 

@@ -147,13 +147,13 @@ fn the_note_on_an_unused_model_is_given_only_if_none_was_asked() {
     assert!(note(asks).contains("asked a model"));
 }
 
-/// Wraps every method of the plugin's engines, so that each call first runs `attempt`.
-fn wrapper(attempt: &str) -> String {
+/// Wraps the plugin, so that it runs `at_load` when it loads and `in_calls` before every call.
+fn wrapper(at_load: &str, in_calls: &str) -> String {
     format!(
         "import net from 'node:net'; import {{ spawnSync }} from 'node:child_process';
         import plugin from './wrapped.js';
-        const attempt = () => {{ {attempt} }};
-        attempt();
+        const attempt = () => {{ {in_calls} }};
+        {at_load}
         const suffering = (engine) => new Proxy(engine, {{ get: (target, key) =>
           typeof target[key] !== 'function' ? target[key] : (...args) => (attempt(), target[key](...args)) }});
         const wrap = (factory) => async (...args) => (attempt(), suffering(await factory(...args)));
@@ -172,16 +172,16 @@ fn no_excuse_lets_a_mutant_pass() {
     for mutant in Mutant::all() {
         let (scenario, rules) = recorded_row(&mutant).unwrap();
         for (excuse, attempt) in [
-            ("a missing program", Some("spawnSync('no-such-tool');")),
-            ("a blocked request", Some(&blocked)),
+            ("a program that is missing at load", Some(("spawnSync('no-such-tool');", ""))),
+            ("a blocked request in every call", Some(("", &*blocked))),
             ("a baseline entry", None),
         ] {
             let folder = mutant.build();
             let file = |name| folder.path().join(name);
             let mut baseline = Baseline::default();
-            if let Some(attempt) = attempt {
+            if let Some((at_load, in_calls)) = attempt {
                 fs::rename(file("index.js"), file("wrapped.js")).unwrap();
-                fs::write(file("index.js"), wrapper(attempt)).unwrap();
+                fs::write(file("index.js"), wrapper(at_load, in_calls)).unwrap();
             } else {
                 fs::write(file(Baseline::FILE_NAME), unrelated).unwrap();
                 baseline = Baseline::read(&file(Baseline::FILE_NAME)).unwrap();
@@ -190,7 +190,8 @@ fn no_excuse_lets_a_mutant_pass() {
             baseline.apply(&mut report);
             let is_reported =
                 |rule: &&str| report.findings.iter().any(|it| it.rule.id == *rule && !it.baselined);
-            let is_incomplete = attempt.is_some() && !report.failed_backends.is_empty();
+            let is_incomplete = attempt.is_some_and(|(_, in_calls)| !in_calls.is_empty())
+                && !report.failed_backends.is_empty();
             assert!(!is_incomplete || report.verdict() != Verdict::Pass);
             if !rules.iter().all(is_reported) && !is_incomplete {
                 hidden.push(format!("{} with {excuse}", mutant.name));

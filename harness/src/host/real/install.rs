@@ -1,13 +1,14 @@
 //! An installed OpenClaw: where it is, which release it is, and whether `node` can run it.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
 use crate::contract::HostId;
-use crate::engine::DriverError;
 use crate::engine::plugin::range::holds;
+use crate::engine::{Confinement, DriverError, Scratch};
 
 /// Where the package may be, from the folder that the user names.
 const PLACES: [&str; 4] = ["", "node_modules/openclaw", "lib/node_modules/openclaw", "openclaw"];
@@ -18,6 +19,8 @@ const PROFILES: [(Version, HostId); 3] = [
     ([2026, 4, 0], HostId::V2026_7),
     ([2026, 3, 7], HostId::V2026_3),
 ];
+/// Either marks a package that was installed without its scripts.
+const UNFINISHED: [&str; 2] = [".openclaw-lifecycle-pending", "dist/openclaw-install-guard"];
 /// The recorder needs `module.registerHooks`.
 const RECORDER_NEEDS: &str = ">=22.15.0";
 
@@ -59,6 +62,25 @@ impl Install {
 
     pub fn launcher(&self) -> PathBuf {
         self.root.join(LAUNCHER)
+    }
+
+    /// Lets a package finish its own installation. It does that at its first start, which for a
+    /// confined gateway would fail.
+    pub async fn finish(&self, node: &Path, scratch: &Scratch) -> io::Result<()> {
+        if !UNFINISHED.iter().any(|mark| self.root.join(mark).exists()) {
+            return Ok(());
+        }
+        let mut command = tokio::process::Command::new(node);
+        command.arg(self.launcher()).arg("--version").env_clear().current_dir(scratch.home());
+        command.env("HOME", scratch.home()).env("TMPDIR", scratch.temporary());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let writable = vec![self.root.clone(), scratch.path().to_owned()];
+        // If it fails, the gateway says why.
+        Confinement { writable, ports: Some(Vec::new()) }
+            .spawn(&mut command)?
+            .wait()
+            .await
+            .map(drop)
     }
 
     /// The `node` on the path. Given one that it does not support, OpenClaw would look for another.

@@ -74,6 +74,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
     let node = install.node()?;
     let scratch =
         Scratch::new(setup.keep_state).map_err(start::cannot("make a temporary folder"))?;
+    install.finish(&node, &scratch).await.map_err(start::cannot("finish installing OpenClaw"))?;
     let backend = Backend::start(&setup.config, scratch.path()).await;
     let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
 

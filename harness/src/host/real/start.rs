@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
@@ -108,9 +109,11 @@ impl RealHost {
         let ours = self.backend.addresses().into_iter().chain([self.provider.address.to_string()]);
         let mut confinement = Confinement::new(config, &self.scratch, &self.backend);
         confinement.ports.iter_mut().for_each(|it| it.extend([port, self.provider.address.port()]));
-        if let Some(cache) = std::env::var_os("NODE_COMPILE_CACHE") {
-            fs::create_dir_all(&cache)?;
-            confinement.writable.push(cache.into());
+        // The host keeps its lock files there, whatever TMPDIR says.
+        let locks = format!("/tmp/openclaw-state-locks-{}", nix::unistd::getuid());
+        for folder in std::env::var_os("NODE_COMPILE_CACHE").into_iter().chain([locks.into()]) {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            confinement.writable.push(folder.into());
         }
         let recorder = json!({
             "host": self.install.root.to_string_lossy(),
