@@ -1,15 +1,15 @@
 // Holds an installed OpenClaw's own loader to harness/tests/fixtures/loading.txt.
-// Usage: node .ci/check-loading.mjs NODE_MODULES/openclaw
+// `.ci/check-loading` runs this, with the installation in PARITY_HOST.
 
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
-const RELEASES = ["2026.9", "2026.7", "2026.3"];
+const RELEASES = ["2026.9", "2026.8", "2026.7", "2026.5", "2026.3"];
 const MANIFEST = '{"id": "p", "kind": "context-engine", "configSchema": {"type": "object"}}';
 
-const host = path.resolve(process.argv[2]);
+const host = path.resolve(process.env.PARITY_HOST ?? ".", "node_modules/openclaw");
 const { version } = JSON.parse(fs.readFileSync(path.join(host, "package.json"), "utf8"));
 const column = Math.max(
   0,
@@ -42,13 +42,13 @@ async function findLoader() {
  */
 function write(folder, files) {
   for (const file of [`openclaw.plugin.json\n${MANIFEST}`, ...files]) {
-    const [name, ...lines] = file.split("\n");
-    const engine = 'api.registerContextEngine("p", (globalThis.registered = () => ({})));';
+    const [heading, ...lines] = file.split("\n");
+    const [name, target] = heading.split(" -> ");
+    const engine = 'api.registerContextEngine("p", ((globalThis.registered = api.id), () => ({})));';
     fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    fs.writeFileSync(
-      path.join(folder, name),
-      lines.join("\n").replaceAll("BOM", "\uFEFF").replaceAll("ENGINE", engine),
-    );
+    const text = lines.join("\n").replaceAll("BOM", "\uFEFF").replaceAll("ENGINE", engine);
+    if (target) fs.symlinkSync(target, path.join(folder, name));
+    else fs.writeFileSync(path.join(folder, name), text);
   }
 }
 
@@ -62,19 +62,21 @@ let differences = 0;
 for (const [number, text] of cases.split("\n=== ").slice(1).entries()) {
   const [heading, ...files] = text.split("\n--- ");
   const [name, verdicts] = heading.split(": ");
-  const folder = path.join(home, `plugin-${number}`);
+  const folder = path.join(home, String(number), "plugin");
   write(folder, files);
+  const [, id = "p"] = /"id": "([^"]+)"/.exec(text) ?? [];
   const plugins = {
-    allow: ["p"],
     load: { paths: [folder] },
     slots: { memory: "none", contextEngine: "p" },
-    entries: { p: { enabled: true } },
+    // 2026.9 freezes the options only if there are any, and 2026.3 gives none unless there are.
+    entries: { [id]: { enabled: true, ...(RELEASES[column] !== "2026.3" && { config: {} }) } },
   };
   let problem;
   Reflect.deleteProperty(globalThis, "registered");
   try {
     const registry = load({ config: { plugins }, logger, cache: false });
-    const plugin = registry.plugins.find((/** @type {{ id: string }} */ { id }) => id === "p");
+    const registrant = Reflect.get(globalThis, "registered") ?? id;
+    const plugin = registry.plugins.find((/** @type {{ id: string }} */ it) => it.id === registrant);
     if (plugin?.status !== "loaded")
       problem = plugin?.error ?? registry.diagnostics[0]?.message ?? "not found";
     else if (!("registered" in globalThis)) problem = "no engine";

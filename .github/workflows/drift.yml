@@ -36,4 +36,4 @@ jobs:
           git diff --exit-code snapshots/parity
       - name: Fail if plugins are loaded differently
         if: ${{ !cancelled() }}
-        run: .ci/with-openclaw "$VERSION" sh -c "node .ci/check-loading.mjs \"\$PARITY_HOST/node_modules/openclaw\""
+        run: .ci/check-loading "$VERSION"

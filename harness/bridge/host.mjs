@@ -7,7 +7,7 @@ import { ask, notify } from "./wire.mjs";
 
 /**
  * @typedef {object} Settings What `initialize` brings.
- * @property {{ id: string, root: string, entry: string, name: string, version?: string, description?: string, tools: string[], kinds: string[] }} plugin
+ * @property {Plugin} plugin
  * @property {string} hostVersion
  * @property {Record<string, any>} config
  * @property {unknown} options
@@ -20,12 +20,31 @@ import { ask, notify } from "./wire.mjs";
  * @property {boolean} probes
  * @property {boolean} inspect
  *
+ * @typedef {{ id: string, file: string }} Entry
+ *
+ * @typedef {object} Plugin
+ * @property {string} id
+ * @property {string} name
+ * @property {string} [version]
+ * @property {string} [description]
+ * @property {string} root the folder of its copy
+ * @property {string} mirror the folder that holds that copy, under the original's full path
+ * @property {Entry[]} entries
+ * @property {string[]} tools
+ * @property {string[]} kinds
+ * @property {boolean} hasDefaults whether its schema gives any
+ * @property {boolean} isInMemorySlot
+ *
  * @typedef {object} Loader How this release loads a plugin.
  * @property {boolean} strict whether `register` must be synchronous, and names must be declared
  * @property {boolean} activate whether `activate` may stand for `register`
  * @property {boolean} receiver whether `register` is called as a method
- * @property {"always" | "first" | "never"} native when JavaScript is held to Node's own rules
+ * @property {"always" | "entry" | "first" | "never"} native when JavaScript is held to Node's rules
+ * @property {boolean} captures whether the plugin runs from a copy of its package alone
+ * @property {boolean} freezesConfig
+ * @property {boolean} skipsNamelessServices
  * @property {boolean} discovery whether a read-only registration follows the full one
+ * @property {boolean} discoveryServesTurns whether the hooks of a turn are that registration's
  * @property {string[]} hooks
  * @property {Record<string, string>} blockedHooks the setting that each would need
  *
@@ -95,8 +114,17 @@ export function callback(name) {
     signal?.throwIfAborted();
     const value = new Encoder(settings.frameLimit, settings.config).encode(params);
     const answer = ask(name, { during: during(), params: value });
-    return decode(await (signal ? unlessAborted(answer, signal) : answer));
+    return decode(await (signal ? unlessAborted(answer, signal) : answer).catch(withCode));
   };
+}
+
+/**
+ * Gives an error the code that its message starts with, if it has one.
+ * @param {any} error
+ */
+function withCode(error) {
+  const [, code, message] = /^([A-Z]+_[A-Z_]+): (.*)/s.exec(error?.message) ?? [];
+  throw code ? Object.assign(new Error(message), { code }) : error;
 }
 
 /** @type {(answer: Promise<unknown>, signal: AbortSignal) => Promise<unknown>} */

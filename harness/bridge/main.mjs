@@ -13,7 +13,7 @@ import { settle, watchFetch } from "./guard/work.mjs";
 import { guardWorkers } from "./guard/workers.mjs";
 import { Unsupplied, forgetIncidents, report, settings, task } from "./host.mjs";
 import { captureOutput } from "./output.mjs";
-import { load, unload } from "./plugin/load.mjs";
+import { announceStop, load, unload } from "./plugin/load.mjs";
 import { listen, send } from "./wire.mjs";
 
 const PROTOCOL = 1;
@@ -51,6 +51,7 @@ const controls = {
   release: ({ instance }) => release(instance),
   settle,
   coverage: () => probes?.take(),
+  stopping: announceStop,
   shutdown: unload,
   leftovers: () => ({ timers: countRepeatingTimers(), children: running.size }),
 };

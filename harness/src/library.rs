@@ -55,7 +55,7 @@ impl Check {
         self
     }
 
-    /// Adds a host. The default is 2026.9 and the contract.
+    /// Adds a host. The default is 2026.9, and a sample of the scenarios on the contract.
     pub fn host(mut self, host: HostId) -> Self {
         self.hosts.push(host);
         self
@@ -103,6 +103,7 @@ impl Check {
         if !self.hosts.is_empty() {
             plan.hosts = HostId::ALL.into_iter().filter(|it| self.hosts.contains(it)).collect();
         }
+        plan.samples_other_hosts = self.hosts.is_empty() && self.scenarios.is_empty();
         plan.groups =
             check::groups(if self.scenarios.is_empty() { built_in() } else { self.scenarios });
         plan.fail_on = self.fail_on;

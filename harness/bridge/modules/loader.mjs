@@ -8,8 +8,9 @@ import vm from "node:vm";
 
 import { Refused } from "../errors.mjs";
 import { settings } from "../host.mjs";
-import { isSdk, sdkModule } from "../plugin/sdk.mjs";
+import { hostFile, isLinkedHost, isSdk, sdkModule } from "../plugin/sdk.mjs";
 import { askNow } from "../wire.mjs";
+import { findUnseenExport } from "./exports.mjs";
 import {
   babelHelpers,
   declaredFormat,
@@ -24,7 +25,7 @@ import { mapStacks, rewritten } from "./stack.mjs";
 
 /**
  * @typedef {{ exports: any, id: string, filename: string, path: string, loaded: boolean }} Loaded
- * @typedef {{ body: string, isModule: boolean, awaits: boolean, bareJson?: string, map?: string }} Source
+ * @typedef {{ body: string, isModule: boolean, awaits: boolean, needsCompiler: boolean, bareJson?: string, map?: string }} Source
  */
 
 /** Why Node may fail to `require` a dependency that the host's loader can run. */
@@ -174,15 +175,33 @@ export class Graph {
     if (!this.#followsNode(importer)) {
       return namespace(exports, settings.loader.native === "always" ? "compiler" : "lenient");
     }
-    const isComplete = isSdk(specifier) || (isModule(exports) && !this.#open.has(exports));
-    const missing = isComplete && names.find((name) => !(name in exports));
+    const missing = this.#findMissing(specifier, importer, exports, names);
     if (missing) throw missingExport(importer, specifier, missing);
     return isSdk(specifier) ? exports : namespace(exports, "node");
+  }
+
+  /** @type {(specifier: string, importer: string, exports: any, names: string[]) => string | undefined} */
+  #findMissing(specifier, importer, exports, names) {
+    if (isSdk(specifier) || isModule(exports)) {
+      return this.#open.has(exports) ? undefined : names.find((name) => !(name in exports));
+    }
+    const named = names.filter((name) => name !== "default");
+    if (named.length === 0) return undefined;
+    if (isBuiltin(specifier)) {
+      const missing = named.find((name) => !(name in exports));
+      if (missing && isOldNode) lack(`\`${missing}\` from ${specifier}`);
+      return missing;
+    }
+    const file = resolve(specifier, importer, "import");
+    return isTypeScript(file) ? undefined : findUnseenExport(file, named);
   }
 
   /** @param {string} file */
   #begin(file) {
     const source = read(file);
+    if (this.isNative && settings.loader.native === "entry" && source.needsCompiler) {
+      throw new SyntaxError(`${shown(file)} has an enum or a parameter property, which Node cannot run`);
+    }
     if (this.#followsNode(file) && source.isModule && declaredFormat(file) === "commonjs") {
       throw new SyntaxError(
         `${shown(file)} is an ES module, but its ending or its package.json says CommonJS`,
@@ -261,6 +280,7 @@ export class Graph {
 /** @type {typeof resolve} */
 function locate(specifier, importer, how) {
   if (isSdk(specifier)) return sdkModule(specifier) && specifier;
+  if (isLinkedHost(specifier)) return hostFile();
   return isBuiltin(specifier) ? specifier : resolve(specifier, importer, how);
 }
 
@@ -309,5 +329,7 @@ export function hookIntoNode(graph) {
   internals._resolveFilename = (specifier, ...rest) =>
     isSdk(specifier)
       ? sdkModule(specifier) && specifier
-      : resolveFilename.call(Module, specifier, ...rest);
+      : isLinkedHost(specifier)
+        ? hostFile()
+        : resolveFilename.call(Module, specifier, ...rest);
 }

@@ -42,6 +42,16 @@ function findFile(base) {
   return found && realpathSync.native(found);
 }
 
+/**
+ * A module outside the package is not in the copy, but the host loads it all the same.
+ * @param {string} base
+ */
+function findInCopy(base) {
+  const { mirror, root } = settings.plugin;
+  const isBeside = base.startsWith(mirror + path.sep) && !base.startsWith(root + path.sep);
+  return findFile(base) ?? (isBeside ? findFile(base.slice(mirror.length)) : undefined);
+}
+
 /** @type {(specifier: string, importer: string) => string | undefined} */
 function findImport(specifier, importer) {
   try {
@@ -56,7 +66,7 @@ export function resolve(specifier, importer, how) {
   const name = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
   const isPath = /^(\.\.?(\/|$)|\/)/.test(name);
   const found = isPath
-    ? findFile(path.resolve(path.dirname(importer), name))
+    ? findInCopy(path.resolve(path.dirname(importer), name))
     : how === "import" && findImport(name, importer);
   if (found) return found;
   const { resolve: findRequire } = createRequire(importer);

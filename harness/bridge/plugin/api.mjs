@@ -58,6 +58,14 @@ function registerContextEngine(registry, id, factory) {
  * @type {(registry: Registry, tool: any, options?: { name?: string, names?: string[] }) => void}
  */
 function registerTool(registry, tool, options) {
+  const declared = settings.plugin.tools;
+  const drop = (/** @type {string} */ what) =>
+    registry.drop(
+      "tool-undeclared",
+      `${what} is registered but not declared in the manifest`,
+      "list every tool's name in `contracts.tools` in openclaw.plugin.json",
+    );
+  if (settings.loader.strict && declared.length === 0) return drop("a tool");
   const make =
     typeof tool === "function"
       ? tool
@@ -68,17 +76,8 @@ function registerTool(registry, tool, options) {
   const names = [
     ...new Set(given.filter((name) => typeof name === "string").map((name) => name.trim())),
   ];
-  const declared = settings.plugin.tools;
   const undeclared = names.filter((name) => !declared.includes(name));
-  if (settings.loader.strict && (declared.length === 0 || undeclared.length > 0)) {
-    const what = undeclared.length > 0 ? `the tool ${undeclared.join(", ")}` : "a tool";
-    const help = "list every tool's name in `contracts.tools` in openclaw.plugin.json";
-    return registry.drop(
-      "tool-undeclared",
-      `${what} is registered but not declared in the manifest`,
-      help,
-    );
-  }
+  if (settings.loader.strict && undeclared.length > 0) return drop(`the tool ${undeclared.join(", ")}`);
   registry.tools.push({ names, make: make ?? (() => tool) });
 }
 
@@ -97,14 +96,23 @@ function on(registry, name, handler, options) {
     );
   }
   if (Object.hasOwn(blockedHooks, name)) {
-    const help = `set plugins.entries.${settings.plugin.id}.hooks.${blockedHooks[name]} to true in openclaw.json`;
-    return registry.drop("hook-blocked", `the configuration blocks the hook "${name}"`, help);
+    const setting = `plugins.entries.${settings.plugin.id}.hooks.${blockedHooks[name]}`;
+    const declare =
+      blockedHooks[name] === "allowConversationAccess"
+        ? ", and say so with `permissions.conversation-hooks = true` in ctxcheck.toml"
+        : "";
+    const message = `the host blocks the hook "${name}" unless ${setting} is true`;
+    return registry.drop("hook-blocked", message, `have operators set that in openclaw.json${declare}`);
   }
   registry.hooks.push({ name, handler, priority: options?.priority ?? 0 });
 }
 
 /** @type {(registry: Registry, service: Registry["services"][number]) => void} */
 function registerService(registry, service) {
+  if (typeof service?.id !== "string" && settings.loader.skipsNamelessServices) {
+    const message = "a service is registered without an id, so it never starts";
+    return registry.drop("service-id-missing", message, "give the service an `id`");
+  }
   const id = service.id.trim();
   if (id && !registry.services.some((known) => known.id === id)) registry.services.push(service);
 }
@@ -121,15 +129,23 @@ const refuseMemory = (name) => () => {
   throw new Error(`api.${name} is only for a plugin whose \`kind\` includes "memory"`);
 };
 
-/** @type {(registry: Registry, mode: string, kinds: unknown[]) => object} */
-export function createApi(registry, mode, kinds) {
+/** @type {<T>(value: T) => T} */
+export function freezeDeeply(value) {
+  if (typeof value === "object" && value !== null) Object.values(value).forEach(freezeDeeply);
+  return Object.freeze(value);
+}
+
+/** @type {(registry: Registry, entry: import("../host.mjs").Entry, mode: string, kinds: unknown[]) => { api: object, close: () => void }} */
+export function createApi(registry, entry, mode, kinds) {
+  /** Whether `register` has returned, on a host that takes nothing after that. */
+  let isClosed = false;
   const { plugin, config, options, loader } = settings;
   /** @type {Record<string, (registry: Registry, ...args: any[]) => void>} */
   const registrars = { registerContextEngine, registerTool, on, registerService, registerHook };
   const bound = Object.entries(registrars).map(([name, register]) => [
     name,
     (/** @type {unknown[]} */ ...args) => {
-      if (!registry.isClosed) return register(registry, ...args);
+      if (!isClosed) return register(registry, ...args);
       const help =
         "register everything before `register` returns; wait inside the factory, which may be async";
       registry.drop(
@@ -139,25 +155,28 @@ export function createApi(registry, mode, kinds) {
       );
     },
   ]);
+  const pluginConfig = structuredClone(options ?? undefined);
+  // To apply defaults, the host makes a copy that is not frozen.
+  if (loader.freezesConfig && !plugin.hasDefaults) freezeDeeply(pluginConfig);
   const ours = {
     ...Object.fromEntries(bound),
     ...Object.fromEntries(
       kinds.includes("memory") ? [] : MEMORY_ONLY.map((name) => [name, refuseMemory(name)]),
     ),
-    id: plugin.id,
+    id: entry.id,
     name: plugin.name,
     version: plugin.version ?? undefined,
     description: plugin.description ?? undefined,
-    source: plugin.entry,
-    runtimeSource: plugin.entry,
+    source: entry.file,
+    runtimeSource: entry.file,
     rootDir: plugin.root,
     registrationMode: mode,
     config,
-    pluginConfig: structuredClone(options ?? undefined),
+    pluginConfig,
     logger: createLogger(),
     runtime: createRuntime(),
     resolvePath: (/** @type {string} */ input) =>
-      path.resolve(loader.strict ? plugin.root : ".", expandHome(input.trim())),
+      isClosed ? undefined : path.resolve(loader.strict ? plugin.root : ".", expandHome(input.trim())),
     lifecycle: {
       signal: registry.lifetime.signal,
       onDispose(/** @type {Function} */ dispose) {
@@ -167,5 +186,5 @@ export function createApi(registry, mode, kinds) {
       },
     },
   };
-  return fill(settings.api, ours, "api");
+  return { api: fill(settings.api, ours, "api"), close: () => (isClosed = loader.strict) };
 }

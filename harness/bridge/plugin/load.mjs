@@ -1,5 +1,6 @@
 // Loads, registers, starts and stops a plugin, and refuses what the host refuses.
 
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Refused, describe, summarise } from "../errors.mjs";
@@ -8,17 +9,19 @@ import { Graph, hookIntoNode } from "../modules/loader.mjs";
 import { lacking } from "../modules/node-version.mjs";
 import { isTypeScript } from "../modules/resolve.mjs";
 import { createLogger, log } from "../output.mjs";
-import { createApi } from "./api.mjs";
-import { Registry, makeTools, registry, runHook } from "./registry.mjs";
+import { createApi, freezeDeeply } from "./api.mjs";
+import { discovered, makeTools, ownerOf, registry, runHook } from "./registry.mjs";
 import { explainMissingSubpath, isSdk } from "./sdk.mjs";
 
-/** How long a plugin that has registered no engine is given to do so late. */
-const LATE_MS = 200;
+/** @typedef {import("../host.mjs").Entry} Entry */
+/** @typedef {import("./registry.mjs").Registry} Registry */
+
+/** How long a plugin that has registered no engine is given to do so late, while it has a timer. */
+const LATE_MS = 4000;
+const LATE_STEP_MS = 200;
 /** How long a gateway's start or stop waits for one service or hook. */
 const SERVICE_MS = 5000;
 
-/** The read-only registration, on a host that makes one. */
-const discovered = new Registry();
 
 /**
  * The object or function that a module offers as its plugin.
@@ -28,6 +31,7 @@ function findPlugin(exports) {
   const { strict, activate, receiver } = settings.loader;
   const chain = [exports];
   while (chain.length < (strict ? 12 : 2) && chain[0]?.default) chain.unshift(chain[0].default);
+  if (strict) chain.push(...chain.map((candidate) => candidate?.module));
   for (const candidate of strict ? chain : chain.slice(0, 1)) {
     if (typeof candidate === "function") return { register: candidate };
     const register = candidate?.register ?? (activate ? candidate?.activate : undefined);
@@ -47,18 +51,17 @@ function findPlugin(exports) {
 
 /**
  * Evaluates the plugin's modules afresh, and gives the entry's exports.
+ * @param {Entry} entry
  * @param {(graph: Graph) => void} [use]
  */
-function evaluate(use) {
-  const {
-    loader: { native },
-    plugin: { entry },
-  } = settings;
+function evaluate({ file: entry }, use) {
+  const { native } = settings.loader;
   const load = (/** @type {boolean} */ isNative) => {
     const graph = new Graph(isNative);
     use?.(graph);
     return graph.load(entry);
   };
+  if (native === "entry") return load(!isTypeScript(entry));
   if (native !== "first" || isTypeScript(entry)) return load(native === "always");
   try {
     return load(true);
@@ -67,21 +70,27 @@ function evaluate(use) {
   }
 }
 
-/** @type {(into: Registry, exports: unknown, mode: string) => unknown} */
-function register(into, exports, mode) {
+/** @type {(into: Registry, entry: Entry, exports: unknown, mode: string) => unknown} */
+function register(into, entry, exports, mode) {
   const { plugin, loader } = settings;
   const { id, kind, register } = findPlugin(exports);
-  if (loader.strict && id && id !== plugin.id) {
-    const message = `the entry's id is "${id}", and the manifest's is "${plugin.id}"`;
-    throw new Refused("id-mismatch", message, "give the exported plugin the manifest's id");
+  if (loader.strict && id && id !== entry.id) {
+    const message = `the exported id is "${id}", and the host's is "${entry.id}"`;
+    throw new Refused("id-mismatch", message, `export the id "${entry.id}", or none`);
   }
+  const kinds = [kind ?? plugin.kinds].flat();
+  if (kinds.length === 1 && kinds[0] === "memory" && !plugin.isInMemorySlot) {
+    const message = 'the plugin\'s only `kind` is "memory", and it is not in the memory slot';
+    throw new Refused("memory-slot", message, 'add "context-engine" to its `kind`');
+  }
+  const { api, close } = createApi(into, entry, mode, kinds);
   let result;
   try {
-    result = register(createApi(into, mode, [kind ?? plugin.kinds].flat()));
+    result = register(api);
   } catch (error) {
     throw explainRegister(error);
   } finally {
-    into.isClosed = loader.strict;
+    close();
   }
   if (loader.strict && typeof result?.then === "function") {
     result.then(undefined, () => {});
@@ -176,9 +185,10 @@ async function start() {
     if (problem)
       registry.drop("service-failed", `the service "${service.id}" threw ${problem}`, help);
   }
-  await tolerate("a gateway_start handler", () =>
-    runHook("gateway_start", { port: 0 }, serviceContext()),
-  );
+  const { config, workspaceDir } = serviceContext();
+  const { signal: abortSignal } = registry.lifetime;
+  const context = { port: 0, config, workspaceDir, abortSignal, getCron: () => undefined };
+  await tolerate("a gateway_start handler", () => runHook("gateway_start", { port: 0 }, context));
   for (const tool of registry.tools.filter(({ names }) => names.length === 0)) {
     await tolerate(
       "a tool's factory",
@@ -187,41 +197,80 @@ async function start() {
   }
 }
 
+/** Gives a plugin without an engine the time to register one from a timer. */
+async function awaitLateEngine() {
+  const isOver = () =>
+    registry.engines.size > 0 || registry.dropped.some(({ cause }) => cause === "late-registration");
+  for (let waited = 0; waited < LATE_MS && !isOver(); waited += LATE_STEP_MS) {
+    await sleep(LATE_STEP_MS);
+    if (!process.getActiveResourcesInfo().includes("Timeout")) return;
+  }
+}
+
+/** @type {(entry: Entry, error: unknown) => import("./registry.mjs").Refusal} */
+function refusalOf(entry, error) {
+  const refusal = explain(error);
+  const name = path.relative(settings.plugin.root, entry.file);
+  return { ...refusal, message: `${refusal.message} (the entry is ${name})` };
+}
+
 /** The answer to `initialize`. */
 export async function load() {
+  const { plugin, loader } = settings;
+  if (loader.freezesConfig) freezeDeeply(settings.config);
   /** @type {Graph} */
   let full;
   hookIntoNode(() => full);
-  try {
-    const pending = register(
-      registry,
-      evaluate((graph) => (full = graph)),
-      "full",
-    );
-    if (pending) await tolerate("`register`", () => pending);
-    if (registry.engines.size === 0) await sleep(LATE_MS);
-  } catch (error) {
-    const refusal = explain(error);
-    if (error instanceof Unsupplied)
-      return { setup: `the plugin cannot be loaded here: ${error.message}` };
-    return lacking ? needsNewerNode() : { refusal, missing: Object(error).specifier };
+  /** @type {Map<Entry, unknown>} */
+  const failures = new Map();
+  for (const entry of plugin.entries) {
+    const engines = new Map(registry.engines);
+    try {
+      const exports = evaluate(entry, (graph) => (full = graph));
+      const pending = register(registry, entry, exports, "full");
+      if (pending) await tolerate("`register`", () => pending);
+    } catch (error) {
+      if (error instanceof Unsupplied)
+        return { setup: `the plugin cannot be loaded here: ${error.message}` };
+      registry.engines = engines;
+      failures.set(entry, error);
+    }
   }
+  for (const [entry, error] of failures) {
+    const refusal = refusalOf(entry, error);
+    if (lacking) return needsNewerNode();
+    if (registry.engines.size === 0) return { refusal, missing: Object(error).specifier };
+    registry.drop(refusal.cause, refusal.message, refusal.help);
+  }
+  await awaitLateEngine();
   await start();
-  if (settings.loader.discovery) {
-    const discover = () => void register(discovered, evaluate(), "discovery");
+  for (const entry of loader.discovery ? plugin.entries.filter((it) => !failures.has(it)) : []) {
+    const discover = () => void register(discovered, entry, evaluate(entry), "discovery");
     await tolerate("the discovery registration", () => task.run({ isDiscovery: true }, discover));
   }
   if (lacking) return needsNewerNode();
-  const { engines, tools, hooks, dropped } = registry;
+  const hooks = activeHooks();
+  const { engines, tools, dropped } = registry;
   const names = (/** @type {string[]} */ list) => [
     ...new Set(list.map((name) => name.toWellFormed())),
   ];
   return {
+    entries: plugin.entries.map(({ file }) => path.relative(plugin.root, file)),
     engines: names([...engines.keys()]),
     tools: names(tools.flatMap((tool) => tool.names)),
-    hooks: names(hooks.map((hook) => hook.name)),
+    hooks: names(hooks),
     dropped,
   };
+}
+
+/** The names of the hooks that have a handler. Reports each whose handlers the host never runs. */
+function activeHooks() {
+  const isActive = (/** @type {string} */ name) => ownerOf(name).hooks.some((hook) => hook.name === name);
+  for (const { name } of registry.hooks.filter(({ name }) => !isActive(name))) {
+    const message = `the hook "${name}" never runs: the host takes it from a second registration, in "discovery" mode, which lacks it`;
+    registry.drop("hook-not-in-discovery", message, "register the hook whatever `api.registrationMode` is");
+  }
+  return [...registry.hooks, ...discovered.hooks].map(({ name }) => name).filter(isActive);
 }
 
 function needsNewerNode() {
@@ -231,10 +280,14 @@ function needsNewerNode() {
   };
 }
 
-export async function unload() {
+/** The first part of a clean stop. The host then ends its sessions, and stops the services last. */
+export async function announceStop() {
   await tolerate("a gateway_stop handler", () =>
-    runHook("gateway_stop", { reason: "gateway stopping" }, serviceContext()),
+    runHook("gateway_stop", { reason: "gateway stopping" }, { port: 0 }),
   );
+}
+
+export async function unload() {
   for (const service of registry.services.toReversed()) {
     await tolerate(`stopping the service "${service.id}"`, () => service.stop?.(serviceContext()));
   }

@@ -20,8 +20,6 @@ export class Registry {
   /** @type {Refusal[]} */
   dropped = [];
   lifetime = new AbortController();
-  /** Whether `register` has returned, on a host that takes nothing after that. */
-  isClosed = false;
 
   /** @type {(cause: string, message: string, help: string) => void} */
   drop(cause, message, help) {
@@ -33,18 +31,34 @@ export class Registry {
 
 /** The full registration. */
 export const registry = new Registry();
+/** The read-only registration of a second copy of the module, on a host that makes one. */
+export const discovered = new Registry();
+
+/** The hooks that run in an agent's turn or in a compaction, and not in the gateway itself. */
+const TURN_HOOKS = /^(agent_|before_(?!reset)|after_|tool_result_)/;
+
+/**
+ * The registration whose handlers the host runs for a hook.
+ * @param {string} hook
+ */
+export const ownerOf = (hook) =>
+  settings.loader.discoveryServesTurns && TURN_HOOKS.test(hook) ? discovered : registry;
 
 /**
  * One handler's failure does not stop the others. It is thrown only if none gave a result.
  * @type {(name: string, event: unknown, context: unknown) => Promise<unknown[]>}
  */
 export async function runHook(name, event, context) {
-  const hooks = registry.hooks.filter((hook) => hook.name === name);
+  const hooks = ownerOf(name).hooks.filter((hook) => hook.name === name);
   const results = [];
   const errors = [];
   for (const { handler } of hooks.sort((a, b) => b.priority - a.priority)) {
     try {
-      results.push(await handler(event, context));
+      const result = handler(event, context);
+      // The host does not wait for this hook, and ignores a promise.
+      const isIgnored = name === "tool_result_persist" && typeof result?.then === "function";
+      if (isIgnored) result.then(undefined, () => {});
+      results.push(isIgnored ? undefined : await result);
     } catch (error) {
       errors.push(error);
     }

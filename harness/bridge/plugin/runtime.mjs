@@ -8,6 +8,13 @@ import { createLogger } from "../output.mjs";
 import { runCommandWithTimeout } from "./programs.mjs";
 import { sessions } from "./sessions.mjs";
 
+const TRUSTED_STORES = [
+  "openKeyedStore",
+  "openSyncKeyedStore",
+  "openBlobStore",
+  "openChannelIngressQueue",
+  "openChannelIngressDrain",
+];
 const MODEL = { provider: "mock", model: "m" };
 
 /** @param {string} input */
@@ -63,6 +70,11 @@ async function mutateConfigFile({ mutate }) {
   return { result: await mutate(draft), ...(await writeConfigFile(draft)) };
 }
 
+/** @param {string} name */
+function refuseStore(name) {
+  throw new Error(`api.runtime.state.${name} is only for the host's own and official plugins`);
+}
+
 export function createRuntime() {
   const current = () => settings.config;
   const subscribe = () => () => {};
@@ -76,9 +88,12 @@ export function createRuntime() {
       replaceConfigFile: (/** @type {{ nextConfig: unknown }} */ change) =>
         writeConfigFile(change.nextConfig),
     },
-    llm: { complete: callback("llm.complete") },
+    llm: { complete: (/** @type {object} */ params) => callback("llm.complete")({ ...params, unbound: true }) },
     logging: { getChildLogger: () => createLogger(), shouldLogVerbose: () => false },
-    state: places,
+    state: {
+      ...places,
+      ...Object.fromEntries(TRUSTED_STORES.map((name) => [name, () => refuseStore(name)])),
+    },
     system: { runCommandWithTimeout },
     agent: { ...places, session: { ...places, ...sessions }, defaults: MODEL },
     modelConfig: { resolveDefaultModelForAgent: () => ({ ...MODEL }) },

@@ -12,6 +12,15 @@ const SPECIFIER = /^@?openclaw\/(plugin-sdk(?:\/.+?)?)(?:\.js)?$/;
 export const isSdk = (specifier) =>
   SPECIFIER.test(specifier) && (settings.loader.strict || specifier[0] !== "@");
 
+/**
+ * Whether a specifier names the host's own package, on a host that links it into a plugin's copy.
+ * @param {string} specifier
+ */
+export const isLinkedHost = (specifier) => specifier === "openclaw" && settings.loader.captures;
+
+/** Where that package's entry would be. The real one can be resolved, but not imported. */
+export const hostFile = () => `${settings.folders.scratch}/node_modules/openclaw/dist/index.js`;
+
 /** @type {Map<string, object>} */
 const modules = new Map();
 /** A removed subpath that was asked for, until the plugin falls back on one that exists. */

@@ -23,9 +23,20 @@ function parseAgentSessionKey(key) {
   return rest ? { agentId, rest } : null;
 }
 
+/**
+ * Checks only which keys the options have.
+ * @type {(schema: any, data: any) => boolean}
+ */
+const hasValidKeys = ({ required = [], properties = {}, additionalProperties }, data) =>
+  required.every((/** @type {string} */ key) => key in Object(data)) &&
+  (additionalProperties !== false || Object.keys(data ?? {}).every((key) => key in properties));
+
 /** @type {(jsonSchema: object, options?: object) => object} */
 const configSchema = (jsonSchema, options) => ({
-  safeParse: (/** @type {unknown} */ data) => ({ success: true, data }),
+  safeParse: (/** @type {unknown} */ data) =>
+    hasValidKeys(jsonSchema, data)
+      ? { success: true, data }
+      : { success: false, error: { issues: [{ path: [], message: "the options do not meet the schema" }] } },
   jsonSchema,
   ...options,
 });
@@ -49,7 +60,7 @@ function createSubsystemLogger(subsystem) {
 }
 
 /** @type {(values: Iterable<string>, options?: object) => object} */
-const stringEnum = (values, options) => ({ type: "string", enum: [...values], ...options });
+const stringEnum = (values, options) => ({ enum: [...values], type: "string", ...options });
 
 /** Runs the tasks of one key in turn. */
 class KeyedAsyncQueue {
@@ -70,7 +81,7 @@ class KeyedAsyncQueue {
 
 /**
  * A tool's argument, if `read` accepts it.
- * @param {(value: unknown) => unknown} read
+ * @param {(value: unknown, options?: any) => unknown} read
  */
 function argumentReader(read) {
   /**
@@ -78,7 +89,8 @@ function argumentReader(read) {
    *   unknown}
    */
   return (args, name, options) => {
-    const value = read(args[name]);
+    const snakeCase = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    const value = read(args[name] ?? args[snakeCase], options);
     if (value === undefined && options?.required) throw new Error(`${name} required`);
     return value;
   };
@@ -87,8 +99,18 @@ function argumentReader(read) {
 /** @param {unknown} value */
 const normalizeOptionalString = (value) => (typeof value === "string" && value.trim()) || undefined;
 
-/** @param {unknown} value */
-const finiteNumber = (value) => [Number.parseFloat(String(value))].find(Number.isFinite);
+/** @type {(value: unknown, options?: { integer?: boolean }) => number | undefined} */
+function finiteNumber(value, options) {
+  const number = Number.parseFloat(String(value));
+  return [options?.integer ? Math.trunc(number) : number].find(Number.isFinite);
+}
+
+/** @type {(key: unknown, fallback?: string) => string} */
+function resolveAgentIdFromSessionKey(key, fallback) {
+  const agentId = parseAgentSessionKey(key)?.agentId ?? fallback;
+  if (!agentId && settings.loader.discovery) throw new Error("the session key names no agent");
+  return agentId ?? "main";
+}
 
 const memoryAddition = () => task.getStore()?.memory ?? undefined;
 
@@ -130,20 +152,20 @@ export const supplied = {
     text?.replace(SECRETS, (secret) => `${secret.slice(0, 6)}…${secret.slice(-4)}`),
   onDiagnosticEvent: () => () => {},
   parseAgentSessionKey,
-  resolveAgentIdFromSessionKey: (/** @type {unknown} */ key) =>
-    parseAgentSessionKey(key)?.agentId ?? "main",
+  resolveAgentIdFromSessionKey,
   resolveDefaultAgentId: () => "main",
   normalizeAgentId: (/** @type {string | undefined} */ id) =>
     id
       ?.trim()
       .toLowerCase()
-      .replace(/[^\w-]+/g, "-") || "main",
+      .replace(/[^\w-]+/g, "-")
+      .replace(/^-+|-+$/g, "") || "main",
   isCronSessionKey: (/** @type {unknown} */ key) => /^agent:[^:]+:cron:/i.test(String(key).trim()),
   isSubagentSessionKey: (/** @type {unknown} */ key) =>
     /^(agent:[^:]+:)?subagent:/i.test(String(key).trim()),
   resolveApiKeyForProvider: resolveApiKey,
   resolvePreferredOpenClawTmpDir: () => process.env.TMPDIR,
-  formatErrorMessage: (/** @type {any} */ error) => String(error?.message ?? error),
+  formatErrorMessage: (/** @type {any} */ error) => String(error?.message ?? (typeof error === "object" ? JSON.stringify(error) : error)),
   generateSecureUuid: () => crypto.randomUUID(),
   jsonResult: (/** @type {unknown} */ details) => ({
     content: [{ type: "text", text: JSON.stringify(details, null, 2) }],
@@ -154,7 +176,7 @@ export const supplied = {
   normalizeOptionalString,
   isRecord: (/** @type {unknown} */ value) =>
     typeof value === "object" && value !== null && !Array.isArray(value),
-  resolveUserPath: (/** @type {string} */ input) => path.resolve(expandHome(input.trim())),
+  resolveUserPath: (/** @type {string} */ input) => input.trim() && path.resolve(expandHome(input.trim())),
   getRuntimeConfig: () => settings.config,
   loadConfig: () => settings.config,
   KeyedAsyncQueue,

@@ -78,10 +78,17 @@ export function recordCallback(name, callback) {
     return watch(
       () => inPlugin.run(undefined, callback, ...args),
       (value) => report("callback-answer", { id, answer: { Ok: encode(value) } }),
-      (error) => report("callback-answer", { id, answer: { Err: thrown(error) } }),
+      (error) => report("callback-answer", { id, answer: { Err: withCode(thrown(error), error) } }),
     );
   };
 }
+
+/**
+ * Starts the message with the error's code, as the modelled host does.
+ * @type {(described: { message: string }, error: any) => object}
+ */
+const withCode = (described, error) =>
+  error?.code ? { ...described, message: `${error.code}: ${described.message}` } : described;
 
 /**
  * Parameters as the modelled host writes them, with tags for the configuration and the signal.

@@ -2,46 +2,56 @@
 
 use serde_json::{Value, json};
 
-use super::server::Chat;
+use super::server::{CALL_ID, Chat, named_event};
 
+const TOOL_USE: &str = "tool_use";
 const SIGNATURE: &str = "c2NyaXB0ZWQ=";
 
 pub fn whole(chat: &Chat) -> Value {
-    let content = parts(chat).map(|(kind, text)| block(kind, text)).collect();
-    message(chat, content, Some("end_turn"))
+    let content = parts(chat).map(|(kind, text)| block(chat, kind, text)).collect();
+    message(chat, content, Some(stop_reason(chat)))
 }
 
 pub fn stream(chat: &Chat) -> String {
     let mut events =
         vec![json!({ "type": "message_start", "message": message(chat, Vec::new(), None) })];
     for (index, (kind, text)) in parts(chat).enumerate() {
-        let delta = json!({ "type": format!("{kind}_delta"), kind: text });
+        let delta = match kind {
+            TOOL_USE => json!({ "type": "input_json_delta", "partial_json": text }),
+            _ => json!({ "type": format!("{kind}_delta"), kind: text }),
+        };
         events.extend([
-            json!({ "type": "content_block_start", "index": index, "content_block": block(kind, "") }),
+            json!({ "type": "content_block_start", "index": index, "content_block": block(chat, kind, "") }),
             json!({ "type": "content_block_delta", "index": index, "delta": delta }),
             json!({ "type": "content_block_stop", "index": index }),
         ]);
     }
     events.push(json!({
         "type": "message_delta",
-        "delta": { "stop_reason": "end_turn", "stop_sequence": null },
+        "delta": { "stop_reason": stop_reason(chat), "stop_sequence": null },
         "usage": { "output_tokens": chat.output_tokens },
     }));
     events.push(json!({ "type": "message_stop" }));
-    let frame = |event: &Value| {
-        format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
-    };
-    events.iter().map(frame).collect()
+    events.iter().map(named_event).collect()
 }
 
-/// Each block's type, which is also the name of its text field, and its text.
+fn stop_reason(chat: &Chat) -> &'static str {
+    if chat.tool.is_some() { TOOL_USE } else { "end_turn" }
+}
+
+/// Each block's type and text.
 fn parts(chat: &Chat) -> impl Iterator<Item = (&'static str, &str)> {
     let reasoning = chat.answer.reasoning.as_deref().unwrap_or_default();
-    let parts = [("thinking", reasoning), ("text", chat.answer.text.as_str())];
+    let kind = if chat.tool.is_some() { TOOL_USE } else { "text" };
+    let parts = [("thinking", reasoning), (kind, chat.answer.text.as_str())];
     parts.into_iter().filter(|(_, text)| !text.is_empty())
 }
 
-fn block(kind: &str, text: &str) -> Value {
+fn block(chat: &Chat, kind: &str, text: &str) -> Value {
+    if kind == TOOL_USE {
+        let input = serde_json::from_str(text).unwrap_or(json!({}));
+        return json!({ "type": kind, "id": CALL_ID, "name": chat.tool, "input": input });
+    }
     let mut block = json!({ "type": kind, kind: text });
     if kind == "thinking" {
         block["signature"] = SIGNATURE.into();

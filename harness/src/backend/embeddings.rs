@@ -36,7 +36,10 @@ pub async fn answer(
         return Err(Failure::BadRequest(problem));
     }
     let sent = texts.join("\n");
-    let fails = matches!(summariser.mode(), SummariserMode::Error | SummariserMode::Never);
+    let fails = matches!(
+        summariser.mode(),
+        SummariserMode::Error | SummariserMode::Unavailable | SummariserMode::Never
+    );
     let delivery = if fails { Delivery::Outage } else { Delivery::Accepted };
     summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
     summariser.serve().await.map_err(Failure::Model)?;

@@ -3,9 +3,11 @@
 mod activity;
 mod anthropic;
 mod embeddings;
+mod format;
 mod openai;
 mod placeholders;
 mod proxy;
+mod responses;
 mod server;
 mod service;
 mod summariser;
@@ -28,7 +30,7 @@ use self::placeholders::Placeholders;
 use self::proxy::Proxy;
 use self::service::Process;
 use self::summariser::Summariser;
-pub use self::summariser::{ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Summary};
+pub use self::summariser::{Ask, ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Summary};
 use crate::config::Config;
 use crate::scenario::{ServiceChange, ServiceState, SummariserMode};
 
@@ -123,13 +125,8 @@ impl Backend {
     }
 
     /// Asks the scripted model, and reports the `Completion` at once, even if no answer comes.
-    pub async fn complete(
-        &self,
-        sender: Sender,
-        prompt: String,
-        by_host: bool,
-    ) -> Result<Summary, String> {
-        let answer = self.summariser.complete(sender, prompt, by_host);
+    pub async fn complete(&self, sender: Sender, ask: Ask) -> Result<Summary, String> {
+        let answer = self.summariser.complete(sender, ask);
         self.relay.flush();
         answer.await
     }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::server::Chat;
+use super::server::{CALL_ID, Chat};
 
 pub fn whole(chat: &Chat) -> Value {
-    let choice = json!({ "index": 0, "message": message(chat), "finish_reason": "stop" });
+    let choice =
+        json!({ "index": 0, "message": message(chat), "finish_reason": finish_reason(chat) });
     envelope(chat, "chat.completion", choice, usage(chat))
 }
 
@@ -15,7 +16,7 @@ pub fn stream(chat: &Chat) -> String {
         format!("data: {}\n\n", envelope(chat, "chat.completion.chunk", choice, usage))
     };
     let content = chunk(message(chat), None, Value::Null);
-    let end = chunk(json!({}), Some("stop"), usage(chat));
+    let end = chunk(json!({}), Some(finish_reason(chat)), usage(chat));
     format!("{content}{end}data: [DONE]\n\n")
 }
 
@@ -24,7 +25,16 @@ fn message(chat: &Chat) -> Value {
     if let Some(reasoning) = &chat.answer.reasoning {
         message["reasoning_content"] = reasoning.as_str().into();
     }
+    if let Some(name) = &chat.tool {
+        let function = json!({ "name": name, "arguments": message["content"].take() });
+        message["tool_calls"] =
+            json!([{ "index": 0, "id": CALL_ID, "type": "function", "function": function }]);
+    }
     message
+}
+
+fn finish_reason(chat: &Chat) -> &'static str {
+    if chat.tool.is_some() { "tool_calls" } else { "stop" }
 }
 
 fn usage(chat: &Chat) -> Value {

@@ -14,13 +14,18 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::activity::{CALL_HEADER, Sender};
-use super::summariser::{Summariser, Summary};
-use super::{MODEL, anthropic, embeddings, openai};
+use super::format::Format;
+use super::summariser::{Ask, Summariser, Summary};
+use super::{MODEL, anthropic, embeddings, openai, responses};
 use crate::contract::tokens;
+use crate::scenario::SummariserMode;
 use crate::trace::{Delivery, Kind};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 const DEFAULT_MODEL: &str = "scripted";
+
+/// The id of the one tool call that an answer can hold.
+pub const CALL_ID: &str = "call_scripted";
 
 pub enum Failure {
     BadRequest(String),
@@ -32,6 +37,8 @@ pub enum Failure {
 pub struct Chat {
     pub model: String,
     pub answer: Summary,
+    /// The tool that the answer calls. Its text is then the call's arguments.
+    pub tool: Option<String>,
     pub input_tokens: u64,
     pub output_tokens: u64,
 }
@@ -51,12 +58,16 @@ async fn answer(
 ) -> Response {
     let sender = Sender::from_header(headers.get(CALL_HEADER).and_then(|it| it.to_str().ok()));
     route(&summariser, sender, uri.path(), &body).await.unwrap_or_else(|failure| {
+        let is_clients_fault = !matches!(failure, Failure::Model(_));
         let (status, kind, message) = match failure {
+            Failure::Model(why) if summariser.mode() == SummariserMode::Unavailable => {
+                (StatusCode::UNAUTHORIZED, "authentication_error", why)
+            }
             Failure::BadRequest(why) => (StatusCode::BAD_REQUEST, "invalid_request_error", why),
             Failure::NotFound(why) => (StatusCode::NOT_FOUND, "not_found_error", why),
             Failure::Model(why) => (StatusCode::INTERNAL_SERVER_ERROR, "api_error", why),
         };
-        if status.is_client_error() {
+        if is_clients_fault {
             let (sent, delivery) =
                 (String::from_utf8_lossy(&body), Delivery::Rejected(status.into()));
             summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
@@ -85,6 +96,16 @@ async fn route(
         path if path.ends_with("/messages") => {
             chat(summariser, sender, &request()?, anthropic::whole, anthropic::stream).await
         }
+        path if path.ends_with("/responses") => {
+            chat(summariser, sender, &request()?, responses::whole, responses::stream).await
+        }
+        path if path.ends_with("/messages/count_tokens")
+            || path.ends_with("/responses/input_tokens") =>
+        {
+            let count = tokens::of_text(&prompt_of(&request()?)?);
+            Ok(Json(json!({ "object": "response.input_tokens", "input_tokens": count }))
+                .into_response())
+        }
         path if path.ends_with("/embeddings") => {
             Ok(Json(embeddings::answer(summariser, sender, &request()?).await?).into_response())
         }
@@ -93,7 +114,7 @@ async fn route(
             Ok(Json(json!({ "object": "list", "data": [model] })).into_response())
         }
         _ => Err(Failure::NotFound(format!(
-            "{path} is not served; /chat/completions, /embeddings, /messages and /models are"
+            "{path} is not served; /chat/completions, /responses, /messages, /embeddings and /models are"
         ))),
     }
 }
@@ -107,10 +128,14 @@ async fn chat(
 ) -> Result<Response, Failure> {
     let prompt = prompt_of(request)?;
     let input_tokens = tokens::of_text(&prompt);
-    let answer = summariser.complete(sender, prompt, false).await.map_err(Failure::Model)?;
+    let format = Format::of(request);
+    let tool = format.tool().map(String::from);
+    let ask = Ask { format, ..Ask::by_engine(prompt) };
+    let answer = summariser.complete(sender, ask).await.map_err(Failure::Model)?;
+    let tool = tool.filter(|_| !answer.text.is_empty());
     let output_tokens =
         tokens::of_text(&answer.text) + answer.reasoning.as_deref().map_or(0, tokens::of_text);
-    let chat = Chat { model: model_of(request).into(), answer, input_tokens, output_tokens };
+    let chat = Chat { model: model_of(request).into(), answer, tool, input_tokens, output_tokens };
     Ok(if request["stream"] == true {
         ([(header::CONTENT_TYPE, "text/event-stream")], stream(&chat)).into_response()
     } else {
@@ -122,14 +147,20 @@ pub fn model_of(request: &Value) -> &str {
     request["model"].as_str().unwrap_or(DEFAULT_MODEL)
 }
 
+/// A server-sent event that has the name of its `type`.
+pub fn named_event(event: &Value) -> String {
+    format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
+}
+
 /// Everything that the request says, in order.
 fn prompt_of(request: &Value) -> Result<String, Failure> {
-    if !request["messages"].is_array() {
-        return Err(Failure::BadRequest("`messages` must be an array".into()));
+    if !request["messages"].is_array() && request["input"].is_null() {
+        return Err(Failure::BadRequest("`messages` must be an array, or `input` be given".into()));
     }
     let mut texts = Vec::new();
-    collect_texts(&request["system"], &mut texts);
-    collect_texts(&request["messages"], &mut texts);
+    for part in ["system", "instructions", "messages", "input"] {
+        collect_texts(&request[part], &mut texts);
+    }
     Ok(texts.join("\n\n"))
 }
 
@@ -138,7 +169,9 @@ fn collect_texts(value: &Value, texts: &mut Vec<String>) {
         Value::String(text) => texts.push(text.clone()),
         Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
         Value::Object(fields) => {
-            for key in ["text", "thinking", "content", "tool_calls", "function", "arguments"] {
+            for key in
+                ["text", "thinking", "content", "tool_calls", "function", "arguments", "output"]
+            {
                 collect_texts(&value[key], texts);
             }
             texts.extend(fields.get("input").map(Value::to_string));

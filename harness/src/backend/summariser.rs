@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::activity::{Activity, Sender};
+use super::format::Format;
 use crate::config::Model;
 use crate::scenario::SummariserMode;
 use crate::trace::{Completion, Kind};
@@ -24,6 +25,24 @@ pub const SLOW: Duration = Duration::from_millis(150);
 pub struct Summary {
     pub text: String,
     pub reasoning: Option<String>,
+}
+
+/// A request for a text.
+pub struct Ask {
+    pub prompt: String,
+    /// Whether the host's built-in compaction asks, and not the engine.
+    pub by_host: bool,
+    pub format: Format,
+}
+
+impl Ask {
+    pub fn by_engine(prompt: String) -> Self {
+        Self { prompt, by_host: false, format: Format::Text }
+    }
+
+    pub fn by_host(prompt: String) -> Self {
+        Self { by_host: true, ..Self::by_engine(prompt) }
+    }
 }
 
 pub struct Summariser {
@@ -56,21 +75,21 @@ impl Summariser {
     pub fn complete(
         &self,
         sender: Sender,
-        prompt: String,
-        by_host: bool,
+        ask: Ask,
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
         let mode = self.mode();
         let mut summary = Summary::default();
         match mode {
             SummariserMode::Good | SummariserMode::Slow | SummariserMode::Never => {
-                summary.text = self.good_answer(&prompt, by_host);
+                summary.text = self.good_answer(&ask);
             }
-            SummariserMode::Echo => summary.text.clone_from(&prompt),
+            SummariserMode::Echo => summary.text = ask.format.render(&ask.prompt),
             SummariserMode::Reasoning => {
                 summary.reasoning = Some(format!("Let me think ({REASONING_WORD}) what matters."));
             }
-            SummariserMode::Empty | SummariserMode::Error => {}
+            SummariserMode::Empty | SummariserMode::Error | SummariserMode::Unavailable => {}
         }
+        let Ask { prompt, by_host, .. } = ask;
         let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
         self.activity
             .report(sender, Kind::Completion(Completion { by_host, prompt, mode, answer }));
@@ -86,6 +105,9 @@ impl Summariser {
             let _busy = busy;
             match mode {
                 SummariserMode::Error => return Err(format!("the model failed ({ERROR_WORD})")),
+                SummariserMode::Unavailable => {
+                    return Err(format!("the model has no valid key ({ERROR_WORD})"));
+                }
                 SummariserMode::Slow => tokio::time::sleep(SLOW).await,
                 SummariserMode::Never => {
                     changes.changed().await.map_err(|_| "the model is gone")?
@@ -96,15 +118,15 @@ impl Summariser {
         }
     }
 
-    fn good_answer(&self, prompt: &str, by_host: bool) -> String {
-        let set = self.settings.answers.iter().find(|answer| prompt.contains(&answer.when));
-        if let Some(answer) = set.filter(|_| !by_host) {
+    fn good_answer(&self, ask: &Ask) -> String {
+        let set = self.settings.answers.iter().find(|answer| ask.prompt.contains(&answer.when));
+        if let Some(answer) = set.filter(|_| !ask.by_host) {
             return answer.text.clone();
         }
         let number = self.answered.fetch_add(1, Ordering::Relaxed) + 1;
-        format!(
+        ask.format.render(&format!(
             "Summary {number} ({SUMMARY_WORD}): the user and the assistant worked through \
              several tasks, and none is left open."
-        )
+        ))
     }
 }

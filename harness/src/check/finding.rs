@@ -108,10 +108,7 @@ impl Finding {
             times_seen: 1,
             caused_skips: false,
             spread_to: Vec::new(),
-            // Outside a turn, the host calls even an engine that it bypasses.
-            behind_bypass: trace.behind_bypass
-                && violation.rule.family() != "activation"
-                && event.is_some_and(|event| event.turn.is_some()),
+            behind_bypass: trace.behind_bypass,
             baselined: false,
             case: scenario,
             event: violation.event,

@@ -26,6 +26,7 @@ pub async fn investigate(
     (quiet.setup.keep_state, quiet.setup.show_output, quiet.setup.probes) = (false, false, None);
     // Whoever watches in a debugger has seen it happen.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
+    let mut is_met_today = false;
     let work = async {
         if confirmed.is_none() {
             confirmed = confirm(&quiet, &sighting).await?;
@@ -35,6 +36,7 @@ pub async fn investigate(
         if let Some(best) = confirmed.as_mut().filter(is_worth) {
             *best = smallest(&quiet, best, Instant::now() + shrink_for, is_legal).await?;
         }
+        is_met_today = shows_with_bypass(&quiet, confirmed.as_ref().unwrap_or(&sighting)).await?;
         Ok::<_, DriverError>(())
     };
     tokio::select! {
@@ -43,7 +45,21 @@ pub async fn investigate(
         ended = work => ended?,
     }
     let is_confirmed = confirmed.is_some();
-    Ok(Finding::new(plan, confirmed.unwrap_or(sighting), is_confirmed))
+    let mut finding = Finding::new(plan, confirmed.unwrap_or(sighting), is_confirmed);
+    finding.behind_bypass &= !is_met_today;
+    Ok(finding)
+}
+
+/// Whether a fault that showed with the bypass mended also shows on the host as it is.
+async fn shows_with_bypass(plan: &Plan, sighting: &Sighting) -> Result<bool, DriverError> {
+    if !sighting.trace.behind_bypass || sighting.violation.event.is_none() || plan.setup.inspect {
+        return Ok(true);
+    }
+    let mut unmended = plan.clone();
+    unmended.setup.feed_bypassed = false;
+    let seen =
+        play_afresh(&unmended, sighting.trace.host, &sighting.after, &sighting.scenario).await?;
+    Ok(seen.iter().any(|it| it.violation.is_same_as(&sighting.violation)))
 }
 
 async fn confirm(plan: &Plan, sighting: &Sighting) -> Result<Option<Sighting>, DriverError> {

@@ -12,6 +12,7 @@ mod plan;
 mod redact;
 mod report;
 mod run;
+mod sample;
 mod save;
 mod shrink;
 mod stage;

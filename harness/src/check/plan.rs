@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::Interrupt;
+use super::sample::covers_a_host_difference;
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::host::Setup;
@@ -18,6 +19,8 @@ const MAX_GROUP_SIZE: usize = 48;
 pub struct Plan {
     pub setup: Setup,
     pub hosts: Vec<HostId>,
+    /// Whether the hosts after the first play only the scenarios that cover how hosts differ.
+    pub samples_other_hosts: bool,
     /// The scenarios of a group share a process, in this order, whatever `jobs` is.
     pub groups: Vec<Vec<Scenario>>,
     pub rules: Vec<&'static Rule>,
@@ -60,6 +63,7 @@ impl Plan {
     pub fn new(setup: Setup) -> Self {
         Self {
             hosts: setup.target.default_hosts(),
+            samples_other_hosts: false,
             groups: groups(scenario::builtin()),
             rules: rules::all().filter(|rule| rule.is_on(&setup.config)).collect(),
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),
@@ -80,8 +84,15 @@ impl Plan {
         if self.setup.real_host.is_some() && !groups.is_empty() {
             groups = vec![groups.concat()];
         }
-        let on = |host: HostId| groups.iter().map(move |group| (host, group.clone()));
-        self.hosts.iter().copied().flat_map(on).collect()
+        let mut units = Vec::new();
+        for (position, host) in self.hosts.iter().enumerate() {
+            let is_sampled = self.samples_other_hosts && position > 0;
+            for mut group in groups.iter().cloned() {
+                group.retain(|scenario| !is_sampled || covers_a_host_difference(scenario));
+                units.extend((!group.is_empty()).then_some((*host, group)));
+            }
+        }
+        units
     }
 
     /// Whether the other shards hold every group. More shards than scenarios are a mistake instead.

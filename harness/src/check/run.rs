@@ -159,6 +159,7 @@ impl Run<'_> {
 
 /// The first of the sightings that shows again, else the best of them as unconfirmed.
 async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverError> {
+    let mut intermittent = None;
     for sighting in sightings.iter().take(if sightings[0].is_costly() { 1 } else { WITNESSES }) {
         // People write short scenarios, and the finding points at their line.
         let shrink_for =
@@ -167,8 +168,10 @@ async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverE
         if finding.confirmed {
             return Ok(finding);
         }
+        intermittent.get_or_insert(finding.behind_bypass);
     }
-    Ok(Finding::new(plan, sightings[0].clone(), false))
+    let finding = Finding::new(plan, sightings[0].clone(), false);
+    Ok(Finding { behind_bypass: intermittent == Some(true), ..finding })
 }
 
 fn with_reduced_limits(plan: &Plan) -> Plan {

@@ -93,6 +93,8 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
     let is_unsupplied = trace.incidents().any(|(_, it)| matches!(it, Incident::Unsupplied { .. }));
     let is_refused = trace.loaded.refusal.is_some();
     let is_failure = |it: &Violation| it.level < Level::Advice && !(is_refused && it.is_timed);
+    // A fault that leaves the engine unchecked must not pass when its level is lowered.
+    let is_unchecked = |it: &Violation| it.rule.is_fatal() && it.level != Level::Error;
     match &trace.end {
         End::Unsupported(why) => Outcome::NotExercised(why.clone()),
         End::Incomplete(why) if is_unsupplied => incomplete(why, "run with `--real-host`"),
@@ -103,6 +105,9 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
         ),
         End::EngineLost => {
             incomplete("the engine hung, or its process ended", "fix that hang or exit")
+        }
+        End::Complete if !trace.used_engine() && violations.iter().any(is_unchecked) => {
+            Outcome::Incomplete(Shortfall::no_engine())
         }
         End::Complete if violations.iter().any(is_failure) => Outcome::Failed,
         End::Complete if is_refused => Outcome::Incomplete(Shortfall::no_engine()),

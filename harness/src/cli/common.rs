@@ -23,7 +23,7 @@ pub struct Common {
     /// Check a program that speaks the wire protocol, in place of a plugin
     #[arg(long, value_name = "COMMAND", conflicts_with = "target")]
     pub exec: Option<String>,
-    /// A host profile [default: the newest that the plugin's range admits]
+    /// A host profile [default: the newest in the plugin's range, and a sample of the scenarios on the others]
     #[arg(long = "host", value_name = "PROFILE", ignore_case = true)]
     pub hosts: Vec<HostId>,
     /// A ctxcheck.toml or an openclaw.json [default: the plugin's ctxcheck.toml, else this folder's]
@@ -74,6 +74,7 @@ impl Common {
             plan.hosts = HostId::ALL.into_iter().filter(|host| self.hosts.contains(host)).collect();
         }
         Ok(Plan {
+            samples_other_hosts: self.hosts.is_empty(),
             jobs: self.jobs.map_or(plan.jobs, NonZero::get),
             shard: self.shard.unwrap_or_default(),
             fail_on: match self.fail_on {

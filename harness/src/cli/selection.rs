@@ -32,6 +32,7 @@ impl Selection {
             |it: &Scenario| it.finding.as_ref().is_some_and(|it| !it.after.is_empty());
         let (apart, together): (Vec<_>, _) =
             self.choose_scenarios()?.into_iter().partition(needs_others);
+        plan.samples_other_hosts &= self.suites.is_empty() && self.scenarios.is_empty();
         plan.groups = check::groups(together);
         plan.groups.extend(apart.into_iter().map(Scenario::with_forerunners));
         let mut chosen = Vec::new();

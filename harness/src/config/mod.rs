@@ -1,5 +1,6 @@
 //! What an author says about a plugin: `ctxcheck.toml`, and optionally a real `openclaw.json`.
 
+mod expand;
 mod openclaw;
 mod secrets;
 mod suggest;
@@ -35,6 +36,7 @@ pub struct Config {
     pub options: Map<String, Value>,
     /// Environment variables for the plugin. Of yours it inherits only `PATH` and the like.
     pub env: BTreeMap<String, String>,
+    pub permissions: Permissions,
     pub intent: Intent,
     pub model: Model,
     /// Programs that the engine needs, by name.
@@ -52,6 +54,18 @@ pub struct Config {
     pub openclaw: Option<OpenClaw>,
     #[serde(skip)]
     pub secrets: Secrets,
+}
+
+/// What the plugin's instructions tell operators to allow. A host allows none of these by default.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Permissions {
+    /// `hooks.allowConversationAccess`: hooks that see the conversation, such as `agent_end`.
+    pub conversation_hooks: bool,
+    /// `llm.allowModelOverride`: a `model` in `llm.complete`.
+    pub model_override: bool,
+    /// `llm.allowAgentIdOverride`: an `agentId` in `llm.complete`.
+    pub agent_override: bool,
 }
 
 /// What the engine sets out to do. Each declaration turns some checks on and relaxes others.
@@ -192,7 +206,7 @@ impl Config {
         let mut config = read_one(&ours, FILE_NAME, Self::read_toml)?.unwrap_or_default();
         let secrets = &mut config.secrets;
         config.openclaw =
-            read_one(&hosts, "openclaw.json", |path| OpenClaw::parse(&read_text(path)?, secrets))?;
+            read_one(&hosts, "openclaw.json", |path| OpenClaw::new(&expand::read(path)?, secrets))?;
         if let Some(slot) = config.named_slot().map(String::from) {
             config.secrets.exempt(&slot);
         }
@@ -234,6 +248,27 @@ impl Config {
     /// The engine id that the user put in the slot, if they did.
     pub fn named_slot(&self) -> Option<&str> {
         self.openclaw.as_ref().map(OpenClaw::slot).or(self.engine.as_deref())
+    }
+
+    /// The `hooks` and `llm` of the plugin's entry in `openclaw.json`, with `[permissions]` on top.
+    pub fn policy_for(&self, plugin_id: &str) -> Value {
+        let mut policy = json!({});
+        let entry = self.openclaw.as_ref().map(|host| &host.plugins["entries"][plugin_id]);
+        for section in ["hooks", "llm"] {
+            if let Some(given) = entry.map(|entry| &entry[section]).filter(|it| it.is_object()) {
+                policy[section] = given.clone();
+            }
+        }
+        let Permissions { conversation_hooks, model_override, agent_override } = self.permissions;
+        let declared = [
+            (conversation_hooks, "hooks", "allowConversationAccess"),
+            (model_override, "llm", "allowModelOverride"),
+            (agent_override, "llm", "allowAgentIdOverride"),
+        ];
+        for (_, section, setting) in declared.into_iter().filter(|(is_declared, ..)| *is_declared) {
+            policy[section][setting] = true.into();
+        }
+        policy
     }
 
     pub fn redact(&self, text: &str) -> String {

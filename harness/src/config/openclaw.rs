@@ -12,13 +12,11 @@ pub struct OpenClaw {
 
 impl OpenClaw {
     /// Adds the secrets of the whole file to `secrets`.
-    pub fn parse(text: &str, secrets: &mut Secrets) -> Result<Self, String> {
-        let file: Value =
-            json5::from_str(text).map_err(|error| format!("it is not JSON5: {error}"))?;
+    pub fn new(file: &Value, secrets: &mut Secrets) -> Result<Self, String> {
         if !file.is_object() {
             return Err("it is no OpenClaw configuration, which is one object".into());
         }
-        secrets.collect(&file);
+        secrets.collect(file);
         Ok(Self { plugins: file["plugins"].clone() })
     }
 

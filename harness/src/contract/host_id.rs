@@ -14,10 +14,18 @@ pub enum HostId {
     #[serde(rename = "2026.9")]
     #[value(name = "2026.9")]
     V2026_9,
+    /// What OpenClaw 2026.8.2 does
+    #[serde(rename = "2026.8")]
+    #[value(name = "2026.8")]
+    V2026_8,
     /// What OpenClaw 2026.7.1 does
     #[serde(rename = "2026.7")]
     #[value(name = "2026.7")]
     V2026_7,
+    /// What OpenClaw 2026.5.28 does
+    #[serde(rename = "2026.5")]
+    #[value(name = "2026.5")]
+    V2026_5,
     /// What OpenClaw 2026.3.7 does
     #[serde(rename = "2026.3")]
     #[value(name = "2026.3")]
@@ -31,17 +39,27 @@ pub enum HostId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Release {
     V2026_3,
+    V2026_5,
     V2026_7,
+    V2026_8,
     V2026_9,
 }
 
 impl HostId {
-    pub const ALL: [Self; 4] = [Self::V2026_9, Self::V2026_7, Self::V2026_3, Self::Contract];
+    /// The shipped hosts, newest first, and then the contract.
+    pub const ALL: [Self; 6] =
+        [Self::V2026_9, Self::V2026_8, Self::V2026_7, Self::V2026_5, Self::V2026_3, Self::Contract];
+
+    pub fn shipped() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|host| *host != Self::Contract)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::V2026_9 => "2026.9",
+            Self::V2026_8 => "2026.8",
             Self::V2026_7 => "2026.7",
+            Self::V2026_5 => "2026.5",
             Self::V2026_3 => "2026.3",
             Self::Contract => "contract",
         }
@@ -51,7 +69,9 @@ impl HostId {
     pub fn release(self) -> Release {
         match self {
             Self::V2026_9 | Self::Contract => Release::V2026_9,
+            Self::V2026_8 => Release::V2026_8,
             Self::V2026_7 => Release::V2026_7,
+            Self::V2026_5 => Release::V2026_5,
             Self::V2026_3 => Release::V2026_3,
         }
     }
@@ -61,7 +81,9 @@ impl Release {
     pub fn version(self) -> &'static str {
         match self {
             Self::V2026_3 => "2026.3.7",
+            Self::V2026_5 => "2026.5.28",
             Self::V2026_7 => "2026.7.1",
+            Self::V2026_8 => "2026.8.2",
             Self::V2026_9 => "2026.9.6",
         }
     }
@@ -78,7 +100,8 @@ impl<'de> Deserialize<'de> for HostId {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
         clap::ValueEnum::from_str(&name, true).map_err(|_| {
-            serde::de::Error::unknown_variant(&name, &["2026.9", "2026.7", "2026.3", "contract"])
+            let known = Self::ALL.map(|host| format!("`{host}`")).join(", ");
+            serde::de::Error::custom(format!("unknown variant `{name}`, expected one of {known}"))
         })
     }
 }

@@ -63,3 +63,6 @@ impl fmt::Display for Method {
         f.write_str(self.name())
     }
 }
+
+/// The code of the error with which `llm.complete` refuses what the operator has not allowed.
+pub const NOT_AUTHORIZED: &str = "LLM_COMPLETION_NOT_AUTHORIZED";

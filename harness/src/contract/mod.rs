@@ -10,6 +10,7 @@ mod message;
 mod method;
 mod payload;
 pub mod tokens;
+mod versions;
 
 pub use capability::{Capability, Operation, Requirement, Runtime};
 pub use compaction::{CompactResult, Trigger};
@@ -17,5 +18,5 @@ pub use host_id::{HostId, Release};
 pub use info::{HOST_PARAMS, Instance};
 pub use marker::{Edge, Marker, Sighting};
 pub use message::{Message, Role, ToolCall};
-pub use method::Method;
+pub use method::{Method, NOT_AUTHORIZED};
 pub use payload::Payload;

@@ -42,6 +42,9 @@ pub trait Driver {
     /// What the plugin's code has done since the last such request. `None` if it has no probes.
     async fn coverage(&self) -> Option<Coverage>;
 
+    /// Runs the plugin's `gateway_stop` hooks, which come first in a clean stop.
+    async fn announce_stop(&self);
+
     async fn stop(&self, how: Stop);
 }
 

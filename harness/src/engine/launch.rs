@@ -51,15 +51,6 @@ impl Launch {
         Confinement::new(&self.config, &self.scratch, &self.backend)
     }
 
-    /// Every hook is permitted, unless the user's own `openclaw.json` is there to decide.
-    pub(super) fn hook_policy(&self) -> Value {
-        let Some(host) = &self.config.openclaw else {
-            return json!({"allowConversationAccess": true});
-        };
-        let policy = host.plugins["entries"][self.target.name()]["hooks"].as_object();
-        policy.cloned().unwrap_or_default().into()
-    }
-
     /// The `openclaw.json` of the gateway that we stand in for.
     pub(super) fn host_config(&self, options: &Value) -> Value {
         let id = self.target.name();
@@ -68,6 +59,8 @@ impl Launch {
             "id": "m", "name": "m", "reasoning": false, "input": ["text"],
             "contextWindow": 64_000, "maxTokens": 4_096,
         });
+        let mut entry = self.config.policy_for(id);
+        (entry["enabled"], entry["config"]) = (true.into(), options.clone());
         json!({
             "agents": {"defaults": {
                 "model": {"primary": "mock/m"},
@@ -82,7 +75,7 @@ impl Launch {
             "plugins": {
                 "allow": [id],
                 "slots": {"contextEngine": slot},
-                "entries": {id: {"enabled": true, "hooks": self.hook_policy(), "config": options}},
+                "entries": {id: entry},
             },
         })
     }

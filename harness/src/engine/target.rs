@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::native::{self, Factory};
 use super::plugin::Plugin;
 use super::{DriverError, Engine, Scratch};
-use crate::contract::HostId;
+use crate::contract::{HostId, Release};
 
 const BUILTIN: &str = "builtin:";
 pub(super) const LEGACY: &str = "legacy";
@@ -78,9 +78,15 @@ impl Target {
         self.plugin().map(Plugin::entry)
     }
 
-    /// Makes a fresh copy of the plugin's folder to run from, and gives its root.
+    /// Makes a copy of the plugin's folder for a real host to load, and gives its root.
     pub fn copy_into(&self, scratch: &Scratch) -> Option<io::Result<PathBuf>> {
-        self.plugin().map(|plugin| plugin.copy_into(scratch))
+        self.plugin().map(|plugin| plugin.copy_into(scratch, false))
+    }
+
+    /// The version that the model of a release gives as its own: one that the plugin admits.
+    pub fn host_version(&self, release: Release) -> String {
+        let admitted = self.plugin().and_then(|plugin| plugin.version_on(release));
+        admitted.unwrap_or_else(|| release.version().into())
     }
 
     pub fn manifest(&self) -> Option<&Value> {
@@ -96,13 +102,19 @@ impl Target {
         matches!(self.0, Kind::Legacy)
     }
 
-    /// The newest shipped host that the plugin declares itself fit for.
+    /// The newest shipped host in the plugin's declared range, then the others in that range, and
+    /// the contract if its release is the newest.
     pub fn default_hosts(&self) -> Vec<HostId> {
-        let fits = |host: &HostId| self.plugin().is_none_or(|it| it.admits(host.release()));
-        match [HostId::V2026_9, HostId::V2026_7, HostId::V2026_3].into_iter().find(fits) {
-            Some(HostId::V2026_9) | None => vec![HostId::V2026_9, HostId::Contract],
-            Some(older) => vec![older],
-        }
+        let ranged = self.plugin().filter(|plugin| plugin.declares_range());
+        let admitted = |host: HostId| ranged?.version_on(host.release());
+        let newest =
+            HostId::shipped().find(|it| admitted(*it).is_some()).unwrap_or(HostId::V2026_9);
+        // A recording from before the range may lack a part of the SDK that the plugin needs.
+        let is_chosen = |host: &HostId| {
+            let release = host.release();
+            release == newest.release() || admitted(*host).is_some_and(|it| it == release.version())
+        };
+        HostId::ALL.into_iter().filter(is_chosen).collect()
     }
 
     pub(super) fn kind(&self) -> &Kind {

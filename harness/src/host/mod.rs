@@ -27,7 +27,7 @@ pub struct Setup {
     pub inspect: bool,
     pub show_output: bool,
     pub keep_state: bool,
-    /// Whether the model feeds an engine that the host would bypass. No real host does.
+    /// Whether the model plays an engine that the host would bypass as if that were mended.
     pub feed_bypassed: bool,
 }
 

@@ -74,12 +74,14 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
             Some(RuleSetting::Advice) => Some(Level::Advice),
             None => (trace.host == HostId::Contract && !rule.required).then_some(Level::Advice),
         };
+        // No user runs the contract, so a breach there is never an error.
+        let worst = if trace.host == HostId::Contract { Level::Warning } else { Level::Error };
         let mut ruling = Ruling::new(rule);
         (rule.check)(&case, &mut ruling);
         let earlier = judgement.violations.len();
         ruling.finish(&case, &mut judgement);
         for violation in &mut judgement.violations[earlier..] {
-            violation.level = chosen_level.unwrap_or(violation.level);
+            violation.level = chosen_level.unwrap_or(violation.level).max(worst);
             case.name_the_input(violation);
         }
     }

@@ -86,7 +86,10 @@ pub enum SummariserMode {
     Echo,
     /// Reasoning, and no answer.
     Reasoning,
+    /// The provider fails: HTTP 500, and from `llm.complete` no text and `stopReason: "error"`.
     Error,
+    /// The model has no valid key: HTTP 401, and `llm.complete` throws.
+    Unavailable,
     /// A good answer, late.
     Slow,
     /// No answer until the mode changes or the request is aborted.

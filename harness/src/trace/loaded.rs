@@ -8,6 +8,8 @@ pub struct Loaded {
     pub plugin_id: String,
     /// The manifest's `kind`. `None` where there is no manifest, as with `--exec`.
     pub kinds: Option<Vec<String>>,
+    /// The entry files that were run, relative to the plugin's folder.
+    pub entries: Vec<String>,
     /// The engine ids of the full registration.
     pub engines: Vec<String>,
     pub tools: Vec<String>,

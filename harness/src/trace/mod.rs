@@ -20,18 +20,30 @@ use crate::scenario::script::{Script, TurnId};
 #[derive(Debug, Clone)]
 pub struct Trace {
     pub host: HostId,
+    pub abilities: Abilities,
     pub runtime: Runtime,
     pub script: Script,
     pub loaded: Loaded,
     /// The engine id in the slot.
     pub slot: String,
-    /// Whether the host would bypass the engine, which is fed by `afterTurn` and ingest instead.
+    /// Whether the host would bypass the engine, and the model played it as if that were mended.
     pub behind_bypass: bool,
     /// In order. A call stands where it began.
     pub events: Vec<Event>,
     /// The engine process's resident memory before the first step and after the last, in bytes.
     pub memory: Option<(u64, u64)>,
     pub end: End,
+}
+
+/// What the host can do, where a rule depends on that.
+#[derive(Debug, Clone, Copy)]
+pub struct Abilities {
+    /// It commits turns, and bypasses an engine that cannot take a commit.
+    pub commits_turns: bool,
+    /// It tells `assemble` the user's prompt.
+    pub names_prompt: bool,
+    /// In the tool loop the engine assembles the current turn too, and nothing follows its output.
+    pub assembles_current_turn: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -3,12 +3,14 @@
 mod action;
 mod as_saved;
 mod baseline;
+mod clients;
 mod docs;
 mod engine;
 mod evidence;
 mod excuses;
 mod fuzz;
 mod host;
+mod hosts_in_a_run;
 mod imports;
 mod init;
 mod library;

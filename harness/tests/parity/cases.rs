@@ -21,7 +21,7 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub struct Case {
     #[serde(skip)]
     pub name: String,
-    #[serde(default = "newest")]
+    #[serde(default = "durable_hosts")]
     hosts: Vec<HostId>,
     #[serde(default)]
     engine: Map<String, Value>,
@@ -30,8 +30,8 @@ pub struct Case {
     steps: Vec<Step>,
 }
 
-fn newest() -> Vec<HostId> {
-    vec![HostId::V2026_9]
+fn durable_hosts() -> Vec<HostId> {
+    vec![HostId::V2026_9, HostId::V2026_8]
 }
 
 /// A host's cases, with those that can share a gateway side by side.
@@ -82,6 +82,7 @@ impl Player<'_> {
     async fn open(self, case: &Case, control: &Path) -> Box<dyn Host> {
         let mut config = Config { options: case.plugin.clone(), ..Config::default() };
         config.options.insert("control".into(), control.to_str().into());
+        config.permissions.conversation_hooks = true;
         let mut setup = Setup::new(probe(), config);
         setup.feed_bypassed = matches!(self, Self::FeedingModel);
         setup.show_output = std::env::var_os("PARITY_OUTPUT").is_some();

@@ -1,9 +1,9 @@
 # What is played on both the modelled and the real hosts. `engine` holds the probe plugin's options,
-# and `plugin` those that it reads when it is registered. `hosts` is 2026.9 unless it says otherwise.
+# and `plugin` those that it reads when it is registered. The default `hosts` are 2026.9 and 2026.8.
 
 # Ordinary turns
 first-turn:
-  hosts: &all ["2026.9", "2026.7", "2026.3"]
+  hosts: &all ["2026.9", "2026.8", "2026.7", "2026.5", "2026.3"]
   steps: [turn: {}]
 later-turns:
   hosts: *all
@@ -32,7 +32,7 @@ other-window:
   steps: [turn: {}, window: 32000, turn: {}]
 two-sessions:
   # On 2026.9, which instance gets which commit is a race.
-  hosts: &older ["2026.7", "2026.3"]
+  hosts: &older ["2026.7", "2026.5", "2026.3"]
   steps: [turn: {}, together: [{}, { session: other }]]
 heartbeat:
   steps: [turn: {}, turn: { via: heartbeat }, turn: {}]
@@ -107,7 +107,7 @@ overflow:
   hosts: *all
   steps: &overflow [turn: {}, turn: { fail: overflow }, turn: {}]
 overflow-by-guard:
-  hosts: ["2026.7"]
+  hosts: ["2026.7", "2026.5"]
   engine: { compact: noop }
   steps: [window: 32000, turn: { tools: [{ times: 9, result: { tokens: 1900 } }] }]
 overflow-no-op:
@@ -283,7 +283,7 @@ result-reply-first:
   engine: { phases: [{ from: 2, assemble: assistantFirst }] }
   steps: *two
 result-reply-last:
-  hosts: ["2026.7"]
+  hosts: ["2026.7", "2026.5"]
   engine: { assemble: assistantLast }
   steps: [turn: {}]
 result-addition-no-string:

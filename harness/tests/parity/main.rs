@@ -4,6 +4,7 @@
 //! the model, and insta keeps the recordings. `PARITY_CASES` names the cases to play, if not all,
 //! and `PARITY_OUTPUT` shows what the gateway and the plugin print.
 
+mod api;
 mod cases;
 mod compare;
 mod installs;
@@ -81,9 +82,13 @@ fn hosts_play_as_recorded() {
         return check_real_host(dir.as_ref());
     }
     std::thread::scope(|threads| {
-        for (id, least_agreeing) in
-            [(HostId::V2026_9, 40), (HostId::V2026_7, 15), (HostId::V2026_3, 15)]
-        {
+        for (id, least_agreeing) in [
+            (HostId::V2026_9, 40),
+            (HostId::V2026_8, 15),
+            (HostId::V2026_7, 15),
+            (HostId::V2026_5, 15),
+            (HostId::V2026_3, 15),
+        ] {
             threads.spawn(move || check_model(id, least_agreeing));
         }
     });

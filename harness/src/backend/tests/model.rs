@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Rig, run, until};
-use crate::backend::{ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Sender};
+use crate::backend::{Ask, ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Sender};
 use crate::scenario::SummariserMode;
 use crate::trace::Kind;
 
@@ -22,7 +22,7 @@ fn each_mode_answers_in_its_own_way_and_is_reported() {
         let rig = Rig::new("").await;
         let ask = async |mode| {
             rig.backend.set_summariser(mode);
-            rig.backend.complete(Sender::Unknown, MARKED.into(), false).await
+            rig.backend.complete(Sender::Unknown, Ask::by_engine(MARKED.into())).await
         };
         for mode in [SummariserMode::Good, SummariserMode::Slow] {
             let text = ask(mode).await.unwrap().text;
@@ -53,8 +53,10 @@ fn a_silent_model_is_released_by_a_change_of_mode_or_a_dropped_request() {
             until(|| rig.backend.is_busy()).await;
             rig.backend.set_summariser(SummariserMode::Good);
         };
-        let (answer, ()) =
-            tokio::join!(rig.backend.complete(Sender::Unknown, MARKED.into(), false), release);
+        let (answer, ()) = tokio::join!(
+            rig.backend.complete(Sender::Unknown, Ask::by_engine(MARKED.into())),
+            release
+        );
         assert!(answer.unwrap().text.contains(SUMMARY_WORD));
     });
 }
@@ -65,7 +67,11 @@ fn the_first_matching_answer_replaces_the_summary_but_not_for_the_host() {
         let answers = "model.answers = [{ when = 'JSON', text = '{}' }, { text = 'other' }]";
         let rig = Rig::new(answers).await;
         let ask = async |prompt: &str, by_host| {
-            rig.backend.complete(Sender::Unknown, prompt.into(), by_host).await.unwrap().text
+            rig.backend
+                .complete(Sender::Unknown, Ask { by_host, ..Ask::by_engine(prompt.into()) })
+                .await
+                .unwrap()
+                .text
         };
         assert_eq!([ask("as JSON", false).await, ask("prose", false).await], ["{}", "other"]);
         assert!(ask("as JSON", true).await.contains(SUMMARY_WORD));

@@ -231,6 +231,12 @@ impl Driver for ChildDriver {
         self.has_probes().then(|| self.earlier.take())
     }
 
+    async fn announce_stop(&self) {
+        if let (Program::Bridge(_), Some(link)) = (&self.program, self.link()) {
+            self.control(&link, "stopping").await;
+        }
+    }
+
     async fn stop(&self, how: Stop) {
         let Some(running) = self.running() else { return };
         if how == Stop::Clean {

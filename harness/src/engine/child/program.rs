@@ -62,7 +62,8 @@ impl Program {
                     Err(Rejection::Refused(refusal)) => return Ok(Err(refusal)),
                     Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),
                 };
-                plugin.copy_into(&launch.scratch).map_err(unwritable)?;
+                let captures = Loader::of(launch.release).captures;
+                plugin.copy_into(&launch.scratch, captures).map_err(unwritable)?;
                 introduce(&mut greeting, plugin, &admitted, launch);
                 (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)
             }
@@ -113,7 +114,7 @@ fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
     std::fs::write(scratch.state().join("openclaw.json"), format!("{config:#}\n"))?;
     Ok(json!({
         "protocol": frame::PROTOCOL,
-        "hostVersion": launch.release.version(),
+        "hostVersion": launch.target.host_version(launch.release),
         "options": options,
         "config": config,
         "folders": {
@@ -130,13 +131,20 @@ fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
 fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch: &Launch) {
     let (surface, fields) = (Surface::of(launch.release), &admitted.manifest.fields);
     let (mirror, confinement) = (launch.scratch.plugin_mirror(), launch.confinement());
+    let entries = admitted
+        .entries
+        .iter()
+        .map(|(id, path)| json!({"id": id, "file": mirror.path_of(path).to_string_lossy()}));
     greeting["plugin"] = json!({
         "id": plugin.id(),
         "name": fields["name"].as_str().unwrap_or(plugin.id()),
         "version": fields["version"],
         "description": fields["description"],
         "root": mirror.path_of(plugin.root()).to_string_lossy(),
-        "entry": mirror.path_of(&admitted.entry).to_string_lossy(),
+        "mirror": mirror.0.to_string_lossy(),
+        "entries": entries.collect::<Value>(),
+        "hasDefaults": admitted.has_defaults,
+        "isInMemorySlot": launch.config.openclaw.as_ref().is_some_and(|it| it.plugins["slots"]["memory"] == plugin.id()),
         "tools": admitted.manifest.tools,
         "kinds": admitted.manifest.kinds,
     });
@@ -153,9 +161,9 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["inspect"] = launch.inspect.into();
 }
 
-/// Each hook that the user's `openclaw.json` does not permit, with the setting that would.
+/// Each hook that the configuration does not permit, with the setting that would.
 fn blocked_hooks(surface: &Surface, launch: &Launch) -> Map<String, Value> {
-    let policy = launch.hook_policy();
+    let policy = &launch.config.policy_for(launch.target.name())["hooks"];
     let policies = [
         ("allowConversationAccess", &surface.conversation_hooks[..], false),
         ("allowPromptInjection", &PROMPT_HOOKS[..], true),

@@ -213,6 +213,8 @@ impl Driver for NativeDriver {
         None
     }
 
+    async fn announce_stop(&self) {}
+
     async fn stop(&self, _: Stop) {
         self.is_running.set(false);
         self.instances.take();

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::manifest::{MANIFEST, Manifest, invalid};
-use super::release::{Loader, Native};
-use super::{Origin, Plugin, entry, options, range, refusal};
+use super::release::Loader;
+use super::{Origin, Plugin, dependencies, entry, extras, options, range, refusal};
 use crate::contract::Release;
 use crate::trace::Refusal;
 
@@ -15,8 +15,10 @@ const WORLD_WRITABLE: u32 = 0o002;
 
 pub struct Admitted<'a> {
     pub manifest: &'a Manifest,
-    /// The real path of the file to run.
-    pub entry: PathBuf,
+    /// The id and the real path of each file to run. There is at least one.
+    pub entries: Vec<(String, PathBuf)>,
+    /// Whether the schema has defaults, for which the host makes a copy of the options.
+    pub has_defaults: bool,
     /// `api.pluginConfig`; null for `undefined`.
     pub options: Value,
     pub dropped: Vec<Refusal>,
@@ -44,14 +46,14 @@ impl Plugin {
             let help = "save it without comments, trailing commas or a byte-order mark";
             return Err(invalid(problem, help).into());
         }
+        extras::check(&manifest.fields, release)?;
         if loader.strict {
             self.check_package(&loader)?;
-            self.check_range(release)?;
+            self.check_range(release, &loader)?;
         }
-        let entry =
-            self.check_entry(if loader.strict { &self.entry } else { &self.declared_entry })?;
-        if loader.needs_dependencies && !self.is_packed() {
-            self.check_dependencies()?;
+        let entries = self.choose_entries(&loader)?;
+        if loader.captures && !self.is_packed() {
+            dependencies::check(&self.root)?;
         }
 
         let schema = &manifest.fields["configSchema"];
@@ -59,12 +61,14 @@ impl Plugin {
         if loader.strict {
             options::apply_defaults(schema, &mut options);
         }
-        options::validate(schema, given, &options)?;
+        options::validate(schema, given, &options, !loader.strict)?;
         if !loader.strict && options.as_object().is_some_and(|set| set.is_empty()) {
             options = Value::Null;
         }
 
-        let is_unbuilt = loader.strict && self.is_packed() && entry::is_typescript(&entry);
+        let is_unbuilt = loader.strict
+            && self.is_packed()
+            && entries.iter().any(|(_, path)| entry::is_typescript(path));
         let dropped = is_unbuilt.then(|| {
             refusal(
                 "package-unbuilt",
@@ -72,47 +76,103 @@ impl Plugin {
                 "build it before packing, and list `dist` in the package's `files`",
             )
         });
-        Ok(Admitted { manifest, entry, options, dropped: Vec::from_iter(dropped) })
+        let has_defaults = schema.to_string().contains(r#""default":"#);
+        Ok(Admitted { manifest, entries, has_defaults, options, dropped: Vec::from_iter(dropped) })
+    }
+
+    /// An entry that cannot be used is passed over, unless none is left.
+    fn choose_entries(&self, loader: &Loader) -> Result<Vec<(String, PathBuf)>, Refusal> {
+        let paths =
+            self.entries.iter().map(|it| if loader.strict { &it.built } else { &it.declared });
+        let checked: Vec<_> = paths.map(|path| self.check_entry(path)).collect();
+        let usable: Vec<&PathBuf> = checked.iter().flatten().collect();
+        if usable.is_empty() || self.entries.len() == 1 || !loader.loads_every_entry {
+            let first =
+                usable.first().map_or_else(|| checked[0].clone(), |path| Ok((*path).clone()));
+            return Ok(vec![(self.id.clone(), first?)]);
+        }
+        let id_of =
+            |path: &Path| format!("{}/{}", self.id, path.file_stem().unwrap_or_default().display());
+        let is_unique =
+            |path: &&&PathBuf| usable.iter().filter(|it| id_of(it) == id_of(path)).count() == 1;
+        let entries: Vec<_> =
+            usable.iter().filter(is_unique).map(|it| (id_of(it), (*it).clone())).collect();
+        if entries.is_empty() {
+            let message = format!("several entries get the id \"{}\"", id_of(usable[0]));
+            return Err(refusal("package-invalid", message, "give each entry file its own name"));
+        }
+        Ok(entries)
     }
 
     fn check_package(&self, loader: &Loader) -> Result<(), Refusal> {
-        if self.package_has_mark && loader.native == Native::Always {
+        if self.package_has_mark && loader.captures {
             let message = "package.json starts with a byte-order mark";
             return Err(refusal("package-invalid", message, "save it as UTF-8 without the mark"));
         }
-        let entries = &self.package["openclaw"]["extensions"];
+        let openclaw = &self.package["openclaw"];
+        let (entries, built) = (&openclaw["extensions"], &openclaw["runtimeExtensions"]);
         let is_path = |entry: &Value| entry.as_str().is_some_and(|path| !path.trim().is_empty());
-        if !entries.is_null() && !entries.as_array().is_some_and(|list| list.iter().all(is_path)) {
-            let message = "`openclaw.extensions` in package.json is no list of paths";
-            return Err(refusal("package-invalid", message, r#"write it as ["./index.js"]"#));
-        }
-        Ok(())
+        let count =
+            |list: &Value| list.as_array().filter(|it| it.iter().all(is_path)).map(Vec::len);
+        let (problem, help) = if !openclaw.is_null() && !openclaw.is_object() {
+            (
+                "`openclaw` in package.json is no object",
+                r#"write it as {"extensions": ["./index.js"]}"#,
+            )
+        } else if !entries.is_null() && matches!(count(entries), None | Some(0)) {
+            (
+                "`openclaw.extensions` in package.json is no list of paths",
+                r#"write it as ["./index.js"]"#,
+            )
+        } else if entries.is_array()
+            && built.is_array()
+            && ![Some(0), count(entries)].contains(&count(built))
+        {
+            (
+                "`openclaw.runtimeExtensions` in package.json does not match `openclaw.extensions`",
+                "list one built file for each entry",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(refusal("package-invalid", problem, help))
     }
 
-    fn check_range(&self, release: Release) -> Result<(), Refusal> {
-        let (openclaw, version) = (&self.package["openclaw"], release.version());
-        let least = openclaw["install"]["minHostVersion"].as_str();
-        let ranges = [
-            ("compat.pluginApi", openclaw["compat"]["pluginApi"].as_str()),
-            ("install.minHostVersion", least),
-        ];
-        for (setting, range) in ranges {
-            let Some(range) = range else { continue };
-            let help = match range::holds(range, version) {
-                _ if range.contains("||") => "write one range, since the host reads no `||`",
-                _ if least == Some(range) && !range::is_floor(range) => {
-                    "write it as \">=2026.3.7\""
-                }
-                None => "write a range such as \">=2026.3.7\"",
-                Some(false) => "widen the range, or choose another --host: 2026.3 enforces none",
-                Some(true) => continue,
+    fn check_range(&self, release: Release, loader: &Loader) -> Result<(), Refusal> {
+        let version = self.version_on(release).unwrap_or_else(|| release.version().into());
+        let openclaw = &self.package["openclaw"];
+        let judge = |setting: &str,
+                     given: Option<&Value>,
+                     holds: &dyn Fn(&str) -> Option<bool>,
+                     form: &str| {
+            let Some(given) = given else { return Ok(()) };
+            let (problem, help) = match given.as_str().and_then(holds) {
+                Some(true) => return Ok(()),
+                Some(false) => (
+                    format!("does not admit OpenClaw {version}"),
+                    "widen the range, or choose another --host: 2026.3 enforces none",
+                ),
+                None => ("the host cannot read".into(), form),
             };
-            let message = format!(
-                "`openclaw.{setting}` in package.json is \"{range}\", which does not admit OpenClaw {version}"
-            );
-            return Err(refusal("host-range", message, help));
-        }
-        Ok(())
+            let message =
+                format!("`openclaw.{setting}` in package.json is {given}, which {problem}");
+            Err(refusal("host-range", message, help))
+        };
+        let compat = openclaw.get("compat").filter(|it| !it.is_null() && !it.is_object());
+        judge("compat", compat, &|_| None, r#"write it as {"pluginApi": ">=2026.3.7"}"#)?;
+        judge(
+            "compat.pluginApi",
+            openclaw["compat"].get("pluginApi"),
+            &|range| range::holds_plugin_api(range, &version, loader.reads_loose_versions),
+            "write comparisons such as \">=2026.3.7 <2027.1.0\", with no space after an operator \
+             and no `||` or `-` between them",
+        )?;
+        judge(
+            "install.minHostVersion",
+            openclaw["install"].get("minHostVersion"),
+            &|range| range::holds(range, &version).filter(|_| range::is_floor(range)),
+            "write it as \">=2026.3.7\"",
+        )
     }
 
     fn check_entry(&self, entry: &Path) -> Result<PathBuf, Refusal> {
@@ -140,30 +200,6 @@ impl Plugin {
             check_links(&self.root.join(MANIFEST), MANIFEST)?;
         }
         Ok(real)
-    }
-
-    fn check_dependencies(&self) -> Result<(), Refusal> {
-        let is_required = |name: &&String| {
-            let lists = ["optionalDependencies", "peerDependencies"];
-            !matches!(name.as_str(), "openclaw" | "@openclaw/plugin-sdk")
-                && lists.iter().all(|list| self.package[list].get(name).is_none())
-        };
-        let is_absent = |name: &&String| {
-            !self.root.ancestors().any(|folder| folder.join("node_modules").join(name).exists())
-        };
-        let missing: Vec<_> =
-            self.dependencies().filter(is_required).filter(is_absent).cloned().collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
-        Err(refusal(
-            "dependency-missing",
-            format!(
-                "package.json lists dependencies that are not installed: {}",
-                missing.join(", ")
-            ),
-            "run `npm install`; what the build bundles belongs in `devDependencies`",
-        ))
     }
 }
 

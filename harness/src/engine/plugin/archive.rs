@@ -6,6 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use flate2::read::GzDecoder;
 
+use super::dependencies;
+use super::manifest::read_package;
 use crate::engine::scratch::TempFolder;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -21,22 +23,35 @@ pub fn unpack(archive: &Path) -> Result<(TempFolder, PathBuf), String> {
         fs::create_dir(&files)?;
         check_headers(archive)?;
         extract(archive, &files)?;
-        // A host would install the dependencies. Those beside the archive stand in for them.
-        let mut installed = archive.ancestors().map(|above| above.join("node_modules"));
-        if let Some(installed) = installed.find(|modules| modules.is_dir()) {
-            std::os::unix::fs::symlink(installed, folder.path().join("node_modules"))?;
-        }
         let tops =
             fs::read_dir(&files)?.map(|top| Ok(top?.path())).collect::<io::Result<Vec<_>>>()?;
         let root = match &tops[..] {
             [only] if only.is_dir() => only.clone(),
             _ => files,
         };
+        link_dependencies(archive, &root, &folder.path().join("node_modules"))?;
         Ok((folder, root))
     };
     unpack().map_err(|cause: io::Error| {
         format!("cannot be unpacked: {cause}; give a .tgz that `npm pack` made")
     })
+}
+
+/// A host would install what the package declares. What is installed beside the archive stands in.
+fn link_dependencies(archive: &Path, root: &Path, modules: &Path) -> io::Result<()> {
+    let (package, _) = read_package(root).unwrap_or_default();
+    for name in dependencies::declared(&package).filter(|name| is_within(Path::new(name))) {
+        let link = modules.join(name);
+        if let Some(installed) = dependencies::locate(name, archive).filter(|_| !link.exists()) {
+            fs::create_dir_all(link.parent().unwrap_or(modules))?;
+            std::os::unix::fs::symlink(installed, link)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_within(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 fn open(archive: &Path) -> io::Result<tar::Archive<impl Read>> {
@@ -66,7 +81,7 @@ fn extract(archive: &Path, into: &Path) -> io::Result<()> {
     for entry in open(archive)?.entries()? {
         let mut entry = entry?;
         let name = entry.path()?.into_owned();
-        if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        if !is_within(&name) {
             return Err(io::Error::other(format!("its entry {name:?} leads out of the package")));
         }
         if entry.header().entry_type().is_file() {

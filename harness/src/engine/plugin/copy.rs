@@ -14,22 +14,27 @@ const NEVER_COPIED: [&str; 3] = [".git", ".ctxcheck", "ctxcheck-snapshots"];
 const MAX_NEIGHBOURS: usize = 64;
 
 impl Plugin {
-    /// Replaces any earlier copy, and gives the new one's root.
-    pub fn copy_into(&self, scratch: &Scratch) -> io::Result<PathBuf> {
+    /// Gives the root of the copy. A host that captures its plugins gets a fresh one at each start,
+    /// without the plugin's neighbours. Any other keeps the first, as it would the folder itself.
+    pub fn copy_into(&self, scratch: &Scratch, captures: bool) -> io::Result<PathBuf> {
         let mirror = scratch.plugin_mirror();
         let copy = mirror.path_of(&self.root);
-        if copy.exists() {
+        if copy.exists() && !captures {
+            return Ok(copy);
+        } else if copy.exists() {
             fs::remove_dir_all(&copy)?;
         } else {
             fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
-            self.neighbours().try_for_each(|neighbour| mirror.link(&neighbour))?;
+            self.neighbours(captures).try_for_each(|neighbour| mirror.link(&neighbour))?;
         }
         fs::create_dir_all(&copy)?;
         for entry in fs::read_dir(&self.root)? {
             let entry = entry?;
             let (name, path) = (entry.file_name(), entry.path());
-            let holds_entry = [&self.entry, &self.declared_entry]
+            let holds_entry = self
+                .entries
                 .iter()
+                .flat_map(|entry| [&entry.declared, &entry.built])
                 .any(|entry| self.root.join(entry).starts_with(&path));
             // The scratch folder may be in the plugin's, through TMPDIR.
             let is_foreign =
@@ -44,11 +49,11 @@ impl Plugin {
     }
 
     /// What stands beside the plugin's folder and those above it. The plugin may import or read it.
-    fn neighbours(&self) -> impl Iterator<Item = PathBuf> {
-        let within = |folder: &Path| {
+    fn neighbours(&self, only_packages: bool) -> impl Iterator<Item = PathBuf> {
+        let within = move |folder: &Path| {
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
             let all: Vec<_> = entries.take(MAX_NEIGHBOURS + 1).map(|entry| entry.path()).collect();
-            if all.len() <= MAX_NEIGHBOURS {
+            if all.len() <= MAX_NEIGHBOURS && !only_packages {
                 return all;
             }
             let needed = ["node_modules", "package.json"].map(|name| folder.join(name));

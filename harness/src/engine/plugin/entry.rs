@@ -18,20 +18,41 @@ pub fn is_script(path: &Path) -> bool {
     is_typescript(path) || matches!(ending(path), "js" | "mjs" | "cjs")
 }
 
-/// The entry that the package declares, and the built one that newer hosts prefer to it.
-pub fn find(root: &Path, package: &Value) -> Result<(PathBuf, PathBuf), String> {
-    let first = |list: &str| {
-        let named = Path::new(package["openclaw"][list][0].as_str()?.trim());
-        Some(named.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>())
+/// A file that the host runs. Both paths are relative to the plugin's folder.
+#[derive(Clone)]
+pub struct Entry {
+    /// What the user or the package names.
+    pub declared: PathBuf,
+    /// What newer hosts load in its place.
+    pub built: PathBuf,
+}
+
+impl Entry {
+    pub fn at(path: &Path) -> Self {
+        Self { declared: path.into(), built: path.into() }
+    }
+}
+
+/// At least one.
+pub fn find(root: &Path, package: &Value) -> Result<Vec<Entry>, String> {
+    let listed = |list: &str, index: usize| {
+        let named = Path::new(package["openclaw"][list][index].as_str()?.trim());
+        let parts = named.components().filter(|part| *part != Component::CurDir);
+        Some(parts.collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
     };
-    if let Some(declared) = first("extensions") {
+    let entry = |index| {
+        let declared = listed("extensions", index)?;
         let built = || built_forms(&declared).into_iter().find(|form| root.join(form).is_file());
-        let entry = first("runtimeExtensions").or_else(built).unwrap_or_else(|| declared.clone());
-        return Ok((declared, entry));
+        let built = listed("runtimeExtensions", index).or_else(built).unwrap_or(declared.clone());
+        Some(Entry { declared, built })
+    };
+    let entries: Vec<Entry> = (0..).map_while(entry).collect();
+    if !entries.is_empty() {
+        return Ok(entries);
     }
     let index = INDEXES.into_iter().find(|index| root.join(index).is_file());
     let index = index.map(PathBuf::from).or_else(|| first_script(root));
-    index.map(|index| (index.clone(), index)).ok_or_else(|| {
+    index.map(|index| vec![Entry::at(&index)]).ok_or_else(|| {
         r#"has no entry: name it in package.json, as "openclaw": {"extensions": ["./dist/index.js"]}, or add an index.ts or index.js"#.into()
     })
 }
@@ -47,7 +68,7 @@ fn first_script(root: &Path) -> Option<PathBuf> {
 
 fn built_forms(source: &Path) -> Vec<PathBuf> {
     let endings = match ending(source) {
-        "ts" => ["js", "mjs", "cjs"],
+        "ts" | "tsx" => ["js", "mjs", "cjs"],
         "mts" => ["mjs", "js", "cjs"],
         "cts" => ["cjs", "js", "mjs"],
         _ => return Vec::new(),

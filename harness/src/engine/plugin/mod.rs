@@ -4,11 +4,14 @@ mod admission;
 mod archive;
 pub(super) mod builtin;
 mod copy;
+mod dependencies;
 mod entry;
+mod extras;
 pub mod manifest;
 mod options;
 pub(crate) mod range;
 pub(super) mod release;
+mod schema;
 pub(super) mod transform;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +19,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 pub(super) use self::admission::{Admitted, Rejection};
+use self::entry::Entry;
 use self::manifest::{MANIFEST, Manifest, PACKAGE};
 use self::transform::Transforms;
 use super::scratch::TempFolder;
@@ -33,10 +37,8 @@ pub(super) struct Plugin {
     /// `package.json`, or null.
     package: Value,
     package_has_mark: bool,
-    /// The entry that the user or the package names, relative to the root.
-    declared_entry: PathBuf,
-    /// What newer hosts load in its place.
-    entry: PathBuf,
+    /// At least one.
+    entries: Vec<Entry>,
     pub transforms: Transforms,
 }
 
@@ -89,12 +91,14 @@ impl Plugin {
         if !root.join(MANIFEST).exists() && package["openclaw"]["extensions"].is_null() {
             return Err(format!("is no plugin, as it has no {MANIFEST}; {}", nearby(root)));
         }
-        let (declared_entry, entry) = match named {
-            Some(named) => (named.to_owned(), named.to_owned()),
+        let entries = match named {
+            Some(named) => vec![Entry::at(named)],
             None => entry::find(root, &package)?,
         };
-        if !root.join(&entry).exists() && !matches!(origin, Origin::Packed { .. }) {
-            return Err(entry::unbuilt(&entry, &package));
+        let exists = |path: &PathBuf| root.join(path).exists();
+        let has_any = entries.iter().any(|entry| exists(&entry.declared) || exists(&entry.built));
+        if !has_any && !matches!(origin, Origin::Packed { .. }) {
+            return Err(entry::unbuilt(&entries[0].built, &package));
         }
         let manifest = Manifest::read(root);
         let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
@@ -103,17 +107,7 @@ impl Plugin {
             Err(_) => package["name"].as_str().unwrap_or(&folder_name).to_owned(),
         };
         let (root, transforms) = (root.to_owned(), Transforms::default());
-        Ok(Self {
-            root,
-            origin,
-            id,
-            manifest,
-            package,
-            package_has_mark,
-            declared_entry,
-            entry,
-            transforms,
-        })
+        Ok(Self { root, origin, id, manifest, package, package_has_mark, entries, transforms })
     }
 
     pub fn id(&self) -> &str {
@@ -125,7 +119,7 @@ impl Plugin {
     }
 
     pub fn entry(&self) -> &Path {
-        &self.entry
+        &self.entries[0].built
     }
 
     pub fn kinds(&self) -> Option<Vec<String>> {
@@ -145,30 +139,35 @@ impl Plugin {
         matches!(self.origin, Origin::Packed { .. })
     }
 
-    /// Whether every range of hosts that the package declares holds this release.
-    pub fn admits(&self, release: Release) -> bool {
+    /// The ranges of hosts that the package declares.
+    fn ranges(&self) -> impl Iterator<Item = &str> {
         let openclaw = &self.package["openclaw"];
-        let least = &openclaw["install"]["minHostVersion"];
         let ranges = [
             &openclaw["compat"]["pluginApi"],
             &self.package["peerDependencies"]["openclaw"],
-            least,
+            &openclaw["install"]["minHostVersion"],
         ];
         // A version that stands alone may be no more than the one that the author tried.
-        let mut ranges = ranges
-            .into_iter()
-            .filter_map(Value::as_str)
-            .filter(|it| it.contains(['<', '>', '^', '~']));
-        ranges.all(|range| range::holds(range, release.version()) != Some(false))
+        ranges.into_iter().filter_map(Value::as_str).filter(|it| it.contains(['<', '>', '^', '~']))
+    }
+
+    pub fn declares_range(&self) -> bool {
+        self.ranges().next().is_some()
+    }
+
+    /// The first of a release's versions that every declared range holds.
+    pub fn version_on(&self, release: Release) -> Option<String> {
+        let holds = |range: &str, version: &str| {
+            range::holds_plugin_api(range, version, true)
+                .filter(|_| range == self.package["openclaw"]["compat"]["pluginApi"])
+                .or_else(|| range::holds(range, version))
+        };
+        release.versions().find(|it| self.ranges().all(|range| holds(range, it) != Some(false)))
     }
 
     /// Whether `name` is among the package's `dependencies`, or is a file of one.
     pub fn depends_on(&self, name: &str) -> bool {
-        self.dependencies().any(|dependency| Path::new(name).starts_with(dependency))
-    }
-
-    fn dependencies(&self) -> impl Iterator<Item = &String> {
-        self.package["dependencies"].as_object().into_iter().flat_map(|names| names.keys())
+        dependencies::declared(&self.package).any(|it| Path::new(name).starts_with(it))
     }
 }
 

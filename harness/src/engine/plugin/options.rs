@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Rejection;
 use super::manifest::invalid;
+use super::{Rejection, schema};
 use crate::config::did_you_mean;
 
 /// A schema may refer to itself, and so give defaults without end.
@@ -38,20 +38,32 @@ fn fill(root: &Value, schema: &Value, value: &mut Value, depth: u8) {
         }
         _ => {}
     }
+    if let Some(condition) = schema.get("if").and_then(|it| schema::compile(it, false).ok()) {
+        let branch = if condition.is_valid(value) { "then" } else { "else" };
+        fill(root, &schema[branch], value, depth);
+    }
 }
 
 /// What is wrong with a default is the plugin's fault. The rest is the user's to put right.
-pub fn validate(schema: &Value, given: &Value, options: &Value) -> Result<(), Rejection> {
-    let validator = jsonschema::options().should_validate_formats(false);
-    let is_dated = schema.get("$schema").is_some();
-    let validator =
-        if is_dated { validator } else { validator.with_draft(jsonschema::Draft::Draft7) };
-    let validator = validator.build(schema).map_err(|error| {
+pub fn validate(
+    schema: &Value,
+    given: &Value,
+    options: &Value,
+    is_draft_7: bool,
+) -> Result<(), Rejection> {
+    let validator = schema::compile(schema, is_draft_7).map_err(|error| {
         let problem = format!("has a `configSchema` that is no JSON Schema: {error}");
         invalid(problem, "correct the schema")
     })?;
+    // The host forgives an option that only a default makes required.
+    let is_forgiven = |error: &jsonschema::ValidationError<'_>| {
+        let path = error.schema_path().as_str();
+        path.ends_with("/required")
+            && (path.contains("/then/") || path.contains("/else/"))
+            && validator.is_valid(given)
+    };
     let mut problems = Vec::new();
-    for error in validator.iter_errors(options).take(MAX_PROBLEMS) {
+    for error in validator.iter_errors(options).filter(|it| !is_forgiven(it)).take(MAX_PROBLEMS) {
         let place = error.instance_path().as_str();
         let name = format!("`options{}`", place.replace('/', "."));
         // An option may be a secret, so its value is left out.

@@ -7,6 +7,25 @@ pub fn is_floor(range: &str) -> bool {
     range.trim().strip_prefix(">=").and_then(read).is_some_and(|(_, given, _)| given == 3)
 }
 
+/// Reads `compat.pluginApi` as the host does: comparisons between spaces, of which all must hold.
+/// `is_loose` allows a wildcard or a year alone. `None` if the host cannot read it.
+pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bool> {
+    let (version, ..) = read(version)?;
+    let words: Vec<&str> = range.split_whitespace().collect();
+    let mut comparisons = words.iter().map(|word| {
+        let bound = word.trim_start_matches(['<', '>', '=', '^', '~']);
+        let operator = &word[..word.len() - bound.len()];
+        match read(bound).filter(|_| !bound.is_empty())? {
+            (_, 2, _) if bound.matches('.').count() == 1 && !operator.is_empty() => {
+                compare(version, operator, &format!("{bound}.0"))
+            }
+            (_, given, _) if given < 2 && !is_loose => None,
+            _ => compare(version, operator, bound),
+        }
+    });
+    comparisons.try_fold(true, |all, one| Some(all & one?)).filter(|_| !words.is_empty())
+}
+
 /// `None` if the range cannot be read, as with `latest` or `workspace:*`.
 pub fn holds(range: &str, version: &str) -> Option<bool> {
     let (version, ..) = read(version)?;

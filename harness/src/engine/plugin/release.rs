@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::contract::Release;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Loader {
     /// Whether `register` must be synchronous, ids must agree, tools must be declared, ranges are
     /// enforced, defaults are applied and built entries are preferred.
@@ -20,9 +21,20 @@ pub struct Loader {
     pub native: Native,
     /// Whether a read-only registration follows the full one.
     discovery: bool,
-    /// Whether every listed dependency must be installed, imported or not.
+    /// Whether the hooks of a turn or a compaction are those of that registration.
+    discovery_serves_turns: bool,
+    /// Whether each start copies the package and all that it depends on, and nothing around it.
+    pub captures: bool,
+    /// Whether `api.config` is frozen, with the plugin's options in it.
+    freezes_config: bool,
+    /// Whether a service without an id is left out, where older hosts throw.
+    skips_nameless_services: bool,
+    /// Whether each of several entries is a plugin of its own. If not, only the first loads.
     #[serde(skip)]
-    pub needs_dependencies: bool,
+    pub loads_every_entry: bool,
+    /// Whether `compat.pluginApi` may hold a wildcard or a year alone.
+    #[serde(skip)]
+    pub reads_loose_versions: bool,
 }
 
 /// When the host leaves JavaScript to Node, whose rules are stricter than its own loader's.
@@ -30,6 +42,8 @@ pub struct Loader {
 #[serde(rename_all = "lowercase")]
 pub enum Native {
     Always,
+    /// For all that a JavaScript entry imports, and for nothing that a TypeScript one does.
+    Entry,
     /// If that fails, its own loader tries.
     First,
     Never,
@@ -50,18 +64,24 @@ pub struct Surface {
 
 impl Loader {
     pub fn of(release: Release) -> Self {
-        let is_newest = release >= Release::V2026_9;
+        let since = |first| release >= first;
         Self {
-            strict: release >= Release::V2026_7,
-            activate: !is_newest,
-            receiver: is_newest,
+            strict: since(Release::V2026_5),
+            activate: !since(Release::V2026_8),
+            receiver: since(Release::V2026_9),
             native: match release {
                 Release::V2026_3 => Native::Never,
-                Release::V2026_7 => Native::First,
+                Release::V2026_5 | Release::V2026_7 => Native::First,
+                Release::V2026_8 => Native::Entry,
                 Release::V2026_9 => Native::Always,
             },
-            discovery: is_newest,
-            needs_dependencies: is_newest,
+            discovery: since(Release::V2026_8),
+            discovery_serves_turns: since(Release::V2026_9),
+            captures: since(Release::V2026_9),
+            freezes_config: since(Release::V2026_9),
+            skips_nameless_services: since(Release::V2026_9),
+            loads_every_entry: since(Release::V2026_8),
+            reads_loose_versions: since(Release::V2026_8),
         }
     }
 }
@@ -79,7 +99,9 @@ impl Surface {
         }
         match release {
             Release::V2026_3 => recorded!("2026.3"),
+            Release::V2026_5 => recorded!("2026.5"),
             Release::V2026_7 => recorded!("2026.7"),
+            Release::V2026_8 => recorded!("2026.8"),
             Release::V2026_9 => recorded!("2026.9"),
         }
     }

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use oxc::allocator::Allocator;
 use oxc::ast::ast::{
-    ArrowFunctionExpression, AwaitExpression, ForOfStatement, Function, Hashbang, Statement,
+    ArrowFunctionExpression, AwaitExpression, ForOfStatement, FormalParameter, Function, Hashbang,
+    Program, Statement, TSEnumDeclaration, WithClauseKeyword,
 };
 use oxc::ast::builder::AstBuilder;
 use oxc::ast_visit::{Visit, walk};
@@ -43,6 +44,8 @@ pub struct Transformed {
     awaits: bool,
     /// A JSON file that it imports without saying so.
     bare_json: Option<String>,
+    /// Whether it has TypeScript that Node cannot run by leaving out the types.
+    needs_compiler: bool,
     /// The map for a debugger, as a URL.
     #[serde(rename = "map")]
     inline_map: Option<String>,
@@ -100,6 +103,16 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
     check(&parsed.diagnostics, &source)?;
     let is_module = parsed.module_record.has_module_syntax;
     let mut program = parsed.program;
+    let mut needs_compiler = NeedsCompiler(false);
+    if kind.is_typescript() {
+        needs_compiler.visit_program(&program);
+    } else if let Some(offset) = import_assertion(&program) {
+        return Err(located(
+            &source,
+            offset,
+            "`assert` in an import is no longer valid; write `with`",
+        ));
+    }
     let mut awaits = TopLevelAwait(false);
     awaits.visit_program(&program);
     let bare_json = program.body.iter().find_map(|statement| match statement {
@@ -135,15 +148,50 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
     let inline_map = printed.map.filter(|_| debug).map(|map| map.to_data_url());
     let body =
         printed.code.replacen("#!", "//", 1).replace(UNSHADOWED_EXPORT.0, UNSHADOWED_EXPORT.1);
-    Ok(Transformed { body, is_module, awaits: awaits.0, bare_json, map, inline_map, source })
+    Ok(Transformed {
+        body,
+        is_module,
+        awaits: awaits.0,
+        bare_json,
+        needs_compiler: needs_compiler.0,
+        map,
+        inline_map,
+        source,
+    })
 }
 
 fn check(diagnostics: &Diagnostics, source: &str) -> Result<(), String> {
     let Some(error) = diagnostics.errors().next() else { return Ok(()) };
     let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
+    Err(located(source, offset, &error.message))
+}
+
+fn located(source: &str, offset: usize, problem: &str) -> String {
     let before = source.get(..offset).unwrap_or_default();
     let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
-    Err(format!("{}:{column}: {}", before.matches('\n').count() + 1, error.message))
+    format!("{}:{column}: {problem}", before.matches('\n').count() + 1)
+}
+
+/// Where the first `import … assert { … }` starts.
+fn import_assertion(program: &Program<'_>) -> Option<usize> {
+    let clauses = program.body.iter().filter_map(|statement| match statement {
+        Statement::ImportDeclaration(import) => import.with_clause.as_ref(),
+        _ => None,
+    });
+    let mut assertions = clauses.filter(|clause| clause.keyword == WithClauseKeyword::Assert);
+    assertions.next().map(|clause| clause.span.start as usize)
+}
+
+struct NeedsCompiler(bool);
+
+impl<'a> Visit<'a> for NeedsCompiler {
+    fn visit_ts_enum_declaration(&mut self, declaration: &TSEnumDeclaration<'a>) {
+        self.0 |= !declaration.declare;
+    }
+
+    fn visit_formal_parameter(&mut self, parameter: &FormalParameter<'a>) {
+        self.0 |= parameter.has_modifier();
+    }
 }
 
 struct TopLevelAwait(bool);

@@ -49,14 +49,14 @@ pub fn scenario(steps: RangeInclusive<usize>) -> impl Strategy<Value = Scenario>
 }
 
 pub fn step() -> impl Strategy<Value = Step> {
-    use SummariserMode::{Echo, Empty, Error, Good, Reasoning};
+    use SummariserMode::{Echo, Empty, Error, Good, Reasoning, Unavailable};
     prop_oneof![
         20 => turn().prop_map(Step::Turn),
         8 => compact().prop_map(Step::Compact),
         3 => session().prop_map(|session| Step::Reset(Reset { session })),
         3 => window().prop_map(Step::Window),
         2 => together().prop_map(Step::Together),
-        2 => select(&[Good, Empty, Echo, Reasoning, Error][..]).prop_map(Step::Summariser),
+        2 => select(&[Good, Empty, Echo, Reasoning, Error, Unavailable][..]).prop_map(Step::Summariser),
         1 => session().prop_map(|session| Step::Recall(Probe { session })),
         1 => Just(Step::Restart),
         1 => Just(Step::Crash),

@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use super::Flow;
+use super::attempt::ToolLoop;
 use super::compaction::Order;
 use super::feed::Batch;
 use super::invoke::Heard;
 use super::messages::with_media;
-use super::opening::Prompt;
+use super::opening::{Prompt, User};
 use super::params::with;
-use super::profile::{LoopAssemble, Precheck};
+use super::recorder::Scope;
 use super::repair;
 use super::turn::Run;
 use crate::contract::{Capability, Message, Method, Runtime, Trigger, js, tokens};
@@ -26,6 +27,9 @@ pub struct Context {
     pub result: Value,
     pub addition: String,
     pub prompt: Prompt,
+    pub user: User,
+    /// False until the prompt is submitted, which an unreadable assembly prevents.
+    pub is_submitted: bool,
     /// The prompt as the model gets it, and as the transcript holds it.
     pub shown: Option<Message>,
     pub stored: Option<Message>,
@@ -109,8 +113,8 @@ impl Run<'_> {
     /// Compacts, once in a turn, if the assembly is said to be too large. Says whether it did.
     pub async fn precheck(&mut self, context: &Context) -> Flow<bool> {
         let may_hide_overflow = context.result["promptAuthority"] == "preassembly_may_overflow";
-        let is_on = self.profile.precheck == Precheck::Engines
-            && (may_hide_overflow || !self.engine_owns_compaction());
+        let is_on = (may_hide_overflow || !self.engine_owns_compaction())
+            && !repair::is_unreadable(&context.assembled);
         // A provider that the scenario has told what to report takes a request of any size.
         if !is_on
             || self.has_prechecked
@@ -133,19 +137,23 @@ impl Run<'_> {
     }
 
     /// The messages of the next request, after the tool loop's `assemble` if there is one.
-    pub async fn assemble_again(&self, context: &mut Context) -> Flow<Vec<Message>> {
-        let is_due = match self.profile.loop_assemble {
-            LoopAssemble::Owner => self.engine_owns_compaction(),
-            LoopAssemble::Everyone => true,
-            LoopAssemble::NoOne => false,
-        };
-        let output = match (
-            is_due && self.gateway.runtime() == Runtime::Embedded,
-            self.profile.has_durable_turns,
-        ) {
-            (false, _) => None,
-            (true, true) => self.assemble_history(context).await?,
-            (true, false) => self.feed_and_assemble(context).await?,
+    pub async fn assemble_again(
+        &self,
+        context: &mut Context,
+        kind: ToolLoop,
+    ) -> Flow<Vec<Message>> {
+        let is_due = self.profile.assembles_in_tool_loop
+            && self.gateway.runtime() == Runtime::Embedded
+            && (kind == ToolLoop::IngestsAndReassembles || self.engine_owns_compaction());
+        let output = match kind {
+            _ if !is_due => None,
+            ToolLoop::FeedsOwner => self.feed_and_assemble(context).await?,
+            ToolLoop::ReassemblesOwner => {
+                self.assemble_history(&self.scope, context.assembled.clone(), context).await?
+            }
+            ToolLoop::IngestsAndReassembles => {
+                self.assemble_history(&self.fenced(), context.history.clone(), context).await?
+            }
         };
         Ok(match output {
             Some(messages) => repair::pair(&messages),
@@ -154,18 +162,19 @@ impl Run<'_> {
     }
 
     /// The engine gets no part of the current turn, which the host appends.
-    async fn assemble_history(&self, context: &mut Context) -> Flow<Option<Vec<Message>>> {
+    async fn assemble_history(
+        &self,
+        scope: &Scope,
+        given: Vec<Message>,
+        context: &mut Context,
+    ) -> Flow<Option<Vec<Message>>> {
         let (gateway, Some(lease)) = (self.gateway, self.engine()) else { return Ok(None) };
-        let (scope, given) = match self.profile.loop_assemble {
-            LoopAssemble::Everyone => (self.fenced(), context.history.clone()),
-            _ => (self.scope.clone(), context.assembled.clone()),
-        };
         let mut appended = context.pending();
         appended.extend(self.runtime_context.clone());
         let budget = self.budget.window.saturating_sub(tokens::of_messages(&appended)).max(1);
-        let mut params = gateway.assemble_params(&scope, given, budget, (self.budget.window, None));
+        let mut params = gateway.assemble_params(scope, given, budget, (self.budget.window, None));
         params.value = with(params.value, gateway.prompt_params(&context.prompt.own));
-        let heard = gateway.call(&scope, lease, Method::Assemble, params).await?;
+        let heard = gateway.call(scope, lease, Method::Assemble, params).await?;
         context.apply_edits(&heard);
         Ok(heard
             .result

@@ -2,10 +2,9 @@
 
 use super::Flow;
 use super::assembly::Context;
-use super::maintain::Occasion;
 use super::messages::with_media;
 use super::opening::User;
-use super::profile::{FailedReplies, Overflow, Retry};
+use super::profile::{FailedReplies, Overflow};
 use super::repair;
 use super::turn::Run;
 use crate::contract::{Message, Runtime, Trigger};
@@ -17,6 +16,8 @@ pub enum Ending {
     /// The turn is over, with neither a reply nor an error.
     Silent,
     Failed,
+    /// The user stopped the turn.
+    Aborted,
     Again,
     Overflow {
         tokens: u64,
@@ -25,26 +26,52 @@ pub enum Ending {
     },
 }
 
+/// What the engine gets in the tool loop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolLoop {
+    /// Before each request, an owner of compaction is fed what is new and assembles the whole list.
+    FeedsOwner,
+    /// Before each request, an owner assembles its own first output. Its reads are not fenced.
+    ReassemblesOwner,
+    /// Every engine ingests each message, and assembles the earlier history before each request.
+    IngestsAndReassembles,
+}
+
 impl Run<'_> {
-    pub async fn attempt(&mut self) -> Flow<Ending> {
+    /// Bootstraps the engine, and has it assemble the history.
+    pub async fn open_attempt(&mut self) -> Flow<Context> {
         if let Some(lease) = self.engine() {
             self.gateway.bootstrap(&self.fenced(), lease).await?;
         }
         let opening = self.opening();
-        let mut context = self.assemble_first(opening.history, opening.prompt).await?;
-        if repair::is_unreadable(&context.assembled) {
-            return Ok(Ending::Failed);
-        }
-        if self.precheck(&context).await? {
-            return Ok(Ending::Again);
-        }
-        context.work = opening.work;
-        self.submit_prompt(&mut context, opening.user).await?;
-        let (ending, is_aborted) = self.tool_loop(&mut context).await?;
-        self.close(context, ending, is_aborted).await.map(|()| ending)
+        let context = self.assemble_first(opening.history, opening.prompt).await?;
+        Ok(Context { user: opening.user, work: opening.work, ..context })
     }
 
-    async fn submit_prompt(&mut self, context: &mut Context, user: User) -> Flow {
+    /// Submits the prompt, and sends requests until the model replies or one fails.
+    pub async fn tool_loop(&mut self, context: &mut Context, kind: ToolLoop) -> Flow<Ending> {
+        if self.profile.fails_without_content && repair::is_unreadable(&context.assembled) {
+            return Ok(Ending::Failed);
+        }
+        self.submit_prompt(context, kind).await?;
+        let ending = self.send_requests(context, kind).await?;
+        if let Some(epoch) = context.epoch.clone() {
+            self.scope.session.thread.replace(Some((epoch, context.running())));
+        }
+        Ok(ending)
+    }
+
+    /// Gives the attempt's messages to `afterTurn` or ingest. Returns whether the engine took them.
+    pub async fn feed(&self, context: &Context) -> Flow<bool> {
+        match self.engine() {
+            Some(lease) => self.gateway.feed(&self.scope, lease, self.batch(context)).await,
+            None => Ok(false),
+        }
+    }
+
+    async fn submit_prompt(&mut self, context: &mut Context, kind: ToolLoop) -> Flow {
+        let user = context.user;
+        context.is_submitted = true;
         let added = self
             .gateway
             .prompt_hooks(&self.scope, &context.prompt.whole, &context.assembled)
@@ -68,21 +95,20 @@ impl Run<'_> {
         context.shown =
             Some(as_stored.unwrap_or_else(|| self.gateway.author.user(&decorated, has_image)));
         match context.stored.as_ref().filter(|_| user == User::New) {
-            Some(stored) => self.ingest_as_added(stored).await,
+            Some(stored) => self.ingest_as_added(stored, kind).await,
             None => Ok(()),
         }
     }
 
-    /// Also says whether the user stopped the turn.
-    async fn tool_loop(&mut self, context: &mut Context) -> Flow<(Ending, bool)> {
+    async fn send_requests(&mut self, context: &mut Context, kind: ToolLoop) -> Flow<Ending> {
         let mut has_compacted = false;
         let ending = loop {
-            let messages = self.assemble_again(context).await?;
-            if repair::is_unreadable(&messages) {
+            let messages = self.assemble_again(context, kind).await?;
+            if self.profile.fails_without_content && repair::is_unreadable(&messages) {
                 break Ending::Failed;
             }
             let (mut next, tokens) = self.ask_model(&messages, &context.addition);
-            if matches!(next, Move::ServerError) && self.profile.retry == Retry::Repeats {
+            if matches!(next, Move::ServerError) && self.profile.resends_after_server_error {
                 next = self.ask_model(&messages, &context.addition).0;
             }
             match next {
@@ -97,7 +123,7 @@ impl Run<'_> {
                 Move::Abort => {
                     self.store_failure(context, "aborted", "the request was aborted")?;
                     self.scope.session.aborted_input.set(self.admitted);
-                    return Ok((Ending::Failed, true));
+                    break Ending::Aborted;
                 }
                 Move::Overflow { .. } => {
                     self.store_failure(context, "error", "400 context_length_exceeded")?;
@@ -111,18 +137,18 @@ impl Run<'_> {
             }
             for message in self.carry_out(next, tokens).await? {
                 self.scope.session.append(message.clone())?;
-                self.ingest_as_added(&message).await?;
+                self.ingest_as_added(&message, kind).await?;
                 context.work.push(message);
             }
             if matches!(next, Move::Reply) {
                 break Ending::Replied;
             }
         };
-        Ok((ending, false))
+        Ok(ending)
     }
 
-    async fn ingest_as_added(&self, message: &Message) -> Flow {
-        if let Some(lease) = self.engine().filter(|_| self.profile.ingests_committed_turns) {
+    async fn ingest_as_added(&self, message: &Message, kind: ToolLoop) -> Flow {
+        if let Some(lease) = self.engine().filter(|_| kind == ToolLoop::IngestsAndReassembles) {
             self.gateway.ingest(&self.scope, lease, message, self.is_heartbeat()).await?;
         }
         Ok(())
@@ -164,24 +190,5 @@ impl Run<'_> {
         context.assembled.pop_if(|last| last.is_failed_reply());
         (context.shown, context.stored, context.work) = (None, None, Vec::new());
         Ok(Some(true))
-    }
-
-    /// Hands the attempt's messages to the engine, on a host that does so without a commit.
-    async fn close(&mut self, context: Context, ending: Ending, is_aborted: bool) -> Flow {
-        let gateway = self.gateway;
-        if let Some(epoch) = context.epoch.clone() {
-            self.scope.session.thread.replace(Some((epoch, context.running())));
-        }
-        let Some(lease) = self.engine() else { return Ok(()) };
-        if !self.profile.has_durable_turns {
-            self.is_fed = gateway.feed(&self.scope, lease, self.batch(&context)).await?;
-            // After a reply, the turn decides whether the user waits for this.
-            if self.is_fed && ending != Ending::Replied && !is_aborted {
-                gateway.maintain(&self.scope, lease, Occasion::AfterTurn).await?;
-            }
-        } else if self.profile.ingests_committed_turns && ending == Ending::Replied {
-            gateway.feed_at_once(&self.scope, lease, self.batch(&context)).await?;
-        }
-        Ok(())
     }
 }

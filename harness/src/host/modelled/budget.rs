@@ -22,13 +22,13 @@ impl Budget {
         let window = u64::from(window);
         let most = match profile.reserve {
             Reserve::UpToAQuarter => window / 4,
-            _ => window - MIN_PROMPT_ROOM.min(window / 2),
+            Reserve::UpToAllButAMinimum => window - MIN_PROMPT_ROOM.min(window / 2),
         };
         Self {
             window,
             reserve: MAX_RESERVE.min(most),
             system: profile.system_tokens + if is_chat { profile.chat_tokens } else { 0 },
-            is_whole_window: profile.reserve == Reserve::NotInBudget,
+            is_whole_window: profile.budget_is_window,
         }
     }
 

@@ -8,7 +8,7 @@ use super::gateway::Gateway;
 use super::messages::shorten;
 use super::recorder::Scope;
 use super::transcript::Entry;
-use crate::backend::Sender;
+use crate::backend::{Ask, Sender};
 use crate::contract::{Message, Role, Trigger, tokens};
 use crate::trace::Notice;
 
@@ -63,7 +63,10 @@ impl Gateway {
             |reason: &str| Ok(json!({ "ok": false, "compacted": false, "reason": reason }));
 
         let prompt = prompt.collect::<Vec<String>>().join("\n\n");
-        let answering = self.process.backend.complete(Sender::Known(scope.caused_by), prompt, true);
+        let before = || json!({ "messageCount": session.len(), "tokenCount": tokens_before });
+        self.hook(scope, "before_compaction", before).await?;
+        let answering =
+            self.process.backend.complete(Sender::Known(scope.caused_by), Ask::by_host(prompt));
         let summary = match self.despite_silence(answering).await {
             Ok(summary) if summary.text.is_empty() => {
                 return failure("the summary failed: it is empty");
@@ -78,6 +81,15 @@ impl Gateway {
             session.summarise(first_kept, self.author.summary(&summary, tokens_before))?;
         session.usage.set(0);
         self.recorder.notice(scope, Notice::Compacted);
+        let after = || {
+            json!({
+                "messageCount": session.len(),
+                "compactedCount": older.len(),
+                "tokenCount": size(),
+                "sessionFile": session.file(),
+            })
+        };
+        self.hook(scope, "after_compaction", after).await?;
         let result = json!({
             "summary": summary,
             "firstKeptEntryId": first_kept_id,

@@ -7,12 +7,11 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::gateway::Gateway;
-use super::messages::PROVIDER;
 use super::readers;
 use super::recorder::{Scope, Underway};
 use super::session::Session;
 use crate::backend::Sender;
-use crate::contract::{Message, Role, Trigger, js, tokens};
+use crate::contract::{Message, Role, Trigger, js};
 use crate::engine::Callbacks;
 use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind};
 
@@ -95,39 +94,6 @@ impl Gateway {
             .filter(|session| session.has_transcript.get()))
     }
 
-    async fn complete(
-        &self,
-        caused_by: Option<CallId>,
-        scope: Option<&Scope>,
-        params: &Value,
-    ) -> Result<Value, String> {
-        let messages =
-            params["messages"].as_array().ok_or("llm.complete needs a list of messages")?;
-        let contents = messages.iter().map(|message| &message["content"]);
-        let mut texts = Vec::new();
-        for part in std::iter::once(&params["systemPrompt"])
-            .chain(contents)
-            .filter(|part| !js::is_nullish(part))
-        {
-            js::each_text(part, &mut |text| texts.push(text));
-        }
-        let prompt = texts.join("\n");
-        let input = tokens::of_text(&prompt);
-        let summary =
-            self.process.backend.complete(Sender::Known(caused_by), prompt, false).await?;
-        let output = tokens::of_text(&summary.text);
-        Ok(json!({
-            "text": summary.text,
-            "provider": PROVIDER,
-            "model": self.author.model,
-            "stopReason": "stop",
-            "agentId": scope.map_or("main", |scope| &scope.session.agent),
-            "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": PROVIDER } },
-            "audit": { "caller": { "kind": "context-engine", "id": self.slot() } },
-            "usage": { "inputTokens": input, "outputTokens": output, "totalTokens": input + output },
-        }))
-    }
-
     async fn delegate(
         &self,
         caused_by: Option<CallId>,
@@ -146,6 +112,10 @@ impl Gateway {
                 json!({ "ok": false, "compacted": false, "reason": "there is no such session" }),
             );
         };
+        if !js::is_object(&params["runtimeContext"]) {
+            let reason = "no model can be chosen without the runtimeContext";
+            return Ok(json!({ "ok": false, "compacted": false, "reason": reason }));
+        }
         let scope =
             call.map_or_else(|| Scope::of(session.clone()), |call| call.scope.about(&session));
         let scope = Scope { caused_by, ..scope };
@@ -185,7 +155,7 @@ impl Gateway {
                 .get(index)
                 .is_some_and(|entry| replacements.contains_key(entry.id.as_str()))
         };
-        if self.profile.has_durable_turns && session.current_input.get().is_some_and(is_replaced) {
+        if self.profile.commits_turns() && session.current_input.get().is_some_and(is_replaced) {
             return Err("the user message of the running turn cannot be rewritten".into());
         }
         session.rewrite(&replacements).map_err(describe)

@@ -7,10 +7,12 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::Flow;
+use super::feed::Batch;
 use super::gateway::Gateway;
 use super::lease::{Lease, Resolved};
 use super::messages::PROVIDER;
 use super::params::{optional, with};
+use super::profile::Protocol;
 use super::recorder::Scope;
 use super::session::Session;
 use super::transcript::new_id;
@@ -119,8 +121,31 @@ impl Gateway {
         self.queue.borrow().iter().find(|queued| Rc::ptr_eq(&queued.session, session)).cloned()
     }
 
+    /// Does what the simplest `commitTurn` of an engine from before durable turns would do: it passes
+    /// the turn to `afterTurn` or ingest, once.
+    async fn stand_in_for_commit(
+        &self,
+        scope: &Scope,
+        lease: &Lease,
+        queued: &Queued,
+    ) -> Flow<bool> {
+        if self.profile.protocol == Protocol::Documented {
+            // There the host has fed the engine already.
+            return Ok(true);
+        }
+        let batch = Batch {
+            messages: queued.params.messages.clone().unwrap_or_default(),
+            known: 0,
+            is_heartbeat: queued.params.value["isHeartbeat"] == true,
+        };
+        self.feed(scope, lease, batch).await
+    }
+
     /// Says whether the host heard an acknowledgement.
     async fn present(&self, scope: &Scope, lease: &Lease, queued: &Queued) -> Flow<bool> {
+        if !lease.instance.has(Method::CommitTurn) {
+            return self.stand_in_for_commit(scope, lease, queued).await;
+        }
         let send = async |lease: &Lease| -> Flow<bool> {
             let heard = self.call(scope, lease, Method::CommitTurn, queued.params.clone()).await?;
             Ok(heard.result.is_some_and(|result| {

@@ -10,7 +10,7 @@ use super::gateway::Gateway;
 use super::invoke::Manner;
 use super::lease::{Lease, Resolved};
 use super::maintain::Occasion;
-use super::params::{optional, with};
+use super::params::{optional, prompt_cache, with};
 use super::profile::Requirements;
 use super::recorder::Scope;
 use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
@@ -116,12 +116,12 @@ impl Gateway {
     ) -> Flow<Compacted> {
         let scope = &Scope { trigger: Some(order.trigger), fence: None, ..scope.clone() };
         let session = &scope.session;
-        self.hook(
-            scope,
-            "before_compaction",
-            || json!({ "messageCount": -1, "sessionFile": session.file() }),
-        )
-        .await?;
+        // For any other engine, only the built-in compaction runs the hooks.
+        let is_owner = lease.is_some_and(|lease| lease.instance.owns_compaction());
+        if is_owner {
+            let event = || json!({ "messageCount": -1, "sessionFile": session.file() });
+            self.hook(scope, "before_compaction", event).await?;
+        }
         let answer = match lease {
             Some(lease) => self.ask_engine_to_compact(scope, lease, order).await?,
             None => tokio::select! {
@@ -140,7 +140,7 @@ impl Gateway {
                 self.maintain(scope, lease, Occasion::Compaction).await?;
             }
         }
-        if result.ok {
+        if result.ok && is_owner {
             let event = || {
                 json!({
                     "messageCount": -1,
@@ -194,7 +194,7 @@ impl Gateway {
         if order.trigger == Trigger::Overflow {
             context = with(
                 context,
-                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS }),
+                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": prompt_cache(scope.session.usage.get()) }),
             );
         } else {
             params["customInstructions"] = optional(order.instructions);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Flow;
 use super::gateway::Gateway;
 use super::lease::Lease;
-use super::params::with;
+use super::params::{prompt_cache, with};
 use super::recorder::Scope;
 use crate::contract::{Message, Method, Payload};
 
@@ -75,6 +75,7 @@ impl Gateway {
             batch.messages.last().and_then(|last| last.value()["usage"]["input"].as_u64());
         if let Some(usage) = last_usage.filter(|usage| *usage > 0 && self.profile.offers_llm) {
             params["runtimeContext"]["currentTokenCount"] = usage.into();
+            params["runtimeContext"]["promptCache"] = prompt_cache(usage);
         }
         Payload::with_messages(params, batch.messages)
     }

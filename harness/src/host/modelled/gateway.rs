@@ -70,6 +70,7 @@ impl Gateway {
             .or_else(|| process.scratch.lack_of_space());
         Ok(Trace {
             host: process.id,
+            abilities: process.profile.abilities(),
             runtime: gateway.runtime(),
             loaded: process.loaded.borrow().clone(),
             slot,

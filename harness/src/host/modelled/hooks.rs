@@ -6,11 +6,30 @@ use super::Flow;
 use super::gateway::Gateway;
 use super::invoke::Manner;
 use super::messages::PROVIDER;
-use super::params::optional;
+use super::params::{optional, with};
 use super::recorder::Scope;
 use super::session::Session;
 use crate::contract::{Message, Method, Payload, js};
 use crate::scenario::Via;
+
+const SESSION: &str = "agentId sessionId sessionKey";
+const RUN: &str = "agentId sessionId sessionKey workspaceDir modelId modelProviderId runId trace trigger \
+    channel channelContext channelId chatId messageProvider senderId";
+
+/// The fields of a hook's context.
+fn context_fields(hook: &str) -> [&'static str; 2] {
+    match hook {
+        "session_start" | "session_end" => [SESSION, ""],
+        "before_reset" => [SESSION, "workspaceDir"],
+        "before_compaction" | "after_compaction" => [SESSION, "workspaceDir messageProvider"],
+        "before_tool_call" => [SESSION, "runId toolCallId toolName abortSignal trace"],
+        "after_tool_call" => [SESSION, "runId toolCallId toolName"],
+        "tool_result_persist" => ["agentId sessionKey", "toolCallId toolName"],
+        "agent_turn_prepare" => [RUN, "activeProjectKeys"],
+        "before_prompt_build" => [RUN, "activeProjectKeys hookInvocation"],
+        _ => [RUN, ""],
+    }
+}
 
 /// What prompt hooks add to a request.
 #[derive(Default)]
@@ -50,8 +69,9 @@ impl Gateway {
         if !self.has_hook(name) {
             return Ok(Vec::new());
         }
-        let value =
-            json!({ "name": name, "event": event(), "context": self.plugin_context(scope) });
+        let event = event();
+        let context = self.hook_context(scope, name, &event);
+        let value = json!({ "name": name, "event": event, "context": context });
         let params = Payload { value, messages: messages.map(<[Message]>::to_vec) };
         let heard = self.invoke(scope, None, Method::Hook, params, Manner::Plain).await?;
         Ok(match heard.result.map(|result| result.value) {
@@ -60,7 +80,29 @@ impl Gateway {
         })
     }
 
-    /// The context of a hook or a tool.
+    fn hook_context(&self, scope: &Scope, name: &str, event: &Value) -> Value {
+        let known = json!({
+            "runId": optional(scope.run.as_deref()),
+            "toolName": event["toolName"],
+            "toolCallId": event["toolCallId"],
+            "abortSignal": js::abort_signal(),
+            "trace": {},
+            "hookInvocation": {},
+            "activeProjectKeys": [],
+        });
+        let mut context = with(self.plugin_context(scope), known);
+        if scope.turn.is_none_or(|turn| self.script.turns[turn].spec.via == Via::Chat) {
+            let chat = json!({ "channelContext": {}, "chatId": "chat", "senderId": "operator" });
+            context = with(context, chat);
+            for field in ["channel", "channelId", "messageProvider"] {
+                context[field] = "webchat".into();
+            }
+        }
+        let fields = context_fields(name).into_iter().flat_map(str::split_ascii_whitespace);
+        fields.filter_map(|field| Some((field, context.get(field)?.clone()))).collect()
+    }
+
+    /// The context of a tool, on which that of a hook builds.
     pub fn plugin_context(&self, scope: &Scope) -> Value {
         let session = &scope.session;
         let is_heartbeat =
@@ -84,9 +126,11 @@ impl Gateway {
     ) -> Flow<Contributions> {
         let mut added = Contributions::default();
         for name in self.profile.prompt_hooks {
-            for result in
-                self.hook_with(scope, name, || json!({ "prompt": prompt }), Some(messages)).await?
-            {
+            let event = || match *name {
+                "agent_turn_prepare" => json!({ "prompt": prompt, "queuedInjections": [] }),
+                _ => json!({ "prompt": prompt }),
+            };
+            for result in self.hook_with(scope, name, event, Some(messages)).await? {
                 let text = |field: &str| {
                     js::text(&result[field]).filter(|text| !text.is_empty()).map(String::from)
                 };
@@ -108,7 +152,7 @@ impl Gateway {
             "sessionKey": session.key,
             "messageCount": session.len(),
             "reason": reason,
-            "sessionFile": session.file(),
+            "sessionFile": optional(self.profile.has_session_files.then(|| session.file())),
         })
     }
 

@@ -3,7 +3,7 @@
 use super::Flow;
 use super::hooks::Contributions;
 use super::messages::{HEARTBEAT_POLL, with_media_note};
-use super::profile::{FailedReplies, Retry};
+use super::profile::{FailedReplies, Protocol, Retry};
 use super::turn::Run;
 use crate::contract::Message;
 use crate::scenario::Via;
@@ -32,9 +32,10 @@ pub struct Opening {
 }
 
 /// What the prompt of an attempt is.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum User {
     /// The user's message, which now enters the transcript.
+    #[default]
     New,
     /// The same message, which an earlier attempt has stored.
     Stored,
@@ -80,12 +81,16 @@ impl Run<'_> {
             (Some(admitted), Retry::Continues) => {
                 let has_moved_on =
                     transcript.entries().len() > admitted + 1 || start != self.history_start;
-                let is_left_out = !has_moved_on && self.profile.has_durable_turns;
+                let is_left_out = !has_moved_on && self.profile.protocol == Protocol::Durable;
                 let quoted = is_left_out.then_some(prompt.whole.as_str());
                 (
                     is_left_out.then_some(admitted),
                     Prompt::quoting(quoted, GO_ON.into()),
-                    User::Absent,
+                    if self.profile.protocol == Protocol::Transitional {
+                        User::Stored
+                    } else {
+                        User::Absent
+                    },
                 )
             }
         };

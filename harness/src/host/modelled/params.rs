@@ -22,6 +22,11 @@ pub fn optional(value: Option<impl Into<Value>>) -> Value {
     value.map_or_else(js::undefined, Into::into)
 }
 
+/// What the host knows of the provider's cache after a request of this size. Nothing was cached.
+pub fn prompt_cache(usage: u64) -> Value {
+    json!({ "lastCallUsage": { "input": usage, "cacheRead": 0, "cacheWrite": 0, "total": usage } })
+}
+
 impl Gateway {
     pub fn workspace(&self) -> String {
         text_of(self.process.scratch.workspace())

@@ -1,9 +1,11 @@
-//! Every way in which the hosts differ. Nothing else in the model asks which host it is.
+//! The numbers and switches in which the hosts differ. Nothing else in the model asks which host it is.
 
 use crate::contract::{HostId, Method};
+use crate::trace::Abilities;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Profile {
+    pub protocol: Protocol,
     /// The methods that the host calls, each with the parameters that it knows.
     pub methods: Methods,
     pub honours_accepted_params: bool,
@@ -15,17 +17,17 @@ pub struct Profile {
     pub failure: Failure,
     pub requirements: Requirements,
 
-    /// Whether turns are committed, and an engine that cannot commit is bypassed.
-    pub has_durable_turns: bool,
-    /// Whether a committed turn also goes to `ingest`, and to `afterTurn` or `ingestBatch`.
-    pub ingests_committed_turns: bool,
     /// Whether the prompt that announces a subagent's result is stored, and so can be committed.
     pub stores_announcements: bool,
     pub bootstrap: Bootstrap,
-    pub loop_assemble: LoopAssemble,
+    pub assembles_in_tool_loop: bool,
     /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
     pub addition_leads: bool,
     pub retry: Retry,
+    /// Whether a request that met a server error is sent again within the same attempt.
+    pub resends_after_server_error: bool,
+    /// Whether a message without `content` fails the turn. If not, it is left out of the request.
+    pub fails_without_content: bool,
     /// Whether a user's message that a retry adds again has the time of the first.
     pub repeats_keep_their_time: bool,
     /// Whether the host takes a request that looks too long for an overflow, and never sends it.
@@ -35,7 +37,8 @@ pub struct Profile {
     pub system_tokens: u64,
     pub chat_tokens: u64,
     pub reserve: Reserve,
-    pub precheck: Precheck,
+    /// Whether the first `assemble` is given the whole window as its budget.
+    pub budget_is_window: bool,
     pub usage_trigger: UsageTrigger,
     /// Whether an owner's skip for an unknown reason blocks the session, as any other engine's does.
     pub owners_skip_blocks: bool,
@@ -64,6 +67,15 @@ pub struct Profile {
     pub ends_sessions_on_stop: bool,
     /// The hooks that may add to a prompt, in order.
     pub prompt_hooks: &'static [&'static str],
+}
+
+/// A generation of the protocol. Each has its own turn function in `protocol.rs`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Protocol {
+    AfterTurn,
+    Transitional,
+    Durable,
+    Documented,
 }
 
 /// Each method, with its parameters' names.
@@ -98,16 +110,6 @@ pub enum Bootstrap {
     Once,
 }
 
-/// Who gets another `assemble` before each request of the tool loop.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LoopAssemble {
-    /// It gets its own first output, and its reads of the transcript are not fenced.
-    Owner,
-    /// It gets the history before the turn, behind the fence.
-    Everyone,
-    NoOne,
-}
-
 /// How a turn goes on after a failed request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Retry {
@@ -116,7 +118,7 @@ pub enum Retry {
     Continues,
     /// The history still ends before the turn, and the host appends the turn so far.
     Resumes,
-    /// A server error is retried within the attempt. Otherwise the user's message is added again.
+    /// The user's message is added again.
     Repeats,
 }
 
@@ -125,15 +127,6 @@ pub enum Retry {
 pub enum Reserve {
     UpToAQuarter,
     UpToAllButAMinimum,
-    /// The budget is the whole window.
-    NotInBudget,
-}
-
-/// Whose estimate of an assembly can start a compaction before the request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Precheck {
-    Off,
-    Engines,
 }
 
 /// When the provider's reported usage starts a compaction.
@@ -158,7 +151,7 @@ pub enum Overflow {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailedReplies {
     Dropped,
-    /// Stored, and left out of a history that it would end. A last overflow adds a notice to it.
+    /// Stored, and left out of a history that it would end.
     KeptUnlessLast,
     Kept,
 }
@@ -197,6 +190,40 @@ const METHODS_2026_9: Methods = &[
     (Method::Dispose, ""),
 ];
 
+const METHODS_2026_8: Methods = &[
+    (Method::Factory, "config agentDir workspaceDir"),
+    (
+        Method::Bootstrap,
+        "sessionId sessionKey sessionTarget sessionFile runtimeSettings runtimeContext",
+    ),
+    (
+        Method::Maintain,
+        "sessionId sessionKey sessionTarget sessionFile runtimeSettings runtimeContext abortSignal",
+    ),
+    (
+        Method::Assemble,
+        "sessionId sessionKey messages tokenBudget availableTools model runtimeSettings prompt",
+    ),
+    (Method::Ingest, "sessionId sessionKey message isHeartbeat"),
+    (Method::IngestBatch, "sessionId sessionKey messages isHeartbeat"),
+    (
+        Method::AfterTurn,
+        "sessionId sessionKey sessionTarget sessionFile messages prePromptMessageCount tokenBudget runtimeSettings runtimeContext isHeartbeat",
+    ),
+    (
+        Method::CommitTurn,
+        "advancementKey admission terminal messages sessionId sessionKey sessionTarget isHeartbeat",
+    ),
+    (
+        Method::Compact,
+        "sessionId sessionKey agentId sessionTarget tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext runtimeSettings abortSignal",
+    ),
+    (Method::PrepareSubagentSpawn, SPAWN),
+    (Method::Rollback, ""),
+    (Method::OnSubagentEnded, "childSessionKey reason agentDir workspaceDir"),
+    (Method::Dispose, ""),
+];
+
 const METHODS_2026_7: Methods = &[
     (Method::Factory, "config agentDir workspaceDir"),
     (Method::Bootstrap, "sessionId sessionKey sessionFile runtimeSettings"),
@@ -214,6 +241,27 @@ const METHODS_2026_7: Methods = &[
     (
         Method::Compact,
         "sessionId sessionKey sessionFile tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext runtimeSettings abortSignal",
+    ),
+    (Method::PrepareSubagentSpawn, SPAWN),
+    (Method::Rollback, ""),
+    (Method::OnSubagentEnded, "childSessionKey reason agentDir workspaceDir"),
+    (Method::Dispose, ""),
+];
+
+const METHODS_2026_5: Methods = &[
+    (Method::Factory, "config agentDir workspaceDir"),
+    (Method::Bootstrap, "sessionId sessionKey sessionFile"),
+    (Method::Maintain, "sessionId sessionKey sessionFile runtimeContext"),
+    (Method::Assemble, "sessionId sessionKey messages tokenBudget availableTools model prompt"),
+    (Method::Ingest, "sessionId sessionKey message"),
+    (Method::IngestBatch, "sessionId sessionKey messages"),
+    (
+        Method::AfterTurn,
+        "sessionId sessionKey sessionFile messages prePromptMessageCount tokenBudget runtimeContext",
+    ),
+    (
+        Method::Compact,
+        "sessionId sessionKey sessionFile tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext abortSignal",
     ),
     (Method::PrepareSubagentSpawn, SPAWN),
     (Method::Rollback, ""),
@@ -242,6 +290,7 @@ const METHODS_2026_3: Methods = &[
 const SPAWN: &str = "parentSessionKey childSessionKey contextMode parentSessionId parentSessionFile childSessionId childSessionFile ttlMs";
 
 const V2026_9: Profile = Profile {
+    protocol: Protocol::Durable,
     methods: METHODS_2026_9,
     honours_accepted_params: true,
     validates_engines: true,
@@ -249,19 +298,19 @@ const V2026_9: Profile = Profile {
     has_other_runtimes: true,
     failure: Failure::QuarantinesOutsideTurns,
     requirements: Requirements::DegradeTurns,
-    has_durable_turns: true,
-    ingests_committed_turns: false,
     stores_announcements: false,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: true, reset_has_transcript: true },
-    loop_assemble: LoopAssemble::Owner,
+    assembles_in_tool_loop: true,
     addition_leads: false,
     repeats_keep_their_time: false,
     guards_requests: false,
     retry: Retry::Continues,
+    resends_after_server_error: false,
+    fails_without_content: true,
     system_tokens: 3_630,
     chat_tokens: 550,
     reserve: Reserve::UpToAQuarter,
-    precheck: Precheck::Off,
+    budget_is_window: false,
     usage_trigger: UsageTrigger::AroundTurns,
     owners_skip_blocks: true,
     auto_compacts: false,
@@ -282,29 +331,43 @@ const V2026_9: Profile = Profile {
 };
 
 const CONTRACT: Profile = Profile {
+    protocol: Protocol::Documented,
     failure: Failure::Quarantines,
     requirements: Requirements::FailEveryOperation,
-    ingests_committed_turns: true,
     stores_announcements: true,
     bootstrap: Bootstrap::Once,
-    loop_assemble: LoopAssemble::Everyone,
     addition_leads: true,
     retry: Retry::Resumes,
-    precheck: Precheck::Engines,
     owners_skip_blocks: false,
     auto_compacts: true,
     awaits_timed_out_compaction: true,
     ..V2026_9
 };
 
+const V2026_8: Profile = Profile {
+    protocol: Protocol::Transitional,
+    methods: METHODS_2026_8,
+    system_tokens: 3_335,
+    chat_tokens: 260,
+    usage_trigger: UsageTrigger::BeforeChat,
+    resends_after_server_error: true,
+    fails_without_content: false,
+    disposes_after_subagent_hooks: false,
+    reserve: Reserve::UpToAllButAMinimum,
+    failed_replies: FailedReplies::KeptUnlessLast,
+    sends_runtime_context: false,
+    ..V2026_9
+};
+
 const V2026_7: Profile = Profile {
+    protocol: Protocol::AfterTurn,
     methods: METHODS_2026_7,
     honours_accepted_params: false,
     failure: Failure::Quarantines,
     requirements: Requirements::FailTurns,
-    has_durable_turns: false,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: true },
     retry: Retry::Repeats,
+    resends_after_server_error: true,
     repeats_keep_their_time: true,
     guards_requests: true,
     system_tokens: 3_553,
@@ -322,6 +385,8 @@ const V2026_7: Profile = Profile {
     ..V2026_9
 };
 
+const V2026_5: Profile = Profile { methods: METHODS_2026_5, budget_is_window: true, ..V2026_7 };
+
 const V2026_3: Profile = Profile {
     methods: METHODS_2026_3,
     validates_engines: false,
@@ -330,12 +395,12 @@ const V2026_3: Profile = Profile {
     failure: Failure::NeverQuarantines,
     requirements: Requirements::Ignored,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: false },
-    loop_assemble: LoopAssemble::NoOne,
+    assembles_in_tool_loop: false,
     addition_leads: true,
     repeats_keep_their_time: false,
     guards_requests: false,
     system_tokens: 2_970,
-    reserve: Reserve::NotInBudget,
+    budget_is_window: true,
     usage_trigger: UsageTrigger::Never,
     overflow: Overflow::BuiltInIfLarge,
     names_manual_target: false,
@@ -355,21 +420,23 @@ impl Profile {
         match id {
             HostId::V2026_9 => V2026_9,
             HostId::Contract => CONTRACT,
+            HostId::V2026_8 => V2026_8,
             HostId::V2026_7 => V2026_7,
+            HostId::V2026_5 => V2026_5,
             HostId::V2026_3 => V2026_3,
         }
     }
 
-    /// How a turn goes for an engine that this host would bypass: as in a run that a plugin starts,
-    /// which has no transcript recorder and so feeds any engine by `afterTurn` and ingest.
-    pub fn behind_bypass(self) -> Self {
-        Self {
-            has_durable_turns: false,
-            ingests_committed_turns: false,
-            loop_assemble: LoopAssemble::Owner,
-            retry: Retry::Continues,
-            stores_images: true,
-            ..self
+    pub fn commits_turns(&self) -> bool {
+        self.calls(Method::CommitTurn)
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        let feeds_tool_loop = matches!(self.protocol, Protocol::AfterTurn | Protocol::Transitional);
+        Abilities {
+            commits_turns: self.commits_turns(),
+            names_prompt: self.params_of(Method::Assemble).contains(&"prompt"),
+            assembles_current_turn: feeds_tool_loop && self.assembles_in_tool_loop,
         }
     }
 

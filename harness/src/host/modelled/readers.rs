@@ -7,7 +7,9 @@ use super::transcript::{Entry, Transcript};
 use crate::contract::js;
 
 const DEFAULT_PAGE_MESSAGES: u64 = 1_000;
+const MAX_PAGE_MESSAGES: u64 = 10_000;
 const DEFAULT_PAGE_BYTES: u64 = 1_000_000;
+const MAX_PAGE_BYTES: u64 = 64 << 20;
 
 pub fn whole(transcript: &Transcript, fence: Option<usize>) -> Value {
     visible(transcript, fence).iter().map(project).collect()
@@ -18,8 +20,11 @@ pub fn page(
     fence: Option<usize>,
     params: &Value,
 ) -> Result<Value, String> {
-    let max_messages = limit(params, "maxMessages", DEFAULT_PAGE_MESSAGES)?;
-    let max_bytes = limit(params, "maxBytes", DEFAULT_PAGE_BYTES)?;
+    let max_messages = limit(params, "maxMessages", DEFAULT_PAGE_MESSAGES, MAX_PAGE_MESSAGES)?;
+    let max_bytes = limit(params, "maxBytes", DEFAULT_PAGE_BYTES, MAX_PAGE_BYTES)?;
+    if params.get("cursor").is_some_and(Value::is_null) {
+        return Err("the cursor is null; leave it out to read from the start".into());
+    }
     let start = match position_of(transcript, &params["cursor"]) {
         Ok(start) => start,
         Err(reason) => {
@@ -75,13 +80,13 @@ fn project(entry: &Entry) -> Value {
     projected
 }
 
-fn limit(params: &Value, name: &str, default: u64) -> Result<u64, String> {
+fn limit(params: &Value, name: &str, default: u64, max: u64) -> Result<u64, String> {
     match &params[name] {
         given if js::is_nullish(given) => Ok(default),
         given => given
             .as_u64()
-            .filter(|limit| *limit > 0)
-            .ok_or(format!("{name} must be a positive integer")),
+            .filter(|limit| (1..=max).contains(limit))
+            .ok_or(format!("{name} must be an integer from 1 to {max}")),
     }
 }
 

@@ -17,6 +17,8 @@ use crate::trace::{Call, CallId, Event, Kind, Notice};
 pub struct Scope {
     pub session: Rc<Session>,
     pub turn: Option<TurnId>,
+    /// The id of the turn's run, once that has begun.
+    pub run: Option<Rc<str>>,
     /// The index of the entry before which reads of the transcript stop.
     pub fence: Option<usize>,
     /// Why a compaction is running, if one is.
@@ -48,6 +50,7 @@ impl Scope {
         Self {
             session,
             turn: None,
+            run: None,
             fence: None,
             trigger: None,
             is_spawning: false,

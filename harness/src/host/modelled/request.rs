@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::messages::{text_block, with_media};
 use super::profile::Retry;
-use super::pruning;
 use super::turn::Run;
+use super::{pruning, repair};
 use crate::contract::{Message, Role, Runtime};
 use crate::host::model::{Load, Move};
 use crate::trace::{Kind, Notice, Request};
@@ -53,6 +53,7 @@ impl<'a> Run<'a> {
 /// A provider knows three roles. The host's own become the user's, and the rest is dropped.
 fn for_model(message: &Message) -> Option<Message> {
     let label = match message.role() {
+        _ if repair::is_unreadable(std::slice::from_ref(message)) => return None,
         Role::Assistant if message.is_failed_reply() => return None,
         Role::User => return Some(with_media(message)),
         Role::Assistant | Role::ToolResult => return Some(message.clone()),

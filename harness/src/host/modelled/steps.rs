@@ -113,6 +113,10 @@ impl Gateway {
     }
 
     async fn restart(&self, how: Stop, handler: &Rc<CallbackHandler>) -> Flow {
+        let driver = &self.process.driver;
+        if how == Stop::Clean {
+            driver.announce_stop().await;
+        }
         if how == Stop::Clean && self.profile.ends_sessions_on_stop {
             for session in self.sessions().into_iter().filter(|session| session.is_announced.get())
             {
@@ -120,7 +124,6 @@ impl Gateway {
                 self.hook(&Scope::of(session.clone()), "session_end", event).await?;
             }
         }
-        let driver = &self.process.driver;
         driver.stop(how).await;
         self.is_quarantined.set(false);
         self.sessions().iter().for_each(|session| session.is_bootstrapped.set(false));

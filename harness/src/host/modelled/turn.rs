@@ -11,6 +11,7 @@ use super::lease::{Lease, Resolved};
 use super::maintain::Occasion;
 use super::messages::runtime_context;
 use super::profile::{Bootstrap, FailedReplies, Profile, Requirements, UsageTrigger};
+use super::protocol::Served;
 use super::recorder::Scope;
 use super::transcript::new_id;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
@@ -24,7 +25,7 @@ const OVERFLOW_NOTICE: &str = "The conversation no longer fits this model. Start
 /// A turn that is under way.
 pub struct Run<'a> {
     pub gateway: &'a Gateway,
-    pub profile: Profile,
+    pub profile: &'a Profile,
     pub scope: Scope,
     pub turn: &'a ScriptedTurn,
     pub budget: Budget,
@@ -44,8 +45,8 @@ pub struct Run<'a> {
     pub runtime_context: Option<Message>,
     pub has_prechecked: bool,
     pub has_child: bool,
-    /// Whether the engine took the last attempt's messages without throwing.
-    pub is_fed: bool,
+    /// How often the provider has found a request too long.
+    overflows: u32,
 }
 
 impl Gateway {
@@ -103,23 +104,29 @@ impl Gateway {
         };
         let mut run = Run::new(self, scope.clone(), turn);
         let may_start = match lease {
-            Some(lease) => run.engage(lease).await?,
+            Some(lease) => run.engage(lease),
             None => matches!(resolved, Resolved::Legacy),
         };
-        let ending = if may_start { run.attempts().await? } else { Ending::Failed };
+        if may_start {
+            run.take_up_aborted_turn();
+        }
+        let Served { ending, to_maintain } =
+            if may_start { run.serve().await? } else { Served::with(Ending::Failed) };
         let has_replied = ending == Ending::Replied;
 
         let is_deferred = has_replied
             && run.engine().is_some_and(|lease| lease.instance.maintains_in_background());
-        let to_maintain = if has_replied { run.commit().await? } else { Vec::new() };
         let cleanup = async {
-            run.maintain(&to_maintain).await?;
+            for (scope, occasion) in &to_maintain {
+                run.maintain(scope, *occasion).await?;
+            }
             match lease {
                 Some(lease) => self.dispose(scope, lease).await,
                 None => Ok(()),
             }
         };
-        let release = async { self.recorder.outcome(scope, ending == Ending::Failed) };
+        let has_failed = matches!(ending, Ending::Failed | Ending::Aborted);
+        let release = async { self.recorder.outcome(scope, has_failed) };
         if is_deferred {
             tokio::join!(biased; cleanup, release).0?;
         } else {
@@ -140,13 +147,14 @@ impl<'a> Run<'a> {
         let sends_context =
             gateway.profile.sends_runtime_context && gateway.runtime() == Runtime::Embedded;
         let event = (turn.spec.via == Via::Heartbeat).then_some(turn.user.text.as_str());
+        let id = new_id();
         Self {
             gateway,
-            profile: gateway.profile,
-            scope,
+            profile: &gateway.profile,
+            scope: Scope { run: Some(id.as_str().into()), ..scope },
             turn,
             budget: gateway.budget_of(turn),
-            id: new_id(),
+            id,
             progress: Progress::default(),
             lease: None,
             admitted: None,
@@ -156,7 +164,7 @@ impl<'a> Run<'a> {
             runtime_context: sends_context.then(|| runtime_context(event)),
             has_prechecked: false,
             has_child: false,
-            is_fed: false,
+            overflows: 0,
         }
     }
 
@@ -176,54 +184,54 @@ impl<'a> Run<'a> {
     /// The scope of calls whose reads of the transcript stop before the user's message.
     pub fn fenced(&self) -> Scope {
         Scope {
-            fence: self.admitted.filter(|_| self.profile.has_durable_turns),
+            fence: self.admitted.filter(|_| self.profile.commits_turns()),
             ..self.scope.clone()
         }
     }
 
-    /// Lets the instance serve the turn if it may. Says whether the turn goes on.
-    async fn engage(&mut self, lease: &'a Lease) -> Flow<bool> {
-        let gateway = self.gateway;
-        let is_met = lease.instance.requirement(Operation::AgentRun).is_met_on(gateway.runtime());
-        let may_serve = match self.profile.requirements {
-            Requirements::FailTurns | Requirements::FailEveryOperation if !is_met => {
-                return Ok(false);
-            }
-            Requirements::DegradeTurns if !is_met => false,
-            _ if !self.profile.has_durable_turns => true,
-            _ if lease.instance.is_durable() => gateway.recover_commits(&self.scope, lease).await?,
-            _ if gateway.process.setup.feed_bypassed => {
-                gateway.is_behind_bypass.set(true);
-                self.profile = self.profile.behind_bypass();
-                true
-            }
-            _ => false,
-        };
-        if may_serve {
-            self.lease = Some(lease);
-        } else {
-            gateway.recorder.notice(&self.scope, Notice::Degraded);
+    /// Lets the instance serve the turn if its requirements allow. Returns whether the turn goes on.
+    fn engage(&mut self, lease: &'a Lease) -> bool {
+        let is_met =
+            lease.instance.requirement(Operation::AgentRun).is_met_on(self.gateway.runtime());
+        match self.profile.requirements {
+            Requirements::FailTurns | Requirements::FailEveryOperation if !is_met => return false,
+            Requirements::DegradeTurns if !is_met => self.degrade(),
+            _ => self.lease = Some(lease),
         }
-        Ok(true)
+        true
     }
 
-    /// Gives the ending of the last attempt.
-    async fn attempts(&mut self) -> Flow<Ending> {
-        self.take_up_aborted_turn();
-        let mut overflows = 0;
-        let ending = loop {
-            match self.attempt().await? {
-                Ending::Again => {}
-                Ending::Overflow { tokens, has_compacted } => {
-                    overflows += 1;
-                    if overflows > MAX_OVERFLOW_COMPACTIONS
-                        || !(has_compacted || self.recover(tokens, overflows).await?)
-                    {
-                        break self.give_up()?;
-                    }
+    /// Leaves the turn to legacy unless the engine is durable and takes the session's queued commits.
+    pub async fn require_durable_engine(&mut self) -> Flow {
+        let (gateway, Some(lease)) = (self.gateway, self.lease) else { return Ok(()) };
+        let is_durable = lease.instance.is_durable();
+        let is_mended = !is_durable && gateway.process.setup.feed_bypassed;
+        gateway.is_behind_bypass.set(gateway.is_behind_bypass.get() || is_mended);
+        if !((is_durable || is_mended) && gateway.recover_commits(&self.scope, lease).await?) {
+            self.degrade();
+        }
+        Ok(())
+    }
+
+    fn degrade(&mut self) {
+        self.lease = None;
+        self.gateway.recorder.notice(&self.scope, Notice::Degraded);
+    }
+
+    /// Decides what follows an attempt. Returns the ending of the turn, or `None` for a retry.
+    pub async fn conclude(&mut self, ending: Ending) -> Flow<Option<Ending>> {
+        let ending = match ending {
+            Ending::Again => return Ok(None),
+            Ending::Overflow { tokens, has_compacted } => {
+                self.overflows += 1;
+                if self.overflows <= MAX_OVERFLOW_COMPACTIONS
+                    && (has_compacted || self.recover(tokens).await?)
+                {
+                    return Ok(None);
                 }
-                ending => break ending,
+                self.give_up()?
             }
+            ending => ending,
         };
         let (gateway, session) = (self.gateway, &self.scope.session);
         if ending == Ending::Replied
@@ -238,13 +246,13 @@ impl<'a> Run<'a> {
             let event = || json!({ "runId": self.id, "success": ending == Ending::Replied, "durationMs": 1 });
             gateway.hook_with(&self.scope, "agent_end", event, Some(&messages)).await?;
         }
-        Ok(ending)
+        Ok(Some(ending))
     }
 
     /// Compacts after an overflow. Says whether another attempt follows.
-    async fn recover(&mut self, tokens: u64, attempt: u32) -> Flow<bool> {
+    async fn recover(&mut self, tokens: u64) -> Flow<bool> {
         let order = Order {
-            attempt,
+            attempt: self.overflows,
             times_out: self.turn.spec.times_out,
             ..Order::new(Trigger::Overflow, Some(tokens))
         };
@@ -262,19 +270,20 @@ impl<'a> Run<'a> {
     }
 
     fn give_up(&self) -> Flow<Ending> {
-        if self.profile.failed_replies == FailedReplies::KeptUnlessLast {
+        if self.profile.failed_replies == FailedReplies::KeptUnlessLast
+            && !self.profile.commits_turns()
+        {
             self.scope.session.append(self.gateway.author.notice(OVERFLOW_NOTICE))?;
         }
         Ok(Ending::Failed)
     }
 
-    /// Gives the scope of each session that is now due a `maintain`.
-    async fn commit(&self) -> Flow<Vec<Scope>> {
-        let Some(lease) = self.engine() else { return Ok(Vec::new()) };
-        if !self.profile.has_durable_turns {
-            return Ok(self.is_fed.then(|| self.scope.clone()).into_iter().collect());
-        }
-        let Some(admitted) = self.admitted else { return Ok(Vec::new()) };
+    /// Commits a turn that has its reply. Returns the scope of each session that advanced.
+    pub async fn commit(&self, ending: Ending) -> Flow<Vec<Scope>> {
+        let (Some(lease), Some(admitted), Ending::Replied) = (self.engine(), self.admitted, ending)
+        else {
+            return Ok(Vec::new());
+        };
         let (gateway, session) = (self.gateway, &self.scope.session);
         let params = gateway.commit_params(session, admitted, self.is_heartbeat());
         gateway.enqueue(session, params, self.turn.spec.commit);
@@ -282,14 +291,11 @@ impl<'a> Run<'a> {
         Ok(advanced.iter().map(|session| self.scope.about(session)).collect())
     }
 
-    async fn maintain(&self, scopes: &[Scope]) -> Flow {
-        let Some(lease) = self.engine() else { return Ok(()) };
-        let occasion =
-            if self.profile.has_durable_turns { Occasion::Commit } else { Occasion::AfterTurn };
-        for scope in scopes {
-            self.gateway.maintain(scope, lease, occasion).await?;
+    pub async fn maintain(&self, scope: &Scope, occasion: Occasion) -> Flow {
+        match self.engine() {
+            Some(lease) => self.gateway.maintain(scope, lease, occasion).await,
+            None => Ok(()),
         }
-        Ok(())
     }
 
     async fn auto_compact(&self) -> Flow {

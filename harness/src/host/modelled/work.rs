@@ -75,17 +75,17 @@ impl Run<'_> {
     /// The tool is scripted, but a hook may change the result that is stored.
     async fn run_hooks_around(&self, call: &ScriptedCall) -> Flow<Message> {
         let (gateway, scope, result) = (self.gateway, &self.scope, self.result_of(call));
-        let event = |field: &str, value| json!({ "toolName": call.name, "toolCallId": call.id, field: value });
+        let event = |field: &str, value| json!({ "toolName": call.name, "toolCallId": call.id, "runId": self.id, field: value });
         gateway.hook(scope, "before_tool_call", || event("params", call.arguments())).await?;
         let finished = || {
             let mut event = event("params", call.arguments());
+            event["durationMs"] = 1.into();
             event["result"] = json!({ "content": result.value()["content"] });
             event
         };
         gateway.hook(scope, "after_tool_call", finished).await?;
-        let changes = gateway
-            .hook(scope, "tool_result_persist", || event("message", result.value().clone()))
-            .await?;
+        let stored = || json!({ "toolName": call.name, "toolCallId": call.id, "isSynthetic": false, "message": result.value() });
+        let changes = gateway.hook(scope, "tool_result_persist", stored).await?;
         let changed = changes
             .iter()
             .rev()

@@ -6,25 +6,17 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::contract::HostId;
+use crate::contract::{HostId, Release};
 use crate::engine::plugin::range::holds;
 use crate::engine::{Confinement, DriverError, Scratch};
 
 /// Where the package may be, from the folder that the user names.
 const PLACES: [&str; 4] = ["", "node_modules/openclaw", "lib/node_modules/openclaw", "openclaw"];
 const LAUNCHER: &str = "openclaw.mjs";
-/// The first release of each profile. Context engines came with the last.
-const PROFILES: [(Version, HostId); 3] = [
-    ([2026, 8, 0], HostId::V2026_9),
-    ([2026, 4, 0], HostId::V2026_7),
-    ([2026, 3, 7], HostId::V2026_3),
-];
 /// Either marks a package that was installed without its scripts.
 const UNFINISHED: [&str; 2] = [".openclaw-lifecycle-pending", "dist/openclaw-install-guard"];
 /// The recorder needs `module.registerHooks`.
 const RECORDER_NEEDS: &str = ">=22.15.0";
-
-type Version = [u32; 3];
 
 #[derive(Debug)]
 pub struct Install {
@@ -46,7 +38,8 @@ impl Install {
             ))
         })?;
         let version = package["version"].as_str().unwrap_or_default();
-        let Some((_, id)) = PROFILES.into_iter().find(|(first, _)| parse(version) >= *first) else {
+        let release = Release::standing_for(version);
+        let Some(id) = HostId::shipped().find(|host| Some(host.release()) == release) else {
             return Err(refuse(format!(
                 "this is OpenClaw {version:?}, and context engines came with 2026.3.7"
             )));
@@ -115,9 +108,4 @@ fn read_package(folder: &Path) -> Option<(PathBuf, Value)> {
     let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
     let root = folder.canonicalize().ok()?;
     (package["name"] == "openclaw").then_some((root, package))
-}
-
-fn parse(text: &str) -> Version {
-    let mut numbers = text.split(['.', '-']).map(|part| part.parse().unwrap_or_default());
-    [(); 3].map(|()| numbers.next().unwrap_or_default())
 }

@@ -128,6 +128,7 @@ impl Host for RealHost {
         let end = self.scratch.lack_of_space().map_or(end, End::Incomplete);
         Ok(Trace {
             host: self.install.id,
+            abilities: super::modelled::Profile::of(self.install.id).abilities(),
             runtime: Runtime::Embedded,
             script,
             loaded: self.loaded.clone(),

@@ -122,10 +122,10 @@ impl Settings<'_> {
             config["agents"]["list"] =
                 [json!({ "id": "main", "default": true })].into_iter().chain(others).collect();
         }
-        if self.release >= Release::V2026_7 {
+        if self.release >= Release::V2026_5 {
             config["tools"]["toolSearch"] = false.into();
         }
-        if self.release >= Release::V2026_9 {
+        if self.release >= Release::V2026_8 {
             config["telemetry"] = json!({ "enabled": false });
             config["models"]["catalogRefresh"] = json!({ "enabled": false });
             config["skills"] = json!({ "workshop": { "autonomous": { "mode": "off" } } });

@@ -154,20 +154,10 @@ impl RealHost {
             return Ok(json!({ "enabled": false }));
         }
         let options = self.backend.expand(&stores::options(config, id, &self.scratch)?);
-        let mut entry = json!({ "enabled": self.is_enabled(), "config": options });
-        match &config.openclaw {
-            Some(host) => entry.as_object_mut().into_iter().for_each(|entry| {
-                entry.extend(
-                    host.plugins["entries"][id]
-                        .get("hooks")
-                        .map(|hooks| ("hooks".into(), hooks.clone())),
-                );
-            }),
-            None if self.install.id != crate::contract::HostId::V2026_3 => {
-                entry["hooks"] = json!({ "allowConversationAccess": true });
-            }
-            None => {}
-        }
+        // The first release refuses settings that it does not know, and blocks nothing.
+        let has_policies = self.install.id != crate::contract::HostId::V2026_3;
+        let mut entry = if has_policies { config.policy_for(id) } else { json!({}) };
+        (entry["enabled"], entry["config"]) = (self.is_enabled().into(), options);
         Ok(json!({
             "allow": [id],
             "load": { "paths": [self.plugin_root.to_string_lossy()] },

@@ -2,7 +2,7 @@
 
 use crate::contract::{Instance, Method, Operation, Release, Runtime};
 use crate::scenario::script::{Action, Script, ScriptedTurn, TurnKind};
-use crate::scenario::{ContextMode, EndReason, Failure, Scenario, Step, Via};
+use crate::scenario::{ContextMode, EndReason, Failure, Scenario, Step, SummariserMode, Via};
 use crate::trace::{Event, Kind};
 
 /// A real turn takes about a second, so a longer scenario would hold up the run for minutes.
@@ -23,6 +23,12 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             "use another runtime than the embedded one",
         ),
         (scenario.model.is_some(), "use another model than the scripted one"),
+        (
+            has_act(&|action| {
+                matches!(action, Action::Other(Step::Summariser(SummariserMode::Unavailable)))
+            }),
+            "lose its model's key",
+        ),
         (scenario.memory, "use the scripted memory plugin"),
         (scenario.pruning, "prune requests to the scripted model"),
         (script.turns.len() > MAX_TURNS, &too_long),

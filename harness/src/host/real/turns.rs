@@ -8,7 +8,7 @@ use super::provider::Asked;
 use super::settings::model_name;
 use super::stage::{LINGER, Played, Stage};
 use super::wire::{self, Chat, Speech};
-use crate::backend::Sender;
+use crate::backend::{Ask, Sender};
 use crate::contract::{Message, Method, Role, tokens};
 use crate::host::model::{Load, Move, Progress, SPAWN_TOOL, spawn_arguments};
 use crate::scenario::script::{IMAGE, Said, ScriptedCall, ScriptedSpawn, TurnId, TurnKind};
@@ -180,14 +180,14 @@ impl Stage<'_> {
                 let Chat { model, .. } = &asked.chat;
                 let prompt = asked.chat.prompt();
                 let size = tokens::of_text(&prompt);
-                let response =
-                    match backend.complete(sender, prompt, asked.chat.is_host_summary()).await {
-                        Ok(said) => {
-                            Speech { text: said.text, reasoning: said.reasoning, calls: Vec::new() }
-                                .stream(model, size)
-                        }
-                        Err(error) => wire::bad_request(&error),
-                    };
+                let ask = Ask { by_host: asked.chat.is_host_summary(), ..Ask::by_engine(prompt) };
+                let response = match backend.complete(sender, ask).await {
+                    Ok(said) => {
+                        Speech { text: said.text, reasoning: said.reasoning, calls: Vec::new() }
+                            .stream(model, size)
+                    }
+                    Err(error) => wire::bad_request(&error),
+                };
                 asked.answer(response);
             });
             return Ok(());

@@ -1,4 +1,3 @@
-use crate::contract::Release;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -27,7 +26,7 @@ async commitTurn({ advancementKey, messages }) { /* "committed" or "duplicate" *
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.trace.host.release() < Release::V2026_9 {
+    if !case.trace.abilities.commits_turns {
         return ruling.not_applicable("these hosts have no durable turns");
     }
     let Some(engine) = &case.engine else { return };

@@ -27,10 +27,19 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     ruling.exercised([]);
     if loaded.engines.is_empty() && !case.trace.used_engine() {
+        let entry = match loaded.entries.as_slice() {
+            [] => String::new(),
+            entries => format!(" (the entry is {})", entries.join(", ")),
+        };
+        let late = loaded.dropped.iter().find(|it| it.cause == "late-registration");
+        if let Some(late) = late.filter(|it| it.message.contains("registerContextEngine")) {
+            ruling.flag(None, "late", format!("{}{entry}", late.message)).with_help(&late.help);
+            return;
+        }
         let message = match loaded.hooks.as_slice() {
-            [] => "the plugin loads, but never calls api.registerContextEngine".into(),
+            [] => format!("the plugin loads, but never calls api.registerContextEngine{entry}"),
             hooks => format!(
-                "the plugin is no context engine: it uses hooks only ({}) and never calls api.registerContextEngine",
+                "the plugin is no context engine: it uses hooks only ({}) and never calls api.registerContextEngine{entry}",
                 hooks.join(", ")
             ),
         };

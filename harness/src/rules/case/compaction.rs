@@ -2,7 +2,7 @@
 
 use super::assembly::last_turn;
 use super::{Assembly, Case, Placed, session_of};
-use crate::contract::{CompactResult, Marker, Method, Trigger, tokens};
+use crate::contract::{CompactResult, Marker, Method, Trigger, js, tokens};
 use crate::scenario::Step;
 use crate::scenario::script::Action;
 use crate::trace::{Call, CallbackName, Completion, Event, Kind, Notice, Request, Response};
@@ -94,6 +94,21 @@ impl<'a> Compaction<'a> {
     /// Whether the engine called the delegate, whatever came of that.
     pub fn asked_host(&self) -> bool {
         self.delegate_answers().next().is_some()
+    }
+
+    /// The delegate's reason, if it failed when it was given no `runtimeContext`.
+    pub fn failed_for_lack_of_context(&self) -> Option<String> {
+        self.effects.iter().find_map(|kind| match kind {
+            Kind::Callback(back)
+                if back.name == CallbackName::Delegate
+                    && !js::is_object(&back.params["runtimeContext"]) =>
+            {
+                CompactResult::read(back.answer.as_ref().ok()?)
+                    .filter(|it| !it.ok)
+                    .map(|it| it.reason.unwrap_or_default())
+            }
+            _ => None,
+        })
     }
 
     /// Whether the engine's answer is the delegate's.

@@ -25,7 +25,7 @@ use super::excuses::{Excuse, ExcuseKind, Excuses};
 use super::{Ruling, Violation};
 use crate::backend::MODEL;
 use crate::config::{Config, Intent};
-use crate::contract::{Instance, Marker, Message, Method, Release};
+use crate::contract::{Instance, Marker, Message, Method};
 use crate::scenario::script::{Action, Script, ScriptedTurn};
 use crate::scenario::{RawCall, Step, keys};
 use crate::trace::{Call, CallId, Delivery, Event, Incident, Kind, Notice, Trace};
@@ -180,10 +180,10 @@ impl<'a> Case<'a> {
 
     /// Says why a rule about commits has nothing to judge, if the engine gets none.
     pub fn require_commits(&self, ruling: &mut Ruling) {
-        if self.trace.host.release() < Release::V2026_9 {
+        if !self.trace.abilities.commits_turns {
             ruling.not_applicable("these hosts have no durable turns");
-        } else if self.trace.behind_bypass {
-            ruling.needs("the host sends no commits to an engine that it bypasses");
+        } else if self.engine.as_ref().is_some_and(|engine| !engine.has(Method::CommitTurn)) {
+            ruling.needs("the engine has no `commitTurn`");
         }
     }
 

@@ -27,6 +27,12 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in &case.compactions {
+        if let Some(reason) = compaction.failed_for_lack_of_context() {
+            let message = format!("the delegate got no `runtimeContext`, and failed: {reason}");
+            let help = "pass `params` on whole, and list \"runtimeContext\" in \
+                `info.acceptedHostParams` if the engine declares that list";
+            ruling.flag(compaction.index, "delegate-without-context", message).with_help(help);
+        }
         let (Some(result), Some(before)) = (&compaction.result, compaction.before(case)) else {
             continue;
         };

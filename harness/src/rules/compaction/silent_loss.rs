@@ -37,7 +37,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let answer = match mode {
             SummariserMode::Empty => "was empty",
             SummariserMode::Reasoning => "held only reasoning",
-            SummariserMode::Error => "was an error",
+            SummariserMode::Error | SummariserMode::Unavailable => "was an error",
             _ => continue,
         };
         let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {

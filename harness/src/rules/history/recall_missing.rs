@@ -1,4 +1,4 @@
-use crate::contract::{Marker, Release};
+use crate::contract::Marker;
 use crate::rules::case::Relation;
 use crate::rules::prelude::*;
 use crate::trace::Kind;
@@ -44,7 +44,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             "the engine asks a model what to keep, and the scripted model repeats no facts",
         );
     }
-    if case.script.turns.len() > MAX_TURNS || case.trace.host.release() == Release::V2026_3 {
+    if case.script.turns.len() > MAX_TURNS || !case.trace.abilities.names_prompt {
         return;
     }
     for assembly in case

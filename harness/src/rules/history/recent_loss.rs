@@ -68,8 +68,6 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             _ if case.was_fed(marker, assembly.index) => {
                 ("last-reply", "the context lacks the last reply, although there is room for it")
             }
-            // The path that feeds a bypassed engine withholds some replies. Users never take it.
-            _ if case.trace.behind_bypass => continue,
             _ => (
                 "last-reply",
                 "the context lacks the last reply, which was in `messages` but was never handed over to be stored",

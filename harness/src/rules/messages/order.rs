@@ -1,6 +1,5 @@
 use std::collections::HashMap;
 
-use crate::contract::Release;
 use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
 
@@ -40,8 +39,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "the request opens with a tool call, with no user message before it",
             );
         }
-        // Only in the tool loop of the older hosts does nothing follow the assembly.
-        let ends_request = !assembly.opens_attempt && case.trace.host.release() < Release::V2026_9;
+        let ends_request = !assembly.opens_attempt && case.trace.abilities.assembles_current_turn;
         if ends_request && ends_with_reply(assembly.output) && !ends_with_reply(assembly.input) {
             let message = "the context ends with an assistant message, which the host cuts off \
                 or the model goes on from";

@@ -90,6 +90,7 @@ fn a_package_runs_with_the_dependencies_beside_it() {
     assert_says(start(find(&path).unwrap()).unwrap_err(), "npm install");
 
     files.write("node_modules/dep/index.js", "");
+    files.write("node_modules/dep/package.json", "{}");
     let loaded = start(find(&path).unwrap()).unwrap();
     assert_eq!((loaded.engines.len(), &*loaded.dropped[0].cause), (1, "package-unbuilt"));
     assert!(files.path("node_modules/dep/index.js").exists());
@@ -136,15 +137,18 @@ fn a_manifest_past_the_limits_is_refused() {
 }
 
 #[test]
-fn the_default_host_is_the_newest_that_the_package_admits() {
+fn the_default_hosts_are_those_that_the_package_admits() {
     let files = Files::engine("", "");
     for (package, hosts) in [
         (json!({}), &[HostId::V2026_9, HostId::Contract][..]),
         (
             json!({"openclaw": {"compat": {"pluginApi": ">=2026.5.1 <2026.7.2"}}}),
-            &[HostId::V2026_7],
+            &[HostId::V2026_7, HostId::V2026_5],
         ),
-        (json!({"peerDependencies": {"openclaw": "~2026.3.1"}}), &[HostId::V2026_3]),
+        (
+            json!({"peerDependencies": {"openclaw": "~2026.3.1"}}),
+            &[HostId::V2026_5, HostId::V2026_3],
+        ),
     ] {
         files.write("package.json", &package.to_string());
         assert_eq!(files.target().default_hosts(), hosts);

@@ -11,19 +11,35 @@ fn loads_as_the_real_release(release: Release, column: usize) {
     for case in cases {
         let mut parts = case.split("\n--- ");
         let (name, verdicts) = parts.next().unwrap().split_once(": ").unwrap();
-        let files = Files::new(&[]);
-        for (path, text) in parts.map(|file| file.split_once('\n').unwrap()) {
+        let files = Files::new(&[("plugin/openclaw.plugin.json", MANIFEST)]);
+        fs::remove_file(files.path("openclaw.plugin.json")).unwrap();
+        for file in parts {
+            let (path, text) = file.split_once('\n').unwrap_or((file, ""));
             let text = text.replace("ENGINE", "api.registerContextEngine('p', () => ({}));");
-            files.write(path, &text.replace("BOM", "\u{feff}").replace('\n', "\r\n"));
+            match format!("plugin/{path}").split_once(" -> ") {
+                Some((link, target)) => {
+                    fs::create_dir_all(files.path(link).parent().unwrap()).unwrap();
+                    std::os::unix::fs::symlink(target, files.path(link)).unwrap();
+                }
+                None => files.write(
+                    &format!("plugin/{path}"),
+                    &text.replace("BOM", "\u{feff}").replace('\n', "\r\n"),
+                ),
+            }
         }
-        let loaded = block_on(async { Rig::on(files.target(), release, "").await.start().await });
+        let loaded = block_on(async {
+            Rig::on(find(&files.path("plugin"))?, release, "").await.start().await
+        });
         let verdict = match &loaded {
             Ok(Loaded { refusal: Some(refusal), .. }) => &refusal.cause,
             Ok(Loaded { engines, .. }) if engines == &["p"] => "loads",
-            _ => "",
+            Ok(_) => "no-engine",
+            // On an older Node than the host's, ctxcheck says that it cannot tell.
+            Err(error) if error.to_string().contains("put Node 24") => continue,
+            Err(_) => "error",
         };
         if Some(verdict) != verdicts.split(' ').nth(column) {
-            differences.push(format!("{name}: {loaded:?}"));
+            differences.push(format!("{release:?} {name}: {verdict}: {loaded:?}"));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
@@ -35,13 +51,23 @@ fn loads_as_2026_9_does() {
 }
 
 #[test]
+fn loads_as_2026_8_does() {
+    loads_as_the_real_release(Release::V2026_8, 1);
+}
+
+#[test]
 fn loads_as_2026_7_does() {
-    loads_as_the_real_release(Release::V2026_7, 1);
+    loads_as_the_real_release(Release::V2026_7, 2);
+}
+
+#[test]
+fn loads_as_2026_5_does() {
+    loads_as_the_real_release(Release::V2026_5, 3);
 }
 
 #[test]
 fn loads_as_2026_3_does() {
-    loads_as_the_real_release(Release::V2026_3, 2);
+    loads_as_the_real_release(Release::V2026_3, 4);
 }
 
 #[test]
@@ -281,7 +307,9 @@ fn hooks_tools_and_services_run_and_refused_ones_are_named() {
     let manifest = r#"{"id": "p", "configSchema": {}, "contracts": {"tools": ["recall"]}}"#;
     let files = Files::new(&[("index.mjs", source), ("openclaw.plugin.json", manifest)]);
     block_on(async {
-        let rig = Rig::on(files.target(), Release::V2026_9, "").await;
+        let rig =
+            Rig::on(files.target(), Release::V2026_9, "permissions.conversation-hooks = true")
+                .await;
         let loaded = rig.start().await.unwrap();
         assert_eq!([loaded.engines, loaded.tools], [["p"], ["recall"]]);
         assert_eq!(loaded.hooks, ["before_prompt_build", "gateway_stop"]);
@@ -307,6 +335,7 @@ fn hooks_tools_and_services_run_and_refused_ones_are_named() {
         let tool = json!({"name": "recall", "arguments": {"word": "w"}, "context": context});
         assert_eq!(rig.value(Method::Tool, tool).await, json!(["w", "k"]));
 
+        rig.driver.announce_stop().await;
         rig.driver.stop(Stop::Clean).await;
         let said = rig.ear.logs.take().join(", ").replace("info: ", "");
         assert_eq!(

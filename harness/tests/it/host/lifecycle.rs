@@ -17,8 +17,11 @@ fn a_bypassed_engine_is_fed_every_message_once() {
     for (id, owning) in
         [(HostId::V2026_9, true), (HostId::V2026_9, false), (HostId::Contract, true)]
     {
-        let played =
-            play(id, json!({ "durable": false, "owning": owning, "omit": ["afterTurn"] }), steps);
+        let played = play(
+            id,
+            json!({ "durable": false, "owning": owning, "omit": ["afterTurn", "commitTurn"] }),
+            steps,
+        );
         assert!(played.0.behind_bypass && played.notices().is_empty());
         assert_eq!(played.given(Method::IngestBatch).concat(), "uataua");
     }

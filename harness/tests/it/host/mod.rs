@@ -23,7 +23,8 @@ fn probe(options: Value) -> Setup {
     probe_with(options, Config::default())
 }
 
-fn probe_with(options: Value, config: Config) -> Setup {
+fn probe_with(options: Value, mut config: Config) -> Setup {
+    config.permissions.conversation_hooks = true;
     let options = options.as_object().unwrap().clone();
     Setup::new(Target::find(PROBE).unwrap(), Config { options, ..config })
 }

@@ -11,7 +11,11 @@ use super::{Played, play, play_with, probe_with};
 
 fn configured(plugins: &str) -> Played {
     let openclaw = Some(
-        OpenClaw::parse(&format!("{{ plugins: {plugins} }}"), &mut Default::default()).unwrap(),
+        OpenClaw::new(
+            &json5::from_str(&format!("{{ plugins: {plugins} }}")).unwrap(),
+            &mut Default::default(),
+        )
+        .unwrap(),
     );
     let setup = probe_with(
         json!({ "hooks": { "before_tool_call": null } }),

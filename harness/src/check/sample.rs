@@ -1,0 +1,44 @@
+//! The scenarios that a default run plays on every host, and not only on the newest.
+
+use crate::scenario::Scenario;
+
+/// Each thing that the hosts do differently, with the scenarios that cover it.
+const DIFFERENCES: [(&str, &[&str]); 8] = [
+    ("the loader, the SDK and the parameters", &["activation/first-turn", "lifecycle/restart"]),
+    (
+        "how an engine gets its messages",
+        &["history/three-turns", "history/heartbeats", "history/unseen", "history/same-topic"],
+    ),
+    ("retries and failed turns", &["commit/retry-on-new-instance", "messages/failed-turns"]),
+    ("the tool loop", &["messages/long-tool-loop", "messages/reasoning"]),
+    ("the budget", &["budget/ascii", "budget/tool-results", "cache/quiet-session"]),
+    (
+        "when a compaction starts, and its parameters",
+        &[
+            "compaction/manual",
+            "compaction/manual-over-budget",
+            "compaction/budget-trigger",
+            "compaction/overflow",
+            "compaction/overflow-in-tool-loop",
+            "compaction/timeout",
+        ],
+    ),
+    ("session ids and keys", &["isolation/reset", "isolation/two-sessions"]),
+    ("the subagent hooks", &["subagent/isolated", "subagent/fork"]),
+];
+
+fn names() -> impl Iterator<Item = &'static str> {
+    DIFFERENCES.into_iter().flat_map(|(_, names)| names.iter().copied())
+}
+
+pub fn covers_a_host_difference(scenario: &Scenario) -> bool {
+    names().any(|name| name == scenario.name)
+}
+
+#[test]
+fn every_name_is_that_of_a_built_in_scenario() {
+    let built_in = crate::scenario::builtin();
+    for name in names() {
+        assert!(built_in.iter().any(|it| it.name == name), "there is no scenario {name}");
+    }
+}

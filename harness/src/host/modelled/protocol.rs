@@ -1,0 +1,101 @@
+//! One turn in each generation of the protocol between the host and an engine.
+
+use super::Flow;
+use super::attempt::{Ending, ToolLoop};
+use super::maintain::Occasion;
+use super::profile::Protocol;
+use super::recorder::Scope;
+use super::turn::Run;
+
+/// How a turn ended, and the `maintain` calls that follow its reply.
+pub struct Served {
+    pub ending: Ending,
+    pub to_maintain: Vec<(Scope, Occasion)>,
+}
+
+impl Served {
+    pub fn with(ending: Ending) -> Self {
+        Self { ending, to_maintain: Vec::new() }
+    }
+
+    fn then_maintain(ending: Ending, scopes: Vec<Scope>, occasion: Occasion) -> Self {
+        Self { ending, to_maintain: scopes.into_iter().map(|scope| (scope, occasion)).collect() }
+    }
+}
+
+impl Run<'_> {
+    pub async fn serve(&mut self) -> Flow<Served> {
+        match self.gateway.profile.protocol {
+            Protocol::AfterTurn => self.after_turn().await,
+            Protocol::Transitional => self.transitional_turn().await,
+            Protocol::Durable => self.durable_turn().await,
+            Protocol::Documented => self.documented_turn().await,
+        }
+    }
+
+    /// The engine gets the messages of each attempt when it ends, even if it failed.
+    async fn after_turn(&mut self) -> Flow<Served> {
+        loop {
+            let mut context = self.open_attempt().await?;
+            let ending = self.tool_loop(&mut context, ToolLoop::FeedsOwner).await?;
+            let is_fed = context.is_submitted && self.feed(&context).await?;
+            if is_fed && !matches!(ending, Ending::Replied | Ending::Aborted) {
+                self.maintain(&self.scope, Occasion::AfterTurn).await?;
+            }
+            if let Some(ending) = self.conclude(ending).await? {
+                let due = (is_fed && ending == Ending::Replied).then(|| self.scope.clone());
+                return Ok(Served::then_maintain(ending, Vec::from_iter(due), Occasion::AfterTurn));
+            }
+        }
+    }
+
+    /// The turn is committed, but an owner is also fed before each request, so it gets most messages
+    /// twice. A heartbeat is only fed, and no `maintain` follows.
+    async fn transitional_turn(&mut self) -> Flow<Served> {
+        self.require_durable_engine().await?;
+        let ending = self.attempts(ToolLoop::FeedsOwner).await?;
+        if !self.is_heartbeat() {
+            self.commit(ending).await?;
+        }
+        Ok(Served::with(ending))
+    }
+
+    /// The engine gets the turn's messages only in its commit.
+    async fn durable_turn(&mut self) -> Flow<Served> {
+        self.require_durable_engine().await?;
+        let ending = self.attempts(ToolLoop::ReassemblesOwner).await?;
+        let advanced = self.commit(ending).await?;
+        Ok(Served::then_maintain(ending, advanced, Occasion::Commit))
+    }
+
+    /// The engine's estimate can start a compaction. Each message goes to `ingest`, and the turn to
+    /// `afterTurn` and to its commit.
+    async fn documented_turn(&mut self) -> Flow<Served> {
+        self.require_durable_engine().await?;
+        let ending = loop {
+            let mut context = self.open_attempt().await?;
+            if self.precheck(&context).await? {
+                continue;
+            }
+            let ending = self.tool_loop(&mut context, ToolLoop::IngestsAndReassembles).await?;
+            if let Some(lease) = self.engine().filter(|_| ending == Ending::Replied) {
+                self.gateway.feed_at_once(&self.scope, lease, self.batch(&context)).await?;
+            }
+            if let Some(ending) = self.conclude(ending).await? {
+                break ending;
+            }
+        };
+        let advanced = self.commit(ending).await?;
+        Ok(Served::then_maintain(ending, advanced, Occasion::Commit))
+    }
+
+    async fn attempts(&mut self, tool_loop: ToolLoop) -> Flow<Ending> {
+        loop {
+            let mut context = self.open_attempt().await?;
+            let ending = self.tool_loop(&mut context, tool_loop).await?;
+            if let Some(ending) = self.conclude(ending).await? {
+                return Ok(ending);
+            }
+        }
+    }
+}
