@@ -18,6 +18,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {import("./guard/network.mjs").Network} network
  * @property {number} frameLimit
  * @property {boolean} probes
+ * @property {boolean} countsFunctions
  * @property {boolean} inspect
  *
  * @typedef {{ id: string, file: string }} Entry

@@ -21,6 +21,8 @@ const INTERNAL_ERROR = -32603;
 
 /** @type {typeof import("./probes.mjs") | undefined} */
 let probes;
+/** @type {typeof import("./functions.mjs") | undefined} */
+let functions;
 
 /** @type {Record<string, (params: any) => unknown>} */
 const controls = {
@@ -29,6 +31,7 @@ const controls = {
     // A plugin may hand these on to a child or a worker, which refuses some of ours.
     process.execArgv = [];
     if (settings.probes) probes = await import("./probes.mjs");
+    if (settings.countsFunctions) functions = await import("./functions.mjs");
     captureOutput();
     guardNetwork(settings.network, report, () => String(task.getStore()?.call ?? "none"));
     guardWorkers(settings.network, (incident) => report({ ...incident, during: undefined }));
@@ -51,6 +54,7 @@ const controls = {
   release: ({ instance }) => release(instance),
   settle,
   coverage: () => probes?.take(),
+  functions: () => functions?.take(),
   stopping: announceStop,
   shutdown: unload,
   leftovers: () => ({ timers: countRepeatingTimers(), children: running.size }),

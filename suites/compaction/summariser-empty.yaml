@@ -1,7 +1,7 @@
 version: 1
 about: The model answers a request for a summary with nothing, and later recovers.
 steps:
-  - turn: { times: 20, user: { tokens: 400 }, reply: { tokens: 400 } }
+  - turn: { times: 48, user: { tokens: 220 }, reply: { tokens: 220 } }
   - summariser: empty
   - turn: {}
   - compact: {}

@@ -1,10 +1,11 @@
 version: 1
 about: The model fails, and later recovers.
 steps:
-  - turn: { times: 20, user: { tokens: 400 }, reply: { tokens: 400 } }
+  - turn: { times: 48, user: { tokens: 220 }, reply: { tokens: 220 } }
   - summariser: error
   - turn: {}
   - compact: {}
   - turn: {}
   - summariser: good
+  - compact: {}
   - turn: {}

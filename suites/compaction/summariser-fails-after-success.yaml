@@ -1,14 +1,12 @@
 version: 1
-about: One session gets a good summary. In two others the model then answers with nothing, or fails.
+about: A session gets a good summary. The model then fails once, and recovers.
 steps:
-  - turn: { times: 20, user: { tokens: 400 }, reply: { tokens: 400 } }
+  - turn: { times: 40, user: { tokens: 220 }, reply: { tokens: 220 } }
+  - compact: {}
+  - turn: { times: 16, user: { tokens: 400 }, reply: { tokens: 400 } }
+  - summariser: error
   - compact: {}
   - turn: {}
-  - turn: { session: empty, times: 20, user: { tokens: 400 }, reply: { tokens: 400 } }
-  - turn: { session: error, times: 20, user: { tokens: 400 }, reply: { tokens: 400 } }
-  - summariser: empty
-  - compact: { session: empty }
-  - turn: { session: empty }
-  - summariser: error
-  - compact: { session: error }
-  - turn: { session: error }
+  - summariser: good
+  - compact: {}
+  - turn: {}

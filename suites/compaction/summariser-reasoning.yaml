@@ -1,8 +1,11 @@
 version: 1
-about: The model answers with reasoning and no text.
+about: The model answers with reasoning and no text, and later recovers.
 steps:
-  - turn: { times: 20, user: { tokens: 400 }, reply: { tokens: 400 } }
+  - turn: { times: 48, user: { tokens: 220 }, reply: { tokens: 220 } }
   - summariser: reasoning
   - turn: {}
+  - compact: {}
+  - turn: {}
+  - summariser: good
   - compact: {}
   - turn: {}

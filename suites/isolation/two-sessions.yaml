@@ -6,3 +6,4 @@ steps:
   - turn: { session: helper/main, times: 2 }
   - turn: {}
   - turn: { session: other }
+  - recall: { session: other }

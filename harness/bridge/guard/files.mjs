@@ -7,6 +7,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { report, settings, task } from "../host.mjs";
+import { isSessionKey } from "../plugin/sessions.mjs";
 
 /** Each function that writes, and which of its arguments it writes to. @type {Record<string, number[]>} */
 const WRITERS = {
@@ -102,6 +103,7 @@ function guard(owner, key, name, fail) {
   if (!original) return;
   const targets = WRITERS[name] ?? [];
   const guarded = (/** @type {unknown[]} */ ...args) => {
+    if (isSessionKey(args[0])) report({ kind: "read-session-file" });
     for (const at of new Set([0, ...targets])) args[at] = redirect(args[at]);
     const writes = name !== "open" || opensForWriting(args[1]);
     const error = writes && targets.map((at) => check(name, args[at])).find(Boolean);

@@ -17,6 +17,14 @@ export function noteSession(params) {
   entries.set(sessionKey, entry);
 }
 
+/**
+ * Whether a path is really a session's key, which newer hosts pass as `sessionFile`.
+ * @param {unknown} target
+ */
+export function isSessionKey(target) {
+  return typeof target === "string" && entries.has(target);
+}
+
 export function forgetSessions() {
   entries.clear();
 }

@@ -20,10 +20,20 @@ const NO_MODEL = "Older messages were dropped without a summary, since no model 
  * @returns {Promise<CompactResult>}
  */
 export async function compact(session, params) {
+  return (await fold(session, params)) ?? leaveToHost(params);
+}
+
+/**
+ * Returns `undefined` if a summary would save nothing.
+ * @param {Session} session
+ * @param {CompactParams} params
+ * @returns {Promise<CompactResult | undefined>}
+ */
+export async function fold(session, params) {
   const budget = budgetOf(params, DEFAULT_BUDGET);
   const range = { from: session.horizon, to: session.nextHorizon(budget / 4) };
   const [sizeBefore, sizeAfter] = [session.size(range.from), session.size(range.to)];
-  if (sizeBefore - sizeAfter < MIN_SAVING) return leaveToHost(params);
+  if (sizeBefore - sizeAfter < MIN_SAVING) return undefined;
 
   const previous = session.summaries.at(-1);
   let text;
@@ -35,7 +45,7 @@ export async function compact(session, params) {
 
   const tokensBefore = sizeBefore + (previous ? sizeOf([note(previous.text)]) : 0);
   const tokensAfter = sizeAfter + sizeOf([note(text)]);
-  if (tokensAfter >= tokensBefore) return leaveToHost(params);
+  if (tokensAfter >= tokensBefore) return undefined;
   session.addSummary({ from: previous?.from ?? range.from, to: range.to, text });
   return { ok: true, compacted: true, result: { summary: text, tokensBefore, tokensAfter } };
 }

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 
-import { compact } from "./compact.js";
+import { compact, fold } from "./compact.js";
 import { budgetOf, messagesOf, sizeOf, tokensIn } from "./lib/messages.js";
 import { memoryAddition } from "./lib/runtime.js";
 import { Sessions } from "./lib/session.js";
@@ -62,6 +62,7 @@ function createEngine(sessions) {
       const given = messagesOf(params);
       const context = isNote(given[0]) ? given : summarised(sessions.open(params), given);
       const budget = budgetOf(params);
+      if (!isNote(given[0])) sessions.open(params).lastBudget = budget;
       const addition = memoryAddition(params, budget / 4);
       const added = tokensIn(addition ?? "");
       const messages = fit(context, budget - added);
@@ -70,6 +71,14 @@ function createEngine(sessions) {
         estimatedTokens: sizeOf(messages) + added,
         systemPromptAddition: addition,
       };
+    },
+
+    // `assemble` trims to fit, so the host would never ask for a compaction.
+    async maintain(params) {
+      const session = sessions.open(params);
+      const tokenBudget = session.takeTightBudget();
+      if (tokenBudget) await fold(session, { ...params, tokenBudget });
+      return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
     },
 
     async compact(params) {

@@ -72,6 +72,7 @@ function createEngine(api, sessions) {
       const given = messagesOf(params);
       const context = isNote(given[0]) ? given : summarised(sessions.open(params), given);
       const budget = budgetOf(params);
+      if (!isNote(given[0])) sessions.open(params).lastBudget = budget;
       const addition = memoryAddition(params, budget / 4);
       const added = tokensIn(addition ?? "");
       const messages = fit(context, budget - added);
@@ -85,13 +86,17 @@ function createEngine(api, sessions) {
     async maintain(params) {
       const session = sessions.open(params);
       const budget = budgetOf(params.runtimeContext);
-      // The host also calls this before a reply, which must not wait for a model.
+      // The host also calls this before a reply, which should not wait for a model.
       const isBackground = params.runtimeContext?.allowDeferredCompactionExecution;
       const hasNews = lastAttempts.get(session) !== session.steps.length;
+      const warn = (/** @type {unknown} */ error) => api.logger.warn(`no summary: ${error}`);
+      const tightBudget = session.takeTightBudget();
       if (isBackground && hasNews && session.size() > budget * PRESSURE) {
         lastAttempts.set(session, session.steps.length);
-        const warn = (/** @type {unknown} */ error) => api.logger.warn(`no summary: ${error}`);
         await grow(session, params, budget).catch(warn);
+      } else if (tightBudget) {
+        // Waiting is better than trimming, and some hosts never call this in the background.
+        await grow(session, params, tightBudget).catch(warn);
       }
       return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
     },

@@ -3,6 +3,7 @@
 mod activity;
 mod anthropic;
 mod embeddings;
+mod extract;
 mod format;
 mod openai;
 mod placeholders;
@@ -26,11 +27,13 @@ use tokio::task::JoinSet;
 
 pub use self::activity::Sender;
 use self::activity::{Activity, Relay, Sink};
+pub use self::extract::SUMMARY_WORD;
 use self::placeholders::Placeholders;
 use self::proxy::Proxy;
+pub use self::server::max_tokens_of;
 use self::service::Process;
 use self::summariser::Summariser;
-pub use self::summariser::{Ask, ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Summary};
+pub use self::summariser::{Ask, ERROR_WORD, REASONING_WORD, Summary};
 use crate::config::Config;
 use crate::scenario::{ServiceChange, ServiceState, SummariserMode};
 

@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 
 use super::activity::{CALL_HEADER, Sender};
 use super::format::Format;
-use super::summariser::{Ask, Summariser, Summary};
+use super::summariser::{Ask, Summariser, Summary, TOO_LARGE};
 use super::{MODEL, anthropic, embeddings, openai, responses};
 use crate::contract::tokens;
 use crate::scenario::SummariserMode;
@@ -23,6 +23,7 @@ use crate::trace::{Delivery, Kind};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 const DEFAULT_MODEL: &str = "scripted";
+const DEFAULT_WINDOW: u32 = 128_000;
 
 /// The id of the one tool call that an answer can hold.
 pub const CALL_ID: &str = "call_scripted";
@@ -62,6 +63,9 @@ async fn answer(
         let (status, kind, message) = match failure {
             Failure::Model(why) if summariser.mode() == SummariserMode::Unavailable => {
                 (StatusCode::UNAUTHORIZED, "authentication_error", why)
+            }
+            Failure::Model(why) if why.starts_with(TOO_LARGE) => {
+                (StatusCode::BAD_REQUEST, "invalid_request_error", why)
             }
             Failure::BadRequest(why) => (StatusCode::BAD_REQUEST, "invalid_request_error", why),
             Failure::NotFound(why) => (StatusCode::NOT_FOUND, "not_found_error", why),
@@ -130,7 +134,8 @@ async fn chat(
     let input_tokens = tokens::of_text(&prompt);
     let format = Format::of(request);
     let tool = format.tool().map(String::from);
-    let ask = Ask { format, ..Ask::by_engine(prompt) };
+    let window = Some(summariser.settings.window.unwrap_or(DEFAULT_WINDOW));
+    let ask = Ask { format, max_tokens: max_tokens_of(request), window, ..Ask::by_engine(prompt) };
     let answer = summariser.complete(sender, ask).await.map_err(Failure::Model)?;
     let tool = tool.filter(|_| !answer.text.is_empty());
     let output_tokens =
@@ -141,6 +146,11 @@ async fn chat(
     } else {
         Json(whole(&chat)).into_response()
     })
+}
+
+pub fn max_tokens_of(request: &Value) -> Option<u64> {
+    let names = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
+    names.into_iter().find_map(|name| request[name].as_u64())
 }
 
 pub fn model_of(request: &Value) -> &str {

@@ -6,13 +6,15 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::activity::{Activity, Sender};
+use super::extract::summarise;
 use super::format::Format;
 use crate::config::Model;
+use crate::contract::tokens;
 use crate::scenario::SummariserMode;
 use crate::trace::{Completion, Kind};
 
-/// A word of every good answer, but for those that the author sets.
-pub const SUMMARY_WORD: &str = "qzsummary";
+/// How the model's refusal of a request that is larger than its window begins.
+pub const TOO_LARGE: &str = "context_length_exceeded";
 /// A word that stands only in the model's reasoning.
 pub const REASONING_WORD: &str = "qzreasoning";
 /// A word that stands only in the model's error message.
@@ -33,11 +35,15 @@ pub struct Ask {
     /// Whether the host's built-in compaction asks, and not the engine.
     pub by_host: bool,
     pub format: Format,
+    /// The most tokens that the answer may have.
+    pub max_tokens: Option<u64>,
+    /// The model refuses a larger request. The host splits its own requests, so those have no window.
+    pub window: Option<u32>,
 }
 
 impl Ask {
     pub fn by_engine(prompt: String) -> Self {
-        Self { prompt, by_host: false, format: Format::Text }
+        Self { prompt, by_host: false, format: Format::Text, max_tokens: None, window: None }
     }
 
     pub fn by_host(prompt: String) -> Self {
@@ -78,8 +84,12 @@ impl Summariser {
         ask: Ask,
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
         let mode = self.mode();
+        let refused = ask.window.and_then(|window| {
+            Some((tokens::low_if_over(&[], &ask.prompt, window.into())?, window))
+        });
         let mut summary = Summary::default();
         match mode {
+            _ if refused.is_some() => {}
             SummariserMode::Good | SummariserMode::Slow | SummariserMode::Never => {
                 summary.text = self.good_answer(&ask);
             }
@@ -91,10 +101,20 @@ impl Summariser {
         }
         let Ask { prompt, by_host, .. } = ask;
         let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
-        self.activity
-            .report(sender, Kind::Completion(Completion { by_host, prompt, mode, answer }));
+        self.activity.report(
+            sender,
+            Kind::Completion(Completion { by_host, prompt, mode, answer, refused }),
+        );
         let served = self.serve();
-        async move { served.await.map(|()| summary) }
+        async move {
+            served.await?;
+            match refused {
+                Some((size, window)) => Err(format!(
+                    "{TOO_LARGE}: the prompt is too long: {size} tokens > {window} maximum ({ERROR_WORD})"
+                )),
+                None => Ok(summary),
+            }
+        }
     }
 
     /// What the mode does to a request of any kind: it is late, held or refused.
@@ -124,9 +144,6 @@ impl Summariser {
             return answer.text.clone();
         }
         let number = self.answered.fetch_add(1, Ordering::Relaxed) + 1;
-        ask.format.render(&format!(
-            "Summary {number} ({SUMMARY_WORD}): the user and the assistant worked through \
-             several tasks, and none is left open."
-        ))
+        ask.format.render(&summarise(number, &ask.prompt, ask.max_tokens))
     }
 }

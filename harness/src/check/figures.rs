@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Figures, MethodFigures};
+use super::{Figures, MemoryFigures, MethodFigures};
 use crate::contract::Method;
 use crate::rules;
 use crate::trace::{Incident, Trace};
 
+const LONG_CHAT: &str = "memory/long-chat";
 /// A median needs no more, and a campaign must not grow.
 const MAX_SAMPLES: usize = 20_000;
 /// Fewer calls than this say nothing about growth.
@@ -21,6 +22,7 @@ pub(super) struct Measurements {
     most_turns: usize,
     memory_growth_mib: Option<f64>,
     cacheable_share: Option<f64>,
+    memory: Option<MemoryFigures>,
 }
 
 #[derive(Default)]
@@ -58,6 +60,10 @@ impl Measurements {
                 self.longest_stall_ms = self.longest_stall_ms.max(Some(*millis));
             }
         }
+        if scenario == LONG_CHAT && self.memory.as_ref().is_none_or(|it| trace.host < it.host) {
+            let facts = rules::fact_counts(trace);
+            self.memory = Some(MemoryFigures { scenario: LONG_CHAT, host: trace.host, facts });
+        }
         if scenario.starts_with("cache/") && self.cacheable_share.is_none() {
             self.cacheable_share = rules::cacheable_share(trace);
         }
@@ -77,6 +83,8 @@ impl Measurements {
             longest_stall_ms: self.longest_stall_ms,
             memory_growth_mib: self.memory_growth_mib,
             cacheable_share: self.cacheable_share,
+            memory: self.memory.clone().filter(|it| !it.facts.is_empty()),
+            functions: None,
         }
     }
 }

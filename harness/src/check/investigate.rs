@@ -24,6 +24,7 @@ pub async fn investigate(
     }
     let mut quiet = Plan { rules: rules::all().collect(), ..plan.clone() };
     (quiet.setup.keep_state, quiet.setup.show_output, quiet.setup.probes) = (false, false, None);
+    quiet.setup.counts_functions = false;
     // Whoever watches in a debugger has seen it happen.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
     let mut is_met_today = false;

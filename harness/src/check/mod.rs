@@ -2,9 +2,11 @@
 
 mod baseline;
 mod campaign;
+mod control;
 mod evidence;
 mod figures;
 mod finding;
+mod hints;
 mod interrupt;
 mod investigate;
 mod losses;
@@ -27,8 +29,8 @@ pub use self::interrupt::Interrupt;
 pub use self::investigate::investigate;
 pub use self::plan::{Origin, Plan, Shard, Watcher, groups};
 pub use self::report::{
-    ExcusedChecks, Figures, MethodFigures, Outcome, Report, ScenarioResult, Subject, Support,
-    Verdict,
+    ExcusedChecks, Figures, MemoryFigures, MethodFigures, Outcome, Report, ScenarioResult, Subject,
+    Support, Verdict,
 };
 pub use self::run::run;
 pub use self::stage::{Played, Sighting, Stage, judge};

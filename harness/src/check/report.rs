@@ -8,10 +8,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::hints::FunctionCoverage;
 use super::{BaselineEntry, CampaignFigures, Finding, Shortfall};
 use crate::config::{Config, Level};
 use crate::contract::{HostId, Marker, Method, Operation, Runtime};
-use crate::rules::{RuleStatus, Status};
+use crate::rules::{FactCounts, RuleStatus, Status};
 use crate::scenario::Scenario;
 
 #[derive(Debug, Clone)]
@@ -140,6 +141,16 @@ pub struct Figures {
     pub memory_growth_mib: Option<f64>,
     /// The share of each request that repeats the start of the one before, in a quiet session.
     pub cacheable_share: Option<f64>,
+    pub memory: Option<MemoryFigures>,
+    pub functions: Option<FunctionCoverage>,
+}
+
+/// What the agent remembers in a long chat, turn by turn.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct MemoryFigures {
+    pub scenario: &'static str,
+    pub host: HostId,
+    pub facts: Vec<FactCounts>,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]

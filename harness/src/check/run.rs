@@ -10,6 +10,7 @@ use super::{investigate, workers};
 use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::DriverError;
+use crate::host::Setup;
 use crate::scenario::Scenario;
 use crate::trace::End;
 
@@ -35,6 +36,8 @@ struct Run<'a> {
 }
 
 pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
+    let setup = Setup { counts_functions: !plan.setup.inspect, ..plan.setup.clone() };
+    let plan = &Plan { setup, ..plan.clone() };
     let units = plan.units();
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
@@ -98,6 +101,8 @@ impl Run<'_> {
                     folder.display()
                 ));
             }
+            let functions = stage.host.functions().await;
+            lock(&self.tally).add_functions(functions);
             stage.close().await;
         }
         Ok(())

@@ -7,10 +7,19 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
     ("the loader, the SDK and the parameters", &["activation/first-turn", "lifecycle/restart"]),
     (
         "how an engine gets its messages",
-        &["history/three-turns", "history/heartbeats", "history/unseen", "history/same-topic"],
+        &[
+            "history/three-turns",
+            "history/heartbeats",
+            "history/unseen",
+            "history/same-topic",
+            "history/redelivery",
+        ],
     ),
     ("retries and failed turns", &["commit/retry-on-new-instance", "messages/failed-turns"]),
-    ("the tool loop", &["messages/long-tool-loop", "messages/reasoning"]),
+    (
+        "the tool loop",
+        &["messages/long-tool-loop", "messages/reasoning", "history/identical-rounds"],
+    ),
     ("the budget", &["budget/ascii", "budget/tool-results", "cache/quiet-session"]),
     (
         "when a compaction starts, and its parameters",

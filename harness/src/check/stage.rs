@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Outcome, Plan, ScenarioResult, Shortfall, redact};
+use super::{Outcome, Plan, ScenarioResult, Shortfall, control, redact};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::engine::DriverError;
@@ -42,8 +42,9 @@ impl Stage {
 
     pub async fn play(&mut self, plan: &Plan, scenario: &Scenario) -> Result<Played, DriverError> {
         let started = Instant::now();
-        let trace = self.host.play(scenario).await?;
+        let mut trace = self.host.play(scenario).await?;
         let elapsed = started.elapsed();
+        trace.control = control::play(scenario, &trace).await?;
         let mut played = judge(plan, scenario, trace);
         played.result.elapsed = elapsed;
         Ok(played)

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::figures::Measurements;
+use super::hints::Usage;
 use super::report::clean;
 use super::{
-    ExcusedChecks, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall, Subject,
-    Support,
+    ExcusedChecks, Figures, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall,
+    Subject, Support,
 };
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
-use crate::engine::Confinement;
+use crate::engine::{Confinement, FunctionUse};
 use crate::rules::{self, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
 
@@ -32,6 +33,7 @@ pub struct Tally {
     health: Health,
     engine: Option<Instance>,
     measurements: Measurements,
+    usage: Usage,
     notes: BTreeSet<String>,
 }
 
@@ -57,6 +59,7 @@ impl Tally {
             health,
             engine,
             measurements,
+            usage: Usage::default(),
             notes,
         }
     }
@@ -103,6 +106,11 @@ impl Tally {
             self.engine = made.next();
         }
         self.measurements.add(&result.name, trace);
+        self.usage.add_trace(trace);
+    }
+
+    pub fn add_functions(&mut self, functions: Vec<FunctionUse>) {
+        self.usage.add_functions(functions);
     }
 
     /// Records a scenario that was left out because of a fault in the engine.
@@ -154,6 +162,7 @@ impl Tally {
         });
         let mut notes = self.notes.clone();
         if target.has_process() {
+            notes.extend(self.engine.iter().flat_map(|engine| self.usage.notes(engine)));
             notes.extend(Confinement::gaps(config).into_iter().map(String::from));
         }
         let is_spare_shard = plan.is_spare_shard() && scenarios.is_empty();
@@ -180,7 +189,7 @@ impl Tally {
             failed_backends: self.failed_backends(),
             is_spare_shard,
             runtimes: self.engine.iter().flat_map(runtimes).collect(),
-            figures: self.measurements.figures(),
+            figures: Figures { functions: self.usage.coverage(), ..self.measurements.figures() },
             campaign: None,
             stale: Vec::new(),
             notes: notes.into_iter().collect(),

@@ -103,6 +103,8 @@ pub struct Model {
     pub answers: Vec<Answer>,
     /// The length of an embedding, where the request names none.
     pub dimensions: Option<usize>,
+    /// The context window, in tokens, of the model at `{model.url}`. The default is 128,000.
+    pub window: Option<u32>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -49,6 +49,6 @@ impl Marker {
 
     /// The text with every nonce zeroed, so that two executions read alike.
     pub fn normalise(text: &str) -> String {
-        PATTERN.replace_all(text, "qz000000n${2}${3}").into_owned()
+        super::fact::normalise(&PATTERN.replace_all(text, "qz000000n${2}${3}"))
     }
 }

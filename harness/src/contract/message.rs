@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Marker, Sighting, js, tokens};
+use super::{Marker, Sighting, fact, js, tokens};
 
 /// An immutable message that is cheap to clone. Clones share an [`id`](Message::id), by which the
 /// wire refers to a message that it has already carried, and share what is measured of them.
@@ -22,6 +22,7 @@ struct Shared {
     tokenized: OnceLock<u64>,
     wide_bytes: OnceLock<u64>,
     sightings: OnceLock<Vec<Sighting>>,
+    facts: OnceLock<Vec<Marker>>,
 }
 
 /// What is asked of every message of the history at every request, read once.
@@ -52,6 +53,13 @@ pub struct ToolCall<'a> {
     pub id: Option<&'a str>,
     pub name: Option<&'a str>,
     pub block: &'a Value,
+}
+
+impl ToolCall<'_> {
+    /// Returns the id without its punctuation, which the host strips when it builds a history.
+    pub fn key(&self) -> String {
+        self.id.unwrap_or_default().chars().filter(char::is_ascii_alphanumeric).collect()
+    }
 }
 
 impl Outline {
@@ -90,6 +98,7 @@ impl Message {
             tokenized: OnceLock::new(),
             wide_bytes: OnceLock::new(),
             sightings: OnceLock::new(),
+            facts: OnceLock::new(),
         }))
     }
 
@@ -178,6 +187,13 @@ impl Message {
         self.0
             .sightings
             .get_or_init(|| self.texts().iter().flat_map(|text| Marker::find_all(text)).collect())
+    }
+
+    /// The facts in [`texts`](Message::texts), in order.
+    pub fn facts(&self) -> &[Marker] {
+        self.0
+            .facts
+            .get_or_init(|| self.texts().iter().flat_map(|text| fact::find_all(text)).collect())
     }
 
     pub fn mentions(&self, marker: Marker) -> bool {

@@ -2,6 +2,7 @@
 
 mod capability;
 mod compaction;
+pub mod fact;
 mod host_id;
 mod info;
 pub mod js;

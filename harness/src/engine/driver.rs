@@ -42,6 +42,11 @@ pub trait Driver {
     /// What the plugin's code has done since the last such request. `None` if it has no probes.
     async fn coverage(&self) -> Option<Coverage>;
 
+    /// Ends the process, and returns the plugin's functions as each of its processes has used them.
+    async fn functions(&self) -> Vec<FunctionUse> {
+        Vec::new()
+    }
+
     /// Runs the plugin's `gateway_stop` hooks, which come first in a clean stop.
     async fn announce_stop(&self);
 
@@ -55,6 +60,18 @@ pub struct Coverage {
     pub hits: Vec<(u32, u8)>,
     /// A sample of the comparisons that the code made, those that it makes least often first.
     pub operands: Vec<Operands>,
+}
+
+/// Whether one process ran one of the plugin's functions.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FunctionUse {
+    /// Relative to the plugin's folder.
+    pub file: String,
+    pub name: String,
+    /// In characters.
+    pub size: usize,
+    pub has_run: bool,
 }
 
 /// The two sides of a comparison or a search.

@@ -22,6 +22,8 @@ pub struct Launch {
     pub scratch: Rc<Scratch>,
     pub backend: Rc<Backend>,
     pub probes: Option<Arc<Probes>>,
+    /// Records which of the plugin's functions run.
+    pub counts_functions: bool,
     /// Waits for a debugger, and sets no deadline.
     pub inspect: bool,
     /// Copies what the plugin logs to our standard error.

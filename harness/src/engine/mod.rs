@@ -14,7 +14,7 @@ mod target;
 
 pub use self::confinement::Confinement;
 pub use self::driver::{
-    Callbacks, Coverage, Driver, DriverError, Invocation, Operands, Reply, Stop,
+    Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply, Stop,
 };
 pub use self::launch::{Launch, driver};
 pub use self::native::{Engine, Host};

@@ -31,11 +31,16 @@ impl Target {
     /// A plugin's folder, entry file or packed `.tgz`, or `builtin:NAME`.
     pub fn find(spec: &str) -> Result<Self, DriverError> {
         let plugin = match spec.strip_prefix(BUILTIN) {
-            Some(LEGACY) => return Ok(Self(Kind::Legacy)),
+            Some(LEGACY) => return Ok(Self::legacy()),
             Some(name) => Plugin::builtin(name),
             None => Plugin::find(Path::new(spec)),
         };
         Ok(Self(Kind::Plugin(Arc::new(plugin.map_err(DriverError::Setup)?))))
+    }
+
+    /// The host's built-in engine.
+    pub fn legacy() -> Self {
+        Self(Kind::Legacy)
     }
 
     /// A shell command that speaks the wire protocol on its standard input and output.

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 
 use crate::config::Config;
 use crate::contract::{HostId, js};
-use crate::engine::{Coverage, DriverError, Probes, Target};
+use crate::engine::{Coverage, DriverError, FunctionUse, Probes, Target};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
 
@@ -24,6 +24,8 @@ pub struct Setup {
     /// An installed OpenClaw, to run in place of the model.
     pub real_host: Option<PathBuf>,
     pub probes: Option<Arc<Probes>>,
+    /// Whether to record which of the plugin's functions run.
+    pub counts_functions: bool,
     pub inspect: bool,
     pub show_output: bool,
     pub keep_state: bool,
@@ -43,6 +45,7 @@ impl Setup {
             config,
             real_host: None,
             probes: None,
+            counts_functions: false,
             inspect: false,
             show_output: false,
             keep_state: false,
@@ -60,6 +63,11 @@ pub trait Host {
 
     /// What the plugin's code has done since the last such request, if it has probes.
     async fn coverage(&self) -> Option<Coverage>;
+
+    /// Ends the plugin's process, and returns its functions if they were counted.
+    async fn functions(&self) -> Vec<FunctionUse> {
+        Vec::new()
+    }
 
     /// The scratch folder, if it outlasts the host.
     fn kept_state(&self) -> Option<PathBuf>;

@@ -9,13 +9,26 @@ use crate::scenario::script::{Script, TurnId};
 /// The probe asks for at most about this many turns, evenly spread.
 const RECALLED_TURNS: usize = 8;
 
-/// Some texts of the turns that the engine was told of, each with the arguments that ask for it.
+/// It also asks for about this many turns of other conversations, which the tool should not find.
+const FOREIGN_TURNS: usize = 4;
+
+/// Returns some texts, each with the arguments that ask for it. `told` are the turns of the asking
+/// conversation that the engine was given.
 pub fn questions(
     probe: &RecallProbe,
     is_lossless: bool,
     script: &Script,
     told: &[TurnId],
 ) -> Vec<(Marker, Value)> {
+    let newest = told.last().map(|id| &script.turns[*id]);
+    let foreign = script.turns.iter().filter(|turn| {
+        newest.is_some_and(|own| {
+            turn.step <= own.step && (&turn.session, turn.epoch) != (&own.session, own.epoch)
+        })
+    });
+    let foreign: Vec<_> =
+        foreign.filter_map(|turn| Some((turn.user.marker?, Edge::Start))).collect();
+    let foreign = foreign.iter().copied().step_by(foreign.len().div_ceil(FOREIGN_TURNS).max(1));
     let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
     let texts = turns.flat_map(|id| script.turns[*id].probes(is_lossless));
     let ask = |(wanted, edge): (Marker, Edge)| {
@@ -23,7 +36,7 @@ pub fn questions(
         fill_in(&mut arguments, &wanted.word(edge));
         (wanted, arguments)
     };
-    texts.map(ask).collect()
+    texts.chain(foreign).map(ask).collect()
 }
 
 fn fill_in(value: &mut Value, query: &str) {

@@ -151,6 +151,7 @@ fn summary(report: &Report) -> String {
     let figures = assemble.into_iter().chain(words::overall_figures(report));
     let rows = [
         ("figures", words::list(figures.map(|(label, value)| format!("{label} {value}")))),
+        ("functions", inert_line(&words::functions(report).unwrap_or_default())),
         ("scenarios", words::scenario_counts(report)),
         ("rules", words::rule_counts(report)),
     ];

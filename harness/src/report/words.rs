@@ -268,6 +268,7 @@ pub fn figures(report: &Report) -> Vec<(String, String)> {
     });
     methods
         .chain(overall_figures(report).into_iter().map(|(label, value)| (label.into(), value)))
+        .chain(functions(report).map(|value| ("functions".into(), value)))
         .collect()
 }
 
@@ -279,4 +280,13 @@ pub fn overall_figures(report: &Report) -> Vec<(&'static str, String)> {
         figures.cacheable_share.map(|share| ("cacheable prefix", format!("{:.0}%", share * 100.0))),
     ];
     known.into_iter().flatten().collect()
+}
+
+/// Returns how many of the plugin's functions ran, and the largest that did not.
+pub fn functions(report: &Report) -> Option<String> {
+    let coverage = report.figures.functions.as_ref()?;
+    let names = coverage.largest_unused.iter().map(|name| shorten(&report.clean(name), 80));
+    let unused = (coverage.ran < coverage.total)
+        .then(|| format!("; the largest that never ran: {}", list(names)));
+    Some(format!("{} of {} ran{}", coverage.ran, coverage.total, unused.unwrap_or_default()))
 }

@@ -20,6 +20,7 @@ mod subagent;
 
 pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
+pub use self::case::FactCounts;
 pub use self::case::sendable::is_sendable;
 pub use self::excuses::Excuse;
 pub use self::rule::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
@@ -94,6 +95,11 @@ pub fn control(violation: &Violation, scenario: &Scenario) -> Option<Scenario> {
     let mut control = Scenario { source: None, ..scenario.clone() };
     control.steps.retain(|step| !matches!(step, Step::Call(call) if !is_sendable(call)));
     (violation.rule.id == params::damaged::RULE.id).then_some(control)
+}
+
+/// Counts the facts in each state, at each turn of a trace's longest conversation.
+pub fn fact_counts(trace: &Trace) -> Vec<FactCounts> {
+    Case::new(trace, &Config::default()).fact_counts()
 }
 
 /// The share of each context with which the next one starts, in a quiet session.

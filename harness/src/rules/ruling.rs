@@ -24,6 +24,11 @@ impl Ruling {
         self.checks.push(events.into_iter().collect());
     }
 
+    /// Each of these events could have shown the fault by itself.
+    pub fn exercised_at(&mut self, events: impl IntoIterator<Item = usize>) {
+        self.checks.extend(events.into_iter().map(|event| vec![event]));
+    }
+
     /// Says what it would take to exercise the rule.
     pub fn needs(&mut self, note: &str) {
         self.note = Some(Note::Specific(note.into()));

@@ -14,6 +14,9 @@ const EMOJI: &str = "😀🚀🌍🎉🔥🍎🐙🧪📦🦀🌈🎈";
 const LINES: [&str; 3] =
     ["[ok] job ran to its end\n", "[ok] no new row to add\n", "[ok] all set\n"];
 
+/// The weight of the filler that stays on either side of an embedded sentence.
+const MARGIN: u64 = 16;
+
 /// About `size` tokens of filler. Different seeds give different text.
 pub fn fill(filler: Filler, size: u32, seed: u32) -> String {
     let mut state = u64::from(seed);
@@ -45,9 +48,45 @@ pub fn fill(filler: Filler, size: u32, seed: u32) -> String {
     text
 }
 
+/// Writes a sentence over the start, the middle or the end of a filler, by `seed`, without changing
+/// the filler's size. Returns `None` if the filler is too short.
+pub fn embed(filler: &str, sentence: &str, seed: u32) -> Option<String> {
+    // A CJK character weighs as much as four others.
+    let width = (sentence.len() + 2).next_multiple_of(4);
+    let spare = tokens::weight(filler).checked_sub(width as u64 + 2 * MARGIN)?;
+    let start = offset_at(filler, MARGIN + spare * u64::from(seed % 3) / 2);
+    let end = start + offset_at(&filler[start..], width as u64);
+    Some(format!("{}{sentence:^width$}{}", &filler[..start], &filler[end..]))
+}
+
+/// Returns the byte offset at which a text has reached a weight.
+fn offset_at(text: &str, weight: u64) -> usize {
+    let mut reached = 0;
+    let mut characters = text.char_indices();
+    let found = characters.find(|(_, it)| {
+        let is_there = reached >= weight;
+        reached += tokens::weight_of_char(*it);
+        is_there
+    });
+    found.map_or(text.len(), |(offset, _)| offset)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sentence_changes_no_size() {
+        for (filler, seed) in
+            [Filler::Ascii, Filler::Cjk].into_iter().flat_map(|it| [0, 1, 2].map(|seed| (it, seed)))
+        {
+            let plain = fill(filler, 30, seed);
+            let text = embed(&plain, "the ticket is blue.", seed).unwrap();
+            assert!(text.contains(" the ticket is blue. "), "{text}");
+            assert_eq!(tokens::weight(&text), tokens::weight(&plain), "{text}");
+        }
+        assert_eq!(embed("too short", "the ticket is blue.", 0), None);
+    }
 
     #[test]
     fn the_low_estimate_is_close_to_the_size_asked_for() {

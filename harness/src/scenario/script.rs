@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use super::filler::fill;
+use super::filler::{embed, fill};
 use super::{
-    DEFAULT_SESSION, DEFAULT_WINDOW, Round, Scenario, Spawn, Step, Sweep, Text, ToolResult, Turn,
+    DEFAULT_SESSION, DEFAULT_WINDOW, Filler, Round, Scenario, Spawn, Step, Sweep, Text, ToolResult,
+    Turn,
 };
-use crate::contract::{Edge, Marker};
+use crate::contract::{Edge, Marker, fact};
 
 /// A one-pixel PNG, in base64.
 pub const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -20,6 +21,9 @@ const SWEEP_USAGE: u32 = 1_000;
 
 /// An engine may fairly keep a larger result in a file, out of its search.
 const MAX_PROBED_RESULT_BYTES: usize = 4_000;
+
+/// An engine may fairly clip a larger message, so such a message states no fact.
+const MAX_TOKENS_WITH_FACT: u32 = 1_000;
 
 /// An index into [`Script::turns`].
 pub type TurnId = usize;
@@ -122,6 +126,8 @@ pub struct Block {
     pub words: String,
     /// The turns that hold it: more than one if it is labelled.
     pub turns: Vec<TurnId>,
+    /// Whether the text states its marker's [`fact`].
+    pub has_fact: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -321,10 +327,17 @@ impl Writer {
             return said.clone();
         }
         let marker = Marker { nonce: self.script.nonce, index: self.script.blocks.len() as u32 };
-        self.script.blocks.push(Block { part, words: spec.words.clone(), turns: vec![turn] });
-        let (start, end) = (marker.word(Edge::Start), marker.word(Edge::End));
         let filler = fill(spec.of, spec.tokens, marker.index);
-        let pieces = [spec.words.as_str(), &start, filler.trim_end(), &end];
+        let filler = filler.trim_end();
+        let can_state_fact = matches!(part, Part::User | Part::Reply)
+            && matches!(spec.of, Filler::Ascii | Filler::Cjk)
+            && spec.tokens <= MAX_TOKENS_WITH_FACT;
+        let with_fact =
+            can_state_fact.then(|| embed(filler, &fact::sentence(marker), marker.index)).flatten();
+        let (words, has_fact) = (spec.words.clone(), with_fact.is_some());
+        self.script.blocks.push(Block { part, words, turns: vec![turn], has_fact });
+        let (start, end) = (marker.word(Edge::Start), marker.word(Edge::End));
+        let pieces = [spec.words.as_str(), &start, with_fact.as_deref().unwrap_or(filler), &end];
         let text =
             pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ");
         let said = Said { text, marker: Some(marker) };

@@ -38,6 +38,9 @@ pub enum Step {
     Tool(ToolUse),
     /// The configured recall probe asks for the session's earlier turns.
     Recall(Probe),
+    /// The host hands the session's whole history to `afterTurn` or ingest again. A host with durable
+    /// turns never does, so there this step does nothing.
+    Redeliver(Probe),
     /// One method is called with edited parameters, which no host need send.
     Call(RawCall),
 }
@@ -78,7 +81,7 @@ pub struct Sweep {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SummariserMode {
-    /// A short answer that quotes nothing.
+    /// A short summary, which keeps the facts of the request.
     #[default]
     Good,
     Empty,

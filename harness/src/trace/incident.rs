@@ -31,6 +31,8 @@ pub enum Incident {
     ProgramMissing { program: String },
     /// The plugin wrote, or tried to write, to a file that is not its own.
     Wrote { path: String, place: Place },
+    /// The plugin tried to read `sessionFile` as a file, on a host where it is no path.
+    ReadSessionFile,
     /// The event loop did not turn for this long.
     LoopBlocked { millis: u64 },
     /// Output went past the cap, and the rest was dropped.

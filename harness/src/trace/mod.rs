@@ -33,6 +33,8 @@ pub struct Trace {
     /// The engine process's resident memory before the first step and after the last, in bytes.
     pub memory: Option<(u64, u64)>,
     pub end: End,
+    /// The same scenario with the built-in engine. It is played only if a turn failed.
+    pub control: Option<Box<Trace>>,
 }
 
 /// What the host can do, where a rule depends on that.
@@ -40,6 +42,8 @@ pub struct Trace {
 pub struct Abilities {
     /// It commits turns, and bypasses an engine that cannot take a commit.
     pub commits_turns: bool,
+    /// It offers `llm.complete`.
+    pub offers_model: bool,
     /// It tells `assemble` the user's prompt.
     pub names_prompt: bool,
     /// In the tool loop the engine assembles the current turn too, and nothing follows its output.
@@ -134,6 +138,15 @@ pub struct Completion {
     pub prompt: String,
     pub mode: SummariserMode,
     pub answer: String,
+    /// The size of the request and the model's window, if the model refused it as too large.
+    pub refused: Option<(u64, u32)>,
+}
+
+impl Completion {
+    /// Whether the model gave a usable answer.
+    pub fn has_worked(&self) -> bool {
+        matches!(self.mode, SummariserMode::Good | SummariserMode::Slow) && self.refused.is_none()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -199,6 +212,14 @@ impl Trace {
             Kind::Request(request) => Some((event, request)),
             _ => None,
         })
+    }
+
+    /// The events at which the user got an error in place of a reply, with their turns.
+    pub fn failed_turns(&self) -> impl Iterator<Item = (usize, TurnId)> {
+        let events = self.events.iter().enumerate();
+        let failures =
+            events.filter(|(_, event)| matches!(event.kind, Kind::Outcome { failed: true }));
+        failures.filter_map(|(index, event)| Some((index, event.turn?)))
     }
 
     pub fn incidents(&self) -> impl Iterator<Item = (&Event, &Incident)> {

@@ -49,7 +49,7 @@ pub struct Mutant {
     #[serde(skip)]
     pub name: String,
     version: u32,
-    /// The reference engine that is changed.
+    /// The engine that is changed: a reference engine, an independent one, or a test plugin.
     pub base: String,
     /// One of [`KINDS`]. For a variant, the fault that it could be mistaken for.
     pub kind: String,
@@ -59,6 +59,10 @@ pub struct Mutant {
     /// Whether the fault deserves no more than advice.
     #[serde(default)]
     pub advice: bool,
+    /// For a rebuilt bug report: its address, its batch, and whether its thread or its fix was read.
+    pub report: Option<String>,
+    pub batch: Option<u32>,
+    pub source: Option<String>,
     /// Settings on top of the base's `ctxcheck.toml`.
     #[serde(default)]
     config: toml::Table,
@@ -69,8 +73,8 @@ pub struct Mutant {
 #[serde(deny_unknown_fields)]
 struct Edit {
     file: PathBuf,
-    /// A text that stands exactly once in the file.
-    find: String,
+    /// A text that stands exactly once in the file. Without it, the file is written whole.
+    find: Option<String>,
     replace: String,
 }
 
@@ -106,13 +110,19 @@ impl Mutant {
     /// A copy of the base engine, changed. Its `ctxcheck.toml` is in the same folder.
     pub fn build(&self) -> TempDir {
         let built = TempDir::with_prefix(format!("{}-", self.name)).unwrap();
-        let base = engines_folder().join(&self.base);
+        let homes = [".", "../tests/independent", "../tests/plugins"];
+        let mut bases = homes.into_iter().map(|home| engines_folder().join(home).join(&self.base));
+        let base = bases.find(|base| base.is_dir()).expect("the base exists");
         for source in files_in(&base) {
             let copy = built.path().join(source.strip_prefix(&base).unwrap());
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::copy(source, copy).unwrap();
         }
         for Edit { file, find, replace } in &self.edits {
+            let Some(find) = find else {
+                fs::write(built.path().join(file), replace).unwrap();
+                continue;
+            };
             rewrite(&built.path().join(file), |text| {
                 let found = text.matches(find).count();
                 assert_eq!(found, 1, "{}: {find:?} must stand once in {file:?}", self.name);
@@ -135,7 +145,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn rewrite(path: &Path, change: impl FnOnce(&str) -> String) {
-    fs::write(path, change(&fs::read_to_string(path).unwrap())).unwrap();
+    fs::write(path, change(&fs::read_to_string(path).unwrap_or_default())).unwrap();
 }
 
 fn merge(settings: &mut toml::Table, extra: &toml::Table) {

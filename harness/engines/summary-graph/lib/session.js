@@ -22,6 +22,8 @@ import { countFitting, isNote, opensTurn, stepsOf } from "./window.js";
 
 const CACHED_SESSIONS = 16;
 const RECENT_TURNS = 2;
+/** The share of an assembly's budget at which a summary cannot wait any longer. */
+const NEARLY_FULL = 0.8;
 
 /** Every session of the plugin. Instances last one turn, so they share this. */
 export class Sessions {
@@ -57,6 +59,8 @@ export class Session {
   steps = [];
   /** The first step since the last reset, and the first that the host still shows. */
   view = { thread: 0, live: 0 };
+  /** The budget of the last assembly, until maintenance has looked at it. */
+  lastBudget = Infinity;
   /** @type {Summary[]} */
   #summaries = [];
   /** @type {Map<string, number>} */
@@ -151,6 +155,16 @@ export class Session {
     const firstFitting = open.length - Math.max(countFitting(open, room), 1);
     const first = turns.slice(-RECENT_TURNS).find((at) => at >= firstFitting) ?? firstFitting;
     return this.horizon + Math.max(first, 0);
+  }
+
+  /**
+   * Returns the last assembly's budget if the next assembly may have to trim. It does so once for
+   * each assembly, so that a model that is down is not hammered.
+   */
+  takeTightBudget() {
+    const budget = this.lastBudget;
+    this.lastBudget = Infinity;
+    return this.size() > budget * NEARLY_FULL ? budget : undefined;
   }
 
   /** @param {Summary} summary */

@@ -23,7 +23,9 @@ use self::link::{Link, Silence};
 use self::messages::Request;
 use self::process::Process;
 pub(super) use self::program::Program;
-use super::{Callbacks, Coverage, Driver, DriverError, Invocation, Launch, Reply, Stop};
+use super::{
+    Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Launch, Reply, Stop,
+};
 use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded};
 
 /// How long `settle` waits for work that may never end.
@@ -40,6 +42,7 @@ pub(super) struct ChildDriver {
     history: RefCell<History>,
     /// What processes that have been stopped had covered.
     earlier: RefCell<Coverage>,
+    functions: RefCell<Vec<FunctionUse>>,
     overruns: Cell<u8>,
 }
 
@@ -58,13 +61,14 @@ enum History {
 
 impl ChildDriver {
     pub fn new(launch: Launch, program: Program) -> Self {
-        let (running, earlier, overruns) = Default::default();
+        let (running, earlier, functions, overruns) = Default::default();
         Self {
             launch,
             program,
             running,
             history: RefCell::new(History::Unstarted),
             earlier,
+            functions,
             overruns,
         }
     }
@@ -127,6 +131,16 @@ impl ChildDriver {
             *sum = sum.saturating_add(count);
         }
         all.hits.extend(sums);
+    }
+
+    async fn collect_functions(&self) {
+        let is_counted = self.launch.counts_functions && matches!(self.program, Program::Bridge(_));
+        let Some(link) = self.link().filter(|_| is_counted) else { return };
+        if let Some(Ok(taken)) =
+            self.control(&link, "functions").await.map(serde_json::from_value::<Vec<_>>)
+        {
+            self.functions.borrow_mut().extend(taken);
+        }
     }
 
     async fn shut_down(&self, link: &Link) {
@@ -231,6 +245,11 @@ impl Driver for ChildDriver {
         self.has_probes().then(|| self.earlier.take())
     }
 
+    async fn functions(&self) -> Vec<FunctionUse> {
+        self.stop(Stop::Kill).await;
+        self.functions.take()
+    }
+
     async fn announce_stop(&self) {
         if let (Program::Bridge(_), Some(link)) = (&self.program, self.link()) {
             self.control(&link, "stopping").await;
@@ -243,6 +262,7 @@ impl Driver for ChildDriver {
             self.shut_down(&running.process.link).await;
         }
         self.collect_coverage().await;
+        self.collect_functions().await;
         running.process.kill().await;
         self.running.take();
     }

@@ -158,6 +158,7 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["network"] = json!({"allow": allowed.collect::<Value>(), "ours": launch.backend.addresses(), "limitsPorts": confinement.limits_ports()});
     greeting["writable"] = confinement.writable.iter().map(|it| it.to_string_lossy()).collect();
     greeting["probes"] = launch.probes.is_some().into();
+    greeting["countsFunctions"] = launch.counts_functions.into();
     greeting["inspect"] = launch.inspect.into();
 }
 

@@ -136,7 +136,7 @@ fn rename_session(scenario: &mut Scenario, which: Option<usize>, rename: impl Fn
             Step::Together(turns) => fields.extend(turns.iter_mut().map(|turn| &mut turn.session)),
             Step::Compact(compact) => fields.push(&mut compact.session),
             Step::Reset(reset) => fields.push(&mut reset.session),
-            Step::Recall(probe) => fields.push(&mut probe.session),
+            Step::Recall(probe) | Step::Redeliver(probe) => fields.push(&mut probe.session),
             Step::Call(call) => fields.push(&mut call.session),
             _ => {}
         }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Flow;
 use super::gateway::Gateway;
-use super::lease::Lease;
+use super::lease::{Lease, Resolved};
 use super::params::{prompt_cache, with};
 use super::recorder::Scope;
 use crate::contract::{Message, Method, Payload};
@@ -35,7 +35,18 @@ impl Gateway {
         Ok(!has_thrown)
     }
 
-    /// The same, without the fall back to `ingest`.
+    /// Hands over the whole history as if it were new, on a host that has no commits.
+    pub async fn redeliver(&self, scope: &Scope) -> Flow {
+        if self.profile.commits_turns() {
+            return Ok(());
+        }
+        let Resolved::Engine(lease) = self.resolve(scope, true).await? else { return Ok(()) };
+        let messages = scope.session.transcript.borrow_mut().history().to_vec();
+        self.feed_at_once(scope, &lease, Batch { messages, known: 0, is_heartbeat: false }).await?;
+        self.dispose(scope, &lease).await
+    }
+
+    /// Feeds through `afterTurn` or `ingestBatch`, and never through `ingest`.
     pub async fn feed_at_once(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
         let (method, params) = if lease.instance.has(Method::AfterTurn) {
             (Method::AfterTurn, self.after_turn_params(scope, batch))

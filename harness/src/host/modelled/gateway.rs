@@ -77,6 +77,7 @@ impl Gateway {
             behind_bypass: gateway.is_behind_bypass.get(),
             memory,
             end: obstacle.map_or(end, End::Incomplete),
+            control: None,
             events,
             // A callback that is still unanswered shares the gateway.
             script: Rc::try_unwrap(gateway)

@@ -31,8 +31,9 @@ impl Gateway {
         }
         let prompt = texts.join("\n");
         let (input, mode) = (tokens::of_text(&prompt), self.summariser.get());
-        let answer =
-            self.process.backend.complete(Sender::Known(caused_by), Ask::by_engine(prompt));
+        let (max_tokens, window) = (params["maxTokens"].as_u64(), Some(self.window.get()));
+        let ask = Ask { max_tokens, window, ..Ask::by_engine(prompt) };
+        let answer = self.process.backend.complete(Sender::Known(caused_by), ask);
         // The host throws if it cannot send the request, and not if the provider then fails.
         let (text, stop_reason) = match answer.await {
             Ok(summary) => (summary.text, "stop"),

@@ -46,7 +46,7 @@ pub(super) use self::profile::Profile;
 use super::{Host, Setup};
 use crate::backend::Backend;
 use crate::contract::HostId;
-use crate::engine::{self, Coverage, Driver, DriverError, Launch, Scratch, Stop};
+use crate::engine::{self, Coverage, Driver, DriverError, FunctionUse, Launch, Scratch, Stop};
 use crate::scenario::Scenario;
 use crate::trace::{End, Loaded, Trace};
 
@@ -81,6 +81,7 @@ impl Modelled {
             scratch: scratch.clone(),
             backend: backend.clone(),
             probes: setup.probes.clone(),
+            counts_functions: setup.counts_functions,
             inspect: setup.inspect,
             show_output: setup.show_output,
         });
@@ -113,6 +114,10 @@ impl Host for Modelled {
 
     async fn coverage(&self) -> Option<Coverage> {
         self.0.driver.coverage().await
+    }
+
+    async fn functions(&self) -> Vec<FunctionUse> {
+        self.0.driver.functions().await
     }
 
     fn kept_state(&self) -> Option<PathBuf> {

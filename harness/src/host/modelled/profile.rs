@@ -435,6 +435,7 @@ impl Profile {
         let feeds_tool_loop = matches!(self.protocol, Protocol::AfterTurn | Protocol::Transitional);
         Abilities {
             commits_turns: self.commits_turns(),
+            offers_model: self.offers_llm,
             names_prompt: self.params_of(Method::Assemble).contains(&"prompt"),
             assembles_current_turn: feeds_tool_loop && self.assembles_in_tool_loop,
         }

@@ -72,6 +72,7 @@ impl Gateway {
             Step::Crash => self.restart(Stop::Kill, handler).await,
             Step::Tool(tool) => self.use_tool(&scope(&tool.session)?, tool).await,
             Step::Recall(probe) => self.probe_recall(&scope(&probe.session)?).await,
+            Step::Redeliver(step) => self.redeliver(&scope(&step.session)?).await,
             Step::Call(call) => self.call_raw(&scope(&call.session)?, call).await,
             Step::Uninstall => {
                 self.is_enabled.set(false);

@@ -136,6 +136,7 @@ impl Host for RealHost {
             behind_bypass: false,
             events,
             memory: None,
+            control: None,
             end,
         })
     }

@@ -29,6 +29,10 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             }),
             "lose its model's key",
         ),
+        (
+            has_act(&|action| matches!(action, Action::Other(Step::Redeliver(_)))),
+            "deliver a history again",
+        ),
         (scenario.memory, "use the scripted memory plugin"),
         (scenario.pruning, "prune requests to the scripted model"),
         (script.turns.len() > MAX_TURNS, &too_long),

@@ -174,13 +174,15 @@ impl Stage<'_> {
     /// Answers a request to the model. One without tools is for a summary or the like.
     pub fn serve(&mut self, asked: Asked) -> Played {
         if !asked.chat.has_tools {
-            let backend = self.host.backend.clone();
+            let (backend, window) = (self.host.backend.clone(), self.window);
             let sender = Sender::Known(self.journal.waiting_for_host());
             self.host.summaries.spawn_local(async move {
                 let Chat { model, .. } = &asked.chat;
                 let prompt = asked.chat.prompt();
                 let size = tokens::of_text(&prompt);
-                let ask = Ask { by_host: asked.chat.is_host_summary(), ..Ask::by_engine(prompt) };
+                let (by_host, max_tokens) = (asked.chat.is_host_summary(), asked.chat.max_tokens);
+                let window = (!by_host).then_some(window);
+                let ask = Ask { by_host, max_tokens, window, ..Ask::by_engine(prompt) };
                 let response = match backend.complete(sender, ask).await {
                     Ok(said) => {
                         Speech { text: said.text, reasoning: said.reasoning, calls: Vec::new() }

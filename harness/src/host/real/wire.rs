@@ -7,6 +7,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use crate::backend::max_tokens_of;
 use crate::contract::Message;
 
 /// The words that open the system prompt of the host's built-in compaction.
@@ -20,6 +21,7 @@ pub struct Chat {
     pub system: String,
     pub messages: Vec<Message>,
     pub has_tools: bool,
+    pub max_tokens: Option<u64>,
 }
 
 /// What the model says.
@@ -45,6 +47,7 @@ impl Chat {
             system: system.join("\n"),
             messages: rest.into_iter().map(|sent| read_message(sent, &mut tool_names)).collect(),
             has_tools: !items(&body["tools"]).is_empty(),
+            max_tokens: max_tokens_of(body),
         }
     }
 

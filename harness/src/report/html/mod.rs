@@ -1,5 +1,6 @@
 //! The report as one page that needs no script and no other file.
 
+mod facts;
 mod messages;
 mod plot;
 mod timeline;
@@ -12,9 +13,11 @@ use super::place::Sources;
 use super::{inert, tables, words};
 use crate::check::{Finding, Report};
 use crate::contract::js;
+use crate::rules;
 
 /// The `.html` endings turn escaping on.
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 4] = [
+    ("facts.html", include_str!("facts.html")),
     ("page.html", include_str!("page.html")),
     ("finding.html", include_str!("finding.html")),
     ("style.css", include_str!("style.css")),
@@ -55,6 +58,7 @@ fn page(report: &Report) -> Value {
         "stale": report.stale.iter().map(words::stale).collect::<Vec<_>>(),
         "gaps": gaps.collect::<Vec<_>>(),
         "notes": notes.collect::<Vec<_>>(),
+        "facts": report.figures.memory.as_ref().and_then(|it| facts::of(it.facts.clone())),
         "figures": words::figures(report),
         "rules": rules.collect::<Vec<_>>(),
     })
@@ -82,6 +86,7 @@ fn finding(report: &Report, finding: &Finding, sources: &Sources) -> Value {
         "timeline": timeline::of(report, finding),
         "messages": messages::of(report, finding),
         "plot": plot::of(finding),
+        "facts": facts::of(rules::fact_counts(&finding.trace)).filter(|_| matches!(finding.rule.family(), "history" | "compaction")),
     })
 }
 

@@ -140,6 +140,7 @@ fn noticed(notice: &Notice) -> String {
 
 fn happened(incident: &Incident) -> String {
     match incident {
+        Incident::ReadSessionFile => "looks for a file at `sessionFile`".into(),
         Incident::Unhandled { error } => format!("leaves {error} unhandled"),
         Incident::Exited { how } => format!("ends: {how}"),
         Incident::Unsupplied { name } => format!("uses {name}, which ctxcheck does not supply"),

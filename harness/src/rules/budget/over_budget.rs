@@ -15,8 +15,8 @@ pub static RULE: Rule = Rule {
 return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPromptAddition: addition };",
     not_flagged: &[
         "An engine that keeps every turn and delegates compaction, as legacy does.",
-        "A budget under 1,000 tokens, or one of which the last turn alone takes more than \
-            half.",
+        "A budget under 1,000 tokens, or one of which the newest question and the newest reply or \
+         tool round alone take more than half.",
         "An engine that passes messages through because its backend is absent or down.",
         "Where the host's own compaction would recover, this is a warning.",
     ],

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::dialogue::Census;
 use super::session_of;
-use crate::contract::{Marker, Message, Method, js, tokens};
+use crate::contract::{Marker, Message, Method, Role, js, tokens};
 use crate::scenario::script::{Part, Script, ScriptedTurn, TurnId};
 use crate::trace::{Event, Kind, Request, Response};
 
@@ -178,10 +178,26 @@ impl<'a> Assembly<'a> {
         self.budget.is_some_and(|budget| tokens::high(self.input) <= budget / 2)
     }
 
-    /// The budget, if dropping older turns would be enough to meet it.
+    /// Whether the output leaves so much of the budget free that it was not trimmed to fit.
+    pub fn has_room(&self) -> bool {
+        let size = tokens::high(self.output) + tokens::of_text(self.addition()) * 4 / 3;
+        self.budget.is_some_and(|budget| size <= budget * 9 / 10)
+    }
+
+    /// Whether the output's size is the engine's own choice, and owes nothing to the budget.
+    pub fn is_untrimmed(&self) -> bool {
+        self.has_room()
+            || self.output.len() >= self.input.len()
+                && tokens::weighed(self.output, "") >= tokens::weighed(self.input, "")
+    }
+
+    /// The budget, if the newest question and its newest step would easily meet it.
     pub fn feasible_budget(&self) -> Option<u64> {
         let budget = self.budget.filter(|budget| *budget >= MIN_BUDGET)?;
-        (tokens::of_messages(last_turn(self.input)) <= budget / 2).then_some(budget)
+        let (question, rest) = last_turn(self.input).split_at(self.input.len().min(1));
+        let step = rest.iter().rposition(|it| it.role() != Role::ToolResult).unwrap_or(0);
+        (tokens::of_messages(question) + tokens::of_messages(&rest[step..]) <= budget / 2)
+            .then_some(budget)
     }
 
     /// The low size of what came out, if that is clearly over a feasible budget.
@@ -193,6 +209,6 @@ impl<'a> Assembly<'a> {
 
 /// The messages from the last user message on.
 pub fn last_turn(messages: &[Message]) -> &[Message] {
-    let is_user = |message: &Message| message.role() == crate::contract::Role::User;
+    let is_user = |message: &Message| message.role() == Role::User;
     &messages[messages.iter().rposition(is_user).unwrap_or(0)..]
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Assembly, Case, calls};
+use super::{Assembly, Case, Relation, calls};
 use crate::contract::{Edge, Marker, Message, Method, js};
 use crate::scenario::Via;
 use crate::scenario::script::Part;
@@ -19,6 +19,8 @@ pub struct Recall {
     pub fed_at: Option<usize>,
     pub answer: String,
     pub is_found: bool,
+    /// Whether the text was said in the conversation that asks.
+    pub is_own: bool,
     /// Whether an engine that keeps every turn must find it.
     pub is_owed: bool,
     pub is_compacted: bool,
@@ -156,12 +158,17 @@ impl<'a> Case<'a> {
             let is_off = |event: &crate::trace::Event| {
                 matches!(event.kind, Kind::Notice(Notice::Quarantined { .. }))
             };
+            let asker = self.last_turn_at(event);
+            let is_own = asker.is_some_and(|turn| self.relation(*wanted, turn) == Relation::Own);
             Some(Recall {
                 index,
+                is_own,
                 wanted: *wanted,
                 fed_at: self.fed_at(*wanted),
                 is_found: self.quotes(&answer, *wanted),
-                is_owed: self.is_owed(*wanted, index) && !self.events[..index].iter().any(is_off),
+                is_owed: is_own
+                    && self.is_owed(*wanted, index)
+                    && !self.events[..index].iter().any(is_off),
                 is_compacted: self.was_compacted(*wanted, index),
                 answer,
             })

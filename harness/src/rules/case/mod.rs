@@ -7,7 +7,9 @@ mod conditions;
 mod continuity;
 pub mod dialogue;
 mod errors;
+mod facts;
 mod feeding;
+mod memory;
 mod provenance;
 pub mod sendable;
 
@@ -19,6 +21,9 @@ pub use self::commit::Commit;
 pub use self::compaction::Compaction;
 use self::conditions::Conditions;
 pub use self::errors::{error_cause, throw_cause};
+pub use self::facts::{FactCounts, Reach};
+use self::memory::Memory;
+pub use self::memory::Reason;
 pub use self::provenance::Relation;
 use super::backends::{self, Contact};
 use super::excuses::{Excuse, ExcuseKind, Excuses};
@@ -28,7 +33,7 @@ use crate::config::{Config, Intent};
 use crate::contract::{Instance, Marker, Message, Method};
 use crate::scenario::script::{Action, Script, ScriptedTurn};
 use crate::scenario::{RawCall, Step, keys};
-use crate::trace::{Call, CallId, Delivery, Event, Incident, Kind, Notice, Trace};
+use crate::trace::{Call, CallId, Completion, Delivery, Event, Incident, Kind, Notice, Trace};
 
 pub struct Case<'a> {
     pub trace: &'a Trace,
@@ -52,6 +57,7 @@ pub struct Case<'a> {
     compacted: Vec<(usize, &'a str)>,
     given: OnceCell<Vec<(usize, Message)>>,
     fed: OnceCell<HashMap<Marker, usize>>,
+    memory: OnceCell<Memory>,
 }
 
 /// A call, and where it stands in the trace.
@@ -96,10 +102,23 @@ impl<'a> Case<'a> {
             compacted: compacted.map(|(index, event)| (index, session_of(event))).collect(),
             given: OnceCell::new(),
             fed: OnceCell::new(),
+            memory: OnceCell::new(),
         };
         case.compactions = Compaction::all(&case);
         case.excuses = Excuses::find(&case, &case.contacts);
         case
+    }
+
+    pub fn memory(&self) -> &Memory {
+        self.memory.get_or_init(|| Memory::of(self))
+    }
+
+    /// The requests for a summary or the like, by the engine or the host, with their indices.
+    pub fn completions(&self) -> impl Iterator<Item = (usize, &'a Completion)> + Clone + use<'a> {
+        self.events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
+            Kind::Completion(completion) => Some((index, completion)),
+            _ => None,
+        })
     }
 
     /// The events that a call caused, with their indices.

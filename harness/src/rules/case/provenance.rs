@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::{Assembly, Case};
 use crate::backend::SUMMARY_WORD;
 use crate::config::Level;
-use crate::contract::{Marker, Message};
-use crate::scenario::ContextMode;
+use crate::contract::{Marker, Message, Method, fact, js};
 use crate::scenario::keys::split_name;
-use crate::scenario::script::{ScriptedTurn, TurnKind};
-use crate::trace::Kind;
+use crate::scenario::script::{Action, ScriptedTurn, TurnKind, session_name};
+use crate::scenario::{ContextMode, Step};
+use crate::trace::{Event, Kind};
 
 /// Where a text was said, as seen from a turn. The nearest comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,6 +101,43 @@ impl<'a> Case<'a> {
             .collect()
     }
 
+    /// The last turn of an event's session, unless a reset has come since.
+    pub fn last_turn_at(&self, event: &Event) -> Option<&'a ScriptedTurn> {
+        let session = event.session.as_deref()?;
+        let turn =
+            self.script.turns.iter().rfind(|it| it.session == session && it.step <= event.step)?;
+        let is_reset = self.script.acts.iter().any(|act| {
+        matches!(&act.action, Action::Other(Step::Reset(reset)) if session_name(reset.session.as_ref()) == session)
+            && (turn.step..event.step).contains(&act.step)
+    });
+        (!is_reset).then_some(turn)
+    }
+
+    /// The texts that the plugin's tools gave the model, each with its event and where it was said.
+    pub fn found_by_tools(&self) -> Vec<(usize, Marker, Relation)> {
+        let recalled = self.recalls().filter(|recall| recall.is_found);
+        let mut found: Vec<_> = recalled.map(|recall| (recall.index, recall.wanted)).collect();
+        for placed in self.calls_of(Method::Tool) {
+            // A tool may repeat its query, whatever it finds.
+            let query = placed.call.params.value["arguments"].to_string();
+            let Some(result) = placed.call.returned() else { continue };
+            js::each_text(&result.value["content"], &mut |text| {
+                let quoted =
+                    Marker::find_all(text).filter(|it| !query.contains(&it.marker.word(it.edge)));
+                found.extend(
+                    quoted
+                        .map(|it| it.marker)
+                        .chain(fact::find_all(text))
+                        .map(|it| (placed.index, it)),
+                );
+            });
+        }
+        let relate = |(index, marker): (usize, Marker)| {
+            Some((index, marker, self.relation(marker, self.last_turn_at(&self.events[index])?)))
+        };
+        found.into_iter().filter_map(relate).collect()
+    }
+
     /// What the engine and its hooks show beyond the input, in words or in a summary.
     pub fn seen_by_model(&self, assembly: &Assembly<'a>) -> BTreeSet<Marker> {
         let made = assembly.made().iter().flat_map(|message| message.sightings());
@@ -118,6 +155,8 @@ impl<'a> Case<'a> {
             prompt.into_iter().flat_map(Message::sightings).map(|sighting| sighting.marker),
         );
         markers.extend(self.summarised(assembly));
+        markers.extend(assembly.made().iter().flat_map(|message| message.facts()));
+        markers.extend(fact::find_all(assembly.addition()));
         markers
     }
 

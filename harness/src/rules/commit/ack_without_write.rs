@@ -31,8 +31,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     case.require_commits(ruling);
     let delivered = case.delivered();
-    let recalls: Vec<_> =
-        case.recalls().filter(|it| case.outage_at(&case.events[it.index]).is_none()).collect();
+    let recalls: Vec<_> = case
+        .recalls()
+        .filter(|it| it.is_own && case.outage_at(&case.events[it.index]).is_none())
+        .collect();
     // Only the reply tells a write from a search, which sends the user's words too.
     let is_delivered = |commit: &Commit<'_>| {
         let reply = commit.messages.last().and_then(|message| message.sightings().last());

@@ -4,7 +4,7 @@ use crate::rules::prelude::*;
 pub static RULE: Rule = Rule {
     id: "compaction/false-claim",
     level: Level::Error,
-    title: "`compact` claims a success that changes nothing",
+    title: "`compact` claims a success that frees little or nothing",
     harm: "`/compact` reports a success and frees nothing. After an overflow the host tries \
         three times, and then the turn fails.",
     help: "Answer `compacted: true` only once the next `assemble`, on a new instance, will \
@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
 }",
     not_flagged: &[
         "An assembly that was already cut to the budget, whose size proves nothing.",
+        "A session of under 100 messages or half its budget, from which anything was removed.",
         "A delegated compaction, or one that moves to a successor session.",
     ],
     required: true,
@@ -27,6 +28,12 @@ pub static RULE: Rule = Rule {
 
 /// Under this, a summary may fairly be no shorter than what it replaces.
 const MIN_SIZE: u64 = 1_000;
+
+/// Whether a context is longer than any tail that an engine may fairly protect.
+fn is_long(assembly: &Assembly<'_>) -> bool {
+    assembly.output.len() >= 100
+        && assembly.budget.is_some_and(|budget| tokens::weighed(assembly.output, "") >= budget / 2)
+}
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in &case.compactions {
@@ -45,14 +52,20 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let is_unchanged = Compaction::change(before, after) >= -1
             && Compaction::removed(before, after).is_empty()
             && tokens::weighed(after.input, "") >= tokens::weighed(before.input, "");
-        let was_whole =
-            size >= tokens::weighed(before.input, "") && before.output.len() >= before.input.len();
-        if is_unchanged && (was_whole || before.excess().is_some()) {
+        let removed = -Compaction::change(before, after);
+        if is_unchanged && (before.is_untrimmed() || before.excess().is_some()) {
             let message = format!(
                 "on {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
                 compaction.trigger(case)
             );
             ruling.flag(compaction.index, "unchanged", message).resting_on([after.index]);
+        } else if before.is_untrimmed() && is_long(before) && removed * 10 < size as i64 {
+            let message = format!(
+                "a forced compaction of {} messages and {size} tokens removed {removed} tokens, which is under a tenth",
+                before.output.len()
+            );
+            ruling.flag(compaction.index, "too-little", message).resting_on([after.index])
+  .with_help("When `force` is set, go on until the context is well under its size, and not only under your threshold.");
         }
     }
 }

@@ -33,7 +33,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         };
         let size = tokens::weighed(before.output, "");
-        if size < tokens::weighed(before.input, "") {
+        if !before.is_untrimmed() {
             continue;
         }
         ruling.exercised([compaction.index, after.index]);

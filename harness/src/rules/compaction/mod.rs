@@ -7,6 +7,7 @@ mod false_claim;
 mod grows;
 mod model_loop;
 mod no_op;
+mod request_too_large;
 mod silent_loss;
 
 pub const RULES: &[&super::Rule] = &[
@@ -14,6 +15,7 @@ pub const RULES: &[&super::Rule] = &[
     &no_op::RULE,
     &false_claim::RULE,
     &blocking_skip::RULE,
+    &request_too_large::RULE,
     &grows::RULE,
     &silent_loss::RULE,
     &failure_as_summary::RULE,

@@ -28,7 +28,15 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.intent.stores_turns && !case.intent.lossless {
-        return ruling.needs("declare `intent.stores-turns` if the engine keeps every turn");
+        if let Some(tool) = case.trace.loaded.tools.first() {
+            return ruling.needs(&format!("the plugin has tools, such as `{tool}`: if one finds stored turns, declare `intent.stores-turns` and `intent.recall`"));
+        } else if !case.delivered().is_empty() {
+            return ruling.needs(
+                "turns reach a service: if it keeps them all, declare `intent.stores-turns`",
+            );
+        }
+        return ruling
+            .needs_by_default("declare `intent.stores-turns` if the engine keeps every turn");
     }
     if case.intent.recall.is_none() {
         ruling.needs("give a probe in `intent.recall`");

@@ -15,8 +15,8 @@ pub static RULE: Rule = Rule {
     wrong: "const query = textOf(messages.at(-1)); // a new session has no messages",
     right: "const query = prompt ?? textOf(messages.at(-1));",
     not_flagged: &[
-        "An engine that keeps only what a model extracts, since the scripted model repeats no \
-            facts.",
+        "An engine that keeps only what a model extracts, since the scripted model does not repeat \
+         the words that the scenario searches for.",
         "Other agents' sessions, excluded sessions, and turns while a backend is down.",
         "Hosts that pass no `prompt`.",
     ],
@@ -41,7 +41,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .any(|event| matches!(&event.kind, Kind::Completion(completion) if !completion.by_host))
     {
         return ruling.needs(
-            "the engine asks a model what to keep, and the scripted model repeats no facts",
+            "the engine asks a model what to keep, and the scripted model does not keep the words that are searched for",
         );
     }
     if case.script.turns.len() > MAX_TURNS || !case.trace.abilities.names_prompt {

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
         "Older turns that are summarised or dropped, and heartbeats.",
         "A text that is truncated, wrapped, or too large to fit.",
         "What a compaction has just summarised.",
-        "A lost reply or tool result is a warning.",
+        "A lost reply or tool result is a warning, if the rest of its turn is there.",
     ],
     required: false,
     excuses: &[],
@@ -73,7 +73,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "the context lacks the last reply, which was in `messages` but was never handed over to be stored",
             ),
         };
-        ruling.flag(assembly.index, cause, message).at_level(Level::Warning);
+        let is_gone = |it: &Message| !it.sightings().iter().any(|it| assembly.sends(it.marker));
+        if case.was_fed(marker, assembly.index) && last_turn(assembly.input).iter().all(is_gone) {
+            ruling.flag(
+                assembly.index,
+                cause,
+                "the context lacks the whole of the last turn, although there is room for it",
+            );
+        } else {
+            ruling.flag(assembly.index, cause, message).at_level(Level::Warning);
+        }
     }
 }
 

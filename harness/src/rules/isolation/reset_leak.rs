@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     right: "return { messages: store.matching(sessionId, messages), estimatedTokens };",
     not_flagged: &[
         "Anything, once `intent.carries-over-reset` is true.",
-        "Undeclared, old dialogue is a warning and labelled recall is advice.",
+        "Undeclared, old dialogue is a warning. Labelled recall and a tool's result are advice.",
     ],
     required: false,
     excuses: &[],
@@ -29,6 +29,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return ruling.not_applicable("`intent.carries-over-reset` is declared");
     }
     let recalls = declared.or(case.intent.recalls_across_sessions.filter(|recalls| *recalls));
+    for (index, marker, relation) in case.found_by_tools() {
+        if let (Relation::BeforeReset, Some(level)) = (relation, Relation::level_of_quote(recalls))
+        {
+            let message = format!(
+                "a tool's result holds {}, from before the reset",
+                describe(case.script, marker)
+            );
+            ruling.flag(index, "tool", message).at_level(level);
+        }
+    }
     for assembly in case.assemblies.iter().filter(|assembly| assembly.turn.epoch > 0) {
         ruling.exercised([assembly.index]);
         for stray in case

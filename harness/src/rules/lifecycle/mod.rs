@@ -8,6 +8,7 @@ mod restart_loss;
 mod slow;
 mod stall;
 mod throws;
+mod turn_lost;
 mod unhandled;
 mod unreadable_result;
 
@@ -17,6 +18,7 @@ pub const RULES: &[&super::Rule] = &[
     &throws::RULE,
     &unhandled::RULE,
     &unreadable_result::RULE,
+    &turn_lost::RULE,
     &restart_loss::RULE,
     &ignores_abort::RULE,
     &leftovers::RULE,

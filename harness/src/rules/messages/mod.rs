@@ -1,5 +1,6 @@
 //! Whether a provider would take the assembled messages.
 
+mod arguments;
 mod bad_result;
 mod broken_text;
 mod empty;
@@ -16,6 +17,7 @@ pub const RULES: &[&super::Rule] = &[
     &order::RULE,
     &empty::RULE,
     &reasoning::RULE,
+    &arguments::RULE,
     &image_loss::RULE,
     &broken_text::RULE,
 ];

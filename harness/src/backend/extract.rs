@@ -1,0 +1,71 @@
+//! The scripted summary. It keeps the facts that it is sent, and nothing else of the request.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::contract::{fact, tokens};
+
+/// A word of every good answer, but for those that the author sets.
+pub const SUMMARY_WORD: &str = "qzsummary";
+/// The size of a summary whose request sets no limit.
+const DEFAULT_TOKENS: u64 = 1_000;
+/// No limit makes a summary longer than this.
+const MAX_TOKENS: u64 = 3_000;
+
+/// A limit in the words of a request, such as "at most 200 words".
+static WORDED_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?:at most|under|within|up to|max(?:imum)?(?: of)?|more than|exceed|about)[: ]+([0-9][0-9,]{0,8}) (token|word|character)")
+        .expect("the pattern is valid")
+});
+
+/// Returns summary `number` of a request. Where the facts do not all fit, the newest stay.
+pub fn summarise(number: u32, prompt: &str, max_tokens: Option<u64>) -> String {
+    let mut text = format!(
+        "Summary {number} ({SUMMARY_WORD}): the user and the assistant worked through several \
+         tasks, and none is left open."
+    );
+    let limit = max_tokens.into_iter().chain(worded_limit(prompt)).min();
+    // An engine that counts the answer in its own way must also find it within the limit.
+    let limit = limit.unwrap_or(DEFAULT_TOKENS).min(MAX_TOKENS) * 3 / 4;
+    let mut room = (limit * 4).saturating_sub(tokens::weight(&text));
+    let mut seen = HashSet::new();
+    let mut facts: Vec<_> = fact::find_all(prompt).filter(|it| seen.insert(*it)).collect();
+    facts.sort_by_key(|it| it.index);
+    let values: Vec<String> = facts.into_iter().map(|it| format!(" {}", fact::value(it))).collect();
+    let fitting = values
+        .iter()
+        .rev()
+        .take_while(|value| room.checked_sub(value.len() as u64).map(|left| room = left).is_some());
+    let first = values.len() - fitting.count();
+    text.extend(values[first..].iter().map(String::as_str));
+    text
+}
+
+fn worded_limit(prompt: &str) -> Option<u64> {
+    let found = WORDED_LIMIT.captures(prompt)?;
+    let count: u64 = found[1].replace(',', "").parse().ok()?;
+    Some(if found[2].eq_ignore_ascii_case("character") { count / 4 } else { count })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::Marker;
+
+    fn kept(instruction: &str, max_tokens: Option<u64>) -> Vec<u32> {
+        let said = (0..50).map(|index| fact::sentence(Marker { nonce: 7, index }));
+        let summary =
+            summarise(1, &format!("{instruction} {}", String::from_iter(said)), max_tokens);
+        assert!(tokens::of_text(&summary) <= max_tokens.unwrap_or(DEFAULT_TOKENS));
+        fact::find_all(&summary).map(|it| it.index).collect()
+    }
+
+    #[test]
+    fn a_summary_keeps_the_newest_facts_that_fit() {
+        assert_eq!(kept("Summarise.", None), Vec::from_iter(0..50));
+        assert_eq!(kept("Summarise.", Some(50)), [48, 49]);
+        assert_eq!(kept("Use at most 200 characters.", Some(900)), [48, 49]);
+    }
+}

@@ -1,0 +1,65 @@
+//! What of the plugin never ran. A pass says nothing about that code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::contract::{HostId, Instance, Method};
+use crate::engine::FunctionUse;
+use crate::trace::Trace;
+
+const LISTED_FUNCTIONS: usize = 5;
+
+/// How many of the plugin's named functions ran. Those inside a function that never ran are not counted.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct FunctionCoverage {
+    pub ran: usize,
+    pub total: usize,
+    /// The largest functions that never ran, each as `NAME (FILE)`.
+    pub largest_unused: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Usage {
+    /// Whether each function ran, by its size, file and name.
+    functions: BTreeMap<(usize, String, String), bool>,
+    /// The methods that were called on each host that commits turns.
+    called: BTreeMap<HostId, BTreeSet<Method>>,
+}
+
+impl Usage {
+    pub fn add_trace(&mut self, trace: &Trace) {
+        if trace.abilities.commits_turns {
+            let calls = trace.calls().filter(|(_, call)| !call.raw);
+            self.called.entry(trace.host).or_default().extend(calls.map(|(_, call)| call.method));
+        }
+    }
+
+    pub fn add_functions(&mut self, functions: Vec<FunctionUse>) {
+        for FunctionUse { file, name, size, has_run } in functions {
+            *self.functions.entry((size, file, name)).or_default() |= has_run;
+        }
+    }
+
+    pub fn coverage(&self) -> Option<FunctionCoverage> {
+        let unused = || self.functions.iter().rev().filter(|(_, has_run)| !**has_run);
+        let names = unused().map(|((_, file, name), _)| format!("{name} ({file})"));
+        let total = self.functions.len();
+        (total > 0).then(|| FunctionCoverage {
+            ran: total - unused().count(),
+            total,
+            largest_unused: names.take(LISTED_FUNCTIONS).collect(),
+        })
+    }
+
+    /// Names the methods of the engine that a host passes over in favour of `commitTurn`.
+    pub fn notes(&self, engine: &Instance) -> impl Iterator<Item = String> {
+        self.called.iter().filter_map(|(host, called)| {
+            let idle = [Method::AfterTurn, Method::IngestBatch].into_iter().find(|it| engine.has(*it))?;
+            (called.contains(&Method::CommitTurn) && !called.contains(&idle)).then(|| {
+                format!("{host} never called `{idle}`: work that only this method does belongs in `commitTurn` or `maintain` too")
+            })
+        })
+    }
+}

@@ -1,0 +1,306 @@
+//! Why a fact left the prompt. The evidence is what the summariser was sent, and what it answered.
+
+use std::collections::{HashMap, HashSet};
+
+use super::dialogue::describe;
+use super::facts::{Held, Prompt, Reach};
+use super::{Assembly, Case};
+use crate::contract::{Marker, fact, tokens};
+use crate::scenario::SummariserMode;
+use crate::scenario::script::TurnId;
+use crate::trace::Completion;
+
+/// A trimmed fact must stay away for this many turns, since a summary may be on its way.
+const MIN_TRIMMED_TURNS: usize = 3;
+/// A fact that is back within this many turns was only mislaid.
+const MAX_MISLAID_TURNS: usize = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    /// Its message was compacted without being sent to the summariser.
+    NotSummarised,
+    /// A summary that was shown held it.
+    SummaryReplaced,
+    /// A summary held it, and no prompt showed it there.
+    SummaryNotShown,
+    /// It was trimmed to fit the budget, by an engine that can summarise.
+    TrimmedFirst,
+    /// It left when a request for a summary failed, and a working model did not bring it back.
+    ModelFailed,
+    /// It was trimmed by an engine that never summarises.
+    Window,
+}
+
+pub struct Loss {
+    pub fact: Marker,
+    pub reason: Reason,
+    pub reach: Reach,
+    pub comes_back: bool,
+    pub turn: TurnId,
+    /// The assembly that lacks it.
+    pub event: usize,
+    /// That assembly, and the first of its attempt.
+    pub rests_on: [usize; 2],
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// At most one for each fact, oldest first.
+    pub losses: Vec<Loss>,
+    /// The assemblies that were judged after a summary had been made.
+    pub after_summary: Vec<usize>,
+    /// The assemblies that were judged after the model had failed and recovered.
+    pub after_recovery: Vec<usize>,
+}
+
+/// One request to the summariser that held facts.
+struct Summary<'a> {
+    index: usize,
+    completion: &'a Completion,
+    sent: HashSet<Marker>,
+    kept: HashSet<Marker>,
+}
+
+/// A prompt that the engine assembled.
+struct Moment<'c, 'a> {
+    prompt: &'c Prompt<'a>,
+    assembly: &'c Assembly<'a>,
+    opening: &'c Assembly<'a>,
+    /// The facts in the host's own history.
+    given: Held,
+    has_room: bool,
+    /// Whether the window has never changed, and the provider has reported true sizes.
+    is_steady: bool,
+}
+
+/// The evidence about one conversation.
+struct Inquiry<'c, 'a> {
+    case: &'c Case<'a>,
+    moments: Vec<Moment<'c, 'a>>,
+    summaries: Vec<&'c Summary<'a>>,
+    /// Whether the engine puts summaries of its own in place of history.
+    summarises: bool,
+}
+
+impl Loss {
+    pub fn describe(&self, case: &Case<'_>) -> String {
+        format!("the fact in {}", describe(case.script, self.fact))
+    }
+}
+
+impl Memory {
+    pub(super) fn of(case: &Case<'_>) -> Self {
+        let summaries: Vec<_> = case.completions().map(Summary::read).collect();
+        let assemblies: HashMap<_, _> = case
+            .assemblies
+            .iter()
+            .filter_map(|it| Some((std::ptr::from_ref(it.request?), it)))
+            .collect();
+        let (mut memory, reach) = (Self::default(), case.reach());
+        for prompts in &case.conversations() {
+            let mut is_steady = true;
+            let moments = prompts.iter().filter_map(|prompt| {
+                is_steady &= prompt.request.window == prompts[0].request.window
+                    && case.script.turns[prompt.turn].spec.usage.is_none();
+                let assembly = assemblies.get(&std::ptr::from_ref(prompt.request))?;
+                Some(Moment::new(case, prompt, assembly, is_steady))
+            });
+            let Some(inquiry) = Inquiry::new(case, moments.collect(), &summaries) else { continue };
+            inquiry.add_to(&mut memory, &reach);
+        }
+        memory
+    }
+}
+
+impl<'a> Summary<'a> {
+    fn read((index, completion): (usize, &'a Completion)) -> Self {
+        let facts = |text: &str| fact::find_all(text).collect();
+        Self { index, completion, sent: facts(&completion.prompt), kept: facts(&completion.answer) }
+    }
+
+    fn is_own_success(&self) -> bool {
+        !self.completion.by_host && self.completion.has_worked()
+    }
+
+    fn is_own_failure(&self) -> bool {
+        !self.completion.by_host && !self.completion.has_worked()
+    }
+}
+
+impl<'c, 'a> Moment<'c, 'a> {
+    fn new(
+        case: &'c Case<'a>,
+        prompt: &'c Prompt<'a>,
+        assembly: &'c Assembly<'a>,
+        is_steady: bool,
+    ) -> Self {
+        let opening = case.opening_of(assembly);
+        let has_room = opening.has_room() && assembly.has_room();
+        Self { prompt, assembly, opening, given: Held::of(opening.input, ""), has_room, is_steady }
+    }
+
+    /// Whether the history from a fact's message on fits beside what the engine added.
+    fn could_show(&self, fact: Marker) -> bool {
+        let (input, budget) = (self.opening.input, self.opening.budget.unwrap_or_default());
+        let added = self.opening.made().iter().filter(|it| it.sightings().is_empty());
+        let added = tokens::high(&Vec::from_iter(added.copied().cloned()))
+            + tokens::of_text(self.opening.addition());
+        let start = input.iter().position(|message| message.mentions(fact));
+        start.is_some_and(|start| tokens::high(&input[start.saturating_sub(1)..]) + added <= budget)
+    }
+}
+
+impl<'c, 'a> Inquiry<'c, 'a> {
+    fn new(
+        case: &'c Case<'a>,
+        moments: Vec<Moment<'c, 'a>>,
+        all: &'c [Summary<'a>],
+    ) -> Option<Self> {
+        let last = moments.last().filter(|last| !case.is_excluded(last.assembly.session))?;
+        let concerns_it =
+            |it: &&Summary<'_>| last.prompt.told.iter().any(|fact| it.sent.contains(fact));
+        let summaries: Vec<_> = all.iter().filter(concerns_it).collect();
+        let shows_own = |it: &Moment<'_, '_>| {
+            it.prompt.held.summarised.iter().any(|fact| {
+                !it.given.summarised.contains(fact)
+                    && summaries.iter().any(|it| it.is_own_success() && it.kept.contains(fact))
+            })
+        };
+        let claims_own = case.compactions.iter().any(|it| {
+            it.result.as_ref().is_some_and(|result| result.compacted)
+                && !it.host_compacted
+                && it.completions().next().is_some()
+        });
+        let summarises = claims_own || moments.iter().any(shows_own);
+        Some(Self { case, moments, summaries, summarises })
+    }
+
+    fn add_to(&self, memory: &mut Memory, reach: impl Fn(Marker) -> Reach) {
+        let mut lost = HashSet::new();
+        for (position, moment) in self.moments.iter().enumerate() {
+            let event = moment.assembly.index;
+            if moment.has_room && self.before(moment).any(|it| it.completion.has_worked()) {
+                memory.after_summary.push(event);
+            }
+            if self.has_recovered(position) {
+                memory.after_recovery.push(event);
+            }
+            for &fact in moment.prompt.told.iter().filter(|it| !moment.prompt.held.contains(**it)) {
+                let Some(reason) =
+                    (!lost.contains(&fact)).then(|| self.reason(fact, position)).flatten()
+                else {
+                    continue;
+                };
+                lost.insert(fact);
+                memory.losses.push(Loss {
+                    fact,
+                    reason,
+                    reach: reach(fact),
+                    comes_back: self
+                        .absence(fact, position)
+                        .is_some_and(|turns| turns <= MAX_MISLAID_TURNS),
+                    turn: moment.prompt.turn,
+                    event,
+                    rests_on: [moment.opening.index, event],
+                });
+            }
+        }
+    }
+
+    fn before(&self, moment: &Moment<'_, '_>) -> impl DoubleEndedIterator<Item = &Summary<'a>> {
+        let count = self.summaries.partition_point(|it| it.index < moment.prompt.index);
+        self.summaries[..count].iter().copied()
+    }
+
+    /// Returns for how many turns a fact stays away, if it comes back.
+    fn absence(&self, fact: Marker, position: usize) -> Option<usize> {
+        self.moments[position..].iter().position(|later| later.prompt.held.contains(fact))
+    }
+
+    /// Whether this is the last prompt, and the engine was asked to compact after the model had
+    /// failed and recovered.
+    fn has_recovered(&self, position: usize) -> bool {
+        let moment = &self.moments[position];
+        let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) else {
+            return false;
+        };
+        position + 1 == self.moments.len()
+            && moment.has_room
+            && self.case.compactions.iter().any(|it| {
+                it.session == moment.assembly.session
+                    && (failure.index..moment.prompt.index).contains(&it.index)
+                    && self.case.summariser_at(it.event) == SummariserMode::Good
+            })
+    }
+
+    /// Returns why a prompt lacks a fact, or `None` if the engine is not known to be at fault.
+    fn reason(&self, fact: Marker, position: usize) -> Option<Reason> {
+        let (moment, earlier) = (&self.moments[position], &self.moments[..position]);
+        let session = moment.assembly.session;
+        let last_seen = earlier
+            .iter()
+            .rfind(|it| it.prompt.held.contains(fact))
+            .map_or(0, |it| it.prompt.index);
+        let since = || self.before(moment).filter(move |it| it.index > last_seen);
+        let last_sent =
+            self.before(moment).rfind(|it| it.completion.has_worked() && it.sent.contains(&fact));
+
+        let is_left_out_by_model = last_sent.is_some_and(|it| !it.kept.contains(&fact));
+        let is_left_out_by_host =
+            !moment.given.contains(fact) && self.before(moment).any(|it| it.completion.by_host);
+        if is_left_out_by_model || is_left_out_by_host {
+            return None;
+        }
+        if since().any(Summary::is_own_failure) {
+            return (self.summarises && self.has_recovered(position))
+                .then_some(Reason::ModelFailed);
+        }
+        if moment.given.summarised.contains(&fact) {
+            return drops_hosts_summary(moment).then_some(Reason::SummaryNotShown);
+        }
+        if !self.summarises {
+            return (moment.is_steady && !self.summaries.iter().any(|it| !it.completion.by_host))
+                .then_some(Reason::Window);
+        }
+        if last_sent.is_some() {
+            let was_shown = earlier.iter().any(|it| it.prompt.held.summarised.contains(&fact));
+            let reason = if was_shown { Reason::SummaryReplaced } else { Reason::SummaryNotShown };
+            // A summary of what the prompt still shows may be held back until it is needed.
+            let is_due = was_shown
+                || moment.could_show(fact)
+                || self.is_skipped(fact, moment)
+                || self.stays_away(fact, position);
+            return (moment.has_room && is_due).then_some(reason);
+        }
+        let was_compacted = since().next().is_some()
+            || self.case.compacted_between(session, last_seen, moment.prompt.index);
+        if moment.has_room
+            && (self.is_skipped(fact, moment) || was_compacted && moment.could_show(fact))
+        {
+            return Some(Reason::NotSummarised);
+        }
+        (moment.is_steady && self.stays_away(fact, position)).then_some(Reason::TrimmedFirst)
+    }
+
+    /// Whether the prompt's summaries go past a fact.
+    fn is_skipped(&self, fact: Marker, moment: &Moment<'_, '_>) -> bool {
+        let held = &moment.prompt.held;
+        held.summarised
+            .iter()
+            .any(|it| it.nonce == fact.nonce && it.index > fact.index && !held.as_said.contains(it))
+    }
+
+    fn stays_away(&self, fact: Marker, position: usize) -> bool {
+        match self.absence(fact, position) {
+            Some(turns) => turns >= MIN_TRIMMED_TURNS,
+            None => self.moments.len() - position > MAX_MISLAID_TURNS,
+        }
+    }
+}
+
+/// Whether the engine shows the whole of the host's history but for its summary.
+fn drops_hosts_summary(moment: &Moment<'_, '_>) -> bool {
+    moment.has_room
+        && moment.opening.oldest_question().is_some_and(|oldest| moment.assembly.sends(oldest))
+        && moment.given.summarised.is_disjoint(&moment.prompt.held.summarised)
+}

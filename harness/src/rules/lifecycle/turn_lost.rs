@@ -1,0 +1,91 @@
+use crate::contract::Operation;
+use crate::rules::prelude::*;
+use crate::scenario::SummariserMode;
+use crate::scenario::script::TurnId;
+use crate::trace::{Kind, Request, Response, Trace};
+
+pub static RULE: Rule = Rule {
+    id: "lifecycle/turn-lost",
+    level: Level::Error,
+    title: "a turn fails that the built-in engine would have served",
+    harm: "The user gets an error in place of a reply, and the work of the turn is lost.",
+    help: "When the provider refuses a request as too long, `compact` must make room, even in the \
+           first turn and within one long tool loop. If it cannot, delegate.",
+    reason: "The same scenario is played with the built-in engine, as a control. After an overflow \
+             the host tries again only if `compact` reports a success.",
+    wrong: r#"if (!store.has(sessionId)) return { ok: true, compacted: false, reason: "not stored" };"#,
+    right: "if (!store.has(sessionId)) return delegateCompactionToRuntime(params);",
+    not_flagged: &[
+        "A turn during which the scenario breaks the model or a service, or times a compaction out.",
+        "A host that lacks a capability that the engine requires.",
+        "A staged refusal of a request that is smaller than the built-in engine's.",
+        "A turn that the built-in engine only just fits into the window.",
+    ],
+    required: false,
+    excuses: &[FailedBackend, Outage, Abort],
+    check,
+};
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &case.engine else { return };
+    if !engine.requirement(Operation::AgentRun).is_met_on(case.trace.runtime) {
+        return;
+    }
+    for compaction in case.compactions.iter().filter(|it| it.event.turn.is_some()) {
+        ruling.exercised([compaction.index]);
+    }
+    let Some(control) = &case.trace.control else { return };
+    for (index, turn) in case.trace.failed_turns().filter(|(index, _)| *index < case.events.len()) {
+        let is_staged = case.script.turns[turn].spec.times_out
+            || case.summariser_at(&case.events[index]) != SummariserMode::Good;
+        if is_staged || !is_served_with_ease(control, turn) {
+            continue;
+        }
+        let (cause, what) = match requests_of(case.trace, turn).last().map(|it| (it, it.response)) {
+            None => ("refused", "the host refused the turn before any request".into()),
+            Some((request, Response::Overflow { injected: true }))
+                if !is_as_large_as_control(request, control, turn) =>
+            {
+                continue;
+            }
+            Some((request, Response::Overflow { .. })) => (
+                "overflow",
+                format!(
+                    "the turn ended in an overflow, at {} tokens for a window of {}",
+                    size(request),
+                    request.window
+                ),
+            ),
+            Some(_) => ("failed", "the turn failed before its reply".into()),
+        };
+        let calls = case.all_calls().filter(|placed| placed.event.turn == Some(turn));
+        ruling
+            .flag(index, cause, format!("{what}; with the built-in engine it gets its reply"))
+            .resting_on(calls.map(|placed| placed.index));
+    }
+}
+
+fn requests_of(trace: &Trace, turn: TurnId) -> impl Iterator<Item = &Request> {
+    trace.requests().filter(move |(event, _)| event.turn == Some(turn)).map(|(_, request)| request)
+}
+
+fn size(request: &Request) -> u64 {
+    tokens::weighed(&request.messages, &request.addition)
+}
+
+/// Whether the control got its reply, and left room for what an engine may fairly add.
+fn is_served_with_ease(control: &Trace, turn: TurnId) -> bool {
+    let has_succeeded = |kind: &Kind| matches!(kind, Kind::Outcome { failed: false });
+    control.events.iter().any(|event| event.turn == Some(turn) && has_succeeded(&event.kind))
+        && requests_of(control, turn).last().is_some_and(|request| {
+            request.response == Response::Reply
+                && size(request) <= u64::from(request.window) * 4 / 5
+        })
+}
+
+/// A provider that refuses the control's request might well take a smaller one.
+fn is_as_large_as_control(request: &Request, control: &Trace, turn: TurnId) -> bool {
+    requests_of(control, turn)
+        .find(|it| matches!(it.response, Response::Overflow { .. }))
+        .is_some_and(|refused| size(request) * 10 >= size(refused) * 9)
+}
