@@ -72,7 +72,7 @@ function createEngine(api, sessions) {
       const given = messagesOf(params);
       const context = isNote(given[0]) ? given : summarised(sessions.open(params), given);
       const budget = budgetOf(params);
-      if (!isNote(given[0])) sessions.open(params).lastBudget = budget;
+      if (!isNote(given[0])) sessions.open(params).noteBudget(budget);
       const addition = memoryAddition(params, budget / 4);
       const added = tokensIn(addition ?? "");
       const messages = fit(context, budget - added);

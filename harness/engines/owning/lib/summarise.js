@@ -22,9 +22,9 @@ export function* passages(steps, { from, to }, limit) {
   while (from < to) {
     let end = from;
     // A short remainder joins the last run, since no summary of it would be shorter.
-    for (let size = 0; end < to && (size < limit || to - end <= 4); end += 1) {
-      size += sizeOf(steps[end]);
-    }
+    const isLast = sizeOf(steps.slice(from, to).flat()) <= limit * 1.25;
+    let size = sizeOf(steps[end++]);
+    while (end < to && (isLast || (size += sizeOf(steps[end])) <= limit)) end += 1;
     const quotes = steps.slice(from, end).flat().map(quote);
     const text = quotes.map((said) => clip(said, MAX_QUOTED_TOKENS)).join("\n\n");
     yield { from, to: end, text: clip(text, limit * 1.5) };

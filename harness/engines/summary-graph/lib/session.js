@@ -59,8 +59,8 @@ export class Session {
   steps = [];
   /** The first step since the last reset, and the first that the host still shows. */
   view = { thread: 0, live: 0 };
-  /** The budget of the last assembly, until maintenance has looked at it. */
-  lastBudget = Infinity;
+  /** The largest budget of the assemblies since the last maintenance. A tool loop gets less. */
+  #budget = 0;
   /** @type {Summary[]} */
   #summaries = [];
   /** @type {Map<string, number>} */
@@ -157,14 +157,19 @@ export class Session {
     return this.horizon + Math.max(first, 0);
   }
 
+  /** @param {number} budget */
+  noteBudget(budget) {
+    this.#budget = Math.max(this.#budget, budget);
+  }
+
   /**
-   * Returns the last assembly's budget if the next assembly may have to trim. It does so once for
-   * each assembly, so that a model that is down is not hammered.
+   * Returns the last turn's budget if the next assembly may have to trim. It does so once for
+   * each turn, so that a model that is down is not hammered.
    */
   takeTightBudget() {
-    const budget = this.lastBudget;
-    this.lastBudget = Infinity;
-    return this.size() > budget * NEARLY_FULL ? budget : undefined;
+    const budget = this.#budget;
+    this.#budget = 0;
+    return budget > 0 && this.size() > budget * NEARLY_FULL ? budget : undefined;
   }
 
   /** @param {Summary} summary */

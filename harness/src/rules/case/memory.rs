@@ -10,6 +10,8 @@ use crate::scenario::SummariserMode;
 use crate::scenario::script::TurnId;
 use crate::trace::Completion;
 
+/// Under this budget, an engine may fairly cut its own summary.
+const MIN_BUDGET: u64 = 4_000;
 /// A trimmed fact must stay away for this many turns, since a summary may be on its way.
 const MIN_TRIMMED_TURNS: usize = 3;
 /// A fact that is back within this many turns was only mislaid.
@@ -135,7 +137,9 @@ impl<'c, 'a> Moment<'c, 'a> {
         is_steady: bool,
     ) -> Self {
         let opening = case.opening_of(assembly);
-        let has_room = opening.has_room() && assembly.has_room();
+        let has_room = [opening, assembly]
+            .iter()
+            .all(|it| it.has_room() && it.budget >= Some(MIN_BUDGET));
         Self { prompt, assembly, opening, given: Held::of(opening.input, ""), has_room, is_steady }
     }
 

@@ -128,6 +128,7 @@ impl Rig {
             scratch: scratch.clone(),
             backend: backend.clone(),
             probes: None,
+            counts_functions: false,
             inspect: false,
             show_output: false,
         };
