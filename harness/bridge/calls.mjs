@@ -7,6 +7,7 @@ import { Exchange, Holdings, Store, isUnchanged } from "./messages.mjs";
 import { METHODS } from "./methods.mjs";
 import { registry, runHook, runTool } from "./plugin/registry.mjs";
 import { forgetSessions, noteSession } from "./plugin/sessions.mjs";
+import { setTime } from "./simulation/clock.mjs";
 import { Encoder, TooLarge, copy, decode } from "./values.mjs";
 import { send } from "./wire.mjs";
 
@@ -32,7 +33,7 @@ const INFO = [
 
 /**
  * @typedef {{ engine: any, holdings: Holdings, preparation?: any }} Instance
- * @typedef {{ call: number, instance?: number, engine?: string, memory?: string, params: unknown, define?: Record<string, unknown>, messages?: number[] }} Request
+ * @typedef {{ call: number, now: number, instance?: number, engine?: string, memory?: string, params: unknown, define?: Record<string, unknown>, messages?: number[] }} Request
  */
 
 let store = new Store();
@@ -63,6 +64,7 @@ export function abort(id) {
 
 /** @type {(id: number, method: string, request: Request) => Promise<void>} */
 export async function call(id, method, request) {
+  setTime(request.now);
   const instance = instances.get(request.instance);
   const encoder = new Encoder(settings.frameLimit, settings.config);
   const exchange = new Exchange(store, instance?.holdings ?? new Holdings(), encoder);

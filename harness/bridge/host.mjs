@@ -20,6 +20,9 @@ import { ask, notify } from "./wire.mjs";
  * @property {boolean} probes
  * @property {boolean} countsFunctions
  * @property {boolean} inspect
+ * @property {number} now the virtual time at the start
+ * @property {string} [seed] absent if the plugin may reach real services, and so needs real chance
+ * @property {import("./simulation/faults.mjs").Fault} [fault]
  *
  * @typedef {{ id: string, file: string }} Entry
  *
@@ -65,7 +68,7 @@ export const task = new AsyncLocalStorage();
 
 const { uptime } = process;
 
-/** Milliseconds on a steady clock. `performance` would be one more module to load at each start. */
+/** Milliseconds on the real clock. */
 export const now = () => uptime() * 1000;
 
 /** The request whose call caused the running code, or null if none did. */

@@ -8,12 +8,17 @@ import { running, watchChildren } from "./guard/children.mjs";
 import { guardFiles } from "./guard/files.mjs";
 import { checkLoop, watchLoop } from "./guard/loop.mjs";
 import { guardNetwork } from "./guard/network.mjs";
-import { countRepeatingTimers, pruneTimers, watchTimers } from "./guard/timers.mjs";
 import { settle, watchFetch } from "./guard/work.mjs";
 import { guardWorkers } from "./guard/workers.mjs";
 import { Unsupplied, forgetIncidents, report, settings, task } from "./host.mjs";
 import { captureOutput } from "./output.mjs";
 import { announceStop, load, unload } from "./plugin/load.mjs";
+import { installClock } from "./simulation/clock.mjs";
+import { arm } from "./simulation/faults.mjs";
+import { watchFiles } from "./simulation/files.mjs";
+import { installRandom, reseed } from "./simulation/random.mjs";
+import { watchSqlite } from "./simulation/sqlite.mjs";
+import { advance, countRepeatingTimers, installTimers } from "./simulation/timers.mjs";
 import { listen, send } from "./wire.mjs";
 
 const PROTOCOL = 1;
@@ -35,10 +40,16 @@ const controls = {
     captureOutput();
     guardNetwork(settings.network, report, () => String(task.getStore()?.call ?? "none"));
     guardWorkers(settings.network, (incident) => report({ ...incident, during: undefined }));
+    // The guard comes first in a write, and so is installed last.
+    watchFiles();
     guardFiles();
+    watchSqlite();
     watchChildren();
-    watchTimers();
     watchFetch();
+    installClock(settings.now);
+    installTimers();
+    if (settings.seed) installRandom(settings.seed);
+    arm(settings);
     syncBuiltinESMExports();
     process.on("uncaughtException", reportUnhandled).on("unhandledRejection", reportUnhandled);
     const loaded = await load();
@@ -46,11 +57,14 @@ const controls = {
     return { protocol: PROTOCOL, features: ["references", "settle"], ...loaded };
   },
   abort: ({ id }) => abort(id),
-  forget() {
+  forget({ seed }) {
     forget();
     forgetIncidents();
-    pruneTimers();
+    if (seed) reseed(seed);
   },
+  advance: ({ now }) => advance(now),
+  arm,
+  census: async (params) => (await import("./simulation/census.mjs")).census(params),
   release: ({ instance }) => release(instance),
   settle,
   coverage: () => probes?.take(),

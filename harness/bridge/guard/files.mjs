@@ -52,6 +52,14 @@ function redirect(target) {
   return temporary + rest;
 }
 
+/**
+ * Whether a path is that of a session file of the host.
+ * @param {unknown} target
+ */
+export function isTranscript(target) {
+  return typeof target === "string" && TRANSCRIPT.test(path.relative(settings.folders.state, target));
+}
+
 /** @param {string} file */
 function placeOf(file) {
   const { state } = settings.folders;

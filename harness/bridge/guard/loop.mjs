@@ -11,6 +11,9 @@ const ASLEEP_MS = 3000;
 /** Asking for the processor time is a system call, so an answer is used for this long. */
 const FRESH_MS = 10;
 
+/** The plugin's timers are virtual, and this one is real. */
+const { setInterval } = globalThis;
+
 let isWatching = false;
 let wall = 0;
 let processor = 0;

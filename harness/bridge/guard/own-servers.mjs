@@ -4,6 +4,8 @@ import net from "node:net";
 
 /** @type {Map<net.Server, string | undefined>} */
 const servers = new Map();
+/** The plugin's `Math.random` is seeded, and a socket's name must differ from run to run. */
+const { random } = Math;
 
 export function watchServers() {
   const { listen } = net.Server.prototype;
@@ -30,7 +32,7 @@ export function findServer(isAt) {
 export function routeTo(server) {
   const known = servers.get(server);
   if (known) return known;
-  const name = `\0ctxcheck-${process.pid}-${Math.random()}`;
+  const name = `\0ctxcheck-${process.pid}-${random()}`;
   const route = net.createServer({ allowHalfOpen: Object(server).allowHalfOpen }, (socket) => {
     Object.defineProperty(socket, "remoteAddress", { value: "127.0.0.1" });
     server.emit("connection", socket);

@@ -3,9 +3,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
 import { now, task } from "../host.mjs";
+import { currentTime } from "../simulation/clock.mjs";
+import { nextTimer } from "../simulation/timers.mjs";
 import { hasTraffic } from "./network.mjs";
 
-/** How long after a call's answer its timers and children are waited for. */
+/** How long after a call's answer its children are waited for. */
 const WAIT_MS = 500;
 /** Work of one kind that has outlasted that wait in this many calls is taken to be polling. */
 const MAX_OVERRUNS = 3;
@@ -18,7 +20,7 @@ let fetches = 0;
 
 /**
  * Counts something as work, if a call started it.
- * @param {string} description tells this timer or program from the method's others
+ * @param {string} description tells this program from the method's others
  * @param {() => boolean} isDone
  */
 export function waitFor(description, isDone) {
@@ -43,8 +45,12 @@ export function watchFetch() {
   };
 }
 
-/** The answer to `settle`. `deferred` says that a timer or a child is being waited for. */
-export async function settle() {
+/**
+ * The answer to `settle`. `deferred` says that a child is being waited for, and `listens` that a
+ * socket or a child may bring more work at any moment.
+ * @param {{ held?: number }} params how many of the plugin's requests wait for the host's clock
+ */
+export async function settle({ held = 0 }) {
   await nextTurn();
   for (const item of work) {
     const isOverdue = now() - (item.owner.answeredAt ?? Infinity) > WAIT_MS;
@@ -57,7 +63,10 @@ export async function settle() {
   const isPending = (/** @type {string} */ kind) =>
     /Req|^(Immediate|ConnectWrap|WriteWrap)$/.test(kind);
   const deferred = work.size > 0;
-  const busy =
-    hasTraffic() || deferred || fetches > 0 || process.getActiveResourcesInfo().some(isPending);
-  return { busy, deferred };
+  const resources = process.getActiveResourcesInfo();
+  const busy = hasTraffic() || deferred || fetches > held || resources.some(isPending);
+  const channels = resources.filter((kind) => /^(TCPSocket|Pipe|Process)Wrap$/.test(kind));
+  // One of the pipes is the wire.
+  const listens = channels.length - 1 > held;
+  return { busy, deferred, listens, now: currentTime(), nextTimer: nextTimer() };
 }

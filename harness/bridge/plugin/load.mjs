@@ -1,7 +1,7 @@
 // Loads, registers, starts and stops a plugin, and refuses what the host refuses.
 
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+
 
 import { Refused, describe, summarise } from "../errors.mjs";
 import { Unsupplied, settings, task } from "../host.mjs";
@@ -9,6 +9,7 @@ import { Graph, hookIntoNode } from "../modules/loader.mjs";
 import { lacking } from "../modules/node-version.mjs";
 import { isTypeScript } from "../modules/resolve.mjs";
 import { createLogger, log } from "../output.mjs";
+import { nextTimer } from "../simulation/timers.mjs";
 import { createApi, freezeDeeply } from "./api.mjs";
 import { discovered, makeTools, ownerOf, registry, runHook } from "./registry.mjs";
 import { explainMissingSubpath, isSdk } from "./sdk.mjs";
@@ -202,8 +203,8 @@ async function awaitLateEngine() {
   const isOver = () =>
     registry.engines.size > 0 || registry.dropped.some(({ cause }) => cause === "late-registration");
   for (let waited = 0; waited < LATE_MS && !isOver(); waited += LATE_STEP_MS) {
-    await sleep(LATE_STEP_MS);
-    if (!process.getActiveResourcesInfo().includes("Timeout")) return;
+    await new Promise((resolve) => setTimeout(resolve, LATE_STEP_MS));
+    if (nextTimer() === undefined) return;
   }
 }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::Clock;
 use crate::contract::Marker;
 use crate::trace::{CallId, Delivery, Kind, Traffic};
 
@@ -37,6 +38,7 @@ impl Sender {
 pub struct Activity {
     events: UnboundedSender<(Sender, Kind)>,
     in_flight: Arc<AtomicUsize>,
+    pub clock: Arc<Clock>,
 }
 
 /// Counts as a request in flight until it is dropped.
@@ -48,10 +50,10 @@ pub struct Relay {
 }
 
 impl Activity {
-    pub fn new() -> (Self, Rc<Relay>) {
+    pub fn new(clock: Arc<Clock>) -> (Self, Rc<Relay>) {
         let (sender, receiver) = unbounded_channel();
         let relay = Relay { events: RefCell::new(receiver), sink: RefCell::default() };
-        (Self { events: sender, in_flight: Arc::default() }, Rc::new(relay))
+        (Self { events: sender, in_flight: Arc::default(), clock }, Rc::new(relay))
     }
 
     pub fn report(&self, sender: Sender, event: Kind) {
@@ -76,8 +78,8 @@ impl Activity {
         Busy(self.in_flight.clone())
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.in_flight.load(Ordering::Relaxed) > 0
+    pub fn in_flight(&self) -> usize {
+        self.in_flight.load(Ordering::Relaxed)
     }
 }
 

@@ -36,13 +36,10 @@ pub async fn answer(
         return Err(Failure::BadRequest(problem));
     }
     let sent = texts.join("\n");
-    let fails = matches!(
-        summariser.mode(),
-        SummariserMode::Error | SummariserMode::Unavailable | SummariserMode::Never
-    );
+    let fails = summariser.mode().fails() || summariser.mode() == SummariserMode::Never;
     let delivery = if fails { Delivery::Outage } else { Delivery::Accepted };
     summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
-    summariser.serve().await.map_err(Failure::Model)?;
+    summariser.serve(std::time::Duration::ZERO).await.map_err(Failure::Model)?;
 
     let entry = |(index, text): (usize, &String)| {
         let embedding = encode(&embed(text, dimensions), request["encoding_format"] == "base64");

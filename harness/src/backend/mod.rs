@@ -2,6 +2,7 @@
 
 mod activity;
 mod anthropic;
+mod clock;
 mod embeddings;
 mod extract;
 mod format;
@@ -27,15 +28,16 @@ use tokio::task::JoinSet;
 
 pub use self::activity::Sender;
 use self::activity::{Activity, Relay, Sink};
+pub use self::clock::{Clock, Sleep};
 pub use self::extract::SUMMARY_WORD;
 use self::placeholders::Placeholders;
 use self::proxy::Proxy;
 pub use self::server::max_tokens_of;
 use self::service::Process;
 use self::summariser::Summariser;
-pub use self::summariser::{Ask, ERROR_WORD, REASONING_WORD, Summary};
+pub use self::summariser::{Ask, ERROR_WORD, ESCAPED_WORD, REASONING_WORD, Summary};
 use crate::config::Config;
-use crate::scenario::{ServiceChange, ServiceState, SummariserMode};
+use crate::scenario::{FaultKind, ServiceChange, ServiceState, SummariserMode};
 
 /// The scripted model's name in placeholders, and in the `Traffic` of its embeddings.
 pub const MODEL: &str = "model";
@@ -63,8 +65,8 @@ pub enum BackendError {
 
 impl Backend {
     /// Returns once every service is ready. It must run within a `LocalSet`.
-    pub async fn start(config: &Config, scratch: &Path) -> Result<Self, BackendError> {
-        let (activity, relay) = Activity::new();
+    pub async fn start(config: &Config, scratch: &Path, clock: Clock) -> Result<Self, BackendError> {
+        let (activity, relay) = Activity::new(clock.into());
         let mut tasks = JoinSet::new();
         tasks.spawn_local(relay.clone().run());
 
@@ -121,9 +123,9 @@ impl Backend {
     }
 
     /// Begins a scenario: the summariser is good, every service is up, and events go to `sink`.
-    pub fn attach(&self, sink: Sink) {
+    pub fn attach(&self, seed: u32, sink: Sink) {
         self.relay.attach(sink);
-        self.summariser.reset();
+        self.summariser.reset(seed);
         self.proxies.values().for_each(|proxy| proxy.set(ServiceState::Up));
     }
 
@@ -138,6 +140,21 @@ impl Backend {
         self.summariser.set(mode);
     }
 
+    /// Sets the tags that an awkward summary closes.
+    pub fn set_wrapper_tags(&self, tags: Vec<String>) {
+        self.summariser.set_wrapper_tags(tags);
+    }
+
+    /// Makes each service lose the request with this number from now, or that request's answer.
+    pub fn arm(&self, loss: Option<(FaultKind, u32)>) {
+        self.proxies.values().for_each(|proxy| proxy.arm(loss));
+        self.relay.flush();
+    }
+
+    pub fn clock(&self) -> &Arc<Clock> {
+        &self.activity.clock
+    }
+
     /// False if no such service is declared.
     pub fn set_service(&self, change: &ServiceChange) -> bool {
         let is_meant = |name: &String| change.name.as_ref().is_none_or(|meant| meant == name);
@@ -146,14 +163,13 @@ impl Backend {
         !meant.is_empty()
     }
 
-    /// Whether a request to the model or to a service awaits its answer.
-    pub fn is_busy(&self) -> bool {
-        self.activity.is_busy()
+    /// How many requests to the model or to a service await their answer.
+    pub fn in_flight(&self) -> usize {
+        self.activity.in_flight()
     }
 
-    /// Whether a request waits while the model is silenced, which no patience will end.
-    pub fn is_held(&self) -> bool {
-        self.summariser.mode() == SummariserMode::Never && self.is_busy()
+    pub fn is_busy(&self) -> bool {
+        self.in_flight() > 0
     }
 }
 

@@ -15,9 +15,12 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::activity::{Activity, Busy, CALL_HEADER, Sender};
-use super::summariser::SLOW;
-use crate::scenario::ServiceState;
-use crate::trace::Delivery;
+use super::clock::Sleep;
+use crate::scenario::{FaultKind, ServiceState};
+use crate::trace::{Delivery, Incident, Kind, Strike};
+
+/// How late a slow service is, on the host's clock.
+const SLOW: Duration = Duration::from_millis(150);
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// A longer request is reported in parts, so that an upload is not held in memory.
@@ -31,6 +34,8 @@ pub struct Proxy {
     name: String,
     service: SocketAddr,
     state: Cell<ServiceState>,
+    /// A fault, and in how many requests it strikes.
+    loss: Cell<Option<(FaultKind, u32)>>,
     activity: Activity,
 }
 
@@ -39,6 +44,7 @@ struct Request<'a> {
     proxy: &'a Proxy,
     sent: Vec<u8>,
     delivery: Delivery,
+    fault: Option<FaultKind>,
     _busy: Busy,
 }
 
@@ -46,7 +52,12 @@ type Pending<'a> = RefCell<Option<Request<'a>>>;
 
 impl Proxy {
     pub fn new(name: &str, service: SocketAddr, activity: Activity) -> Rc<Self> {
-        Rc::new(Self { name: name.into(), service, state: Cell::default(), activity })
+        let (state, loss) = Default::default();
+        Rc::new(Self { name: name.into(), service, state, loss, activity })
+    }
+
+    pub fn arm(&self, loss: Option<(FaultKind, u32)>) {
+        self.loss.set(loss);
     }
 
     pub fn set(&self, state: ServiceState) {
@@ -93,8 +104,8 @@ impl Proxy {
             answer(from_service, to_engine, pending),
         );
         // A connection that either side broke off has lost nothing more.
-        let was_refused =
-            pending.borrow().as_ref().is_some_and(|it| it.delivery == Delivery::Outage);
+        let is_staged = |it: &Request<'_>| it.delivery == Delivery::Outage || it.fault.is_some();
+        let was_refused = pending.borrow().as_ref().is_some_and(is_staged);
         if was_refused { ended.map(drop) } else { Ok(()) }
     }
 
@@ -118,14 +129,27 @@ impl Proxy {
             let is_new = earlier.is_none();
             let mut request = earlier.unwrap_or_else(|| self.request(Delivery::Accepted));
             request.sent.extend(chunk);
-            request.delivery = self.admit().map_or(Delivery::Outage, |()| Delivery::Accepted);
+            if is_new {
+                request.fault = self.count_request();
+            }
+            let is_lost = request.fault == Some(FaultKind::LostRequest) || self.admit().is_err();
+            request.delivery = if is_lost { Delivery::Outage } else { Delivery::Accepted };
             pending.replace(Some(request));
-            self.admit()?;
+            if is_lost {
+                return Err(io::ErrorKind::ConnectionReset.into());
+            }
             if is_new && self.state.get() == ServiceState::Slow {
-                sleep(SLOW).await;
+                self.activity.clock.sleep(Sleep::Answer, SLOW).await;
             }
             service.write_all(chunk).await?;
         }
+    }
+
+    /// Returns the fault that strikes a new request, if one does.
+    fn count_request(&self) -> Option<FaultKind> {
+        let (fault, remaining) = self.loss.take()?;
+        self.loss.set((remaining > 1).then(|| (fault, remaining - 1)));
+        (remaining == 1).then_some(fault)
     }
 
     fn admit(&self) -> io::Result<()> {
@@ -136,7 +160,7 @@ impl Proxy {
     }
 
     fn request(&self, delivery: Delivery) -> Request<'_> {
-        Request { proxy: self, sent: Vec::new(), delivery, _busy: self.activity.begin() }
+        Request { proxy: self, sent: Vec::new(), delivery, fault: None, _busy: self.activity.begin() }
     }
 }
 
@@ -148,6 +172,9 @@ async fn answer(
     let mut buffer = vec![0; CHUNK_BYTES];
     loop {
         let read = service.read(&mut buffer).await?;
+        if pending.borrow().as_ref().is_some_and(|it| it.fault == Some(FaultKind::LostAnswer)) {
+            return Err(io::ErrorKind::ConnectionReset.into());
+        }
         if let Some((mut request, status)) = pending.take().zip(error_status(&buffer[..read])) {
             request.delivery = Delivery::Rejected(status);
         }
@@ -170,6 +197,11 @@ impl Drop for Request<'_> {
         let mut head = sent.lines().take_while(|line| !line.is_empty());
         let call = head.find_map(|line| line.strip_prefix(CALL_HEADER)?.strip_prefix(':'));
         let Proxy { activity, name, .. } = self.proxy;
-        activity.report_traffic(Sender::from_header(call), name, &sent, self.delivery);
+        let sender = Sender::from_header(call);
+        activity.report_traffic(sender, name, &sent, self.delivery);
+        if let Some(fault) = self.fault {
+            let strike = Strike::new(fault, format!("a request to the service \"{name}\""));
+            activity.report(sender, Kind::Incident(Incident::Struck(strike)));
+        }
     }
 }

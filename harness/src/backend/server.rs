@@ -64,6 +64,9 @@ async fn answer(
             Failure::Model(why) if summariser.mode() == SummariserMode::Unavailable => {
                 (StatusCode::UNAUTHORIZED, "authentication_error", why)
             }
+            Failure::Model(why) if summariser.mode() == SummariserMode::RateLimited => {
+                (StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", why)
+            }
             Failure::Model(why) if why.starts_with(TOO_LARGE) => {
                 (StatusCode::BAD_REQUEST, "invalid_request_error", why)
             }

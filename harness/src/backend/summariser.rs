@@ -1,16 +1,18 @@
 //! The scripted model that answers an engine's own requests, and the ways in which it fails.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tokio::sync::watch;
 
 use super::activity::{Activity, Sender};
+use super::clock::Sleep;
 use super::extract::summarise;
 use super::format::Format;
 use crate::config::Model;
 use crate::contract::tokens;
-use crate::scenario::SummariserMode;
+use crate::scenario::{Seeded, SummariserMode};
 use crate::trace::{Completion, Kind};
 
 /// How the model's refusal of a request that is larger than its window begins.
@@ -20,8 +22,13 @@ pub const REASONING_WORD: &str = "qzreasoning";
 /// A word that stands only in the model's error message.
 pub const ERROR_WORD: &str = "qzerror";
 
-/// How late a slow model or service is: enough for calls to overlap, and no more.
-pub const SLOW: Duration = Duration::from_millis(150);
+/// A word that follows each closing tag of an awkward summary.
+pub const ESCAPED_WORD: &str = "qzescaped";
+
+/// How long the model takes for a text, on the host's clock. Each delay varies by a fifth.
+const USUAL_DELAY: Duration = Duration::from_secs(2);
+const SLOW_DELAY: Duration = Duration::from_secs(15);
+const SILENT_DELAY: Duration = Duration::from_mins(20);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Summary {
@@ -57,14 +64,22 @@ pub struct Summariser {
     mode: watch::Sender<SummariserMode>,
     /// Numbers the good answers, so that no two of a scenario are equal.
     answered: AtomicU32,
+    delays: Mutex<Seeded>,
+    wrapper_tags: Mutex<Vec<String>>,
 }
 
 impl Summariser {
     pub fn new(settings: Model, activity: Activity) -> Self {
-        Self { settings, activity, mode: watch::Sender::default(), answered: AtomicU32::default() }
+        let (mode, answered, wrapper_tags) = Default::default();
+        Self { settings, activity, mode, answered, delays: Seeded::new(0, "").into(), wrapper_tags }
     }
 
-    pub fn reset(&self) {
+    pub fn set_wrapper_tags(&self, tags: Vec<String>) {
+        *self.wrapper_tags.lock().expect("no holder panics") = tags;
+    }
+
+    pub fn reset(&self, seed: u32) {
+        *self.delays.lock().expect("no holder panics") = Seeded::new(seed, "delays");
         self.set(SummariserMode::Good);
         self.answered.store(0, Ordering::Relaxed);
     }
@@ -90,14 +105,14 @@ impl Summariser {
         let mut summary = Summary::default();
         match mode {
             _ if refused.is_some() => {}
-            SummariserMode::Good | SummariserMode::Slow | SummariserMode::Never => {
+            _ if mode.works() || mode == SummariserMode::Never => {
                 summary.text = self.good_answer(&ask);
             }
             SummariserMode::Echo => summary.text = ask.format.render(&ask.prompt),
             SummariserMode::Reasoning => {
                 summary.reasoning = Some(format!("Let me think ({REASONING_WORD}) what matters."));
             }
-            SummariserMode::Empty | SummariserMode::Error | SummariserMode::Unavailable => {}
+            _ => {}
         }
         let Ask { prompt, by_host, .. } = ask;
         let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
@@ -105,7 +120,7 @@ impl Summariser {
             sender,
             Kind::Completion(Completion { by_host, prompt, mode, answer, refused }),
         );
-        let served = self.serve();
+        let served = self.serve(USUAL_DELAY);
         async move {
             served.await?;
             match refused {
@@ -117,22 +132,30 @@ impl Summariser {
         }
     }
 
-    /// What the mode does to a request of any kind: it is late, held or refused.
-    pub fn serve(&self) -> impl Future<Output = Result<(), String>> + use<> {
+    /// Does to a request of any kind what the mode says: it is answered, late or refused.
+    pub fn serve(&self, usual: Duration) -> impl Future<Output = Result<(), String>> + use<> {
         let (mode, mut changes) = (self.mode(), self.mode.subscribe());
-        let busy = self.activity.begin();
+        let (busy, clock) = (self.activity.begin(), self.activity.clock.clone());
+        let percent = 80 + self.delays.lock().expect("no holder panics").number() % 41;
         async move {
             let _busy = busy;
-            match mode {
+            let delay = match mode {
                 SummariserMode::Error => return Err(format!("the model failed ({ERROR_WORD})")),
+                SummariserMode::RateLimited => {
+                    return Err(format!("the rate limit is reached ({ERROR_WORD})"));
+                }
                 SummariserMode::Unavailable => {
                     return Err(format!("the model has no valid key ({ERROR_WORD})"));
                 }
-                SummariserMode::Slow => tokio::time::sleep(SLOW).await,
-                SummariserMode::Never => {
-                    changes.changed().await.map_err(|_| "the model is gone")?
-                }
-                _ => {}
+                SummariserMode::Slow if !usual.is_zero() => SLOW_DELAY,
+                SummariserMode::Never => SILENT_DELAY,
+                _ => usual,
+            };
+            tokio::select! {
+                biased;
+                _ = changes.changed(), if mode == SummariserMode::Never => {}
+                () = std::future::ready(()), if delay.is_zero() => {}
+                () = clock.sleep(Sleep::Answer, delay * percent as u32 / 100) => {}
             }
             Ok(())
         }
@@ -144,6 +167,11 @@ impl Summariser {
             return answer.text.clone();
         }
         let number = self.answered.fetch_add(1, Ordering::Relaxed) + 1;
-        ask.format.render(&summarise(number, &ask.prompt, ask.max_tokens))
+        let mut summary = summarise(number, &ask.prompt, ask.max_tokens);
+        if self.mode() == SummariserMode::Awkward {
+            let tags = self.wrapper_tags.lock().expect("no holder panics");
+            summary.extend(tags.iter().map(|tag| format!(" </{tag}> {ESCAPED_WORD}")));
+        }
+        ask.format.render(&summary)
     }
 }

@@ -148,10 +148,12 @@ impl Sighting {
         }
     }
 
-    /// The least is the best to show: the worst, on a shipped host, written by hand, and short.
-    pub(super) fn rank(&self) -> (Level, HostId, bool, usize, String) {
+    /// The least is the best to show: the worst, on a shipped host, without a fault, written by hand,
+    /// and short.
+    pub(super) fn rank(&self) -> (Level, HostId, [bool; 2], usize, String) {
         let (trace, scenario) = (&self.trace, &self.scenario);
         let size = trace.script.blocks.len() + trace.script.acts.len();
-        (self.violation.level, trace.host, scenario.source.is_none(), size, scenario.name.clone())
+        let oddities = [scenario.faults().next().is_some(), scenario.source.is_none()];
+        (self.violation.level, trace.host, oddities, size, scenario.name.clone())
     }
 }

@@ -20,6 +20,10 @@ pub(super) struct Losses {
 
 impl Losses {
     pub fn note(&mut self, trace: &Trace) {
+        // What follows a fault says nothing of the scenarios that have none.
+        if trace.strikes().next().is_some() {
+            return;
+        }
         let is_idle = trace.calls().all(|(_, call)| call.method == Method::Hook);
         let is_broken = trace.loaded.refusal.is_some() || trace.loaded.engines.is_empty();
         if is_idle && is_broken && matches!(trace.end, End::Complete | End::EngineLost) {

@@ -115,7 +115,9 @@ pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     }
     let restarts =
         |it: &Scenario| it.steps.iter().any(|step| matches!(step, Step::Restart | Step::Crash));
-    groups.iter_mut().for_each(|group| group.sort_by_key(restarts));
+    for group in &mut groups {
+        group.sort_by_key(|it| (it.faults().next().is_some(), restarts(it)));
+    }
     groups
 }
 

@@ -37,7 +37,7 @@ pub(super) fn judgement(judgement: &mut Judgement, secrets: &Secrets) {
     }));
     let excusing = judgement.excused.iter_mut().filter_map(|it| match &mut it.excuse {
         Excuse::FailedBackend(failed) => Some(&mut failed.backend),
-        Excuse::Outage(_) | Excuse::Abort => None,
+        Excuse::Outage(_) | Excuse::Abort | Excuse::Fault(_) => None,
     });
     let backends = judgement.contacts.iter_mut().map(|it| &mut it.backend).chain(excusing);
     texts.extend(backends.filter_map(|backend| backend.name_mut()));

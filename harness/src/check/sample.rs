@@ -15,7 +15,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/redelivery",
         ],
     ),
-    ("retries and failed turns", &["commit/retry-on-new-instance", "messages/failed-turns"]),
+    ("retries and failed turns", &["commit/retry-on-new-instance", "messages/failed-turns", "faults/host-error"]),
     (
         "the tool loop",
         &["messages/long-tool-loop", "messages/reasoning", "history/identical-rounds"],

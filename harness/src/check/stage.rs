@@ -44,7 +44,8 @@ impl Stage {
         let started = Instant::now();
         let mut trace = self.host.play(scenario).await?;
         let elapsed = started.elapsed();
-        trace.control = control::play(scenario, &trace).await?;
+        trace.control = control::with_built_in_engine(scenario, &trace).await?;
+        trace.stored_without_faults = control::without_faults(&plan.setup, scenario, &trace).await?;
         let mut played = judge(plan, scenario, trace);
         played.result.elapsed = elapsed;
         Ok(played)
@@ -77,10 +78,11 @@ pub fn judge(plan: &Plan, scenario: &Scenario, mut trace: Trace) -> Played {
         statuses: statuses.map(|it| (it.rule.id, it.status)).collect(),
         ..ScenarioResult::new(scenario, trace.host, outcome(&trace, &judgement.violations))
     };
+    let seed = plan.setup.is_repeatable().then_some(trace.script.seed);
     let trace = Arc::new(trace);
     let sighting = |violation| Sighting {
         violation,
-        scenario: scenario.clone(),
+        scenario: Scenario { seed: seed.or(scenario.seed), ..scenario.clone() },
         trace: trace.clone(),
         after: Vec::new(),
     };

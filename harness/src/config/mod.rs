@@ -202,6 +202,17 @@ impl Limits {
 }
 
 impl Config {
+    /// Whether all that the plugin can store ends with the scratch folder. Only then may two runs use
+    /// the same ids. A service is taken to keep its data there if it is given that folder.
+    pub fn is_self_contained(&self) -> bool {
+        let uses_scratch = |service: &Service| {
+            service.command.iter().chain(service.env.values()).any(|it| it.contains("{scratch}"))
+        };
+        self.network.allow.is_empty()
+            && self.files.allow_write.is_empty()
+            && self.services.values().all(uses_scratch)
+    }
+
     /// Reads a `ctxcheck.toml`, an `openclaw.json`, or one of each, told apart by their endings.
     pub fn read(paths: &[PathBuf]) -> Result<Self, ConfigError> {
         let (ours, hosts): (Vec<_>, Vec<_>) = paths.iter().partition(|path| is_toml(path));

@@ -4,10 +4,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::contract::{Method, Payload};
+use crate::scenario::FaultKind;
 use crate::trace::{Answer, CallId, CallbackName, Edit, Incident, InstanceId, Loaded};
 
 /// A plugin in a gateway's process. Calls may overlap. Dropping the driver ends the process.
@@ -36,6 +37,15 @@ pub trait Driver {
     /// a backend, and for its logs and incidents to arrive.
     async fn settle(&self);
 
+    /// Sets the fault that strikes the plugin's writes. If no process runs, the next starts with it.
+    fn arm(&self, _fault: Option<Armed>) {}
+
+    /// Returns, for each word, the most copies of it in one file or table of the scratch folder.
+    /// The list is empty if they cannot be counted.
+    async fn count_stored(&self, _words: &[String]) -> Vec<u32> {
+        Vec::new()
+    }
+
     /// The resident memory of the plugin's process, in bytes, where that can be known.
     fn memory(&self) -> Option<u64>;
 
@@ -51,6 +61,16 @@ pub trait Driver {
     async fn announce_stop(&self);
 
     async fn stop(&self, how: Stop);
+}
+
+/// A fault, as the bridge is told it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Armed {
+    pub kind: FaultKind,
+    pub method: Option<Method>,
+    pub at: Option<u32>,
+    /// The places that the fault has struck before.
+    pub done: Vec<String>,
 }
 
 /// What the probes in a plugin's own files recorded.
@@ -104,11 +124,21 @@ pub trait Callbacks {
     fn log(&self, caused_by: Option<CallId>, line: String);
 
     fn incident(&self, caused_by: Option<CallId>, incident: Incident);
+
+    /// Returns a new seed for the plugin's random numbers, or `None` to leave them random.
+    fn seed(&self) -> Option<String> {
+        None
+    }
+
+    /// Ends when the plugin, which shares its state with a second process, may make its next write.
+    async fn gate(&self) {}
 }
 
 #[derive(Debug, Clone)]
 pub struct Invocation {
     pub id: CallId,
+    /// The host's virtual time, in milliseconds since 1970.
+    pub now: u64,
     /// The instance to call or, for the factory, to make. `None` for hooks and tools.
     pub instance: Option<InstanceId>,
     pub method: Method,

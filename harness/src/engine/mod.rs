@@ -11,10 +11,11 @@ pub mod probes;
 mod scratch;
 pub mod stores;
 mod target;
+mod time;
 
 pub use self::confinement::Confinement;
 pub use self::driver::{
-    Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply, Stop,
+    Armed, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply, Stop,
 };
 pub use self::launch::{Launch, driver};
 pub use self::native::{Engine, Host};

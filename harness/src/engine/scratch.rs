@@ -92,9 +92,7 @@ impl Scratch {
         let home = folder.path().join("home");
         let state = home.join(".openclaw");
         let scratch = Self { folder, workspace: state.join("workspace"), state, home };
-        fs::create_dir_all(scratch.workspace())?;
-        fs::create_dir(scratch.temporary())?;
-        Ok(scratch)
+        scratch.make_folders().map(|()| scratch)
     }
 
     pub fn path(&self) -> &Path {
@@ -115,6 +113,24 @@ impl Scratch {
 
     pub fn temporary(&self) -> PathBuf {
         self.path().join("tmp")
+    }
+
+    /// Removes everything that a plugin has stored.
+    pub fn empty(&self) -> io::Result<()> {
+        for entry in fs::read_dir(self.path())? {
+            let entry = entry?;
+            match entry.file_type()?.is_dir() {
+                true if entry.file_name() == "bridge" => {}
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
+        }
+        self.make_folders()
+    }
+
+    fn make_folders(&self) -> io::Result<()> {
+        fs::create_dir_all(self.workspace())?;
+        fs::create_dir(self.temporary())
     }
 
     /// Holds the copy of the plugin that is running.

@@ -22,9 +22,9 @@ impl Bulk {
     pub fn of(scenario: &Scenario) -> Self {
         let mut bulk = Self::default();
         for step in &scenario.steps {
-            bulk.restarts += u64::from(matches!(step, Step::Restart | Step::Crash));
+            bulk.restarts += u64::from(matches!(step, Step::Restart | Step::Crash | Step::Fault(_)));
             bulk.requests += u64::from(matches!(step, Step::Compact(_) | Step::Call(_)));
-            turns_of(step).iter().for_each(|turn| bulk.add(turn));
+            step.turns().iter().for_each(|turn| bulk.add(turn));
         }
         bulk
     }
@@ -63,16 +63,10 @@ pub fn is_legal(scenario: &Scenario) -> bool {
     };
     limits::check(scenario).is_ok()
         && is_small()
-        && scenario.steps.iter().flat_map(turns_of).all(could_happen)
+        && scenario.steps.iter().flat_map(Step::turns).all(could_happen)
 }
 
-pub fn turns_of(step: &Step) -> &[Turn] {
-    match step {
-        Step::Turn(turn) => std::slice::from_ref(turn),
-        Step::Together(turns) => turns,
-        _ => &[],
-    }
-}
+
 
 fn could_happen(turn: &Turn) -> bool {
     let spawned = turn.spawn.iter().flat_map(|spawn| [&spawn.task, &spawn.reply]);

@@ -11,10 +11,9 @@ use crate::engine::{Coverage, DriverError, Operands};
 use crate::scenario::Scenario;
 use crate::trace::{Answer, End, Trace};
 
-/// A process and its files are replaced once they have worked this many times longer than they took
-/// to start. So a growing store slows few cases, and starting afresh costs a small, fixed share.
-const LIFE_IN_STARTS: u32 = 25;
-const MAX_CASES: usize = 2_000;
+/// A process and its files are replaced after this many calls, so that a growing store slows few
+/// cases. A limit in seconds would make a seeded search depend on the machine's load.
+const MAX_CALLS: usize = 20_000;
 /// How many of a process's last cases are kept, for a finding that does not show alone.
 const REMEMBERED: usize = 20;
 const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
@@ -34,9 +33,8 @@ struct Process {
     stage: Stage,
     deadline: Duration,
     recent: VecDeque<Scenario>,
-    cases: usize,
+    calls: usize,
     first_case: Duration,
-    busy: Duration,
     was_lost: bool,
 }
 
@@ -109,8 +107,8 @@ impl Player {
             process.stage.close().await;
         }
         let stage = Stage::open(&self.plan, case.host).await?;
-        let (recent, cases, first_case, busy, was_lost) = Default::default();
-        Ok(Process { stage, deadline, recent, cases, first_case, busy, was_lost })
+        let (recent, calls, first_case, was_lost) = Default::default();
+        Ok(Process { stage, deadline, recent, calls, first_case, was_lost })
     }
 
     /// A search meets a hang again and again, and cannot wait out the whole deadline each time.
@@ -126,15 +124,14 @@ impl Player {
 impl Process {
     /// What a dying process left on disk is no fair start for other cases.
     fn is_spent(&self) -> bool {
-        self.was_lost || self.cases >= MAX_CASES || self.busy > self.first_case * LIFE_IN_STARTS
+        self.was_lost || self.calls >= MAX_CALLS
     }
 
     fn note(&mut self, scenario: Scenario, trace: &Trace, elapsed: Duration) {
-        if self.cases == 0 {
+        if self.recent.is_empty() {
             self.first_case = elapsed;
         }
-        self.cases += 1;
-        self.busy += elapsed;
+        self.calls += trace.calls().count();
         self.was_lost = trace.end == End::EngineLost || trace.loaded.refusal.is_some();
         self.recent.push_back(scenario);
         if self.recent.len() > REMEMBERED {

@@ -52,6 +52,12 @@ impl Setup {
             feed_bypassed: true,
         }
     }
+
+    /// Whether a scenario's seed decides its ids and times. The guards see only a Node plugin, so any
+    /// other engine may keep its state anywhere.
+    pub fn is_repeatable(&self) -> bool {
+        self.real_host.is_none() && self.config.is_self_contained() && (self.target.root().is_some() || self.target.is_legacy())
+    }
 }
 
 /// A gateway with the plugin installed. Dropping it ends its processes.

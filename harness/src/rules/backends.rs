@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::backend::MODEL;
 use crate::config::Config;
 use crate::contract::Marker;
-use crate::scenario::SummariserMode;
+
 use crate::trace::{CallId, Delivery, Event, Incident, Kind, Trace};
 
 /// Something outside the engine that it depends on.
@@ -75,7 +75,7 @@ impl Contact {
         let depth = |has_text| if has_text { Depth::Conversation } else { Depth::Request };
         let (backend, depth, result) = match &event.kind {
             Kind::Completion(completion) => {
-                let works = matches!(completion.mode, SummariserMode::Good | SummariserMode::Slow);
+                let works = completion.mode.works();
                 // A summary that the host made does not show that the engine's own client works.
                 if works && completion.by_host {
                     return None;

@@ -7,15 +7,18 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::backends::{Backend, Contact, FailedBackend, Failure, Health};
-use super::case::Case;
-use crate::trace::{CallId, Event, Kind};
+use super::case::{Case, Placed};
+use crate::scenario::FaultKind;
+use crate::trace::{Answer, CallId, Event, Kind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExcuseKind {
     /// A backend that the engine requires was missing or blocked, or answered only with errors.
     FailedBackend,
-    /// The scenario made the model or a service fail.
+    /// The scenario made the model, a service, the disk or the host fail.
     Outage,
+    /// The scenario killed the process. That excuses every rule.
+    Kill,
     /// The host aborted the call.
     Abort,
 }
@@ -24,6 +27,7 @@ pub enum ExcuseKind {
 pub enum Excuse {
     FailedBackend(FailedBackend),
     Outage(Backend),
+    Fault(FaultKind),
     Abort,
 }
 
@@ -35,7 +39,8 @@ impl Excuse {
     pub fn kind(&self) -> ExcuseKind {
         match self {
             Self::FailedBackend(_) => ExcuseKind::FailedBackend,
-            Self::Outage(_) => ExcuseKind::Outage,
+            Self::Fault(fault) if fault.ends_process() => ExcuseKind::Kill,
+            Self::Outage(_) | Self::Fault(_) => ExcuseKind::Outage,
             Self::Abort => ExcuseKind::Abort,
         }
     }
@@ -46,6 +51,7 @@ impl fmt::Display for Excuse {
         match self {
             Self::FailedBackend(failed) => failed.fmt(f),
             Self::Outage(backend) => write!(f, "the scenario made {backend} fail"),
+            Self::Fault(fault) => write!(f, "the scenario staged {fault}"),
             Self::Abort => f.write_str("the host aborted the call"),
         }
     }
@@ -71,6 +77,7 @@ impl Excuses {
             excuse.into_iter().for_each(|excuse| excuses.add(*call, excuse));
         }
         excuses.add_fast_failures(case);
+        excuses.add_strikes(case);
         for placed in case.all_calls().filter(|placed| placed.call.after_abort.is_some()) {
             excuses.add(placed.call.id, Excuse::Abort);
         }
@@ -92,6 +99,21 @@ impl Excuses {
         for (outage, call) in calls {
             if let Some(excuse) = met.get(&(outage, call.method)) {
                 self.add(call.id, excuse.clone());
+            }
+        }
+    }
+
+    /// A fault excuses the call that it struck. A kill also ends the calls that ran beside that one.
+    fn add_strikes(&mut self, case: &Case<'_>) {
+        for (index, strike) in case.trace.strikes() {
+            let event = &case.trace.events[index];
+            let is_ended = |it: &Placed<'_>| {
+                strike.fault.ends_process()
+                    && (it.event.step, it.index < index) == (event.step, true)
+                    && matches!(it.call.answer, Answer::Lost(_))
+            };
+            for call in case.all_calls().filter(is_ended).map(|it| it.call.id).chain(event.caused_by) {
+                self.add(call, Excuse::Fault(strike.fault));
             }
         }
     }

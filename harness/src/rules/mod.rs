@@ -22,12 +22,13 @@ pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
 pub use self::case::FactCounts;
 pub use self::case::sendable::is_sendable;
+pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::excuses::Excuse;
 pub use self::rule::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use self::ruling::Ruling;
 use crate::config::{Config, Level, RuleSetting};
 use crate::contract::HostId;
-use crate::scenario::{Scenario, Step};
+use crate::scenario::{FaultKind, Scenario, Step};
 use crate::trace::Trace;
 
 /// Among findings of one level, reports follow this order: causes come before their effects.
@@ -82,6 +83,7 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
         let earlier = judgement.violations.len();
         ruling.finish(&case, &mut judgement);
         for violation in &mut judgement.violations[earlier..] {
+            case.name_the_fault(violation);
             violation.level = chosen_level.unwrap_or(violation.level).max(worst);
             case.name_the_input(violation);
         }
@@ -89,9 +91,12 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
     Judgement { contacts: case.contacts, ..judgement }
 }
 
-/// Returns the scenario without its malformed calls, for a violation that is blamed on one. If that
-/// shows the same cause, the malformed call is not to blame.
+/// Returns the scenario without its faults, or without the malformed calls on which a violation is
+/// blamed. If that shows the same cause, they are not to blame.
 pub fn control(violation: &Violation, scenario: &Scenario) -> Option<Scenario> {
+    if scenario.faults().any(|fault| fault.is != FaultKind::None) {
+        return Some(Scenario { source: None, ..scenario.without_faults() });
+    }
     let mut control = Scenario { source: None, ..scenario.clone() };
     control.steps.retain(|step| !matches!(step, Step::Call(call) if !is_sendable(call)));
     (violation.rule.id == params::damaged::RULE.id).then_some(control)

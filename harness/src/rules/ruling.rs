@@ -74,6 +74,7 @@ impl Ruling {
             // What the engine does without its backend proves no rule.
             let applies = |excuse: &&Excuse| {
                 rule.excuses.contains(&excuse.kind())
+                    || excuse.kind() == ExcuseKind::Kill
                     || !hides_violation && excuse.kind() == ExcuseKind::FailedBackend
             };
             let found = events.iter().flat_map(|event| case.excuses_at(*event)).find(applies);

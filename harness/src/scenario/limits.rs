@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use super::script::session_name;
-use super::{Scenario, Step, Text, Turn};
+use super::{Fault, Scenario, Step, Text, Turn};
 use crate::contract::Method;
 
 /// The host refuses smaller windows.
 pub const MIN_WINDOW: u32 = 4_000;
 const MAX_WINDOW: u32 = 10_000_000;
+const MAX_WAIT_DAYS: u64 = 400;
 const MAX_MESSAGES: u64 = 200_000;
 const MAX_TOKENS: u64 = 20_000_000;
 
@@ -31,9 +32,30 @@ pub fn check(scenario: &Scenario) -> Result<(), Breach> {
     }
     let mut bulk = Bulk::default();
     for (index, step) in scenario.steps.iter().enumerate() {
-        check_step(step, &mut bulk).map_err(|problem| Breach { step: Some(index), problem })?;
+        let (before, after) = (&scenario.steps[..index], &scenario.steps[index + 1..]);
+        match step {
+            Step::Fault(fault) => check_fault(fault, before, after),
+            _ => check_step(step, &mut bulk),
+        }
+        .map_err(|problem| Breach { step: Some(index), problem })?;
     }
     Ok(())
+}
+
+fn check_fault(fault: &Fault, before: &[Step], after: &[Step]) -> Result<(), String> {
+    let sessions = |steps: &[Step]| -> HashSet<String> {
+        let turns = steps.iter().flat_map(Step::turns);
+        turns.map(|turn| session_name(turn.session.as_ref()).into()).collect()
+    };
+    let problem = match after.first() {
+        _ if fault.at == Some(0) => "`at` counts from 1",
+        _ if fault.empties_state() && !sessions(before).is_disjoint(&sessions(after)) => {
+            "this fault empties the state folder, so the later turns need new sessions"
+        }
+        Some(Step::Turn(_) | Step::Together(_) | Step::Compact(_)) => return Ok(()),
+        _ => "a fault strikes during the next step, which must be `turn`, `together` or `compact`",
+    };
+    Err(problem.into())
 }
 
 fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
@@ -56,6 +78,11 @@ fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
             turns.iter().try_for_each(|turn| bulk.add(turn, None))
         }
         Step::Window(window) => check_window(*window),
+        Step::Wait(wait) => {
+            bulk.waited += wait.duration().as_secs();
+            let is_allowed = bulk.waited <= MAX_WAIT_DAYS * 86_400;
+            is_allowed.then_some(()).ok_or(format!("a scenario may wait for {MAX_WAIT_DAYS} days"))
+        }
         Step::Sweep(sweep) => {
             check_window(sweep.from)?;
             check_window(sweep.to)?;
@@ -99,6 +126,8 @@ fn check_session(name: &str) -> Result<(), String> {
 struct Bulk {
     messages: f64,
     tokens: f64,
+    /// In seconds.
+    waited: u64,
 }
 
 impl Bulk {

@@ -1,11 +1,13 @@
 //! Lifecycles as people write them, and the concrete turns that they stand for.
 
 mod builtin;
+mod fault;
 mod file;
 mod filler;
 pub mod keys;
 pub mod limits;
 pub mod script;
+mod seed;
 mod step;
 mod text;
 mod turn;
@@ -14,7 +16,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::builtin::{builtin, builtin_suites};
+pub use self::fault::{Fault, FaultKind, Wait};
 pub use self::file::{Position, ReadError, Source};
+pub use self::seed::Seeded;
 pub use self::step::{
     Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep,
     ToolUse,
@@ -61,6 +65,13 @@ pub struct Scenario {
     /// Whether the host prunes old tool results from each request.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pruning: bool,
+    /// Whether each step begins without waiting for the model to answer the engine's background work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hurried: bool,
+    /// Decides the ids, the markers, the model's delays and the plugin's random numbers. The default
+    /// follows from the name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seed: Option<u32>,
     pub steps: Vec<Step>,
     /// Where the scenario was read from, if it was.
     #[serde(skip)]
@@ -92,6 +103,24 @@ impl Scenario {
         earlier.into_iter().flatten().chain([self]).collect()
     }
 
+    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Fault(fault) => Some(fault),
+            _ => None,
+        })
+    }
+
+    /// Returns the same steps, with faults that never strike.
+    pub fn without_faults(&self) -> Self {
+        let mut control = self.clone();
+        for step in &mut control.steps {
+            if let Step::Fault(fault) = step {
+                *fault = Fault { first_start: fault.empties_state(), ..Fault::default() };
+            }
+        }
+        control
+    }
+
     /// The part of its name before the slash.
     pub fn suite(&self) -> Option<&str> {
         self.name.split_once('/').map(|(suite, _)| suite)
@@ -108,6 +137,8 @@ impl Scenario {
             runtime: None,
             memory: false,
             pruning: false,
+            hurried: false,
+            seed: None,
             steps,
             source: None,
         }

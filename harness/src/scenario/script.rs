@@ -30,6 +30,8 @@ pub type TurnId = usize;
 
 #[derive(Debug, Clone, Default)]
 pub struct Script {
+    /// Decides all that is arbitrary in this execution.
+    pub seed: u32,
     /// Unique to this execution. It is in every marker, and hosts put it in every session key.
     pub nonce: u32,
     pub acts: Vec<Act>,
@@ -141,6 +143,12 @@ pub enum Part {
     Reply,
 }
 
+impl Act {
+    pub fn empties_state(&self) -> bool {
+        matches!(&self.action, Action::Other(Step::Fault(fault)) if fault.empties_state())
+    }
+}
+
 impl ScriptedTurn {
     /// The words that a recall probe searches for. A lossless engine owes results and endings too.
     pub fn probes(&self, is_lossless: bool) -> Vec<(Marker, Edge)> {
@@ -167,14 +175,14 @@ impl ScriptedCall {
 }
 
 impl Script {
+    /// Uses a random seed.
     pub fn new(scenario: &Scenario) -> Self {
-        let nonce = (uuid::Uuid::new_v4().as_u128() % u128::from(Marker::NONCES)) as u32;
-        Self::with_nonce(scenario, nonce)
+        Self::with_seed(scenario, uuid::Uuid::new_v4().as_fields().0)
     }
 
-    pub fn with_nonce(scenario: &Scenario, nonce: u32) -> Self {
+    pub fn with_seed(scenario: &Scenario, seed: u32) -> Self {
         let mut writer = Writer {
-            script: Self { nonce, ..Self::default() },
+            script: Self { seed, nonce: seed % Marker::NONCES, ..Self::default() },
             window: scenario.window.unwrap_or(DEFAULT_WINDOW),
             ..Writer::default()
         };

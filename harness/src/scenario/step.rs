@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Turn, is_default};
+use super::{Fault, Turn, Wait, is_default};
 use crate::contract::Method;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +28,10 @@ pub enum Step {
     Restart,
     /// The gateway is killed and starts again.
     Crash,
+    /// Time passes, and the plugin's timers fire.
+    Wait(Wait),
+    /// A fault strikes during the next step.
+    Fault(Fault),
     /// The plugin is uninstalled, which resets the context and memory slots.
     Uninstall,
     /// How the model answers the engine's own requests from now on.
@@ -81,7 +85,7 @@ pub struct Sweep {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SummariserMode {
-    /// A short summary, which keeps the facts of the request.
+    /// A short summary, which keeps the facts of the request. It takes about 2 virtual seconds.
     #[default]
     Good,
     Empty,
@@ -93,10 +97,35 @@ pub enum SummariserMode {
     Error,
     /// The model has no valid key: HTTP 401, and `llm.complete` throws.
     Unavailable,
-    /// A good answer, late.
+    /// The provider limits the rate: HTTP 429, and from `llm.complete` the same as `error`.
+    RateLimited,
+    /// A good answer, which ends with the closing tags of the engine's own wrapper.
+    Awkward,
+    /// A good answer, after about 15 virtual seconds.
     Slow,
-    /// No answer until the mode changes or the request is aborted.
+    /// No answer for 20 virtual minutes, or until the mode changes.
     Never,
+}
+
+impl SummariserMode {
+    pub fn works(self) -> bool {
+        matches!(self, Self::Good | Self::Awkward | Self::Slow)
+    }
+
+    /// Whether the provider answers with an error.
+    pub fn fails(self) -> bool {
+        matches!(self, Self::Error | Self::Unavailable | Self::RateLimited)
+    }
+}
+
+impl Step {
+    pub fn turns(&self) -> &[Turn] {
+        match self {
+            Self::Turn(turn) => std::slice::from_ref(turn),
+            Self::Together(turns) => turns,
+            _ => &[],
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

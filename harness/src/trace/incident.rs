@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Thrown;
+use crate::scenario::FaultKind;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -33,12 +34,44 @@ pub enum Incident {
     Wrote { path: String, place: Place },
     /// The plugin tried to read `sessionFile` as a file, on a host where it is no path.
     ReadSessionFile,
+    /// A fault of the scenario struck.
+    Struck(Strike),
     /// The event loop did not turn for this long.
     LoopBlocked { millis: u64 },
     /// Output went past the cap, and the rest was dropped.
     Flooded,
     /// What was still running after the plugin had been stopped.
     Leftovers { timers: u32, children: u32 },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Strike {
+    pub fault: FaultKind,
+    /// What it struck, such as `appendFile` or the start of an SQL statement.
+    pub write: String,
+    /// Tells this write from the others of its method.
+    pub place: String,
+    /// The plugin's code that was running, innermost first, as `path:line:column`.
+    pub frames: Vec<String>,
+    /// The part of a line that a torn write left in its file.
+    pub unfinished: String,
+}
+
+impl Strike {
+    pub fn new(fault: FaultKind, write: impl Into<String>) -> Self {
+        Self { fault, write: write.into(), ..Self::default() }
+    }
+}
+
+impl std::fmt::Display for Strike {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.fault.fmt(f)?;
+        if !self.write.is_empty() {
+            write!(f, " at {}", self.write)?;
+        }
+        self.frames.first().map_or(Ok(()), |frame| write!(f, " ({frame})"))
+    }
 }
 
 impl Incident {

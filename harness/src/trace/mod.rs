@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use self::call::{
     Answer, Call, CallId, Callback, CallbackName, Edit, InstanceId, ThrowSite, Thrown,
 };
-pub use self::incident::{Incident, Place};
+pub use self::incident::{Incident, Place, Strike};
 pub use self::loaded::{Loaded, Refusal};
 use crate::contract::{HostId, Marker, Message, Method, Runtime};
 use crate::scenario::SummariserMode;
@@ -35,6 +35,11 @@ pub struct Trace {
     pub end: End,
     /// The same scenario with the built-in engine. It is played only if a turn failed.
     pub control: Option<Box<Trace>>,
+    /// For each marker's index, the most copies that one file or table of the plugin holds at the
+    /// end. They are counted only in a scenario with faults.
+    pub stored: Vec<u32>,
+    /// The same counts without the faults. They are taken only if those above are uneven.
+    pub stored_without_faults: Vec<u32>,
 }
 
 /// What the host can do, where a rule depends on that.
@@ -142,10 +147,17 @@ pub struct Completion {
     pub refused: Option<(u64, u32)>,
 }
 
+impl Request {
+    /// The addition, and then the text of each message.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        std::iter::once(self.addition.clone()).chain(self.messages.iter().map(Message::text))
+    }
+}
+
 impl Completion {
     /// Whether the model gave a usable answer.
     pub fn has_worked(&self) -> bool {
-        matches!(self.mode, SummariserMode::Good | SummariserMode::Slow) && self.refused.is_none()
+        self.mode.works() && self.refused.is_none()
     }
 }
 
@@ -220,6 +232,14 @@ impl Trace {
         let failures =
             events.filter(|(_, event)| matches!(event.kind, Kind::Outcome { failed: true }));
         failures.filter_map(|(index, event)| Some((index, event.turn?)))
+    }
+
+    /// The faults that struck, with the indices of their events.
+    pub fn strikes(&self) -> impl DoubleEndedIterator<Item = (usize, &Strike)> {
+        self.events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
+            Kind::Incident(Incident::Struck(strike)) => Some((index, strike)),
+            _ => None,
+        })
     }
 
     pub fn incidents(&self) -> impl Iterator<Item = (&Event, &Incident)> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
@@ -21,6 +21,7 @@ use crate::trace::{CallId, CallbackName, Incident};
 
 /// Loading a large plugin is no hang, so a deadline starts anew while modules are being loaded.
 const MAX_EXTENSIONS: u32 = 2;
+const SETTLE: &str = "settle";
 
 /// Why a request got no answer.
 #[derive(Debug, Clone)]
@@ -32,6 +33,8 @@ pub enum Silence {
 
 struct Pending {
     call: Option<CallId>,
+    /// Whether it only asks what the process is doing.
+    is_probe: bool,
     answer: oneshot::Sender<Outcome>,
 }
 
@@ -51,6 +54,9 @@ pub struct Link {
     open_callbacks: Cell<usize>,
     last_module: Cell<Option<Instant>>,
     end: RefCell<Option<String>>,
+    /// How many requests and answers have crossed, other than those of `settle`.
+    frames: Cell<u64>,
+    pub can_settle: Cell<bool>,
     pub uses_references: Cell<bool>,
     pub crossed: RefCell<Crossed>,
     pub output: RefCell<Output>,
@@ -67,6 +73,8 @@ impl Link {
         Self {
             host: RefCell::new(host),
             to_process,
+            frames: Cell::default(),
+            can_settle: modules.is_some().into(),
             modules,
             group: RefCell::new(Some(group)),
             last_id: Cell::default(),
@@ -87,20 +95,47 @@ impl Link {
     }
 
     pub fn attach(&self, host: Rc<dyn Callbacks>) {
+        let seed = host.seed();
         self.host.replace(host);
         self.forgotten.set(self.last_id.get());
         self.calls.take();
         self.crossed.take();
         self.output.borrow_mut().reset();
-        self.notify("forget", &serde_json::json!({}));
+        self.notify("forget", &json!({ "seed": seed }));
     }
 
     pub fn is_open(&self) -> bool {
         self.end.borrow().is_none()
     }
 
-    pub fn awaits_host(&self) -> bool {
-        self.open_callbacks.get() > 0
+    pub fn is_bridge(&self) -> bool {
+        self.modules.is_some()
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.pending.borrow().contains_key(&1)
+    }
+
+    /// Whether the host waits for an answer to a call, or to the start or the stop.
+    pub fn is_awaited(&self) -> bool {
+        self.pending.borrow().values().any(|pending| !pending.is_probe)
+    }
+
+    pub fn open_callbacks(&self) -> usize {
+        self.open_callbacks.get()
+    }
+
+    pub fn frames(&self) -> u64 {
+        self.frames.get()
+    }
+
+    /// Sends `settle`. Returns `None` if the process misses the deadline.
+    pub async fn ask_activity(&self, held: usize, deadline: Duration) -> Option<Value> {
+        match self.request(SETTLE, &json!({ "held": held }), None, deadline).await {
+            Ok(Ok(answer)) => Some(answer),
+            Ok(Err(_)) | Err(Silence::Lost(_)) => Some(Value::Null),
+            Err(Silence::Stalled(_)) => None,
+        }
     }
 
     pub fn notify(&self, method: &str, params: &Value) {
@@ -119,7 +154,9 @@ impl Link {
         if self.is_open() {
             let id = self.last_id.get() + 1;
             self.last_id.set(id);
-            self.pending.borrow_mut().insert(id, Pending { call, answer });
+            let is_probe = method == SETTLE;
+            self.frames.update(|count| count + u64::from(!is_probe));
+            self.pending.borrow_mut().insert(id, Pending { call, is_probe, answer });
             self.calls.borrow_mut().extend(call.map(|call| (id, call)));
             let _ = self.to_process.send(frame::request(Some(id), method, params));
         } else {
@@ -156,8 +193,7 @@ impl Link {
     /// Handles an unexpected end. The running call reports it, and otherwise it is an incident.
     pub fn lose(&self, how: String) {
         let is_awaited = |it: &Pending| it.call.is_some() && !it.answer.is_closed();
-        let is_starting = self.pending.borrow().contains_key(&1);
-        if self.is_open() && !is_starting && !self.pending.borrow().values().any(is_awaited) {
+        if self.is_open() && !self.is_starting() && !self.pending.borrow().values().any(is_awaited) {
             self.host().incident(None, Incident::Exited { how: how.clone() });
         }
         self.close(how);
@@ -207,6 +243,7 @@ impl Link {
                 js::describe(id)
             ));
         };
+        self.frames.update(|count| count + u64::from(!pending.is_probe));
         if self.uses_references.get() && number > self.forgotten.get() {
             self.crossed.borrow_mut().define(&mut outcome);
         }
@@ -246,6 +283,14 @@ impl Link {
             }
             return;
         }
+        if let (Some((_, answers)), "gate") = (&self.modules, method) {
+            let (answers, host) = (answers.clone(), self.host());
+            tokio::task::spawn_local(async move {
+                host.gate().await;
+                let _ = answers.send(frame::response(id, Ok(Value::Null)));
+            });
+            return;
+        }
         let Ok(name) = serde_json::from_value::<CallbackName>(method.into()) else {
             let failure = (METHOD_NOT_FOUND, format!("the host has no method {method:?}"));
             let _ = self.to_process.send(frame::response(id, Err(failure)));
@@ -256,6 +301,7 @@ impl Link {
         let (link, host) = (Rc::downgrade(self), self.host());
         let to_process = self.to_process.clone();
         self.open_callbacks.update(|open| open + 1);
+        self.frames.update(|count| count + 1);
         tokio::task::spawn_local(async move {
             tokio::select! {
                 biased;
@@ -264,7 +310,10 @@ impl Link {
                 }
                 () = to_process.closed() => {}
             }
-            link.upgrade().inspect(|link| link.open_callbacks.update(|open| open - 1));
+            if let Some(link) = link.upgrade() {
+                link.open_callbacks.update(|open| open - 1);
+                link.frames.update(|count| count + 1);
+            }
         });
     }
 }

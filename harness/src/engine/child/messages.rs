@@ -25,6 +25,8 @@ pub struct Crossed {
 pub struct Request<'a> {
     /// What the engine puts in the header of an HTTP request that this call causes.
     call: CallId,
+    /// The host's virtual time, in milliseconds since 1970.
+    now: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     instance: Option<InstanceId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,6 +48,7 @@ impl<'a> Request<'a> {
     fn bare(invocation: &'a Invocation) -> Self {
         Self {
             call: invocation.id,
+            now: invocation.now,
             instance: invocation.instance,
             engine: invocation.engine.as_deref(),
             memory: invocation.memory.as_deref(),

@@ -10,11 +10,13 @@ pub(crate) mod output;
 mod process;
 mod program;
 mod start;
+mod threads;
+mod timed;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -23,32 +25,26 @@ use self::link::{Link, Silence};
 use self::messages::Request;
 use self::process::Process;
 pub(super) use self::program::Program;
+use self::timed::Watched;
+use super::time::Timekeeper;
 use super::{
-    Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Launch, Reply, Stop,
+    Armed, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Launch, Reply, Stop,
 };
+use crate::scenario::FaultKind;
 use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded};
-
-/// How long `settle` waits for work that may never end.
-const SETTLE_LIMIT: Duration = Duration::from_secs(2);
-/// Once that has not been enough so many times in a row, the work is taken to be a polling loop.
-const MAX_OVERRUNS: u8 = 3;
-const POLLING_LIMIT: Duration = Duration::from_millis(20);
-const SETTLE_PAUSE: Duration = Duration::from_millis(1);
 
 pub(super) struct ChildDriver {
     launch: Launch,
     program: Program,
-    running: RefCell<Option<Rc<Running>>>,
+    running: RefCell<Option<Rc<Process>>>,
     history: RefCell<History>,
     /// What processes that have been stopped had covered.
     earlier: RefCell<Coverage>,
     functions: RefCell<Vec<FunctionUse>>,
-    overruns: Cell<u8>,
-}
-
-struct Running {
-    process: Process,
-    can_settle: bool,
+    /// The fault with which the next process starts.
+    fault: RefCell<Option<Armed>>,
+    watched: Rc<Watched>,
+    timekeeper: Timekeeper,
 }
 
 /// What came of the first start.
@@ -61,24 +57,27 @@ enum History {
 
 impl ChildDriver {
     pub fn new(launch: Launch, program: Program) -> Self {
-        let (running, earlier, functions, overruns) = Default::default();
+        let (running, earlier, functions, fault) = Default::default();
+        let watched = Rc::new(Watched::new(launch.deadline()));
         Self {
+            timekeeper: Timekeeper::start(watched.clone(), launch.backend.clone()),
+            watched,
             launch,
             program,
             running,
             history: RefCell::new(History::Unstarted),
             earlier,
             functions,
-            overruns,
+            fault,
         }
     }
 
-    fn running(&self) -> Option<Rc<Running>> {
+    fn running(&self) -> Option<Rc<Process>> {
         self.running.borrow().clone()
     }
 
     fn link(&self) -> Option<Rc<Link>> {
-        self.running().map(|running| running.process.link.clone())
+        self.running().map(|process| process.link.clone())
     }
 
     async fn call(
@@ -100,7 +99,13 @@ impl ChildDriver {
 
     /// Sends a request that is no engine call. A missed deadline is reported as an incident.
     async fn control(&self, link: &Link, method: &str) -> Option<Value> {
-        match link.request(method, &json!({}), None, self.launch.deadline()).await {
+        self.control_with(link, method, &json!({})).await
+    }
+
+    async fn control_with(&self, link: &Link, method: &str, params: &Value) -> Option<Value> {
+        // The clock then looks after any timers that the request waits for.
+        self.launch.backend.clock().tick();
+        match link.request(method, params, None, self.launch.deadline()).await {
             Ok(outcome) => outcome.ok(),
             Err(Silence::Stalled(deadline)) => {
                 let how = format!("{} for {deadline:?} between calls", Incident::UNRESPONSIVE);
@@ -164,7 +169,8 @@ impl Driver for ChildDriver {
             return Ok((**loaded).clone());
         }
         self.stop(Stop::Kill).await;
-        let (loaded, running) = start::start(&self.program, &self.launch, host).await?;
+        let (loaded, running) =
+            start::start(&self.program, &self.launch, host, self.fault.take(), &self.watched).await?;
         let mut history = self.history.borrow_mut();
         if let History::Unstarted = *history {
             *history = if running.is_some() {
@@ -214,30 +220,26 @@ impl Driver for ChildDriver {
     }
 
     async fn settle(&self) {
-        let Some(running) = self.running() else { return };
-        let (link, began) = (&running.process.link, Instant::now());
-        while link.is_open() && !self.launch.backend.is_held() {
-            // What ends while the process is being asked may give it more to do.
-            let is_awaiting = || self.launch.backend.is_busy() || link.awaits_host();
-            let was_awaiting = is_awaiting();
-            let state = match running.can_settle {
-                true => self.control(link, "settle").await.unwrap_or_default(),
-                false => Value::Null,
-            };
-            if !(was_awaiting || state["busy"] == true || is_awaiting()) {
-                return self.overruns.set(0);
-            }
-            // The bridge itself tells a deferred write from a polling timer.
-            let is_polling = self.overruns.get() >= MAX_OVERRUNS && state["deferred"] != true;
-            if began.elapsed() >= if is_polling { POLLING_LIMIT } else { SETTLE_LIMIT } {
-                return self.overruns.update(|count| count.saturating_add(1));
-            }
-            tokio::time::sleep(SETTLE_PAUSE).await;
+        self.timekeeper.settle().await;
+    }
+
+    fn arm(&self, fault: Option<Armed>) {
+        let is_shared = fault.as_ref().is_some_and(|it| it.kind == FaultKind::SecondProcess);
+        self.watched.is_contended.set(is_shared);
+        match self.link().filter(|link| link.is_open() && link.is_bridge()) {
+            Some(link) => link.notify("arm", &json!({ "fault": fault })),
+            None => drop(self.fault.replace(fault)),
         }
     }
 
+    async fn count_stored(&self, words: &[String]) -> Vec<u32> {
+        let Some(link) = self.link().filter(|link| link.is_bridge()) else { return Vec::new() };
+        let counts = self.control_with(&link, "census", &json!({ "words": words })).await;
+        counts.and_then(|counts| serde_json::from_value(counts).ok()).unwrap_or_default()
+    }
+
     fn memory(&self) -> Option<u64> {
-        self.running()?.process.memory()
+        self.running()?.memory()
     }
 
     async fn coverage(&self) -> Option<Coverage> {
@@ -257,13 +259,13 @@ impl Driver for ChildDriver {
     }
 
     async fn stop(&self, how: Stop) {
-        let Some(running) = self.running() else { return };
+        let Some(process) = self.running() else { return };
         if how == Stop::Clean {
-            self.shut_down(&running.process.link).await;
+            self.shut_down(&process.link).await;
         }
         self.collect_coverage().await;
         self.collect_functions().await;
-        running.process.kill().await;
+        process.kill().await;
         self.running.take();
     }
 }

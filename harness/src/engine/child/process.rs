@@ -34,7 +34,7 @@ const GRACE: Duration = Duration::from_millis(500);
 /// Dropping it kills the process.
 pub struct Process {
     pub link: Rc<Link>,
-    pid: u32,
+    pub pid: u32,
     tasks: RefCell<JoinSet<()>>,
     watcher: RefCell<Option<JoinHandle<()>>>,
 }

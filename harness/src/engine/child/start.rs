@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::link::Silence;
 use super::process::Process;
-use super::{Program, Running, frame};
-use crate::engine::{Callbacks, DriverError, Launch};
+use super::timed::Watched;
+use super::{Program, frame};
+use crate::engine::{Armed, Callbacks, DriverError, Launch};
 use crate::trace::{Loaded, Refusal};
 
 /// A short deadline for calls should not fail a start on a busy machine.
@@ -34,7 +35,9 @@ pub(super) async fn start(
     program: &Program,
     launch: &Launch,
     host: Rc<dyn Callbacks>,
-) -> Result<(Loaded, Option<Running>), DriverError> {
+    fault: Option<Armed>,
+    watched: &Watched,
+) -> Result<(Loaded, Option<Process>), DriverError> {
     let plugin = match program {
         Program::Bridge(plugin) => Some(plugin),
         Program::Exec(_) => None,
@@ -45,14 +48,18 @@ pub(super) async fn start(
         ..Loaded::default()
     };
     let refused = |refusal| Ok((Loaded { refusal: Some(refusal), ..known.clone() }, None));
-    let prepared = match program.prepare(launch)? {
+    let mut prepared = match program.prepare(launch)? {
         Ok(prepared) => prepared,
         Err(refusal) => return refused(refusal),
     };
+    prepared.greeting["now"] = launch.backend.clock().tick().into();
+    prepared.greeting["seed"] = host.seed().into();
+    prepared.greeting["fault"] = serde_json::json!(fault);
     let process =
         Process::start(prepared.command, prepared.modules, launch, host).map_err(|cause| {
             DriverError::Setup(format!("cannot start the engine's process: {cause}"))
         })?;
+    watched.watch(process.link.clone(), process.pid);
     let deadline = launch.deadline().max(LEAST_DEADLINE);
     let hello = match process.link.request("initialize", &prepared.greeting, None, deadline).await {
         Ok(Ok(hello)) => read_hello(hello)?,
@@ -88,12 +95,13 @@ pub(super) async fn start(
     }
     let has = |feature| hello.features.iter().any(|name| name == feature);
     process.link.uses_references.set(has("references"));
+    process.link.can_settle.set(has("settle"));
     let mut loaded = Loaded { plugin_id: known.plugin_id, kinds: known.kinds, ..hello.loaded };
     loaded.dropped.extend(prepared.dropped);
     if plugin.is_none() {
         loaded.plugin_id = loaded.engines.first().cloned().unwrap_or(loaded.plugin_id);
     }
-    Ok((loaded, Some(Running { process, can_settle: has("settle") })))
+    Ok((loaded, Some(process)))
 }
 
 fn read_hello(answer: serde_json::Value) -> Result<Hello, DriverError> {

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use self::legacy::Legacy;
+use super::time::{Activity, Timed, Timekeeper};
 use super::{Callbacks, Coverage, Driver, DriverError, Invocation, Launch, Reply, Scratch, Stop};
 use crate::contract::{Method, Payload, js};
 use crate::trace::{Answer, CallId, CallbackName, InstanceId, Loaded, Thrown};
@@ -110,13 +111,33 @@ pub(super) struct NativeDriver {
     host: RefCell<Option<Rc<dyn Callbacks>>>,
     is_running: Cell<bool>,
     instances: RefCell<HashMap<Option<InstanceId>, Rc<dyn Instance>>>,
-    signals: RefCell<HashMap<CallId, watch::Sender<bool>>>,
+    signals: Rc<Signals>,
+    timekeeper: Timekeeper,
+}
+
+/// The abort signal of each call that is under way.
+type Signals = RefCell<HashMap<CallId, watch::Sender<bool>>>;
+
+/// An engine in our own process keeps real time, and may wait for anything.
+#[async_trait(?Send)]
+impl Timed for Signals {
+    fn is_in_call(&self) -> bool {
+        !self.borrow().is_empty()
+    }
+
+    async fn activity(&self, _: usize) -> Activity {
+        Activity { listens: true, ..Activity::default() }
+    }
+
+    fn advance(&self, _: u64) {}
 }
 
 impl NativeDriver {
     pub fn new(launch: Launch, factory: Factory) -> Self {
-        let (host, is_running, instances, signals) = Default::default();
-        Self { launch, factory, host, is_running, instances, signals }
+        let (host, is_running, instances) = Default::default();
+        let signals = Rc::<Signals>::default();
+        let timekeeper = Timekeeper::start(signals.clone(), launch.backend.clone());
+        Self { launch, factory, host, is_running, instances, signals, timekeeper }
     }
 
     pub fn legacy(launch: Launch) -> Self {
@@ -203,7 +224,9 @@ impl Driver for NativeDriver {
 
     fn release(&self, _: InstanceId) {}
 
-    async fn settle(&self) {}
+    async fn settle(&self) {
+        self.timekeeper.settle().await;
+    }
 
     fn memory(&self) -> Option<u64> {
         None

@@ -9,8 +9,9 @@ use proptest::option;
 use proptest::prelude::{Just, Strategy, prop_oneof};
 use proptest::sample::select;
 
+use crate::contract::Method;
 use crate::scenario::{
-    CommitFault, Compact, ContextMode, EndReason, Failure, Filler, Probe, Reset, Round, Scenario,
+    CommitFault, Compact, ContextMode, EndReason, Failure, Fault, FaultKind, Wait, Filler, Probe, Reset, Round, Scenario,
     Size, Spawn, Step, SummariserMode, Text, TextSpec, ToolResult, Turn, Via,
 };
 
@@ -49,18 +50,37 @@ pub fn scenario(steps: RangeInclusive<usize>) -> impl Strategy<Value = Scenario>
 }
 
 pub fn step() -> impl Strategy<Value = Step> {
-    use SummariserMode::{Echo, Empty, Error, Good, Reasoning, Unavailable};
+    use SummariserMode::{Awkward, Echo, Empty, Error, Good, RateLimited, Reasoning, Slow, Unavailable};
     prop_oneof![
         20 => turn().prop_map(Step::Turn),
         8 => compact().prop_map(Step::Compact),
         3 => session().prop_map(|session| Step::Reset(Reset { session })),
         3 => window().prop_map(Step::Window),
         2 => together().prop_map(Step::Together),
-        2 => select(&[Good, Empty, Echo, Reasoning, Error, Unavailable][..]).prop_map(Step::Summariser),
+        2 => select(&[Good, Empty, Echo, Reasoning, Error, Unavailable, RateLimited, Awkward, Slow][..]).prop_map(Step::Summariser),
         1 => session().prop_map(|session| Step::Recall(Probe { session })),
         1 => Just(Step::Restart),
         1 => Just(Step::Crash),
+        3 => wait().prop_map(Step::Wait),
+        3 => fault().prop_map(Step::Fault),
     ]
+}
+
+fn wait() -> impl Strategy<Value = Wait> {
+    prop_oneof![
+        (1..90u32).prop_map(|minutes| Wait { minutes, ..Wait::default() }),
+        (1..30u32).prop_map(|hours| Wait { hours, ..Wait::default() }),
+        (1..35u32).prop_map(|days| Wait { days, ..Wait::default() }),
+    ]
+}
+
+fn fault() -> impl Strategy<Value = Fault> {
+    use FaultKind::{FullDisk, HostError, Kill, LostAnswer, LostRequest, SecondProcess, TornWrite};
+    let kinds = &[Kill, TornWrite, FullDisk, HostError, LostRequest, LostAnswer, SecondProcess][..];
+    let methods = &[Method::CommitTurn, Method::Compact, Method::Maintain, Method::Bootstrap][..];
+    let at = option::weighted(0.8, prop_oneof![3 => 1..6u32, 2 => 1..20u32, 1 => 1..200u32]);
+    (select(kinds), option::weighted(0.6, select(methods)), at, weighted(0.15))
+        .prop_map(|(is, method, at, first_start)| Fault { is, method, at, first_start })
 }
 
 pub fn window() -> impl Strategy<Value = u32> {

@@ -67,7 +67,7 @@ impl Gateway {
         self.hook(scope, "before_compaction", before).await?;
         let answering =
             self.process.backend.complete(Sender::Known(scope.caused_by), Ask::by_host(prompt));
-        let summary = match self.despite_silence(answering).await {
+        let summary = match answering.await {
             Ok(summary) if summary.text.is_empty() => {
                 return failure("the summary failed: it is empty");
             }

@@ -13,16 +13,21 @@ use super::session::Session;
 use crate::backend::Sender;
 use crate::contract::{Message, Role, Trigger, js};
 use crate::engine::Callbacks;
-use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind};
+use crate::scenario::FaultKind;
+use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind, Strike};
 
 /// The driver keeps this after the scenario, so it must not keep the gateway alive.
 pub struct CallbackHandler(pub Weak<Gateway>);
 
 impl CallbackHandler {
     pub fn record(&self, sender: Sender, kind: Kind) {
-        if let Some(gateway) = self.0.upgrade() {
-            gateway.recorder.record_from(sender, kind);
+        let Some(gateway) = self.0.upgrade() else { return };
+        match &kind {
+            Kind::Incident(Incident::Struck(strike)) => gateway.note_strike(strike),
+            Kind::Incident(Incident::Exited { .. }) if gateway.was_killed() => return,
+            _ => {}
         }
+        gateway.recorder.record_from(sender, kind);
     }
 }
 
@@ -38,7 +43,14 @@ impl Callbacks for CallbackHandler {
         let event = |answer| Kind::Callback(Callback { name, params: params.clone(), answer });
         let unanswered = event(Err("the scenario ended before the answer".into()));
         let place = gateway.recorder.record_effect(caused_by, unanswered);
-        let answer = gateway.serve(caused_by, name, &params).await;
+        let fails = gateway.fault.get().is_some_and(|fault| fault.is == FaultKind::HostError);
+        let answer = if fails && name != CallbackName::Complete {
+            let strike = Strike::new(FaultKind::HostError, json!(name).as_str().unwrap_or_default());
+            self.incident(caused_by, Incident::Struck(strike));
+            Err("the host's session store is busy".into())
+        } else {
+            gateway.serve(caused_by, name, &params).await
+        };
         gateway.recorder.fill(place, event(answer.clone()));
         answer
     }
@@ -49,6 +61,18 @@ impl Callbacks for CallbackHandler {
 
     fn incident(&self, caused_by: Option<CallId>, incident: Incident) {
         self.record(Sender::Known(caused_by), Kind::Incident(incident));
+    }
+
+    fn seed(&self) -> Option<String> {
+        let gateway = self.0.upgrade().filter(|it| it.process.setup.is_repeatable())?;
+        Some(format!("{:032x}", gateway.chance.bits()))
+    }
+
+    async fn gate(&self) {
+        let shared = self.0.upgrade().and_then(|it| it.process.turnstile.borrow().clone());
+        if let Some((turnstile, process)) = shared {
+            turnstile.pass(process).await;
+        }
     }
 }
 

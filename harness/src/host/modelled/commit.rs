@@ -15,7 +15,6 @@ use super::params::{optional, with};
 use super::profile::Protocol;
 use super::recorder::Scope;
 use super::session::Session;
-use super::transcript::new_id;
 use crate::contract::{Method, Payload};
 use crate::scenario::CommitFault;
 use crate::trace::Notice;
@@ -37,7 +36,7 @@ impl Gateway {
 
     /// The commit of every entry from the admitted user message on.
     pub fn commit_params(&self, session: &Session, admitted: usize, is_heartbeat: bool) -> Payload {
-        let (transcript, key) = (session.transcript.borrow(), new_id());
+        let (transcript, key) = (session.transcript.borrow(), session.ids.uuid());
         let entries = transcript.entries();
         let anchor = |index: usize| {
             with(

@@ -1,6 +1,7 @@
 //! Who is asked to compact, when, and what the host does with the answer.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -13,10 +14,13 @@ use super::maintain::Occasion;
 use super::params::{optional, prompt_cache, with};
 use super::profile::Requirements;
 use super::recorder::Scope;
+use crate::backend::Sleep;
 use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
 use crate::scenario::Compact;
 
 pub const MAX_OVERFLOW_COMPACTIONS: u32 = 3;
+/// The timeout of a step with `times-out`. No model answers as soon.
+const STAGED_TIMEOUT: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy)]
 pub struct Order<'a> {
@@ -127,7 +131,7 @@ impl Gateway {
             None => tokio::select! {
                 biased;
                 answer = self.compact_built_in(scope, order.trigger) => answer?,
-                () = self.timeout(), if order.times_out => Value::Null,
+                () = self.process.backend.clock().sleep(Sleep::Timeout, self.timeout_of(order)) => Value::Null,
             },
         };
         let Some(result) = CompactResult::read(&answer) else { return Ok(Compacted::default()) };
@@ -154,6 +158,10 @@ impl Gateway {
         Ok(Compacted { result: Some(result), has_new_transcript })
     }
 
+    fn timeout_of(&self, order: Order<'_>) -> Duration {
+        if order.times_out { STAGED_TIMEOUT } else { Duration::from_secs(self.profile.compaction_seconds) }
+    }
+
     async fn ask_engine_to_compact(
         &self,
         scope: &Scope,
@@ -162,11 +170,7 @@ impl Gateway {
     ) -> Flow<Value> {
         let gives_up =
             order.trigger == Trigger::Overflow && !self.profile.awaits_timed_out_compaction;
-        let manner = if order.times_out {
-            Manner::TimingOut(gives_up.then_some(lease))
-        } else {
-            Manner::Plain
-        };
+        let manner = Manner::Limited(self.timeout_of(order), gives_up.then_some(lease));
         let heard = self
             .call_in(manner, scope, lease, Method::Compact, self.compact_params(scope, order))
             .await?;

@@ -17,7 +17,7 @@ use crate::contract::Runtime;
 use crate::engine::DriverError;
 use crate::scenario::keys;
 use crate::scenario::script::Script;
-use crate::scenario::{DEFAULT_WINDOW, Scenario, SummariserMode};
+use crate::scenario::{DEFAULT_WINDOW, Fault, Scenario, Seeded, SummariserMode};
 use crate::trace::{End, Incident, Kind, Loaded, Trace};
 
 pub const LEGACY: &str = "legacy";
@@ -30,6 +30,15 @@ pub struct Gateway {
     pub author: Author,
     pub has_memory_plugin: Cell<bool>,
     pub prunes: bool,
+    pub is_hurried: bool,
+    pub chance: Seeded,
+    /// The fault that is armed.
+    pub fault: Cell<Option<Fault>>,
+    /// Each fault that has struck, with the place.
+    pub strikes: RefCell<Vec<(Fault, String)>>,
+    /// The faults that have no place left to strike.
+    pub exhausted: RefCell<Vec<Fault>>,
+    pub spares_next_call: Cell<bool>,
     pub window: Cell<u32>,
     pub summariser: Cell<SummariserMode>,
     /// The scenario's runtime, or else the one chosen for the first instance.
@@ -50,7 +59,13 @@ impl Gateway {
         let gateway = Rc::new(Self::new(process.clone(), scenario));
         let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
         let listener = handler.clone();
-        process.backend.attach(Rc::new(move |sender, kind| listener.record(sender, kind)));
+        let sink = Rc::new(move |sender, kind| listener.record(sender, kind));
+        process.backend.attach(gateway.script.seed, sink);
+        if process.is_damaged.get()
+            && let Err(End::Incomplete(why)) = process.empty_state().await
+        {
+            return Err(DriverError::Internal(why));
+        }
         if process.driver.is_running() {
             process.driver.attach(handler.clone());
         } else {
@@ -60,6 +75,8 @@ impl Gateway {
         let memory_before = process.driver.memory();
         let end = gateway.play_acts(&handler).await.err().unwrap_or(End::Complete);
         let memory = memory_before.zip(process.driver.memory());
+        let is_counted = end == End::Complete && scenario.faults().next().is_some();
+        let stored = if is_counted { gateway.count_stored().await } else { Vec::new() };
         let (slot, events) = (gateway.slot(), gateway.recorder.take());
         let unsupplied = events.iter().find_map(|event| match &event.kind {
             Kind::Incident(Incident::Unsupplied { name }) => Some(name),
@@ -78,6 +95,8 @@ impl Gateway {
             memory,
             end: obstacle.map_or(end, End::Incomplete),
             control: None,
+            stored,
+            stored_without_faults: Vec::new(),
             events,
             // A callback that is still unanswered shares the gateway.
             script: Rc::try_unwrap(gateway)
@@ -89,11 +108,18 @@ impl Gateway {
         let setup = &process.setup;
         let disabled =
             setup.config.openclaw.as_ref().and_then(|file| file.disabled_by(setup.target.name()));
+        let (script, clock) = (process.script(scenario), process.backend.clock().clone());
         Self {
             profile: process.profile,
-            script: Script::new(scenario),
+            is_hurried: scenario.hurried,
+            chance: Seeded::new(script.seed, "host"),
+            fault: Cell::default(),
+            strikes: RefCell::default(),
+            exhausted: RefCell::default(),
+            spares_next_call: Cell::default(),
+            script,
             recorder: Recorder::default(),
-            author: Author::new(scenario.model.as_deref(), process.profile.has_session_files),
+            author: Author::new(scenario.model.as_deref(), process.profile.has_session_files, clock),
             has_memory_plugin: scenario.memory.into(),
             prunes: scenario.pruning,
             window: scenario.window.unwrap_or(DEFAULT_WINDOW).into(),
@@ -134,7 +160,7 @@ impl Gateway {
     }
 
     pub fn add_session(&self, name: &str, agent: &str, key: String) -> Flow<Rc<Session>> {
-        let session = Rc::new(Session::new(&self.process, name, agent, key));
+        let session = Rc::new(Session::new(&self.process, self.script.seed, name, agent, key));
         self.sessions.borrow_mut().insert(name.into(), session.clone());
         self.write_store(&session).map(|()| session)
     }

@@ -1,27 +1,21 @@
 //! One call into the plugin: its record, and the host's timeout.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
-
-use tokio::time::sleep;
+use std::time::Duration;
 
 use super::Flow;
 use super::gateway::Gateway;
 use super::lease::Lease;
 use super::recorder::{Scope, Underway};
+use crate::backend::Sleep;
 use crate::contract::{Message, Method, Payload};
 use crate::engine::Invocation;
-use crate::scenario::SummariserMode;
 use crate::trace::{Answer, Call, Edit, End, InstanceId};
 
 const MEMORY_SECTION: &str =
     "## Memory\nLook in memory_search before you answer about earlier work.";
 
-/// Stands for the host's timeout of minutes, when the engine is busy with something of its own.
-const TIMEOUT: Duration = Duration::from_millis(300);
-/// How long a silent model keeps a call waiting. A timeout fires at the start of that wait.
-const SILENCE: Duration = Duration::from_millis(1_600);
-const POLL: Duration = Duration::from_millis(5);
+
 
 /// What the host made of a call.
 #[derive(Default)]
@@ -38,8 +32,8 @@ pub enum Manner<'a> {
     Plain,
     /// By a `call` step.
     Raw,
-    /// The host's timeout fires unless the engine is quick. The host then gives up this instance.
-    TimingOut(Option<&'a Lease>),
+    /// The host aborts the call after this virtual time, and then gives up this instance.
+    Limited(Duration, Option<&'a Lease>),
 }
 
 impl Heard {
@@ -68,8 +62,10 @@ impl Gateway {
         params: Payload,
         manner: Manner<'_>,
     ) -> Flow<Heard> {
+        let clock = self.process.backend.clock();
         let invocation = Invocation {
             id: self.process.next_id(),
+            now: clock.tick(),
             instance,
             method,
             params,
@@ -79,16 +75,16 @@ impl Gateway {
         let (place, underway) = self.recorder.begin(invocation.id, scope);
         let (answered, on_answer) = tokio::sync::oneshot::channel();
         let answering = async {
-            let reply = self.despite_silence(self.process.driver.invoke(&invocation)).await;
+            let reply = self.with_losses(method, self.process.driver.invoke(&invocation)).await;
             let _ = answered.send(());
-            (reply, Instant::now())
+            (reply, clock.now())
         };
         let timing = async {
-            let Manner::TimingOut(abandoned) = manner else { return None };
+            let Manner::Limited(limit, abandoned) = manner else { return None };
             tokio::select! {
                 biased;
                 _ = on_answer => None,
-                () = self.timeout() => Some(self.abort(&underway, abandoned).await),
+                () = clock.sleep(Sleep::Timeout, limit) => Some(self.abort(&underway, abandoned).await),
             }
         };
         let ((reply, answered_at), aborted) = tokio::join!(answering, timing);
@@ -110,9 +106,10 @@ impl Gateway {
                 answer: reply.answer,
                 edits: reply.edits,
                 elapsed: reply.elapsed,
+                waited: Duration::from_millis(answered_at - invocation.now),
                 after_abort: aborted
                     .as_ref()
-                    .map(|(at, _)| answered_at.saturating_duration_since(*at)),
+                    .map(|(at, _)| Duration::from_millis(answered_at.saturating_sub(*at))),
                 raw: matches!(manner, Manner::Raw),
             },
         );
@@ -120,17 +117,8 @@ impl Gateway {
         heard.map(|(result, threw)| Heard { result, threw, edits })
     }
 
-    /// Ends as soon as the engine waits for a model that is slow or silent.
-    pub async fn timeout(&self) {
-        let began = Instant::now();
-        let is_held = matches!(self.summariser.get(), SummariserMode::Never | SummariserMode::Slow);
-        while began.elapsed() < TIMEOUT && !(is_held && self.process.backend.is_busy()) {
-            sleep(POLL).await;
-        }
-    }
-
-    async fn abort(&self, call: &Underway, abandoned: Option<&Lease>) -> (Instant, Flow) {
-        let at = Instant::now();
+    async fn abort(&self, call: &Underway, abandoned: Option<&Lease>) -> (u64, Flow) {
+        let at = self.process.backend.clock().tick();
         self.process.driver.abort(call.id);
         call.abort();
         match abandoned {
@@ -139,15 +127,5 @@ impl Gateway {
         }
     }
 
-    /// A model that the scenario has silenced answers in the end, or any engine would seem to hang.
-    pub async fn despite_silence<T>(&self, work: impl Future<Output = T>) -> T {
-        let mut work = std::pin::pin!(work);
-        if self.summariser.get() == SummariserMode::Never {
-            if let Ok(done) = tokio::time::timeout(SILENCE, &mut work).await {
-                return done;
-            }
-            self.process.backend.set_summariser(SummariserMode::Good);
-        }
-        work.await
-    }
+    
 }

@@ -1,9 +1,10 @@
 //! The messages that the host writes.
 
-use std::cell::Cell;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::backend::Clock;
 use crate::contract::{Message, Role, tokens};
 use crate::scenario::ToolResult;
 use crate::scenario::script::{IMAGE, Said};
@@ -22,7 +23,7 @@ pub struct Author {
 
     /// Whether a user's words are a list of blocks even when there is no image.
     prefers_blocks: bool,
-    last_time: Cell<i64>,
+    clock: Arc<Clock>,
 }
 
 /// One answer of the model.
@@ -94,19 +95,13 @@ fn bytes_within(characters: impl Iterator<Item = char>, limit: u64) -> usize {
 }
 
 impl Author {
-    pub fn new(model: Option<&str>, prefers_blocks: bool) -> Self {
-        Self {
-            model: model.unwrap_or(DEFAULT_MODEL).into(),
-
-            prefers_blocks,
-            last_time: Cell::default(),
-        }
+    pub fn new(model: Option<&str>, prefers_blocks: bool, clock: Arc<Clock>) -> Self {
+        Self { model: model.unwrap_or(DEFAULT_MODEL).into(), prefers_blocks, clock }
     }
 
     /// The time in milliseconds. It never repeats, since engines tell messages apart by it.
-    pub fn now(&self) -> i64 {
-        self.last_time.set(jiff::Timestamp::now().as_millisecond().max(self.last_time.get() + 1));
-        self.last_time.get()
+    pub fn now(&self) -> u64 {
+        self.clock.tick()
     }
 
     pub fn user(&self, text: &str, has_image: bool) -> Message {

@@ -7,6 +7,7 @@ mod builtin;
 mod callbacks;
 mod commit;
 mod compaction;
+mod faults;
 mod feed;
 mod gateway;
 mod history;
@@ -33,9 +34,11 @@ mod subagent;
 mod tools;
 mod transcript;
 mod turn;
+mod turnstile;
 mod work;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -43,11 +46,13 @@ use async_trait::async_trait;
 
 use self::gateway::Gateway;
 pub(super) use self::profile::Profile;
+use self::turnstile::Turnstile;
 use super::{Host, Setup};
-use crate::backend::Backend;
-use crate::contract::HostId;
+use crate::backend::{Backend, Clock};
+use crate::contract::{HostId, Marker};
 use crate::engine::{self, Coverage, Driver, DriverError, FunctionUse, Launch, Scratch, Stop};
-use crate::scenario::Scenario;
+use crate::scenario::script::Script;
+use crate::scenario::{Scenario, Seeded};
 use crate::trace::{End, Loaded, Trace};
 
 /// An `Err` ends the scenario early.
@@ -65,6 +70,12 @@ struct Process {
     scratch: Rc<Scratch>,
     loaded: RefCell<Loaded>,
     last_id: Cell<u64>,
+    /// Those of the scenarios so far.
+    nonces: RefCell<HashSet<u32>>,
+    /// Whether a fault has struck the plugin's state, which is then no fair start for a scenario.
+    is_damaged: Cell<bool>,
+    /// While a second process runs, the turnstile and this one's number in it.
+    turnstile: RefCell<Option<(Rc<Turnstile>, usize)>>,
 }
 
 impl Modelled {
@@ -72,7 +83,19 @@ impl Modelled {
         let scratch = Scratch::new(setup.keep_state).map(Rc::new).map_err(|cause| {
             DriverError::Setup(format!("cannot make a scratch folder: {cause}"))
         })?;
-        let backend = Backend::start(&setup.config, scratch.path()).await;
+        let clock = if setup.is_repeatable() { Clock::repeatable() } else { Clock::from_now() };
+        Process::new(setup, id, scratch, clock).await.map(Self)
+    }
+}
+
+impl Process {
+    async fn new(
+        setup: &Setup,
+        id: HostId,
+        scratch: Rc<Scratch>,
+        clock: Clock,
+    ) -> Result<Rc<Self>, DriverError> {
+        let backend = Backend::start(&setup.config, scratch.path(), clock).await;
         let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
         let driver = engine::driver(Launch {
             target: setup.target.clone(),
@@ -85,7 +108,7 @@ impl Modelled {
             inspect: setup.inspect,
             show_output: setup.show_output,
         });
-        Ok(Self(Rc::new(Process {
+        Ok(Rc::new(Self {
             setup: setup.clone(),
             id,
             profile: Profile::of(id),
@@ -94,11 +117,38 @@ impl Modelled {
             scratch,
             loaded: RefCell::default(),
             last_id: Cell::default(),
-        })))
+            nonces: RefCell::default(),
+            is_damaged: Cell::default(),
+            turnstile: RefCell::default(),
+        }))
     }
-}
 
-impl Process {
+    /// A store outside the scratch folder may hold an earlier run, so its ids must be new.
+    fn script(&self, scenario: &Scenario) -> Script {
+        if !self.setup.is_repeatable() {
+            return Script::new(scenario);
+        }
+        let seed = scenario.seed.unwrap_or_else(|| Seeded::new(0, &scenario.name).number() as u32);
+        Script::with_seed(scenario, self.unused_seed(seed))
+    }
+
+    /// Returns this seed, or the next in its series whose markers no scenario has had.
+    fn unused_seed(&self, mut seed: u32) -> u32 {
+        let count = self.nonces.borrow().len();
+        let others = Seeded::new(seed, &count.to_string());
+        while !self.nonces.borrow_mut().insert(seed % Marker::NONCES) {
+            seed = others.number() as u32;
+        }
+        seed
+    }
+
+    /// Ends the plugin's process and, unless a service shares the folder, removes what it stored.
+    async fn empty_state(&self) -> Flow {
+        self.driver.stop(Stop::Kill).await;
+        self.is_damaged.set(false);
+        let emptied = if self.setup.config.services.is_empty() { self.scratch.empty() } else { Ok(()) };
+        emptied.map_err(|cause| End::Incomplete(format!("cannot empty the state folder: {cause}")))
+    }
     /// A number for a call or an instance.
     fn next_id(&self) -> u64 {
         self.last_id.set(self.last_id.get() + 1);

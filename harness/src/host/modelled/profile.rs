@@ -45,6 +45,8 @@ pub struct Profile {
     /// Whether the built-in compaction runs by itself near the window, unless the engine owns it.
     pub auto_compacts: bool,
     pub overflow: Overflow,
+    /// After how long the host aborts a compaction.
+    pub compaction_seconds: u64,
     /// Whether an instance outlives its timed-out compaction after an overflow too.
     pub awaits_timed_out_compaction: bool,
     pub names_manual_target: bool,
@@ -315,6 +317,7 @@ const V2026_9: Profile = Profile {
     owners_skip_blocks: true,
     auto_compacts: false,
     overflow: Overflow::Engine,
+    compaction_seconds: 180,
     awaits_timed_out_compaction: false,
     names_manual_target: true,
     follows_successors: true,
@@ -385,7 +388,7 @@ const V2026_7: Profile = Profile {
     ..V2026_9
 };
 
-const V2026_5: Profile = Profile { methods: METHODS_2026_5, budget_is_window: true, ..V2026_7 };
+const V2026_5: Profile = Profile { methods: METHODS_2026_5, budget_is_window: true, compaction_seconds: 900, ..V2026_7 };
 
 const V2026_3: Profile = Profile {
     methods: METHODS_2026_3,
@@ -412,6 +415,7 @@ const V2026_3: Profile = Profile {
     caps_tool_results: false,
     ends_sessions_on_stop: false,
     prompt_hooks: &["before_prompt_build", "before_agent_start"],
+    compaction_seconds: 300,
     ..V2026_7
 };
 

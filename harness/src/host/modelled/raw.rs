@@ -15,7 +15,6 @@ use super::params::with;
 use super::recorder::Scope;
 use super::session::Session;
 use super::subagent::child_key;
-use super::transcript::new_id;
 use crate::contract::{Method, Payload, Trigger, js};
 use crate::scenario::{ContextMode, EndReason, RawCall, Spawn, ToolResult};
 use crate::trace::End;
@@ -52,7 +51,7 @@ impl Gateway {
     fn usual_params(&self, scope: &Scope, lease: &Lease, method: Method) -> Flow<Payload> {
         let session = &scope.session;
         let mut history = session.transcript.borrow_mut().history().to_vec();
-        let child = || Session::new(&self.process, "", &session.agent, child_key(session));
+        let child = || Session::new(&self.process, self.script.seed, "", &session.agent, child_key(session));
         Ok(match method {
             Method::Bootstrap => Payload::new(self.session_params(scope, None)),
             Method::Maintain => self.maintain_params(scope, lease, Occasion::Compaction),
@@ -92,7 +91,7 @@ impl Gateway {
     /// A turn with one tool call, for a method that takes new messages. Gives its first index.
     fn store_plain_turn(&self, session: &Session) -> Flow<usize> {
         let (author, run_id, call_id) =
-            (&self.author, new_id(), format!("call_raw{}", session.len()));
+            (&self.author, session.ids.uuid(), format!("call_raw{}", session.len()));
         let reply = |text, calls| {
             author.reply(Reply { run_id: &run_id, reasoning: None, text, calls, prompt_tokens: 1 })
         };

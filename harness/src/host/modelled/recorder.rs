@@ -153,6 +153,20 @@ impl Recorder {
         self.underway.borrow().iter().find(|call| Some(call.id) == id).cloned()
     }
 
+    /// Whether nothing has happened yet in the current step.
+    pub fn is_step_empty(&self) -> bool {
+        self.events.borrow().last().is_none_or(|event| event.step != self.step.get())
+    }
+
+    /// Returns the addition and the text of each message in the newest request to the model.
+    pub fn last_request_texts(&self) -> Vec<String> {
+        let texts = |event: &Event| match &event.kind {
+            Kind::Request(request) => Some(request.texts().collect()),
+            _ => None,
+        };
+        self.events.borrow().iter().rev().find_map(texts).unwrap_or_default()
+    }
+
     pub fn take(&self) -> Vec<Event> {
         self.events.take()
     }

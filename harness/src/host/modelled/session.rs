@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::session_file::{self, SessionFile};
-use super::transcript::{Transcript, new_id};
+use super::transcript::Transcript;
 use super::{Flow, Process};
 use crate::contract::Message;
+use crate::scenario::Seeded;
 use crate::scenario::script::TurnId;
 use crate::trace::End;
 
@@ -18,6 +19,8 @@ pub struct Session {
     pub name: String,
     pub agent: String,
     pub key: String,
+    /// The source of the ids of its runs, commits and subagents.
+    pub ids: Seeded,
     pub transcript: RefCell<Transcript>,
     /// Whether the host has stored anything for the session, if only a header.
     pub has_transcript: Cell<bool>,
@@ -39,10 +42,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(process: &Process, name: &str, agent: &str, key: String) -> Self {
-        let (id, folder) = (new_id(), process.scratch.state().join("agents").join(agent));
-        let file = || SessionFile::new(file_in(&folder, &id), process.scratch.workspace());
+    pub fn new(process: &Process, seed: u32, name: &str, agent: &str, key: String) -> Self {
+        let ids = Seeded::new(seed, &key);
+        let (id, folder) = (ids.uuid(), process.scratch.state().join("agents").join(agent));
+        let (workspace, clock) = (process.scratch.workspace(), process.backend.clock());
+        let file = || SessionFile::new(file_in(&folder, &id), workspace, clock.clone());
         Self {
+            ids,
             name: name.into(),
             agent: agent.into(),
             key,
@@ -136,7 +142,7 @@ impl Session {
     pub fn reset(&self) {
         match &self.file {
             Some(file) => {
-                let id = new_id();
+                let id = self.ids.uuid();
                 file.path.replace(file_in(&self.folder, &id));
                 self.transcript.replace(Transcript::new(id));
                 self.has_transcript.set(false);

@@ -4,10 +4,12 @@ use std::cell::RefCell;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::transcript::Entry;
+use crate::backend::Clock;
 use crate::contract::Message;
 
 const FORMAT_VERSION: u32 = 3;
@@ -15,6 +17,7 @@ const FORMAT_VERSION: u32 = 3;
 pub struct SessionFile {
     pub path: RefCell<PathBuf>,
     workspace: PathBuf,
+    clock: Arc<Clock>,
 }
 
 /// A message's time in ISO 8601.
@@ -42,8 +45,8 @@ pub fn read_messages(path: &Path) -> io::Result<Vec<Message>> {
 }
 
 impl SessionFile {
-    pub fn new(path: PathBuf, workspace: &Path) -> Self {
-        Self { path: path.into(), workspace: workspace.into() }
+    pub fn new(path: PathBuf, workspace: &Path, clock: Arc<Clock>) -> Self {
+        Self { path: path.into(), workspace: workspace.into(), clock }
     }
 
     /// Adds lines, after the header if the file is new.
@@ -56,7 +59,7 @@ impl SessionFile {
                 "type": "session",
                 "version": FORMAT_VERSION,
                 "id": session_id,
-                "timestamp": format!("{:.3}", jiff::Timestamp::now()),
+                "timestamp": format!("{:.3}", self.clock.timestamp()),
                 "cwd": self.workspace.to_string_lossy(),
             });
             text = format!("{header}\n");

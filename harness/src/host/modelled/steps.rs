@@ -1,20 +1,26 @@
 //! Takes a script's steps in order.
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use regex::Regex;
 use serde_json::json;
 
 use super::Flow;
 use super::callbacks::CallbackHandler;
 use super::gateway::Gateway;
 use super::recorder::Scope;
+use crate::backend::{SUMMARY_WORD, Sleep};
 use crate::contract::Runtime;
 use crate::engine::Stop;
-use crate::scenario::Step;
-use crate::scenario::script::{Action, TurnId, session_name};
+use crate::scenario::{Step, SummariserMode};
+use crate::scenario::script::{Act, Action, TurnId, session_name};
 use crate::trace::{End, Kind, Notice};
+
+/// The longest pause between two steps of a hurried scenario, in milliseconds.
+const MAX_HURRIED_PAUSE_MS: u64 = 10_000;
 
 impl Gateway {
     pub async fn play_acts(&self, handler: &Rc<CallbackHandler>) -> Flow {
@@ -27,8 +33,8 @@ impl Gateway {
                 "this host runs no engine on the {runtime} runtime"
             )));
         }
-        let driver = &self.process.driver;
         let (setup, began) = (&self.process.setup, Instant::now());
+        let mut armed = None;
         for act in &self.script.acts {
             if !setup.inspect
                 && began.elapsed().as_secs_f64() > setup.config.limits.scenario_seconds
@@ -38,22 +44,39 @@ impl Gateway {
             self.recorder.step.set(act.step);
             self.window.set(act.window);
             self.process.backend.set_summariser(self.summariser.get());
-            match &act.action {
-                Action::Turns(turns)
-                    if turns.iter().all(|id| self.script.turns[*id].spec.unseen) =>
-                {
-                    turns.iter().try_for_each(|id| self.store_unseen_turn(*id))?;
-                    continue;
+            match (&act.action, armed) {
+                (Action::Other(Step::Fault(fault)), _) => {
+                    self.check_fault(fault)?;
+                    armed = Some((act.step + 1, *fault));
                 }
-                Action::Turns(turns) => self.overlap(turns).await?,
-                Action::Other(step) => self.take_step(step, handler).await?,
-            }
-            driver.settle().await;
-            if !driver.is_running() {
-                return Err(End::EngineLost);
+                (_, Some((step, fault))) if step == act.step => {
+                    self.act_despite(fault, act, handler).await?;
+                }
+                _ => self.act(act, handler).await?,
             }
         }
         Ok(())
+    }
+
+    pub async fn act(&self, act: &Act, handler: &Rc<CallbackHandler>) -> Flow {
+        let driver = &self.process.driver;
+        match &act.action {
+            Action::Turns(turns) if turns.iter().all(|id| self.script.turns[*id].spec.unseen) => {
+                return turns.iter().try_for_each(|id| self.store_unseen_turn(*id));
+            }
+            Action::Turns(turns) => self.overlap(turns).await?,
+            Action::Other(step) => self.take_step(step, handler).await?,
+        }
+        if self.is_hurried {
+            self.pause(Duration::from_millis(self.chance.number() % MAX_HURRIED_PAUSE_MS)).await;
+        } else {
+            driver.settle().await;
+        }
+        if driver.is_running() { Ok(()) } else { Err(End::EngineLost) }
+    }
+
+    async fn pause(&self, duration: Duration) {
+        self.process.backend.clock().sleep(Sleep::Pause, duration).await;
     }
 
     /// Every turn runs to its end, so that no call is left without its answer.
@@ -79,7 +102,14 @@ impl Gateway {
                 self.has_memory_plugin.set(false);
                 Ok(())
             }
+            Step::Wait(wait) => {
+                self.pause(wait.duration()).await;
+                Ok(())
+            }
             Step::Summariser(mode) => {
+                if *mode == SummariserMode::Awkward {
+                    self.process.backend.set_wrapper_tags(self.wrapper_tags());
+                }
                 self.summariser.set(*mode);
                 self.process.backend.set_summariser(*mode);
                 Ok(())
@@ -89,10 +119,24 @@ impl Gateway {
                 Some(name) => format!("the configuration declares no service \"{name}\""),
                 None => "the configuration declares no service".into(),
             })),
-            Step::Turn(_) | Step::Together(_) | Step::Window(_) | Step::Sweep(_) => {
-                unreachable!("a script spells these out as turns")
+            Step::Turn(_) | Step::Together(_) | Step::Window(_) | Step::Sweep(_) | Step::Fault(_) => {
+                unreachable!("a script spells these out as turns, or they arm the next step")
             }
         }
+    }
+
+    /// Returns the tags that are closed after a summary in the newest request.
+    fn wrapper_tags(&self) -> Vec<String> {
+        static CLOSING_TAG: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)</([\w:.-]{1,40})>").expect("the pattern is valid"));
+        let mut tags = Vec::new();
+        for text in self.recorder.last_request_texts() {
+            let after = text.rsplit_once(SUMMARY_WORD).map_or("", |(_, after)| after);
+            tags.extend(CLOSING_TAG.captures_iter(after).map(|found| found[1].to_owned()));
+        }
+        tags.dedup();
+        tags.truncate(4);
+        tags
     }
 
     /// The engine is not called. Only the plugin's hooks hear of it.
@@ -113,7 +157,7 @@ impl Gateway {
         self.announce_session_start(scope, Some(before)).await
     }
 
-    async fn restart(&self, how: Stop, handler: &Rc<CallbackHandler>) -> Flow {
+    pub async fn restart(&self, how: Stop, handler: &Rc<CallbackHandler>) -> Flow {
         let driver = &self.process.driver;
         if how == Stop::Clean {
             driver.announce_stop().await;
@@ -127,10 +171,17 @@ impl Gateway {
         }
         driver.stop(how).await;
         self.is_quarantined.set(false);
-        self.sessions().iter().for_each(|session| session.is_bootstrapped.set(false));
+        for session in self.sessions() {
+            session.is_bootstrapped.set(false);
+            session.current_input.take();
+        }
         self.recorder.record(None, Kind::Notice(Notice::Restarted { killed: how == Stop::Kill }));
 
-        let loaded = driver
+        self.start(handler).await
+    }
+
+    pub async fn start(&self, handler: &Rc<CallbackHandler>) -> Flow {
+        let loaded = self.process.driver
             .start(handler.clone())
             .await
             .map_err(|error| End::Incomplete(error.to_string()))?;

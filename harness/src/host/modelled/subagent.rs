@@ -9,7 +9,6 @@ use super::params::optional;
 use super::recorder::Scope;
 use super::repair;
 use super::session::Session;
-use super::transcript::new_id;
 use crate::contract::{Message, Method, Operation, Payload, js};
 use crate::host::model::SPAWN_TOOL;
 use crate::scenario::script::ScriptedSpawn;
@@ -98,7 +97,7 @@ impl Gateway {
         let turns = &self.script.turns;
         let child = Scope { turn: Some(spawn.child), ..self.scope(&turns[spawn.child].session)? };
         let key = &child.session.key;
-        let spawned = || json!({ "childSessionKey": key, "agentId": child.session.agent, "mode": "run", "runId": new_id() });
+        let spawned = || json!({ "childSessionKey": key, "agentId": child.session.agent, "mode": "run", "runId": child.session.ids.uuid() });
         self.hook(parent, "subagent_spawned", spawned).await?;
         self.run_turn(&child, &turns[spawn.child]).await?;
         self.run_turn(
@@ -136,5 +135,5 @@ impl Gateway {
 }
 
 pub fn child_key(parent: &Session) -> String {
-    format!("agent:{}:subagent:{}", parent.agent, new_id())
+    format!("agent:{}:subagent:{}", parent.agent, parent.ids.uuid())
 }

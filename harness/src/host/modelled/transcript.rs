@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use uuid::Uuid;
+
 
 use super::history::History;
 use crate::contract::Message;
+use crate::scenario::Seeded;
 
 pub struct Entry {
     pub id: String,
@@ -20,6 +21,7 @@ pub struct Entry {
 pub struct Transcript {
     pub session_id: String,
     pub generation: String,
+    ids: Seeded,
     entries: Vec<Entry>,
     last_seq: u64,
     /// The id of the last event.
@@ -32,15 +34,13 @@ pub struct Transcript {
     replayed: Option<(History, usize)>,
 }
 
-pub fn new_id() -> String {
-    Uuid::new_v4().to_string()
-}
-
 impl Transcript {
     pub fn new(session_id: String) -> Self {
+        let ids = Seeded::new(0, &session_id);
         Self {
             session_id,
-            generation: new_id(),
+            generation: ids.uuid(),
+            ids,
             entries: Vec::new(),
             last_seq: 0,
             leaf: None,
@@ -85,7 +85,7 @@ impl Transcript {
     }
 
     fn add_event(&mut self) -> (String, Option<String>) {
-        let id = new_id();
+        let id = self.ids.uuid();
         self.last_seq += 1;
         (id.clone(), self.leaf.replace(id))
     }

@@ -13,7 +13,6 @@ use super::messages::runtime_context;
 use super::profile::{Bootstrap, FailedReplies, Profile, Requirements, UsageTrigger};
 use super::protocol::Served;
 use super::recorder::Scope;
-use super::transcript::new_id;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
 use crate::host::model::Progress;
 use crate::scenario::Via;
@@ -147,7 +146,7 @@ impl<'a> Run<'a> {
         let sends_context =
             gateway.profile.sends_runtime_context && gateway.runtime() == Runtime::Embedded;
         let event = (turn.spec.via == Via::Heartbeat).then_some(turn.user.text.as_str());
-        let id = new_id();
+        let id = scope.session.ids.uuid();
         Self {
             gateway,
             profile: &gateway.profile,

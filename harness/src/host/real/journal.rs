@@ -159,6 +159,7 @@ impl Journal {
             answer: Answer::Lost("the gateway was stopped".into()),
             edits: Vec::new(),
             elapsed: Duration::ZERO,
+            waited: std::time::Duration::ZERO,
             after_abort: None,
             raw: false,
         };

@@ -27,7 +27,7 @@ use self::provider::Provider;
 use self::settings::Cast;
 use self::stage::Stage;
 use super::{Host, Setup};
-use crate::backend::{Backend, Sender};
+use crate::backend::{Backend, Clock, Sender};
 use crate::contract::{HostId, Runtime};
 use crate::engine::{Coverage, DriverError, Scratch};
 use crate::scenario::script::Script;
@@ -75,7 +75,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
     let scratch =
         Scratch::new(setup.keep_state).map_err(start::cannot("make a temporary folder"))?;
     install.finish(&node, &scratch).await.map_err(start::cannot("finish installing OpenClaw"))?;
-    let backend = Backend::start(&setup.config, scratch.path()).await;
+    let backend = Backend::start(&setup.config, scratch.path(), Clock::real()).await;
     let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
 
     // A new window or agent takes a restart, so those of the built-in scenarios are declared at once.
@@ -137,6 +137,8 @@ impl Host for RealHost {
             events,
             memory: None,
             control: None,
+            stored: Vec::new(),
+            stored_without_faults: Vec::new(),
             end,
         })
     }
@@ -158,7 +160,7 @@ impl RealHost {
     /// Makes sure of a gateway that can play the script, unless the plugin is refused.
     async fn prepare(&mut self, script: &Script) -> Result<(), DriverError> {
         let (channel, events) = mpsc::unbounded_channel();
-        self.backend.attach(Rc::new(move |sender, kind| drop(channel.send((sender, kind)))));
+        self.backend.attach(script.seed, Rc::new(move |sender, kind| drop(channel.send((sender, kind)))));
         self.backend_events = events;
         self.summaries = JoinSet::new();
         while self.provider.requests.try_recv().is_ok() {}

@@ -33,6 +33,13 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             has_act(&|action| matches!(action, Action::Other(Step::Redeliver(_)))),
             "deliver a history again",
         ),
+        (
+            has_act(&|action| {
+                matches!(action, Action::Other(Step::Wait(_) | Step::Summariser(SummariserMode::Awkward)))
+            }) || scenario.hurried,
+            "follow a virtual clock, or write an awkward summary",
+        ),
+        (scenario.faults().next().is_some(), "suffer a fault at a chosen write"),
         (scenario.memory, "use the scripted memory plugin"),
         (scenario.pruning, "prune requests to the scripted model"),
         (script.turns.len() > MAX_TURNS, &too_long),

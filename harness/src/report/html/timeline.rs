@@ -154,6 +154,7 @@ fn happened(incident: &Incident) -> String {
         Incident::ProgramMissing { program } => format!("cannot start {program}"),
         Incident::Wrote { path, .. } => format!("writes to {path}"),
         Incident::LoopBlocked { millis } => format!("holds the event loop for {millis} ms"),
+        Incident::Struck(strike) => format!("suffers {strike}"),
         Incident::Flooded => "prints more than is kept".into(),
         Incident::Leftovers { timers, children } => {
             format!("leaves timers ({timers}) and child processes ({children}) running")

@@ -1,6 +1,8 @@
 //! What the scenario has done to the things that an engine depends on.
 
-use super::Case;
+use std::time::Duration;
+
+use super::{Case, Placed};
 use crate::scenario::script::{Action, Script};
 use crate::scenario::{ServiceState, Step, SummariserMode};
 use crate::trace::Event;
@@ -39,6 +41,19 @@ impl Conditions {
 impl Case<'_> {
     pub fn summariser_at(&self, event: &Event) -> SummariserMode {
         self.conditions.get(event.step).map(|now| now.summariser).unwrap_or_default()
+    }
+
+    /// Returns the virtual time that a call spent in the engine's own timers. That is known only in
+    /// a step in which no model is asked and nothing fails.
+    pub fn own_wait(&self, placed: &Placed<'_>) -> Duration {
+        let is_explained = || {
+            let step = placed.event.step;
+            self.summariser_at(placed.event) != SummariserMode::Good
+                || self.met_outage(placed)
+                || self.completions().any(|(index, _)| self.events[index].step == step)
+        };
+        let is_short = placed.call.waited < Duration::from_secs(1);
+        if is_short || is_explained() { Duration::ZERO } else { placed.call.waited }
     }
 
     /// If the scenario holds a service down at this point, the step at which that began.

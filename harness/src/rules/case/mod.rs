@@ -29,10 +29,10 @@ use super::backends::{self, Contact};
 use super::excuses::{Excuse, ExcuseKind, Excuses};
 use super::{Ruling, Violation};
 use crate::backend::MODEL;
-use crate::config::{Config, Intent};
+use crate::config::{Config, Intent, Level};
 use crate::contract::{Instance, Marker, Message, Method};
 use crate::scenario::script::{Action, Script, ScriptedTurn};
-use crate::scenario::{RawCall, Step, keys};
+use crate::scenario::{FaultKind, RawCall, Step, keys};
 use crate::trace::{Call, CallId, Completion, Delivery, Event, Incident, Kind, Notice, Trace};
 
 pub struct Case<'a> {
@@ -255,6 +255,25 @@ impl<'a> Case<'a> {
             Action::Other(Step::Call(call)) if act.step == event.step => Some(call),
             _ => None,
         })
+    }
+
+    /// Whether the scenario killed the process during a call.
+    pub fn was_killed(&self, placed: &Placed<'_>) -> bool {
+        self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Kill)
+    }
+
+    /// Adds to a breach the last fault that struck before it, and the plugin's line at that moment.
+    pub fn name_the_fault(&self, violation: &mut Violation) {
+        let is_earlier = |(index, _): &(usize, _)| violation.event.is_none_or(|it| *index <= it);
+        let Some((_, strike)) = self.trace.strikes().rfind(is_earlier) else { return };
+        violation.message = format!("after {strike}, {}", violation.message);
+        if violation.frames.is_empty() {
+            violation.frames.clone_from(&strike.frames);
+        }
+        // Two processes must meet within milliseconds, so users suffer this less often.
+        if strike.fault == FaultKind::SecondProcess {
+            violation.level = violation.level.max(Level::Warning);
+        }
     }
 
     /// Says of a breach during a `call` step whether a host would send such input.

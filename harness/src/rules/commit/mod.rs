@@ -4,6 +4,7 @@ mod ack_without_write;
 mod bad_status;
 mod equal_turns_merged;
 mod new_not_committed;
+pub(super) mod not_atomic;
 mod retry_not_duplicate;
 mod second_effect;
 
@@ -14,4 +15,5 @@ pub const RULES: &[&super::Rule] = &[
     &second_effect::RULE,
     &equal_turns_merged::RULE,
     &ack_without_write::RULE,
+    &not_atomic::RULE,
 ];

@@ -24,7 +24,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_model_use(ruling);
     let first_failure = case.events.iter().position(|event| {
         matches!(&event.kind, Kind::Completion(completion)
-            if !completion.by_host && matches!(completion.mode, SummariserMode::Reasoning | SummariserMode::Error | SummariserMode::Unavailable))
+            if !completion.by_host && (completion.mode == SummariserMode::Reasoning || completion.mode.fails()))
     });
     let Some(first_failure) = first_failure else { return };
     for assembly in case

@@ -9,6 +9,7 @@ mod model_loop;
 mod no_op;
 mod request_too_large;
 mod silent_loss;
+mod wrapper_broken;
 
 pub const RULES: &[&super::Rule] = &[
     &bad_result::RULE,
@@ -20,4 +21,5 @@ pub const RULES: &[&super::Rule] = &[
     &silent_loss::RULE,
     &failure_as_summary::RULE,
     &model_loop::RULE,
+    &wrapper_broken::RULE,
 ];

@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
         all end the process.",
     wrong: "if (!apiKey) process.exit(1);",
     right: r#"if (!apiKey) throw new Error("set apiKey in the plugin's options");"#,
-    not_flagged: &["A kill by a scenario's `crash` step."],
+    not_flagged: &["A kill by a scenario's `crash` or `fault` step."],
     required: true,
     excuses: &[],
     check,
@@ -25,7 +25,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
         return;
     }
-    let during = case.all_calls().find_map(|placed| match &placed.call.answer {
+    let during = case.all_calls().filter(|placed| !case.was_killed(placed)).find_map(|placed| match &placed.call.answer {
         Answer::Lost(how) => {
             Some((placed.index, format!("during {}, the process {how}", placed.call.method)))
         }

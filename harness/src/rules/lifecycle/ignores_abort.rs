@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
         history that has moved on.",
     help: "Pass `abortSignal` to every request, and stop when it fires.",
     reason: "The host aborts a compaction at its timeout. The scenario's model stays silent for \
-        1.5 s after that.",
+        20 minutes.",
     wrong: "const summary = await llm.complete({ messages });",
     right: "const summary = await llm.complete({ messages, signal: params.abortSignal });",
     not_flagged: &["A host that passes no signal, and a delegated compaction."],
@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-const PATIENCE: Duration = Duration::from_millis(1_400);
+const MAX_DELAY: Duration = Duration::from_secs(5);
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in case.compactions.iter().filter(|compaction| compaction.was_timed_out(case)) {
@@ -27,15 +27,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         ruling.exercised([compaction.index]);
         if !compaction.asked_host()
-            && compaction.call.after_abort.is_some_and(|late| late >= PATIENCE)
+            && compaction.call.after_abort.is_some_and(|late| late >= MAX_DELAY)
         {
             ruling
                 .flag(
                     compaction.index,
                     "compact",
-                    "compact was still at work more than a second after its abortSignal fired",
-                )
-                .timed();
+                    "compact was still at work 5 s after its abortSignal fired",
+                );
         }
     }
 }

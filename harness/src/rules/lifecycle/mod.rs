@@ -7,6 +7,7 @@ mod leftovers;
 mod restart_loss;
 mod slow;
 mod stall;
+mod swallowed_error;
 mod throws;
 mod turn_lost;
 mod unhandled;
@@ -17,6 +18,7 @@ pub const RULES: &[&super::Rule] = &[
     &stall::RULE,
     &throws::RULE,
     &unhandled::RULE,
+    &swallowed_error::RULE,
     &unreadable_result::RULE,
     &turn_lost::RULE,
     &restart_loss::RULE,

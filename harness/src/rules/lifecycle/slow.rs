@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::rules::prelude::*;
@@ -17,8 +18,9 @@ pub static RULE: Rule = Rule {
     right: "async maintain({ sessionId }) { await index.addNew(sessionId); }",
     not_flagged: &[
         "Calls under 5 s, and a loop that is blocked for under 1 s.",
-        "Compaction and background maintenance.",
-        "Anything but a `dispose` that misses its 10 s is advice.",
+        "A manual compaction, and background maintenance.",
+        "Anything is advice, but a `dispose` that misses its 10 s and a turn that waits for over \
+         90 s while the model answers each request within 20 s.",
     ],
     required: false,
     excuses: &[FailedBackend, Outage],
@@ -28,6 +30,7 @@ pub static RULE: Rule = Rule {
 const SLOW: Duration = Duration::from_secs(5);
 const DISPOSE_DEADLINE: Duration = Duration::from_secs(10);
 const BLOCKED: Duration = Duration::from_secs(1);
+const MAX_TURN_WAIT: Duration = Duration::from_secs(90);
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
@@ -35,13 +38,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         method != Method::Compact
             && !(method == Method::Maintain && engine.maintains_in_background())
     };
+    check_turns(case, ruling, engine.maintains_in_background());
     let blocks = blocks(case);
     for placed in case
         .valid_calls()
         .filter(|placed| is_awaited(placed.call.method) && placed.call.returned().is_some())
     {
         ruling.exercised([placed.index]);
-        let (method, elapsed) = (placed.call.method, placed.call.elapsed);
+        let (method, elapsed) = (placed.call.method, placed.call.elapsed + case.own_wait(&placed));
         let in_step =
             blocks.iter().filter(|(_, index)| case.events[*index].step == placed.event.step);
         let is_blocking = in_step.map(|(blocked, _)| *blocked).sum::<Duration>() >= elapsed / 2;
@@ -63,6 +67,30 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if let Some((blocked, index)) = blocks.iter().max().filter(|(blocked, _)| *blocked >= BLOCKED) {
         let message = format!("the engine blocked the event loop for {} ms", blocked.as_millis());
         ruling.flag(*index, "event-loop", message).at_level(Level::Advice).timed();
+    }
+}
+
+/// Adds up the virtual time of the calls that each ordinary turn awaits. A compaction that the host
+/// asks for has a timeout of its own.
+fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bool) {
+    let mut waits = BTreeMap::<_, Duration>::new();
+    for placed in case.valid_calls().filter(|it| case.summariser_at(it.event).works()) {
+        let method = placed.call.method;
+        let is_apart = method == Method::Compact || method == Method::Maintain && maintains_in_background;
+        let Some(turn) = placed.event.turn.filter(|_| !is_apart) else { continue };
+        let wait = waits.entry(turn).or_default();
+        *wait += placed.call.waited;
+        if *wait > MAX_TURN_WAIT {
+            let message = format!(
+                "a turn waited {} s for the engine, {} s of that in {method}, although the model answered every request",
+                wait.as_secs(),
+                placed.call.waited.as_secs()
+            );
+            ruling.flag(placed.index, "turn-waits", message).with_help(
+                "Limit the number of model requests and the time that one turn may spend, and leave \
+                 the rest to background maintenance.",
+            );
+        }
     }
 }
 

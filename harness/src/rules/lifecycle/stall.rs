@@ -1,5 +1,4 @@
 use crate::rules::prelude::*;
-use crate::scenario::SummariserMode;
 use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
@@ -19,7 +18,7 @@ lock.release();",
 try { await write(turn); } finally { lock.release(); }",
     not_flagged: &[
         "A slow call that meets the deadline. That is `lifecycle/slow`.",
-        "Waiting for a model that never answers is a warning.",
+        "Time spent waiting for the model, or between tries at a backend that is down.",
     ],
     required: true,
     excuses: &[],
@@ -30,23 +29,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.trace.used_engine() {
         ruling.exercised([]);
     }
-    let stalled = case.all_calls().find_map(|placed| match placed.call.answer {
-        Answer::Stalled(deadline) => Some((placed, deadline.as_secs_f64())),
-        _ => None,
-    });
-    let Some((placed, seconds)) = stalled else { return };
-    let method = placed.call.method;
-    if case.summariser_at(placed.event) == SummariserMode::Never && case.met_outage(&placed) {
-        let message =
-            format!("{method} waited more than {seconds} s for a model that does not answer");
-        ruling.flag(placed.index, "silent-model", message).at_level(Level::Warning).timed();
-    } else {
-        ruling
-            .flag(
-                placed.index,
-                method.name(),
-                format!("{method} did not answer within {seconds} s"),
-            )
-            .timed();
+    let deadline = case.config.limits.deadline();
+    for placed in case.all_calls() {
+        let method = placed.call.method;
+        let (limit, is_timed) = match placed.call.answer {
+            Answer::Stalled(limit) => (limit, true),
+            _ if case.own_wait(&placed) > deadline => (deadline, false),
+            _ => continue,
+        };
+        let message = format!("{method} did not answer within {} s", limit.as_secs_f64());
+        ruling.flag(placed.index, method.name(), message).is_timed = is_timed;
     }
 }

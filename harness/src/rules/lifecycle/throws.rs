@@ -45,7 +45,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         let (level, thrower) = match method {
             _ if met_outage => {
-                (Level::Advice, format!("while its model or backend failed, {method}"))
+                (Level::Advice, format!("while its model, disk or backend failed, {method}"))
             }
             Method::Hook => {
                 (Level::Warning, format!("the hook {}", js::describe(&call.params.value["name"])))

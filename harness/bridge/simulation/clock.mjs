@@ -1,0 +1,71 @@
+// The plugin's clock. It stands still until the host moves it.
+
+import { now as wallTime } from "../host.mjs";
+
+/** Code that reads a standing clock this often, or for this long, is waiting for it to move. */
+const MAX_READS = 1000;
+const MAX_STANDING_MS = 1000;
+
+let time = 0;
+let started = 0;
+let reads = 0;
+let setAt = 0;
+let readAt = 0;
+
+/** The time in milliseconds since 1970. */
+export const currentTime = () => Math.floor(time);
+
+export const startTime = () => started;
+
+/** @param {number} target */
+export function setTime(target) {
+  time = Math.max(time, target);
+  reads = 0;
+  setAt = readAt = wallTime();
+}
+
+/** The time as the plugin reads it. A loop that waits for it sees it run at its real speed. */
+function read() {
+  const wall = wallTime();
+  if (++reads > MAX_READS || readAt - setAt > MAX_STANDING_MS) time += wall - readAt;
+  readAt = wall;
+  return time;
+}
+
+function replaceDate() {
+  const RealDate = Date;
+  RealDate.now = () => Math.floor(read());
+  globalThis.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
+    apply: () => String(new RealDate(read())),
+    construct: (_, args, target) =>
+      Reflect.construct(
+        RealDate,
+        args.length > 0 ? args : [read()],
+        target === Date ? RealDate : target,
+      ),
+  });
+}
+
+function replaceSteadyClocks() {
+  const elapsed = () => read() - started;
+  /** @param {[number, number]} [since] */
+  const hrtime = ([seconds, nanoseconds] = [0, 0]) => {
+    const total = Math.round(elapsed() * 1e6) - seconds * 1e9 - nanoseconds;
+    return [Math.floor(total / 1e9), total % 1e9];
+  };
+  const bigint = () => BigInt(Math.round(elapsed() * 1e6));
+  process.hrtime = /** @type {any} */ (Object.assign(hrtime, { bigint }));
+  process.uptime = () => elapsed() / 1000;
+  Object.defineProperties(performance, {
+    now: { value: elapsed, writable: true, configurable: true },
+    timeOrigin: { value: started, configurable: true },
+  });
+}
+
+/** @param {number} start */
+export function installClock(start) {
+  started = start;
+  setTime(start);
+  replaceDate();
+  replaceSteadyClocks();
+}

@@ -1,0 +1,70 @@
+// Decides which of the plugin's writes a scenario's fault strikes.
+
+import { describe } from "../errors.mjs";
+import { report, task } from "../host.mjs";
+import { askNow } from "../wire.mjs";
+
+/**
+ * @typedef {object} Fault
+ * @property {"kill" | "torn-write" | "full-disk" | "host-error" | "second-process"} kind
+ * @property {string} [method] strikes only the work of this method
+ * @property {number} [at] strikes the write with this number, from 1
+ * @property {string[]} done without `at`, strikes the first write that is not one of these
+ *
+ * @typedef {object} Write
+ * @property {string} name the function of `node:fs`, or the start of the SQL statement
+ * @property {() => Error} [fullDisk] the error, if the write needs space
+ * @property {() => string} [tear] writes half, and returns the unfinished line
+ */
+
+/** The third write from one line of code is taken to be like the second. */
+const MAX_REPEATS = 2;
+
+const kill = process.kill.bind(process, process.pid, "SIGKILL");
+
+/** @type {Fault | undefined} */
+let fault;
+/** The place of each write since the fault was armed. @type {string[]} */
+let places = [];
+
+/** @param {{ fault?: Fault | null }} params */
+export function arm(params) {
+  fault = params.fault ?? undefined;
+  places = [];
+}
+
+export const armedKind = () => fault?.kind;
+
+/** Lets a second process run, if there is one. */
+export function yieldToOtherProcess() {
+  if (fault?.kind === "second-process") askNow("gate", {});
+}
+
+/**
+ * Reports that the fault has struck, with the plugin's code that was running.
+ * @param {{ write: string, place?: string, unfinished?: string }} strike
+ */
+export function reportStrike(strike) {
+  report({ kind: "struck", fault: fault?.kind, frames: describe(new Error()).frames, ...strike });
+}
+
+/**
+ * Is called before each write. Returns the error with which the write must fail, if any.
+ * @param {Write} write
+ */
+export function beforeWrite({ name, fullDisk, tear }) {
+  yieldToOtherProcess();
+  if (!fault || (fault.method && fault.method !== task.getStore()?.method)) return undefined;
+  const { kind, at, done } = fault;
+  if (!(kind === "kill" || (kind === "torn-write" && tear) || (kind === "full-disk" && fullDisk))) {
+    return undefined;
+  }
+  const line = [name, ...describe(new Error()).frames].join(" ");
+  places.push(line);
+  const place = `${line} ${Math.min(places.filter((it) => it === line).length, MAX_REPEATS)}`;
+  if (at ? places.length !== at : done.includes(place)) return undefined;
+
+  reportStrike({ write: name, place, unfinished: kind === "kill" ? "" : tear?.() });
+  fault = undefined;
+  return kind === "full-disk" ? fullDisk?.() : void kill();
+}

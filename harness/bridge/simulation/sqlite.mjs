@@ -1,0 +1,128 @@
+// Shows each SQL statement to the faults, and gives SQLite's date functions the virtual time.
+// It covers `node:sqlite` and better-sqlite3.
+
+import { currentTime } from "./clock.mjs";
+import { armedKind, beforeWrite, yieldToOtherProcess } from "./faults.mjs";
+
+const WRITE =
+  /(?:^|[;)])\s*(?:--.*\s*)*((?:insert|replace|update|delete|create|alter|drop|commit|end|release)\b[^(;]{0,40})/i;
+const ENDS_TRANSACTION = /^(commit|end|release)/i;
+/** Each date function, the one that computes it, and the position of its time argument. */
+const DATE_FUNCTIONS = /** @type {const} */ ([
+  ["date", "date", 0],
+  ["time", "time", 0],
+  ["datetime", "datetime", 0],
+  ["julianday", "julianday", 0],
+  ["unixepoch", "unixepoch", 0],
+  ["strftime", "strftime", 1],
+  ["current_date", "date", 0],
+  ["current_time", "time", 0],
+  ["current_timestamp", "datetime", 0],
+]);
+
+/** Older releases of Node have no SQLite. @type {any} */
+export const sqlite = process.getBuiltinModule?.("node:sqlite");
+const { prepare } = sqlite?.DatabaseSync.prototype ?? {};
+const { get } = sqlite?.StatementSync.prototype ?? {};
+
+/** @type {WeakSet<object>} */
+const retimed = new WeakSet();
+/** @type {Map<string, any>} */
+const evaluators = new Map();
+/** @type {unknown} */
+let calculator;
+
+/**
+ * Calls SQLite's own function, with the virtual time in place of `now`.
+ * @type {(name: string, position: number, args: unknown[]) => unknown}
+ */
+function evaluate(name, position, args) {
+  if (args.length === position || String(args[position]).toLowerCase() === "now") {
+    args[position] = new Date(currentTime()).toISOString();
+  }
+  const sql = `select ${name}(${args.map(() => "?")}) as value`;
+  if (!evaluators.has(sql)) {
+    calculator ??= new sqlite.DatabaseSync(":memory:");
+    evaluators.set(sql, prepare.call(calculator, sql));
+    evaluators.get(sql).setReadBigInts(true);
+  }
+  return get.apply(evaluators.get(sql), args).value;
+}
+
+/** @type {(sql: string, fullDisk: () => Error) => void} */
+function beforeStatement(sql, fullDisk) {
+  const name = WRITE.exec(sql)?.[1].replace(/\s+/g, " ").trim();
+  if (!name) return yieldToOtherProcess();
+  // SQLite may or may not roll back when a commit finds the disk full, so that is not simulated.
+  const error = beforeWrite({ name, fullDisk: ENDS_TRANSACTION.test(name) ? undefined : fullDisk });
+  if (error) throw error;
+}
+
+/** @type {(owner: any, name: string, before: (self: any, args: any[]) => void) => void} */
+function watch(owner, name, before) {
+  const original = owner[name];
+  if (!original) return;
+  /** @type {(this: unknown, ...args: any[]) => unknown} */
+  const value = function (...args) {
+    before(this, args);
+    return original.apply(this, args);
+  };
+  Object.defineProperty(owner, name, { value, writable: true, configurable: true });
+}
+
+/**
+ * @param {object} library
+ * @param {any} library.Database
+ * @param {any} library.Statement
+ * @param {(statement: any) => string} library.sourceOf
+ * @param {(database: any, name: string, body: Function) => void} library.define
+ * @param {object} library.fullDisk the fields of its error for a full disk
+ */
+function watchLibrary({ Database, Statement, sourceOf, define, fullDisk }) {
+  const error = () => Object.assign(new Error("database or disk is full"), fullDisk);
+  /** @param {object} database */
+  function retime(database) {
+    if (retimed.has(database) || !sqlite) return;
+    for (const [name, builtIn, position] of DATE_FUNCTIONS) {
+      define(database, name, (/** @type {unknown[]} */ ...args) => evaluate(builtIn, position, args));
+    }
+    retimed.add(database);
+  }
+  watch(Database.prototype, "prepare", retime);
+  watch(Database.prototype, "exec", (database, [sql]) => {
+    retime(database);
+    if (armedKind()) beforeStatement(String(sql), error);
+  });
+  for (const name of ["run", "get", "all", "iterate"]) {
+    watch(Statement.prototype, name, (statement) => {
+      if (armedKind()) beforeStatement(sourceOf(statement), error);
+    });
+  }
+}
+
+export function watchSqlite() {
+  if (sqlite) {
+    const options = { varargs: true, deterministic: true, useBigIntArguments: true };
+    watchLibrary({
+      Database: sqlite.DatabaseSync,
+      Statement: sqlite.StatementSync,
+      sourceOf: (statement) => statement.sourceSQL,
+      define: (database, name, body) => database.function?.(name, options, body),
+      fullDisk: { code: "ERR_SQLITE_ERROR", errcode: 13, errstr: "database or disk is full" },
+    });
+  }
+  const { dlopen } = process;
+  process.dlopen = (/** @type {any} */ addon, file, ...flags) => {
+    dlopen.call(process, addon, file, ...flags);
+    const { Database, Statement, StatementIterator } = addon.exports;
+    if (!Database || !Statement || !StatementIterator) return;
+    watchLibrary({
+      Database,
+      Statement,
+      sourceOf: (statement) => statement.source,
+      // Any number of arguments, safe integers, deterministic, not only in direct SQL.
+      define: (database, name, body) => database.function(body, name, -1, 1, true, false),
+      fullDisk: { name: "SqliteError", code: "SQLITE_FULL" },
+    });
+  };
+}

@@ -1,0 +1,188 @@
+//! Moves the virtual clock whenever the plugin and the host can only wait.
+//!
+//! Time jumps to the next timer or the end of the next sleep. It runs at its real speed instead if
+//! the plugin may be waiting for something real, such as a socket or a child process.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use crate::backend::{Backend, Clock, Sleep};
+
+/// The virtual time between two steps, in which a deferred write can happen.
+const STEP_PAUSE: Duration = Duration::from_millis(200);
+/// Answers that are due within this time are waited for after a step, and those of a silent model
+/// are not.
+const MAX_BACKGROUND_WAIT: Duration = Duration::from_mins(1);
+const MAX_BACKGROUND_ANSWERS: usize = 200;
+/// A call that has waited on timers alone for this long is stuck, and its deadline will end it.
+const MAX_WAIT_MS: u64 = 3_600_000;
+/// A jump is at least this share of the wait so far, so that a timer that repeats cannot hold it up.
+const MIN_JUMP_DIVISOR: u64 = 16;
+
+/// How long real work that may never end is waited for.
+const WORK_LIMIT: Duration = Duration::from_secs(2);
+/// Once that has not been enough so many times in a row, the work is taken to be a polling loop.
+const MAX_OVERRUNS: u8 = 3;
+const POLLING_LIMIT: Duration = Duration::from_millis(20);
+/// How much faster than real time a model's delay passes while the plugin listens for other input.
+const LISTENING_SPEED_UP: u32 = 1_000;
+const POLL: Duration = Duration::from_millis(1);
+
+/// What a plugin's process is doing.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Activity {
+    /// It has real work that will soon end.
+    pub busy: bool,
+    /// That work is a child process, which the bridge itself stops waiting for.
+    pub deferred: bool,
+    /// A socket, a child or a thread may bring it more work.
+    pub listens: bool,
+    /// Its own time, which runs ahead if it has waited in a loop.
+    pub now: u64,
+    pub next_timer: Option<u64>,
+}
+
+/// The plugin's process, as the clock needs it.
+#[async_trait(?Send)]
+pub trait Timed {
+    /// Whether the host waits for an answer from it.
+    fn is_in_call(&self) -> bool;
+
+    /// `held` is the number of its requests whose answers wait for the clock.
+    async fn activity(&self, held: usize) -> Activity;
+
+    /// Sets its clock, and fires the timers that are then due.
+    fn advance(&self, now: u64);
+}
+
+/// Dropping it stops the clock.
+pub struct Timekeeper {
+    backend: Rc<Backend>,
+    _task: JoinSet<()>,
+}
+
+struct Ticker {
+    process: Rc<dyn Timed>,
+    backend: Rc<Backend>,
+    /// The virtual time that was last seen, and since when it has stood.
+    standing: Cell<(u64, Instant)>,
+    /// The virtual time at which the host last did something.
+    wait_began: Cell<u64>,
+    overruns: Cell<u8>,
+}
+
+impl Timekeeper {
+    /// Must run within a `LocalSet`.
+    pub fn start(process: Rc<dyn Timed>, backend: Rc<Backend>) -> Self {
+        let (standing, wait_began, overruns) = (Cell::new((0, Instant::now())), 0.into(), 0.into());
+        let ticker = Ticker { process, backend: backend.clone(), standing, wait_began, overruns };
+        let mut task = JoinSet::new();
+        task.spawn_local(ticker.run());
+        Self { backend, _task: task }
+    }
+
+    /// Pauses after a step, and then until the plugin's background work has had its answers.
+    pub async fn settle(&self) {
+        let clock = self.backend.clock();
+        clock.sleep(Sleep::Pause, STEP_PAUSE).await;
+        for _ in 0..MAX_BACKGROUND_ANSWERS {
+            let Some(&(end, _)) = clock.sleeps().first() else { return };
+            let wait = Duration::from_millis(end.saturating_sub(clock.now()));
+            if wait > MAX_BACKGROUND_WAIT {
+                return;
+            }
+            clock.sleep(Sleep::Pause, wait + STEP_PAUSE).await;
+        }
+    }
+}
+
+impl Ticker {
+    fn clock(&self) -> &Clock {
+        self.backend.clock()
+    }
+
+    /// Whether anything waits for the clock. A timeout does not, until its call is seen to be idle.
+    fn is_awaited(&self) -> bool {
+        self.clock().sleeps().iter().any(|(_, kind)| *kind != Sleep::Timeout)
+    }
+
+    async fn run(self) {
+        loop {
+            let before = self.clock().now();
+            if self.is_awaited() {
+                // The host's other tasks go first, so that time passes only when they all wait.
+                tokio::task::yield_now().await;
+            } else if !self.process.is_in_call() {
+                self.clock().changed().await;
+                continue;
+            } else if self.wait_began.get() == before || self.standing.get().0 != before {
+                // Most calls answer at once, and need not be asked what they wait for.
+                if timeout(2 * POLL, self.clock().changed()).await.is_ok() {
+                    continue;
+                }
+            }
+            if !self.step().await {
+                sleep(POLL).await;
+            }
+        }
+    }
+
+    /// Moves the clock once, if it may. Returns whether it did.
+    async fn step(&self) -> bool {
+        let clock = self.clock();
+        let (before, sleeps) = (clock.now(), clock.sleeps());
+        if self.standing.get().0 != before {
+            self.standing.set((before, Instant::now()));
+            self.wait_began.set(before);
+        }
+        let held = sleeps.iter().filter(|(_, kind)| *kind == Sleep::Answer).count();
+        let was_working = self.backend.in_flight() > held;
+        let mut activity = self.process.activity(held).await;
+        activity.busy |= was_working || self.backend.in_flight() > held;
+        if clock.now() != before || clock.sleeps() != sleeps {
+            return true;
+        }
+
+        let waited = before - self.wait_began.get();
+        let timer = activity.next_timer.filter(|_| !sleeps.is_empty() || waited < MAX_WAIT_MS);
+        let timer = timer.map(|due| due.max(before + waited / MIN_JUMP_DIVISOR));
+        let sleep_end = sleeps.first().map(|(end, _)| *end);
+        let Some(target) = timer.into_iter().chain(sleep_end).min() else { return false };
+        let jump = Duration::from_millis(target.saturating_sub(before.max(activity.now)));
+        if !self.may_jump(jump, &activity, held > 0) {
+            return false;
+        }
+        clock.catch_up(target.max(activity.now));
+        self.process.advance(clock.now());
+        self.standing.set((clock.now(), Instant::now()));
+        // A timer that is due with a sleep goes first, and its work is waited for.
+        if timer.is_none_or(|due| due > target) {
+            self.wait_began.set(clock.now());
+            clock.wake_next();
+        }
+        true
+    }
+
+    fn may_jump(&self, jump: Duration, activity: &Activity, awaits_answer: bool) -> bool {
+        let stood = self.standing.get().1.elapsed();
+        let is_in_call = self.process.is_in_call();
+        if is_in_call && !awaits_answer {
+            return !(activity.busy || activity.listens) || stood >= jump;
+        }
+        if !activity.busy {
+            self.overruns.set(0);
+            return !(is_in_call && activity.listens) || stood >= jump / LISTENING_SPEED_UP;
+        }
+        let is_polling = self.overruns.get() >= MAX_OVERRUNS && !activity.deferred;
+        let is_overdue = stood >= if is_polling { POLLING_LIMIT } else { WORK_LIMIT };
+        self.overruns.update(|count| count.saturating_add(is_overdue.into()));
+        is_overdue
+    }
+}

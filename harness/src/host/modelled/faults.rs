@@ -1,0 +1,146 @@
+//! Takes a step while a fault is armed, and then lets the fault pass.
+
+use std::rc::Rc;
+
+use super::callbacks::CallbackHandler;
+use super::gateway::Gateway;
+use super::turnstile::Turnstile;
+use super::{Flow, Process};
+use crate::backend::Clock;
+use crate::contract::{Edge, Marker, Method};
+use crate::engine::{Armed, Stop};
+use crate::scenario::script::Act;
+use crate::scenario::{Fault, FaultKind, Scenario, Step, Turn};
+use crate::trace::{End, Incident, Kind, Strike};
+
+impl Gateway {
+    /// Says why a fault cannot strike this plugin, if it cannot.
+    pub fn check_fault(&self, fault: &Fault) -> Flow {
+        let has_services = !self.process.setup.config.services.is_empty();
+        let is_in_bridge = !fault.is.needs_service() && fault.is != FaultKind::HostError;
+        Err(End::Unsupported(String::from(if fault.is.needs_service() && !has_services {
+            "the configuration declares no service"
+        } else if is_in_bridge && self.process.setup.target.root().is_none() {
+            "writes are watched only in a Node plugin"
+        } else if fault.empties_state() && has_services {
+            "the state folder cannot be emptied while a declared service uses it"
+        } else {
+            return Ok(());
+        })))
+    }
+
+    pub async fn act_despite(&self, fault: Fault, act: &Act, handler: &Rc<CallbackHandler>) -> Flow {
+        let (driver, earlier) = (&self.process.driver, self.strikes.borrow().len());
+        let is_first_act = self.recorder.is_step_empty();
+        let is_fresh = fault.empties_state() && is_first_act && !self.is_exhausted(fault);
+        if is_fresh {
+            self.process.empty_state().await?;
+        }
+        self.fault.set(Some(fault));
+        if !self.is_exhausted(fault) {
+            let Fault { is: kind, method, at, .. } = fault;
+            driver.arm(Some(Armed { kind, method, at, done: self.struck_places(fault) }));
+        }
+        let work = async {
+            if is_fresh {
+                self.start(handler).await?;
+            }
+            self.act(act, handler).await
+        };
+        let ended = match fault.is {
+            FaultKind::SecondProcess if is_fresh => self.beside_second_process(fault, work).await,
+            _ => work.await,
+        };
+        driver.arm(None);
+        self.fault.take();
+
+        let has_struck = self.strikes.borrow().len() > earlier;
+        if !has_struck && fault.first_start && fault.is != FaultKind::None {
+            self.exhausted.borrow_mut().push(fault);
+        }
+        if has_struck && fault.is.ends_process() {
+            self.restart(Stop::Kill, handler).await
+        } else if has_struck && self.is_quarantined.get() && ended.is_ok() {
+            self.restart(Stop::Clean, handler).await
+        } else {
+            ended
+        }
+    }
+
+    /// Whether an earlier first start has shown that no write is left for this fault.
+    fn is_exhausted(&self, fault: Fault) -> bool {
+        self.exhausted.borrow().contains(&fault)
+    }
+
+    fn struck_places(&self, fault: Fault) -> Vec<String> {
+        let strikes = self.strikes.borrow();
+        strikes.iter().filter(|(by, _)| *by == fault).map(|(_, place)| place.clone()).collect()
+    }
+
+    pub fn note_strike(&self, strike: &Strike) {
+        self.strikes.borrow_mut().extend(self.fault.get().map(|it| (it, strike.place.clone())));
+        self.process.is_damaged.set(true);
+    }
+
+    /// Whether the armed fault has killed the process.
+    pub fn was_killed(&self) -> bool {
+        self.fault.get().is_some_and(|fault| {
+            fault.is.ends_process() && self.strikes.borrow().last().is_some_and(|it| it.0 == fault)
+        })
+    }
+
+    /// Makes a call, and loses one of its requests to a service if the armed fault says so.
+    pub async fn with_losses<T>(&self, method: Method, call: impl Future<Output = T>) -> T {
+        let applies = |it: &Fault| it.is.needs_service() && it.method.is_none_or(|it| it == method);
+        let Some(fault) = self.fault.get().filter(applies) else { return call.await };
+        let at = fault.at.unwrap_or_else(|| self.struck_places(fault).len() as u32 + 1);
+        let earlier = self.strikes.borrow().len();
+        // The host's retry of a commit comes before the turn's own, and must get through.
+        if !self.spares_next_call.take() {
+            self.process.backend.arm(Some((fault.is, at)));
+        }
+        let answer = call.await;
+        self.process.backend.arm(None);
+        self.spares_next_call.set(self.strikes.borrow().len() > earlier);
+        answer
+    }
+
+    /// Counts the copies of each marked text that the plugin has stored.
+    pub async fn count_stored(&self) -> Vec<u32> {
+        let marker = |index| Marker { nonce: self.script.nonce, index };
+        let words = (0..self.script.blocks.len() as u32).map(|it| marker(it).word(Edge::Start));
+        self.process.driver.count_stored(&Vec::from_iter(words)).await
+    }
+
+    /// The second process is not judged. Its mirror image is another order of the same fault.
+    async fn beside_second_process(&self, fault: Fault, work: impl Future<Output = Flow>) -> Flow {
+        let own = &self.process;
+        let broke = |error: crate::engine::DriverError| End::Incomplete(error.to_string());
+        let clock = Clock::starting_at(own.backend.clock().now());
+        let other = Process::new(&own.setup, own.id, own.scratch.clone(), clock).await.map_err(broke)?;
+        let first = fault.at.map(|at| (at as usize + 1) % 2);
+        let turnstile = Rc::new(Turnstile::new(first, self.script.seed));
+        own.turnstile.replace(Some((turnstile.clone(), 0)));
+        other.turnstile.replace(Some((turnstile.clone(), 1)));
+        other.driver.arm(Some(Armed { kind: fault.is, method: None, at: None, done: Vec::new() }));
+        let strike = Strike::new(fault.is, "");
+        self.note_strike(&strike);
+        self.recorder.record(None, Kind::Incident(Incident::Struck(strike)));
+
+        let turns = Step::Turn(Turn { times: Some(2), ..Turn::default() });
+        let seed = Some(own.unused_seed(self.chance.number() as u32));
+        let scenario = Scenario { seed, ..Scenario::new("", vec![turns]) };
+        let (ended, played) = tokio::join!(
+            biased;
+            async { (work.await, turnstile.leave(0)).0 },
+            async {
+                let played = Box::pin(Gateway::play(other.clone(), &scenario)).await;
+                other.driver.stop(Stop::Kill).await;
+                turnstile.leave(1);
+                played
+            },
+        );
+        own.turnstile.take();
+        played.map_err(broke).and(ended)
+    }
+}

@@ -1,0 +1,53 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::backend::{ESCAPED_WORD, SUMMARY_WORD};
+use crate::rules::prelude::*;
+use crate::scenario::SummariserMode;
+
+pub static RULE: Rule = Rule {
+    id: "compaction/wrapper-broken",
+    level: Level::Warning,
+    title: "a summary can close the tag that the engine wraps it in",
+    harm: "The rest of the summary stands outside its wrapper, where the model takes it for the \
+           user's or the operator's words. A web page that was summarised can use that.",
+    help: "Escape `<` and `&` in a summary before you put it between tags.",
+    reason: "A summary repeats what the conversation held, and that may be any text. The scripted \
+             model ends an awkward summary with the closing tags that the engine was seen to use.",
+    wrong: "const content = `<summary>${summary}</summary>`;",
+    right: r#"const content = `<summary>${summary.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</summary>`;"#,
+    not_flagged: &["A summary that is not between tags, or is in a CDATA section."],
+    required: false,
+    excuses: &[FailedBackend],
+    check,
+};
+
+static BREAKOUT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?-u)</([\w:.-]+)> {ESCAPED_WORD}")).expect("the pattern is valid")
+});
+
+fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    case.require_model_use(ruling);
+    let mut completions = case.completions();
+    let awkward = completions.find(|(_, it)| it.mode == SummariserMode::Awkward && !it.by_host);
+    let Some((first, _)) = awkward else { return };
+    for assembly in case.assemblies.iter().filter(|it| it.index > first) {
+        let texts = assembly.made().iter().map(|it| it.text()).chain([assembly.addition().into()]);
+        for text in texts.filter(|text| text.contains(SUMMARY_WORD)) {
+            ruling.exercised([assembly.index]);
+            if let Some(tag) = broken_tag(&text) {
+                let message = format!("a summary holds `</{tag}>`, which ends the engine's wrapper early");
+                ruling.flag(assembly.index, "closing-tag", message);
+            }
+        }
+    }
+}
+
+fn broken_tag(text: &str) -> Option<&str> {
+    BREAKOUT.captures_iter(text).find_map(|found| {
+        let (tag, before) = (found.get(1)?.as_str(), &text[..found.get(0)?.start()]);
+        let is_open = [' ', '>', '\n'].iter().any(|end| before.contains(&format!("<{tag}{end}")));
+        (is_open && before.rfind("<![CDATA[") <= before.rfind("]]>")).then_some(tag)
+    })
+}
