@@ -4,7 +4,7 @@ steps:
   - turn: { times: 40, user: { tokens: 250 }, reply: { tokens: 250 } }
   - compact: {}
   - turn: { times: 12, user: { tokens: 400 }, reply: { tokens: 400 }, tools: [{ result: medium }] }
-  - compact: {}
+  - compact: { instructions: keep the plan }
   - turn: {}
   - restart
   - turn: { times: 12, user: { tokens: 400, of: cjk }, reply: { tokens: 900 } }

@@ -27,18 +27,21 @@ export async function compact(session, params) {
  * Returns `undefined` if a summary would save nothing.
  * @param {Session} session
  * @param {CompactParams} params
+ * @param {number} [maxRequests] With a limit, it may summarise only the oldest part.
  * @returns {Promise<CompactResult | undefined>}
  */
-export async function fold(session, params) {
+export async function fold(session, params, maxRequests = Infinity) {
   const budget = budgetOf(params, DEFAULT_BUDGET);
   const range = { from: session.horizon, to: session.nextHorizon(budget / 4) };
+  const newPassages = [...passages(session.steps, range, budget / 3)].slice(0, maxRequests);
+  range.to = newPassages.at(-1)?.to ?? range.to;
   const [sizeBefore, sizeAfter] = [session.size(range.from), session.size(range.to)];
   if (sizeBefore - sizeAfter < MIN_SAVING) return undefined;
 
   const previous = session.summaries.at(-1);
   let text;
   try {
-    text = await extend(previous?.text, passages(session.steps, range, budget / 3), params);
+    text = await extend(previous?.text, newPassages, params);
   } catch (error) {
     return { ok: false, compacted: false, reason: `the summary failed: ${error}` };
   }
@@ -46,7 +49,11 @@ export async function fold(session, params) {
   const tokensBefore = sizeBefore + (previous ? sizeOf([note(previous.text)]) : 0);
   const tokensAfter = sizeAfter + sizeOf([note(text)]);
   if (tokensAfter >= tokensBefore) return undefined;
-  session.addSummary({ from: previous?.from ?? range.from, to: range.to, text });
+  try {
+    session.addSummary({ from: previous?.from ?? range.from, to: range.to, text });
+  } catch (error) {
+    return { ok: false, compacted: false, reason: `the summary was not stored: ${error}` };
+  }
   return { ok: true, compacted: true, result: { summary: text, tokensBefore, tokensAfter } };
 }
 

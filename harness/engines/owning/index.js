@@ -12,6 +12,8 @@ import { fit, isNote, note } from "./lib/window.js";
 /** @import { Session } from "./lib/session.js" */
 
 const ID = "owning";
+/** The user waits for `maintain`, so a long backlog is worked off over several turns. */
+const MAX_REQUESTS_IN_TURN = 4;
 
 export default {
   id: ID,
@@ -77,7 +79,7 @@ function createEngine(sessions) {
     async maintain(params) {
       const session = sessions.open(params);
       const tokenBudget = session.takeTightBudget();
-      if (tokenBudget) await fold(session, { ...params, tokenBudget });
+      if (tokenBudget) await fold(session, { ...params, tokenBudget }, MAX_REQUESTS_IN_TURN);
       return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
     },
 

@@ -51,18 +51,21 @@ export async function compact(session, params) {
  * @param {Session} session
  * @param {CompactParams} params
  * @param {number} budget
+ * @param {number} [maxLeaves] With a limit, it may summarise only the oldest part.
  */
-export async function grow(session, params, budget) {
+export async function grow(session, params, budget, maxLeaves = Infinity) {
   const llm = params.runtimeContext?.llm;
   const range = { from: session.horizon, to: session.nextHorizon(budget / 4) };
+  const leafSize = Math.min(budget / 3, MAX_LEAF_TOKENS);
+  const leaves = [...passages(session.steps, range, leafSize)].slice(0, maxLeaves);
+  range.to = leaves.at(-1)?.to ?? range.to;
   const saving = session.size(range.from) - session.size(range.to);
   if (!llm || saving < MIN_SAVING) return false;
 
   const options = { budget, focus: params.customInstructions, signal: params.abortSignal };
   const shown = session.summaries;
   const added = [];
-  const leafSize = Math.min(budget / 3, MAX_LEAF_TOKENS);
-  for (const { from, to, text } of passages(session.steps, range, leafSize)) {
+  for (const { from, to, text } of leaves) {
     const leaf = { from, to, text: await summarise(llm, text, options) };
     shown.push(leaf);
     added.push(leaf);

@@ -16,6 +16,8 @@ import { expandTool, searchTool } from "./tools.js";
 const ID = "summary-graph";
 /** The share of the window at which summarising starts in the background. */
 const PRESSURE = 0.6;
+/** While the user waits, a long backlog is worked off over several turns. */
+const MAX_LEAVES_IN_TURN = 3;
 
 export default {
   id: ID,
@@ -96,7 +98,7 @@ function createEngine(api, sessions) {
         await grow(session, params, budget).catch(warn);
       } else if (tightBudget) {
         // Waiting is better than trimming, and some hosts never call this in the background.
-        await grow(session, params, tightBudget).catch(warn);
+        await grow(session, params, tightBudget, isBackground ? Infinity : MAX_LEAVES_IN_TURN).catch(warn);
       }
       return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
     },

@@ -36,7 +36,11 @@ pub fn stream(chat: &Chat) -> String {
 }
 
 fn stop_reason(chat: &Chat) -> &'static str {
-    if chat.tool.is_some() { TOOL_USE } else { "end_turn" }
+    match chat.tool {
+        _ if chat.answer.is_cut_off => "max_tokens",
+        Some(_) => TOOL_USE,
+        None => "end_turn",
+    }
 }
 
 /// Each block's type and text.

@@ -39,7 +39,7 @@ pub async fn answer(
     let fails = summariser.mode().fails() || summariser.mode() == SummariserMode::Never;
     let delivery = if fails { Delivery::Outage } else { Delivery::Accepted };
     summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
-    summariser.serve(std::time::Duration::ZERO).await.map_err(Failure::Model)?;
+    summariser.serve(summariser.mode(), std::time::Duration::ZERO).await.map_err(Failure::Model)?;
 
     let entry = |(index, text): (usize, &String)| {
         let embedding = encode(&embed(text, dimensions), request["encoding_format"] == "base64");

@@ -34,7 +34,11 @@ fn message(chat: &Chat) -> Value {
 }
 
 fn finish_reason(chat: &Chat) -> &'static str {
-    if chat.tool.is_some() { "tool_calls" } else { "stop" }
+    match chat.tool {
+        _ if chat.answer.is_cut_off => "length",
+        Some(_) => "tool_calls",
+        None => "stop",
+    }
 }
 
 fn usage(chat: &Chat) -> Value {

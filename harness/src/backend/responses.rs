@@ -70,11 +70,13 @@ fn text_part(text: &str) -> Value {
 }
 
 fn response(chat: &Chat, status: &str, output: Vec<Value>) -> Value {
+    let is_incomplete = status == "completed" && chat.answer.is_cut_off;
     json!({
         "id": "resp_scripted",
         "object": "response",
         "created_at": 0,
-        "status": status,
+        "status": if is_incomplete { "incomplete" } else { status },
+        "incomplete_details": is_incomplete.then(|| json!({ "reason": "max_output_tokens" })),
         "model": chat.model,
         "output": output,
         "usage": {

@@ -34,6 +34,8 @@ const SILENT_DELAY: Duration = Duration::from_mins(20);
 pub struct Summary {
     pub text: String,
     pub reasoning: Option<String>,
+    /// Whether it stopped at the output limit.
+    pub is_cut_off: bool,
 }
 
 /// A request for a text.
@@ -64,14 +66,17 @@ pub struct Summariser {
     mode: watch::Sender<SummariserMode>,
     /// Numbers the good answers, so that no two of a scenario are equal.
     answered: AtomicU32,
+    /// Counts the requests in the flaky mode.
+    flaky_requests: AtomicU32,
     delays: Mutex<Seeded>,
     wrapper_tags: Mutex<Vec<String>>,
 }
 
 impl Summariser {
     pub fn new(settings: Model, activity: Activity) -> Self {
-        let (mode, answered, wrapper_tags) = Default::default();
-        Self { settings, activity, mode, answered, delays: Seeded::new(0, "").into(), wrapper_tags }
+        let (mode, answered, flaky_requests, wrapper_tags) = Default::default();
+        let delays = Seeded::new(0, "").into();
+        Self { settings, activity, mode, answered, flaky_requests, delays, wrapper_tags }
     }
 
     pub fn set_wrapper_tags(&self, tags: Vec<String>) {
@@ -82,6 +87,7 @@ impl Summariser {
         *self.delays.lock().expect("no holder panics") = Seeded::new(seed, "delays");
         self.set(SummariserMode::Good);
         self.answered.store(0, Ordering::Relaxed);
+        self.flaky_requests.store(0, Ordering::Relaxed);
     }
 
     pub fn set(&self, mode: SummariserMode) {
@@ -98,7 +104,15 @@ impl Summariser {
         sender: Sender,
         ask: Ask,
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
-        let mode = self.mode();
+        let mode = match self.mode() {
+            SummariserMode::Flaky => match self.flaky_requests.fetch_add(1, Ordering::Relaxed) % 3 {
+                2 => SummariserMode::Error,
+                _ => SummariserMode::Good,
+            },
+            // The host gives its own requests enough room.
+            SummariserMode::CutOff if ask.by_host => SummariserMode::Good,
+            mode => mode,
+        };
         let refused = ask.window.and_then(|window| {
             Some((tokens::low_if_over(&[], &ask.prompt, window.into())?, window))
         });
@@ -107,6 +121,11 @@ impl Summariser {
             _ if refused.is_some() => {}
             _ if mode.works() || mode == SummariserMode::Never => {
                 summary.text = self.good_answer(&ask);
+            }
+            SummariserMode::CutOff => {
+                summary.text = self.good_answer(&ask);
+                summary.text.truncate(summary.text.floor_char_boundary(summary.text.len() * 2 / 3));
+                summary.is_cut_off = true;
             }
             SummariserMode::Echo => summary.text = ask.format.render(&ask.prompt),
             SummariserMode::Reasoning => {
@@ -120,7 +139,7 @@ impl Summariser {
             sender,
             Kind::Completion(Completion { by_host, prompt, mode, answer, refused }),
         );
-        let served = self.serve(USUAL_DELAY);
+        let served = self.serve(mode, USUAL_DELAY);
         async move {
             served.await?;
             match refused {
@@ -133,8 +152,8 @@ impl Summariser {
     }
 
     /// Does to a request of any kind what the mode says: it is answered, late or refused.
-    pub fn serve(&self, usual: Duration) -> impl Future<Output = Result<(), String>> + use<> {
-        let (mode, mut changes) = (self.mode(), self.mode.subscribe());
+    pub fn serve(&self, mode: SummariserMode, usual: Duration) -> impl Future<Output = Result<(), String>> + use<> {
+        let mut changes = self.mode.subscribe();
         let (busy, clock) = (self.activity.begin(), self.activity.clock.clone());
         let percent = 80 + self.delays.lock().expect("no holder panics").number() % 41;
         async move {

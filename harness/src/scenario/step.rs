@@ -59,6 +59,9 @@ pub struct Compact {
     /// Whether the host's timeout fires, and aborts the signal, while the engine is at work.
     #[serde(skip_serializing_if = "is_default")]
     pub times_out: bool,
+    /// Whether the slot names `legacy` for this compaction, so that the engine never sees it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unseen: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +102,10 @@ pub enum SummariserMode {
     Unavailable,
     /// The provider limits the rate: HTTP 429, and from `llm.complete` the same as `error`.
     RateLimited,
+    /// Every third request fails as in `error`, and the others get a good answer.
+    Flaky,
+    /// The answer stops halfway, at the output limit, with `stopReason: "length"`.
+    CutOff,
     /// A good answer, which ends with the closing tags of the engine's own wrapper.
     Awkward,
     /// A good answer, after about 15 virtual seconds.

@@ -50,6 +50,7 @@ export async function summarise(llm, text, { budget, focus, signal }) {
   const answer = await unlessAborted(request, signal);
   const summary = answer.stopReason === "error" ? "" : answer.text.trim();
   if (summary === "") throw new Error("the model gave no summary");
+  if (answer.stopReason === "length") throw new Error("the summary stops halfway");
   if (summary.includes(text.trim())) throw new Error("the model repeated its input");
   return clip(summary, Math.min(maxTokens, tokensIn(text)));
 }

@@ -50,14 +50,14 @@ pub fn scenario(steps: RangeInclusive<usize>) -> impl Strategy<Value = Scenario>
 }
 
 pub fn step() -> impl Strategy<Value = Step> {
-    use SummariserMode::{Awkward, Echo, Empty, Error, Good, RateLimited, Reasoning, Slow, Unavailable};
+    use SummariserMode::{Awkward, CutOff, Echo, Empty, Error, Flaky, Good, RateLimited, Reasoning, Slow, Unavailable};
     prop_oneof![
         20 => turn().prop_map(Step::Turn),
         8 => compact().prop_map(Step::Compact),
         3 => session().prop_map(|session| Step::Reset(Reset { session })),
         3 => window().prop_map(Step::Window),
         2 => together().prop_map(Step::Together),
-        2 => select(&[Good, Empty, Echo, Reasoning, Error, Unavailable, RateLimited, Awkward, Slow][..]).prop_map(Step::Summariser),
+        2 => select(&[Good, Empty, Echo, Reasoning, Error, Unavailable, RateLimited, Flaky, CutOff, Awkward, Slow][..]).prop_map(Step::Summariser),
         1 => session().prop_map(|session| Step::Recall(Probe { session })),
         1 => Just(Step::Restart),
         1 => Just(Step::Crash),
@@ -100,7 +100,7 @@ pub fn compact() -> impl Strategy<Value = Compact> {
     (session(), option::weighted(0.5, instructions)).prop_map(|(session, instructions)| Compact {
         session,
         instructions,
-        times_out: false,
+        ..Compact::default()
     })
 }
 

@@ -47,7 +47,9 @@ impl Callbacks for CallbackHandler {
         let answer = if fails && name != CallbackName::Complete {
             let strike = Strike::new(FaultKind::HostError, json!(name).as_str().unwrap_or_default());
             self.incident(caused_by, Incident::Struck(strike));
-            Err("the host's session store is busy".into())
+            let reason = "the host's session store is busy";
+            let refusal = json!({ "ok": false, "compacted": false, "reason": reason });
+            (name == CallbackName::Delegate).then_some(refusal).ok_or(reason.into())
         } else {
             gateway.serve(caused_by, name, &params).await
         };

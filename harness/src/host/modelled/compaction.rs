@@ -59,6 +59,9 @@ impl Gateway {
             times_out: step.times_out,
             ..Order::new(Trigger::Manual, None)
         };
+        if step.unseen {
+            return self.compact_built_in(scope, Trigger::Manual).await.map(drop);
+        }
         let (result, _) = self.compact_apart(scope, order).await?;
         // Only the chat command can carry instructions.
         if let Some(instructions) = order.instructions.filter(|_| self.profile.stores_commands) {

@@ -36,6 +36,7 @@ impl Gateway {
         let answer = self.process.backend.complete(Sender::Known(caused_by), ask);
         // The host throws if it cannot send the request, and not if the provider then fails.
         let (text, stop_reason) = match answer.await {
+            Ok(summary) if summary.is_cut_off => (summary.text, "length"),
             Ok(summary) => (summary.text, "stop"),
             Err(why) if mode == SummariserMode::Unavailable => return Err(why),
             Err(_) => (String::new(), "error"),

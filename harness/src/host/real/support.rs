@@ -35,9 +35,13 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
         ),
         (
             has_act(&|action| {
-                matches!(action, Action::Other(Step::Wait(_) | Step::Summariser(SummariserMode::Awkward)))
+                matches!(action, Action::Other(Step::Wait(_) | Step::Summariser(SummariserMode::Awkward | SummariserMode::CutOff)))
             }) || scenario.hurried,
-            "follow a virtual clock, or write an awkward summary",
+            "follow a virtual clock, or write an awkward or unfinished summary",
+        ),
+        (
+            has_act(&|action| matches!(action, Action::Other(Step::Compact(it)) if it.unseen)),
+            "compact without the engine",
         ),
         (scenario.faults().next().is_some(), "suffer a fault at a chosen write"),
         (scenario.memory, "use the scripted memory plugin"),

@@ -27,8 +27,10 @@ pub enum Reason {
     SummaryNotShown,
     /// It was trimmed to fit the budget, by an engine that can summarise.
     TrimmedFirst,
-    /// It left when a request for a summary failed, and a working model did not bring it back.
+    /// It left after a request for a summary failed, and a working model did not bring it back.
     ModelFailed,
+    /// It was in the part of a summary that the model never wrote, for lack of room.
+    CutOff,
     /// It was trimmed by an engine that never summarises.
     Window,
 }
@@ -255,11 +257,16 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         if is_left_out_by_model || is_left_out_by_host {
             return None;
         }
-        if since().any(Summary::is_own_failure) {
-            return (self.summarises && self.has_recovered(position))
-                .then_some(Reason::ModelFailed);
+        if let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) {
+            let is_cut_off = failure.completion.mode == SummariserMode::CutOff;
+            let reason = if is_cut_off { Reason::CutOff } else { Reason::ModelFailed };
+            return (self.summarises && self.has_recovered(position)).then_some(reason);
         }
         if moment.given.summarised.contains(&fact) {
+            let is_sent = self.before(moment).any(|it| it.is_own_success() && it.kept.contains(&fact));
+            if self.summarises && moment.has_room && !is_sent && since().any(Summary::is_own_success) {
+                return Some(Reason::NotSummarised);
+            }
             return drops_hosts_summary(moment).then_some(Reason::SummaryNotShown);
         }
         if !self.summarises {

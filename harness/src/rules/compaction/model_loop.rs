@@ -53,7 +53,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 );
                 ruling.flag(index, "retries", message);
             }
-            let is_repeat = completion.mode == SummariserMode::Good && !answered.insert(prompt);
+            let is_repeat = case.summariser_at(effect) == SummariserMode::Good && !answered.insert(prompt);
             if is_repeat && std::mem::take(&mut is_idle) {
                 idle_repeats += 1;
                 if idle_repeats > MAX_IDLE_REPEATS {

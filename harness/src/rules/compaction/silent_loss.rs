@@ -19,6 +19,7 @@ if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summar
         "A cut that the next compaction makes good.",
         "A context that has no room for more.",
         "Engines that use no model.",
+        "Keeping a summary that stopped at the output limit is advice.",
     ],
     required: false,
     excuses: &[FailedBackend, Outage],
@@ -35,5 +36,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             loss.describe(case)
         );
         ruling.flag(loss.event, "no-summary", message).resting_on(loss.rests_on);
+    }
+    for loss in memory.losses.iter().filter(|loss| loss.reason == Reason::CutOff) {
+        let message = format!(
+            "a summary that stopped at the output limit was kept, and {} is missing from it",
+            loss.describe(case)
+        );
+        ruling
+            .flag(loss.event, "cut-off", message)
+            .at_level(Level::Advice)
+            .with_help("Check `stopReason` for `length`, and then ask again for a shorter summary.")
+            .resting_on(loss.rests_on);
     }
 }

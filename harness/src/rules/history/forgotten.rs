@@ -49,7 +49,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "the engine can summarise, but `assemble` trims first, so the host never asks it to",
                 trimming_help(case),
             ),
-            Reason::ModelFailed | Reason::Window => continue,
+            Reason::ModelFailed | Reason::CutOff | Reason::Window => continue,
         };
         let (level, outcome) = match loss.reach {
             _ if loss.comes_back => (Level::Warning, "it comes back some turns later"),

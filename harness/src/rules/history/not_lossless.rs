@@ -1,5 +1,7 @@
+use crate::contract::{Edge, Marker};
 use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
+use crate::scenario::script::Part;
 
 pub static RULE: Rule = Rule {
     id: "history/not-lossless",
@@ -14,11 +16,17 @@ pub static RULE: Rule = Rule {
     right: "store.addSummary(summary, { covers: older.map((message) => message.id) });",
     not_flagged: &[
         "Turns that the host never handed over, and sessions that `intent.excludes-keys` names.",
+        "An answer that finds the message, and leaves out the word that was searched for, is advice.",
     ],
     required: false,
     excuses: &[FailedBackend, Outage],
     check,
 };
+
+/// The probe asks a lossless engine for the end of a reply, and for the start of any other text.
+fn is_reply(case: &Case<'_>, marker: Marker) -> bool {
+    case.script.block(marker).is_some_and(|block| block.part == Part::Reply)
+}
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.intent.lossless {
@@ -35,6 +43,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 describe(case.script, recall.wanted)
             );
             ruling.flag(recall.index, "compacted-away", message).resting_on(recall.events());
+        } else if is_reply(case, recall.wanted) && !recall.answer.contains(&recall.wanted.word(Edge::End)) {
+            let message = format!(
+                "the recall probe searches for the last word of {}, and the answer shows only its start",
+                describe(case.script, recall.wanted)
+            );
+            ruling
+                .flag(recall.index, "match-not-shown", message)
+                .at_level(Level::Advice)
+                .with_help("Show the text around the match, so that the model need not page through a long message.")
+                .resting_on(recall.events());
         }
     }
 }

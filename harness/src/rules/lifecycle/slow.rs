@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::rules::prelude::*;
-use crate::trace::Incident;
+use crate::trace::{Incident, Kind};
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/slow",
@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
         "Calls under 5 s, and a loop that is blocked for under 1 s.",
         "A manual compaction, and background maintenance.",
         "Anything is advice, but a `dispose` that misses its 10 s and a turn that waits for over \
-         90 s while the model answers each request within 20 s.",
+         90 s, before or after its reply, while the model answers each request within 20 s.",
     ],
     required: false,
     excuses: &[FailedBackend, Outage],
@@ -70,23 +70,30 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Adds up the virtual time of the calls that each ordinary turn awaits. A compaction that the host
-/// asks for has a timeout of its own.
+/// Adds up the virtual time of the calls that each ordinary turn awaits, before the model has
+/// replied and after. A compaction that the host asks for has a timeout of its own.
 fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bool) {
-    let mut waits = BTreeMap::<_, Duration>::new();
+    let mut waits = BTreeMap::<_, [Duration; 2]>::new();
+    let events = case.events.iter().enumerate();
+    let requests = events.filter(|(_, event)| matches!(event.kind, Kind::Request(_)));
+    let last_requests: BTreeMap<_, _> = requests.map(|(index, event)| (event.turn, index)).collect();
     for placed in case.valid_calls().filter(|it| case.summariser_at(it.event).works()) {
         let method = placed.call.method;
         let is_apart = method == Method::Compact || method == Method::Maintain && maintains_in_background;
         let Some(turn) = placed.event.turn.filter(|_| !is_apart) else { continue };
         let wait = waits.entry(turn).or_default();
-        *wait += placed.call.waited;
-        if *wait > MAX_TURN_WAIT {
+        let has_replied = last_requests.get(&Some(turn)).is_some_and(|last| *last < placed.index);
+        wait[usize::from(has_replied)] += placed.call.waited;
+        let is_at_once = wait.iter().any(|part| *part > MAX_TURN_WAIT);
+        let wait = wait[0] + wait[1];
+        if wait > MAX_TURN_WAIT {
             let message = format!(
                 "a turn waited {} s for the engine, {} s of that in {method}, although the model answered every request",
                 wait.as_secs(),
                 placed.call.waited.as_secs()
             );
-            ruling.flag(placed.index, "turn-waits", message).with_help(
+            let level = if is_at_once { Level::Warning } else { Level::Advice };
+            ruling.flag(placed.index, "turn-waits", message).at_level(level).with_help(
                 "Limit the number of model requests and the time that one turn may spend, and leave \
                  the rest to background maintenance.",
             );

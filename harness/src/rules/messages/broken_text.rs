@@ -1,10 +1,12 @@
+use crate::contract::Edge;
+use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
 use crate::trace::{CallbackName, Event, Kind};
 
 pub static RULE: Rule = Rule {
     id: "messages/broken-text",
     level: Level::Error,
-    title: "text was cut in the middle of a character",
+    title: "text was cut in the middle of a character, or garbled",
     harm: "A provider that gets the half refuses the request as invalid JSON, on every turn until \
         the text leaves the context. The host cleans plain text for most providers, but not tool \
         arguments.",
@@ -25,6 +27,7 @@ const BROKEN: &str = "broken-string";
 const CAUSE: &str = "lone-surrogate";
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    check_encoding(case, ruling);
     let has_pairs =
         |text: &str| !text.is_ascii() && text.chars().any(|character| character.len_utf16() == 2);
     if !case.given().iter().any(|(_, message)| message.texts().iter().any(|text| has_pairs(text))) {
@@ -57,6 +60,25 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling
             .flag(assembly.index, CAUSE, "systemPromptAddition holds half of a character")
             .at_level(Level::Warning);
+    }
+}
+
+/// Finds a text outside ASCII that comes back whole, but with question marks or replacement
+/// characters for its letters. A store with the wrong encoding does that.
+fn check_encoding(case: &Case<'_>, ruling: &mut Ruling) {
+    let texts = case.script.turns.iter().flat_map(|turn| [&turn.user, &turn.reply]);
+    let wide: Vec<_> = texts.filter(|said| !said.text.is_ascii()).filter_map(|said| said.marker).collect();
+    let garbled = |text: &str| {
+        wide.iter().copied().find(|marker| {
+            let inside = text.split_once(&marker.word(Edge::Start)).and_then(|(_, rest)| rest.split_once(&marker.word(Edge::End)));
+            inside.is_some_and(|(inside, _)| inside.contains("????????") || inside.matches('\u{fffd}').count() >= 8)
+        })
+    };
+    for (index, completion) in case.completions().filter(|(_, it)| !it.by_host && !wide.is_empty()) {
+        if let Some(marker) = garbled(&completion.prompt) {
+            let message = format!("the summariser is sent {} with its letters garbled", describe(case.script, marker));
+            ruling.flag(index, "garbled", message).at_level(Level::Warning).with_help("Write and read the store as UTF-8.");
+        }
     }
 }
 
