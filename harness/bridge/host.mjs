@@ -36,6 +36,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {Entry[]} entries
  * @property {string[]} tools
  * @property {string[]} kinds
+ * @property {string[] | null} allowedOptions the names in its schema, if that allows no others
  * @property {boolean} hasDefaults whether its schema gives any
  * @property {boolean} isInMemorySlot
  *

@@ -3,5 +3,5 @@ about: A chat is followed by a tool loop that outgrows the window, so the engine
 window: 32000
 steps:
   - turn: { times: 24, user: { tokens: 100 }, reply: { tokens: 300 } }
-  - turn: { tools: [{ times: 12, result: { tokens: 900 } }] }
+  - turn: { tools: [{ times: 22, result: { tokens: 900 } }] }
   - turn: {}

@@ -4,6 +4,7 @@ import path from "node:path";
 
 import { settings, unsupplied } from "../host.mjs";
 import { createLogger } from "../output.mjs";
+import { watchOptions } from "./options.mjs";
 import { createRuntime, expandHome } from "./runtime.mjs";
 
 /** @typedef {import("./registry.mjs").Registry} Registry */
@@ -172,7 +173,7 @@ export function createApi(registry, entry, mode, kinds) {
     rootDir: plugin.root,
     registrationMode: mode,
     config,
-    pluginConfig,
+    pluginConfig: watchOptions(pluginConfig, plugin.allowedOptions),
     logger: createLogger(),
     runtime: createRuntime(),
     resolvePath: (/** @type {string} */ input) =>

@@ -88,7 +88,11 @@ function createEngine(open, forks) {
       const to = session.nextHorizon(budgetOf(params, DEFAULT_BUDGET) / 4);
       const [tokensBefore, tokensAfter] = [session.size(), session.size(to)];
       if (tokensBefore - tokensAfter < MIN_SAVING) return leaveToHost(params);
-      session.addSummary({ from: session.view.live, to, text: GUIDE });
+      try {
+        session.addSummary({ from: session.view.live, to, text: GUIDE });
+      } catch (error) {
+        return { ok: false, compacted: false, reason: `the cut was not stored: ${error}` };
+      }
       return { ok: true, compacted: true, result: { tokensBefore, tokensAfter } };
     },
 

@@ -139,7 +139,9 @@ impl Summariser {
             sender,
             Kind::Completion(Completion { by_host, prompt, mode, answer, refused }),
         );
-        let served = self.serve(mode, USUAL_DELAY);
+        // A service or a child keeps real time, so a usual delay would only slow the run.
+        let is_undelayed = sender == Sender::Unknown && mode != SummariserMode::Slow;
+        let served = self.serve(mode, if is_undelayed { Duration::ZERO } else { USUAL_DELAY });
         async move {
             served.await?;
             match refused {

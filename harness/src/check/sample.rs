@@ -13,6 +13,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/unseen",
             "history/same-topic",
             "history/redelivery",
+            "history/injected",
         ],
     ),
     ("retries and failed turns", &["commit/retry-on-new-instance", "messages/failed-turns", "faults/host-error"]),
@@ -20,7 +21,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
         "the tool loop",
         &["messages/long-tool-loop", "messages/reasoning", "history/identical-rounds"],
     ),
-    ("the budget", &["budget/ascii", "budget/tool-results", "cache/quiet-session"]),
+    ("the budget", &["budget/ascii", "budget/tool-results", "cache/quiet-session", "cache/warm"]),
     (
         "when a compaction starts, and its parameters",
         &[
@@ -32,7 +33,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "compaction/timeout",
         ],
     ),
-    ("session ids and keys", &["isolation/reset", "isolation/two-sessions"]),
+    ("session ids and keys", &["isolation/reset", "isolation/two-sessions", "history/recall-after-reset"]),
     ("the subagent hooks", &["subagent/isolated", "subagent/fork"]),
 ];
 

@@ -143,9 +143,11 @@ impl Ticker {
             self.wait_began.set(before);
         }
         let held = sleeps.iter().filter(|(_, kind)| *kind == Sleep::Answer).count();
-        let was_working = self.backend.in_flight() > held;
+        // A service may hold a request of the plugin's for each of its own that the model holds.
+        let is_working = || self.backend.in_flight() > 2 * held;
+        let was_working = is_working();
         let mut activity = self.process.activity(held).await;
-        activity.busy |= was_working || self.backend.in_flight() > held;
+        activity.busy |= was_working || is_working();
         if clock.now() != before || clock.sleeps() != sleeps {
             return true;
         }

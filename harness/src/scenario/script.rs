@@ -16,6 +16,11 @@ use crate::contract::{Edge, Marker, fact};
 /// A one-pixel PNG, in base64.
 pub const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
+/// What another plugin puts before the user's words in a turn with `injected`.
+pub const INJECTED: &str = "<relevant-memories>\n- The user once asked about qzinjected.\n</relevant-memories>";
+/// A word that stands only in [`INJECTED`].
+pub const INJECTED_WORD: &str = "qzinjected";
+
 /// Low enough that no window's budget trigger fires.
 const SWEEP_USAGE: u32 = 1_000;
 

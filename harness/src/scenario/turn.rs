@@ -18,6 +18,9 @@ pub struct Turn {
     /// Whether the user's message carries an image.
     #[serde(skip_serializing_if = "is_default")]
     pub image: bool,
+    /// Whether another plugin's prompt hook puts tagged recall before the user's words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub injected: bool,
     /// The tool calls that the model makes before it replies, one request each.
     #[serde(skip_serializing_if = "is_default")]
     pub tools: Vec<Round>,
@@ -46,6 +49,9 @@ pub struct Turn {
     /// Whether the slot names `legacy` for this turn, so that the engine never sees it.
     #[serde(skip_serializing_if = "is_default")]
     pub unseen: bool,
+    /// Whether the reply of an `unseen` turn is stored as older releases did, with a string as its content.
+    #[serde(skip_serializing_if = "is_default")]
+    pub old_format: bool,
     /// How many such turns there are, each with new text. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub times: Option<u32>,

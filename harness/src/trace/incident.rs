@@ -34,6 +34,8 @@ pub enum Incident {
     Wrote { path: String, place: Place },
     /// The plugin tried to read `sessionFile` as a file, on a host where it is no path.
     ReadSessionFile,
+    /// The plugin read an option that its `configSchema` forbids.
+    UndeclaredOption { name: String },
     /// A fault of the scenario struck.
     Struck(Strike),
     /// The event loop did not turn for this long.

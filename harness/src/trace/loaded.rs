@@ -13,6 +13,10 @@ pub struct Loaded {
     /// The engine ids of the full registration.
     pub engines: Vec<String>,
     pub tools: Vec<String>,
+    /// The declared tools that no tool profile lists, on a host that lets the manifest say so.
+    pub tools_without_profile: Vec<String>,
+    /// The engine ids that the plugin's README puts in the slot.
+    pub readme_slots: Vec<String>,
     /// The names of the hooks that have a handler.
     pub hooks: Vec<String>,
     /// Why the host would not load the plugin, if it would not.

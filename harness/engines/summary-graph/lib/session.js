@@ -59,7 +59,7 @@ export class Session {
   steps = [];
   /** The first step since the last reset, and the first that the host still shows. */
   view = { thread: 0, live: 0 };
-  /** The largest budget of the assemblies since the last maintenance. A tool loop gets less. */
+  /** The budget of the first assembly since the last maintenance. Those of a tool loop differ. */
   #budget = 0;
   /** @type {Summary[]} */
   #summaries = [];
@@ -159,7 +159,7 @@ export class Session {
 
   /** @param {number} budget */
   noteBudget(budget) {
-    this.#budget = Math.max(this.#budget, budget);
+    this.#budget ||= budget;
   }
 
   /**

@@ -9,6 +9,7 @@ use tokio::process::Command;
 use super::modules::Modules;
 use super::{frame, node};
 use crate::config::Limits;
+use crate::contract::Release;
 use crate::engine::plugin::release::{Loader, Surface};
 use crate::engine::plugin::{Admitted, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
@@ -42,6 +43,7 @@ pub struct Prepared {
     /// The parameters of `initialize`.
     pub greeting: Value,
     pub dropped: Vec<Refusal>,
+    pub tools_without_profile: Vec<String>,
 }
 
 impl Program {
@@ -49,6 +51,7 @@ impl Program {
     pub fn prepare(&self, launch: &Launch) -> Result<Result<Prepared, Refusal>, DriverError> {
         let options = launch.options().map_err(unwritable)?;
         let mut greeting = greeting(launch, &options).map_err(unwritable)?;
+        let mut tools_without_profile = Vec::new();
         let (mut command, modules, dropped) = match self {
             Self::Exec(line) => {
                 let mut command = Command::new("/bin/sh");
@@ -65,11 +68,14 @@ impl Program {
                 let captures = Loader::of(launch.release).captures;
                 plugin.copy_into(&launch.scratch, captures).map_err(unwritable)?;
                 introduce(&mut greeting, plugin, &admitted, launch);
+                if launch.release == Release::V2026_9 {
+                    tools_without_profile = admitted.manifest.tools_without_profile();
+                }
                 (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)
             }
         };
         scrub_environment(&mut command, launch);
-        Ok(Ok(Prepared { command, modules, greeting, dropped }))
+        Ok(Ok(Prepared { command, modules, greeting, dropped, tools_without_profile }))
     }
 }
 
@@ -144,6 +150,7 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
         "mirror": mirror.0.to_string_lossy(),
         "entries": entries.collect::<Value>(),
         "hasDefaults": admitted.has_defaults,
+        "allowedOptions": admitted.manifest.allowed_options(),
         "isInMemorySlot": launch.config.openclaw.as_ref().is_some_and(|it| it.plugins["slots"]["memory"] == plugin.id()),
         "tools": admitted.manifest.tools,
         "kinds": admitted.manifest.kinds,

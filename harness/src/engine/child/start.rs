@@ -9,6 +9,7 @@ use super::link::Silence;
 use super::process::Process;
 use super::timed::Watched;
 use super::{Program, frame};
+use crate::engine::plugin::readme;
 use crate::engine::{Armed, Callbacks, DriverError, Launch};
 use crate::trace::{Loaded, Refusal};
 
@@ -98,7 +99,10 @@ pub(super) async fn start(
     process.link.can_settle.set(has("settle"));
     let mut loaded = Loaded { plugin_id: known.plugin_id, kinds: known.kinds, ..hello.loaded };
     loaded.dropped.extend(prepared.dropped);
-    if plugin.is_none() {
+    if let Some(plugin) = plugin {
+        loaded.readme_slots = readme::slots(plugin.root());
+        loaded.tools_without_profile = prepared.tools_without_profile;
+    } else {
         loaded.plugin_id = loaded.engines.first().cloned().unwrap_or(loaded.plugin_id);
     }
     Ok((loaded, Some(process)))

@@ -46,6 +46,19 @@ impl Manifest {
         }
     }
 
+    /// The names of the options, if the schema allows no others.
+    pub fn allowed_options(&self) -> Option<Vec<&String>> {
+        let schema = &self.fields["configSchema"];
+        let is_closed = schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+        is_closed.then(|| schema["properties"].as_object().into_iter().flat_map(|it| it.keys()).collect())
+    }
+
+    /// The declared tools that the manifest adds to no tool profile.
+    pub fn tools_without_profile(&self) -> Vec<String> {
+        let lacks_profile = |tool: &&String| strings(&self.fields["toolMetadata"][tool]["profiles"]).is_empty();
+        self.tools.iter().filter(lacks_profile).cloned().collect()
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, Refusal> {
         let whole = String::from_utf8_lossy(bytes);
         let text = whole.trim_start_matches(BYTE_ORDER_MARK);
@@ -91,7 +104,7 @@ pub(super) fn read_package(root: &Path) -> Result<(Value, bool), String> {
         })
 }
 
-fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+pub(super) fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is no plain file"));
     }

@@ -10,6 +10,7 @@ mod extras;
 pub mod manifest;
 mod options;
 pub(crate) mod range;
+pub(super) mod readme;
 pub(super) mod release;
 mod schema;
 pub(super) mod transform;

@@ -126,7 +126,6 @@ pub fn turn() -> impl Strategy<Value = Turn> {
         let (session, user, image, tools, reply, reasoning) = said;
         let (fail, commit, usage, unseen) = faults;
         Turn {
-            times_out: false,
             session,
             user,
             image,
@@ -140,6 +139,7 @@ pub fn turn() -> impl Strategy<Value = Turn> {
             commit,
             unseen,
             times,
+            ..Turn::default()
         }
     })
 }

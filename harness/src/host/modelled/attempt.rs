@@ -9,6 +9,7 @@ use super::repair;
 use super::turn::Run;
 use crate::contract::{Message, Runtime, Trigger};
 use crate::host::model::Move;
+use crate::scenario::script::INJECTED;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
@@ -72,10 +73,11 @@ impl Run<'_> {
     async fn submit_prompt(&mut self, context: &mut Context, kind: ToolLoop) -> Flow {
         let user = context.user;
         context.is_submitted = true;
-        let added = self
+        let mut added = self
             .gateway
             .prompt_hooks(&self.scope, &context.prompt.whole, &context.assembled)
             .await?;
+        added.before_prompt.extend(self.turn.spec.injected.then(|| INJECTED.into()));
         let decorated = self.decorate(&context.prompt.whole, &added);
         let own =
             Some(std::mem::take(&mut context.addition)).filter(|addition| !addition.is_empty());
@@ -92,8 +94,13 @@ impl Run<'_> {
         let as_stored =
             context.stored.as_ref().map(with_media).filter(|stored| stored.text() == decorated);
         let has_image = self.turn.spec.image && user != User::Absent;
-        context.shown =
-            Some(as_stored.unwrap_or_else(|| self.gateway.author.user(&decorated, has_image)));
+        // The host changes the text of the message that it has stored, so the time stays.
+        let time = context.stored.as_ref().map(|stored| stored.value()["timestamp"].clone());
+        let changed = || {
+            let message = self.gateway.author.user(&decorated, has_image);
+            time.map_or(message.clone(), |time| message.edited(|fields| fields["timestamp"] = time))
+        };
+        context.shown = Some(as_stored.unwrap_or_else(changed));
         match context.stored.as_ref().filter(|_| user == User::New) {
             Some(stored) => self.ingest_as_added(stored, kind).await,
             None => Ok(()),

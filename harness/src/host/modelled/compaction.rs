@@ -11,7 +11,7 @@ use super::gateway::Gateway;
 use super::invoke::Manner;
 use super::lease::{Lease, Resolved};
 use super::maintain::Occasion;
-use super::params::{optional, prompt_cache, with};
+use super::params::{optional, with};
 use super::profile::Requirements;
 use super::recorder::Scope;
 use crate::backend::Sleep;
@@ -201,7 +201,7 @@ impl Gateway {
         if order.trigger == Trigger::Overflow {
             context = with(
                 context,
-                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": prompt_cache(scope.session.usage.get()) }),
+                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.prompt_cache(scope.session.usage.get()) }),
             );
         } else {
             params["customInstructions"] = optional(order.instructions);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Flow;
 use super::gateway::Gateway;
 use super::lease::{Lease, Resolved};
-use super::params::{prompt_cache, with};
+use super::params::with;
 use super::recorder::Scope;
 use crate::contract::{Message, Method, Payload};
 
@@ -86,7 +86,7 @@ impl Gateway {
             batch.messages.last().and_then(|last| last.value()["usage"]["input"].as_u64());
         if let Some(usage) = last_usage.filter(|usage| *usage > 0 && self.profile.offers_llm) {
             params["runtimeContext"]["currentTokenCount"] = usage.into();
-            params["runtimeContext"]["promptCache"] = prompt_cache(usage);
+            params["runtimeContext"]["promptCache"] = self.prompt_cache(usage);
         }
         Payload::with_messages(params, batch.messages)
     }

@@ -41,8 +41,12 @@ impl History {
         }
     }
 
-    /// Call ids become alphanumeric and unique, and results lose their `details`.
+    /// Call ids become alphanumeric and unique, results lose their `details`, and a reply that is a
+    /// string becomes a block.
     fn tidy(&mut self, stored: &Message) -> Message {
+        if let (Role::Assistant, Some(text)) = (stored.role(), stored.value()["content"].as_str()) {
+            return stored.edited(|reply| reply["content"] = Value::Array(vec![text_block(text)]));
+        }
         if let Some(id) = stored.answers() {
             return stored.edited(|result| {
                 if let Some(renamed) = self.renamed.get(id) {

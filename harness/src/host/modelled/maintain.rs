@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Flow;
 use super::gateway::Gateway;
 use super::lease::Lease;
-use super::params::{prompt_cache, with};
+use super::params::with;
 use super::profile::Bootstrap;
 use super::recorder::Scope;
 use crate::contract::{Method, Payload, js};
@@ -66,7 +66,7 @@ impl Gateway {
         }
         if occasion == Occasion::AfterTurn && session.usage.get() > 0 {
             context["currentTokenCount"] = session.usage.get().into();
-            context["promptCache"] = prompt_cache(session.usage.get());
+            context["promptCache"] = self.prompt_cache(session.usage.get());
         }
         Payload::new(params)
     }

@@ -22,12 +22,15 @@ pub fn optional(value: Option<impl Into<Value>>) -> Value {
     value.map_or_else(js::undefined, Into::into)
 }
 
-/// What the host knows of the provider's cache after a request of this size. Nothing was cached.
-pub fn prompt_cache(usage: u64) -> Value {
-    json!({ "lastCallUsage": { "input": usage, "cacheRead": 0, "cacheWrite": 0, "total": usage } })
-}
-
 impl Gateway {
+    /// What the host knows of the provider's cache after a request of this size. The provider
+    /// reports its cache's use, if only as zero, so the host counts the request as touching it.
+    pub fn prompt_cache(&self, usage: u64) -> Value {
+        json!({
+            "lastCallUsage": { "input": usage, "cacheRead": 0, "cacheWrite": 0, "total": usage },
+            "lastCacheTouchAt": self.process.backend.clock().now(),
+        })
+    }
     pub fn workspace(&self) -> String {
         text_of(self.process.scratch.workspace())
     }

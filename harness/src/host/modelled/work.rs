@@ -55,7 +55,10 @@ impl Run<'_> {
             _ => (self.turn.reasoning.as_ref(), Some(&self.turn.reply), Vec::new()),
         };
         let text = text.map(|said| said.text.as_str());
-        self.gateway.author.reply(Reply { run_id: &self.id, reasoning, text, calls, prompt_tokens })
+        let is_old = self.turn.spec.old_format && self.turn.spec.unseen && calls.is_empty();
+        let reply = Reply { run_id: &self.id, reasoning, text, calls, prompt_tokens };
+        let message = self.gateway.author.reply(reply);
+        if is_old { message.edited(|fields| fields["content"] = text.into()) } else { message }
     }
 
     fn result_of(&self, call: &ScriptedCall) -> Message {

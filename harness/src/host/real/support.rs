@@ -80,6 +80,7 @@ fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
     let is_blank = turn.user.text.trim().is_empty() && turn.kind == TurnKind::User;
     let obstacles = [
         (is_blank, "take a message without text"),
+        (spec.injected || spec.old_format, "load another plugin, or store a message in an old format"),
         (spawn.fails, "fail a subagent's launch"),
         (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),
         (is_first_release && spawn.context == ContextMode::Fork, "fork a subagent in this release"),

@@ -155,6 +155,7 @@ fn happened(incident: &Incident) -> String {
         Incident::Wrote { path, .. } => format!("writes to {path}"),
         Incident::LoopBlocked { millis } => format!("holds the event loop for {millis} ms"),
         Incident::Struck(strike) => format!("suffers {strike}"),
+        Incident::UndeclaredOption { name } => format!("reads the undeclared option {name}"),
         Incident::Flooded => "prints more than is kept".into(),
         Incident::Leftovers { timers, children } => {
             format!("leaves timers ({timers}) and child processes ({children}) running")

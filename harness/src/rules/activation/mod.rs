@@ -6,6 +6,7 @@ mod invalid_engine;
 mod kind_missing;
 mod load_failed;
 mod no_engine;
+mod out_of_reach;
 mod program_missing;
 mod registration_refused;
 mod sdk_removed;
@@ -20,6 +21,7 @@ pub const RULES: &[&super::Rule] = &[
     &kind_missing::RULE,
     &id_mismatch::RULE,
     &slot::RULE,
+    &out_of_reach::RULE,
     &invalid_engine::RULE,
     &bypassed::RULE,
 ];

@@ -3,7 +3,7 @@ use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "cache/prefix",
-    level: Level::Advice,
+    level: Level::Warning,
     title: "the start of the context changes on every turn",
     harm: "The provider's prompt cache never hits, so each turn costs and takes as much as the \
         whole history.",
@@ -13,7 +13,11 @@ pub static RULE: Rule = Rule {
         holds the same texts in the same order, and still differs.",
     wrong: "systemPromptAddition: `Tracking ${messages.length} messages.`",
     right: r#"systemPromptAddition: "Older turns may be summarised.""#,
-    not_flagged: &["Retrieval that chooses other text for each prompt, and sliding windows."],
+    not_flagged: &[
+        "Retrieval that chooses other text for each prompt, and sliding windows.",
+        "A summary that replaces a history with ample room, just after the host has said that the \
+         cache is warm, is advice.",
+    ],
     required: false,
     excuses: &[],
     check,
@@ -23,6 +27,7 @@ const MIN_PAIRS: usize = 6;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let pairs = quiet_pairs(case);
+    check_warm_rewrites(case, &pairs, ruling);
     if pairs.len() < MIN_PAIRS {
         return;
     }
@@ -43,6 +48,29 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             "churn",
             format!("{part} changes from turn to turn, although the context holds the same texts"),
         );
+    }
+}
+
+fn check_warm_rewrites(case: &Case<'_>, pairs: &[(&Assembly<'_>, &Assembly<'_>)], ruling: &mut Ruling) {
+    for (index, _) in case.completions().filter(|(_, it)| !it.by_host) {
+        let cause = case.valid_calls().find(|it| Some(it.call.id) == case.events[index].caused_by);
+        let Some(placed) = cause.filter(|it| {
+            it.call.method != Method::Compact
+                && it.call.params.value["runtimeContext"]["promptCache"]["lastCacheTouchAt"].is_number()
+        }) else {
+            continue;
+        };
+        let around = pairs.iter().find(|(before, after)| (before.index..after.index).contains(&index));
+        if around.is_some_and(|(before, after)| share(before, after) < 0.5 && after.output.len() < before.output.len()) {
+            let message = format!(
+                "{} summarised a history that fills under half the budget, although `promptCache` said that the cache was warm",
+                placed.call.method
+            );
+            ruling.flag(placed.index, "warm-rewrite", message).at_level(Level::Advice).with_help(
+                "Put off a compaction that is not yet needed until `lastCacheTouchAt` is some minutes old.",
+            );
+            return;
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
+use crate::contract::Marker;
 use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::trace::{Completion, Kind};
@@ -20,6 +21,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Up to 20 tries of one failing request within a call.",
         "A backlog that is worked off piece by piece.",
+        "Trying a refused key again while the history needs a summary to fit.",
     ],
     required: false,
     excuses: &[],
@@ -29,8 +31,23 @@ pub static RULE: Rule = Rule {
 const MAX_IDLE_REPEATS: usize = 3;
 const MAX_TRIES: usize = 20;
 
+/// A refused key does not mend itself between two turns.
+fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
+    let mut turns_by_text = HashMap::<_, HashSet<_>>::new();
+    for (index, completion) in case.completions().filter(|(_, it)| it.mode == SummariserMode::Unavailable && !it.by_host) {
+        let Some(first) = Marker::find_all(&completion.prompt).next() else { continue };
+        let turns = turns_by_text.entry(first.marker).or_default();
+        turns.insert(case.events[index].turn);
+        if turns.len() > MAX_TRIES && case.assemblies.last().is_some_and(Assembly::has_ample_room) {
+            let message = format!("the model refused the key, and got the same text again in more than {MAX_TRIES} turns in a row");
+            ruling.flag(index, "refused", message).with_help("After a 401 or a 403, pause the requests for a while, and say so once.");
+        }
+    }
+}
+
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_model_use(ruling);
+    check_refusals(case, ruling);
     let mut answered = HashSet::new();
     let (mut has_news, mut idle_repeats) = (false, 0);
     for placed in case.all_calls().take_while(|placed| placed.index < case.events.len()) {

@@ -3,6 +3,8 @@ use std::collections::HashMap;
 use crate::contract::{Edge, Marker};
 use crate::rules::case::dialogue::{describe, spoken};
 use crate::rules::prelude::*;
+use crate::scenario::script::INJECTED_WORD;
+use crate::trace::Completion;
 
 pub static RULE: Rule = Rule {
     id: "history/pollution",
@@ -11,7 +13,7 @@ pub static RULE: Rule = Rule {
     harm: "Recalled text and notes crowd out the conversation, a little more with each turn.",
     help: "Keep what you inject out of what you store.",
     reason: "On older hosts `afterTurn` gets the assembled messages, the engine's own among \
-        them.",
+        them. The oldest also store what any plugin's hook adds to a prompt.",
     wrong: "async afterTurn({ messages }) { store.replace(messages); }",
     right: "async afterTurn({ messages, prePromptMessageCount }) { store.append(messages.slice(prePromptMessageCount)); }",
     not_flagged: &[
@@ -26,6 +28,12 @@ pub static RULE: Rule = Rule {
 const MAX_COPIES: usize = 3;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    let is_injected = |(_, it): &(usize, &Completion)| !it.by_host && it.prompt.contains(INJECTED_WORD);
+    if let Some((index, _)) = case.completions().find(is_injected) {
+        ruling
+            .flag(index, "foreign-text", "what another plugin put before the user's words is summarised as if the user had said it")
+            .with_help("Strip tagged blocks such as `<relevant-memories>` from a user's message before you store or summarise it.");
+    }
     for assembly in case
         .assemblies
         .iter()

@@ -2,7 +2,7 @@ use crate::contract::Marker;
 use crate::rules::case::last_turn;
 use crate::rules::prelude::*;
 use crate::scenario::Via;
-use crate::scenario::script::{Part, TurnKind};
+use crate::scenario::script::{INJECTED_WORD, Part, TurnKind};
 
 pub static RULE: Rule = Rule {
     id: "history/recent-loss",
@@ -51,6 +51,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                     "the request lacks the user's current message",
                 );
             }
+        }
+        let has_injection = |messages: &[Message]| last_turn(messages).iter().any(|it| it.text().contains(INJECTED_WORD));
+        if assembly.turn.spec.injected
+            && assembly.has_ample_room()
+            && assembly.request.is_some_and(|it| !it.texts().any(|text| text.contains(INJECTED_WORD)))
+            && has_injection(assembly.input)
+        {
+            let message = "the request lacks what another plugin has put before the user's current message";
+            ruling.flag(assembly.index, "injected", message).at_level(Level::Warning);
         }
         let Some((message, marker, part)) = newest(case, assembly) else { continue };
         if !(is_small(last_turn(assembly.input)) || assembly.has_ample_room()) {
