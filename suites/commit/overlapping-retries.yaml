@@ -5,3 +5,4 @@ steps:
   - turn: { commit: overlap }
   - turn: { commit: overlap, tools: [{}] }
   - turn: { times: 2 }
+  - turn: { session: new, commit: overlap }

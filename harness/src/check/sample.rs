@@ -33,7 +33,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "compaction/timeout",
         ],
     ),
-    ("session ids and keys", &["isolation/reset", "isolation/two-sessions", "history/recall-after-reset"]),
+    ("session ids and keys", &["isolation/reset", "isolation/two-sessions", "history/recall-after-reset", "history/same-words-after-reset"]),
     ("the subagent hooks", &["subagent/isolated", "subagent/fork"]),
 ];
 

@@ -32,7 +32,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         (Role::Assistant, "assistant", written().any(|turn| is_blank(&turn.reply))),
     ] {
         let made = case.first_made(|message| message.role() == role && is_empty(message));
-        if let Some((assembly, message)) = made.filter(|_| !is_scripted) {
+        // A reply of reasoning alone is less empty than one without any block.
+        let has_no_block = |it: &Message| it.role() == role && is_empty(it) && it.value()["content"] == serde_json::json!([]);
+        let emptied = || case.first_made(has_no_block);
+        if let Some((assembly, message)) = made.filter(|_| !is_scripted).or_else(emptied) {
             let what = if message.blocks_of("thinking").next().is_some() {
                 "nothing but reasoning"
             } else {
