@@ -41,10 +41,25 @@ fn variants_get_no_error_or_warning() {
 fn reference_engines_trip_nothing_on_any_host_that_they_declare() {
     let raised = mutant::ENGINES.into_iter().chain(["legacy"]).flat_map(|name| {
         let mut subject = Subject::find(&format!("builtin:{name}"));
-        let is_declared =
-            |host: &HostId| *host != HostId::V2026_3 || matches!(name, "owning" | "legacy");
+        let is_declared = |host: &HostId| {
+            !matches!(host, HostId::V2026_3 | HostId::V2026_5)
+                || matches!(name, "owning" | "legacy")
+        };
         subject.plan.hosts = HostId::ALL.into_iter().filter(is_declared).collect();
-        alarms(name, &subject, Level::Advice)
+        let mut alarms = alarms(name, &subject, Level::Advice);
+        // It is a sliding window by design, and is told so.
+        alarms.retain(|it| !it.starts_with("retrieval: history/sliding-window"));
+        alarms
     });
     assert_eq!(raised.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_independent_engines_get_no_false_alarm() {
+    for name in ["chapters", "ledger"] {
+        let folder = mutant::engines_folder().join("../tests/independent").join(name);
+        let mut subject = Subject::find(folder.to_str().unwrap());
+        subject.plan.hosts = vec![HostId::V2026_9];
+        assert_eq!(alarms(name, &subject, Level::Warning), [""; 0]);
+    }
 }

@@ -65,7 +65,11 @@ pub enum BackendError {
 
 impl Backend {
     /// Returns once every service is ready. It must run within a `LocalSet`.
-    pub async fn start(config: &Config, scratch: &Path, clock: Clock) -> Result<Self, BackendError> {
+    pub async fn start(
+        config: &Config,
+        scratch: &Path,
+        clock: Clock,
+    ) -> Result<Self, BackendError> {
         let (activity, relay) = Activity::new(clock.into());
         let mut tasks = JoinSet::new();
         tasks.spawn_local(relay.clone().run());

@@ -160,7 +160,13 @@ impl Proxy {
     }
 
     fn request(&self, delivery: Delivery) -> Request<'_> {
-        Request { proxy: self, sent: Vec::new(), delivery, fault: None, _busy: self.activity.begin() }
+        Request {
+            proxy: self,
+            sent: Vec::new(),
+            delivery,
+            fault: None,
+            _busy: self.activity.begin(),
+        }
     }
 }
 

@@ -105,10 +105,12 @@ impl Summariser {
         ask: Ask,
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
         let mode = match self.mode() {
-            SummariserMode::Flaky => match self.flaky_requests.fetch_add(1, Ordering::Relaxed) % 3 {
-                2 => SummariserMode::Error,
-                _ => SummariserMode::Good,
-            },
+            SummariserMode::Flaky => {
+                match self.flaky_requests.fetch_add(1, Ordering::Relaxed) % 3 {
+                    2 => SummariserMode::Error,
+                    _ => SummariserMode::Good,
+                }
+            }
             // The host gives its own requests enough room.
             SummariserMode::CutOff if ask.by_host => SummariserMode::Good,
             mode => mode,
@@ -154,7 +156,11 @@ impl Summariser {
     }
 
     /// Does to a request of any kind what the mode says: it is answered, late or refused.
-    pub fn serve(&self, mode: SummariserMode, usual: Duration) -> impl Future<Output = Result<(), String>> + use<> {
+    pub fn serve(
+        &self,
+        mode: SummariserMode,
+        usual: Duration,
+    ) -> impl Future<Output = Result<(), String>> + use<> {
         let mut changes = self.mode.subscribe();
         let (busy, clock) = (self.activity.begin(), self.activity.clock.clone());
         let percent = 80 + self.delays.lock().expect("no holder panics").number() % 41;

@@ -24,7 +24,10 @@ pub async fn without_faults(
 }
 
 /// Returns `None` if no turn failed, other than those that the scenario makes fail.
-pub async fn with_built_in_engine(scenario: &Scenario, trace: &Trace) -> Result<Option<Box<Trace>>, DriverError> {
+pub async fn with_built_in_engine(
+    scenario: &Scenario,
+    trace: &Trace,
+) -> Result<Option<Box<Trace>>, DriverError> {
     let is_staged = |turn: usize| {
         matches!(trace.script.turns[turn].spec.fail, Some(Failure::BadRequest | Failure::Abort))
     };
@@ -33,7 +36,9 @@ pub async fn with_built_in_engine(scenario: &Scenario, trace: &Trace) -> Result<
     }
     // The built-in engine has no tools and no services. The turns keep their ids without these steps.
     let mut scenario = Scenario { runtime: Some(trace.runtime), ..scenario.clone() };
-    scenario.steps.retain(|step| !matches!(step, Step::Tool(_) | Step::Service(_) | Step::Call(_) | Step::Fault(_)));
+    scenario.steps.retain(|step| {
+        !matches!(step, Step::Tool(_) | Step::Service(_) | Step::Call(_) | Step::Fault(_))
+    });
     let mut host = host::open(&Setup::new(Target::legacy(), Config::default()), trace.host).await?;
     let control = host.play(&scenario).await?;
     host.close().await;

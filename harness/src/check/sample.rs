@@ -16,10 +16,18 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/injected",
         ],
     ),
-    ("retries and failed turns", &["commit/retry-on-new-instance", "messages/failed-turns", "faults/host-error"]),
+    (
+        "retries and failed turns",
+        &["commit/retry-on-new-instance", "messages/failed-turns", "faults/host-error"],
+    ),
     (
         "the tool loop",
-        &["messages/long-tool-loop", "messages/reasoning", "history/identical-rounds"],
+        &[
+            "messages/long-tool-loop",
+            "messages/reasoning",
+            "messages/reasoning-items",
+            "history/identical-rounds",
+        ],
     ),
     ("the budget", &["budget/ascii", "budget/tool-results", "cache/quiet-session", "cache/warm"]),
     (
@@ -33,7 +41,15 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "compaction/timeout",
         ],
     ),
-    ("session ids and keys", &["isolation/reset", "isolation/two-sessions", "history/recall-after-reset", "history/same-words-after-reset"]),
+    (
+        "session ids and keys",
+        &[
+            "isolation/reset",
+            "isolation/two-sessions",
+            "history/recall-after-reset",
+            "history/same-words-after-reset",
+        ],
+    ),
     ("the subagent hooks", &["subagent/isolated", "subagent/fork"]),
 ];
 

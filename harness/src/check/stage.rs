@@ -45,7 +45,8 @@ impl Stage {
         let mut trace = self.host.play(scenario).await?;
         let elapsed = started.elapsed();
         trace.control = control::with_built_in_engine(scenario, &trace).await?;
-        trace.stored_without_faults = control::without_faults(&plan.setup, scenario, &trace).await?;
+        trace.stored_without_faults =
+            control::without_faults(&plan.setup, scenario, &trace).await?;
         let mut played = judge(plan, scenario, trace);
         played.result.elapsed = elapsed;
         Ok(played)

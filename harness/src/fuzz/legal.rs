@@ -22,7 +22,8 @@ impl Bulk {
     pub fn of(scenario: &Scenario) -> Self {
         let mut bulk = Self::default();
         for step in &scenario.steps {
-            bulk.restarts += u64::from(matches!(step, Step::Restart | Step::Crash | Step::Fault(_)));
+            bulk.restarts +=
+                u64::from(matches!(step, Step::Restart | Step::Crash | Step::Fault(_)));
             bulk.requests += u64::from(matches!(step, Step::Compact(_) | Step::Call(_)));
             step.turns().iter().for_each(|turn| bulk.add(turn));
         }
@@ -65,8 +66,6 @@ pub fn is_legal(scenario: &Scenario) -> bool {
         && is_small()
         && scenario.steps.iter().flat_map(Step::turns).all(could_happen)
 }
-
-
 
 fn could_happen(turn: &Turn) -> bool {
     let spawned = turn.spawn.iter().flat_map(|spawn| [&spawn.task, &spawn.reply]);

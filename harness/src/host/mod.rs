@@ -56,7 +56,9 @@ impl Setup {
     /// Whether a scenario's seed decides its ids and times. The guards see only a Node plugin, so any
     /// other engine may keep its state anywhere.
     pub fn is_repeatable(&self) -> bool {
-        self.real_host.is_none() && self.config.is_self_contained() && (self.target.root().is_some() || self.target.is_legacy())
+        self.real_host.is_none()
+            && self.config.is_self_contained()
+            && (self.target.root().is_some() || self.target.is_legacy())
     }
 }
 

@@ -112,7 +112,9 @@ impl Excuses {
                     && (it.event.step, it.index < index) == (event.step, true)
                     && matches!(it.call.answer, Answer::Lost(_))
             };
-            for call in case.all_calls().filter(is_ended).map(|it| it.call.id).chain(event.caused_by) {
+            for call in
+                case.all_calls().filter(is_ended).map(|it| it.call.id).chain(event.caused_by)
+            {
                 self.add(call, Excuse::Fault(strike.fault));
             }
         }

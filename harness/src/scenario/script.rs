@@ -17,7 +17,8 @@ use crate::contract::{Edge, Marker, fact};
 pub const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 /// What another plugin puts before the user's words in a turn with `injected`.
-pub const INJECTED: &str = "<relevant-memories>\n- The user once asked about qzinjected.\n</relevant-memories>";
+pub const INJECTED: &str =
+    "<relevant-memories>\n- The user once asked about qzinjected.\n</relevant-memories>";
 /// A word that stands only in [`INJECTED`].
 pub const INJECTED_WORD: &str = "qzinjected";
 

@@ -32,6 +32,9 @@ pub struct Turn {
     /// Whether each of the model's messages opens with signed reasoning.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: bool,
+    /// Whether the signature of that reasoning holds an item of OpenAI's Responses API.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning_item: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub via: Via,
     /// What happens, once, in place of the reply.

@@ -1,6 +1,6 @@
 //! The scripted model, as the providers' own clients and the Vercel AI SDK see it.
 
-use ctxcheck::backend::{Backend, SUMMARY_WORD};
+use ctxcheck::backend::{Backend, Clock, SUMMARY_WORD};
 use ctxcheck::check::on_local_runtime;
 use ctxcheck::config::Config;
 
@@ -10,7 +10,8 @@ use crate::user::repository;
 fn every_client_gets_its_answer() {
     let scratch = tempfile::tempdir().unwrap();
     let output = on_local_runtime(async {
-        let backend = Backend::start(&Config::default(), scratch.path()).await.unwrap();
+        let backend =
+            Backend::start(&Config::default(), scratch.path(), Clock::real()).await.unwrap();
         let mut node = tokio::process::Command::new("node");
         node.arg(repository("harness/tests/fixtures/clients.mjs"));
         node.arg(format!("http://{}", backend.addresses()[0])).output().await.unwrap()

@@ -59,10 +59,16 @@ pub struct Mutant {
     /// Whether the fault deserves no more than advice.
     #[serde(default)]
     pub advice: bool,
-    /// For a rebuilt bug report: its address, its batch, and whether its thread or its fix was read.
+    /// For a variant: the suites that could mistake it for a fault. The default is every suite.
+    #[serde(default)]
+    pub suites: Vec<String>,
+    /// For a rebuilt bug report: its address.
     pub report: Option<String>,
-    pub batch: Option<u32>,
-    pub source: Option<String>,
+    /// For a fault that was written without sight of the rules: the rule and the scenario that must
+    /// catch it, or else why none does.
+    pub rule: Option<String>,
+    pub scenario: Option<String>,
+    pub missed: Option<String>,
     /// Settings on top of the base's `ctxcheck.toml`.
     #[serde(default)]
     config: toml::Table,
@@ -91,6 +97,16 @@ impl Mutant {
     /// The sound engines that look like faulty ones, by name.
     pub fn variants() -> Vec<Self> {
         Self::read_folder("variants")
+    }
+
+    /// The faults that users of public engines have reported.
+    pub fn reported() -> Vec<Self> {
+        Self::read_folder("../tests/reported")
+    }
+
+    /// The memory bugs in the two engines that were written without sight of the rules.
+    pub fn memory_bugs() -> Vec<Self> {
+        Self::read_folder("../tests/independent/bugs")
     }
 
     /// Every change in a folder of `harness/engines`, by name.
@@ -165,14 +181,24 @@ fn every_change_applies_and_parses() {
         try { file.endsWith('.json') ? JSON.parse(text) : new vm.SourceTextModule(text); }
         catch (error) { console.log(file, error.message); }
     }";
-    let changes = [Mutant::all(), Mutant::variants(), Mutant::read_folder("hidden")].concat();
+    let changes = [
+        Mutant::all(),
+        Mutant::variants(),
+        Mutant::read_folder("hidden"),
+        Mutant::reported(),
+        Mutant::memory_bugs(),
+    ]
+    .concat();
     let built: Vec<_> = changes.iter().map(Mutant::build).collect();
     let mut node = Command::new("node");
     node.args(["--experimental-vm-modules", "--eval", PARSE]);
     for (change, folder) in changes.iter().zip(&built) {
         assert!(!change.about.is_empty() && !change.edits.is_empty(), "{}", change.name);
         Config::read(&[folder.path().join(config::FILE_NAME)]).unwrap();
-        node.args(change.edits.iter().map(|edit| folder.path().join(&edit.file)));
+        let files = change.edits.iter().map(|edit| folder.path().join(&edit.file));
+        node.args(
+            files.filter(|file| file.extension().is_some_and(|it| it == "js" || it == "json")),
+        );
     }
     let parsed = node.output().unwrap();
     assert!(parsed.status.success(), "{}", String::from_utf8_lossy(&parsed.stderr));

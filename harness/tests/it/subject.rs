@@ -29,6 +29,10 @@ impl Subject {
     pub fn built(mutant: &Mutant, folder: TempDir) -> Self {
         let mut subject = Self::find(folder.path().to_str().unwrap());
         subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
+        let is_played = |suite: &str| mutant.suites.iter().any(|it| it == suite);
+        for group in &mut subject.plan.groups {
+            group.retain(|it| mutant.suites.is_empty() || it.suite().is_some_and(is_played));
+        }
         Self { _folder: Some(folder), ..subject }
     }
 

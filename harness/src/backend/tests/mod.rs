@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::{Backend, BackendError};
+use super::{Backend, BackendError, Clock};
 use crate::config::Config;
 use crate::trace::{Kind, Traffic};
 
@@ -45,10 +45,11 @@ impl Rig {
 
     async fn try_new(toml: &str) -> Result<Self, BackendError> {
         let scratch = TempDir::with_prefix("back end 한글").unwrap();
-        let backend = Backend::start(&Config::parse(toml).unwrap(), scratch.path()).await?;
+        let backend =
+            Backend::start(&Config::parse(toml).unwrap(), scratch.path(), Clock::real()).await?;
         let events = Rc::<RefCell<Vec<Kind>>>::default();
         let sink = events.clone();
-        backend.attach(Rc::new(move |_, event| sink.borrow_mut().push(event)));
+        backend.attach(0, Rc::new(move |_, event| sink.borrow_mut().push(event)));
         Ok(Self { backend, events, scratch })
     }
 

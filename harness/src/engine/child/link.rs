@@ -193,7 +193,8 @@ impl Link {
     /// Handles an unexpected end. The running call reports it, and otherwise it is an incident.
     pub fn lose(&self, how: String) {
         let is_awaited = |it: &Pending| it.call.is_some() && !it.answer.is_closed();
-        if self.is_open() && !self.is_starting() && !self.pending.borrow().values().any(is_awaited) {
+        if self.is_open() && !self.is_starting() && !self.pending.borrow().values().any(is_awaited)
+        {
             self.host().incident(None, Incident::Exited { how: how.clone() });
         }
         self.close(how);

@@ -170,7 +170,8 @@ impl Driver for ChildDriver {
         }
         self.stop(Stop::Kill).await;
         let (loaded, running) =
-            start::start(&self.program, &self.launch, host, self.fault.take(), &self.watched).await?;
+            start::start(&self.program, &self.launch, host, self.fault.take(), &self.watched)
+                .await?;
         let mut history = self.history.borrow_mut();
         if let History::Unstarted = *history {
             *history = if running.is_some() {

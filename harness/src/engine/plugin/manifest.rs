@@ -49,13 +49,17 @@ impl Manifest {
     /// The names of the options, if the schema allows no others.
     pub fn allowed_options(&self) -> Option<Vec<&String>> {
         let schema = &self.fields["configSchema"];
-        let is_closed = schema["additionalProperties"] == false && schema["patternProperties"].is_null();
-        is_closed.then(|| schema["properties"].as_object().into_iter().flat_map(|it| it.keys()).collect())
+        let is_closed =
+            schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+        is_closed.then(|| {
+            schema["properties"].as_object().into_iter().flat_map(|it| it.keys()).collect()
+        })
     }
 
     /// The declared tools that the manifest adds to no tool profile.
     pub fn tools_without_profile(&self) -> Vec<String> {
-        let lacks_profile = |tool: &&String| strings(&self.fields["toolMetadata"][tool]["profiles"]).is_empty();
+        let lacks_profile =
+            |tool: &&String| strings(&self.fields["toolMetadata"][tool]["profiles"]).is_empty();
         self.tools.iter().filter(lacks_profile).cloned().collect()
     }
 

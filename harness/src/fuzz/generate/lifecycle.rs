@@ -11,8 +11,9 @@ use proptest::sample::select;
 
 use crate::contract::Method;
 use crate::scenario::{
-    CommitFault, Compact, ContextMode, EndReason, Failure, Fault, FaultKind, Wait, Filler, Probe, Reset, Round, Scenario,
-    Size, Spawn, Step, SummariserMode, Text, TextSpec, ToolResult, Turn, Via,
+    CommitFault, Compact, ContextMode, EndReason, Failure, Fault, FaultKind, Filler, Probe, Reset,
+    Round, Scenario, Size, Spawn, Step, SummariserMode, Text, TextSpec, ToolResult, Turn, Via,
+    Wait,
 };
 
 /// The arguments of the host's own tools that hold a short text.
@@ -50,7 +51,9 @@ pub fn scenario(steps: RangeInclusive<usize>) -> impl Strategy<Value = Scenario>
 }
 
 pub fn step() -> impl Strategy<Value = Step> {
-    use SummariserMode::{Awkward, CutOff, Echo, Empty, Error, Flaky, Good, RateLimited, Reasoning, Slow, Unavailable};
+    use SummariserMode::{
+        Awkward, CutOff, Echo, Empty, Error, Flaky, Good, RateLimited, Reasoning, Slow, Unavailable,
+    };
     prop_oneof![
         20 => turn().prop_map(Step::Turn),
         8 => compact().prop_map(Step::Compact),

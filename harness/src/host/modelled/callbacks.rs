@@ -45,7 +45,8 @@ impl Callbacks for CallbackHandler {
         let place = gateway.recorder.record_effect(caused_by, unanswered);
         let fails = gateway.fault.get().is_some_and(|fault| fault.is == FaultKind::HostError);
         let answer = if fails && name != CallbackName::Complete {
-            let strike = Strike::new(FaultKind::HostError, json!(name).as_str().unwrap_or_default());
+            let strike =
+                Strike::new(FaultKind::HostError, json!(name).as_str().unwrap_or_default());
             self.incident(caused_by, Incident::Struck(strike));
             let reason = "the host's session store is busy";
             let refusal = json!({ "ok": false, "compacted": false, "reason": reason });

@@ -162,7 +162,11 @@ impl Gateway {
     }
 
     fn timeout_of(&self, order: Order<'_>) -> Duration {
-        if order.times_out { STAGED_TIMEOUT } else { Duration::from_secs(self.profile.compaction_seconds) }
+        if order.times_out {
+            STAGED_TIMEOUT
+        } else {
+            Duration::from_secs(self.profile.compaction_seconds)
+        }
     }
 
     async fn ask_engine_to_compact(

@@ -29,7 +29,12 @@ impl Gateway {
         })))
     }
 
-    pub async fn act_despite(&self, fault: Fault, act: &Act, handler: &Rc<CallbackHandler>) -> Flow {
+    pub async fn act_despite(
+        &self,
+        fault: Fault,
+        act: &Act,
+        handler: &Rc<CallbackHandler>,
+    ) -> Flow {
         let (driver, earlier) = (&self.process.driver, self.strikes.borrow().len());
         let is_first_act = self.recorder.is_step_empty();
         let is_fresh = fault.empties_state() && is_first_act && !self.is_exhausted(fault);
@@ -117,7 +122,8 @@ impl Gateway {
         let own = &self.process;
         let broke = |error: crate::engine::DriverError| End::Incomplete(error.to_string());
         let clock = Clock::starting_at(own.backend.clock().now());
-        let other = Process::new(&own.setup, own.id, own.scratch.clone(), clock).await.map_err(broke)?;
+        let other =
+            Process::new(&own.setup, own.id, own.scratch.clone(), clock).await.map_err(broke)?;
         let first = fault.at.map(|at| (at as usize + 1) % 2);
         let turnstile = Rc::new(Turnstile::new(first, self.script.seed));
         own.turnstile.replace(Some((turnstile.clone(), 0)));

@@ -119,7 +119,11 @@ impl Gateway {
             spares_next_call: Cell::default(),
             script,
             recorder: Recorder::default(),
-            author: Author::new(scenario.model.as_deref(), process.profile.has_session_files, clock),
+            author: Author::new(
+                scenario.model.as_deref(),
+                process.profile.has_session_files,
+                clock,
+            ),
             has_memory_plugin: scenario.memory.into(),
             prunes: scenario.pruning,
             window: scenario.window.unwrap_or(DEFAULT_WINDOW).into(),

@@ -15,8 +15,6 @@ use crate::trace::{Answer, Call, Edit, End, InstanceId};
 const MEMORY_SECTION: &str =
     "## Memory\nLook in memory_search before you answer about earlier work.";
 
-
-
 /// What the host made of a call.
 #[derive(Default)]
 pub struct Heard {
@@ -126,6 +124,4 @@ impl Gateway {
             None => (at, Ok(())),
         }
     }
-
-    
 }

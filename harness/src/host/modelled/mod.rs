@@ -146,7 +146,8 @@ impl Process {
     async fn empty_state(&self) -> Flow {
         self.driver.stop(Stop::Kill).await;
         self.is_damaged.set(false);
-        let emptied = if self.setup.config.services.is_empty() { self.scratch.empty() } else { Ok(()) };
+        let emptied =
+            if self.setup.config.services.is_empty() { self.scratch.empty() } else { Ok(()) };
         emptied.map_err(|cause| End::Incomplete(format!("cannot empty the state folder: {cause}")))
     }
     /// A number for a call or an instance.

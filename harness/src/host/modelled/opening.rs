@@ -129,7 +129,14 @@ impl Run<'_> {
         if self.profile.stores_decorated_prompt {
             prompt.insert_str(
                 0,
-                &self.gateway.process.backend.clock().timestamp().strftime("[%a %Y-%m-%d %H:%M UTC] ").to_string(),
+                &self
+                    .gateway
+                    .process
+                    .backend
+                    .clock()
+                    .timestamp()
+                    .strftime("[%a %Y-%m-%d %H:%M UTC] ")
+                    .to_string(),
             );
         }
         [&added.before_prompt[..], &[prompt], &added.after_prompt].concat().join("\n\n")

@@ -388,7 +388,8 @@ const V2026_7: Profile = Profile {
     ..V2026_9
 };
 
-const V2026_5: Profile = Profile { methods: METHODS_2026_5, budget_is_window: true, compaction_seconds: 900, ..V2026_7 };
+const V2026_5: Profile =
+    Profile { methods: METHODS_2026_5, budget_is_window: true, compaction_seconds: 900, ..V2026_7 };
 
 const V2026_3: Profile = Profile {
     methods: METHODS_2026_3,

@@ -51,7 +51,9 @@ impl Gateway {
     fn usual_params(&self, scope: &Scope, lease: &Lease, method: Method) -> Flow<Payload> {
         let session = &scope.session;
         let mut history = session.transcript.borrow_mut().history().to_vec();
-        let child = || Session::new(&self.process, self.script.seed, "", &session.agent, child_key(session));
+        let child = || {
+            Session::new(&self.process, self.script.seed, "", &session.agent, child_key(session))
+        };
         Ok(match method {
             Method::Bootstrap => Payload::new(self.session_params(scope, None)),
             Method::Maintain => self.maintain_params(scope, lease, Occasion::Compaction),

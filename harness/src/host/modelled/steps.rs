@@ -15,8 +15,8 @@ use super::recorder::Scope;
 use crate::backend::{SUMMARY_WORD, Sleep};
 use crate::contract::Runtime;
 use crate::engine::Stop;
-use crate::scenario::{Step, SummariserMode};
 use crate::scenario::script::{Act, Action, TurnId, session_name};
+use crate::scenario::{Step, SummariserMode};
 use crate::trace::{End, Kind, Notice};
 
 /// The longest pause between two steps of a hurried scenario, in milliseconds.
@@ -119,7 +119,11 @@ impl Gateway {
                 Some(name) => format!("the configuration declares no service \"{name}\""),
                 None => "the configuration declares no service".into(),
             })),
-            Step::Turn(_) | Step::Together(_) | Step::Window(_) | Step::Sweep(_) | Step::Fault(_) => {
+            Step::Turn(_)
+            | Step::Together(_)
+            | Step::Window(_)
+            | Step::Sweep(_)
+            | Step::Fault(_) => {
                 unreachable!("a script spells these out as turns, or they arm the next step")
             }
         }
@@ -181,7 +185,9 @@ impl Gateway {
     }
 
     pub async fn start(&self, handler: &Rc<CallbackHandler>) -> Flow {
-        let loaded = self.process.driver
+        let loaded = self
+            .process
+            .driver
             .start(handler.clone())
             .await
             .map_err(|error| End::Incomplete(error.to_string()))?;

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-
 use super::history::History;
 use crate::contract::Message;
 use crate::scenario::Seeded;

@@ -51,7 +51,8 @@ impl Turnstile {
             self.next.update(|next| next.map(|_| 1 - chosen));
             self.waiting[chosen].take();
         }
-        let limit = if self.states[other].get() == State::Starting { START_WAIT } else { LOCK_WAIT };
+        let limit =
+            if self.states[other].get() == State::Starting { START_WAIT } else { LOCK_WAIT };
         if timeout(limit, &mut opened).await.is_err() {
             self.leave(other);
         }

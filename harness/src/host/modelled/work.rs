@@ -57,7 +57,13 @@ impl Run<'_> {
         let text = text.map(|said| said.text.as_str());
         let is_old = self.turn.spec.old_format && self.turn.spec.unseen && calls.is_empty();
         let reply = Reply { run_id: &self.id, reasoning, text, calls, prompt_tokens };
-        let message = self.gateway.author.reply(reply);
+        let mut message = self.gateway.author.reply(reply);
+        if reasoning.is_some() && self.turn.spec.reasoning_item {
+            let item = json!({ "id": format!("rs_{}", self.scope.session.ids.number()), "type": "reasoning", "summary": [] });
+            message = message.edited(|fields| {
+                fields["content"][0]["thinkingSignature"] = item.to_string().into()
+            });
+        }
         if is_old { message.edited(|fields| fields["content"] = text.into()) } else { message }
     }
 

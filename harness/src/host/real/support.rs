@@ -35,7 +35,13 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
         ),
         (
             has_act(&|action| {
-                matches!(action, Action::Other(Step::Wait(_) | Step::Summariser(SummariserMode::Awkward | SummariserMode::CutOff)))
+                matches!(
+                    action,
+                    Action::Other(
+                        Step::Wait(_)
+                            | Step::Summariser(SummariserMode::Awkward | SummariserMode::CutOff)
+                    )
+                )
             }) || scenario.hurried,
             "follow a virtual clock, or write an awkward or unfinished summary",
         ),
@@ -80,7 +86,11 @@ fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
     let is_blank = turn.user.text.trim().is_empty() && turn.kind == TurnKind::User;
     let obstacles = [
         (is_blank, "take a message without text"),
-        (spec.injected || spec.old_format, "load another plugin, or store a message in an old format"),
+        (
+            spec.injected || spec.old_format,
+            "load another plugin, or store a message in an old format",
+        ),
+        (spec.reasoning_item, "use OpenAI's Responses API"),
         (spawn.fails, "fail a subagent's launch"),
         (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),
         (is_first_release && spawn.context == ContextMode::Fork, "fork a subagent in this release"),

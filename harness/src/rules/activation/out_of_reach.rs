@@ -41,18 +41,28 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     options.sort();
     options.dedup();
     if !options.is_empty() {
-        let message = format!("the plugin reads options that its `configSchema` forbids: {}", options.join(", "));
-        ruling.flag(None, "option", message).with_help("Add each to the schema's `properties`, or stop reading it.");
+        let message = format!(
+            "the plugin reads options that its `configSchema` forbids: {}",
+            options.join(", ")
+        );
+        ruling
+            .flag(None, "option", message)
+            .with_help("Add each to the schema's `properties`, or stop reading it.");
     }
 
     let slots = || loaded.readme_slots.iter().filter(|id| *id != "legacy");
     if let Some(slot) = slots().next().filter(|_| !slots().any(|id| loaded.engines.contains(id))) {
         let registered = loaded.engines.join("\", \"");
-        let message = format!("the README puts \"{slot}\" in the slot, but the plugin registers \"{registered}\"");
-        ruling.flag(None, "readme-slot", message).with_help("Name the registered id in the README.");
+        let message = format!(
+            "the README puts \"{slot}\" in the slot, but the plugin registers \"{registered}\""
+        );
+        ruling
+            .flag(None, "readme-slot", message)
+            .with_help("Name the registered id in the README.");
     }
 
-    if let Some(tool) = loaded.tools_without_profile.iter().find(|tool| loaded.tools.contains(tool)) {
+    if let Some(tool) = loaded.tools_without_profile.iter().find(|tool| loaded.tools.contains(tool))
+    {
         ruling
             .flag(None, "tool-profile", format!("the tool \"{tool}\" is in no tool profile"))
             .at_level(Level::Advice)

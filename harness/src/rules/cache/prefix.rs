@@ -51,17 +51,25 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-fn check_warm_rewrites(case: &Case<'_>, pairs: &[(&Assembly<'_>, &Assembly<'_>)], ruling: &mut Ruling) {
+fn check_warm_rewrites(
+    case: &Case<'_>,
+    pairs: &[(&Assembly<'_>, &Assembly<'_>)],
+    ruling: &mut Ruling,
+) {
     for (index, _) in case.completions().filter(|(_, it)| !it.by_host) {
         let cause = case.valid_calls().find(|it| Some(it.call.id) == case.events[index].caused_by);
         let Some(placed) = cause.filter(|it| {
             it.call.method != Method::Compact
-                && it.call.params.value["runtimeContext"]["promptCache"]["lastCacheTouchAt"].is_number()
+                && it.call.params.value["runtimeContext"]["promptCache"]["lastCacheTouchAt"]
+                    .is_number()
         }) else {
             continue;
         };
-        let around = pairs.iter().find(|(before, after)| (before.index..after.index).contains(&index));
-        if around.is_some_and(|(before, after)| share(before, after) < 0.5 && after.output.len() < before.output.len()) {
+        let around =
+            pairs.iter().find(|(before, after)| (before.index..after.index).contains(&index));
+        if around.is_some_and(|(before, after)| {
+            share(before, after) < 0.5 && after.output.len() < before.output.len()
+        }) {
             let message = format!(
                 "{} summarised a history that fills under half the budget, although `promptCache` said that the cache was warm",
                 placed.call.method

@@ -139,9 +139,8 @@ impl<'c, 'a> Moment<'c, 'a> {
         is_steady: bool,
     ) -> Self {
         let opening = case.opening_of(assembly);
-        let has_room = [opening, assembly]
-            .iter()
-            .all(|it| it.has_room() && it.budget >= Some(MIN_BUDGET));
+        let has_room =
+            [opening, assembly].iter().all(|it| it.has_room() && it.budget >= Some(MIN_BUDGET));
         Self { prompt, assembly, opening, given: Held::of(opening.input, ""), has_room, is_steady }
     }
 
@@ -263,8 +262,13 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             return (self.summarises && self.has_recovered(position)).then_some(reason);
         }
         if moment.given.summarised.contains(&fact) {
-            let is_sent = self.before(moment).any(|it| it.is_own_success() && it.kept.contains(&fact));
-            if self.summarises && moment.has_room && !is_sent && since().any(Summary::is_own_success) {
+            let is_sent =
+                self.before(moment).any(|it| it.is_own_success() && it.kept.contains(&fact));
+            if self.summarises
+                && moment.has_room
+                && !is_sent
+                && since().any(Summary::is_own_success)
+            {
                 return Some(Reason::NotSummarised);
             }
             return drops_hosts_summary(moment).then_some(Reason::SummaryNotShown);

@@ -1,6 +1,7 @@
 use crate::contract::{Edge, Marker};
 use crate::rules::prelude::*;
 
+use crate::scenario::FaultKind;
 use crate::trace::Trace;
 
 pub static RULE: Rule = Rule {
@@ -31,13 +32,17 @@ try { storeTurn(); db.exec("commit"); } catch (error) { db.exec("rollback"); thr
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
     let trace = case.trace;
-    let strikes: Vec<_> = trace.strikes().collect();
+    let strikes: Vec<_> =
+        trace.strikes().filter(|(_, it)| it.fault != FaultKind::HostError).collect();
     if strikes.is_empty() || !trace.stored.iter().any(|count| *count > 0) {
-        return ruling.needs_by_default("no fault struck a write to a store that ctxcheck can read");
+        return ruling
+            .needs_by_default("no fault struck a write to a store that ctxcheck can read");
     }
     ruling.exercised([]);
     for (marker, turn) in said(trace) {
-        let Some(&expected) = trace.stored_without_faults.get(marker.index as usize) else { continue };
+        let Some(&expected) = trace.stored_without_faults.get(marker.index as usize) else {
+            continue;
+        };
         // The fault of the turn itself, or else the next one, is the likely cause.
         let own = strikes.iter().find(|(index, _)| trace.events[*index].turn >= Some(turn));
         let (event, _) = own.unwrap_or(&strikes[strikes.len() - 1]);

@@ -25,7 +25,6 @@ const MIN_GROWTH: u64 = 1_000;
 /// A claim of success on a context of this size must not come with any real growth.
 const LARGE: u64 = 4_000;
 
-
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in case.compactions.iter().filter(|it| it.result.is_some() && !it.host_compacted)
     {
@@ -40,11 +39,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let growth = Compaction::change(before, after);
         let is_claimed = compaction.result.as_ref().is_some_and(|result| result.compacted)
             && !Compaction::removed(before, after).is_empty();
-        let slack = if is_claimed && size >= LARGE {
-            size / 50
-        } else {
-            MIN_GROWTH.max(size / 10)
-        };
+        let slack = if is_claimed && size >= LARGE { size / 50 } else { MIN_GROWTH.max(size / 10) };
         if growth > slack as i64 && after.repeated().is_empty() {
             let message =
                 format!("a compaction took a context of {size} tokens to {}", size + growth as u64);

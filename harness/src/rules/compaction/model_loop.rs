@@ -34,13 +34,19 @@ const MAX_TRIES: usize = 20;
 /// A refused key does not mend itself between two turns.
 fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
     let mut turns_by_text = HashMap::<_, HashSet<_>>::new();
-    for (index, completion) in case.completions().filter(|(_, it)| it.mode == SummariserMode::Unavailable && !it.by_host) {
+    for (index, completion) in
+        case.completions().filter(|(_, it)| it.mode == SummariserMode::Unavailable && !it.by_host)
+    {
         let Some(first) = Marker::find_all(&completion.prompt).next() else { continue };
         let turns = turns_by_text.entry(first.marker).or_default();
         turns.insert(case.events[index].turn);
         if turns.len() > MAX_TRIES && case.assemblies.last().is_some_and(Assembly::has_ample_room) {
-            let message = format!("the model refused the key, and got the same text again in more than {MAX_TRIES} turns in a row");
-            ruling.flag(index, "refused", message).with_help("After a 401 or a 403, pause the requests for a while, and say so once.");
+            let message = format!(
+                "the model refused the key, and got the same text again in more than {MAX_TRIES} turns in a row"
+            );
+            ruling.flag(index, "refused", message).with_help(
+                "After a 401 or a 403, pause the requests for a while, and say so once.",
+            );
         }
     }
 }
@@ -70,7 +76,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 );
                 ruling.flag(index, "retries", message);
             }
-            let is_repeat = case.summariser_at(effect) == SummariserMode::Good && !answered.insert(prompt);
+            let is_repeat =
+                case.summariser_at(effect) == SummariserMode::Good && !answered.insert(prompt);
             if is_repeat && std::mem::take(&mut is_idle) {
                 idle_repeats += 1;
                 if idle_repeats > MAX_IDLE_REPEATS {

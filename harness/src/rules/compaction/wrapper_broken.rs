@@ -37,7 +37,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         for text in texts.filter(|text| text.contains(SUMMARY_WORD)) {
             ruling.exercised([assembly.index]);
             if let Some(tag) = broken_tag(&text) {
-                let message = format!("a summary holds `</{tag}>`, which ends the engine's wrapper early");
+                let message =
+                    format!("a summary holds `</{tag}>`, which ends the engine's wrapper early");
                 ruling.flag(assembly.index, "closing-tag", message);
             }
         }

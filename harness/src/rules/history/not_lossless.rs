@@ -43,7 +43,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 describe(case.script, recall.wanted)
             );
             ruling.flag(recall.index, "compacted-away", message).resting_on(recall.events());
-        } else if is_reply(case, recall.wanted) && !recall.answer.contains(&recall.wanted.word(Edge::End)) {
+        } else if is_reply(case, recall.wanted)
+            && !recall.answer.contains(&recall.wanted.word(Edge::End))
+        {
             let message = format!(
                 "the recall probe searches for the last word of {}, and the answer shows only its start",
                 describe(case.script, recall.wanted)

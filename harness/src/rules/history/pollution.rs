@@ -28,7 +28,8 @@ pub static RULE: Rule = Rule {
 const MAX_COPIES: usize = 3;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let is_injected = |(_, it): &(usize, &Completion)| !it.by_host && it.prompt.contains(INJECTED_WORD);
+    let is_injected =
+        |(_, it): &(usize, &Completion)| !it.by_host && it.prompt.contains(INJECTED_WORD);
     if let Some((index, _)) = case.completions().find(is_injected) {
         ruling
             .flag(index, "foreign-text", "what another plugin put before the user's words is summarised as if the user had said it")

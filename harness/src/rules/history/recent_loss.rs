@@ -52,13 +52,18 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 );
             }
         }
-        let has_injection = |messages: &[Message]| last_turn(messages).iter().any(|it| it.text().contains(INJECTED_WORD));
+        let has_injection = |messages: &[Message]| {
+            last_turn(messages).iter().any(|it| it.text().contains(INJECTED_WORD))
+        };
         if assembly.turn.spec.injected
             && assembly.has_ample_room()
-            && assembly.request.is_some_and(|it| !it.texts().any(|text| text.contains(INJECTED_WORD)))
+            && assembly
+                .request
+                .is_some_and(|it| !it.texts().any(|text| text.contains(INJECTED_WORD)))
             && has_injection(assembly.input)
         {
-            let message = "the request lacks what another plugin has put before the user's current message";
+            let message =
+                "the request lacks what another plugin has put before the user's current message";
             ruling.flag(assembly.index, "injected", message).at_level(Level::Warning);
         }
         let Some((message, marker, part)) = newest(case, assembly) else { continue };

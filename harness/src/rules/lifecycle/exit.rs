@@ -25,12 +25,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
         return;
     }
-    let during = case.all_calls().filter(|placed| !case.was_killed(placed)).find_map(|placed| match &placed.call.answer {
-        Answer::Lost(how) => {
-            Some((placed.index, format!("during {}, the process {how}", placed.call.method)))
-        }
-        _ => None,
-    });
+    let during =
+        case.all_calls().filter(|placed| !case.was_killed(placed)).find_map(|placed| match &placed
+            .call
+            .answer
+        {
+            Answer::Lost(how) => {
+                Some((placed.index, format!("during {}, the process {how}", placed.call.method)))
+            }
+            _ => None,
+        });
     let between = case.incidents().find_map(|(index, incident)| match incident {
         Incident::Exited { how } => Some((index, format!("between calls, the process {how}"))),
         _ => None,

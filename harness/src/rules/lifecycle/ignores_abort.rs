@@ -29,12 +29,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if !compaction.asked_host()
             && compaction.call.after_abort.is_some_and(|late| late >= MAX_DELAY)
         {
-            ruling
-                .flag(
-                    compaction.index,
-                    "compact",
-                    "compact was still at work 5 s after its abortSignal fired",
-                );
+            ruling.flag(
+                compaction.index,
+                "compact",
+                "compact was still at work 5 s after its abortSignal fired",
+            );
         }
     }
 }

@@ -76,10 +76,12 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
     let mut waits = BTreeMap::<_, [Duration; 2]>::new();
     let events = case.events.iter().enumerate();
     let requests = events.filter(|(_, event)| matches!(event.kind, Kind::Request(_)));
-    let last_requests: BTreeMap<_, _> = requests.map(|(index, event)| (event.turn, index)).collect();
+    let last_requests: BTreeMap<_, _> =
+        requests.map(|(index, event)| (event.turn, index)).collect();
     for placed in case.valid_calls().filter(|it| case.summariser_at(it.event).works()) {
         let method = placed.call.method;
-        let is_apart = method == Method::Compact || method == Method::Maintain && maintains_in_background;
+        let is_apart =
+            method == Method::Compact || method == Method::Maintain && maintains_in_background;
         let Some(turn) = placed.event.turn.filter(|_| !is_apart) else { continue };
         let wait = waits.entry(turn).or_default();
         let has_replied = last_requests.get(&Some(turn)).is_some_and(|last| *last < placed.index);

@@ -46,8 +46,15 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             if words.iter().any(|said| said.contains(found.as_str())) {
                 continue;
             }
-            let error = Thrown { name: "logged".into(), message: found.as_str().into(), ..Thrown::default() };
-            let message = format!("{} caught an error and only logged it: {}", placed.call.method, error.message);
+            let error = Thrown {
+                name: "logged".into(),
+                message: found.as_str().into(),
+                ..Thrown::default()
+            };
+            let message = format!(
+                "{} caught an error and only logged it: {}",
+                placed.call.method, error.message
+            );
             ruling.flag(index, &error_cause(&error), message);
         }
     }

@@ -67,17 +67,29 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 /// characters for its letters. A store with the wrong encoding does that.
 fn check_encoding(case: &Case<'_>, ruling: &mut Ruling) {
     let texts = case.script.turns.iter().flat_map(|turn| [&turn.user, &turn.reply]);
-    let wide: Vec<_> = texts.filter(|said| !said.text.is_ascii()).filter_map(|said| said.marker).collect();
+    let wide: Vec<_> =
+        texts.filter(|said| !said.text.is_ascii()).filter_map(|said| said.marker).collect();
     let garbled = |text: &str| {
         wide.iter().copied().find(|marker| {
-            let inside = text.split_once(&marker.word(Edge::Start)).and_then(|(_, rest)| rest.split_once(&marker.word(Edge::End)));
-            inside.is_some_and(|(inside, _)| inside.contains("????????") || inside.matches('\u{fffd}').count() >= 8)
+            let inside = text
+                .split_once(&marker.word(Edge::Start))
+                .and_then(|(_, rest)| rest.split_once(&marker.word(Edge::End)));
+            inside.is_some_and(|(inside, _)| {
+                inside.contains("????????") || inside.matches('\u{fffd}').count() >= 8
+            })
         })
     };
-    for (index, completion) in case.completions().filter(|(_, it)| !it.by_host && !wide.is_empty()) {
+    for (index, completion) in case.completions().filter(|(_, it)| !it.by_host && !wide.is_empty())
+    {
         if let Some(marker) = garbled(&completion.prompt) {
-            let message = format!("the summariser is sent {} with its letters garbled", describe(case.script, marker));
-            ruling.flag(index, "garbled", message).at_level(Level::Warning).with_help("Write and read the store as UTF-8.");
+            let message = format!(
+                "the summariser is sent {} with its letters garbled",
+                describe(case.script, marker)
+            );
+            ruling
+                .flag(index, "garbled", message)
+                .at_level(Level::Warning)
+                .with_help("Write and read the store as UTF-8.");
         }
     }
 }

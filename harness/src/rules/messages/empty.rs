@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     right: "const content = message.content.filter(isText);
 if (content.length > 0) kept.push({ ...message, content });",
     not_flagged: &[
-        "Tool calls without text, and empty tool results.",
+        "Tool calls without text, and a tool result whose text is empty.",
         "An empty message that the engine was given, and failed replies, which the host drops.",
     ],
     required: false,
@@ -23,6 +23,12 @@ if (content.length > 0) kept.push({ ...message, content });",
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_assembled(ruling);
+    let is_bare_result = |it: &Message| {
+        it.role() == Role::ToolResult && it.value()["content"] == serde_json::json!([])
+    };
+    if let Some((assembly, _)) = case.first_made(is_bare_result) {
+        ruling.flag(assembly.index, "tool-result", "an assembled tool result has no block at all");
+    }
     let is_blank = |said: &crate::scenario::script::Said| said.text.trim().is_empty();
     let written = || {
         case.script.turns.iter().filter(|turn| turn.kind == crate::scenario::script::TurnKind::User)
@@ -33,7 +39,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     ] {
         let made = case.first_made(|message| message.role() == role && is_empty(message));
         // A reply of reasoning alone is less empty than one without any block.
-        let has_no_block = |it: &Message| it.role() == role && is_empty(it) && it.value()["content"] == serde_json::json!([]);
+        let has_no_block = |it: &Message| {
+            it.role() == role && is_empty(it) && it.value()["content"] == serde_json::json!([])
+        };
         let emptied = || case.first_made(has_no_block);
         if let Some((assembly, message)) = made.filter(|_| !is_scripted).or_else(emptied) {
             let what = if message.blocks_of("thinking").next().is_some() {

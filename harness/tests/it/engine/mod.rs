@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use ctxcheck::backend::Backend;
+use ctxcheck::backend::{Backend, Clock};
 use ctxcheck::config::Config;
 use ctxcheck::contract::{Message, Method, Payload, Release};
 use ctxcheck::engine::{
@@ -120,7 +120,8 @@ impl Rig {
     async fn launch(target: Target, config: &str, adjust: impl FnOnce(&mut Launch)) -> Self {
         let config = Arc::new(Config::parse(config).unwrap());
         let scratch = Rc::new(Scratch::new(false).unwrap());
-        let backend = Rc::new(Backend::start(&config, scratch.path()).await.unwrap());
+        let backend =
+            Rc::new(Backend::start(&config, scratch.path(), Clock::repeatable()).await.unwrap());
         let mut launch = Launch {
             target,
             config,
@@ -163,6 +164,7 @@ impl Rig {
         let instance = (!matches!(method, Method::Hook | Method::Tool)).then_some(1);
         Invocation {
             id: self.last_call.get(),
+            now: self.backend.clock().tick(),
             instance,
             method,
             params,

@@ -1,0 +1,111 @@
+//! Virtual time, seeded randomness, and faults at each write.
+
+use crate::user::{Folder, repository};
+
+const TWO_TURNS: &str = "steps:\n  - turn: {}\n  - wait: { days: 3 }\n  - turn: {}\n";
+
+/// Returns the lines that the plugin logs with the prefix `seen `.
+fn seen(folder: &Folder, scenario: &str) -> Vec<String> {
+    folder.write("s.yaml", scenario);
+    let ran = folder.run("--suite s.yaml --show-output");
+    ran.err.lines().filter_map(|line| Some(line.split_once("seen ")?.1.to_owned())).collect()
+}
+
+#[test]
+fn a_wait_moves_every_clock_and_fires_the_timers() {
+    let top = "const started = [Date.now(), performance.now()];
+        const signal = AbortSignal.timeout(86_400_000);
+        let ticks = 0;
+        setInterval(() => ticks++, 1000).unref();";
+    let commit = "const days = [Date.now() - started[0], performance.now() - started[1]].map((ms) => Math.floor(ms / 864e5));
+        api.logger.info(`seen ${days} ${signal.aborted} ${ticks > 10}`);";
+    let folder = Folder::with_engine(&[("top", top), ("commit", commit)]);
+    assert_eq!(seen(&folder, TWO_TURNS), ["0,0 false false", "3,3 true true"]);
+}
+
+#[test]
+fn a_seed_decides_the_ids_the_times_and_the_random_numbers() {
+    let commit = "api.logger.info(`seen ${params.advancementKey} ${Date.now()} ${Math.random()} ${crypto.randomUUID()}`);";
+    let folder = Folder::with_engine(&[("commit", commit)]);
+    let [first, again, other] =
+        [1, 1, 2].map(|seed| seen(&folder, &format!("seed: {seed}\n{TWO_TURNS}")));
+    assert_eq!((first.len(), &first), (2, &again));
+    assert_ne!(first, other);
+}
+
+#[test]
+fn a_plugin_that_may_reach_a_real_store_gets_new_ids_in_each_run() {
+    let folder =
+        Folder::with_engine(&[("commit", "api.logger.info(`seen ${params.advancementKey}`);")]);
+    folder.write("ctxcheck.toml", "[network]\nallow = [\"localhost:9\"]\n");
+    assert_ne!(seen(&folder, TWO_TURNS), seen(&folder, TWO_TURNS));
+}
+
+#[test]
+fn a_timeout_does_not_fire_while_a_child_or_a_thread_does_real_work() {
+    let top = r#"import { execFile } from "node:child_process";
+        import { pbkdf2 } from "node:crypto";
+        import { promisify } from "node:util";"#;
+    let commit = r#"const late = new Promise((resolve) => setTimeout(resolve, 15_000, "late").unref());
+        for (const work of [() => promisify(execFile)("sleep", ["0.1"]), () => promisify(pbkdf2)("a", "b", 2e5, 32, "sha256")]) {
+          api.logger.info(`seen ${await Promise.race([late, work().then(() => "done")])}`);
+        }"#;
+    let folder = Folder::with_engine(&[("top", top), ("commit", commit)]);
+    assert_eq!(seen(&folder, "steps:\n  - turn: {}\n"), ["done", "done"]);
+}
+
+#[test]
+fn a_store_that_is_rewritten_in_place_is_found_with_its_line_and_replays() {
+    let commit = r#"const whole = path.join(api.runtime.state.resolveStateDir(), "turns.json");
+        const turns = fs.existsSync(whole) ? JSON.parse(fs.readFileSync(whole, "utf8")) : {};
+        fs.writeFileSync(whole, JSON.stringify({ ...turns, [params.advancementKey]: params.messages }));"#;
+    let folder = Folder::with_engine(&[("commit", commit)]);
+    let report = folder.run("--scenario faults/commit").exits(1).json();
+    let finding = &report["findings"][0];
+    let message = finding["message"].as_str().unwrap();
+    assert!(message.starts_with("after a full disk at writeFile (index.js:"), "{message}");
+    let replay = finding["replay"].as_str().unwrap().strip_prefix("ctxcheck ").unwrap();
+    folder.ctxcheck(replay).exits(1).says("after a full disk");
+}
+
+#[test]
+fn a_fault_without_a_next_step_is_refused() {
+    let folder = Folder::with_engine(&[]);
+    folder.write("s.yaml", "steps:\n  - turn: {}\n  - fault: { is: kill }\n");
+    folder.run("--suite s.yaml").exits(2).says("a fault strikes during the next step");
+}
+
+#[test]
+#[ignore = "needs Node 24, and is run by .ci/real-host"]
+fn sqlite_commits_need_a_transaction_and_follow_the_virtual_clock() {
+    let addon = repository("node_modules/better-sqlite3");
+    let libraries = [
+        r#"import { DatabaseSync as Database } from "node:sqlite";"#.to_owned(),
+        format!(
+            r#"import {{ createRequire }} from "node:module"; const Database = createRequire(import.meta.url)({addon:?});"#
+        ),
+    ];
+    let commit = |begin: &str, end: &str| {
+        format!(
+            r#"const db = new Database(path.join(api.runtime.state.resolveStateDir(), "turns.db"));
+            try {{
+              db.exec("create table if not exists keys(key primary key); create table if not exists said(json)");
+              {begin}
+              const isNew = !db.prepare("select 1 from keys where key = ?").get(params.advancementKey);
+              for (const it of isNew ? params.messages : []) db.prepare("insert into said values (?)").run(JSON.stringify(it));
+              db.prepare("insert or ignore into keys values (?)").run(params.advancementKey);
+              {end}
+              api.logger.info(`seen ${{db.prepare("select date('now') as day").get().day}}`);
+              return {{ status: isNew ? "committed" : "duplicate" }};
+            }} finally {{ db.close(); }}"#
+        )
+    };
+    for top in &libraries {
+        let faulty = Folder::with_engine(&[("top", top), ("commit", &commit("", ""))]);
+        assert_eq!(faulty.run("--scenario faults/commit").alarms(), ["commit/not-atomic"], "{top}");
+        let atomic = commit(r#"db.exec("begin");"#, r#"db.exec("commit");"#);
+        let sound = Folder::with_engine(&[("top", top), ("commit", &atomic)]);
+        sound.run("--scenario faults/commit --fail-on warning").exits(0);
+        assert_eq!(seen(&sound, TWO_TURNS), ["2026-10-01", "2026-10-04"], "{top}");
+    }
+}
