@@ -23,7 +23,8 @@ fn a_selection_that_exercises_no_rule_is_incomplete() {
 #[test]
 fn a_core_family_that_applies_must_be_exercised() {
     let folder = Folder::with_engine(&[("compact", "throw new Error('planted');")]);
-    folder.write("ctxcheck.toml", "rules.'lifecycle/throws' = 'warning'");
+    let lowered = "[rules]\n'lifecycle/throws' = 'warning'\n'lifecycle/turn-lost' = 'warning'";
+    folder.write("ctxcheck.toml", lowered);
     let report = folder.run("--suite compaction").exits(3).json();
     assert!(report["incomplete"][0]["reason"].to_string().contains("no `compaction` rule"));
 
@@ -61,7 +62,9 @@ fn an_interrupted_run_counts_the_scenarios_that_were_planned() {
         .run("--suite cache --suite history")
         .exits(3)
         .json();
-    assert_eq!(scenarios_on(&report, "2026.9").len(), 10);
+    let is_planned = |it: &&ctxcheck::scenario::Scenario| matches!(it.suite(), Some("cache" | "history"));
+    let planned = ctxcheck::scenario::builtin().iter().filter(is_planned).count();
+    assert_eq!(scenarios_on(&report, "2026.9").len(), planned);
 }
 
 #[test]

@@ -118,6 +118,7 @@ impl<'a> Case<'a> {
                 return false;
             };
             act.step > turn.step
+                && self.events.get(at).is_none_or(|event| act.step <= event.step)
                 && crate::scenario::script::session_name(reset.session.as_ref()) == turn.session
         });
         !is_reset
