@@ -104,7 +104,7 @@ pub enum SummariserMode {
     RateLimited,
     /// Every third request fails as in `error`, and the others get a good answer.
     Flaky,
-    /// The answer stops halfway, at the output limit, with `stopReason: "length"`.
+    /// The answer stops early, at the output limit, with `stopReason: "length"`.
     CutOff,
     /// A good answer, which ends with the closing tags of the engine's own wrapper.
     Awkward,
