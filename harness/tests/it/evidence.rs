@@ -62,7 +62,8 @@ fn an_interrupted_run_counts_the_scenarios_that_were_planned() {
         .run("--suite cache --suite history")
         .exits(3)
         .json();
-    let is_planned = |it: &&ctxcheck::scenario::Scenario| matches!(it.suite(), Some("cache" | "history"));
+    let is_planned =
+        |it: &&ctxcheck::scenario::Scenario| matches!(it.suite(), Some("cache" | "history"));
     let planned = ctxcheck::scenario::builtin().iter().filter(is_planned).count();
     assert_eq!(scenarios_on(&report, "2026.9").len(), planned);
 }
