@@ -64,8 +64,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "a forced compaction of {} messages and {size} tokens removed {removed} tokens, which is under a tenth",
                 before.output.len()
             );
-            ruling.flag(compaction.index, "too-little", message).resting_on([after.index])
-  .with_help("When `force` is set, go on until the context is well under its size, and not only under your threshold.");
+            ruling
+                .flag(compaction.index, "too-little", message)
+                .resting_on([after.index])
+                .with_help(
+                    "When `force` is set, go on until the context is well under its size, and not \
+                only under your threshold.",
+                );
         }
     }
 }
