@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     right: "const summary = await complete(prompt);
 if (count(summary) < count(older)) state.summary = summary;",
     not_flagged: &[
-        "Growth under 1,000 tokens or a tenth, unless a summary has replaced a large history.",
+        "Growth under 1,000 tokens or a tenth, or under 1% where a summary has replaced a large history.",
         "An assembly that was cut to the budget, and now fills it differently.",
     ],
     required: false,
@@ -22,9 +22,8 @@ if (count(summary) < count(older)) state.summary = summary;",
 };
 
 const MIN_GROWTH: u64 = 1_000;
-/// A claim of success on a context of this size must not come with any real growth.
+/// A claim of success on a context of this size must not come with more growth than labels explain.
 const LARGE: u64 = 4_000;
-const MIN_GROWTH_WHEN_CLAIMED: u64 = 50;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in case.compactions.iter().filter(|it| it.result.is_some() && !it.host_compacted)
@@ -40,11 +39,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let growth = Compaction::change(before, after);
         let is_claimed = compaction.result.as_ref().is_some_and(|result| result.compacted)
             && !Compaction::removed(before, after).is_empty();
-        let slack = if is_claimed && size >= LARGE {
-            MIN_GROWTH_WHEN_CLAIMED
-        } else {
-            MIN_GROWTH.max(size / 10)
-        };
+        let slack =
+            if is_claimed && size >= LARGE { size / 100 } else { MIN_GROWTH.max(size / 10) };
         if growth > slack as i64 && after.repeated().is_empty() {
             let message =
                 format!("a compaction took a context of {size} tokens to {}", size + growth as u64);
