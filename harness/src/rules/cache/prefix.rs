@@ -1,3 +1,7 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::contract::Marker;
 use crate::rules::prelude::*;
 
@@ -15,6 +19,7 @@ pub static RULE: Rule = Rule {
     right: r#"systemPromptAddition: "Older turns may be summarised.""#,
     not_flagged: &[
         "Retrieval that chooses other text for each prompt, and sliding windows.",
+        "An addition in which only the time of day changes is advice: it may be worth its cost.",
         "A summary that replaces a history with ample room, just after the host has said that the \
          cache is warm, is advice.",
     ],
@@ -24,6 +29,9 @@ pub static RULE: Rule = Rule {
 };
 
 const MIN_PAIRS: usize = 6;
+
+static TIME_OF_DAY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?").expect("a valid pattern"));
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let pairs = quiet_pairs(case);
@@ -43,12 +51,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         } else {
             "systemPromptAddition"
         };
-        ruling.flag(
-            after.index,
-            "churn",
-            format!("{part} changes from turn to turn, although the context holds the same texts"),
-        );
+        let message =
+            format!("{part} changes from turn to turn, although the context holds the same texts");
+        let level = if only_tells_time(before, after) { Level::Advice } else { Level::Warning };
+        ruling.flag(after.index, "churn", message).at_level(level);
     }
+}
+
+fn only_tells_time(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
+    let (old, new) = (before.addition(), after.addition());
+    old != new && TIME_OF_DAY.replace_all(old, "") == TIME_OF_DAY.replace_all(new, "")
 }
 
 fn check_warm_rewrites(

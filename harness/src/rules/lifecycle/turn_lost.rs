@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "A turn during which the scenario breaks the model or a service, or times a compaction out.",
         "A host that lacks a capability that the engine requires.",
-        "A staged refusal of a request that is smaller than the built-in engine's.",
+        "A staged refusal of a request that is smaller than the built-in engine's, or one that the \
+         engine left to the delegate.",
         "A turn that the built-in engine only just fits into the window.",
     ],
     required: false,
@@ -44,7 +45,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let (cause, what) = match requests_of(case.trace, turn).last().map(|it| (it, it.response)) {
             None => ("refused", "the host refused the turn before any request".into()),
             Some((request, Response::Overflow { injected: true }))
-                if !is_as_large_as_control(request, control, turn) =>
+                if !is_as_large_as_control(request, control, turn)
+                    || was_left_to_host(case, turn) =>
             {
                 continue;
             }
@@ -63,6 +65,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             .flag(index, cause, format!("{what}; with the built-in engine it gets its reply"))
             .resting_on(calls.map(|placed| placed.index));
     }
+}
+
+/// Whether the turn's last compaction answered with what the delegate had said.
+fn was_left_to_host(case: &Case<'_>, turn: TurnId) -> bool {
+    let last = case.compactions.iter().rfind(|it| it.event.turn == Some(turn));
+    last.is_some_and(|it| it.echoes_delegate() && it.failed_for_lack_of_context().is_none())
 }
 
 fn requests_of(trace: &Trace, turn: TurnId) -> impl Iterator<Item = &Request> {
