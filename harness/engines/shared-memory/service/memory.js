@@ -36,7 +36,9 @@ export class Memories {
       [id, session, role, text].every((field) => typeof field === "string");
     if (!memories.every(isWhole)) throw new TypeError("a memory has id, session, role and text");
     if (key !== undefined && this.#keys.has(key)) return { status: "duplicate" };
-    this.#journal.append({ key, agent, memories });
+    const known = this.#of(agent);
+    const fresh = memories.filter(({ session, id }) => !known.has(`${session} ${id}`));
+    this.#journal.append({ key, agent, memories: fresh });
     this.#refresh();
     return { status: "committed" };
   }

@@ -139,7 +139,9 @@ impl Gateway {
                 json!({ "ok": false, "compacted": false, "reason": "there is no such session" }),
             );
         };
-        if !js::is_object(&params["runtimeContext"]) {
+        // OpenClaw 2026.3 has the second name for it.
+        if !["runtimeContext", "legacyParams"].into_iter().any(|name| js::is_object(&params[name]))
+        {
             let reason = "no model can be chosen without the runtimeContext";
             return Ok(json!({ "ok": false, "compacted": false, "reason": reason }));
         }
