@@ -145,10 +145,12 @@ impl Ticker {
         let held = sleeps.iter().filter(|(_, kind)| *kind == Sleep::Answer).count();
         // A service may hold a request of the plugin's for each of its own that the model holds.
         let is_working = || self.backend.in_flight() > 2 * held;
-        let was_working = is_working();
+        let (was_working, was_in_call) = (is_working(), self.process.is_in_call());
         let mut activity = self.process.activity(held).await;
         activity.busy |= was_working || is_working();
-        if clock.now() != before || clock.sleeps() != sleeps {
+        // The timeout of a call that has just answered is still among the sleeps, and must not pass.
+        let has_answered = was_in_call && !self.process.is_in_call();
+        if has_answered || clock.now() != before || clock.sleeps() != sleeps {
             return true;
         }
 
