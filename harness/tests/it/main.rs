@@ -20,6 +20,7 @@ mod probes;
 mod published;
 mod reference;
 mod released;
+mod repeatable;
 mod reports;
 mod rules;
 mod runs;

@@ -106,6 +106,8 @@ fn scrub_environment(command: &mut Command, launch: &Launch) {
         TOOLCHAIN.iter().chain(&["PATH"]).filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.env_clear().envs(kept).env("LANG", "C.UTF-8").env("TZ", "UTC").env("NO_COLOR", "1");
     command.env("HOME", scratch.home()).env("TMPDIR", scratch.temporary());
+    // With one thread, Node's file operations that overlap end in the order in which they began.
+    command.env("UV_THREADPOOL_SIZE", "1");
     command.env("OPENCLAW_STATE_DIR", scratch.state());
     command.env("OPENCLAW_CONFIG_PATH", scratch.state().join("openclaw.json"));
     command.envs(
