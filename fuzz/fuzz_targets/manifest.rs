@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ctxcheck::config::{Config, OpenClaw};
+use ctxcheck::config::{Config, OpenClaw, Secrets};
 use ctxcheck::engine::plugin::manifest::Manifest;
 use libfuzzer_sys::fuzz_target;
 
@@ -12,9 +12,10 @@ fuzz_target!(|bytes: &[u8]| {
         Err(refusal) => assert!(!refusal.message.is_empty() && !refusal.help.is_empty()),
     }
     let Ok(text) = std::str::from_utf8(bytes) else { return };
-    if let Ok(host) = OpenClaw::parse(text) {
+    let mut secrets = Secrets::default();
+    if let Ok(host) = OpenClaw::new(&serde_json::from_str(text).unwrap_or_default(), &mut secrets) {
         host.options("engine");
-        host.redact(text);
+        secrets.redact(text);
     }
     if let Ok(config) = Config::parse(text) {
         assert!(!config.limits.deadline().is_zero());
