@@ -259,7 +259,11 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         if let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) {
             let is_cut_off = failure.completion.mode == SummariserMode::CutOff;
             let reason = if is_cut_off { Reason::CutOff } else { Reason::ModelFailed };
-            return (self.summarises && self.has_recovered(position)).then_some(reason);
+            // A fact that the engine clipped from the request was not lost to the failure.
+            let was_at_stake =
+                self.before(moment).any(|it| it.is_own_failure() && it.sent.contains(&fact));
+            return (was_at_stake && self.summarises && self.has_recovered(position))
+                .then_some(reason);
         }
         if moment.given.summarised.contains(&fact) {
             let is_sent =
