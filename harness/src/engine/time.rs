@@ -33,6 +33,9 @@ const POLLING_LIMIT: Duration = Duration::from_millis(20);
 /// How much faster than real time a model's delay passes while the plugin listens for other input.
 const LISTENING_SPEED_UP: u32 = 1_000;
 const POLL: Duration = Duration::from_millis(1);
+/// A longer gap between two polls is spent computing or waiting for a processor. It counts as this
+/// much, so that a busy machine does not move the clock.
+const MAX_POLL_GAP: Duration = Duration::from_millis(20);
 
 /// What a plugin's process is doing.
 #[derive(Debug, Default, Deserialize)]
@@ -71,8 +74,9 @@ pub struct Timekeeper {
 struct Ticker {
     process: Rc<dyn Timed>,
     backend: Rc<Backend>,
-    /// The virtual time that was last seen, and since when it has stood.
-    standing: Cell<(u64, Instant)>,
+    /// The virtual time that was last seen, and for how long it has stood.
+    standing: Cell<(u64, Duration)>,
+    polled_at: Cell<Instant>,
     /// The virtual time at which the host last did something.
     wait_began: Cell<u64>,
     overruns: Cell<u8>,
@@ -81,8 +85,10 @@ struct Ticker {
 impl Timekeeper {
     /// Must run within a `LocalSet`.
     pub fn start(process: Rc<dyn Timed>, backend: Rc<Backend>) -> Self {
-        let (standing, wait_began, overruns) = (Cell::new((0, Instant::now())), 0.into(), 0.into());
-        let ticker = Ticker { process, backend: backend.clone(), standing, wait_began, overruns };
+        let (standing, wait_began, overruns) = Default::default();
+        let polled_at = Instant::now().into();
+        let ticker =
+            Ticker { process, backend: backend.clone(), standing, polled_at, wait_began, overruns };
         let mut task = JoinSet::new();
         task.spawn_local(ticker.run());
         Self { backend, _task: task }
@@ -138,19 +144,22 @@ impl Ticker {
     async fn step(&self) -> bool {
         let clock = self.clock();
         let (before, sleeps) = (clock.now(), clock.sleeps());
-        if self.standing.get().0 != before {
-            self.standing.set((before, Instant::now()));
+        let gap = self.polled_at.replace(Instant::now()).elapsed().min(MAX_POLL_GAP);
+        if self.standing.get().0 == before {
+            self.standing.update(|(time, stood)| (time, stood + gap));
+        } else {
+            self.standing.set((before, Duration::ZERO));
             self.wait_began.set(before);
         }
         let held = sleeps.iter().filter(|(_, kind)| *kind == Sleep::Answer).count();
         // A service may hold a request of the plugin's for each of its own that the model holds.
         let is_working = || self.backend.in_flight() > 2 * held;
-        let (was_working, was_in_call) = (is_working(), self.process.is_in_call());
+        let was_working = is_working();
         let mut activity = self.process.activity(held).await;
         activity.busy |= was_working || is_working();
-        // The timeout of a call that has just answered is still among the sleeps, and must not pass.
-        let has_answered = was_in_call && !self.process.is_in_call();
-        if has_answered || clock.now() != before || clock.sleeps() != sleeps {
+        // A call may have answered meanwhile. Its timeout is still among the sleeps, and must not pass.
+        let is_unneeded = !self.is_awaited() && !self.process.is_in_call();
+        if is_unneeded || clock.now() != before || clock.sleeps() != sleeps {
             return true;
         }
 
@@ -165,7 +174,7 @@ impl Ticker {
         }
         clock.catch_up(target.max(activity.now));
         self.process.advance(clock.now());
-        self.standing.set((clock.now(), Instant::now()));
+        self.standing.set((clock.now(), Duration::ZERO));
         // A timer that is due with a sleep goes first, and its work is waited for.
         if timer.is_none_or(|due| due > target) {
             self.wait_began.set(clock.now());
@@ -175,7 +184,7 @@ impl Ticker {
     }
 
     fn may_jump(&self, jump: Duration, activity: &Activity, awaits_answer: bool) -> bool {
-        let stood = self.standing.get().1.elapsed();
+        let stood = self.standing.get().1;
         let is_in_call = self.process.is_in_call();
         if is_in_call && !awaits_answer {
             return !(activity.busy || activity.listens) || stood >= jump;
