@@ -118,7 +118,11 @@ impl Link {
 
     /// Whether the host waits for an answer to a call, or to the start or the stop.
     pub fn is_awaited(&self) -> bool {
-        self.pending.borrow().values().any(|pending| !pending.is_probe)
+        self.open_calls() > 0
+    }
+
+    pub fn open_calls(&self) -> usize {
+        self.pending.borrow().values().filter(|pending| !pending.is_probe).count()
     }
 
     pub fn open_callbacks(&self) -> usize {

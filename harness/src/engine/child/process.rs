@@ -27,6 +27,9 @@ use crate::group::Group;
 const INCOMING: i32 = 3;
 const OUTGOING: i32 = 4;
 const MODULES: i32 = 5;
+/// While calls overlap, the host gets this many turns to act on one frame before it sees the next.
+/// Otherwise its order would depend on whether the two arrived together.
+const OVERLAP_YIELDS: usize = 8;
 const BUFFER_BYTES: usize = 64 << 10;
 /// How long the rest of an ending may take: the exit after the output's end, or the reverse.
 const GRACE: Duration = Duration::from_millis(500);
@@ -174,6 +177,7 @@ async fn read_frames(link: &Rc<Link>, frames: pipe::Receiver) -> Option<String> 
         line.clear();
         line.shrink_to(BUFFER_BYTES);
         let _ = (&mut frames).take(frame::MAX_BYTES as u64 + 1).read_until(b'\n', &mut line).await;
+        let yields = if link.open_calls() > 1 { OVERLAP_YIELDS } else { 0 };
         let received = match line.last() {
             _ if line.len() > frame::MAX_BYTES => Err(too_large()),
             Some(b'\n') if line.trim_ascii().is_empty() || !link.is_open() => Ok(()),
@@ -182,6 +186,9 @@ async fn read_frames(link: &Rc<Link>, frames: pipe::Receiver) -> Option<String> 
             None => break,
         };
         received.unwrap_or_else(|how| link.lose(how));
+        for _ in 0..yields {
+            tokio::task::yield_now().await;
+        }
         tokio::task::coop::consume_budget().await;
     }
     None
