@@ -123,7 +123,11 @@ fn writer(
     let mut sink = pipe::Sender::from_owned_fd(sink.into())?;
     let (sender, mut lines) = mpsc::unbounded_channel::<Vec<u8>>();
     tasks.spawn_local(async move {
-        while let Some(line) = lines.recv().await {
+        while let Some(mut line) = lines.recv().await {
+            // Calls that begin together arrive together, however fast the process reads.
+            while let Ok(next) = lines.try_recv() {
+                line.extend(next);
+            }
             // The reader finds out why, or the deadline does.
             let _ = sink.write_all(&line).await;
         }
