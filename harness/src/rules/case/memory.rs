@@ -238,6 +238,14 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             })
     }
 
+    /// Whether a later request that worked held nearly all the facts of one that failed.
+    fn was_retried(&self, failure: &Summary<'_>) -> bool {
+        let later =
+            self.summaries.iter().filter(|it| it.index > failure.index && it.is_own_success());
+        let mut resent = later.map(|it| it.sent.intersection(&failure.sent).count());
+        resent.any(|count| count * 10 >= failure.sent.len() * 9)
+    }
+
     /// Returns why a prompt lacks a fact, or `None` if the engine is not known to be at fault.
     fn reason(&self, fact: Marker, position: usize) -> Option<Reason> {
         let (moment, earlier) = (&self.moments[position], &self.moments[..position]);
@@ -259,9 +267,12 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         if let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) {
             let is_cut_off = failure.completion.mode == SummariserMode::CutOff;
             let reason = if is_cut_off { Reason::CutOff } else { Reason::ModelFailed };
-            // A fact that the engine clipped from the request was not lost to the failure.
-            let was_at_stake =
-                self.before(moment).any(|it| it.is_own_failure() && it.sent.contains(&fact));
+            // A fact that the engine clipped from the request or its retry was not lost to the failure.
+            let was_at_stake = self.before(moment).any(|it| {
+                it.is_own_failure()
+                    && it.sent.contains(&fact)
+                    && (is_cut_off || !self.was_retried(it))
+            });
             return (was_at_stake && self.summarises && self.has_recovered(position))
                 .then_some(reason);
         }
