@@ -13,8 +13,10 @@ steps:
   - sweep: { from: 30000, to: 8000, turns: 6 }
   - compact: {}
   - turn: {}
-  # Each of these turns is too large for the window, so an engine cuts it before it can summarise.
-  - window: 16000
-  - turn: { tools: [{ times: 3, result: { words: a, tokens: 4100, of: emoji } }] }
-  - turn: { user: { words: a, tokens: 5000, of: emoji }, tools: [{ result: { words: a, tokens: 4300, of: emoji } }] }
-  - turn: { user: { words: ab, tokens: 5500, of: emoji }, tools: [{ result: { words: ab, tokens: 4700, of: emoji } }] }
+  # The window shrinks right after each of these turns, so an engine cuts it before it can summarise.
+  - turn: { reply: { words: a, tokens: 5000, of: emoji } }
+  - sweep: { from: 12000, to: 11000, turns: 2 }
+  - turn: { reply: { words: ab, tokens: 5500, of: emoji } }
+  - sweep: { from: 12000, to: 11000, turns: 2 }
+  - turn: { reply: { words: a, tokens: 6100, of: emoji } }
+  - sweep: { from: 12000, to: 11000, turns: 2 }
