@@ -158,8 +158,8 @@ impl Ticker {
         let mut activity = self.process.activity(held).await;
         activity.busy |= was_working || is_working();
         // A call may have answered meanwhile. Its timeout is still among the sleeps, and must not pass.
-        let is_unneeded = !self.is_awaited() && !self.process.is_in_call();
-        if is_unneeded || clock.now() != before || clock.sleeps() != sleeps {
+        let nothing_waits = !self.is_awaited() && !self.process.is_in_call();
+        if nothing_waits || clock.now() != before || clock.sleeps() != sleeps {
             return true;
         }
 

@@ -13,6 +13,9 @@ import { rank } from "../lib/rank.js";
 const MAX_HITS = 5;
 const HIT_TOKENS = 150;
 
+/** A message's id is unique only within its session. @type {(memory: Memory) => string} */
+const nameOf = ({ session, id }) => `${session} ${id}`;
+
 export class Memories {
   /** @type {Journal<Addition>} */
   #journal;
@@ -37,7 +40,7 @@ export class Memories {
     if (!memories.every(isWhole)) throw new TypeError("a memory has id, session, role and text");
     if (key !== undefined && this.#keys.has(key)) return { status: "duplicate" };
     const known = this.#of(agent);
-    const fresh = memories.filter(({ session, id }) => !known.has(`${session} ${id}`));
+    const fresh = memories.filter((memory) => !known.has(nameOf(memory)));
     this.#journal.append({ key, agent, memories: fresh });
     this.#refresh();
     return { status: "committed" };
@@ -58,7 +61,7 @@ export class Memories {
     for (const { key, agent, memories } of this.#journal.readNew()) {
       if (key !== undefined) this.#keys.add(key);
       const known = this.#of(agent);
-      for (const memory of memories) known.set(`${memory.session} ${memory.id}`, memory);
+      for (const memory of memories) known.set(nameOf(memory), memory);
     }
   }
 

@@ -121,6 +121,7 @@ impl Link {
         self.open_calls() > 0
     }
 
+    /// How many such answers the host waits for.
     pub fn open_calls(&self) -> usize {
         self.pending.borrow().values().filter(|pending| !pending.is_probe).count()
     }

@@ -27,8 +27,8 @@ use crate::group::Group;
 const INCOMING: i32 = 3;
 const OUTGOING: i32 = 4;
 const MODULES: i32 = 5;
-/// While calls overlap, the host gets this many turns to act on one frame before it sees the next.
-/// Otherwise its order would depend on whether the two arrived together.
+/// While calls overlap, the reader yields this often after each frame, so that the host acts on it
+/// before it sees the next. Otherwise the order of events would depend on how frames were batched.
 const OVERLAP_YIELDS: usize = 8;
 const BUFFER_BYTES: usize = 64 << 10;
 /// How long the rest of an ending may take: the exit after the output's end, or the reverse.

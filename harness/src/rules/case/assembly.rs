@@ -183,12 +183,13 @@ impl<'a> Assembly<'a> {
         self.budget.is_some_and(|budget| self.high_size() <= budget * 9 / 10)
     }
 
+    /// The high estimate of the output and the addition, in tokens.
     fn high_size(&self) -> u64 {
         tokens::high(self.output) + tokens::of_text(self.addition()) * 4 / 3
     }
 
     /// Whether the newest turn that the output leaves out would fit. Engines trim by whole turns.
-    fn has_room_for_next_turn(&self) -> bool {
+    fn has_room_for_omitted_turn(&self) -> bool {
         let is_left_out =
             |turn: &&[Message]| turn[0].sightings().iter().any(|it| !self.sends(it.marker));
         let turn = self.input.chunk_by(|_, next| next.role() != Role::User).rfind(is_left_out);
@@ -198,7 +199,7 @@ impl<'a> Assembly<'a> {
 
     /// Whether the output's size is the engine's own choice, and owes nothing to the budget.
     pub fn is_untrimmed(&self) -> bool {
-        self.has_room() && self.has_room_for_next_turn()
+        self.has_room() && self.has_room_for_omitted_turn()
             || self.output.len() >= self.input.len()
                 && tokens::weighed(self.output, "") >= tokens::weighed(self.input, "")
     }

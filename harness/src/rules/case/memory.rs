@@ -268,13 +268,13 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             let is_cut_off = failure.completion.mode == SummariserMode::CutOff;
             let reason = if is_cut_off { Reason::CutOff } else { Reason::ModelFailed };
             // A fact that the engine clipped from the request or its retry was not lost to the failure.
-            let was_at_stake = self.before(moment).any(|it| {
+            let is_cause = |it: &Summary<'_>| {
                 it.is_own_failure()
                     && it.sent.contains(&fact)
                     && (is_cut_off || !self.was_retried(it))
-            });
-            return (was_at_stake && self.summarises && self.has_recovered(position))
-                .then_some(reason);
+            };
+            let is_lost = self.summarises && self.has_recovered(position);
+            return (is_lost && self.before(moment).any(is_cause)).then_some(reason);
         }
         if moment.given.summarised.contains(&fact) {
             let is_sent =
