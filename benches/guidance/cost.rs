@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use ctxcheck::check::{self, Plan, Stage};
 use ctxcheck::contract::HostId;
-use ctxcheck::fuzz::parents::Parents;
-use ctxcheck::fuzz::{Campaign, Dice, Search, Space, features};
+use ctxcheck::fuzz::{Campaign, Dice, Search, Space};
 use ctxcheck::scenario::{Round, Scenario, Step, Turn};
 use serde_json::Value;
 
@@ -15,12 +14,13 @@ use crate::{median, plan, repository};
 
 const ENGINES: [&str; 3] = ["delegating", "owning", "summary-graph"];
 const ROUNDS: usize = 5;
-const CASES: usize = 100;
+const CASES: usize = 40;
 
 /// Each case is played guided and then blind, so that a change of load meets both.
 pub fn of_guidance() {
     println!("\n| Engine | Guided, ms a case | Blind, ms a case | Ratio |\n|---|---|---|---|");
-    for engine in ENGINES {
+    let named = std::env::var("PLUGIN");
+    for engine in named.as_deref().map_or(ENGINES.to_vec(), |folder| vec![folder]) {
         let blind = plan(&repository("harness/engines").join(engine));
         let rounds = check::on_local_runtime(guided_and_blind(&blind));
         let of = |figure: fn(&[f64; 2]) -> f64| median(rounds.iter().map(figure).collect());
@@ -33,25 +33,23 @@ pub fn of_guidance() {
     }
 }
 
-/// The guided time holds all that guidance adds: probes, their transfer, learning, and libFuzzer.
+/// The guided time holds all that guidance adds: probes, their transfer, and learning.
 async fn guided_and_blind(blind: &Plan) -> Vec<[f64; 2]> {
     let campaign = Campaign::new(blind.clone(), 1);
     let (guided, host) = (&campaign.plan, HostId::V2026_9);
     let mut search =
         Search::new(Space { hosts: vec![host], ..campaign.space() }, Dice::new("cost"));
-    let mut parents =
-        Parents::start(Path::new(env!("CARGO_BIN_EXE_ctxcheck-libfuzzer")), 1).unwrap();
+
     let (mut probed, mut plain) =
         (Stage::open(guided, host).await.unwrap(), Stage::open(blind, host).await.unwrap());
     let mut rounds = vec![[0.0; 2]; ROUNDS + 1];
     for [guided_ms, blind_ms] in &mut rounds {
         for _ in 0..CASES {
             let start = Instant::now();
-            let case = search.follow_lead().unwrap_or_else(|| search.mutate(parents.chosen()));
+            let case = search.next_case(None);
             let played = probed.play(guided, &case.scenario).await.unwrap();
             let coverage = probed.host.coverage().await.expect("the engine has probes");
-            search.learn(&case, &played.trace, &coverage);
-            parents.offer(&case, &features::of(&coverage)).unwrap();
+            search.learn(&case, &played.trace, Some(&coverage));
             *guided_ms += millis_since(start) / CASES as f64;
 
             let start = Instant::now();

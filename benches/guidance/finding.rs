@@ -45,7 +45,7 @@ pub fn times(modes: &[&str], only: &[String]) {
         "\n| Mutant | Search | Found | Median seconds | Median cases | Most steps | Replays | Rule |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    let mutants = Mutant::read_folder("hidden");
+    let mutants = [Mutant::read_folder("hidden"), Mutant::read_folder("hidden-state")].concat();
     for mutant in mutants.iter().filter(|mutant| only.is_empty() || only.contains(&mutant.name)) {
         let folder = mutant.build();
         let plan = Plan { fail_on: Level::Warning, ..plan(folder.path()) };
@@ -80,7 +80,7 @@ pub fn times(modes: &[&str], only: &[String]) {
 
 fn search(plan: &Plan, seed: u64, time: Duration, guided: bool) -> Option<Find> {
     let mut campaign = Campaign { time, fail_fast: true, ..Campaign::new(plan.clone(), seed) };
-    campaign.libfuzzer = Some(env!("CARGO_BIN_EXE_ctxcheck-libfuzzer").into());
+
     campaign.plan.setup.probes.take_if(|_| !guided);
     let clock = Clock::default();
     let report = campaign.run(&clock).expect("the campaign runs").report;

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench guidance -- [cost] [model-test] [guided] [blind] [MUTANT]...` runs the named
 //! parts, on the named mutants, or all. `SEEDS` (5) and `SECONDS_PER_SEED` (30) bound the searches.
+//! `PLUGIN` is the absolute path of a plugin whose cost is measured in place of our engines'.
 
 mod cost;
 mod finding;
@@ -42,7 +43,8 @@ fn repository(path: &str) -> PathBuf {
 /// One job on the plugin in this folder, with its own configuration.
 fn plan(folder: &Path) -> Plan {
     let target = Target::find(&folder.to_string_lossy()).expect("the folder holds a plugin");
-    let config = Config::read(&[folder.join(config::FILE_NAME)]).expect("it has a configuration");
+    let file = Some(folder.join(config::FILE_NAME)).filter(|file| file.exists());
+    let config = Config::read(file.as_slice()).expect("its configuration is valid");
     Plan { jobs: 1, ..Plan::new(Setup::new(target, Arc::new(config))) }
 }
 

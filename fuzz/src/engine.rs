@@ -77,7 +77,7 @@ pub fn play(bytes: &[u8]) -> Corpus {
         };
         let play = block_on(session.player.play(&case)).unwrap_or_else(|error| refuse(&error));
         let coverage = play.coverage.unwrap_or_default();
-        session.search.learn(&case, &play.played.trace, &coverage);
+        session.search.learn(&case, &play.played.trace, Some(&coverage));
         for feature in features::of(&coverage) {
             COUNTERS[feature as usize % COUNTER_COUNT].store(1, Ordering::Relaxed);
         }
@@ -100,10 +100,8 @@ pub fn mutate(bytes: &mut [u8], size: usize, max_size: usize, seed: u32) -> usiz
     with_session(|Session { search, .. }| {
         search.reseed(Dice::new(seed.to_le_bytes()));
         let parent = Case::from_bytes(&bytes[..size]);
-        let mutant =
-            search.follow_lead().unwrap_or_else(|| search.mutate(parent.as_ref())).to_bytes();
+        let mutant = search.next_case(parent.as_ref()).to_bytes();
         if mutant.len() > max_size {
-            search.forget_lead();
             return size.clamp(1, max_size);
         }
         bytes[..mutant.len()].copy_from_slice(&mutant);

@@ -4,6 +4,8 @@
 import { types } from "node:util";
 
 const MAX_PROBES = 1 << 20;
+/** After this many visits in one case, a probe does nothing. So a hot loop costs one test per probe. */
+const SATURATED = 255;
 const MAX_TEXT = 200;
 const MAX_KEYS = 32;
 const MAX_OPERANDS = 192;
@@ -19,8 +21,8 @@ const reports = new Uint32Array(MAX_PROBES);
 let counters = [];
 /** @type {Map<number, Operands[]>} */
 const logs = new Map();
-/** The left side of each comparison, until its right side is known. @type {unknown[]} */
-let held = [];
+/** The left side of each comparison, until its right side is known. V8 is slow on an array with holes. @type {unknown[]} */
+const held = new Array(MAX_PROBES).fill(undefined);
 
 const patternOf = /** @type {(this: unknown) => string} */ (
   Object.getOwnPropertyDescriptor(RegExp.prototype, "source")?.get
@@ -31,7 +33,6 @@ const patternOf = /** @type {(this: unknown) => string} */ (
  * @param {number} site
  */
 function isDue(site) {
-  if (!(counts[site] < 255)) return false;
   const visit = ++counts[site];
   if (visit === 1) logs.set(site, []);
   return (visit & (visit - 1)) === 0;
@@ -101,57 +102,71 @@ function members(collection) {
 const probes = {
   /** @param {number} counter */
   hit(counter) {
-    if (counts[counter] === 0) counters.push(counter);
-    if (counts[counter] < 255) counts[counter]++;
+    if (counts[counter] < SATURATED && counts[counter]++ === 0) counters.push(counter);
   },
 
   /** @type {<T>(value: T, site: number) => T} */
   hold(value, site) {
-    held[site] = value;
+    if (counts[site] < SATURATED) held[site] = value;
     return value;
   },
 
   /** A value that is compared with a literal. @type {<T>(value: T, site: number, literal: unknown) => T} */
   expect(value, site, literal) {
-    logComparison(site, value, literal);
+    if (counts[site] < SATURATED) logComparison(site, value, literal);
     return value;
   },
 
   /** The label of a `case`. @type {<T>(label: T, site: number, subject: number) => T} */
   match(label, site, subject) {
-    logComparison(site, held[subject], label);
+    if (counts[site] < SATURATED) logComparison(site, held[subject], label);
     return label;
   },
 
   /** The right side, where either may be the input. @type {<T>(right: T, site: number) => T} */
   compare(right, site) {
-    logComparison(site, held[site], right, false);
-    if (counts[site] === 1) log(site, right, held[site]);
+    if (counts[site] < SATURATED) logBothWays(site, held[site], right);
     return right;
   },
 
   /** The argument of a search. @type {<T>(sought: T, site: number, receiver?: unknown) => T} */
-  seek(sought, site, receiver = held[site]) {
-    if (!isDue(site)) return sought;
-    if (types.isRegExp(receiver)) log(site, sought, receiver);
-    else if (typeof receiver !== "object") log(site, receiver, sought);
-    else if (counts[site] === 1) {
-      log(site, null, sought);
-      for (const member of members(receiver)) log(site, sought, member);
-    }
+  seek(sought, site, receiver) {
+    if (counts[site] < SATURATED) logSearch(site, receiver ?? held[site], sought);
     return sought;
   },
 
   /** The key of a look-up in a table. @type {<T>(key: T, site: number, table: unknown) => T} */
   index(key, site, table) {
-    if (typeof key !== "string" || !isDue(site) || counts[site] > 1) return key;
-    const isTable = typeof table === "object" && table !== null && !types.isProxy(table);
-    if (isTable && !Array.isArray(table) && !types.isModuleNamespaceObject(table)) {
-      for (const name of Object.keys(table).slice(0, MAX_KEYS)) log(site, key, name);
-    }
+    if (counts[site] === 0 && typeof key === "string") logKeys(site, table, key);
     return key;
   },
 };
+
+/** @type {(site: number, left: unknown, right: unknown) => void} */
+function logBothWays(site, left, right) {
+  logComparison(site, left, right, false);
+  if (counts[site] === 1) log(site, right, left);
+}
+
+/** @type {(site: number, receiver: unknown, sought: unknown) => void} */
+function logSearch(site, receiver, sought) {
+  if (!isDue(site)) return;
+  if (types.isRegExp(receiver)) log(site, sought, receiver);
+  else if (typeof receiver !== "object") log(site, receiver, sought);
+  else if (counts[site] === 1) {
+    log(site, null, sought);
+    for (const member of members(receiver)) log(site, sought, member);
+  }
+}
+
+/** @type {(site: number, table: unknown, key: string) => void} */
+function logKeys(site, table, key) {
+  isDue(site);
+  const isTable = typeof table === "object" && table !== null && !types.isProxy(table);
+  if (isTable && !Array.isArray(table) && !types.isModuleNamespaceObject(table)) {
+    for (const name of Object.keys(table).slice(0, MAX_KEYS)) log(site, key, name);
+  }
+}
 
 Object.defineProperty(globalThis, "$ctxcheck", { value: probes });
 
@@ -180,7 +195,6 @@ export function take() {
   }
   for (const probe of [...counters, ...logs.keys()]) counts[probe] = 0;
   counters = [];
-  held = [];
   logs.clear();
   return { hits, operands };
 }

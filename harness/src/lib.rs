@@ -18,6 +18,8 @@ pub mod contract;
 #[doc(hidden)]
 pub mod scenario;
 
+mod import;
+
 #[doc(hidden)]
 pub mod config;
 
@@ -38,6 +40,9 @@ pub mod rules;
 
 #[doc(hidden)]
 pub mod check;
+
+#[doc(hidden)]
+pub mod compare;
 
 #[doc(hidden)]
 pub mod fuzz;

@@ -33,6 +33,7 @@ pub struct Clock {
 #[derive(Default)]
 struct State {
     now: u64,
+    ticks: u64,
     /// By the time at which they end, and then by age.
     sleeps: BTreeMap<(u64, u64), (Sleep, oneshot::Sender<()>)>,
     last_id: u64,
@@ -69,8 +70,15 @@ impl Clock {
     pub fn tick(&self) -> u64 {
         let mut state = self.state();
         state.now += 1;
+        state.ticks += 1;
         self.changed.notify_one();
         state.now
+    }
+
+    /// Returns the time without the ticks, so that a difference is what somebody waited.
+    pub fn without_ticks(&self) -> Duration {
+        let state = self.state();
+        Duration::from_millis(state.now - state.ticks)
     }
 
     pub fn catch_up(&self, time: u64) {

@@ -10,7 +10,7 @@ use crate::contract::{fact, tokens};
 /// A word of every good answer, but for those that the author sets.
 pub const SUMMARY_WORD: &str = "qzsummary";
 /// The size of a summary whose request sets no limit.
-const DEFAULT_TOKENS: u64 = 1_000;
+pub const DEFAULT_TOKENS: u64 = 1_000;
 /// No limit makes a summary longer than this.
 const MAX_TOKENS: u64 = 3_000;
 
@@ -20,12 +20,14 @@ static WORDED_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// Returns summary `number` of a request. Where the facts do not all fit, the newest stay.
-pub fn summarise(number: u32, prompt: &str, max_tokens: Option<u64>) -> String {
+/// Returns summary `number` of a request. It keeps each of `phrases` that the request holds. Where
+/// the facts do not all fit, the newest stay.
+pub fn summarise(number: u32, prompt: &str, max_tokens: Option<u64>, phrases: &[String]) -> String {
     let mut text = format!(
         "Summary {number} ({SUMMARY_WORD}): the user and the assistant worked through several \
          tasks, and none is left open."
     );
+    text.extend(phrases.iter().filter(|it| prompt.contains(*it)).map(|it| format!(" {it}")));
     let limit = max_tokens.into_iter().chain(worded_limit(prompt)).min();
     // An engine that counts the answer in its own way must also find it within the limit.
     let limit = limit.unwrap_or(DEFAULT_TOKENS).min(MAX_TOKENS) * 3 / 4;
@@ -57,7 +59,7 @@ mod tests {
     fn kept(instruction: &str, max_tokens: Option<u64>) -> Vec<u32> {
         let said = (0..50).map(|index| fact::sentence(Marker { nonce: 7, index }));
         let summary =
-            summarise(1, &format!("{instruction} {}", String::from_iter(said)), max_tokens);
+            summarise(1, &format!("{instruction} {}", String::from_iter(said)), max_tokens, &[]);
         assert!(tokens::of_text(&summary) <= max_tokens.unwrap_or(DEFAULT_TOKENS));
         fact::find_all(&summary).map(|it| it.index).collect()
     }

@@ -4,6 +4,7 @@ mod activity;
 mod anthropic;
 mod clock;
 mod embeddings;
+mod endpoint;
 mod extract;
 mod format;
 mod openai;
@@ -29,6 +30,7 @@ use tokio::task::JoinSet;
 pub use self::activity::Sender;
 use self::activity::{Activity, Relay, Sink};
 pub use self::clock::{Clock, Sleep};
+pub use self::endpoint::Endpoint;
 pub use self::extract::SUMMARY_WORD;
 use self::placeholders::Placeholders;
 use self::proxy::Proxy;
@@ -37,6 +39,7 @@ use self::service::Process;
 use self::summariser::Summariser;
 pub use self::summariser::{Ask, ERROR_WORD, ESCAPED_WORD, REASONING_WORD, Summary};
 use crate::config::Config;
+use crate::scenario::script::Script;
 use crate::scenario::{FaultKind, ServiceChange, ServiceState, SummariserMode};
 
 /// The scripted model's name in placeholders, and in the `Traffic` of its embeddings.
@@ -127,9 +130,9 @@ impl Backend {
     }
 
     /// Begins a scenario: the summariser is good, every service is up, and events go to `sink`.
-    pub fn attach(&self, seed: u32, sink: Sink) {
+    pub fn attach(&self, script: &Script, sink: Sink) {
         self.relay.attach(sink);
-        self.summariser.reset(seed);
+        self.summariser.reset(script);
         self.proxies.values().for_each(|proxy| proxy.set(ServiceState::Up));
     }
 
@@ -144,9 +147,13 @@ impl Backend {
         self.summariser.set(mode);
     }
 
+    pub fn set_endpoint(&self, endpoint: Option<Arc<Endpoint>>) {
+        self.summariser.state().endpoint = endpoint;
+    }
+
     /// Sets the tags that an awkward summary closes.
     pub fn set_wrapper_tags(&self, tags: Vec<String>) {
-        self.summariser.set_wrapper_tags(tags);
+        self.summariser.state().wrapper_tags = tags;
     }
 
     /// Makes each service lose the request with this number from now, or that request's answer.

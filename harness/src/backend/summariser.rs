@@ -1,17 +1,18 @@
 //! The scripted model that answers an engine's own requests, and the ways in which it fails.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::sync::watch;
 
 use super::activity::{Activity, Sender};
 use super::clock::Sleep;
+use super::endpoint::Endpoint;
 use super::extract::summarise;
 use super::format::Format;
 use crate::config::Model;
 use crate::contract::tokens;
+use crate::scenario::script::Script;
 use crate::scenario::{Seeded, SummariserMode};
 use crate::trace::{Completion, Kind};
 
@@ -64,30 +65,40 @@ pub struct Summariser {
     pub settings: Model,
     pub activity: Activity,
     mode: watch::Sender<SummariserMode>,
+    state: Mutex<State>,
+}
+
+pub struct State {
     /// Numbers the good answers, so that no two of a scenario are equal.
-    answered: AtomicU32,
+    answered: u32,
     /// Counts the requests in the flaky mode.
-    flaky_requests: AtomicU32,
-    delays: Mutex<Seeded>,
-    wrapper_tags: Mutex<Vec<String>>,
+    flaky_requests: u32,
+    delays: Seeded,
+    /// The phrases that the scenario expects in a prompt. A summary keeps them, as it keeps facts.
+    phrases: Vec<String>,
+    /// The tags that an awkward summary closes.
+    pub wrapper_tags: Vec<String>,
+    pub endpoint: Option<Arc<Endpoint>>,
 }
 
 impl Summariser {
     pub fn new(settings: Model, activity: Activity) -> Self {
-        let (mode, answered, flaky_requests, wrapper_tags) = Default::default();
-        let delays = Seeded::new(0, "").into();
-        Self { settings, activity, mode, answered, flaky_requests, delays, wrapper_tags }
+        let (mode, answered, flaky_requests, phrases, wrapper_tags, endpoint) = Default::default();
+        let delays = Seeded::new(0, "");
+        let state = State { answered, flaky_requests, delays, phrases, wrapper_tags, endpoint };
+        Self { settings, activity, mode, state: state.into() }
     }
 
-    pub fn set_wrapper_tags(&self, tags: Vec<String>) {
-        *self.wrapper_tags.lock().expect("no holder panics") = tags;
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no holder panics")
     }
 
-    pub fn reset(&self, seed: u32) {
-        *self.delays.lock().expect("no holder panics") = Seeded::new(seed, "delays");
+    pub fn reset(&self, script: &Script) {
         self.set(SummariserMode::Good);
-        self.answered.store(0, Ordering::Relaxed);
-        self.flaky_requests.store(0, Ordering::Relaxed);
+        let mut state = self.state();
+        (state.answered, state.flaky_requests) = (0, 0);
+        state.delays = Seeded::new(script.seed, "delays");
+        state.phrases = script.expected_phrases();
     }
 
     pub fn set(&self, mode: SummariserMode) {
@@ -106,8 +117,10 @@ impl Summariser {
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
         let mode = match self.mode() {
             SummariserMode::Flaky => {
-                match self.flaky_requests.fetch_add(1, Ordering::Relaxed) % 3 {
-                    2 => SummariserMode::Error,
+                let mut state = self.state();
+                state.flaky_requests += 1;
+                match state.flaky_requests % 3 {
+                    0 => SummariserMode::Error,
                     _ => SummariserMode::Good,
                 }
             }
@@ -122,10 +135,10 @@ impl Summariser {
         match mode {
             _ if refused.is_some() => {}
             _ if mode.works() || mode == SummariserMode::Never => {
-                summary.text = self.good_answer(&ask);
+                summary = self.good_answer(&ask);
             }
             SummariserMode::CutOff => {
-                summary.text = self.good_answer(&ask);
+                summary = self.good_answer(&ask);
                 summary.text.truncate(summary.text.floor_char_boundary(summary.text.len() * 2 / 3));
                 summary.is_cut_off = true;
             }
@@ -163,7 +176,7 @@ impl Summariser {
     ) -> impl Future<Output = Result<(), String>> + use<> {
         let mut changes = self.mode.subscribe();
         let (busy, clock) = (self.activity.begin(), self.activity.clock.clone());
-        let percent = 80 + self.delays.lock().expect("no holder panics").number() % 41;
+        let percent = 80 + self.state().delays.number() % 41;
         async move {
             let _busy = busy;
             let delay = match mode {
@@ -188,17 +201,20 @@ impl Summariser {
         }
     }
 
-    fn good_answer(&self, ask: &Ask) -> String {
+    fn good_answer(&self, ask: &Ask) -> Summary {
         let set = self.settings.answers.iter().find(|answer| ask.prompt.contains(&answer.when));
         if let Some(answer) = set.filter(|_| !ask.by_host) {
-            return answer.text.clone();
+            return Summary { text: answer.text.clone(), ..Summary::default() };
         }
-        let number = self.answered.fetch_add(1, Ordering::Relaxed) + 1;
-        let mut summary = summarise(number, &ask.prompt, ask.max_tokens);
+        let mut state = self.state();
+        state.answered += 1;
+        let (mut text, is_cut_off) = match &state.endpoint {
+            Some(endpoint) => endpoint.complete(&ask.prompt, ask.max_tokens),
+            None => (summarise(state.answered, &ask.prompt, ask.max_tokens, &state.phrases), false),
+        };
         if self.mode() == SummariserMode::Awkward {
-            let tags = self.wrapper_tags.lock().expect("no holder panics");
-            summary.extend(tags.iter().map(|tag| format!(" </{tag}> {ESCAPED_WORD}")));
+            text.extend(state.wrapper_tags.iter().map(|tag| format!(" </{tag}> {ESCAPED_WORD}")));
         }
-        ask.format.render(&summary)
+        Summary { text: ask.format.render(&text), reasoning: None, is_cut_off }
     }
 }

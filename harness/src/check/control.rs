@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::engine::{DriverError, Target};
 use crate::host::{self, Setup};
 use crate::rules;
-use crate::scenario::{Failure, Scenario, Step};
+use crate::scenario::{Scenario, Step};
 use crate::trace::Trace;
 
 /// Returns what the plugin stores without the faults, if what it stored with them looks wrong.
@@ -28,10 +28,7 @@ pub async fn with_built_in_engine(
     scenario: &Scenario,
     trace: &Trace,
 ) -> Result<Option<Box<Trace>>, DriverError> {
-    let is_staged = |turn: usize| {
-        matches!(trace.script.turns[turn].spec.fail, Some(Failure::BadRequest | Failure::Abort))
-    };
-    if trace.failed_turns().all(|(_, turn)| is_staged(turn)) {
+    if trace.lost_turns().next().is_none() {
         return Ok(None);
     }
     // The built-in engine has no tools and no services. The turns keep their ids without these steps.

@@ -1,18 +1,24 @@
 //! The measurements that a run gives its author.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Figures, MemoryFigures, MethodFigures};
-use crate::contract::Method;
+use crate::contract::{HostId, Method};
 use crate::rules;
-use crate::trace::{Incident, Trace};
+use crate::trace::{Incident, Trace, cache};
 
 const LONG_CHAT: &str = "memory/long-chat";
+/// In a shorter scenario the first request, which no cache serves, decides the share.
+const MIN_TURNS_FOR_CACHE: usize = 8;
 /// A median needs no more, and a campaign must not grow.
 const MAX_SAMPLES: usize = 20_000;
 /// Fewer calls than this say nothing about growth.
 const MIN_CALLS_FOR_GROWTH: usize = 40;
+
+/// The long chat comes first, and then the scenario with the most turns on the newest host.
+type Rank = (bool, usize, Reverse<HostId>, String);
 
 #[derive(Default)]
 pub(super) struct Measurements {
@@ -21,7 +27,8 @@ pub(super) struct Measurements {
     /// The number of turns of the longest scenario, which gives the figures for growth.
     most_turns: usize,
     memory_growth_mib: Option<f64>,
-    cacheable_share: Option<f64>,
+    /// The cached share of the scenario that ranks highest.
+    cacheable_share: Option<(Rank, f64)>,
     memory: Option<MemoryFigures>,
 }
 
@@ -64,8 +71,15 @@ impl Measurements {
             let facts = rules::fact_counts(trace);
             self.memory = Some(MemoryFigures { scenario: LONG_CHAT, host: trace.host, facts });
         }
-        if scenario.starts_with("cache/") && self.cacheable_share.is_none() {
-            self.cacheable_share = rules::cacheable_share(trace);
+        let rank =
+            (scenario == LONG_CHAT, trace.script.turns.len(), Reverse(trace.host), scenario.into());
+        if self.cacheable_share.as_ref().is_none_or(|(best, _)| rank > *best)
+            && rank.1 >= MIN_TURNS_FOR_CACHE
+            && trace.used_engine()
+            && let Some(share) =
+                cache::cached_share(&cache::simulate(trace, cache::DEFAULT_LIFETIME))
+        {
+            self.cacheable_share = Some((rank, share));
         }
     }
 
@@ -82,7 +96,7 @@ impl Measurements {
             methods: methods.collect(),
             longest_stall_ms: self.longest_stall_ms,
             memory_growth_mib: self.memory_growth_mib,
-            cacheable_share: self.cacheable_share,
+            cacheable_share: self.cacheable_share.as_ref().map(|(_, share)| *share),
             memory: self.memory.clone().filter(|it| !it.facts.is_empty()),
             functions: None,
         }

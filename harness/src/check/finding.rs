@@ -8,7 +8,7 @@ use super::save::save;
 use super::{Plan, Sighting};
 use crate::config::Level;
 use crate::contract::HostId;
-use crate::rules::{Rule, Violation};
+use crate::rules::{self, Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
 use crate::trace::{Call, Event, Kind, Trace};
 
@@ -53,6 +53,8 @@ pub struct Finding {
     pub spread_to: Vec<String>,
     /// Whether users meet it only once the host stops bypassing the engine.
     pub behind_bypass: bool,
+    /// The rule and the cause of the finding that this one probably follows from.
+    pub follows_from: Option<(&'static str, String)>,
     /// Whether the baseline excuses it.
     pub baselined: bool,
     /// The smallest scenario known to show it.
@@ -109,6 +111,7 @@ impl Finding {
             caused_skips: false,
             spread_to: Vec::new(),
             behind_bypass: trace.behind_bypass,
+            follows_from: None,
             baselined: false,
             case: scenario,
             event: violation.event,
@@ -132,6 +135,12 @@ impl Finding {
         !self.rule.is_fatal() && !self.caused_skips
     }
 
+    pub fn is_effect_of(&self, other: &Self) -> bool {
+        self.follows_from
+            .as_ref()
+            .is_some_and(|(rule, cause)| (*rule, cause) == (other.rule.id, &other.cause))
+    }
+
     /// The call that shows it, if a call does.
     pub fn call(&self) -> Option<&Call> {
         match &self.trace.events[self.event?].kind {
@@ -143,6 +152,22 @@ impl Finding {
     pub(super) fn is_of(&self, violation: &Violation) -> bool {
         self.rule.id == violation.rule.id && self.cause == violation.cause
     }
+}
+
+/// A finding follows from another if its rule is a known effect of the other's, and if it never
+/// showed without the other. A chain of effects is put under its first cause.
+pub(super) fn link_effects_to_causes(findings: &mut [Finding]) {
+    let cause_of = |effect: &usize| {
+        findings.iter().position(|cause| {
+            cause.is_established()
+                && rules::explains(cause.rule, findings[*effect].rule)
+                && findings[*effect].seen_in.is_subset(&cause.seen_in)
+        })
+    };
+    let first_cause = |index| std::iter::successors(cause_of(&index), cause_of).last();
+    let identity = |cause: usize| (findings[cause].rule.id, findings[cause].cause.clone());
+    let links: Vec<_> = (0..findings.len()).map(|it| first_cause(it).map(identity)).collect();
+    findings.iter_mut().zip(links).for_each(|(finding, link)| finding.follows_from = link);
 }
 
 impl Excerpt {

@@ -8,12 +8,18 @@ use tokio::time::Instant;
 /// How long findings may still be confirmed after the request.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Once it is raised, it holds the time at which the grace period ends.
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt(watch::Sender<Option<Instant>>);
 
 impl Interrupt {
     pub fn raise(&self) {
-        self.0.send_modify(|raised| _ = raised.get_or_insert_with(Instant::now));
+        self.0.send_modify(|end| _ = end.get_or_insert_with(|| Instant::now() + GRACE));
+    }
+
+    /// Raises it with no time for confirming findings.
+    pub fn cancel(&self) {
+        self.0.send_replace(Some(Instant::now()));
     }
 
     pub fn is_raised(&self) -> bool {
@@ -26,9 +32,9 @@ impl Interrupt {
 
     pub(super) async fn grace_is_over(&self) {
         self.raised().await;
-        let raised = self.0.borrow().unwrap_or_else(Instant::now);
-        if raised.elapsed() < GRACE {
-            tokio::time::sleep_until(raised + GRACE).await;
+        let end = self.0.borrow().unwrap_or_else(Instant::now);
+        if Instant::now() < end {
+            tokio::time::sleep_until(end).await;
         }
     }
 }

@@ -87,7 +87,8 @@ async fn smallest(
     is_legal: fn(&Scenario) -> bool,
 ) -> Result<Sighting, DriverError> {
     let mut stage = Stage::open(plan, sighting.trace.host).await?;
-    let shared = shrink(sighting.scenario.clone(), until, async |candidate| {
+    let last_step = sighting.violation.event.map(|index| sighting.trace.events[index].step);
+    let shared = shrink(sighting.scenario.clone(), last_step, until, async |candidate| {
         is_legal(candidate) && {
             let played = stage.play(plan, candidate).await;
             played.is_ok_and(|played| played.sightings.iter().any(|it| it.repeats(sighting)))
@@ -99,7 +100,7 @@ async fn smallest(
         return Ok(small);
     }
     let mut best = sighting.clone();
-    let alone = shrink(sighting.scenario.clone(), until, async |candidate| {
+    let alone = shrink(sighting.scenario.clone(), last_step, until, async |candidate| {
         is_legal(candidate) && {
             let seen = again(plan, sighting, &[], candidate).await.ok().flatten();
             seen.map(|seen| best = seen).is_some()

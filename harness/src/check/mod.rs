@@ -1,6 +1,7 @@
 //! From scenarios to a verdict: scheduling, confirming, shrinking and the baseline.
 
 mod baseline;
+pub mod build;
 mod campaign;
 mod control;
 mod evidence;

@@ -1,11 +1,12 @@
 //! What to check, on which hosts, and how.
 
+use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::Interrupt;
 use super::sample::covers_a_host_difference;
+use super::{Finding, Interrupt};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::host::Setup;
@@ -23,6 +24,10 @@ pub struct Plan {
     pub samples_other_hosts: bool,
     /// The scenarios of a group share a process, in this order, whatever `jobs` is.
     pub groups: Vec<Vec<Scenario>>,
+    /// If this is set, only these scenarios are played, each on its host.
+    pub only: Option<BTreeSet<(HostId, String)>>,
+    /// Whether the report holds the trace of every scenario.
+    pub keeps_traces: bool,
     pub rules: Vec<&'static Rule>,
     pub jobs: usize,
     pub shard: Shard,
@@ -54,6 +59,9 @@ pub trait Watcher: Sync {
     fn planned(&self, _total: usize) {}
 
     fn played(&self, _scenario: &Scenario, _trace: &Trace) {}
+
+    /// Is called when a finding has been played again, whether or not it showed again.
+    fn confirmed(&self, _finding: &Finding) {}
 }
 
 impl Watcher for () {}
@@ -64,6 +72,8 @@ impl Plan {
         Self {
             hosts: setup.target.default_hosts(),
             samples_other_hosts: false,
+            only: None,
+            keeps_traces: false,
             groups: groups(scenario::builtin()),
             rules: rules::all().filter(|rule| rule.is_on(&setup.config)).collect(),
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),
@@ -88,7 +98,10 @@ impl Plan {
         for (position, host) in self.hosts.iter().enumerate() {
             let is_sampled = self.samples_other_hosts && position > 0;
             for mut group in groups.iter().cloned() {
-                group.retain(|scenario| !is_sampled || covers_a_host_difference(scenario));
+                group.retain(|it| match &self.only {
+                    Some(only) => only.contains(&(*host, it.name.clone())),
+                    None => !is_sampled || it.is_authors() || covers_a_host_difference(it),
+                });
                 units.extend((!group.is_empty()).then_some((*host, group)));
             }
         }

@@ -14,6 +14,7 @@ use crate::config::{Config, Level};
 use crate::contract::{HostId, Marker, Method, Operation, Runtime};
 use crate::rules::{FactCounts, RuleStatus, Status};
 use crate::scenario::Scenario;
+use crate::trace::Trace;
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -36,6 +37,8 @@ pub struct Report {
     /// Whether the engine's requirements are met, for each runtime and operation.
     pub runtimes: Vec<Support>,
     pub figures: Figures,
+    /// With `--trace`, each scenario's name and what happened in it.
+    pub traces: Vec<(String, Arc<Trace>)>,
     /// Only `ctxcheck fuzz` has one.
     pub campaign: Option<CampaignFigures>,
     /// Entries of the baseline whose scenario ran and passed.
@@ -139,7 +142,8 @@ pub struct Figures {
     pub longest_stall_ms: Option<u64>,
     /// How much the engine's process grew over the longest scenario.
     pub memory_growth_mib: Option<f64>,
-    /// The share of each request that repeats the start of the one before, in a quiet session.
+    /// The share of the tokens that a provider's prefix cache would serve, compactions included. It is
+    /// that of `memory/long-chat`, or else of the longest scenario.
     pub cacheable_share: Option<f64>,
     pub memory: Option<MemoryFigures>,
     pub functions: Option<FunctionCoverage>,

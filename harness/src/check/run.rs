@@ -18,6 +18,7 @@ use crate::trace::End;
 const REDUCED_DEADLINE_SECONDS: f64 = 1.5;
 const REDUCED_SCENARIO_SECONDS: f64 = 8.0;
 const SHRINK_FOR: Duration = Duration::from_secs(10);
+const SHRINK_LONG_FOR: Duration = Duration::from_secs(60);
 /// How many scenarios may fail to show a breach again before it counts as intermittent.
 const WITNESSES: usize = 3;
 
@@ -63,8 +64,10 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
         findings.iter().any(|it| it.is_of(&best.violation) && it.level <= best.violation.level)
     };
     leads.retain(|lead| !is_settled(&lead[0]));
-    findings
-        .extend(workers::in_parallel(&leads, plan.jobs, async |lead| confirm(plan, lead).await)?);
+    leads.sort_by_key(|lead| lead[0].violation.level);
+    findings.extend(workers::in_parallel(&leads, plan.jobs, async |lead| {
+        confirm(plan, lead).await.inspect(|finding| watcher.confirmed(finding))
+    })?);
     Ok(lock(&run.tally).report(plan, findings))
 }
 
@@ -131,6 +134,9 @@ impl Run<'_> {
             lock(&self.tally).skip(scenario, host, why);
         }
         lock(&self.tally).add(&played);
+        if plan.keeps_traces {
+            lock(&self.tally).keep_trace(&played);
+        }
         let is_slow = hung || played.trace.end == End::Overran;
         let is_first_hang = is_slow && lock(&self.slow_hosts).insert(host) && hung;
         for sighting in played.sightings {
@@ -138,6 +144,7 @@ impl Run<'_> {
             let is_new = self.keep(sighting.clone());
             if is_first_hang && is_new && sighting.is_costly() {
                 let finding = confirm(plan, &[sighting]).await?;
+                self.watcher.confirmed(&finding);
                 lock(&self.hangs).push(finding);
             }
         }
@@ -167,8 +174,11 @@ async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverE
     let mut intermittent = None;
     for sighting in sightings.iter().take(if sightings[0].is_costly() { 1 } else { WITNESSES }) {
         // People write short scenarios, and the finding points at their line.
-        let shrink_for =
-            if sighting.scenario.source.is_some() { Duration::ZERO } else { SHRINK_FOR };
+        let shrink_for = match &sighting.scenario {
+            Scenario { shrink: true, .. } => SHRINK_LONG_FOR,
+            Scenario { source: None, .. } => SHRINK_FOR,
+            _ => Duration::ZERO,
+        };
         let finding = investigate(plan, sighting.clone(), shrink_for, |_| true).await?;
         if finding.confirmed {
             return Ok(finding);

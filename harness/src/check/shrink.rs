@@ -1,32 +1,55 @@
 //! Making a scenario smaller, one cut at a time, for as long as it still shows a fault.
 //!
 //! A mutated case has no generator to shrink it, so this works on the scenario as written: it drops
-//! steps, then puts each option back to its default and halves each number.
+//! steps, merges runs of turns, and then puts each option back to its default and halves each number.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::Instant;
 
 use serde_json::{Map, Value};
 
-use crate::scenario::{Scenario, limits};
+use crate::scenario::{Scenario, Step, Text, TextSpec, Turn, limits};
 
+/// One way to make a scenario smaller. A long scenario has thousands, so each is made only when tried.
+enum Cut {
+    Steps(Range<usize>),
+    /// Replaces the turns among some steps by one turn of their mean size, which is repeated.
+    Merge(Range<usize>),
+    /// Removes an option wherever it stands. A search puts the same words into every text, and a
+    /// session's name can only go from all of its steps at once.
+    Everywhere(String),
+    /// Replaces or removes the value at a JSON pointer.
+    Value(String, Option<Value>),
+}
+
+/// `last_step` is the step at which the fault showed.
 pub(super) async fn shrink(
     mut best: Scenario,
+    last_step: Option<usize>,
     until: Instant,
     mut still_shows: impl AsyncFnMut(&Scenario) -> bool,
 ) -> Scenario {
+    let tail = last_step.and_then(|last| Cut::Steps(last + 1..best.steps.len()).apply(&best));
+    if let Some(shorter) = tail
+        && still_shows(&shorter).await
+    {
+        best = shorter;
+    }
     loop {
         let before = best.clone();
-        for cuts in [fewer_steps, fewer_kinds_of_option, simpler_options] {
-            let mut tried = 0;
-            while let Some(candidate) = cuts(&best).into_iter().nth(tried) {
+        for list_cuts in [fewer_steps, fewer_kinds_of_option, simpler_options] {
+            let (mut cuts, mut tried) = (list_cuts(&best), 0);
+            while let Some(cut) = cuts.get(tried) {
                 if Instant::now() >= until {
                     return best;
                 }
-                if limits::check(&candidate).is_ok() && still_shows(&candidate).await {
-                    best = candidate;
-                } else {
-                    tried += 1;
+                match cut.apply(&best) {
+                    Some(candidate) if still_shows(&candidate).await => {
+                        cuts = list_cuts(&candidate);
+                        best = candidate;
+                    }
+                    _ => tried += 1,
                 }
             }
         }
@@ -36,34 +59,71 @@ pub(super) async fn shrink(
     }
 }
 
-/// Without each half, then each quarter, and so on down to each step.
-fn fewer_steps(scenario: &Scenario) -> Vec<Scenario> {
+impl Cut {
+    /// Returns `None` if the result is no valid scenario, or is the same one.
+    fn apply(&self, scenario: &Scenario) -> Option<Scenario> {
+        let mut result = Scenario { source: None, ..scenario.clone() };
+        match self {
+            Self::Steps(range) => drop(result.steps.drain(range.start.min(range.end)..range.end)),
+            Self::Merge(range) => {
+                let merged = merged(&scenario.steps[range.clone()])?;
+                result.steps.splice(range.clone(), [merged]);
+            }
+            Self::Everywhere(name) => {
+                let mut steps = to_json(&scenario.steps);
+                each_map(&mut steps, &mut |fields| _ = fields.shift_remove(name));
+                result.steps = serde_json::from_value(steps).ok()?;
+            }
+            Self::Value(pointer, new) => {
+                let mut written = to_json(scenario);
+                let (parent, key) = pointer.rsplit_once('/')?;
+                match (written.pointer_mut(parent)?, new) {
+                    (parent, Some(new)) => *parent.pointer_mut(&format!("/{key}"))? = new.clone(),
+                    (Value::Array(items), None) => drop(items.remove(key.parse().ok()?)),
+                    (fields, None) => {
+                        fields
+                            .as_object_mut()?
+                            .shift_remove(&key.replace("~1", "/").replace("~0", "~"));
+                    }
+                }
+                result = serde_json::from_value(written).ok()?;
+            }
+        }
+        let is_new = result != Scenario { source: None, ..scenario.clone() };
+        (is_new && result.name == scenario.name && limits::check(&result).is_ok()).then_some(result)
+    }
+}
+
+/// Lists the removal and the merging of each half, then of each quarter, and so on down to each step.
+fn fewer_steps(scenario: &Scenario) -> Vec<Cut> {
     let count = scenario.steps.len();
     let lengths = std::iter::successors(Some(count / 2), |length| Some(length / 2));
     let runs = lengths.take_while(|length| *length > 0).flat_map(|length| {
         (0..count).step_by(length).rev().map(move |start| start..count.min(start + length))
     });
-    runs.map(|run| {
-        let mut shorter = Scenario { source: None, ..scenario.clone() };
-        shorter.steps.drain(run);
-        shorter
-    })
-    .collect()
+    // A fault that needs only a long history survives a merge of all but the last step.
+    let history = Cut::Merge(0..count.saturating_sub(1));
+    let cuts = runs.flat_map(|run| [Cut::Steps(run.clone()), Cut::Merge(run)]);
+    std::iter::once(history).chain(cuts).collect()
 }
 
-/// Without one option, wherever it stands. A search puts the same words into every text, and a
-/// session's name can only go from all of its steps at once.
-fn fewer_kinds_of_option(scenario: &Scenario) -> Vec<Scenario> {
-    let mut steps = serde_json::to_value(&scenario.steps).expect("a scenario is JSON");
+fn merged(steps: &[Step]) -> Option<Step> {
+    let turns: Vec<&Turn> = steps.iter().flat_map(Step::turns).collect();
+    let (first, times) = (
+        turns.get(1).and(turns.first())?,
+        turns.iter().map(|it| it.times.unwrap_or(1)).sum::<u32>(),
+    );
+    let tokens = turns.iter().map(|turn| u64::from(turn.times.unwrap_or(1)) * turn.tokens());
+    let half = (tokens.sum::<u64>() / u64::from(times) / 2) as u32;
+    let text = Text::Spec(TextSpec { tokens: half, ..TextSpec::default() });
+    let (session, times) = (first.session.clone(), Some(times));
+    Some(Step::Turn(Turn { session, times, user: text.clone(), reply: text, ..Turn::default() }))
+}
+
+fn fewer_kinds_of_option(scenario: &Scenario) -> Vec<Cut> {
     let mut names = BTreeSet::new();
-    each_map(&mut steps, &mut |fields| names.extend(fields.keys().cloned()));
-    let without = |name: String| {
-        let mut steps = steps.clone();
-        each_map(&mut steps, &mut |fields| _ = fields.shift_remove(&name));
-        let steps = serde_json::from_value(steps).ok()?;
-        Some(Scenario { steps, source: None, ..scenario.clone() })
-    };
-    names.into_iter().filter_map(without).filter(|it| it.steps != scenario.steps).collect()
+    each_map(&mut to_json(&scenario.steps), &mut |fields| names.extend(fields.keys().cloned()));
+    names.into_iter().map(Cut::Everywhere).collect()
 }
 
 fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
@@ -77,32 +137,35 @@ fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) 
     }
 }
 
-fn simpler_options(scenario: &Scenario) -> Vec<Scenario> {
-    let written = serde_json::to_value(scenario).expect("a scenario is JSON");
-    let read = simpler(&written).into_iter().filter_map(|value| serde_json::from_value(value).ok());
-    read.filter(|simple: &Scenario| simple.name == scenario.name && simple != scenario).collect()
+fn simpler_options(scenario: &Scenario) -> Vec<Cut> {
+    let mut cuts = Vec::new();
+    add_value_cuts(&to_json(scenario), "", &mut cuts);
+    cuts
 }
 
-fn simpler(value: &Value) -> Vec<Value> {
-    let mut found = Vec::new();
-    let mut add = |edit: &dyn Fn(&mut Value)| edit(found.push_mut(value.clone()));
-    match value {
+fn add_value_cuts(value: &Value, pointer: &str, cuts: &mut Vec<Cut>) {
+    let children: Vec<(String, &Value)> = match value {
+        // A `call` step has JSON pointers as its keys.
         Value::Object(fields) => {
-            for (key, field) in fields {
-                add(&|copy| _ = copy.as_object_mut().map(|fields| fields.shift_remove(key)));
-                simpler(field).iter().for_each(|simple| add(&|copy| copy[key] = simple.clone()));
-            }
+            fields.iter().map(|(key, it)| (key.replace('~', "~0").replace('/', "~1"), it)).collect()
         }
         Value::Array(items) => {
-            for (at, item) in items.iter().enumerate() {
-                add(&|copy| _ = copy.as_array_mut().map(|items| items.remove(at)));
-                simpler(item).iter().for_each(|simple| add(&|copy| copy[at] = simple.clone()));
-            }
+            items.iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect()
         }
-        _ => found
-            .extend(value.as_u64().filter(|count| *count > 1).map(|count| Value::from(count / 2))),
+        _ => {
+            let half = value.as_u64().filter(|count| *count > 1).map(|count| (count / 2).into());
+            return cuts.extend(half.map(|half| Cut::Value(pointer.into(), Some(half))));
+        }
+    };
+    for (key, child) in children {
+        let pointer = format!("{pointer}/{key}");
+        cuts.push(Cut::Value(pointer.clone(), None));
+        add_value_cuts(child, &pointer, cuts);
     }
-    found
+}
+
+fn to_json(value: &impl serde::Serialize) -> Value {
+    serde_json::to_value(value).expect("a scenario is JSON")
 }
 
 #[cfg(test)]
@@ -111,36 +174,53 @@ mod tests {
 
     use super::*;
     use crate::check::on_local_runtime;
-    use crate::scenario::Step;
 
     fn scenario(steps: &str) -> Scenario {
         let read = Scenario::parse(&format!("steps: {steps}"), "case.yaml", "case").unwrap();
         Scenario { source: None, ..read }
     }
 
+    fn shrunk(steps: &str, shows: impl Fn(&Scenario) -> bool) -> Scenario {
+        let until = Instant::now() + Duration::from_secs(600);
+        on_local_runtime(shrink(scenario(steps), None, until, async |it: &Scenario| shows(it)))
+    }
+
     #[test]
     fn only_what_the_fault_needs_is_left() {
-        let found = scenario(
-            "[restart, turn: {times: 40, image: true, tools: [{parallel: 2}]}, window: 9000, crash, compact: {}]",
-        );
-        let shows = async |candidate: &Scenario| {
-            let is_long = |step: &Step| matches!(step, Step::Turn(turn) if turn.times >= Some(5));
-            candidate
-                .steps
-                .iter()
-                .skip_while(|step| !is_long(step))
-                .any(|step| *step == Step::Crash)
+        let found = "[restart, turn: {times: 40, image: true, tools: [{parallel: 2}]}, window: 9000, crash, compact: {}]";
+        let is_long = |step: &Step| matches!(step, Step::Turn(turn) if turn.times >= Some(5));
+        let shows = |it: &Scenario| {
+            it.steps.iter().skip_while(|it| !is_long(it)).any(|it| *it == Step::Crash)
         };
-        let small =
-            on_local_runtime(shrink(found, Instant::now() + Duration::from_secs(600), shows));
-        assert_eq!(small, scenario("[turn: {times: 5}, crash]"));
+        assert_eq!(shrunk(found, shows), scenario("[turn: {times: 5}, crash]"));
     }
 
     #[test]
     fn a_name_that_several_steps_share_goes_from_all_of_them() {
-        let found = scenario("[turn: {session: other}, turn: {session: other}]");
-        let shows = async |candidate: &Scenario| matches!(&candidate.steps[..], [a, b] if a == b);
-        let until = Instant::now() + Duration::from_secs(600);
-        assert_eq!(on_local_runtime(shrink(found, until, shows)), scenario("[turn: {}, turn: {}]"));
+        let shows = |it: &Scenario| matches!(&it.steps[..], [a, b] if a == b);
+        let found = "[turn: {session: other}, turn: {session: other}]";
+        assert_eq!(shrunk(found, shows), scenario("[turn: {}, turn: {}]"));
+    }
+
+    #[test]
+    fn a_fault_that_needs_many_turns_is_left_with_one_step_for_them() {
+        let turns: String =
+            (0..200).map(|it| format!("turn: {{user: {{tokens: {it}}}}}, ")).collect();
+        let count = |it: &Scenario| {
+            it.steps.iter().flat_map(Step::turns).map(|it| it.times.unwrap_or(1)).sum::<u32>()
+        };
+        let shows = |it: &Scenario| count(it) >= 150 && it.steps.last() == Some(&Step::Crash);
+        assert_eq!(
+            shrunk(&format!("[{turns}crash]"), shows),
+            scenario("[turn: {times: 200}, crash]")
+        );
+    }
+
+    #[test]
+    fn an_edit_of_a_call_can_be_removed() {
+        let found = "[call: {method: assemble, set: {/a/b: 1, /c: 1}}]";
+        let shows =
+            |it: &Scenario| matches!(&it.steps[0], Step::Call(it) if it.set.contains_key("/c"));
+        assert_eq!(shrunk(found, shows), scenario("[call: {method: assemble, set: {/c: 1}}]"));
     }
 }

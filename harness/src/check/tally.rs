@@ -1,9 +1,12 @@
 //! Adding up what each scenario gave, in any order, into one report.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Instant;
 
+use super::build::stale_build;
 use super::figures::Measurements;
+use super::finding::link_effects_to_causes;
 use super::hints::Usage;
 use super::report::clean;
 use super::{
@@ -14,6 +17,7 @@ use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
 use crate::engine::{Confinement, FunctionUse};
 use crate::rules::{self, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
+use crate::trace::Trace;
 
 pub struct Tally {
     started: Instant,
@@ -35,6 +39,7 @@ pub struct Tally {
     measurements: Measurements,
     usage: Usage,
     notes: BTreeSet<String>,
+    traces: BTreeMap<(HostId, String), Arc<Trace>>,
 }
 
 #[derive(Default)]
@@ -60,6 +65,7 @@ impl Tally {
             engine,
             measurements,
             usage: Usage::default(),
+            traces: BTreeMap::new(),
             notes,
         }
     }
@@ -109,6 +115,10 @@ impl Tally {
         self.usage.add_trace(trace);
     }
 
+    pub fn keep_trace(&mut self, Played { result, trace, .. }: &Played) {
+        self.traces.insert((result.host, result.name.clone()), trace.clone());
+    }
+
     pub fn add_functions(&mut self, functions: Vec<FunctionUse>) {
         self.usage.add_functions(functions);
     }
@@ -140,6 +150,7 @@ impl Tally {
         let mut reported = BTreeSet::new();
         findings.retain(|it| reported.insert((it.rule.id, it.cause.clone())));
         findings.iter_mut().for_each(|finding| self.add_places(finding));
+        link_effects_to_causes(&mut findings);
 
         let (target, config) = (&plan.setup.target, &plan.setup.config);
         let mut scenarios = self.scenarios.clone();
@@ -165,6 +176,7 @@ impl Tally {
             notes.extend(self.engine.iter().flat_map(|engine| self.usage.notes(engine)));
             notes.extend(Confinement::gaps(config).into_iter().map(String::from));
         }
+        notes.extend(target.folder().zip(target.entry()).and_then(stale_build));
         let is_spare_shard = plan.is_spare_shard() && scenarios.is_empty();
         notes.extend(is_spare_shard.then(|| {
             format!(
@@ -190,6 +202,7 @@ impl Tally {
             is_spare_shard,
             runtimes: self.engine.iter().flat_map(runtimes).collect(),
             figures: Figures { functions: self.usage.coverage(), ..self.measurements.figures() },
+            traces: self.traces.iter().map(|((_, name), it)| (name.clone(), it.clone())).collect(),
             campaign: None,
             stale: Vec::new(),
             notes: notes.into_iter().collect(),

@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         lines.push("No baseline excuses a fault that leaves other scenarios unplayed.".into());
     }
     print::lines(&lines)?;
-    Ok(exit_code(report.verdict()))
+    Ok(exit_code(report.verdict(), true))
 }
 
 fn changes(old: &Baseline, new: &Baseline, path: &Path) -> Vec<String> {

@@ -16,7 +16,7 @@ use crate::rules::{self, Rule};
 
 const FINDINGS: &str = ".ctxcheck/findings";
 
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Common {
     /// A plugin's folder, entry file or packed .tgz, or builtin:NAME
     pub target: Option<String>,
@@ -31,23 +31,27 @@ pub struct Common {
     pub config: Vec<PathBuf>,
     /// The least level that fails the run
     #[arg(long, value_name = "LEVEL", default_value = "error", ignore_case = true)]
-    fail_on: FailOn,
+    pub fail_on: FailOn,
     /// How many engine processes run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZero<usize>>,
+    pub jobs: Option<NonZero<usize>>,
     /// Do one part of the work, such as 2/4
     #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
+    pub shard: Option<Shard>,
     /// Print what the engine logs
     #[arg(long)]
     pub show_output: bool,
     /// Keep the engine's scratch home, and say where it is
     #[arg(long)]
-    keep_state: bool,
+    pub keep_state: bool,
+    /// Whether the current folder's ctxcheck.toml is not for this target.
+    #[arg(skip)]
+    pub ignores_this_folder: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FailOn {
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum FailOn {
+    #[default]
     Error,
     Warning,
 }
@@ -55,8 +59,10 @@ enum FailOn {
 impl Common {
     /// Every built-in scenario and rule. From now on, Ctrl-C and SIGTERM raise the plan's interrupt.
     pub fn plan(&self) -> Result<Plan, Failure> {
-        let interrupt = Interrupt::default();
-        raise_on_signals(interrupt.clone());
+        self.plan_with(interrupt_on_signals())
+    }
+
+    pub fn plan_with(&self, interrupt: Interrupt) -> Result<Plan, Failure> {
         let (named, target) = match (&self.target, &self.exec) {
             (_, Some(command)) => (command, Target::exec(command)?),
             (Some(path), None) => (path, Target::find(path)?),
@@ -95,7 +101,8 @@ impl Common {
     fn read_config(&self, target: &Target) -> Result<Config, Failure> {
         let mut files = self.config.clone();
         if !files.iter().any(|file| config::is_toml(file)) && !target.is_legacy() {
-            let folders = target.root().into_iter().chain([Path::new("")]);
+            let here = (!self.ignores_this_folder).then_some(Path::new(""));
+            let folders = target.root().into_iter().chain(here);
             let found = folders.map(|folder| config::find_file(&folder.join(config::FILE_NAME)));
             files.extend(found.filter_map(Result::transpose).next().transpose()?);
         }
@@ -119,7 +126,9 @@ pub fn find_rule(id: &str) -> Result<&'static Rule, String> {
 }
 
 /// Returns once the handlers are in place, so that no signal can leave a scratch folder behind.
-fn raise_on_signals(interrupt: Interrupt) {
+pub fn interrupt_on_signals() -> Interrupt {
+    let interrupt = Interrupt::default();
+    let raised = interrupt.clone();
     let (installed, is_installed) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         check::on_local_runtime(async {
@@ -128,8 +137,9 @@ fn raise_on_signals(interrupt: Interrupt) {
             _ = installed.send(());
             futures_util::future::select_all(signals.iter_mut().map(|it| Box::pin(it.recv())))
                 .await;
-            interrupt.raise();
+            raised.raise();
         });
     });
     _ = is_installed.recv();
+    interrupt
 }

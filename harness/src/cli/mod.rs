@@ -2,11 +2,13 @@
 
 mod baseline;
 mod common;
+mod compare;
 mod completions;
 mod corpus;
 mod explain;
 mod failure;
 mod fuzz;
+mod import;
 mod init;
 mod output;
 mod print;
@@ -14,9 +16,11 @@ mod progress;
 mod replay;
 mod rules;
 mod run;
+mod scenarios;
 mod schema;
 mod selection;
 mod snapshots;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -40,15 +44,21 @@ pub struct Cli {
 enum Command {
     /// Drive an engine through scripted lifecycles, and report its faults
     Run(run::Args),
-    /// Search for faults that no script foresaw, guided by the engine's own code
+    /// Search for faults with generated scenarios, guided by the engine's own code
     Fuzz(fuzz::Args),
     /// Play a saved finding again
     Replay(replay::Args),
+    /// Measure what several engines remember and cost, on the same long sessions
+    Compare(compare::Args),
+    /// Turn a real session into a scenario
+    Import(import::Args),
+    /// List the scenarios
+    Scenarios(scenarios::Args),
     /// List the rules
     Rules(rules::Args),
     /// Say what a rule means, and how to meet it
     Explain(explain::Args),
-    /// Write a configuration and a CI workflow; in an empty folder, an engine too
+    /// Write a configuration and a CI workflow, and a TypeScript engine if there is none yet
     Init(init::Args),
     /// Record today's findings, so that only new ones fail a run
     Baseline(baseline::Args),
@@ -67,6 +77,9 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Fuzz(args) => fuzz::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Scenarios(args) => scenarios::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Init(args) => init::run(args),

@@ -1,6 +1,6 @@
 //! Where a run's reports go, and the exit code that follows.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
@@ -40,6 +40,8 @@ enum Printed {
     #[default]
     Text,
     Json,
+    /// The text, and annotations for GitHub Actions
+    Github,
 }
 
 #[derive(Clone)]
@@ -57,7 +59,44 @@ impl Output {
     }
 }
 
+impl Output {
+    pub fn reports(&self) -> &Reports {
+        &self.reports
+    }
+}
+
 impl Reports {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path())
+    }
+
+    /// Refuses the formats that a command cannot write.
+    pub fn allow_only(&self, allowed: &[Format]) -> Result<(), Failure> {
+        let mut formats = self.files.iter().map(|file| file.format).chain([self.printed()]);
+        match formats.find(|format| !allowed.contains(format)) {
+            Some(other) => Err(Failure::Usage(format!("this command writes no {other} report"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes every report that can be written, and says whether all could.
+    pub fn deliver(&self, render: impl Fn(Format) -> String) -> bool {
+        let written = self.files.iter().map(|file| file.write(&render(file.format)));
+        let mut failures: Vec<Failure> = written.filter_map(Result::err).collect();
+        if let Err(failure) = print::out(&render(self.printed())) {
+            print::err(&render(Format::Text));
+            failures.push(failure);
+        }
+        failures.into_iter().map(Failure::report).count() == 0
+    }
+
+    pub fn printed(&self) -> Format {
+        match self.format {
+            Printed::Text => Format::Text,
+            Printed::Json => Format::Json,
+            Printed::Github => Format::Github,
+        }
+    }
     pub fn prepare(&self) -> Result<Prepared<'_>, Failure> {
         let mut taken = std::collections::HashSet::new();
         for file in &self.files {
@@ -77,34 +116,18 @@ pub struct Prepared<'a> {
 }
 
 impl Prepared<'_> {
-    /// Every report that can be written is, whatever becomes of the others.
     pub fn finish(self, mut report: Report) -> ExitCode {
         self.baseline.apply(&mut report);
-        let written = self.reports.files.iter().map(|file| file.write(&report));
-        let mut failures: Vec<Failure> = written.filter_map(Result::err).collect();
-        let format = match self.reports.format {
-            Printed::Text => Format::Text,
-            Printed::Json => Format::Json,
-        };
-        if let Err(failure) = print::out(&report::render(&report, format)) {
-            print::err(&report::render(&report, Format::Text));
-            failures.push(failure);
-        }
-        let is_delivered = failures.is_empty();
-        for failure in failures {
-            failure.report();
-        }
-        match report.verdict() {
-            Verdict::Pass | Verdict::Incomplete if !is_delivered => USAGE.into(),
-            verdict => exit_code(verdict),
-        }
+        let is_delivered = self.reports.deliver(|format| report::render(&report, format));
+        exit_code(report.verdict(), is_delivered)
     }
 }
 
-pub fn exit_code(verdict: Verdict) -> ExitCode {
+pub fn exit_code(verdict: Verdict, is_delivered: bool) -> ExitCode {
     match verdict {
-        Verdict::Pass => ExitCode::SUCCESS,
         Verdict::Fail => ExitCode::FAILURE,
+        _ if !is_delivered => USAGE.into(),
+        Verdict::Pass => ExitCode::SUCCESS,
         Verdict::Incomplete => INCOMPLETE.into(),
     }
 }
@@ -125,8 +148,8 @@ impl ReportFile {
         }
     }
 
-    fn write(&self, report: &Report) -> Result<(), Failure> {
-        let text = report::render_for_file(report, self.format);
+    fn write(&self, rendered: &str) -> Result<(), Failure> {
+        let text = anstream::adapter::strip_str(rendered).to_string();
         atomic::write(&self.path, &text).map_err(|cause| self.unwritable(&cause))
     }
 

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use super::Failure;
 use super::common::{Common, find_rule};
 use super::output::Reports;
+use super::progress::Progress;
 use super::selection::use_real_host;
-use crate::check;
+use crate::check::{self, Plan};
 use crate::scenario::Scenario;
 
 #[derive(clap::Args)]
@@ -20,6 +21,9 @@ pub struct Args {
     /// Wait for a Node debugger, with deadlines off
     #[arg(long, conflicts_with_all = ["exec", "real_host"])]
     inspect: bool,
+    /// Show what the engine was given and what it returned
+    #[arg(long)]
+    trace: bool,
     /// Play on the OpenClaw that is installed in this folder, in place of the model
     #[arg(long, value_name = "DIR", conflicts_with_all = ["hosts", "exec"])]
     real_host: Option<PathBuf>,
@@ -53,5 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let plan = use_real_host(plan, args.real_host.as_deref())?;
     let output = args.reports.prepare()?;
-    Ok(output.finish(check::run(&plan, &())?))
+    let report =
+        check::run(&Plan { keeps_traces: args.trace, ..plan.clone() }, &Progress::new(&plan))?;
+    Ok(output.finish(report))
 }

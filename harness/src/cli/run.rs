@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
-use super::Failure;
-use super::common::Common;
+use super::common::{Common, interrupt_on_signals};
 use super::output::Output;
 use super::progress::Progress;
 use super::selection::Selection;
-use crate::check;
+use super::{Failure, watch};
+use crate::check::{self, Interrupt, Plan};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,13 +15,33 @@ pub struct Args {
     common: Common,
     #[command(flatten)]
     selection: Selection,
+    /// Run again when the plugin changes, starting with the scenarios that failed
+    #[arg(long, conflicts_with = "real_host")]
+    watch: bool,
+    /// Show what the engine was given and what it returned. It needs --scenario or --suite
+    #[arg(long)]
+    trace: bool,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    let plan = args.selection.narrow(args.common.plan()?)?;
+    if args.trace && args.selection.is_default() {
+        let help = "the traces of a whole run are too long to read: add `--scenario NAME`. \
+                    `ctxcheck scenarios` lists the names";
+        return Err(Failure::Usage(help.into()));
+    }
+    let plan = |interrupt: Interrupt| -> Result<Plan, Failure> {
+        let plan = args.selection.narrow(args.common.plan_with(interrupt)?)?;
+        Ok(Plan { keeps_traces: args.trace, ..plan })
+    };
+    if args.watch {
+        return watch::run(&plan, args.selection.paths().collect(), &args.output);
+    }
+    let plan = plan(interrupt_on_signals())?;
     let output = args.output.prepare(&plan)?;
-    let report = check::run(&plan, &Progress::new(&plan))?;
+    let progress = Progress::new(&plan).with_findings(args.output.reports(), &output.baseline);
+    let report = check::run(&plan, &progress)?;
+    drop(progress);
     Ok(output.finish(report))
 }

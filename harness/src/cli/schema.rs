@@ -25,6 +25,8 @@ enum Subject {
     Scenario,
     /// The JSON report
     Report,
+    /// The JSON report of `compare`
+    Comparison,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
@@ -32,6 +34,10 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         Subject::Config => config(),
         Subject::Scenario => scenario(),
         Subject::Report => report::schema().to_value(),
+        Subject::Comparison => {
+            let generator = SchemaSettings::draft07().for_serialize().into_generator();
+            generator.into_root_schema_for::<crate::compare::Comparison>().to_value()
+        }
     };
     print::out(&format!("{schema:#}\n"))?;
     Ok(ExitCode::SUCCESS)

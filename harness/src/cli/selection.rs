@@ -4,15 +4,19 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Failure;
+use super::baseline::beside_plugin;
 use super::common::find_rule;
 use crate::check::{self, Plan};
-use crate::config::did_you_mean;
+use crate::config::{self, did_you_mean};
 use crate::fuzz;
 use crate::scenario::{self, Scenario};
 
+/// The folder of a plugin whose scenarios join the default run.
+pub const OWN_SCENARIOS: &str = "ctxcheck-scenarios";
+
 #[derive(clap::Args)]
 pub struct Selection {
-    /// A built-in suite, a scenario file, or a folder of them [default: every built-in suite]
+    /// A built-in suite, a scenario file, or a folder of them [default: every built-in suite, and the plugin's ctxcheck-scenarios]
     #[arg(long = "suite", value_name = "NAME|FILE")]
     suites: Vec<String>,
     /// Play only the scenario of this name
@@ -27,12 +31,21 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Whether the user chose no scenarios.
+    pub fn is_default(&self) -> bool {
+        self.suites.is_empty() && self.scenarios.is_empty()
+    }
+
+    /// Returns the files and folders among the suites.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.suites.iter().map(Path::new).filter(|path| path.exists())
+    }
     pub fn narrow(&self, mut plan: Plan) -> Result<Plan, Failure> {
         let needs_others =
             |it: &Scenario| it.finding.as_ref().is_some_and(|it| !it.after.is_empty());
         let (apart, together): (Vec<_>, _) =
-            self.choose_scenarios()?.into_iter().partition(needs_others);
-        plan.samples_other_hosts &= self.suites.is_empty() && self.scenarios.is_empty();
+            self.choose_scenarios(&plan)?.into_iter().partition(needs_others);
+        plan.samples_other_hosts &= self.is_default();
         plan.groups = check::groups(together);
         plan.groups.extend(apart.into_iter().map(Scenario::with_forerunners));
         let mut chosen = Vec::new();
@@ -53,27 +66,21 @@ impl Selection {
         use_real_host(plan, self.real_host.as_deref())
     }
 
-    fn choose_scenarios(&self) -> Result<Vec<Scenario>, Failure> {
-        let mut builtin = [scenario::builtin(), fuzz::seeded()].concat();
-        // In this order the groups take about equally long.
-        builtin.sort_by(|one, other| one.suite().cmp(&other.suite()));
-        let mut chosen = if self.suites.is_empty() { builtin.clone() } else { Vec::new() };
+    fn choose_scenarios(&self, plan: &Plan) -> Result<Vec<Scenario>, Failure> {
+        let builtin = default_scenarios(None)?;
+        let folder = beside_plugin(plan, "");
+        let is_builtin = plan.origin.target.starts_with("builtin:") && !plan.origin.exec;
+        let mut chosen = match self.suites.is_empty() {
+            true => default_scenarios(Some(folder.as_path()).filter(|_| !is_builtin))?,
+            false => Vec::new(),
+        };
         // Generated lifecycles restart the gateway often, which a real one is too slow for.
         let is_default_on_real_host = self.real_host.is_some() && self.scenarios.is_empty();
         chosen.retain(|it| !is_default_on_real_host || it.source.is_some());
         for suite in &self.suites {
             chosen.extend(read_suite(suite, &builtin)?);
         }
-        let mut files = HashSet::new();
-        chosen.retain(|it| {
-            files.insert((it.name.clone(), it.source.as_ref().map(|source| source.path.clone())))
-        });
-        let mut names = HashSet::new();
-        for scenario in &mut chosen {
-            if let (false, Some(source)) = (names.insert(scenario.name.clone()), &scenario.source) {
-                scenario.name.clone_from(&source.path);
-            }
-        }
+        let mut chosen = name_apart(chosen);
         if let Some(name) =
             self.scenarios.iter().find(|name| !chosen.iter().any(|it| is_named(it, name)))
         {
@@ -85,6 +92,34 @@ impl Selection {
         });
         Ok(chosen)
     }
+}
+
+/// Returns the built-in scenarios, and then those of the plugin in `folder`.
+pub fn default_scenarios(folder: Option<&Path>) -> Result<Vec<Scenario>, Failure> {
+    let mut scenarios = [scenario::builtin(), fuzz::seeded()].concat();
+    // In this order the groups take about equally long.
+    scenarios.sort_by(|one, other| one.suite().cmp(&other.suite()));
+    if let Some(own) =
+        folder.map(|it| config::find_file(&it.join(OWN_SCENARIOS))).transpose()?.flatten()
+    {
+        scenarios.extend(scenarios_in(own.strip_prefix(".").unwrap_or(&own))?);
+    }
+    Ok(scenarios)
+}
+
+/// Drops a file that was named twice, and names a scenario by its path if its name is taken.
+pub fn name_apart(mut scenarios: Vec<Scenario>) -> Vec<Scenario> {
+    let mut files = HashSet::new();
+    scenarios.retain(|it| {
+        files.insert((it.name.clone(), it.source.as_ref().map(|source| source.path.clone())))
+    });
+    let mut names = HashSet::new();
+    for scenario in &mut scenarios {
+        if let (false, Some(source)) = (names.insert(scenario.name.clone()), &scenario.source) {
+            scenario.name.clone_from(&source.path);
+        }
+    }
+    scenarios
 }
 
 pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Failure> {
@@ -102,7 +137,7 @@ fn is_named(scenario: &Scenario, name: &str) -> bool {
         || short.is_some_and(|short| short.eq_ignore_ascii_case(name))
 }
 
-fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failure> {
+pub fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failure> {
     let is_member =
         |it: &&Scenario| it.suite().is_some_and(|name| name.eq_ignore_ascii_case(suite));
     let members: Vec<_> = builtin.iter().filter(is_member).cloned().collect();
@@ -124,6 +159,14 @@ fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failur
 }
 
 fn read_folder(folder: &Path) -> Result<Vec<Scenario>, Failure> {
+    let scenarios = scenarios_in(folder)?;
+    if scenarios.is_empty() {
+        return Err(Failure::Usage(format!("the folder {} holds no .yaml file", folder.display())));
+    }
+    Ok(scenarios)
+}
+
+fn scenarios_in(folder: &Path) -> Result<Vec<Scenario>, Failure> {
     let mut scenarios = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let path = entry.map_err(|cause| Failure::Usage(cause.to_string()))?.into_path();
@@ -131,9 +174,6 @@ fn read_folder(folder: &Path) -> Result<Vec<Scenario>, Failure> {
         if ending == "yaml" || ending == "yml" {
             scenarios.push(Scenario::read(&path)?);
         }
-    }
-    if scenarios.is_empty() {
-        return Err(Failure::Usage(format!("the folder {} holds no .yaml file", folder.display())));
     }
     Ok(scenarios)
 }

@@ -1,5 +1,6 @@
 //! `ctxcheck snapshots`
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -11,12 +12,21 @@ use super::progress::Progress;
 use super::selection::Selection;
 use super::{Failure, print};
 use crate::check::{self, Plan, Verdict, Watcher};
+use crate::contract::HostId;
 use crate::report::snapshots::{Change, Snapshots};
 use crate::report::{self, Format};
 use crate::scenario::Scenario;
 use crate::trace::{End, Trace};
 
 const FOLDER: &str = "ctxcheck-snapshots";
+/// Short scenarios that show a plain turn, tools, a compaction, a reset and a subagent.
+const DEFAULT_SCENARIOS: [&str; 5] = [
+    "history/three-turns",
+    "messages/images",
+    "compaction/manual",
+    "isolation/reset",
+    "subagent/fork",
+];
 /// One change to an engine often shows in every scenario.
 const MOST_DIFFS: usize = 3;
 const MOST_DIFF_LINES: usize = 40;
@@ -71,14 +81,18 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     plan.groups.retain(|group| !group.is_empty());
 
     let folder = args.dir.unwrap_or_else(|| beside_plugin(&plan, FOLDER));
-    let snapshots = Mutex::new(Snapshots::new(folder.clone()));
+    let snapshots = Snapshots::new(folder.clone());
+    if args.selection.is_default() {
+        plan.only = Some(default_choice(&plan, &snapshots));
+    }
+    let snapshots = Mutex::new(snapshots);
     let camera = Camera { plan: &plan, progress: Progress::new(&plan), snapshots };
     let report = check::run(&plan, &camera)?;
     drop(camera.progress);
     if report.verdict() != Verdict::Pass {
         print::out(&report::render(&report, Format::Text))?;
         print::lines(&["No snapshot was compared or written.".into()])?;
-        return Ok(exit_code(report.verdict()));
+        return Ok(exit_code(report.verdict(), true));
     }
 
     let snapshots = camera.snapshots.into_inner().expect("no thread panics with the lock");
@@ -97,6 +111,18 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     lines.extend((!is_settled).then(|| "If that is meant, run this again with `--accept`.".into()));
     print::lines(&lines)?;
     Ok(if is_settled { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Returns a few scenarios that a person can review, and every one that has a snapshot already.
+fn default_choice(plan: &Plan, snapshots: &Snapshots) -> BTreeSet<(HostId, String)> {
+    let scenarios = plan.groups.iter().flatten();
+    let all = plan.hosts.iter().flat_map(|host| scenarios.clone().map(|it| (*host, it)));
+    let is_chosen = |(host, scenario): &(HostId, &Scenario)| {
+        let is_wanted = DEFAULT_SCENARIOS.contains(&&*scenario.name) || scenario.is_authors();
+        let is_sampled_host = plan.samples_other_hosts && *host != plan.hosts[0];
+        snapshots.is_stored(*host, &scenario.name) || is_wanted && !is_sampled_host
+    };
+    all.filter(is_chosen).map(|(host, scenario)| (host, scenario.name.clone())).collect()
 }
 
 fn review(changes: &[Change]) -> Vec<String> {

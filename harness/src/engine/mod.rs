@@ -19,7 +19,7 @@ pub use self::driver::{
 };
 pub use self::launch::{Launch, driver};
 pub use self::native::{Engine, Host};
-pub use self::plugin::builtin::template;
+
 pub use self::probes::Probes;
 pub use self::scratch::{IN_MEMORY, Scratch};
 pub use self::target::Target;

@@ -57,12 +57,13 @@ impl Leads {
         self.tried.entry(site).or_default();
     }
 
-    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, dice: &mut Dice) {
+    /// Unless `is_early`, the leads wait behind all others.
+    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, is_early: bool, dice: &mut Dice) {
         let raw = base.kind() == Kind::Params;
         let tried = self.tried.entry(hint.site).or_default();
         let limit = if hint.wanted.is_number() { MAX_NUMBERS } else { MAX_STRINGS };
-        if tried.len() >= limit || !tried.insert(format!("{} {:?} {raw}", hint.wanted, hint.fields))
-        {
+        let key = format!("{} {:?} {raw} {is_early}", hint.wanted, hint.fields);
+        if tried.len() >= limit || !tried.insert(key) {
             return;
         }
         for placement in hint.placements(&base.scenario, raw, dice) {
@@ -77,39 +78,37 @@ impl Leads {
             let lead =
                 Lead { base: base.clone(), placement, site: hint.site, before, corrections: 0 };
             match (is_likely, hint.is_constant) {
-                (true, _) => self.likely.push_front(lead),
-                (false, true) => self.guesses.push_front(lead),
-                (false, false) => self.guesses.push_back(lead),
+                (true, _) if is_early => self.likely.push_front(lead),
+                (true, _) => self.likely.push_back(lead),
+                (false, true) if is_early => self.guesses.push_front(lead),
+                (false, _) => self.guesses.push_back(lead),
             }
         }
         self.likely.truncate(MAX_WAITING);
         self.guesses.truncate(MAX_WAITING);
     }
 
-    pub fn vary(&mut self, base: &Arc<Case>) {
+    pub fn vary(&mut self, base: &Arc<Case>, is_early: bool) {
+        let add = if is_early { VecDeque::push_front } else { VecDeque::push_back };
         for variation in Variation::ALL.into_iter().rev() {
-            let placement = Placement::Variation(variation);
-            self.variations.push_front(Lead {
-                base: base.clone(),
-                placement,
-                site: 0,
-                before: None,
-                corrections: 0,
-            });
+            let (base, placement) = (base.clone(), Placement::Variation(variation));
+            add(
+                &mut self.variations,
+                Lead { base, placement, site: 0, before: None, corrections: 0 },
+            );
         }
         self.variations.truncate(MAX_WAITING);
     }
 
-    /// A lead, or `None` when it is the turn of random mutation.
+    /// Returns `None` if no lead is waiting.
     pub fn next(&mut self, dice: &mut Dice) -> Option<Lead> {
         self.draws += 1;
         if self.draws >= FIRST_RETRY && self.draws.is_power_of_two() {
             self.tried.clear();
         }
-        let queues = [(&mut self.likely, 50), (&mut self.guesses, 35), (&mut self.variations, 50)];
-        queues
-            .into_iter()
-            .find_map(|(queue, chance)| dice.percent(chance).then(|| queue.pop_front())?)
+        let mut queues = [&mut self.likely, &mut self.guesses, &mut self.variations];
+        queues.swap(0, [0, 0, 0, 1, 2][dice.below(5)]);
+        queues.into_iter().find_map(VecDeque::pop_front)
     }
 
     /// If turning a knob moved its comparison, aims again along the line through both results.

@@ -3,9 +3,9 @@
 use crate::contract::Marker;
 use crate::scenario::{Round, Scenario, Step, Text, Turn, Via, limits};
 
-const MAX_STEPS: usize = 14;
-const MAX_REQUESTS: u64 = 160;
-const MAX_TOKENS: u64 = 150_000;
+const MAX_STEPS: usize = 64;
+const MAX_REQUESTS: u64 = 400;
+const MAX_TOKENS: u64 = 300_000;
 /// What starting a process costs, in requests to the model.
 const RESTART_COST: u64 = 60;
 const TOKENS_PER_REQUEST: u64 = 1_500;
@@ -37,21 +37,10 @@ impl Bulk {
 
     fn add(&mut self, turn: &Turn) {
         let count = |count: Option<u32>| u64::from(count.unwrap_or(1));
-        let size = |text: &Text| u64::from(text.spec().tokens) + text.spec().words.len() as u64 / 4;
-        let (mut requests, mut tokens) = (1, size(&turn.user) + size(&turn.reply));
-        for round in &turn.tools {
-            requests += count(round.times) * count(round.parallel).div_ceil(4);
-            tokens += count(round.times) * round.says.as_ref().map_or(0, size);
-            tokens += count(round.times)
-                * count(round.parallel)
-                * (size(&round.arguments) + size(&round.result));
-        }
-        if let Some(spawn) = &turn.spawn {
-            requests += 3;
-            tokens += size(&spawn.task) + size(&spawn.reply);
-        }
+        let rounds = turn.tools.iter().map(|it| count(it.times) * count(it.parallel).div_ceil(4));
+        let requests = 1 + rounds.sum::<u64>() + if turn.spawn.is_some() { 3 } else { 0 };
         self.requests += requests * count(turn.times);
-        self.tokens += tokens * count(turn.times);
+        self.tokens += turn.tokens() * count(turn.times);
     }
 }
 
@@ -81,11 +70,7 @@ fn could_happen(turn: &Turn) -> bool {
 }
 
 fn could_be_called(round: &Round) -> bool {
-    let is_name = |name: &str| {
-        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        (1..=64).contains(&name.len()) && name.bytes().all(is_allowed) && name != "sessions_spawn"
-    };
-    round.name.as_deref().is_none_or(is_name)
+    round.name.as_deref().is_none_or(limits::is_tool_name)
         && !round.says.as_ref().is_some_and(is_blank)
         && !round.says.iter().chain([&round.arguments, &round.result]).any(forges_marker)
 }

@@ -9,11 +9,13 @@ pub mod generate;
 mod leads;
 mod legal;
 mod mutate;
-pub mod parents;
+
 mod place;
 mod player;
 mod reach;
+mod schedule;
 mod search;
+mod states;
 mod survey;
 
 pub use self::campaign::{Campaign, Onlooker, Outcome, Standing};

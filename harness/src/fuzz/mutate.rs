@@ -12,7 +12,10 @@ use super::place::{texts_mut, turns_mut};
 use crate::contract::Runtime;
 use crate::scenario::{Scenario, ServiceChange, ServiceState, Step, Text, TextSpec, Turn};
 
-/// What a mutation may draw on besides chance.
+const PROVIDERS: [&str; 5] = ["anthropic", "openai", "google", "openrouter", "ollama"];
+const MODELS: [&str; 4] = ["claude-opus-4-5", "gpt-5.1", "gemini-2.5-pro", "qwen3:8b"];
+
+/// What a mutation may draw on besides random numbers.
 pub struct Stock<'a> {
     /// Another scenario of the corpus.
     pub donor: Option<&'a Scenario>,
@@ -70,7 +73,10 @@ fn new_step(stock: &Stock<'_>, dice: &mut Dice) -> Step {
 }
 
 fn mutate_settings(scenario: &mut Scenario, dice: &mut Dice) {
-    match dice.below(6) {
+    match dice.below(9) {
+        6 => scenario.hurried ^= true,
+        7 => scenario.provider = dice.pick(PROVIDERS).map(String::from),
+        8 => scenario.model = dice.pick(MODELS).map(String::from),
         0 => scenario.memory ^= true,
         1 => scenario.pruning ^= true,
         2 => {

@@ -4,21 +4,24 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::features::{self, Feature, Seen};
-use super::generate::{lifecycle, params};
+use super::generate::{lifecycle, params, swarm};
 use super::leads::{Lead, Leads};
 use super::legal::{Bulk, is_legal};
 use super::mutate::{Stock, end_with_plain_turn, mutate};
 use super::place::Hint;
-use super::{Case, Dice, Kind};
+use super::schedule::{Schedule, Strategy, cheapest_of_three, work_of};
+use super::{Case, Dice, Kind, states};
 use crate::contract::HostId;
 use crate::engine::Coverage;
 use crate::trace::Trace;
 
-/// A case of up to this cost is always taken, and a dearer one in proportion.
+/// A short case of up to this estimated cost is always played, and a costlier one less often.
 const FAIR_COST: u64 = 10;
+/// The leads of a case that took more work than this wait behind all others.
+const MAX_WORK_FOR_EARLY_LEADS: u64 = 200;
 const MAX_KEPT: usize = 2_000;
 const HINTS_KEPT: usize = 32;
-const TRIES: usize = 20;
+const MAX_TRIES: usize = 20;
 
 /// What a search may play.
 #[derive(Debug, Clone)]
@@ -34,14 +37,26 @@ pub struct Space {
 pub struct Kept {
     pub case: Arc<Case>,
     hints: Vec<Hint>,
+    work: u64,
 }
+
+/// Kept cases, each with how often it has been chosen.
+#[derive(Default)]
+struct Pool(Vec<(Arc<Kept>, u64)>);
 
 pub struct Search {
     space: Space,
     dice: Dice,
-    seen: Seen,
-    kept: Vec<Arc<Kept>>,
-    by_digest: HashMap<String, usize>,
+    schedule: Schedule,
+    /// The strategy that made the case that is being played.
+    strategy: Option<Strategy>,
+    seen_branches: Seen,
+    seen_states: Seen,
+    /// The cases that took a new branch.
+    by_branch: Pool,
+    /// Those that only reached a new state. They are many, and would crowd out the others.
+    by_state: Pool,
+    by_digest: HashMap<String, Arc<Kept>>,
     leads: Leads,
     following: Option<Lead>,
 }
@@ -57,25 +72,127 @@ impl Space {
     }
 }
 
-impl Search {
-    pub fn new(space: Space, dice: Dice) -> Self {
-        let (seen, kept, by_digest, leads) = Default::default();
-        Self { space, dice, seen, kept, by_digest, leads, following: None }
+impl Pool {
+    fn add(&mut self, kept: Arc<Kept>) {
+        self.0.extend((self.0.len() < MAX_KEPT).then_some((kept, 0)));
     }
 
-    /// For a caller that has a source of chance of its own.
+    /// Prefers a case that is cheap, and that has seldom been chosen.
+    fn choose(&mut self, dice: &mut Dice) -> Option<Arc<Kept>> {
+        let cost = |index: usize| self.0[index].0.work * (1 + self.0[index].1);
+        let index = cheapest_of_three(self.0.len(), cost, dice)?;
+        self.0[index].1 += 1;
+        Some(self.0[index].0.clone())
+    }
+}
+
+impl Search {
+    pub fn new(space: Space, dice: Dice) -> Self {
+        let (schedule, strategy, seen_branches, seen_states) = Default::default();
+        let (by_branch, by_state, by_digest, leads, following) = Default::default();
+        Self {
+            space,
+            dice,
+            schedule,
+            strategy,
+            seen_branches,
+            seen_states,
+            by_branch,
+            by_state,
+            by_digest,
+            leads,
+            following,
+        }
+    }
+
+    /// For a caller that has random numbers of its own.
     pub fn reseed(&mut self, dice: Dice) {
         self.dice = dice;
     }
 
-    /// Stops playing on a host. Whether any other is left.
+    /// Stops playing on a host. Returns whether any other is left.
     pub fn give_up_on(&mut self, host: HostId) -> bool {
         self.space.hosts.retain(|other| *other != host);
         !self.space.hosts.is_empty()
     }
 
-    /// A case that tries to satisfy one of the engine's comparisons, unless it is mutation's turn.
-    pub fn follow_lead(&mut self) -> Option<Case> {
+    /// Returns the next case. A mutation starts from `parent`, or else from a kept case.
+    pub fn next_case(&mut self, parent: Option<&Case>) -> Case {
+        let strategy = *self.strategy.insert(self.schedule.next());
+        self.following = None;
+        let special = match strategy {
+            Strategy::Lead => self.follow_lead(),
+            Strategy::Swarm => self.swarm(),
+            Strategy::Mutation => None,
+        };
+        special.unwrap_or_else(|| self.mutate(parent))
+    }
+
+    /// Takes in a played case. Returns it if it took a new branch.
+    pub fn learn(
+        &mut self,
+        case: &Case,
+        trace: &Trace,
+        coverage: Option<&Coverage>,
+    ) -> Option<Arc<Kept>> {
+        let (work, lead) = (work_of(trace), self.following.take());
+        self.strategy.take().into_iter().for_each(|it| self.schedule.charge(it, work));
+        let coverage = coverage?;
+        lead.into_iter().for_each(|lead| self.leads.correct(lead, &coverage.operands));
+        let is_new = self.seen_branches.add(&features::of(coverage));
+        let is_new_state = self.seen_states.add(&states::of(&case.scenario, trace));
+        let case = Arc::new(case.clone());
+        let hints = self.add_leads(&case, trace, coverage, is_new);
+        let kept = Arc::new(Kept { case, hints, work });
+        if is_new {
+            self.keep(kept.clone());
+        } else if is_new_state {
+            self.by_state.add(kept.clone());
+        }
+        is_new.then_some(kept)
+    }
+
+    /// Takes in what another job has found. Its leads are that job's to follow.
+    pub fn adopt(&mut self, kept: Arc<Kept>, features: &[Feature]) {
+        if self.seen_branches.add(features) {
+            self.keep(kept);
+        }
+    }
+
+    fn add_leads(
+        &mut self,
+        case: &Arc<Case>,
+        trace: &Trace,
+        coverage: &Coverage,
+        is_new: bool,
+    ) -> Vec<Hint> {
+        let is_early = work_of(trace) <= MAX_WORK_FOR_EARLY_LEADS;
+        // A large engine reports its comparisons a few at a time, so a dull case may bring new ones.
+        let operands = coverage.operands.iter();
+        let operands: Vec<_> = operands.filter(|it| is_new || !self.leads.knows(it.site)).collect();
+        let mut hints = match operands.is_empty() {
+            true => Vec::new(),
+            false => Hint::all(&operands, &case.scenario, trace),
+        };
+        operands.iter().for_each(|pair| self.leads.meet(pair.site));
+        // The rarest comparisons come first, and so are added last.
+        hints.iter().rev().for_each(|hint| self.leads.add(case, hint, is_early, &mut self.dice));
+        if is_new && case.kind() == Kind::Lifecycle {
+            self.leads.vary(case, is_early);
+        }
+        hints.truncate(HINTS_KEPT);
+        hints.shrink_to_fit();
+        hints
+    }
+
+    fn keep(&mut self, kept: Arc<Kept>) {
+        if self.by_digest.len() < MAX_KEPT {
+            self.by_digest.insert(kept.case.digest(), kept.clone());
+            self.by_branch.add(kept);
+        }
+    }
+
+    fn follow_lead(&mut self) -> Option<Case> {
         loop {
             let lead = self.leads.next(&mut self.dice)?;
             if let Some(case) = lead.case().filter(|case| self.space.holds(case)) {
@@ -85,13 +202,25 @@ impl Search {
         }
     }
 
-    /// A mutant of `parent`, or of any kept case. Now and then, and at first, a new case.
-    pub fn mutate(&mut self, parent: Option<&Case>) -> Case {
+    /// Returns a long session, which may go on from a kept case.
+    fn swarm(&mut self) -> Option<Case> {
+        self.space.kinds.contains(&Kind::Lifecycle).then_some(())?;
+        (0..MAX_TRIES).find_map(|_| {
+            let start = self.dice.percent(30).then(|| self.any_kept()).flatten();
+            let start = start.as_ref().map(|it| &it.case).filter(|it| it.kind() == Kind::Lifecycle);
+            let scenario = swarm::scenario(start.map(|it| &it.scenario), &mut self.dice);
+            let host = if self.dice.percent(50) { self.space.hosts[0] } else { self.host() };
+            Some(Case::new(host, scenario)).filter(|case| self.space.holds(case))
+        })
+    }
+
+    /// Returns a mutant or, now and then and at first, a new case.
+    pub(super) fn mutate(&mut self, parent: Option<&Case>) -> Case {
         let any = self.any_kept();
         let parent =
             parent.or(any.as_ref().map(|kept| &*kept.case)).filter(|_| self.dice.percent(90));
-        // A parent that is too dear to have children gives way to a new case.
-        for parent in parent.into_iter().cycle().take(TRIES) {
+        // A parent that is too slow to mutate gives way to a new case.
+        for parent in parent.into_iter().cycle().take(MAX_TRIES) {
             let case = self.mutant(parent);
             if case != *parent && self.accepts(&case) {
                 return case;
@@ -100,7 +229,7 @@ impl Search {
         self.generate()
     }
 
-    pub fn generate(&mut self) -> Case {
+    pub(super) fn generate(&mut self) -> Case {
         loop {
             let kinds = &self.space.kinds;
             let is_params = !kinds.contains(&Kind::Lifecycle)
@@ -116,57 +245,9 @@ impl Search {
         }
     }
 
-    /// Takes in a played case, and keeps it if it did something new.
-    pub fn learn(&mut self, case: &Case, trace: &Trace, coverage: &Coverage) -> Option<Arc<Kept>> {
-        if let Some(lead) = self.following.take() {
-            self.leads.correct(lead, &coverage.operands);
-        }
-        let is_new = self.seen.add(&features::of(coverage));
-        // A large engine reports its comparisons a few at a time, so a dull case may bring new ones.
-        let operands: Vec<_> = coverage
-            .operands
-            .iter()
-            .filter(|pair| is_new || !self.leads.knows(pair.site))
-            .collect();
-        if operands.is_empty() && !is_new {
-            return None;
-        }
-        let (case, mut hints) =
-            (Arc::new(case.clone()), Hint::all(&operands, &case.scenario, trace));
-        operands.iter().for_each(|pair| self.leads.meet(pair.site));
-        // The rarest comparisons come first, and so are added last.
-        hints.iter().rev().for_each(|hint| self.leads.add(&case, hint, &mut self.dice));
-        hints.truncate(HINTS_KEPT);
-        hints.shrink_to_fit();
-        let kept = is_new.then(|| Arc::new(Kept { case, hints }))?;
-        if kept.case.kind() == Kind::Lifecycle {
-            self.leads.vary(&kept.case);
-        }
-        self.keep(kept.clone());
-        Some(kept)
-    }
-
-    /// Stands in for [`Search::learn`] after a case that teaches nothing.
-    pub fn forget_lead(&mut self) {
-        self.following = None;
-    }
-
-    /// Takes in what another job has found. Its leads are that job's to follow.
-    pub fn adopt(&mut self, kept: Arc<Kept>, features: &[Feature]) {
-        if self.seen.add(features) {
-            self.keep(kept);
-        }
-    }
-
-    fn keep(&mut self, kept: Arc<Kept>) {
-        if self.kept.len() < MAX_KEPT {
-            self.by_digest.insert(kept.case.digest(), self.kept.len());
-            self.kept.push(kept);
-        }
-    }
-
     fn any_kept(&mut self) -> Option<Arc<Kept>> {
-        self.kept.get(self.dice.below(self.kept.len())).cloned()
+        let by_state = self.dice.percent(30).then(|| self.by_state.choose(&mut self.dice));
+        by_state.flatten().or_else(|| self.by_branch.choose(&mut self.dice))
     }
 
     fn accepts(&mut self, case: &Case) -> bool {
@@ -198,12 +279,12 @@ impl Search {
     }
 
     fn replace_operand(&mut self, case: &mut Case, parent: &Case) {
-        let own = self.by_digest.get(&parent.digest()).map(|at| self.kept[*at].clone());
+        let own = self.by_digest.get(&parent.digest()).cloned();
         let Some(kept) = own.filter(|_| self.dice.percent(70)).or_else(|| self.any_kept()) else {
             return;
         };
         let dice = &mut self.dice;
-        // Twice, to lean towards the rare comparisons at the front.
+        // Two draws favour the rare comparisons at the front.
         let reach = dice.below(kept.hints.len()) + 1;
         let Some(hint) = kept.hints.get(dice.below(reach)) else { return };
         let placements = hint.placements(&case.scenario, case.kind() == Kind::Params, dice);

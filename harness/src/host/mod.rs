@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use crate::backend::Endpoint;
 use crate::config::Config;
 use crate::contract::{HostId, js};
 use crate::engine::{Coverage, DriverError, FunctionUse, Probes, Target};
@@ -23,6 +24,8 @@ pub struct Setup {
     pub config: Arc<Config>,
     /// An installed OpenClaw, to run in place of the model.
     pub real_host: Option<PathBuf>,
+    /// A real model that writes the summaries, in place of the scripted one.
+    pub endpoint: Option<Arc<Endpoint>>,
     pub probes: Option<Arc<Probes>>,
     /// Whether to record which of the plugin's functions run.
     pub counts_functions: bool,
@@ -44,6 +47,7 @@ impl Setup {
             target,
             config,
             real_host: None,
+            endpoint: None,
             probes: None,
             counts_functions: false,
             inspect: false,

@@ -75,13 +75,14 @@ pub fn context(trace: &Trace, config: &Config) -> String {
     }
 }
 
-struct Writer<'a> {
-    script: &'a Script,
-    config: &'a Config,
+/// Writes a message with its generated texts folded into their names.
+pub(super) struct Writer<'a> {
+    pub script: &'a Script,
+    pub config: &'a Config,
 }
 
 impl Writer<'_> {
-    fn message(&self, message: &Message) -> String {
+    pub fn message(&self, message: &Message) -> String {
         let role = js::text(&message.value()["role"]).unwrap_or("no role");
         let images = message.blocks_of("image").map(|_| "\n<image>");
         self.entry(role, &(message.text() + &images.collect::<String>()))

@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
 use super::place::{Place, Sources};
+use super::traces::{self, ScenarioTrace};
 use super::words;
 use crate::check::{
     self, BaselineEntry, CampaignFigures, ExcusedChecks, Figures, Outcome, Shortfall, Support,
@@ -31,6 +32,8 @@ struct Report<'a> {
     plugin: &'a str,
     /// The plugin, as the command line named it.
     target: &'a str,
+    /// The file that the newest host loads, relative to the plugin's folder.
+    entry: Option<String>,
     hosts: &'a [HostId],
     /// Whether an installed OpenClaw played the scenarios.
     real_host: bool,
@@ -57,6 +60,8 @@ struct Report<'a> {
     figures: &'a Figures,
     /// Only `ctxcheck fuzz` has one. `scenarios` is then a sample of its cases.
     campaign: Option<&'a CampaignFigures>,
+    /// Empty without `--trace`.
+    traces: Vec<ScenarioTrace<'a>>,
     seconds: f64,
 }
 
@@ -103,6 +108,14 @@ struct Finding<'a> {
     baselined: bool,
     /// Whether users meet it only once the host stops bypassing the engine.
     behind_bypass: bool,
+    /// The finding that this one probably follows from.
+    follows_from: Option<FindingId<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FindingId<'a> {
+    rule: &'a str,
+    cause: &'a str,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -132,6 +145,7 @@ pub fn render(report: &check::Report) -> String {
         ctxcheck: env!("CARGO_PKG_VERSION"),
         plugin: &report.subject.name,
         target: &report.subject.target,
+        entry: report.subject.entry.as_ref().map(|path| path.display().to_string()),
         hosts: &report.hosts,
         real_host: report.on_real_host,
         fail_on: report.fail_on,
@@ -150,6 +164,7 @@ pub fn render(report: &check::Report) -> String {
         notes: &report.notes,
         figures: &report.figures,
         campaign: report.campaign.as_ref(),
+        traces: traces::as_json(report),
         seconds: report.elapsed.as_secs_f64(),
     })
 }
@@ -186,6 +201,7 @@ fn finding<'a>(
         spread_to: &finding.spread_to,
         baselined: finding.baselined,
         behind_bypass: finding.behind_bypass,
+        follows_from: finding.follows_from.as_ref().map(|(rule, cause)| FindingId { rule, cause }),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
+use super::place::Sources;
 use super::{inert, inert_line, text, words};
 use crate::check::{Finding, Report};
 use crate::rules::{RuleStatus, Status};
@@ -39,7 +40,9 @@ fn rule_case(report: &Report, rule: &RuleStatus) -> TestCase {
     let findings = report.findings.iter().filter(|finding| finding.rule.id == rule.rule.id);
     let (fails, tolerated): (Vec<_>, Vec<_>) = findings.partition(|finding| report.fails(finding));
     let status = match (fails.first(), rule.status) {
-        (Some(first), _) => failing(NonSuccessKind::Failure, &first.message, &in_full(&fails)),
+        (Some(first), _) => {
+            failing(NonSuccessKind::Failure, &first.message, &in_full(report, &fails))
+        }
         (None, Status::Passed | Status::Failed) => TestCaseStatus::success(),
         (None, status) => {
             let note =
@@ -51,7 +54,7 @@ fn rule_case(report: &Report, rule: &RuleStatus) -> TestCase {
     };
     let mut case = TestCase::new(rule.rule.id, status);
     if !tolerated.is_empty() {
-        case.set_system_out(in_full(&tolerated));
+        case.set_system_out(in_full(report, &tolerated));
     }
     case
 }
@@ -82,6 +85,7 @@ fn failing(kind: NonSuccessKind, message: &str, description: &str) -> TestCaseSt
     status
 }
 
-fn in_full(findings: &[&Finding]) -> String {
-    findings.iter().map(|finding| text::plain(finding)).collect::<Vec<_>>().join("\n\n")
+fn in_full(report: &Report, findings: &[&Finding]) -> String {
+    let sources = std::cell::LazyCell::new(|| Sources::of(&report.subject));
+    findings.iter().map(|finding| text::plain(finding, &sources)).collect::<Vec<_>>().join("\n\n")
 }

@@ -1,5 +1,6 @@
 //! The report as Markdown, for a job summary or a pull request.
 
+use super::place::Sources;
 use super::{inert_line, tables, text, words};
 use crate::check::{Finding, Report};
 
@@ -18,7 +19,8 @@ pub fn render(report: &Report) -> String {
     ];
     if !report.findings.is_empty() {
         blocks.push("### Findings".into());
-        blocks.extend(words::in_order(report).into_iter().map(|it| finding(report, it)));
+        let sources = Sources::of(&report.subject);
+        blocks.extend(words::in_order(report).into_iter().map(|it| finding(report, it, &sources)));
     }
     let gaps = words::gaps(report);
     let gaps = gaps.iter().map(|gap| format!("{}: {}", gap.what, gap.details(6)));
@@ -26,23 +28,24 @@ pub fn render(report: &Report) -> String {
     blocks.push(section("Stale in the baseline", report.stale.iter().map(words::stale)));
     blocks.push(section("Not checked", gaps));
     blocks.push(section("Notes", legend.chain(report.notes.clone())));
+    blocks.push(section("Do first", words::first_step(report).into_iter()));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
-fn finding(report: &Report, finding: &Finding) -> String {
+fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
     let title = words::title(finding).replace('&', "&amp;").replace('<', "&lt;");
     format!(
         "<details{}><summary><b>{}</b> <code>{}</code>: {title}</summary>\n\n{}\n\n</details>",
         if report.fails(finding) { " open" } else { "" },
         words::level(finding.level),
         finding.rule.id,
-        fenced(&text::plain(finding)),
+        fenced(&text::plain(finding, sources)),
     )
 }
 
 /// Lines that may quote the engine. Only in code are links, mentions and markup all without effect.
-fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
+pub(super) fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
     let lines: Vec<_> = lines.map(|line| inert_line(&line)).collect();
     if lines.is_empty() {
         String::new()
@@ -51,11 +54,11 @@ fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
     }
 }
 
-fn table(rows: &[Vec<String>]) -> String {
+pub(super) fn table(rows: &[Vec<String>]) -> String {
     let Some((heading, body)) = rows.split_first() else { return String::new() };
     let cell = |text: &String| {
         let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || " ,:()-%/".contains(it));
-        let is_number = text.parse::<f64>().is_ok();
+        let is_number = text.trim_end_matches(['%', 'M']).parse::<f64>().is_ok();
         // Even in code a bar ends the cell, and a backslash before it could undo an escape.
         if is_plain || is_number { text.clone() } else { code(&text.replace('|', "¦")) }
     };

@@ -1,5 +1,7 @@
 //! One [`Report`], written out for people and for programs.
 
+mod annotations;
+pub mod comparison;
 mod context;
 mod html;
 mod json;
@@ -11,6 +13,7 @@ mod sarif;
 pub mod snapshots;
 mod tables;
 mod text;
+mod traces;
 mod words;
 
 pub use self::context::context;
@@ -27,6 +30,15 @@ pub enum Format {
     Sarif,
     Html,
     Markdown,
+    /// The text, and annotations for GitHub Actions.
+    #[value(skip)]
+    Github,
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// The report in one format. Text has colours, which `anstream` takes out where they do not belong.
@@ -38,6 +50,7 @@ pub fn render(report: &Report, format: Format) -> String {
         Format::Sarif => sarif::render(report),
         Format::Html => html::render(report),
         Format::Markdown => markdown::render(report),
+        Format::Github => text::render(report) + &annotations::render(report),
     }
 }
 

@@ -5,20 +5,15 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::DirEntry;
 
+use crate::check::build::{code_files, is_built};
 use crate::check::{Finding, Subject};
 use crate::contract::Method;
-use crate::trace::Kind;
+use crate::trace::{Call, Kind, Notice};
 
 const MANIFESTS: [&str; 2] = ["openclaw.plugin.json", "package.json"];
-const SOURCE_ENDINGS: [&str; 6] = ["js", "mjs", "cjs", "ts", "mts", "cts"];
-const BUILD_FOLDERS: [&str; 3] = ["dist", "build", "out"];
-const OTHER_FOLDERS: [&str; 7] =
-    ["node_modules", "target", "test", "tests", "__tests__", "examples", "coverage"];
 const MAX_SOURCE_BYTES: u64 = 2 << 20;
-const MAX_DEPTH: usize = 6;
-const MAX_FILES: usize = 2_000;
 
 /// A place in the author's files.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -48,36 +43,58 @@ impl<'a> Sources<'a> {
             [Method::Ingest, Method::Assemble, Method::Compact].map(|it| definition(it.name()));
         files.sort_by_cached_key(|(path, text)| {
             let lacking = required.iter().filter(|method| !method.is_match(text)).count();
-            (lacking, BUILD_FOLDERS.iter().any(|folder| path.starts_with(folder)))
+            (is_built(path), lacking)
         });
         Self { subject, prefix: folder.as_deref().map(prefix).unwrap_or_default(), files }
     }
 
-    /// The frame that threw, else the definition of the method concerned, else a manifest,
-    /// `info` or the entry. `None` where the author has no files, as with a packed plugin.
+    /// Returns the frame that threw, else the definition of the method, hook or tool concerned, else
+    /// a manifest, `info` or the entry. It is `None` if the author has no files, as with a packed plugin.
     pub fn place(&self, finding: &Finding) -> Option<Place> {
         let folder = self.subject.folder.as_ref()?;
-        let thrown =
-            finding.code.as_ref().map(|code| self.at(&code.path, code.at.line, code.at.column));
-        let defined = || member(finding).and_then(|name| self.defining(name));
         let named = || {
             let message = finding.message.replace("the manifest", MANIFESTS[0]);
             let is_named = |file: &&str| message.contains(file) && folder.join(file).is_file();
             MANIFESTS.into_iter().find(is_named).map(|file| self.at(file, 1, 1))
         };
-        let declared = || self.defining("info").filter(|_| !finding.rule.is_fatal());
-        thrown.or_else(defined).or_else(named).or_else(declared).or_else(|| self.entry())
+        let declared = || self.find(&definition("info")).filter(|_| !finding.rule.is_fatal());
+        self.code(finding).or_else(named).or_else(declared).or_else(|| self.entry())
     }
 
-    /// The entry file, or else a manifest.
+    /// Returns the place in the code, if one is known. A source is preferred to a build, which is
+    /// seldom in the repository.
+    pub fn code(&self, finding: &Finding) -> Option<Place> {
+        self.subject.folder.as_ref()?;
+        let thrown = finding.code.as_ref().map(|it| self.at(&it.path, it.at.line, it.at.column));
+        let defined = || self.find(&member(finding)?);
+        let is_source = |place: &Place| !is_built(self.relative(place));
+        match thrown {
+            Some(place) if is_source(&place) => Some(place),
+            Some(place) => defined().filter(is_source).or(Some(place)),
+            None => defined(),
+        }
+    }
+
+    /// Returns the text of a place's line.
+    pub fn line(&self, place: &Place) -> Option<&str> {
+        let (_, text) = self.files.iter().find(|(path, _)| path == self.relative(place))?;
+        text.trim_start_matches('\u{feff}').lines().nth(place.line - 1)
+    }
+
+    fn relative<'p>(&self, place: &'p Place) -> &'p Path {
+        let path = Path::new(&place.path);
+        path.strip_prefix(&self.prefix).unwrap_or(path)
+    }
+
+    /// Returns the entry file if that is no build, or else a manifest.
     pub fn entry(&self) -> Option<Place> {
         let folder = self.subject.folder.as_ref()?;
-        let files = self.subject.entry.iter().map(PathBuf::as_path).chain(MANIFESTS.map(Path::new));
-        files.into_iter().find(|file| folder.join(file).is_file()).map(|file| self.at(file, 1, 1))
+        let entry = self.subject.entry.as_deref().filter(|path| !is_built(path));
+        let mut files = entry.into_iter().chain(MANIFESTS.map(Path::new));
+        files.find(|file| folder.join(file).is_file()).map(|file| self.at(file, 1, 1))
     }
 
-    fn defining(&self, name: &str) -> Option<Place> {
-        let definition = definition(name);
+    fn find(&self, definition: &Regex) -> Option<Place> {
         self.files.iter().find_map(|(path, text)| {
             let before =
                 &text[..definition.captures(text)?.iter().skip(1).flatten().next()?.start()];
@@ -96,21 +113,34 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// The member of the engine that a finding is about.
-fn member(finding: &Finding) -> Option<&'static str> {
-    let events = &finding.trace.events;
-    let method = match &events.get(finding.event?)?.kind {
-        Kind::Call(call) => call.method,
-        Kind::Request(_) => Method::Assemble,
-        _ => events[..finding.event?].iter().rev().find_map(|event| match &event.kind {
-            Kind::Call(call) if call.method != Method::Dispose => Some(call.method),
-            _ => None,
-        })?,
-    };
-    match method {
-        Method::Factory => Some("info"),
-        Method::Hook | Method::Tool => None,
-        method => Some(method.name()),
+/// Returns a pattern for the definition of the method, hook or tool that a finding is about.
+fn member(finding: &Finding) -> Option<Regex> {
+    let call = call_behind(finding);
+    let name = call.and_then(|call| call.params.value["name"].as_str()).map(regex::escape);
+    let quoted =
+        |before: &str| Regex::new(&format!(r#"{before}\s*(["'`]{}["'`])"#, name.as_ref()?)).ok();
+    match call.map(|call| call.method) {
+        Some(Method::Hook) => quoted(r"\.(?:on|registerHook)\("),
+        Some(Method::Tool) => quoted(r"(?:\bname\s*:|=)"),
+        Some(Method::Factory) => Some(definition("info")),
+        Some(method) => Some(definition(method.name())),
+        None => finding.event.map(|_| definition(Method::Assemble.name())),
+    }
+}
+
+/// Returns the call that made a finding's event happen. What a request holds is `assemble`'s work.
+fn call_behind(finding: &Finding) -> Option<&Call> {
+    let events = &finding.trace.events[..=finding.event?];
+    let event = events.last()?;
+    let mut calls = events.iter().rev().filter_map(|event| match &event.kind {
+        Kind::Call(call) => Some(&**call),
+        _ => None,
+    });
+    match (&event.kind, event.caused_by) {
+        (Kind::Call(call), _) => Some(call),
+        (Kind::Request(_) | Kind::Notice(Notice::Expectation), _) => None,
+        (_, Some(id)) => calls.find(|call| call.id == id),
+        (_, None) => calls.find(|call| call.method != Method::Dispose),
     }
 }
 
@@ -128,27 +158,12 @@ fn definition(name: &str) -> Regex {
 }
 
 fn read_sources(folder: &Path) -> Vec<(PathBuf, String)> {
-    let is_authors = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_other = name.starts_with('.') || OTHER_FOLDERS.contains(&&*name);
-        entry.depth() == 0
-            || !(is_other || [".d.", ".test.", ".spec."].iter().any(|it| name.contains(it)))
-    };
-    let is_source = |entry: &DirEntry| {
-        entry.path().extension().is_some_and(|ending| SOURCE_ENDINGS.iter().any(|it| ending == *it))
-            && entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)
-    };
     let read = |entry: DirEntry| {
+        entry.metadata().ok().filter(|file| file.len() <= MAX_SOURCE_BYTES)?;
         let text = std::fs::read_to_string(entry.path()).ok()?;
         Some((entry.path().strip_prefix(folder).ok()?.to_owned(), text))
     };
-    let walk = WalkDir::new(folder).max_depth(MAX_DEPTH).sort_by_file_name().into_iter();
-    walk.filter_entry(is_authors)
-        .flatten()
-        .filter(is_source)
-        .take(MAX_FILES)
-        .filter_map(read)
-        .collect()
+    code_files(folder).filter_map(read).collect()
 }
 
 /// Code hosts want paths from the top of the repository.

@@ -11,7 +11,7 @@ use crate::rules::Rule;
 
 pub fn render(report: &Report) -> String {
     let sources = Sources::of(&report.subject);
-    let results = words::in_order(report).into_iter().map(|finding| {
+    let results = words::in_order(report).into_iter().filter(|it| !it.baselined).map(|finding| {
         let target = || Place { path: report.subject.target.clone(), line: 1, column: 1 };
         result(finding, &sources.place(finding).unwrap_or_else(target))
     });
@@ -53,7 +53,7 @@ fn result(finding: &Finding, place: &Place) -> Value {
         format!("Help: {}", finding.help),
         format!("Replay: {}", finding.replay),
     ];
-    let mut result = json!({
+    json!({
         "ruleId": finding.rule.id,
         "level": level(if finding.is_established() { finding.level } else { Level::Advice }),
         "message": { "text": parts.map(|part| literal(&part)).join("\n") },
@@ -62,12 +62,7 @@ fn result(finding: &Finding, place: &Place) -> Value {
             "region": { "startLine": place.line, "startColumn": place.column },
         } }],
         "partialFingerprints": { "ruleAndCause/v1": format!("{}:{}", finding.rule.id, finding.cause) },
-    });
-    if finding.baselined {
-        result["suppressions"] =
-            json!([{ "kind": "external", "justification": "in the baseline" }]);
-    }
-    result
+    })
 }
 
 fn notifications(report: &Report) -> Vec<Value> {

@@ -38,11 +38,19 @@ impl Snapshots {
     }
 
     pub fn add(&mut self, host: HostId, scenario: &str, context: String) {
+        let [path, former_path] = self.paths(host, scenario);
+        self.taken.insert(path, Taken { context: context.trim_end().into(), former_path });
+    }
+
+    pub fn is_stored(&self, host: HostId, scenario: &str) -> bool {
+        self.paths(host, scenario).iter().any(|path| path.exists())
+    }
+
+    /// Returns where a snapshot is kept, and where ctxcheck 0.1.0 kept it.
+    fn paths(&self, host: HostId, scenario: &str) -> [PathBuf; 2] {
         let percent =
             |it: char| it.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect();
-        let former_path = self.path(host, scenario, |_| "_".into());
-        let taken = Taken { context: context.trim_end().into(), former_path };
-        self.taken.insert(self.path(host, scenario, percent), taken);
+        [self.path(host, scenario, percent), self.path(host, scenario, |_| "_".into())]
     }
 
     pub fn count(&self) -> usize {

@@ -1,10 +1,14 @@
 //! The report for a terminal, in the style of a compiler's.
 
+use std::sync::LazyLock;
+
 use annotate_snippets::{self as snippets, AnnotationKind, Group, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
+use regex::Regex;
 
-use super::{inert_line, tables, words};
-use crate::check::{Excerpt, FileCoverage, Finding, Report, Verdict};
+use super::place::{Place, Sources};
+use super::{inert_line, tables, traces, words};
+use crate::check::{CodePlace, FileCoverage, Finding, Report, Verdict};
 use crate::config::Level;
 use crate::contract::Method;
 
@@ -17,23 +21,33 @@ const NAMES_PER_GAP: usize = 3;
 /// Source lines past this width are cut around the step.
 const WIDTH: usize = 140;
 
+/// The renderer starts a second file's line with colons, which GitHub would read as a command.
+static SECOND_FILE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^((?: |\x1b\[[0-9;]*m)*):::").expect("the pattern is valid"));
+
 pub fn render(report: &Report) -> String {
     // A run of one scenario is a replay or a close look, where every finding is wanted in full.
     let is_close_look = report.scenarios.windows(2).all(|pair| pair[0].name == pair[1].name);
-    let findings = words::in_order(report);
-    let counts = findings.iter().take_while(|it| !it.baselined);
+    let (groups, sources) = (words::by_cause(report), Sources::of(&report.subject));
+    let counts = groups.iter().map(|(cause, _)| cause).take_while(|it| !it.baselined);
     let shown = match is_close_look {
         true => counts.count(),
         false => counts.take(MOST_IN_FULL).take_while(|it| it.level < Level::Advice).count(),
     };
-    let (full, brief) = findings.split_at(shown);
+    let (full, brief) = groups.split_at(shown);
+    let with_effects = |text: String, effects: &[&Finding]| {
+        lines(std::iter::once(text).chain(effects.iter().map(|it| as_effect(it))))
+    };
 
-    let mut sections = Vec::new();
-    for (index, finding) in full.iter().enumerate() {
-        let same_rule = full[..index].iter().rfind(|earlier| earlier.rule.id == finding.rule.id);
-        sections.push(in_full(finding, same_rule.copied()));
+    let mut sections = traces::as_text(report);
+    for (index, (finding, effects)) in full.iter().enumerate() {
+        let mut earlier = full[..index].iter().map(|(it, _)| *it);
+        let same_rule = earlier.rfind(|it| it.rule.id == finding.rule.id);
+        sections.push(with_effects(in_full(finding, same_rule, &sources), effects));
     }
-    sections.push(lines(brief.iter().copied().map(in_brief)));
+    sections.push(lines(
+        brief.iter().map(|(it, effects)| with_effects(in_brief(it, &sources), effects)),
+    ));
     sections.push(lines(
         report.stale.iter().map(|it| labelled(Level::Error, "stale", &words::stale(it))),
     ));
@@ -48,12 +62,12 @@ pub fn render(report: &Report) -> String {
 }
 
 /// One finding without colours, for other formats to quote.
-pub fn plain(finding: &Finding) -> String {
-    anstream::adapter::strip_str(&in_full(finding, None)).to_string()
+pub fn plain(finding: &Finding, sources: &Sources) -> String {
+    anstream::adapter::strip_str(&in_full(finding, None, sources)).to_string()
 }
 
 /// What an `earlier` finding of the same rule has said is not said again.
-fn in_full(finding: &Finding, earlier: Option<&Finding>) -> String {
+fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> String {
     let level = match finding.level {
         Level::Error => snippets::Level::ERROR,
         Level::Warning => snippets::Level::WARNING,
@@ -62,11 +76,33 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>) -> String {
     let mut group =
         Group::with_title(level.primary_title(words::title(finding)).id(finding.rule.id));
     let message = inert_line(&finding.message);
-    group = match finding.step.as_ref().and_then(|step| snippet(step, &message)) {
-        Some(snippet) => group.element(snippet),
-        None => group.element(note("found", &message)),
+    let in_code = sources.code(finding).and_then(|place| Some((sources.line(&place)?, place)));
+    let in_step = finding.step.as_ref().and_then(|step| {
+        let place = Place { path: step.path.clone(), line: step.at.line, column: step.at.column };
+        Some((step.text.lines().nth(step.at.line.checked_sub(1)?)?, place))
+    });
+    let mut places: Vec<_> = [(in_code, "in this code"), (in_step, "at this step")]
+        .into_iter()
+        .filter_map(|(place, label)| Some((place?, label)))
+        .collect();
+    // An author's own assertion is the best place to show that it fails.
+    if finding.rule.family() == "expect" {
+        places.reverse();
+    }
+    for (index, ((line, place), label)) in places.iter().enumerate() {
+        let (kind, label) = match index {
+            0 => (AnnotationKind::Primary, message.as_str()),
+            _ => (AnnotationKind::Context, *label),
+        };
+        group = group.element(snippet(line, place, kind, label));
+    }
+    if places.is_empty() {
+        group = group.element(note("found", &message));
+    }
+    let is_shown = |code: &&CodePlace| {
+        places.iter().any(|((_, it), _)| it.path.ends_with(&code.path) && it.line == code.at.line)
     };
-    if let Some(code) = &finding.code {
+    if let Some(code) = finding.code.as_ref().filter(|code| !is_shown(code)) {
         let place = format!("{}:{}:{}", code.path, code.at.line, code.at.column);
         group = group.element(note("thrown at", &place));
     }
@@ -83,33 +119,46 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>) -> String {
     let logs = &finding.logs[finding.logs.len().saturating_sub(LOG_LINES)..];
     notes.extend(logs.iter().map(|line| note("log", &words::shorten(line, LOG_CHARACTERS))));
     notes.push(note("replay", &finding.replay));
-    Renderer::styled().term_width(WIDTH).render(&[group.elements(notes)])
+    let rendered = Renderer::styled().term_width(WIDTH).render(&[group.elements(notes)]);
+    SECOND_FILE.replace_all(&rendered, "$1-->").into_owned()
 }
 
-/// The step's first line, with its first word underlined.
-fn snippet<'a>(step: &Excerpt, label: &'a str) -> Option<Snippet<'a, snippets::Annotation<'a>>> {
-    let line = step.text.lines().nth(step.at.line.checked_sub(1)?)?;
-    let (column, _) = line.char_indices().nth(step.at.column.checked_sub(1)?)?;
+/// Returns a line of a file, with the word at the place underlined.
+fn snippet<'a>(
+    line: &str,
+    place: &Place,
+    kind: AnnotationKind,
+    label: &'a str,
+) -> Snippet<'a, snippets::Annotation<'a>> {
+    let column = line.char_indices().nth(place.column.saturating_sub(1)).map_or(0, |(at, _)| at);
     let (before, rest) = line.split_at(column);
-    let word =
-        rest.find([':', ',', ']', ' ']).unwrap_or(rest.len()).max(rest.ceil_char_boundary(1));
+    let word = rest.find([':', ',', ']', ' ', '(']).unwrap_or(rest.len());
     let shown = inert_line(line);
     let start = shown.floor_char_boundary(before.len());
-    let span = start..shown.ceil_char_boundary(start + word);
-    let snippet = Snippet::source(shown).line_start(step.at.line).path(inert_line(&step.path));
-    Some(snippet.annotation(AnnotationKind::Primary.span(span).label(label)))
+    let span = start..shown.ceil_char_boundary(start + word.max(1));
+    let snippet = Snippet::source(shown).line_start(place.line).path(inert_line(&place.path));
+    snippet.annotation(kind.span(span).label(label))
 }
 
 fn note(name: &'static str, text: &str) -> snippets::Message<'static> {
     snippets::Level::NOTE.with_name(name).message(inert_line(text))
 }
 
-fn in_brief(finding: &Finding) -> String {
+fn as_effect(finding: &Finding) -> String {
+    format!("  = leads to {}", first_line(finding))
+}
+
+fn first_line(finding: &Finding) -> String {
     let label = format!("{}[{}]", words::level(finding.level), finding.rule.id);
-    let labels =
-        words::labels(finding).iter().map(|label| format!(" ({label})")).collect::<String>();
-    let first = labelled(finding.level, &label, &format!("{}{labels}", finding.message));
-    let help = format!("\n  = help: {}", inert_line(&finding.help));
+    let labels: String = words::labels(finding).iter().map(|it| format!(" ({it})")).collect();
+    labelled(finding.level, &label, &format!("{}{labels}", finding.message))
+}
+
+fn in_brief(finding: &Finding, sources: &Sources) -> String {
+    let first = first_line(finding);
+    let place =
+        sources.code(finding).map(|it| format!("\n --> {}:{}", inert_line(&it.path), it.line));
+    let help = format!("{}\n  = help: {}", place.unwrap_or_default(), inert_line(&finding.help));
     match finding.level {
         _ if finding.baselined => first,
         Level::Advice => first + &help,
@@ -121,7 +170,7 @@ pub fn coverage_table(files: &[FileCoverage]) -> String {
     table(&tables::coverage_of(files))
 }
 
-fn table(rows: &[Vec<String>]) -> String {
+pub(super) fn table(rows: &[Vec<String>]) -> String {
     let rows: Vec<Vec<_>> =
         rows.iter().map(|row| row.iter().map(|it| inert_line(it)).collect()).collect();
     let width =
@@ -149,7 +198,9 @@ fn summary(report: &Report) -> String {
     let assemble = report.figures.methods.iter().find(|it| it.method == Method::Assemble);
     let assemble = assemble.map(|it| ("median assemble", format!("{:.1} ms", it.median_ms)));
     let figures = assemble.into_iter().chain(words::overall_figures(report));
+    let entry = report.subject.entry.as_ref().map(|path| inert_line(&path.to_string_lossy()));
     let rows = [
+        ("loaded", entry.unwrap_or_default()),
         ("figures", words::list(figures.map(|(label, value)| format!("{label} {value}")))),
         ("functions", inert_line(&words::functions(report).unwrap_or_default())),
         ("scenarios", words::scenario_counts(report)),
@@ -164,10 +215,13 @@ fn summary(report: &Report) -> String {
         Verdict::Incomplete => style(Level::Warning),
     };
     let (name, headline) = (inert_line(&report.subject.name), words::headline(report));
-    lines(rows.chain([format!("{style}{}{style:#}: {name}: {headline}", words::verdict(verdict))]))
+    let verdict = format!("{style}{}{style:#}: {name}: {headline}", words::verdict(verdict));
+    let first =
+        words::first_step(report).map(|it| format!("{BOLD}do first{BOLD:#}: {}", inert_line(&it)));
+    lines(rows.chain([verdict]).chain(first))
 }
 
-fn labelled(level: Level, label: &str, text: &str) -> String {
+pub(super) fn labelled(level: Level, label: &str, text: &str) -> String {
     let style = style(level);
     format!("{style}{label}{style:#}: {}", inert_line(text))
 }

@@ -130,6 +130,37 @@ pub fn in_order(report: &Report) -> Vec<&Finding> {
     findings
 }
 
+/// Returns each finding that follows from no other, with its effects. A group stands where its
+/// worst member would. What the baseline excuses is in no group.
+pub fn by_cause(report: &Report) -> Vec<(&Finding, Vec<&Finding>)> {
+    let findings = in_order(report);
+    let mut groups: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
+    for finding in &findings {
+        let is_cause =
+            |it: &&&Finding| finding.is_effect_of(it) && !it.baselined && !finding.baselined;
+        let cause = findings.iter().find(is_cause);
+        let head = *cause.unwrap_or(finding);
+        let known = groups.iter().position(|(other, _)| std::ptr::eq(*other, head));
+        let (_, effects) = match known {
+            Some(index) => &mut groups[index],
+            None => groups.push_mut((head, Vec::new())),
+        };
+        effects.extend(cause.map(|_| *finding));
+    }
+    groups
+}
+
+/// Returns the one thing to do first, unless the run passed.
+pub fn first_step(report: &Report) -> Option<String> {
+    let groups = by_cause(report);
+    let fails = |(cause, effects): &&(&Finding, Vec<&Finding>)| {
+        effects.iter().chain([cause]).any(|it| report.fails(it))
+    };
+    let fix = groups.iter().find(fails).map(|(it, _)| format!("fix {}. {}", it.rule.id, it.help));
+    let update = || (!report.stale.is_empty()).then(|| "run `ctxcheck baseline`".into());
+    fix.or_else(update).or_else(|| Some(report.shortfalls().first()?.step.clone()))
+}
+
 pub fn stale(entry: &BaselineEntry) -> String {
     format!(
         "the baseline excuses {} ({}), which {} no longer shows; `ctxcheck baseline` takes the entry out",
@@ -277,7 +308,9 @@ pub fn overall_figures(report: &Report) -> Vec<(&'static str, String)> {
     let known = [
         figures.longest_stall_ms.map(|millis| ("longest stall", format!("{millis} ms"))),
         figures.memory_growth_mib.map(|mib| ("memory growth", format!("{mib:.0} MiB"))),
-        figures.cacheable_share.map(|share| ("cacheable prefix", format!("{:.0}%", share * 100.0))),
+        figures
+            .cacheable_share
+            .map(|share| ("served from cache", format!("{:.0}%", share * 100.0))),
     ];
     known.into_iter().flatten().collect()
 }

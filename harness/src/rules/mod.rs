@@ -8,7 +8,9 @@ mod capability;
 mod case;
 mod commit;
 mod compaction;
+mod consequences;
 mod excuses;
+mod expect;
 mod history;
 mod isolation;
 mod lifecycle;
@@ -20,9 +22,10 @@ mod subagent;
 
 pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
-pub use self::case::FactCounts;
 pub use self::case::sendable::is_sendable;
+pub use self::case::{FactCounts, Retention, Tallied};
 pub use self::commit::not_atomic::is_stored_unevenly;
+pub use self::consequences::explains;
 pub use self::excuses::Excuse;
 pub use self::rule::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use self::ruling::Ruling;
@@ -45,6 +48,7 @@ const FAMILIES: &[&[&Rule]] = &[
     isolation::RULES,
     subagent::RULES,
     cache::RULES,
+    expect::RULES,
 ];
 
 /// What a rule's file needs.
@@ -107,7 +111,7 @@ pub fn fact_counts(trace: &Trace) -> Vec<FactCounts> {
     Case::new(trace, &Config::default()).fact_counts()
 }
 
-/// The share of each context with which the next one starts, in a quiet session.
-pub fn cacheable_share(trace: &Trace) -> Option<f64> {
-    cache::prefix::cacheable_share(&Case::new(trace, &Config::default()))
+/// Measures how many facts a trace's prompts hold, by their age.
+pub fn retention(trace: &Trace) -> Retention {
+    Case::new(trace, &Config::default()).retention()
 }

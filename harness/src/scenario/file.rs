@@ -17,6 +17,8 @@ pub struct Source {
     pub path: String,
     pub text: Arc<str>,
     pub steps: Vec<Position>,
+    /// Whether the file is embedded in ctxcheck.
+    pub is_builtin: bool,
 }
 
 /// A line and a column, both from 1.
@@ -56,6 +58,9 @@ impl Scenario {
     }
 
     pub fn parse(text: &str, path: &str, default_name: &str) -> Result<Self, ReadError> {
+        if text.len() as u64 > MAX_FILE_BYTES {
+            return Err(ReadError::TooLarge { path: path.into() });
+        }
         let text: Arc<str> = text.trim_start_matches('\u{feff}').into();
         let invalid = |at: Option<Position>, problem: String| ReadError::Invalid {
             path: path.into(),
@@ -87,7 +92,7 @@ impl Scenario {
         if scenario.name.is_empty() {
             scenario.name = default_name.into();
         }
-        scenario.source = Some(Source { path: path.into(), text, steps });
+        scenario.source = Some(Source { path: path.into(), text, steps, is_builtin: false });
         Ok(scenario)
     }
 

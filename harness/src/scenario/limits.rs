@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::script::session_name;
-use super::{Fault, Scenario, Step, Text, Turn};
+use super::{Fault, Scenario, Step, Turn};
 use crate::contract::Method;
 
 /// The host refuses smaller windows.
 pub const MIN_WINDOW: u32 = 4_000;
 const MAX_WINDOW: u32 = 10_000_000;
-const MAX_WAIT_DAYS: u64 = 400;
+pub const MAX_WAIT_DAYS: u64 = 400;
 const MAX_MESSAGES: u64 = 200_000;
 const MAX_TOKENS: u64 = 20_000_000;
 
@@ -40,6 +40,12 @@ pub fn check(scenario: &Scenario) -> Result<(), Breach> {
         .map_err(|problem| Breach { step: Some(index), problem })?;
     }
     Ok(())
+}
+
+/// Whether providers take this name, and the host treats the tool as an ordinary one.
+pub fn is_tool_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    (1..=64).contains(&name.len()) && name.bytes().all(is_allowed) && name != "sessions_spawn"
 }
 
 fn check_fault(fault: &Fault, before: &[Step], after: &[Step]) -> Result<(), String> {
@@ -78,6 +84,10 @@ fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
             turns.iter().try_for_each(|turn| bulk.add(turn, None))
         }
         Step::Window(window) => check_window(*window),
+        Step::Expect(_) if bulk.messages == 0.0 => {
+            Err("`expect` looks at the last request, so a turn must come before it".into())
+        }
+        Step::Expect(expect) => expect.validate(),
         Step::Wait(wait) => {
             bulk.waited += wait.duration().as_secs();
             let is_allowed = bulk.waited <= MAX_WAIT_DAYS * 86_400;
@@ -137,20 +147,13 @@ impl Bulk {
             Some(0) => Err("a count must be at least 1".to_owned()),
             count => Ok(f64::from(count.unwrap_or(1))),
         };
-        let size = |text: &Text| {
-            let spec = text.spec();
-            f64::from(spec.tokens) + (spec.words.len() / 4) as f64
-        };
-        let (mut messages, mut tokens) = (2.0, size(&turn.user) + size(&turn.reply));
-        tokens += turn.spawn.as_ref().map_or(0.0, |spawn| size(&spawn.task) + size(&spawn.reply));
+        let mut messages = 2.0;
         for round in &turn.tools {
-            let (rounds, calls) = (count(round.times)?, count(round.parallel)?);
-            messages += rounds * (1.0 + calls);
-            tokens += rounds * round.says.as_ref().map_or(0.0, size);
-            tokens += rounds * calls * (size(&round.arguments) + size(&round.result));
+            let calls = count(round.parallel)? + round.more_calls.len() as f64;
+            messages += count(round.times)? * (1.0 + calls);
         }
         self.messages += messages * count(times)?;
-        self.tokens += tokens * count(times)?;
+        self.tokens += turn.tokens() as f64 * count(times)?;
         if self.messages > MAX_MESSAGES as f64 || self.tokens > MAX_TOKENS as f64 {
             return Err(format!(
                 "a scenario is limited to {MAX_MESSAGES} messages and {MAX_TOKENS} tokens"

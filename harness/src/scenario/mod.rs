@@ -1,6 +1,7 @@
 //! Lifecycles as people write them, and the concrete turns that they stand for.
 
 mod builtin;
+mod expect;
 mod fault;
 mod file;
 mod filler;
@@ -15,7 +16,8 @@ mod turn;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::builtin::{builtin, builtin_suites};
+pub use self::builtin::{builtin, builtin_suites, workloads};
+pub use self::expect::{Expect, Phrases};
 pub use self::fault::{Fault, FaultKind, Wait};
 pub use self::file::{Position, ReadError, Source};
 pub use self::seed::Seeded;
@@ -25,13 +27,14 @@ pub use self::step::{
 };
 pub use self::text::{Filler, Size, Text, TextSpec};
 pub use self::turn::{
-    CommitFault, ContextMode, EndReason, Failure, Round, Spawn, ToolResult, Turn, Via,
+    CallSpec, CommitFault, ContextMode, EndReason, Failure, Round, Spawn, ToolResult, Turn, Via,
 };
 use crate::contract::{HostId, Runtime};
 
 /// The version of the scenario format that this release writes.
 pub const VERSION: u32 = 1;
 pub const DEFAULT_WINDOW: u32 = 64_000;
+pub const DEFAULT_PROVIDER: &str = "mock";
 pub const DEFAULT_SESSION: &str = "main";
 
 /// A lifecycle to drive an engine through.
@@ -56,6 +59,9 @@ pub struct Scenario {
     /// The model's id, as the engine is told it. Only modelled hosts can change it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub model: Option<String>,
+    /// The model's provider, as the engine is told it. Only modelled hosts can change it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provider: Option<String>,
     /// The runtime of every turn. The default is the first that meets the engine's requirements.
     #[serde(default, skip_serializing_if = "is_default")]
     pub runtime: Option<Runtime>,
@@ -72,6 +78,9 @@ pub struct Scenario {
     /// follows from the name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub seed: Option<u32>,
+    /// Whether a finding is shrunk to a few steps, in place of pointing at a line of this file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shrink: bool,
     pub steps: Vec<Step>,
     /// Where the scenario was read from, if it was.
     #[serde(skip)]
@@ -121,6 +130,11 @@ impl Scenario {
         control
     }
 
+    /// Whether it was read from one of the user's files.
+    pub fn is_authors(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| !source.is_builtin)
+    }
+
     /// The part of its name before the slash.
     pub fn suite(&self) -> Option<&str> {
         self.name.split_once('/').map(|(suite, _)| suite)
@@ -134,6 +148,8 @@ impl Scenario {
             finding: None,
             window: None,
             model: None,
+            provider: None,
+            shrink: false,
             runtime: None,
             memory: false,
             pruning: false,

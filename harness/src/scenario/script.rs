@@ -2,14 +2,14 @@
 //!
 //! Both hosts play a script, and the rules read it as the truth about what was said.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
 use super::filler::{embed, fill};
 use super::{
-    DEFAULT_SESSION, DEFAULT_WINDOW, Filler, Round, Scenario, Spawn, Step, Sweep, Text, ToolResult,
-    Turn,
+    CallSpec, DEFAULT_SESSION, DEFAULT_WINDOW, Expect, Filler, Round, Scenario, Spawn, Step, Sweep,
+    Text, ToolResult, Turn,
 };
 use crate::contract::{Edge, Marker, fact};
 
@@ -199,6 +199,20 @@ impl Script {
         writer.script
     }
 
+    /// Returns each `expect` step, with its index.
+    pub fn expectations(&self) -> impl Iterator<Item = (usize, &Expect)> {
+        self.acts.iter().filter_map(|act| match &act.action {
+            Action::Other(Step::Expect(expect)) => Some((act.step, expect)),
+            _ => None,
+        })
+    }
+
+    /// Returns the phrases that some prompt must contain, each once.
+    pub fn expected_phrases(&self) -> Vec<String> {
+        let phrases = self.expectations().flat_map(|(_, expect)| expect.required());
+        BTreeSet::from_iter(phrases).into_iter().cloned().collect()
+    }
+
     /// What a marker stands for, unless it is another execution's.
     pub fn block(&self, marker: Marker) -> Option<&Block> {
         self.blocks.get(marker.index as usize).filter(|_| marker.nonce == self.nonce)
@@ -307,13 +321,16 @@ impl Writer {
     fn round(&mut self, spec: &Round, reasons: bool) -> ScriptedRound {
         let reasoning = self.reason(reasons);
         let says = spec.says.as_ref().map(|says| self.say(says, Part::Remark));
-        let calls = (1..=spec.parallel.unwrap_or(1)).map(|position| ScriptedCall {
+        let Round { name, arguments, result, ends, .. } = spec.clone();
+        let first = CallSpec { name, arguments, result, ends };
+        let calls = std::iter::repeat_n(&first, spec.parallel.unwrap_or(1) as usize);
+        let calls = calls.chain(&spec.more_calls).zip(1..).map(|(call, position)| ScriptedCall {
             id: if spec.reuse_ids { format!("call_{position}") } else { self.call_id() },
-            name: spec.name.clone().unwrap_or_else(|| "read".into()),
-            input: self.say(&spec.arguments, Part::Arguments),
+            name: call.name.clone().unwrap_or_else(|| "read".into()),
+            input: self.say(&call.arguments, Part::Arguments),
             with: spec.with.clone(),
-            result: self.say(&spec.result, Part::Result),
-            ends: spec.ends,
+            result: self.say(&call.result, Part::Result),
+            ends: call.ends,
         });
         ScriptedRound { reasoning, says, calls: calls.collect() }
     }

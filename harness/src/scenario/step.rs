@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Fault, Turn, Wait, is_default};
+use super::{Expect, Fault, Turn, Wait, is_default};
 use crate::contract::Method;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +45,8 @@ pub enum Step {
     /// The host hands the session's whole history to `afterTurn` or ingest again. A host with durable
     /// turns never does, so there this step does nothing.
     Redeliver(Probe),
+    /// Asserts on the last request to the model.
+    Expect(Expect),
     /// One method is called with edited parameters, which no host need send.
     Call(RawCall),
 }

@@ -62,6 +62,11 @@ pub enum Filler {
 }
 
 impl Text {
+    /// Returns about how many tokens it has, without its markers.
+    pub fn tokens(&self) -> u64 {
+        let spec = self.spec();
+        u64::from(spec.tokens) + spec.words.len() as u64 / 4
+    }
     pub fn spec(&self) -> TextSpec {
         let filled = |tokens| TextSpec { tokens, ..TextSpec::default() };
         match self {

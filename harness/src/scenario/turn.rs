@@ -60,6 +60,24 @@ pub struct Turn {
     pub times: Option<u32>,
 }
 
+impl Turn {
+    /// Returns about how many tokens one such turn adds to its session and to a subagent's.
+    pub fn tokens(&self) -> u64 {
+        let count = |count: Option<u32>| u64::from(count.unwrap_or(1));
+        let of_round = |round: &Round| {
+            let more = round.more_calls.iter().map(|it| it.arguments.tokens() + it.result.tokens());
+            let first = count(round.parallel)
+                .saturating_mul(round.arguments.tokens() + round.result.tokens());
+            let once =
+                more.chain(round.says.as_ref().map(Text::tokens)).fold(first, u64::saturating_add);
+            once.saturating_mul(count(round.times))
+        };
+        let spawned = self.spawn.iter().flat_map(|spawn| [&spawn.task, &spawn.reply]);
+        let spoken = spawned.chain([&self.user, &self.reply]).map(Text::tokens);
+        spoken.chain(self.tools.iter().map(of_round)).fold(0, u64::saturating_add)
+    }
+}
+
 /// One assistant message of tool calls, and their results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -82,12 +100,30 @@ pub struct Round {
     /// How many calls the message holds. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub parallel: Option<u32>,
+    /// More calls in the same message, each with texts of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub more_calls: Vec<CallSpec>,
     /// Whether the provider numbers its call ids afresh, so that earlier ones come again.
     #[serde(skip_serializing_if = "is_default")]
     pub reuse_ids: bool,
     /// How many such rounds there are. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub times: Option<u32>,
+}
+
+/// One tool call and its result.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallSpec {
+    /// The tool's name. The default is `read`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub arguments: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub result: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends: ToolResult,
 }
 
 /// How a tool call ends.

@@ -2,9 +2,12 @@
 //!
 //! The modelled and the real host both make this, and the rules read nothing else.
 
+pub mod cache;
 mod call;
 mod incident;
 mod loaded;
+
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -14,8 +17,8 @@ pub use self::call::{
 pub use self::incident::{Incident, Place, Strike};
 pub use self::loaded::{Loaded, Refusal};
 use crate::contract::{HostId, Marker, Message, Method, Runtime};
-use crate::scenario::SummariserMode;
 use crate::scenario::script::{Script, TurnId};
+use crate::scenario::{Failure, SummariserMode};
 
 #[derive(Debug, Clone)]
 pub struct Trace {
@@ -80,6 +83,8 @@ pub struct Event {
     /// The engine call that caused it, directly or through a timer, a promise or a child process.
     /// `None` for what the host does by itself, and for what the plugin does while it loads.
     pub caused_by: Option<CallId>,
+    /// The virtual time. Only differences mean anything. It is always zero on a real host.
+    pub at: Duration,
     pub kind: Kind,
 }
 
@@ -197,8 +202,12 @@ pub enum Notice {
     CommitQueued,
     /// The built-in compaction shortened the transcript.
     Compacted,
+    /// Stored tool results were cut after an overflow.
+    Truncated,
     /// Old tool results were pruned from the next request.
     Pruned,
+    /// The scenario reached an `expect` step.
+    Expectation,
     /// The gateway started again.
     Restarted { killed: bool },
     /// A persistent thread was given the assembled context.
@@ -232,6 +241,23 @@ impl Trace {
         let failures =
             events.filter(|(_, event)| matches!(event.kind, Kind::Outcome { failed: true }));
         failures.filter_map(|(index, event)| Some((index, event.turn?)))
+    }
+
+    /// The same, without the turns that the scenario itself makes fail.
+    pub fn lost_turns(&self) -> impl Iterator<Item = (usize, TurnId)> {
+        self.failed_turns().filter(|(_, turn)| {
+            !matches!(
+                self.script.turns[*turn].spec.fail,
+                Some(Failure::BadRequest | Failure::Abort)
+            )
+        })
+    }
+
+    pub fn completions(&self) -> impl Iterator<Item = &Completion> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            Kind::Completion(completion) => Some(completion),
+            _ => None,
+        })
     }
 
     /// The faults that struck, with the indices of their events.

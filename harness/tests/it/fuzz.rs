@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use crate::user::{Folder, Ran};
+use crate::user::Folder;
 
 const ASSEMBLE: &str = "const messages = messagesOf(params);";
 const FUZZ: &str = "fuzz . --seed 1 --jobs 1 --host 2026.9 --format json";
@@ -193,13 +193,50 @@ fn a_plugin_that_does_not_load_ends_the_search() {
 }
 
 #[test]
-fn the_search_needs_no_libfuzzer() {
+fn a_fault_that_needs_a_deep_session_and_an_order_of_events_is_found_and_shrunk() {
     let folder = engine("");
-    std::fs::copy(env!("CARGO_BIN_EXE_ctxcheck"), folder.path("ctxcheck")).unwrap();
-    let mut command = folder.program("sh");
-    let alone =
-        Ran::of(command.args(["-c", &format!("exec ./ctxcheck {FUZZ} --cases 20")])).exits(0);
-    assert_eq!(alone.says("is not installed beside ctxcheck").json()["campaign"]["guided"], true);
+    // The flags are read by arithmetic, so no branch and no comparison leads the search to them.
+    let throws = "depth[params.sessionId] = params.messages.length;";
+    folder.edit("index.js", ASSEMBLE, &format!("{ASSEMBLE}\n{throws}"));
+    folder.edit("index.js", "const ID =", "const depth = {};\nconst ID =");
+    let compact = "[() => {}, undefined][Math.min(1, (depth[params.sessionId] ?? 0) >> 7)]();";
+    folder.edit(
+        "index.js",
+        "return delegateCompactionToRuntime",
+        &format!("{compact}\nreturn delegateCompactionToRuntime"),
+    );
+    let ran = folder.ctxcheck(&format!("{FUZZ} --target lifecycle --fail-fast --cases 1500"));
+    let report = ran.exits(1).json();
+    let replay = findings(&report)[0]["replay"].as_str().unwrap().strip_prefix("ctxcheck replay ");
+    let saved = Scenario::read(&folder.path(replay.unwrap())).unwrap();
+    assert!(saved.steps.len() <= 4, "{}", saved.to_yaml());
+}
+
+#[test]
+fn the_search_sets_the_provider_that_the_engine_looks_for() {
+    let folder = engine(
+        r#"if (messages.some((it) => it.provider === "rare-cloud")) throw new Error("hidden");"#,
+    );
+    let search = format!("{FUZZ} --target lifecycle --fail-fast --cases 1000");
+    folder.ctxcheck(&search).exits(1).says("hidden");
+}
+
+#[test]
+fn coverage_is_reported_through_a_source_map() {
+    let folder = engine("");
+    folder.write("src/engine.ts", "");
+    let lines = ";AACA".repeat(folder.read("index.js").lines().count());
+    let map = format!(
+        r#"{{"version":3,"sources":["src/engine.ts"],"names":[],"mappings":"AAUA{lines}"}}"#
+    );
+    folder.write("index.js.map", map);
+    folder.ctxcheck(&format!("{FUZZ} --cases 3 --lcov lcov.info")).exits(0);
+    let line = folder.read("index.js").lines().position(|it| it.contains(ASSEMBLE)).unwrap() + 11;
+    let lcov = folder.read("lcov.info");
+    let reached = lines_run(&lcov);
+    let is_mapped =
+        |(file, at): &(&str, &str)| file.ends_with("src/engine.ts") && *at == line.to_string();
+    assert!(reached.iter().any(is_mapped) && !lcov.contains("index.js"), "{lcov}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_plugin_gets_only_settings_that_change_nothing_and_a_workflow() {
     let files = folder.files();
     folder.ctxcheck("init").exits(0);
     let added: Vec<_> = folder.files().into_iter().filter(|file| !files.contains(file)).collect();
-    assert_eq!(added, [WORKFLOW, "ctxcheck.toml"]);
+    assert_eq!(added, [WORKFLOW, ".gitignore", "ctxcheck.toml"]);
     assert_eq!(folder.ctxcheck(run).json()["findings"], before["findings"]);
 }
 
@@ -51,6 +51,23 @@ fn a_plugin_deep_in_a_repository_is_told_where_its_workflow_belongs() {
             .contains(r#"PLUGIN: "packages/engine""#)
     );
     assert!(!folder.path(WORKFLOW).exists());
+}
+
+#[test]
+fn a_new_npm_project_keeps_its_fields_and_its_ignored_files() {
+    let folder = Folder::empty();
+    folder.write("package.json", "\u{feff}{ \"name\": \"mine\", \"type\": \"commonjs\" }");
+    folder.write(".gitignore", "/node_modules\r\ndist");
+    for _ in 0..2 {
+        folder.ctxcheck("init").exits(0);
+        assert_eq!(folder.read(".gitignore"), "/node_modules\r\ndist\r\n.ctxcheck/\r\n");
+    }
+    assert!(folder.read("package.json").contains(r#""name": "mine""#));
+    let report = folder.run("--scenario remembers").exits(0).json();
+    assert_eq!(
+        (&report["entry"], &report["rules"]["expect/unmet"]),
+        (&"index.ts".into(), &"passed".into())
+    );
 }
 
 #[test]

@@ -185,6 +185,7 @@ fn every_change_applies_and_parses() {
         Mutant::all(),
         Mutant::variants(),
         Mutant::read_folder("hidden"),
+        Mutant::read_folder("hidden-state"),
         Mutant::reported(),
         Mutant::memory_bugs(),
     ]

@@ -68,8 +68,8 @@ fn every_mutant_is_caught_and_every_rule_is_tripped() {
 
     assert!(!matrix.contains("MISSED"));
     let idle = rules::all().map(|rule| rule.id).filter(|id| !matrix.contains(&format!(" {id}:")));
-    // Only a malformed call shows this one, and no built-in scenario makes any.
-    assert_eq!(idle.collect::<Vec<_>>(), ["params/damaged"]);
+    // No built-in scenario makes a malformed call, or has an `expect` step.
+    assert_eq!(idle.collect::<Vec<_>>(), ["params/damaged", "expect/unmet"]);
 }
 
 #[test]

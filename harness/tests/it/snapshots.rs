@@ -48,6 +48,14 @@ fn scenarios_with_like_names_have_a_file_each() {
 }
 
 #[test]
+fn by_default_a_few_are_taken_and_every_stored_one_is_still_checked() {
+    let folder = Folder::with_plugin("forgetful");
+    folder.ctxcheck("snapshots . --accept").exits(0).says("5 accepted");
+    folder.ctxcheck("snapshots . --accept --host contract --scenario budget/cjk").exits(0);
+    folder.ctxcheck("snapshots .").exits(0).says("6 the same");
+}
+
+#[test]
 fn ci_writes_nothing() {
     let folder = Folder::with_plugin("forgetful");
     let files = folder.files();

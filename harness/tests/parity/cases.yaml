@@ -110,6 +110,10 @@ overflow-by-guard:
   hosts: ["2026.7", "2026.5"]
   engine: { compact: noop }
   steps: [window: 32000, turn: { tools: [{ times: 9, result: { tokens: 1900 } }] }]
+overflow-cuts-tool-results:
+  hosts: ["2026.9", "2026.8"]
+  engine: { compact: noop }
+  steps: [window: 32000, turn: { tools: [{ times: 9, result: { tokens: 3400 } }] }]
 overflow-no-op:
   hosts: *all
   engine: { compact: noop }

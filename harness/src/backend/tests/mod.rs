@@ -49,7 +49,10 @@ impl Rig {
             Backend::start(&Config::parse(toml).unwrap(), scratch.path(), Clock::real()).await?;
         let events = Rc::<RefCell<Vec<Kind>>>::default();
         let sink = events.clone();
-        backend.attach(0, Rc::new(move |_, event| sink.borrow_mut().push(event)));
+        backend.attach(
+            &crate::scenario::script::Script::default(),
+            Rc::new(move |_, event| sink.borrow_mut().push(event)),
+        );
         Ok(Self { backend, events, scratch })
     }
 

@@ -14,7 +14,7 @@ fn plugins() -> impl Iterator<Item = &'static Dir<'static>> {
 }
 
 /// A reference engine's files. Their paths start with its name.
-pub fn template(name: &str) -> Option<&'static Dir<'static>> {
+fn template(name: &str) -> Option<&'static Dir<'static>> {
     plugins().find(|folder| folder.path().as_os_str() == name)
 }
 

@@ -3,6 +3,7 @@
 //! Probes are inserted into the author's text, before any TypeScript is stripped, and hold no line
 //! break: every line keeps its number. `bridge/probes.mjs` is what they call.
 
+mod lines;
 mod operands;
 mod pass;
 mod patch;
@@ -33,7 +34,8 @@ struct Numbering {
 struct Instrumented {
     source: String,
     output: String,
-    counters: Vec<Counter>,
+    /// By the source file that they belong to.
+    counters: BTreeMap<PathBuf, Vec<Counter>>,
 }
 
 /// Counts how often one branch is taken.
@@ -58,22 +60,26 @@ impl Probes {
         let Some(program) = parse(&allocator, path, source) else { return source.to_owned() };
         let mut pass = Pass::new(source, numbering.next);
         pass.visit_program(&program);
-        let (output, counters, next) = pass.finish();
+        let (output, branches, next) = pass.finish();
+        let counters = lines::by_source(path, source, branches);
         numbering.next = next;
         let file = Instrumented { source: source.to_owned(), output: output.clone(), counters };
         numbering.files.insert(path.to_owned(), file);
         output
     }
 
-    /// Each file that has been given probes, and its counters.
+    /// Returns each source of the files that have probes, with its counters.
     pub fn files(&self) -> Vec<(PathBuf, Vec<Counter>)> {
-        let files = &self.numbering().files;
-        files.iter().map(|(path, file)| (path.clone(), file.counters.clone())).collect()
+        let mut sources = BTreeMap::<_, Vec<_>>::new();
+        for (path, counters) in self.numbering().files.values().flat_map(|file| &file.counters) {
+            sources.entry(path.clone()).or_default().extend_from_slice(counters);
+        }
+        sources.into_iter().collect()
     }
 
     /// How many counters there are so far.
     pub fn counters(&self) -> usize {
-        self.numbering().files.values().map(|file| file.counters.len()).sum()
+        self.numbering().files.values().flat_map(|file| file.counters.values()).map(Vec::len).sum()
     }
 
     fn numbering(&self) -> MutexGuard<'_, Numbering> {

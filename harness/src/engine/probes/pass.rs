@@ -9,15 +9,21 @@ use oxc::ast::ast::{
 use oxc::ast_visit::{Visit, walk};
 use oxc::span::GetSpan;
 
-use super::Counter;
 use super::patch::Patch;
 
 /// Each probe asks this first, since a function may be stringified and run where there are none.
 pub const PRESENT: &str = r#"typeof $ctxcheck=="object""#;
 
+/// A counter, with the offsets at which its branch and the branch's statements start.
+pub struct Branch {
+    pub id: u32,
+    pub start: u32,
+    pub statements: Vec<u32>,
+}
+
 pub struct Pass<'a> {
     pub patch: Patch<'a>,
-    counters: Vec<Counter>,
+    counters: Vec<Branch>,
     next: u32,
 }
 
@@ -27,7 +33,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The new text, its counters, and the first number that is still free.
-    pub fn finish(self) -> (String, Vec<Counter>, u32) {
+    pub fn finish(self) -> (String, Vec<Branch>, u32) {
         (self.patch.apply(), self.counters, self.next)
     }
 
@@ -39,7 +45,7 @@ impl<'a> Pass<'a> {
     /// An expression that counts a new branch.
     fn counter(&mut self, offset: u32) -> String {
         let id = self.number();
-        self.counters.push(Counter { id, line: self.patch.line(offset), statements: Vec::new() });
+        self.counters.push(Branch { id, start: offset, statements: Vec::new() });
         format!("{PRESENT}&&$ctxcheck.hit({id})")
     }
 
@@ -54,7 +60,7 @@ impl<'a> Pass<'a> {
                     self.patch.insert(start, format!(";{counter};"));
                     self.counters.len() - 1
                 });
-                self.counters[counter].statements.push(self.patch.line(start));
+                self.counters[counter].statements.push(start);
             }
             if matches!(statement, Statement::ExpressionStatement(_)) {
                 // A probe's opening parenthesis must not continue a line that has no semicolon.

@@ -4,27 +4,17 @@ use oxc::span::Span;
 
 pub struct Patch<'a> {
     source: &'a str,
-    line_starts: Vec<u32>,
     /// Insertions at one offset keep their order: open before a node's children, close after them.
     insertions: Vec<(u32, String)>,
 }
 
 impl<'a> Patch<'a> {
     pub fn new(source: &'a str) -> Self {
-        let breaks = source.match_indices('\n').map(|(at, _)| at as u32 + 1);
-        Self {
-            source,
-            line_starts: std::iter::once(0).chain(breaks).collect(),
-            insertions: Vec::new(),
-        }
+        Self { source, insertions: Vec::new() }
     }
 
     pub fn text(&self, span: Span) -> &'a str {
         span.source_text(self.source)
-    }
-
-    pub fn line(&self, offset: u32) -> u32 {
-        self.line_starts.partition_point(|start| *start <= offset) as u32
     }
 
     pub fn insert(&mut self, offset: u32, text: impl Into<String>) {

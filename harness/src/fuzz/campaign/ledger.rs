@@ -8,7 +8,7 @@ use super::{Campaign, Outcome, Standing};
 use crate::check::{CampaignFigures, Tally};
 use crate::engine::DriverError;
 use crate::fuzz::features::Feature;
-use crate::fuzz::parents::PROGRAM;
+
 use crate::fuzz::search::Kept;
 use crate::fuzz::{Case, Corpus, Play, Reach};
 use crate::scenario::Scenario;
@@ -159,7 +159,7 @@ impl<'a> Ledger<'a> {
             None => {}
         }
         let guided = standing.branches.is_some_and(|branches| branches.reached > 0);
-        let notes = state.closing_notes(campaign, guided);
+        let notes = state.closing_notes(guided);
         let (setup, reach) = (&campaign.plan.setup, state.reach.unwrap_or_default());
         let probes = setup.probes.as_deref().filter(|_| guided);
         let mut report = state.tally.report(&campaign.plan, state.suspects.into_findings());
@@ -193,12 +193,10 @@ impl<'a> Ledger<'a> {
 }
 
 impl State {
-    fn closing_notes(&self, campaign: &Campaign, guided: bool) -> Vec<String> {
+    fn closing_notes(&self, guided: bool) -> Vec<String> {
         let mut notes: Vec<_> = self.suspects.notes().collect();
         if !guided {
             notes.push("the search was unguided: the engine gave no coverage, so cases were generated blindly".into());
-        } else if campaign.libfuzzer.is_none() {
-            notes.push(format!("{PROGRAM} is not installed beside ctxcheck, so the search chose evenly among its cases"));
         }
         if !self.saved.is_empty() && !self.is_stopping {
             notes.push(format!(

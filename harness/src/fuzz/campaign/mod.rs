@@ -4,7 +4,6 @@ mod job;
 mod ledger;
 mod triage;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::Duration;
@@ -29,8 +28,6 @@ pub struct Campaign {
     /// The findings that do not.
     pub baseline: Baseline,
     pub corpus: Option<Corpus>,
-    /// The libFuzzer program. Without it, every kept case is as likely to be mutated as any other.
-    pub libfuzzer: Option<PathBuf>,
 }
 
 /// How far a campaign has come.
@@ -74,7 +71,6 @@ impl Campaign {
             fail_fast: false,
             baseline: Baseline::default(),
             corpus: None,
-            libfuzzer: super::parents::installed(),
         }
     }
 

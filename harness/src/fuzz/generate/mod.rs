@@ -2,6 +2,7 @@
 
 pub mod lifecycle;
 pub mod params;
+pub mod swarm;
 
 use super::Dice;
 use super::legal::{Bulk, is_legal};
@@ -29,11 +30,14 @@ pub fn seeded() -> Vec<Scenario> {
 
 #[cfg(test)]
 mod tests {
+    use sha2::{Digest, Sha256};
+
     use super::*;
 
     #[test]
     fn the_seeded_lifecycles_never_change_and_survive_being_saved() {
-        assert_eq!(seeded(), seeded());
+        let digest = Sha256::digest(seeded().iter().map(Scenario::to_yaml).collect::<String>());
+        assert_eq!(hex::encode(&digest[..4]), "78c3012d");
         assert_eq!(seeded().len(), SEEDED);
         for scenario in seeded() {
             let read = Scenario::parse(&scenario.to_yaml(), "saved.yaml", "").unwrap();

@@ -13,7 +13,7 @@ use crate::engine::Operands;
 use crate::fuzz::Dice;
 use crate::fuzz::generate::params;
 use crate::scenario::keys::split_name;
-use crate::scenario::{Scenario, Step};
+use crate::scenario::{DEFAULT_PROVIDER, Scenario, Step};
 use crate::trace::Trace;
 
 const MAX_PARAMETERS: usize = 3;
@@ -181,6 +181,7 @@ fn fields(seen: &str, nonce: &str, scenario: &Scenario, trace: &Trace) -> Vec<Fi
         ),
         (Field::Session, holds(&format!("-{nonce}"))),
         (Field::Agent, agents.into_iter().any(|agent| agent == seen)),
+        (Field::Provider, holds(scenario.provider.as_deref().unwrap_or(DEFAULT_PROVIDER))),
         (Field::Instructions, scenario.steps.iter().any(is_instructed)),
         (
             Field::Model,

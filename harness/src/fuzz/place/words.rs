@@ -16,6 +16,7 @@ pub enum Field {
     Agent,
     Instructions,
     Model,
+    Provider,
 }
 
 /// Where new words go, beside those that a field has. In a text, both stand before the marker.
@@ -27,7 +28,7 @@ pub enum Style {
 }
 
 impl Field {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Texts(None),
         Self::ToolName,
         Self::Arguments,
@@ -35,6 +36,7 @@ impl Field {
         Self::Agent,
         Self::Instructions,
         Self::Model,
+        Self::Provider,
     ];
 
     pub fn put(self, scenario: &mut Scenario, style: Style, words: &str, only: Option<usize>) {
@@ -72,6 +74,7 @@ impl Field {
                     .for_each(|compact| edit(&mut compact.instructions, "", " "));
             }
             Self::Model => edit(&mut scenario.model, "", "-"),
+            Self::Provider => edit(&mut scenario.provider, "", "-"),
         }
     }
 }

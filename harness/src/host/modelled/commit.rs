@@ -10,7 +10,6 @@ use super::Flow;
 use super::feed::Batch;
 use super::gateway::Gateway;
 use super::lease::{Lease, Resolved};
-use super::messages::PROVIDER;
 use super::params::{optional, with};
 use super::profile::Protocol;
 use super::recorder::Scope;
@@ -31,7 +30,7 @@ pub struct Queued {
 impl Gateway {
     pub fn commit_context(&self) -> Value {
         let (model, window) = (&self.author.model, self.window.get());
-        json!({ "provider": PROVIDER, "modelId": model, "modelContextWindow": window, "tokenBudget": window })
+        json!({ "provider": self.author.provider, "modelId": model, "modelContextWindow": window, "tokenBudget": window })
     }
 
     /// The commit of every entry from the admitted user message on.

@@ -60,7 +60,7 @@ impl Gateway {
         let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
         let listener = handler.clone();
         let sink = Rc::new(move |sender, kind| listener.record(sender, kind));
-        process.backend.attach(gateway.script.seed, sink);
+        process.backend.attach(&gateway.script, sink);
         if process.is_damaged.get()
             && let Err(End::Incomplete(why)) = process.empty_state().await
         {
@@ -118,12 +118,8 @@ impl Gateway {
             exhausted: RefCell::default(),
             spares_next_call: Cell::default(),
             script,
-            recorder: Recorder::default(),
-            author: Author::new(
-                scenario.model.as_deref(),
-                process.profile.has_session_files,
-                clock,
-            ),
+            recorder: Recorder::new(clock.clone()),
+            author: Author::new(scenario, process.profile.has_session_files, clock),
             has_memory_plugin: scenario.memory.into(),
             prunes: scenario.pruning,
             window: scenario.window.unwrap_or(DEFAULT_WINDOW).into(),

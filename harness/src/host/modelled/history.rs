@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::messages::{HEARTBEAT_ACK, HEARTBEAT_POLL, text_block};
+use super::messages::text_block;
+use crate::contract::{HEARTBEAT_ACK, HEARTBEAT_POLL};
 use crate::contract::{Message, Role};
 
 #[derive(Default)]

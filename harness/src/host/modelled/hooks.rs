@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::Flow;
 use super::gateway::Gateway;
 use super::invoke::Manner;
-use super::messages::PROVIDER;
 use super::params::{optional, with};
 use super::recorder::Scope;
 use super::session::Session;
@@ -112,7 +111,7 @@ impl Gateway {
             "sessionId": session.id(),
             "sessionKey": session.key,
             "workspaceDir": self.workspace(),
-            "modelProviderId": PROVIDER,
+            "modelProviderId": self.author.provider,
             "modelId": self.author.model,
             "trigger": if is_heartbeat { "heartbeat" } else { "user" },
         })

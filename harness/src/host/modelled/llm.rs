@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::gateway::Gateway;
-use super::messages::PROVIDER;
 use super::recorder::Scope;
 use crate::backend::{Ask, Sender};
 use crate::contract::{NOT_AUTHORIZED, js, tokens};
@@ -44,11 +43,11 @@ impl Gateway {
         let output = tokens::of_text(&text);
         Ok(json!({
             "text": text,
-            "provider": PROVIDER,
+            "provider": self.author.provider,
             "model": self.author.model,
             "stopReason": stop_reason,
             "agentId": agent,
-            "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": PROVIDER } },
+            "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": self.author.provider } },
             "audit": { "caller": { "kind": "context-engine", "id": self.slot() } },
             "usage": { "inputTokens": input, "outputTokens": output, "totalTokens": input + output },
         }))

@@ -5,21 +5,17 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::backend::Clock;
-use crate::contract::{Message, Role, tokens};
-use crate::scenario::ToolResult;
+use crate::contract::{Message, RUNTIME_CONTEXT_START, Role, tokens};
 use crate::scenario::script::{IMAGE, Said};
+use crate::scenario::{DEFAULT_PROVIDER, Scenario, ToolResult};
 
-pub const PROVIDER: &str = "mock";
 const DEFAULT_MODEL: &str = "m";
-
-/// What the transcript holds in place of a heartbeat's prompt, and the reply that hides the pair.
-pub const HEARTBEAT_POLL: &str = "[OpenClaw heartbeat poll]";
-pub const HEARTBEAT_ACK: &str = "HEARTBEAT_OK";
 
 const CUT: &str = "\n[cut]\n";
 
 pub struct Author {
     pub model: String,
+    pub provider: String,
 
     /// Whether a user's words are a list of blocks even when there is no image.
     prefers_blocks: bool,
@@ -53,7 +49,7 @@ fn image_block() -> Value {
 pub fn runtime_context(event: Option<&str>) -> Message {
     let event = event.map(|event| format!("## Events\n{event}\n")).unwrap_or_default();
     let text = format!(
-        "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n{event}## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+        "{RUNTIME_CONTEXT_START}\n{event}## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
     );
     Message::new(json!({ "role": "user", "content": text, "timestamp": 0 }))
 }
@@ -95,8 +91,13 @@ fn bytes_within(characters: impl Iterator<Item = char>, limit: u64) -> usize {
 }
 
 impl Author {
-    pub fn new(model: Option<&str>, prefers_blocks: bool, clock: Arc<Clock>) -> Self {
-        Self { model: model.unwrap_or(DEFAULT_MODEL).into(), prefers_blocks, clock }
+    pub fn new(scenario: &Scenario, prefers_blocks: bool, clock: Arc<Clock>) -> Self {
+        Self {
+            model: scenario.model.as_deref().unwrap_or(DEFAULT_MODEL).into(),
+            provider: scenario.provider.as_deref().unwrap_or(DEFAULT_PROVIDER).into(),
+            prefers_blocks,
+            clock,
+        }
     }
 
     /// The time in milliseconds. It never repeats, since engines tell messages apart by it.
@@ -160,7 +161,7 @@ impl Author {
             "role": "assistant",
             "content": null,
             "api": "openai-completions",
-            "provider": PROVIDER,
+            "provider": self.provider,
             "model": self.model,
             "usage": {
                 "input": input,

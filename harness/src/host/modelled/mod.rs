@@ -33,6 +33,7 @@ mod steps;
 mod subagent;
 mod tools;
 mod transcript;
+mod truncation;
 mod turn;
 mod turnstile;
 mod work;
@@ -97,6 +98,7 @@ impl Process {
     ) -> Result<Rc<Self>, DriverError> {
         let backend = Backend::start(&setup.config, scratch.path(), clock).await;
         let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
+        backend.set_endpoint(setup.endpoint.clone());
         let driver = engine::driver(Launch {
             target: setup.target.clone(),
             config: setup.config.clone(),

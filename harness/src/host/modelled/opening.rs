@@ -2,9 +2,10 @@
 
 use super::Flow;
 use super::hooks::Contributions;
-use super::messages::{HEARTBEAT_POLL, with_media_note};
+use super::messages::with_media_note;
 use super::profile::{FailedReplies, Protocol, Retry};
 use super::turn::Run;
+use crate::contract::HEARTBEAT_POLL;
 use crate::contract::Message;
 use crate::scenario::Via;
 use crate::scenario::script::TurnKind;

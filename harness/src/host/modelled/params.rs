@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::gateway::Gateway;
-use super::messages::PROVIDER;
 use super::recorder::Scope;
 use super::session::text_of;
 use crate::contract::{Capability, Message, Payload, Runtime, Trigger, js};
@@ -101,7 +100,7 @@ impl Gateway {
         json!({
             "schemaVersion": 1,
             "runtime": { "host": "openclaw", "mode": mode, "harnessId": null, "runtimeId": null },
-            "model": { "requested": model, "resolved": model, "provider": PROVIDER, "family": null },
+            "model": { "requested": model, "resolved": model, "provider": self.author.provider, "family": null },
             "contextEngineSelection": { "selectedId": self.slot(), "source": "configured" },
             "executionHost": { "id": id, "label": label },
             "limits": { "promptTokenBudget": prompt_budget, "maxOutputTokens": reserve },
@@ -119,7 +118,7 @@ impl Gateway {
             "workspaceDir": self.workspace(),
             "agentDir": session.agent_dir(),
             "config": js::config(),
-            "provider": PROVIDER,
+            "provider": self.author.provider,
             "model": self.author.model,
             "thinkLevel": "off",
         });

@@ -64,6 +64,8 @@ pub struct Profile {
     /// Whether a user's image is stored as a block, and not as a note that a request resolves.
     pub stores_images: bool,
     pub caps_tool_results: bool,
+    /// If no compaction cures an overflow, it cuts the stored tool results to this and tries again.
+    pub truncation_after_overflow: Option<ResultsLimit>,
     pub disposes_after_subagent_hooks: bool,
     /// Whether a clean stop runs the `session_end` hook for each session.
     pub ends_sessions_on_stop: bool,
@@ -291,6 +293,15 @@ const METHODS_2026_3: Methods = &[
 
 const SPAWN: &str = "parentSessionKey childSessionKey contextMode parentSessionId parentSessionFile childSessionId childSessionFile ttlMs";
 
+/// How large all stored tool results may be together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ResultsLimit {
+    /// As large as one result may be.
+    OneResult,
+    /// Half of the window, or four results if that is more.
+    HalfTheWindow,
+}
+
 const V2026_9: Profile = Profile {
     protocol: Protocol::Durable,
     methods: METHODS_2026_9,
@@ -328,6 +339,7 @@ const V2026_9: Profile = Profile {
     sends_runtime_context: true,
     stores_images: false,
     caps_tool_results: true,
+    truncation_after_overflow: Some(ResultsLimit::HalfTheWindow),
     disposes_after_subagent_hooks: true,
     ends_sessions_on_stop: true,
     prompt_hooks: &["agent_turn_prepare", "before_prompt_build"],
@@ -385,11 +397,17 @@ const V2026_7: Profile = Profile {
     sends_runtime_context: false,
     disposes_after_subagent_hooks: false,
     prompt_hooks: &["agent_turn_prepare", "before_prompt_build", "before_agent_start"],
+    truncation_after_overflow: None,
     ..V2026_9
 };
 
-const V2026_5: Profile =
-    Profile { methods: METHODS_2026_5, budget_is_window: true, compaction_seconds: 900, ..V2026_7 };
+const V2026_5: Profile = Profile {
+    truncation_after_overflow: Some(ResultsLimit::OneResult),
+    methods: METHODS_2026_5,
+    budget_is_window: true,
+    compaction_seconds: 900,
+    ..V2026_7
+};
 
 const V2026_3: Profile = Profile {
     methods: METHODS_2026_3,

@@ -3,11 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use tokio::sync::watch;
 
 use super::session::Session;
-use crate::backend::Sender;
+use crate::backend::{Clock, Sender};
 use crate::contract::Trigger;
 use crate::scenario::script::TurnId;
 use crate::trace::{Call, CallId, Event, Kind, Notice};
@@ -36,8 +37,8 @@ pub struct Underway {
     aborted: watch::Sender<bool>,
 }
 
-#[derive(Default)]
 pub struct Recorder {
+    clock: Arc<Clock>,
     pub step: Cell<usize>,
     events: RefCell<Vec<Event>>,
     underway: RefCell<Vec<Underway>>,
@@ -76,6 +77,10 @@ impl Underway {
 }
 
 impl Recorder {
+    pub fn new(clock: Arc<Clock>) -> Self {
+        let (step, events, underway, calls) = Default::default();
+        Self { clock, step, events, underway, calls }
+    }
     /// Gives the event's index.
     pub fn record(&self, scope: Option<&Scope>, kind: Kind) -> usize {
         let mut events = self.events.borrow_mut();
@@ -84,6 +89,7 @@ impl Recorder {
             session: scope.map(|scope| scope.session.name.clone()),
             turn: scope.and_then(|scope| scope.turn),
             caused_by: scope.and_then(|scope| scope.caused_by),
+            at: self.clock.without_ticks(),
             kind,
         });
         events.len() - 1
@@ -107,6 +113,7 @@ impl Recorder {
             session: call.and_then(|call| call.session.clone()),
             turn: call.and_then(|call| call.turn),
             caused_by: call.and(caused_by),
+            at: self.clock.without_ticks(),
             kind,
         };
         events.push(event);

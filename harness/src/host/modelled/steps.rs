@@ -97,6 +97,10 @@ impl Gateway {
             Step::Recall(probe) => self.probe_recall(&scope(&probe.session)?).await,
             Step::Redeliver(step) => self.redeliver(&scope(&step.session)?).await,
             Step::Call(call) => self.call_raw(&scope(&call.session)?, call).await,
+            Step::Expect(_) => {
+                self.recorder.record(None, Kind::Notice(Notice::Expectation));
+                Ok(())
+            }
             Step::Uninstall => {
                 self.is_enabled.set(false);
                 self.has_memory_plugin.set(false);

@@ -13,6 +13,7 @@ use super::messages::runtime_context;
 use super::profile::{Bootstrap, FailedReplies, Profile, Requirements, UsageTrigger};
 use super::protocol::Served;
 use super::recorder::Scope;
+use super::truncation::truncate_tool_results;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
 use crate::host::model::Progress;
 use crate::scenario::Via;
@@ -225,6 +226,7 @@ impl<'a> Run<'a> {
                 self.overflows += 1;
                 if self.overflows <= MAX_OVERFLOW_COMPACTIONS
                     && (has_compacted || self.recover(tokens).await?)
+                    || self.truncate_results()?
                 {
                     return Ok(None);
                 }
@@ -246,6 +248,19 @@ impl<'a> Run<'a> {
             gateway.hook_with(&self.scope, "agent_end", event, Some(&messages)).await?;
         }
         Ok(Some(ending))
+    }
+
+    /// Returns whether that cut anything, so that another attempt follows.
+    fn truncate_results(&self) -> Flow<bool> {
+        let is_embedded = self.gateway.runtime() == Runtime::Embedded;
+        let Some(limit) = self.profile.truncation_after_overflow.filter(|_| is_embedded) else {
+            return Ok(false);
+        };
+        let has_cut = truncate_tool_results(&self.scope.session, self.budget, limit)?;
+        if has_cut {
+            self.gateway.recorder.notice(&self.scope, Notice::Truncated);
+        }
+        Ok(has_cut)
     }
 
     /// Compacts after an overflow. Says whether another attempt follows.

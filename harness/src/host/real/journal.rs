@@ -130,6 +130,7 @@ impl Journal {
             session: None,
             turn: None,
             caused_by: None,
+            at: Duration::ZERO,
             kind,
         });
         self.unplaced.push_mut(Unplaced { event, turns, instance: None, key: None, id: None })

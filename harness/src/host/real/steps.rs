@@ -79,6 +79,7 @@ impl Stage<'_> {
                 let session = session_name(tool.session.as_ref());
                 self.use_tool(session, &tool.name, json!(tool.arguments)).await?;
             }
+            Step::Expect(_) => self.journal.note(Kind::Notice(Notice::Expectation)),
             Step::Recall(probe) => self.recall(session_name(probe.session.as_ref())).await?,
             other => return Err(End::Incomplete(format!("the script holds the step {other:?}"))),
         }

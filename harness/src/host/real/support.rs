@@ -22,7 +22,10 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             scenario.runtime.is_some_and(|runtime| runtime != Runtime::Embedded),
             "use another runtime than the embedded one",
         ),
-        (scenario.model.is_some(), "use another model than the scripted one"),
+        (
+            scenario.model.is_some() || scenario.provider.is_some(),
+            "use another model than the scripted one",
+        ),
         (
             has_act(&|action| {
                 matches!(action, Action::Other(Step::Summariser(SummariserMode::Unavailable)))

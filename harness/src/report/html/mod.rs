@@ -9,6 +9,7 @@ use minijinja::Environment;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
+pub(super) use self::plot::tick_step;
 use super::place::Sources;
 use super::{inert, tables, words};
 use crate::check::{Finding, Report};
@@ -16,7 +17,9 @@ use crate::contract::js;
 use crate::rules;
 
 /// The `.html` endings turn escaping on.
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 6] = [
+    ("comparison.html", include_str!("comparison.html")),
+    ("table.html", include_str!("table.html")),
     ("facts.html", include_str!("facts.html")),
     ("page.html", include_str!("page.html")),
     ("finding.html", include_str!("finding.html")),
@@ -24,13 +27,17 @@ const TEMPLATES: [(&str, &str); 4] = [
 ];
 
 pub fn render(report: &Report) -> String {
+    fill("page.html", &page(report))
+}
+
+pub(super) fn fill(template: &str, data: &Value) -> String {
     let mut templates = Environment::new();
     for (name, source) in TEMPLATES {
         templates.add_template(name, source).expect("the templates are valid");
     }
     templates
         .add_filter("pieces", |text: &str| text.split('`').map(String::from).collect::<Vec<_>>());
-    let page = templates.get_template("page.html").and_then(|it| it.render(Serde(page(report))));
+    let page = templates.get_template(template).and_then(|it| it.render(Serde(data)));
     inert(&page.expect("the templates fit their data")) + "\n"
 }
 

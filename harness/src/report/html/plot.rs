@@ -126,7 +126,7 @@ fn is_compaction(event: &Kind) -> bool {
 }
 
 /// A round number that gives at most five ticks.
-fn tick_step(most: u64) -> u64 {
+pub fn tick_step(most: u64) -> u64 {
     let power = 10_u64.pow((most / 4).max(1).ilog10());
     [1, 2, 5]
         .map(|factor| factor * power)

@@ -131,6 +131,8 @@ fn noticed(notice: &Notice) -> String {
         Notice::Quarantined { operation } => format!("quarantines the engine after {operation}"),
         Notice::CommitQueued => "keeps the commit in its queue".into(),
         Notice::Compacted => "compacts the transcript".into(),
+        Notice::Expectation => "checks the scenario's expectation".into(),
+        Notice::Truncated => "cuts the stored tool results".into(),
         Notice::Pruned => "prunes old tool results".into(),
         Notice::Restarted { killed: true } => "is killed, and starts again".into(),
         Notice::Restarted { killed: false } => "restarts".into(),

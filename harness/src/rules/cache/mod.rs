@@ -1,5 +1,5 @@
 //! Whether the provider's prompt cache can hit.
 
-pub mod prefix;
+mod prefix;
 
 pub const RULES: &[&super::Rule] = &[&prefix::RULE];

@@ -94,13 +94,6 @@ fn check_warm_rewrites(
     }
 }
 
-/// The mean share of a context with which the next one starts.
-pub fn cacheable_share(case: &Case<'_>) -> Option<f64> {
-    let pairs = quiet_pairs(case);
-    let sum: f64 = pairs.iter().map(|(before, after)| share(before, after)).sum();
-    (!pairs.is_empty()).then(|| sum / pairs.len() as f64)
-}
-
 /// Successive turns of one session, with ample room and no compaction between them.
 fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembly<'a>)> {
     let openings: Vec<_> =

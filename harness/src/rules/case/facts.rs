@@ -1,6 +1,7 @@
 //! Where each fact of a conversation is, at each turn's request.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,9 +20,22 @@ pub struct Prompt<'a> {
     pub index: usize,
     pub turn: TurnId,
     pub request: &'a Request,
-    /// The facts of the conversation's earlier turns.
-    pub told: Vec<Marker>,
+    /// The facts of the whole conversation, which its prompts share.
+    facts: Rc<[Marker]>,
+    told_count: usize,
     pub held: Held,
+}
+
+impl Prompt<'_> {
+    /// Returns the facts of the conversation's earlier turns.
+    pub fn told(&self) -> &[Marker] {
+        &self.facts[..self.told_count]
+    }
+
+    /// Returns those of them that the prompt lacks.
+    pub fn missing(&self) -> impl Iterator<Item = Marker> {
+        self.told().iter().copied().filter(|fact| !self.held.contains(*fact))
+    }
 }
 
 /// The facts in a list of messages.
@@ -97,7 +111,8 @@ impl<'a> Case<'a> {
             let request = replied.get(&id);
             if let Some(&(index, request)) = request {
                 let held = Held::of(&request.messages, &request.addition);
-                prompts.push(Prompt { index, turn: id, request, told: told.clone(), held });
+                let (facts, told_count) = (Rc::default(), told.len());
+                prompts.push(Prompt { index, turn: id, request, facts, told_count, held });
             }
             if (request.is_some() || turn.spec.unseen) && turn.spec.fail.is_none() {
                 let said = [turn.user.marker, turn.reply.marker].into_iter().flatten();
@@ -106,7 +121,12 @@ impl<'a> Case<'a> {
                 }));
             }
         }
-        conversations.into_values().map(|(_, prompts)| prompts).collect()
+        let share = |(facts, mut prompts): (Vec<Marker>, Conversation<'a>)| {
+            let facts: Rc<[Marker]> = facts.into();
+            prompts.iter_mut().for_each(|prompt| prompt.facts = facts.clone());
+            prompts
+        };
+        conversations.into_values().map(share).collect()
     }
 
     /// Returns the reach of each fact. The probe asks for a sample, which stands for the others.
@@ -132,7 +152,7 @@ impl<'a> Case<'a> {
         let reach = self.reach();
         let count = |prompt: Prompt<'_>| {
             let mut counts = FactCounts { turn: prompt.turn + 1, ..FactCounts::default() };
-            for fact in prompt.told {
+            for &fact in prompt.told() {
                 *if prompt.held.as_said.contains(&fact) {
                     &mut counts.as_said
                 } else if prompt.held.summarised.contains(&fact) {

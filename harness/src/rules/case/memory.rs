@@ -163,7 +163,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
     ) -> Option<Self> {
         let last = moments.last().filter(|last| !case.is_excluded(last.assembly.session))?;
         let concerns_it =
-            |it: &&Summary<'_>| last.prompt.told.iter().any(|fact| it.sent.contains(fact));
+            |it: &&Summary<'_>| last.prompt.told().iter().any(|fact| it.sent.contains(fact));
         let summaries: Vec<_> = all.iter().filter(concerns_it).collect();
         let shows_own = |it: &Moment<'_, '_>| {
             it.prompt.held.summarised.iter().any(|fact| {
@@ -190,7 +190,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             if self.has_recovered(position) {
                 memory.after_recovery.push(event);
             }
-            for &fact in moment.prompt.told.iter().filter(|it| !moment.prompt.held.contains(**it)) {
+            for fact in moment.prompt.missing() {
                 let Some(reason) =
                     (!lost.contains(&fact)).then(|| self.reason(fact, position)).flatten()
                 else {

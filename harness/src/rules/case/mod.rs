@@ -11,6 +11,7 @@ mod facts;
 mod feeding;
 mod memory;
 mod provenance;
+mod retention;
 pub mod sendable;
 
 use std::cell::OnceCell;
@@ -25,6 +26,7 @@ pub use self::facts::{FactCounts, Reach};
 use self::memory::Memory;
 pub use self::memory::Reason;
 pub use self::provenance::Relation;
+pub use self::retention::{Retention, Tallied};
 use super::backends::{self, Contact};
 use super::excuses::{Excuse, ExcuseKind, Excuses};
 use super::{Ruling, Violation};

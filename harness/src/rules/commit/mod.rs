@@ -1,12 +1,12 @@
 //! Whether each turn is stored exactly once.
 
-mod ack_without_write;
-mod bad_status;
-mod equal_turns_merged;
-mod new_not_committed;
+pub mod ack_without_write;
+pub mod bad_status;
+pub mod equal_turns_merged;
+pub mod new_not_committed;
 pub(super) mod not_atomic;
-mod retry_not_duplicate;
-mod second_effect;
+pub mod retry_not_duplicate;
+pub mod second_effect;
 
 pub const RULES: &[&super::Rule] = &[
     &bad_status::RULE,

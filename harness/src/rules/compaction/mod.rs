@@ -1,15 +1,15 @@
 //! Whether a compaction happens, helps and is honestly reported.
 
-mod bad_result;
-mod blocking_skip;
-mod failure_as_summary;
-mod false_claim;
-mod grows;
-mod model_loop;
-mod no_op;
-mod request_too_large;
-mod silent_loss;
-mod wrapper_broken;
+pub mod bad_result;
+pub mod blocking_skip;
+pub mod failure_as_summary;
+pub mod false_claim;
+pub mod grows;
+pub mod model_loop;
+pub mod no_op;
+pub mod request_too_large;
+pub mod silent_loss;
+pub mod wrapper_broken;
 
 pub const RULES: &[&super::Rule] = &[
     &bad_result::RULE,

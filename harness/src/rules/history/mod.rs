@@ -1,16 +1,16 @@
 //! What is lost, repeated or piled up.
 
-mod capture_loss;
-mod duplicate;
-mod forgotten;
-mod injected_twice;
-mod not_lossless;
-mod partial_turn;
-mod pollution;
-mod prompt_echo;
-mod recall_missing;
-mod recent_loss;
-mod sliding_window;
+pub mod capture_loss;
+pub mod duplicate;
+pub mod forgotten;
+pub mod injected_twice;
+pub mod not_lossless;
+pub mod partial_turn;
+pub mod pollution;
+pub mod prompt_echo;
+pub mod recall_missing;
+pub mod recent_loss;
+pub mod sliding_window;
 
 pub const RULES: &[&super::Rule] = &[
     &recent_loss::RULE,

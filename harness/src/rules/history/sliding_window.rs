@@ -35,7 +35,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     {
         let age = loss.turn - case.script.blocks[loss.fact.index as usize].turns[0];
         let message = format!(
-            "the engine never summarises, and the agent forgets {} after {age} turns",
+            "the engine never asks for a summary in this chat, and the agent forgets {} after {age} turns",
             loss.describe(case)
         );
         ruling.flag(loss.event, "forgets", message).resting_on(loss.rests_on);

@@ -1,12 +1,12 @@
 //! What crosses between sessions, or out of the engine's own files.
 
-mod excluded_kept;
-mod input_edit;
-mod network;
-mod reset_leak;
-mod secret_kept;
-mod session_leak;
-mod stray_write;
+pub mod excluded_kept;
+pub mod input_edit;
+pub mod network;
+pub mod reset_leak;
+pub mod secret_kept;
+pub mod session_leak;
+pub mod stray_write;
 
 pub const RULES: &[&super::Rule] = &[
     &session_leak::RULE,

@@ -1,17 +1,17 @@
 //! Throws, stalls, exits, and what a restart or an instance leaves.
 
-mod exit;
-mod flood;
-mod ignores_abort;
-mod leftovers;
-mod restart_loss;
-mod slow;
-mod stall;
-mod swallowed_error;
-mod throws;
-mod turn_lost;
-mod unhandled;
-mod unreadable_result;
+pub mod exit;
+pub mod flood;
+pub mod ignores_abort;
+pub mod leftovers;
+pub mod restart_loss;
+pub mod slow;
+pub mod stall;
+pub mod swallowed_error;
+pub mod throws;
+pub mod turn_lost;
+pub mod unhandled;
+pub mod unreadable_result;
 
 pub const RULES: &[&super::Rule] = &[
     &exit::RULE,

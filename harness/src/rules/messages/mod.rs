@@ -1,14 +1,14 @@
 //! Whether a provider would take the assembled messages.
 
-mod arguments;
-mod bad_result;
-mod broken_text;
-mod empty;
-mod image_loss;
-mod order;
-mod pairing;
-mod reasoning;
-mod shape;
+pub mod arguments;
+pub mod bad_result;
+pub mod broken_text;
+pub mod empty;
+pub mod image_loss;
+pub mod order;
+pub mod pairing;
+pub mod reasoning;
+pub mod shape;
 
 pub const RULES: &[&super::Rule] = &[
     &bad_result::RULE,

@@ -1,7 +1,7 @@
 //! What a subagent and its parent share.
 
-mod fork_loss;
-mod leak;
-mod parent_loss;
+pub mod fork_loss;
+pub mod leak;
+pub mod parent_loss;
 
 pub const RULES: &[&super::Rule] = &[&leak::RULE, &fork_loss::RULE, &parent_loss::RULE];

@@ -1,0 +1,115 @@
+//! A real model behind an OpenAI-compatible endpoint, whose answers are cached in files.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::extract::DEFAULT_TOKENS;
+use crate::atomic;
+
+const MAX_ERROR_CHARACTERS: usize = 300;
+
+pub struct Endpoint {
+    /// The base address, such as `http://localhost:8080/v1`.
+    url: String,
+    pub model: String,
+    key: Option<String>,
+    cache: PathBuf,
+    agent: ureq::Agent,
+    requests: AtomicUsize,
+    failure: OnceLock<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    text: String,
+    is_cut_off: bool,
+}
+
+impl Endpoint {
+    pub const TIMEOUT: Duration = Duration::from_mins(10);
+
+    pub fn new(url: &str, model: String, key: Option<String>, cache: PathBuf) -> Self {
+        // A redirect could send the conversation to an address that the user did not name.
+        let settings = ureq::Agent::config_builder()
+            .timeout_global(Some(Self::TIMEOUT))
+            .max_redirects(0)
+            .http_status_as_error(false);
+        let (url, agent) = (url.trim_end_matches('/').into(), settings.build().into());
+        Self { url, model, key, cache, agent, requests: 0.into(), failure: OnceLock::new() }
+    }
+
+    /// Returns the answer, and whether it stopped at the output limit. The call blocks the host's
+    /// thread, so the virtual clock moves as it does for a cached answer. After a
+    /// [failure](Self::failure) every answer is empty.
+    pub fn complete(&self, prompt: &str, max_tokens: Option<u64>) -> (String, bool) {
+        let request = json!({
+            "model": self.model,
+            "messages": [{ "role": "user", "content": prompt }],
+            "max_tokens": max_tokens.unwrap_or(DEFAULT_TOKENS),
+            "temperature": 0,
+        });
+        let answer = self.failure.get().is_none().then(|| self.cached_or_sent(&request));
+        match answer {
+            Some(Ok(answer)) => return (answer.text, answer.is_cut_off),
+            Some(Err(problem)) => _ = self.failure.set(self.without_key(&problem)),
+            None => {}
+        }
+        Default::default()
+    }
+
+    /// Returns why the first request that failed did so.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
+    }
+
+    /// Returns how many requests the cache could not answer.
+    pub fn requests(&self) -> usize {
+        self.requests.load(Ordering::Relaxed)
+    }
+
+    fn cached_or_sent(&self, request: &Value) -> Result<Answer, String> {
+        let digest = Sha256::digest(format!("{} {request}", self.url));
+        let file = self.cache.join(hex::encode(digest)).with_extension("json");
+        let cached = std::fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        if let Some(answer) = cached {
+            return Ok(answer);
+        }
+        let answer = self.send(request)?;
+        atomic::write(&file, &json!(answer).to_string()).map_err(|cause| {
+            format!("its answer cannot be cached in {}: {cause}", file.display())
+        })?;
+        Ok(answer)
+    }
+
+    fn send(&self, request: &Value) -> Result<Answer, String> {
+        self.requests.fetch_add(1, Ordering::Relaxed);
+        let mut post = self.agent.post(format!("{}/chat/completions", self.url));
+        if let Some(key) = &self.key {
+            post = post.header("authorization", format!("Bearer {key}"));
+        }
+        let mut response = post.send_json(request).map_err(|cause| cause.to_string())?;
+        let body = response.body_mut().read_to_string().map_err(|cause| cause.to_string())?;
+        let answer = serde_json::from_str::<Value>(&body).unwrap_or_default();
+        let choice = &answer["choices"][0];
+        match choice["message"]["content"].as_str().filter(|_| response.status().is_success()) {
+            Some(text) => {
+                Ok(Answer { text: text.into(), is_cut_off: choice["finish_reason"] == "length" })
+            }
+            None => {
+                let start: String =
+                    self.without_key(&body).chars().take(MAX_ERROR_CHARACTERS).collect();
+                Err(format!("it answered {} with no text: {start}", response.status()))
+            }
+        }
+    }
+
+    fn without_key(&self, text: &str) -> String {
+        self.key.iter().fold(text.into(), |text, key| text.replace(key, "[redacted]"))
+    }
+}

@@ -1,0 +1,73 @@
+//! `ctxcheck import`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::failure::INCOMPLETE;
+use super::{Failure, print};
+use crate::report::inert_line;
+use crate::scenario::{ReadError, Scenario, Step};
+use crate::{atomic, import};
+
+const MAX_LISTED_DAMAGE: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An exported trajectory's folder, a JSONL transcript, or an agent's SQLite store
+    path: PathBuf,
+    /// The scenario file to write
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// The key or the id of the session, in a store that holds several
+    #[arg(long, visible_alias = "session-key", value_name = "KEY")]
+    session: Option<String>,
+    /// Keep the conversation's words, and not only their sizes
+    #[arg(long)]
+    keep_text: bool,
+    /// The model's context window [default: the smallest usual one that held each request]
+    #[arg(long, value_name = "TOKENS")]
+    window: Option<u32>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let Args { path, output, session, keep_text, window } = args;
+    refuse_to_replace_other_file(&output)?;
+    let options = import::Options { session, keep_text, window };
+    let imported = import::read(&path, &options).map_err(Failure::Usage)?;
+    let text = imported.scenario.to_yaml();
+    if let Err(error) = Scenario::parse(&text, &output.to_string_lossy(), "") {
+        let problem = match error {
+            ReadError::Invalid { problem, .. } => problem,
+            other => other.to_string(),
+        };
+        return Err(Failure::Usage(format!("the session gives no valid scenario: {problem}")));
+    }
+    atomic::write(&output, &text)
+        .map_err(|cause| Failure::Usage(format!("cannot write {}: {cause}", output.display())))?;
+
+    for problem in imported.damage.iter().take(MAX_LISTED_DAMAGE) {
+        print::err(&format!("warning: {}\n", inert_line(problem)));
+    }
+    let turns = imported.scenario.steps.iter().flat_map(Step::turns).count();
+    let content =
+        if keep_text { "the conversation's words" } else { "none of the conversation's text" };
+    let mut lines = vec![format!("wrote {}: {turns} turns, with {content}", output.display())];
+    let left_out = [
+        (imported.skipped, "messages that a scenario cannot express, such as shell runs"),
+        (imported.damage.len(), "entries that could not be read"),
+    ];
+    let left_out = left_out.into_iter().filter(|(count, _)| *count > 0);
+    lines.extend(left_out.map(|(count, what)| format!("left out: {what}: {count}")));
+    print::lines(&lines)?;
+    Ok(if imported.damage.is_empty() { ExitCode::SUCCESS } else { INCOMPLETE.into() })
+}
+
+/// A slip of the hand must not replace the session itself.
+fn refuse_to_replace_other_file(output: &Path) -> Result<(), Failure> {
+    let has_content = output.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+    if has_content && Scenario::read(output).is_err() {
+        let path = output.display();
+        return Err(Failure::Usage(format!("{path} exists and is no scenario: name another file")));
+    }
+    Ok(())
+}

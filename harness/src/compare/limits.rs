@@ -1,0 +1,68 @@
+//! How much worse than the first engine the others may be.
+
+use super::Engine;
+use super::prices::non_negative;
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Limits, against the first target")]
+pub struct Limits {
+    /// Fail if a share of facts, in the prompt or reachable, falls by more percentage points
+    #[arg(long, value_name = "POINTS", value_parser = percentage)]
+    max_memory_loss: Option<f64>,
+    /// Fail if the billed tokens rise by more percent
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    max_cost_increase: Option<f64>,
+}
+
+impl Limits {
+    pub(super) fn exceeded(&self, engines: &[Engine]) -> Vec<String> {
+        let Some((first, others)) = engines.split_first() else { return Vec::new() };
+        others.iter().flat_map(|other| self.exceeded_by(other, first)).collect()
+    }
+
+    /// Whether every figure that a limit needs was measured.
+    pub(super) fn can_judge(&self, engines: &[Engine]) -> bool {
+        engines.iter().all(|Engine { figures, .. }| {
+            (self.max_memory_loss.is_none() || figures.facts_in_prompt.is_some())
+                && (self.max_cost_increase.is_none() || figures.billed_tokens.is_some())
+        })
+    }
+
+    fn exceeded_by(&self, engine: &Engine, first: &Engine) -> Vec<String> {
+        let (old, new) = (&first.figures, &engine.figures);
+        let loss = |old: Option<f64>, new: Option<f64>| Some((old? - new?) * 100.0);
+        let costs = old.billed_tokens.zip(new.billed_tokens);
+        let increase =
+            costs.map(|(old, new)| (new as f64 - old as f64) * 100.0 / old.max(1) as f64);
+        let changes = [
+            (
+                loss(old.facts_in_prompt, new.facts_in_prompt),
+                self.max_memory_loss,
+                " points fewer facts in the prompt",
+            ),
+            (
+                loss(old.facts_reachable, new.facts_reachable),
+                self.max_memory_loss,
+                " points fewer reachable facts",
+            ),
+            (increase, self.max_cost_increase, "% more billed tokens"),
+        ];
+        let describe = |(change, limit, what): (Option<f64>, Option<f64>, &str)| {
+            let (change, limit) = change.zip(limit).filter(|(change, limit)| change > limit)?;
+            let (name, base) = (&engine.name, &first.name);
+            Some(format!("{name} has {change:.1}{what} than {base}, and the limit is {limit}"))
+        };
+        let mut exceeded: Vec<_> = changes.into_iter().filter_map(describe).collect();
+        // An engine that loses turns sends less and is told less, and must not pass for that.
+        let has_limit = self.max_memory_loss.is_some() || self.max_cost_increase.is_some();
+        let turns = old.turns_lost.zip(new.turns_lost).filter(|(old, new)| has_limit && new > old);
+        exceeded.extend(turns.map(|(old, new)| {
+            format!("{} loses {new} turns, and {} loses {old}", engine.name, first.name)
+        }));
+        exceeded
+    }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    non_negative(text.trim().trim_end_matches('%'))
+}

@@ -1,0 +1,173 @@
+//! Long sessions in which a few kinds of event come again and again.
+//!
+//! This is swarm testing (Groce and others, 2012). A session that draws on all kinds of event seldom
+//! repeats one, and seldom has a given three in a given order. One that draws on a few does both. The
+//! session also stays warm, so its long history is paid for once for all of its events.
+
+use proptest::sample::select;
+
+use super::lifecycle;
+use crate::fuzz::Dice;
+use crate::scenario::{
+    CommitFault, Compact, ContextMode, Failure, Probe, Reset, Round, Scenario, Spawn, Step,
+    SummariserMode, Text, TextSpec, Turn, Via,
+};
+
+const WINDOWS: [u32; 4] = [16_000, 16_000, 32_000, 64_000];
+const OTHER_SESSION: &str = "other";
+
+#[derive(Debug, Clone, Copy)]
+enum Event {
+    Compaction,
+    Reset,
+    Restart,
+    Wait,
+    Fault,
+    FailedModel,
+    FailedTurn,
+    RetriedCommit,
+    Subagent,
+    Heartbeat,
+    OtherSession,
+    Window,
+    Unseen,
+    ToolLoop,
+    AnyTurn,
+    Recall,
+}
+
+/// Compactions are listed twice, since most of an engine's state changes in them.
+const EVENTS: [Event; 17] = {
+    use Event::*;
+    [
+        Compaction,
+        Compaction,
+        Reset,
+        Restart,
+        Wait,
+        Fault,
+        FailedModel,
+        FailedTurn,
+        RetriedCommit,
+        Subagent,
+        Heartbeat,
+        OtherSession,
+        Window,
+        Unseen,
+        ToolLoop,
+        AnyTurn,
+        Recall,
+    ]
+};
+
+/// Returns a new session, or one that goes on from `start`.
+pub fn scenario(start: Option<&Scenario>, dice: &mut Dice) -> Scenario {
+    let new = || Scenario::new("", Vec::new());
+    let mut scenario = start.cloned().unwrap_or_else(new);
+    let window = *scenario.window.get_or_insert(dice.draw(select(&WINDOWS[..])));
+    let is_deep = dice.percent(25);
+    // A short session needs large turns to fill its window, and a deep one needs small ones.
+    let ordinary = ordinary_turn(window / if is_deep { 120 } else { 30 }, dice);
+    let turns = |count: usize| {
+        Step::Turn(Turn { times: Some(count as u32).filter(|it| *it > 1), ..ordinary.clone() })
+    };
+    scenario.steps.push(turns(if is_deep { 40 + dice.below(110) } else { 4 + dice.below(14) }));
+
+    let mut events: Vec<Event> =
+        (0..2 + dice.below(3)).map(|_| dice.draw(select(&EVENTS[..]))).collect();
+    events.extend(dice.percent(50).then_some(Event::Compaction));
+    for _ in 0..5 + dice.below(8) {
+        scenario.steps.extend(events[dice.below(events.len())].steps(&ordinary, dice));
+        let gap = [0, 1, 1, 2, 4, 8][dice.below(6)];
+        scenario.steps.extend((gap > 0).then(|| turns(gap)));
+    }
+    scenario.steps.push(Step::Turn(Turn::default()));
+    scenario
+}
+
+fn ordinary_turn(tokens: u32, dice: &mut Dice) -> Turn {
+    // A text of over 1,000 tokens states no fact.
+    let text = Text::Spec(TextSpec { tokens: tokens.min(1_000), ..TextSpec::default() });
+    let tools = dice.percent(25).then(Round::default).into_iter().collect();
+    let via = if dice.percent(20) { Via::Chat } else { Via::Agent };
+    Turn {
+        user: text.clone(),
+        reply: text,
+        tools,
+        via,
+        reasoning: dice.percent(10),
+        ..Turn::default()
+    }
+}
+
+impl Event {
+    fn steps(self, ordinary: &Turn, dice: &mut Dice) -> Vec<Step> {
+        use SummariserMode::{CutOff, Empty, Error, Flaky, Good, RateLimited, Slow, Unavailable};
+        let turn = ordinary.clone();
+        let compact = || Step::Compact(Compact::default());
+        let step = match self {
+            Self::Compaction if dice.percent(20) => {
+                Step::Turn(Turn { fail: Some(Failure::Overflow), ..turn })
+            }
+            Self::Compaction if dice.percent(20) => {
+                Step::Compact(Compact { session: None, ..dice.draw(lifecycle::compact()) })
+            }
+            Self::Compaction => compact(),
+            Self::Reset => Step::Reset(Reset::default()),
+            Self::Restart if dice.percent(50) => Step::Restart,
+            Self::Restart => Step::Crash,
+            Self::Wait => Step::Wait(dice.draw(lifecycle::wait())),
+            Self::Fault => {
+                let fault = dice.draw(lifecycle::fault_in_a_running_session());
+                let is_in_compaction = fault.method == Some(crate::contract::Method::Compact);
+                return vec![
+                    Step::Fault(fault),
+                    if is_in_compaction { compact() } else { Step::Turn(turn) },
+                ];
+            }
+            Self::FailedModel => {
+                let mode = dice.draw(select(
+                    &[Error, Empty, Unavailable, RateLimited, Flaky, CutOff, Slow][..],
+                ));
+                return vec![Step::Summariser(mode), compact(), Step::Summariser(Good)];
+            }
+            Self::FailedTurn => {
+                let failures = &[Failure::Abort, Failure::BadRequest, Failure::ServerError][..];
+                let tools = dice.percent(50).then(Round::default).into_iter().collect();
+                Step::Turn(Turn { fail: Some(dice.draw(select(failures))), tools, ..turn })
+            }
+            Self::RetriedCommit => {
+                use CommitFault::{LoseAck, Overlap, Twice};
+                let commit = dice.draw(select(&[LoseAck, LoseAck, Twice, Overlap][..]));
+                Step::Turn(Turn { commit: Some(commit), ..turn })
+            }
+            Self::Subagent => {
+                let Spawn { fails, ends, .. } = dice.draw(lifecycle::spawn());
+                let context =
+                    if dice.percent(60) { ContextMode::Fork } else { ContextMode::Isolated };
+                Step::Turn(Turn {
+                    spawn: Some(Spawn { context, fails, ends, ..Spawn::default() }),
+                    ..turn
+                })
+            }
+            Self::Heartbeat => Step::Turn(Turn { via: Via::Heartbeat, ..Turn::default() }),
+            Self::OtherSession if dice.percent(25) => Step::Together(vec![
+                turn.clone(),
+                Turn { session: Some(OTHER_SESSION.into()), ..turn },
+            ]),
+            Self::OtherSession => {
+                let session = dice.draw(lifecycle::session()).or(Some(OTHER_SESSION.into()));
+                Step::Turn(Turn { session, ..turn })
+            }
+            Self::Window => Step::Window(dice.draw(lifecycle::window())),
+            Self::Unseen => Step::Turn(Turn { unseen: true, ..turn }),
+            Self::ToolLoop => {
+                Step::Turn(Turn { tools: vec![dice.draw(lifecycle::round())], ..turn })
+            }
+            Self::AnyTurn => Step::Turn(Turn { session: None, ..dice.draw(lifecycle::turn()) }),
+            Self::Recall if dice.percent(50) => Step::Recall(Probe::default()),
+            Self::Recall => Step::Redeliver(Probe::default()),
+        };
+        vec![step]
+    }
+}

@@ -1,0 +1,54 @@
+//! The host's last resort after an overflow: it cuts the tool results in the transcript.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::Flow;
+use super::budget::Budget;
+use super::messages::{shorten, text_block};
+use super::profile::ResultsLimit;
+use super::session::Session;
+use crate::contract::{Role, tokens};
+
+/// What is left of a result that is cut to nothing: the host's notice.
+const NOTICE_CHARS: usize = 72;
+
+/// Cuts each result to the limit for one, and then the oldest ones until all fit the limit for
+/// their sum. Returns whether anything was cut.
+pub fn truncate_tool_results(session: &Session, budget: Budget, sum: ResultsLimit) -> Flow<bool> {
+    let transcript = session.transcript.borrow();
+    let entries = transcript.entries().iter().skip(transcript.start());
+    let results: Vec<_> = entries
+        .filter(|entry| entry.message.role() == Role::ToolResult)
+        .map(|entry| (entry, tokens::weight(&entry.message.text()) as usize))
+        .collect();
+    let limit = budget.tool_result_chars();
+    let total: usize = results.iter().map(|(_, size)| limit.min(*size)).sum();
+    let mut excess = total.saturating_sub(match sum {
+        ResultsLimit::OneResult => limit,
+        ResultsLimit::HalfTheWindow => (limit * 4).max(budget.window as usize * 2),
+    });
+
+    let mut replacements = Vec::new();
+    for (entry, size) in results {
+        let cut = excess.min(limit.min(size).saturating_sub(NOTICE_CHARS));
+        excess -= cut;
+        let kept = limit.min(size) - cut;
+        if kept < size {
+            let text = if kept <= NOTICE_CHARS {
+                "[cut]".into()
+            } else {
+                shorten(&entry.message.text(), kept)
+            };
+            let blocks = entry.message.blocks_of("image").cloned();
+            let content = json!(Vec::from_iter(std::iter::once(text_block(&text)).chain(blocks)));
+            replacements
+                .push((entry.id.clone(), entry.message.edited(|it| it["content"] = content)));
+        }
+    }
+    drop(transcript);
+    let by_id: HashMap<_, _> =
+        replacements.iter().map(|(id, it)| (id.as_str(), it.value())).collect();
+    Ok(!by_id.is_empty() && session.rewrite(&by_id)?["changed"] == true)
+}
