@@ -1,4 +1,4 @@
-FROM node:24-bullseye-slim AS node
+FROM node:24-bookworm-slim AS node
 
 FROM gcr.io/oss-fuzz-base/base-builder-rust
 # The image that runs the targets has no Node, so build.sh puts this one beside them.

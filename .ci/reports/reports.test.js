@@ -34,6 +34,10 @@ before(async () => {
     const run = spawnSync(process.env.CTXCHECK, args, { cwd: folder, encoding: "utf8" });
     assert.equal(run.status, exit, run.stdout + run.stderr);
   }
+  const engines = ["builtin:legacy", "builtin:retrieval", here(PLUGINS.unruly[0])];
+  const pages = ["markdown", "html"].flatMap((kind) => ["--report", `${kind}=${report("compare", kind)}`]);
+  const compared = spawnSync(process.env.CTXCHECK, ["compare", ...engines, "--suite", "coding", ...pages], { cwd: folder });
+  assert.equal(compared.status, 3, String(compared.stderr));
   browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 });
 
@@ -69,6 +73,9 @@ for (const plugin of Object.keys(PLUGINS)) {
     assert.ok(ajv.validate(JSON.parse(read(SARIF_SCHEMA)), JSON.parse(read(report(plugin, "sarif")))), ajv.errorsText());
   });
 
+  }
+
+for (const plugin of [...Object.keys(PLUGINS), "compare"]) {
   for (const colorScheme of ["light", "dark"]) {
     test(`${plugin}: the page stands alone and is accessible in ${colorScheme}`, async () => {
       const { page, troubles } = await open(plugin, { colorScheme });
@@ -82,11 +89,14 @@ for (const plugin of Object.keys(PLUGINS)) {
     });
   }
 
-  test(`${plugin}: the page fits a phone`, async () => {
-    const { page } = await open(plugin, { viewport: { width: 380, height: 700 } });
-    await unfold(page);
-    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 380);
-  });
+  for (const width of [380, 1800]) {
+    test(`${plugin}: the page fits a window of ${width} pixels`, async () => {
+      const { page } = await open(plugin, { viewport: { width, height: 700 } });
+      await unfold(page);
+      await screenshot(page, `${plugin}-${width}`);
+      assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width);
+    });
+  }
 }
 
 test("a finding has a timeline, the messages in and out, and a plot", async () => {
@@ -98,6 +108,17 @@ test("a finding has a timeline, the messages in and out, and a plot", async () =
   assert.match(await finding.locator(".messages thead").innerText(), /in: \d+\s+out: \d+/);
   assert.ok((await finding.locator("svg rect.context").count()) > 0);
   assert.ok((await finding.locator("svg path.budget").count()) > 0);
+});
+
+test("a comparison plots each engine that was measured, and says what broke the cache", async () => {
+  const { page } = await open("compare");
+  assert.equal(await page.locator("#memory-and-cost svg g").count(), 2);
+  assert.equal(await page.locator("polyline").count(), 4);
+  assert.match(await page.locator("details summary").first().innerText(), /a summary replaced messages \(\d+\)/);
+  assert.ok((await page.locator("circle.over").count()) > 0);
+  assert.equal(await page.locator("script, img").count(), 0);
+  await page.setContent(marked.parse(read(report("compare", "markdown"))));
+  assert.deepEqual([await page.locator("tbody tr").count(), await page.locator("script, img").count()], [3, 0]);
 });
 
 test("the keyboard alone opens every part of the page", async () => {

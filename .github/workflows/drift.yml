@@ -19,8 +19,8 @@ jobs:
     env:
       VERSION: ${{ inputs.version || 'latest' }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
           check-latest: true

@@ -23,13 +23,13 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       - run: cargo install --locked --no-track --path . --root tool
       # An artifact forgets which files are programs, and an archive does not.
       - run: tar -cf tool.tar tool
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: tool
           path: tool.tar
@@ -43,14 +43,14 @@ jobs:
         shard: [1, 2, 3, 4]
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: tool
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: corpus
           key: corpus-${{ github.run_id }}-${{ github.run_attempt }}
@@ -63,13 +63,13 @@ jobs:
         env:
           TIME: ${{ inputs.time || '20m' }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: corpus-${{ matrix.shard }}
           path: corpus
           retention-days: 1
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: failure()
         with:
           name: findings-${{ matrix.shard }}
@@ -83,11 +83,11 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           path: artifacts
       - name: Merge and minimise
@@ -95,11 +95,11 @@ jobs:
           tar -xf artifacts/tool/tool.tar
           tool/bin/ctxcheck corpus merge artifacts/corpus-* --into corpus
           tool/bin/ctxcheck corpus minimise "$ENGINE" --corpus corpus --lcov lcov.info
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         with:
           path: corpus
           key: corpus-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: coverage
           path: lcov.info

@@ -12,35 +12,44 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest images, so that the binaries run on old C libraries too.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { os: macos-15-intel, target: x86_64-apple-darwin }
-          - { os: macos-15, target: aarch64-apple-darwin }
+          # Debian 12's C library is older than the runners', so the programs run on more systems.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, image: "rust:1.95-bookworm" }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, image: "rust:1.95-bookworm" }
+          - { os: macos-15-intel, target: x86_64-apple-darwin, image: "" }
+          - { os: macos-15, target: aarch64-apple-darwin, image: "" }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.image }}
     timeout-minutes: 60
+    defaults:
+      run:
+        shell: bash
     env:
       NAME: ctxcheck-${{ github.ref_name }}-${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
-          node-version: 20
+          node-version: 24
+          package-manager-cache: false
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - name: Build ctxcheck and its fuzz worker
+      - name: Build
         run: cargo install --locked --no-track --path . --root "$NAME"
-      - name: Try them
+      - name: Try the program
         run: |
           test "v$("$NAME/bin/ctxcheck" --version | cut -d' ' -f2)" = "$GITHUB_REF_NAME"
           bash .ci/try-installed "$PWD/$NAME/bin"
-      - name: Pack them
+      - name: Pack it
         run: |
+          bash .ci/pack-npm "$NAME/bin/ctxcheck"
+          cp target/npm/*.tgz .
           cp README.md LICENSE-MIT LICENSE-APACHE "$NAME"
           tar -czf "$NAME.tar.gz" "$NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
-          path: ${{ env.NAME }}.tar.gz
+          path: |
+            ${{ env.NAME }}.tar.gz
+            ctxcheck-*.tgz
           if-no-files-found: error
 
   draft:
@@ -49,13 +58,31 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
-        with:
-          merge-multiple: true
+      - uses: actions/download-artifact@v7
       - name: Draft the release, for a person to publish
         run: |
+          cp ./*/*.tar.gz .
           sha256sum ./*.tar.gz > SHA256SUMS
           gh release create "$GITHUB_REF_NAME" --draft --generate-notes --verify-tag ./*.tar.gz SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
+
+  npm:
+    needs: build
+    runs-on: ubuntu-latest
+    # npm trusts this workflow in this environment, so no token is stored.
+    environment: npm
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - uses: actions/download-artifact@v7
+      - name: Publish each platform's program, and then the launcher that depends on them
+        run: |
+          for archive in ./*/ctxcheck-{linux,darwin}-*.tgz "./x86_64-unknown-linux-gnu/ctxcheck-${GITHUB_REF_NAME#v}.tgz"; do
+            npm publish "$archive" --access public
+          done

@@ -37,12 +37,12 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH/../../.."
-        hash=$(find Cargo.toml Cargo.lock harness suites -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
+        hash=$(find Cargo.toml Cargo.lock harness suites workloads -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "hash=$hash" >> "$GITHUB_OUTPUT"
 
     - id: cache
       if: inputs.binary == ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/ctxcheck-install
         key: ctxcheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
@@ -57,7 +57,7 @@ runs:
 
     # Saved now, because a cache that is saved when the job ends is lost with every failing check.
     - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/ctxcheck-install
         key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -15,10 +15,14 @@ pub struct Turn {
     pub session: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub user: Text,
+    /// The name of the user in a group chat. Hosts from 2026.8 on store it beside the message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sender: Option<String>,
     /// Whether the user's message carries an image.
     #[serde(skip_serializing_if = "is_default")]
     pub image: bool,
-    /// Whether another plugin's prompt hook puts tagged recall before the user's words.
+    /// Whether another plugin's prompt hook puts tagged recall before the user's words. An `unseen` turn
+    /// is then stored with it, as 2026.3 did.
     #[serde(skip_serializing_if = "is_default")]
     pub injected: bool,
     /// The tool calls that the model makes before it replies, one request each.

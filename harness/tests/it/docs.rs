@@ -14,8 +14,8 @@ use regex::Regex;
 
 use crate::user::{Folder, RETRY, Ran, repository};
 
-/// These wait for a debugger or need an installed OpenClaw, so their commands are only parsed.
-const NEEDS_MORE: [&str; 2] = ["--inspect", "--real-host"];
+/// These never end by themselves or need an installed OpenClaw, so their commands are only parsed.
+const NEEDS_MORE: [&str; 3] = ["--inspect", "--real-host", "--watch"];
 const SHELLS: [&str; 4] = ["sh", "bash", "shell", "console"];
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -47,6 +47,7 @@ fn shortened(command: &str) -> String {
         return command.into();
     }
     let all_scenarios = pattern(r"ctxcheck (run|baseline|snapshots)\b");
+    let command = command.replace("ctxcheck compare", "ctxcheck compare --suite retry.yaml");
     all_scenarios.replace(&command, "$0 --scenario history/three-turns").into()
 }
 

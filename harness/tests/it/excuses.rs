@@ -1,12 +1,7 @@
 //! What a failed backend excuses, and what it does not.
 
-use std::fs;
 use std::net::TcpListener;
 
-use ctxcheck::check::{Baseline, Verdict};
-
-use crate::mutant::Mutant;
-use crate::rules::{recorded_row, subject_for};
 use crate::user::Folder;
 
 const PROGRAMS: &str = "import * as programs from 'node:child_process';";
@@ -145,58 +140,4 @@ fn the_note_on_an_unused_model_is_given_only_if_none_was_asked() {
     let asks =
         "if (params.messages.length === 4) await api.runtime.llm.complete({ messages: [] });";
     assert!(note(asks).contains("asked a model"));
-}
-
-/// Wraps the plugin, so that it runs `at_load` when it loads and `in_calls` before every call.
-fn wrapper(at_load: &str, in_calls: &str) -> String {
-    format!(
-        "import net from 'node:net'; import {{ spawnSync }} from 'node:child_process';
-        import plugin from './wrapped.js';
-        const attempt = () => {{ {in_calls} }};
-        {at_load}
-        const suffering = (engine) => new Proxy(engine, {{ get: (target, key) =>
-          typeof target[key] !== 'function' ? target[key] : (...args) => (attempt(), target[key](...args)) }});
-        const wrap = (factory) => async (...args) => (attempt(), suffering(await factory(...args)));
-        const registerOn = (api) => (id, factory) => api.registerContextEngine(id, wrap(factory));
-        export default {{ ...plugin, register: (api) => plugin.register(new Proxy({{}}, {{ get: (_, key) =>
-          key === 'registerContextEngine' ? registerOn(api) : api[key] }})) }};"
-    )
-}
-
-#[test]
-fn no_excuse_lets_a_mutant_pass() {
-    let blocked = format!("net.connect({}, '127.0.0.1').on('error', () => {{}});", closed_port());
-    let unrelated = "version = 2\n[[finding]]\nrule = 'lifecycle/throws'\ncause = 'assemble: Error: other'\n\
-        scenario = 'elsewhere'\nhost = '2026.9'\nseen-in = ['elsewhere']";
-    let mut hidden = Vec::new();
-    for mutant in Mutant::all() {
-        let (scenario, rules) = recorded_row(&mutant).unwrap();
-        for (excuse, attempt) in [
-            ("a program that is missing at load", Some(("spawnSync('no-such-tool');", ""))),
-            ("a blocked request in every call", Some(("", &*blocked))),
-            ("a baseline entry", None),
-        ] {
-            let folder = mutant.build();
-            let file = |name| folder.path().join(name);
-            let mut baseline = Baseline::default();
-            if let Some((at_load, in_calls)) = attempt {
-                fs::rename(file("index.js"), file("wrapped.js")).unwrap();
-                fs::write(file("index.js"), wrapper(at_load, in_calls)).unwrap();
-            } else {
-                fs::write(file(Baseline::FILE_NAME), unrelated).unwrap();
-                baseline = Baseline::read(&file(Baseline::FILE_NAME)).unwrap();
-            }
-            let mut report = subject_for(&mutant, folder, Some(scenario)).run();
-            baseline.apply(&mut report);
-            let is_reported =
-                |rule: &&str| report.findings.iter().any(|it| it.rule.id == *rule && !it.baselined);
-            let is_incomplete = attempt.is_some_and(|(_, in_calls)| !in_calls.is_empty())
-                && !report.failed_backends.is_empty();
-            assert!(!is_incomplete || report.verdict() != Verdict::Pass);
-            if !rules.iter().all(is_reported) && !is_incomplete {
-                hidden.push(format!("{} with {excuse}", mutant.name));
-            }
-        }
-    }
-    assert_eq!(hidden, [""; 0]);
 }

@@ -1,11 +1,9 @@
 //! Small changes to the reference engines: faulty ones (mutants), and sound ones (variants).
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use ctxcheck::config::{self, Config};
+use ctxcheck::config;
 use ctxcheck::contract::HostId;
 use serde::Deserialize;
 use tempfile::TempDir;
@@ -64,21 +62,25 @@ pub struct Mutant {
     pub suites: Vec<String>,
     /// For a rebuilt bug report: its address.
     pub report: Option<String>,
-    /// For a fault that was written without sight of the rules: the rule and the scenario that must
-    /// catch it, or else why none does.
+    /// The rule that must catch it.
     pub rule: Option<String>,
+    /// Other rules that it must trip.
+    #[serde(default)]
+    pub also: Vec<String>,
+    /// The scenario in which they must do so.
     pub scenario: Option<String>,
+    /// Why no rule catches it, if none does.
     pub missed: Option<String>,
     /// Settings on top of the base's `ctxcheck.toml`.
     #[serde(default)]
     config: toml::Table,
-    edits: Vec<Edit>,
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Edit {
-    file: PathBuf,
+pub struct Edit {
+    pub file: PathBuf,
     /// A text that stands exactly once in the file. Without it, the file is written whole.
     find: Option<String>,
     replace: String,
@@ -123,6 +125,10 @@ impl Mutant {
         Self { name: path.file_stem().unwrap().to_string_lossy().into(), ..mutant }
     }
 
+    pub fn rules(&self) -> impl Iterator<Item = &str> {
+        self.rule.iter().chain(&self.also).map(String::as_str)
+    }
+
     /// A copy of the base engine, changed. Its `ctxcheck.toml` is in the same folder.
     pub fn build(&self) -> TempDir {
         let built = TempDir::with_prefix(format!("{}-", self.name)).unwrap();
@@ -154,7 +160,7 @@ impl Mutant {
     }
 }
 
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
     let entries = walk.filter_entry(|entry| entry.file_name() != ".ctxcheck").map(Result::unwrap);
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path())
@@ -170,55 +176,5 @@ fn merge(settings: &mut toml::Table, extra: &toml::Table) {
             (Some(toml::Value::Table(inner)), toml::Value::Table(more)) => merge(inner, more),
             _ => drop(settings.insert(key.clone(), value.clone())),
         }
-    }
-}
-
-/// A change that merely broke the syntax would be "caught" for the wrong reason.
-#[test]
-fn every_change_applies_and_parses() {
-    const PARSE: &str = "for (const file of process.argv.slice(1)) {
-        const text = fs.readFileSync(file, 'utf8');
-        try { file.endsWith('.json') ? JSON.parse(text) : new vm.SourceTextModule(text); }
-        catch (error) { console.log(file, error.message); }
-    }";
-    let changes = [
-        Mutant::all(),
-        Mutant::variants(),
-        Mutant::read_folder("hidden"),
-        Mutant::read_folder("hidden-state"),
-        Mutant::reported(),
-        Mutant::memory_bugs(),
-    ]
-    .concat();
-    let built: Vec<_> = changes.iter().map(Mutant::build).collect();
-    let mut node = Command::new("node");
-    node.args(["--experimental-vm-modules", "--eval", PARSE]);
-    for (change, folder) in changes.iter().zip(&built) {
-        assert!(!change.about.is_empty() && !change.edits.is_empty(), "{}", change.name);
-        Config::read(&[folder.path().join(config::FILE_NAME)]).unwrap();
-        let files = change.edits.iter().map(|edit| folder.path().join(&edit.file));
-        node.args(
-            files.filter(|file| file.extension().is_some_and(|it| it == "js" || it == "json")),
-        );
-    }
-    let parsed = node.output().unwrap();
-    assert!(parsed.status.success(), "{}", String::from_utf8_lossy(&parsed.stderr));
-    assert_eq!(String::from_utf8_lossy(&parsed.stdout), "");
-}
-
-#[test]
-fn the_mutants_cover_every_kind_of_fault() {
-    let kinds: BTreeSet<_> = Mutant::all().into_iter().map(|mutant| mutant.kind).collect();
-    assert_eq!(Vec::from_iter(kinds), KINDS);
-}
-
-/// Each engine must stand alone to be copied, so they hold copies of the files that they share.
-#[test]
-fn the_engines_copies_of_a_library_file_are_equal() {
-    let mut first_copies = BTreeMap::new();
-    for path in ENGINES.iter().flat_map(|name| files_in(&engines_folder().join(name).join("lib"))) {
-        let first =
-            first_copies.entry(path.file_name().unwrap().to_owned()).or_insert(path.clone());
-        assert!(fs::read(&first).unwrap() == fs::read(&path).unwrap(), "{first:?} and {path:?}");
     }
 }

@@ -25,13 +25,14 @@ impl Subject {
         Self { plan: Plan { groups, ..Plan::new(Setup::new(target, config)) }, _folder: None }
     }
 
-    /// `folder` is what [`Mutant::build`] made.
+    /// `folder` is what [`Mutant::build`] made. Only the mutant's scenario or suites are played.
     pub fn built(mutant: &Mutant, folder: TempDir) -> Self {
         let mut subject = Self::find(folder.path().to_str().unwrap());
         subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
         let is_played = |suite: &str| mutant.suites.iter().any(|it| it == suite);
         for group in &mut subject.plan.groups {
             group.retain(|it| mutant.suites.is_empty() || it.suite().is_some_and(is_played));
+            group.retain(|it| mutant.scenario.as_ref().is_none_or(|name| *name == it.name));
         }
         Self { _folder: Some(folder), ..subject }
     }

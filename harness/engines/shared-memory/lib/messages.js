@@ -5,6 +5,7 @@
 const IMAGE_TOKENS = 2000;
 const FRAMING_TOKENS = 4;
 const ELLIPSIS = "\n[…]\n";
+const OTHERS_RECALL = /^<(relevant-memories|active_memory_plugin)>[^]*?<\/\1>\s*/;
 const RARE_CJK =
   /[\u1100-\u11ff\u2e80-\u2fff\u31a0-\u4dff\u9fa6-\ua4ff\uf900-\ufaff\u{20000}-\u{3ffff}]/gu;
 
@@ -60,11 +61,11 @@ export function textOf(message, { reasoning = true } = {}) {
 }
 
 /**
- * A message as it is quoted to a model.
+ * A message as it is quoted to a model, without the recall that old releases stored in a user's.
  * @param {Message} message
  */
 export function quote(message) {
-  return `${message.role}: ${textOf(message, { reasoning: false })}`;
+  return `${message.role}: ${textOf(message, { reasoning: false }).replace(OTHERS_RECALL, "")}`;
 }
 
 /**

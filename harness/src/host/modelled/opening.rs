@@ -147,10 +147,16 @@ impl Run<'_> {
     pub fn admit(&mut self, prompt: &str, decorated: &str) -> Flow<Message> {
         let text = match self.profile {
             profile if profile.stores_decorated_prompt => decorated,
+            _ if self.turn.spec.unseen && self.turn.spec.injected => decorated,
             profile if profile.stores_commands && self.is_heartbeat() => HEARTBEAT_POLL,
             _ => prompt,
         };
         let mut message = self.gateway.author.admitted(text, self.turn.spec.image, &self.id);
+        if let Some(name) =
+            self.turn.spec.sender.as_deref().filter(|_| !self.profile.has_session_files)
+        {
+            message = message.edited(|fields| fields["__openclaw"]["senderName"] = name.into());
+        }
         if self.turn.spec.image && !self.profile.stores_images {
             message = with_media_note(&message);
         }

@@ -11,7 +11,7 @@ use super::turn::Run;
 use crate::contract::{Message, Role, js};
 use crate::host::model::{Move, SPAWN_TOOL, spawn_arguments};
 use crate::scenario::ToolResult;
-use crate::scenario::script::{ScriptedCall, TurnId};
+use crate::scenario::script::{INJECTED, ScriptedCall, TurnId};
 
 const UNCAPPED_RESULT_CHARS: usize = 400_000;
 
@@ -113,7 +113,9 @@ impl Gateway {
         let turn = &self.script.turns[id];
         let mut run = Run::new(self, Scope { turn: Some(id), ..self.scope(&turn.session)? }, turn);
         let prompt = run.prompt();
-        run.admit(&prompt, &run.decorate(&prompt, &Contributions::default()))?;
+        let before_prompt = Vec::from_iter(turn.spec.injected.then(|| INJECTED.into()));
+        let added = Contributions { before_prompt, ..Contributions::default() };
+        run.admit(&prompt, &run.decorate(&prompt, &added))?;
         let session = &run.scope.session;
         session.usage.set(0);
         let failed = loop {

@@ -93,6 +93,7 @@ fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
             spec.injected || spec.old_format,
             "load another plugin, or store a message in an old format",
         ),
+        (spec.sender.is_some(), "take a message from a group chat"),
         (spec.reasoning_item, "use OpenAI's Responses API"),
         (spawn.fails, "fail a subagent's launch"),
         (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),

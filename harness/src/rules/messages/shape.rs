@@ -1,3 +1,4 @@
+use crate::rules::case::dialogue::spoken;
 use crate::rules::prelude::*;
 use serde_json::Value;
 
@@ -105,7 +106,31 @@ const DEFECTS: [Defect; 9] = [
     },
 ];
 
+/// The host tells the model who sent a message of a group chat only if the message still says so.
+fn check_senders(case: &Case<'_>, ruling: &mut Ruling) {
+    let sender =
+        |message: &Message| Some(message.value()["__openclaw"]["senderName"].as_str()?.to_owned());
+    for assembly in case.assemblies.iter().filter(|it| it.turn.spec.sender.is_some()) {
+        for given in assembly.input {
+            let (Some(name), Some(first)) = (sender(given), given.sightings().first()) else {
+                continue;
+            };
+            let is_copy = |it: &&&Message| {
+                it.role() == Role::User && spoken(case.script, it).eq([first.marker])
+            };
+            let mut copies = assembly.made().iter().filter(is_copy);
+            if copies.any(|copy| sender(copy).is_none() && !copy.text().contains(&name)) {
+                let message = "a user's message from a group chat is kept without its sender";
+                ruling.flag(assembly.index, "sender", message).at_level(Level::Warning).with_help(
+                    "Store `__openclaw.senderId`, `senderName` and `senderUsername` with a user's message, and return them.",
+                );
+            }
+        }
+    }
+}
+
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    check_senders(case, ruling);
     case.exercise_if_assembled(ruling);
     for defect in &DEFECTS {
         if let Some((assembly, message)) = case.first_made(defect.is_in) {

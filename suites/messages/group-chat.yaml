@@ -1,0 +1,6 @@
+version: 1
+about: Two people write in one chat, and the host stores who sent each message.
+steps:
+  - turn: { session: "telegram:group:7", sender: Sender-One }
+  - turn: { session: "telegram:group:7", sender: Sender-Two, tools: [{}] }
+  - turn: { session: "telegram:group:7", sender: Sender-One }
