@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use ctxcheck::check::{self, Plan, Stage};
 use ctxcheck::contract::HostId;
-use ctxcheck::fuzz::{Campaign, Dice, Search, Space};
+use ctxcheck::fuzz::{Campaign, Random, Search, Space};
 use ctxcheck::scenario::{Round, Scenario, Step, Turn};
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ async fn guided_and_blind(blind: &Plan) -> Vec<[f64; 2]> {
     let campaign = Campaign::new(blind.clone(), 1);
     let (guided, host) = (&campaign.plan, HostId::V2026_9);
     let mut search =
-        Search::new(Space { hosts: vec![host], ..campaign.space() }, Dice::new("cost"));
+        Search::new(Space { hosts: vec![host], ..campaign.space() }, Random::new("cost"));
 
     let (mut probed, mut plain) =
         (Stage::open(guided, host).await.unwrap(), Stage::open(blind, host).await.unwrap());
@@ -81,14 +81,14 @@ pub fn beside_a_model_test() {
 /// Milliseconds and engine calls for each case, after as many cases again to warm up.
 async fn plain_turns(plan: &Plan) -> (f64, f64) {
     let mut stage = Stage::open(plan, HostId::V2026_9).await.unwrap();
-    let (mut dice, mut start, mut calls) = (Dice::new("turns"), Instant::now(), 0);
+    let (mut random, mut start, mut calls) = (Random::new("turns"), Instant::now(), 0);
     for case in 0..2 * CASES {
         if case == CASES {
             (start, calls) = (Instant::now(), 0);
         }
-        let turns = 1 + dice.below(6);
+        let turns = 1 + random.below(6);
         let turn = |_| {
-            Step::Turn(Turn { tools: vec![Round::default(); dice.below(3)], ..Turn::default() })
+            Step::Turn(Turn { tools: vec![Round::default(); random.below(3)], ..Turn::default() })
         };
         let played =
             stage.play(plan, &Scenario::new("", (0..turns).map(turn).collect())).await.unwrap();

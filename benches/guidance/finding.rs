@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ctxcheck::check::{self, Finding, Plan, Stage};
 use ctxcheck::config::Level;
-use ctxcheck::fuzz::{Campaign, Onlooker, Standing};
+use ctxcheck::fuzz::{Campaign, CampaignStatus, Listener};
 
 use crate::mutant::Mutant;
 use crate::{median, plan};
@@ -22,11 +22,11 @@ struct Find {
 
 /// When the first failing finding was seen, and how many cases had been played at each moment.
 #[derive(Default)]
-struct Clock(Mutex<(Option<Duration>, Vec<Standing>)>);
+struct Clock(Mutex<(Option<Duration>, Vec<CampaignStatus>)>);
 
-impl Onlooker for Clock {
-    fn tick(&self, standing: Standing) {
-        self.0.lock().unwrap().1.push(standing);
+impl Listener for Clock {
+    fn tick(&self, status: CampaignStatus) {
+        self.0.lock().unwrap().1.push(status);
     }
 
     fn found(&self, finding: &Finding, seen_after: Duration) {

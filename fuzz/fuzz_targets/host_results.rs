@@ -8,7 +8,7 @@ use arbitrary::Arbitrary;
 use ctxcheck::check::Plan;
 use ctxcheck::contract::Method;
 use ctxcheck::engine::{Engine, Host, Target};
-use ctxcheck::fuzz::Dice;
+use ctxcheck::fuzz::Random;
 use ctxcheck::fuzz::generate::lifecycle;
 use ctxcheck_fuzz::host::{self, Choice, METHODS};
 use ctxcheck_fuzz::value::{Any, Pointer, put};
@@ -98,6 +98,6 @@ impl Engine for Damaged {
 fuzz_target!(|input: Input| {
     let (mut plan, faults) = (PLAN.clone(), Arc::new(input.faults));
     plan.setup.target = Target::native(move |_| Damaged(faults.clone()));
-    let scenario = Dice::new(input.lifecycle).draw(lifecycle::scenario(2..=4));
+    let scenario = Random::new(input.lifecycle).draw(lifecycle::scenario(2..=4));
     host::check(&plan, input.host, &scenario, input.format);
 });

@@ -11,7 +11,7 @@ use std::time::Duration;
 use ctxcheck::check::{self, Plan, Sighting};
 use ctxcheck::config::{self, Config};
 use ctxcheck::engine::Target;
-use ctxcheck::fuzz::{Campaign, Case, Dice, Kind, Player, Search, Space, features, is_legal};
+use ctxcheck::fuzz::{Campaign, Case, Random, Kind, Player, Search, Space, features, is_legal};
 use ctxcheck::host::Setup;
 use ctxcheck::report::inert;
 use libfuzzer_sys::Corpus;
@@ -59,7 +59,7 @@ pub fn start(kind: Kind) {
 
     let campaign = Campaign { kinds: vec![kind], ..Campaign::new(plan, 0) };
     let (space, plan) = (campaign.space(), campaign.plan);
-    let (player, search) = (Player::new(&plan), Search::new(space.clone(), Dice::new("")));
+    let (player, search) = (Player::new(&plan), Search::new(space.clone(), Random::new("")));
     SESSION.with(|session| session.replace(Some(Session { plan, space, player, search })));
 
     let (counters, addresses) = (COUNTERS.as_ptr_range(), ADDRESSES.as_ptr_range());
@@ -98,7 +98,7 @@ pub fn play(bytes: &[u8]) -> Corpus {
 
 pub fn mutate(bytes: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
     with_session(|Session { search, .. }| {
-        search.reseed(Dice::new(seed.to_le_bytes()));
+        search.reseed(Random::new(seed.to_le_bytes()));
         let parent = Case::from_bytes(&bytes[..size]);
         let mutant = search.next_case(parent.as_ref()).to_bytes();
         if mutant.len() > max_size {

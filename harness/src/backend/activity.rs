@@ -14,6 +14,9 @@ use super::Clock;
 use crate::contract::Marker;
 use crate::trace::{CallId, Delivery, Kind, Traffic};
 
+/// The scripted model's name in placeholders, and in the `Traffic` of its embeddings.
+pub const MODEL: &str = "model";
+
 /// The HTTP header in which the bridge names the call that caused a request, or `none`.
 pub const CALL_HEADER: &str = "x-ctxcheck-call";
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::server::{CALL_ID, Chat, named_event};
+use super::chat::{CALL_ID, Chat, named_event};
 
 const TOOL_USE: &str = "tool_use";
 const SIGNATURE: &str = "c2NyaXB0ZWQ=";

@@ -7,9 +7,9 @@ use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::server::{Failure, model_of};
+use super::activity::{MODEL, Sender};
+use super::chat::{ApiError, model_of};
 use super::summariser::Summariser;
-use super::{MODEL, Sender};
 use crate::contract::{Marker, tokens};
 use crate::scenario::SummariserMode;
 use crate::trace::Delivery;
@@ -27,19 +27,22 @@ pub async fn answer(
     summariser: &Summariser,
     sender: Sender,
     request: &Value,
-) -> Result<Value, Failure> {
+) -> Result<Value, ApiError> {
     let texts = inputs(&request["input"])?;
     let asked = request["dimensions"].as_u64().map(|asked| asked as usize);
     let dimensions = asked.or(summariser.settings.dimensions).unwrap_or(DEFAULT_DIMENSIONS);
     if !(1..=MAX_DIMENSIONS).contains(&dimensions) {
         let problem = format!("`dimensions` must be from 1 to {MAX_DIMENSIONS}");
-        return Err(Failure::BadRequest(problem));
+        return Err(ApiError::BadRequest(problem));
     }
     let sent = texts.join("\n");
     let fails = summariser.mode().fails() || summariser.mode() == SummariserMode::Never;
     let delivery = if fails { Delivery::Outage } else { Delivery::Accepted };
     summariser.activity.report_traffic(sender, MODEL, &sent, delivery);
-    summariser.serve(summariser.mode(), std::time::Duration::ZERO).await.map_err(Failure::Model)?;
+    summariser
+        .serve(summariser.mode(), std::time::Duration::ZERO)
+        .await
+        .map_err(ApiError::Model)?;
 
     let entry = |(index, text): (usize, &String)| {
         let embedding = encode(&embed(text, dimensions), request["encoding_format"] == "base64");
@@ -55,7 +58,7 @@ pub async fn answer(
 }
 
 /// A text or a list of token ids, or a list of either.
-fn inputs(input: &Value) -> Result<Vec<String>, Failure> {
+fn inputs(input: &Value) -> Result<Vec<String>, ApiError> {
     let one = |input: &Value| match input {
         Value::String(text) => Some(text.clone()),
         Value::Array(ids) if ids.iter().all(Value::is_u64) => Some(input.to_string()),
@@ -66,7 +69,7 @@ fn inputs(input: &Value) -> Result<Vec<String>, Failure> {
         _ => one(input).map(|text| vec![text]),
     };
     texts.filter(|texts| (1..=MAX_INPUTS).contains(&texts.len())).ok_or_else(|| {
-        Failure::BadRequest(format!("`input` must be a text, or from 1 to {MAX_INPUTS} texts"))
+        ApiError::BadRequest(format!("`input` must be a text, or from 1 to {MAX_INPUTS} texts"))
     })
 }
 

@@ -2,9 +2,11 @@
 
 mod activity;
 mod anthropic;
+mod chat;
 mod clock;
 mod embeddings;
 mod endpoint;
+mod error;
 mod extract;
 mod format;
 mod openai;
@@ -27,23 +29,21 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-pub use self::activity::Sender;
 use self::activity::{Activity, Relay, Sink};
+pub use self::activity::{MODEL, Sender};
+pub use self::chat::max_tokens_of;
 pub use self::clock::{Clock, Sleep};
 pub use self::endpoint::Endpoint;
+pub use self::error::BackendError;
 pub use self::extract::SUMMARY_WORD;
 use self::placeholders::Placeholders;
 use self::proxy::Proxy;
-pub use self::server::max_tokens_of;
-use self::service::Process;
+use self::service::ServiceProcess;
 use self::summariser::Summariser;
 pub use self::summariser::{Ask, ERROR_WORD, ESCAPED_WORD, REASONING_WORD, Summary};
 use crate::config::Config;
 use crate::scenario::script::Script;
 use crate::scenario::{FaultKind, ServiceChange, ServiceState, SummariserMode};
-
-/// The scripted model's name in placeholders, and in the `Traffic` of its embeddings.
-pub const MODEL: &str = "model";
 
 /// The scripted model and the declared services of one host. Dropping it ends them.
 pub struct Backend {
@@ -53,17 +53,7 @@ pub struct Backend {
     activity: Activity,
     relay: Rc<Relay>,
     _tasks: JoinSet<()>,
-    _processes: Vec<Process>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum BackendError {
-    #[error("{setting} holds the unknown placeholder {placeholder}; the known ones are {known}")]
-    Placeholder { setting: String, placeholder: String, known: String },
-    #[error("the service {name:?} {problem}")]
-    Service { name: String, problem: String },
-    #[error("cannot listen on loopback: {0}")]
-    Listen(#[from] std::io::Error),
+    _processes: Vec<ServiceProcess>,
 }
 
 impl Backend {

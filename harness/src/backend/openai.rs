@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::server::{CALL_ID, Chat};
+use super::chat::{CALL_ID, Chat};
 
 pub fn whole(chat: &Chat) -> Value {
     let choice =

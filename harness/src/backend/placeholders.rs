@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::{BackendError, MODEL};
+use super::activity::MODEL;
+use super::error::BackendError;
 use crate::config::{Config, Service};
 use crate::contract::js;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::server::{CALL_ID, Chat, named_event};
+use super::chat::{CALL_ID, Chat, named_event};
 
 pub fn whole(chat: &Chat) -> Value {
     response(chat, "completed", output(chat))

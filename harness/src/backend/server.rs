@@ -13,36 +13,17 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::activity::{CALL_HEADER, Sender};
+use super::activity::{CALL_HEADER, MODEL, Sender};
+use super::chat::{ApiError, Chat, DEFAULT_MODEL, max_tokens_of, model_of};
 use super::format::Format;
-use super::summariser::{Ask, Summariser, Summary, TOO_LARGE};
-use super::{MODEL, anthropic, embeddings, openai, responses};
+use super::summariser::{Ask, Summariser, TOO_LARGE};
+use super::{anthropic, embeddings, openai, responses};
 use crate::contract::tokens;
 use crate::scenario::SummariserMode;
 use crate::trace::{Delivery, Kind};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
-const DEFAULT_MODEL: &str = "scripted";
 const DEFAULT_WINDOW: u32 = 128_000;
-
-/// The id of the one tool call that an answer can hold.
-pub const CALL_ID: &str = "call_scripted";
-
-pub enum Failure {
-    BadRequest(String),
-    NotFound(String),
-    Model(String),
-}
-
-/// A chat request and its answer, in neither provider's format.
-pub struct Chat {
-    pub model: String,
-    pub answer: Summary,
-    /// The tool that the answer calls. Its text is then the call's arguments.
-    pub tool: Option<String>,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-}
 
 pub async fn serve(listener: TcpListener, summariser: Arc<Summariser>) {
     let router = Router::new().fallback(answer).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
@@ -59,20 +40,20 @@ async fn answer(
 ) -> Response {
     let sender = Sender::from_header(headers.get(CALL_HEADER).and_then(|it| it.to_str().ok()));
     route(&summariser, sender, uri.path(), &body).await.unwrap_or_else(|failure| {
-        let is_clients_fault = !matches!(failure, Failure::Model(_));
+        let is_clients_fault = !matches!(failure, ApiError::Model(_));
         let (status, kind, message) = match failure {
-            Failure::Model(why) if summariser.mode() == SummariserMode::Unavailable => {
+            ApiError::Model(why) if summariser.mode() == SummariserMode::Unavailable => {
                 (StatusCode::UNAUTHORIZED, "authentication_error", why)
             }
-            Failure::Model(why) if summariser.mode() == SummariserMode::RateLimited => {
+            ApiError::Model(why) if summariser.mode() == SummariserMode::RateLimited => {
                 (StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", why)
             }
-            Failure::Model(why) if why.starts_with(TOO_LARGE) => {
+            ApiError::Model(why) if why.starts_with(TOO_LARGE) => {
                 (StatusCode::BAD_REQUEST, "invalid_request_error", why)
             }
-            Failure::BadRequest(why) => (StatusCode::BAD_REQUEST, "invalid_request_error", why),
-            Failure::NotFound(why) => (StatusCode::NOT_FOUND, "not_found_error", why),
-            Failure::Model(why) => (StatusCode::INTERNAL_SERVER_ERROR, "api_error", why),
+            ApiError::BadRequest(why) => (StatusCode::BAD_REQUEST, "invalid_request_error", why),
+            ApiError::NotFound(why) => (StatusCode::NOT_FOUND, "not_found_error", why),
+            ApiError::Model(why) => (StatusCode::INTERNAL_SERVER_ERROR, "api_error", why),
         };
         if is_clients_fault {
             let (sent, delivery) =
@@ -91,10 +72,10 @@ async fn route(
     sender: Sender,
     path: &str,
     body: &[u8],
-) -> Result<Response, Failure> {
+) -> Result<Response, ApiError> {
     let request = || {
         serde_json::from_slice::<Value>(body)
-            .map_err(|error| Failure::BadRequest(format!("the request is not JSON: {error}")))
+            .map_err(|error| ApiError::BadRequest(format!("the request is not JSON: {error}")))
     };
     match path.trim_end_matches('/') {
         path if path.ends_with("/chat/completions") => {
@@ -120,7 +101,7 @@ async fn route(
             let model = json!({ "id": DEFAULT_MODEL, "object": "model", "owned_by": "ctxcheck" });
             Ok(Json(json!({ "object": "list", "data": [model] })).into_response())
         }
-        _ => Err(Failure::NotFound(format!(
+        _ => Err(ApiError::NotFound(format!(
             "{path} is not served; /chat/completions, /responses, /messages, /embeddings and /models are"
         ))),
     }
@@ -132,14 +113,14 @@ async fn chat(
     request: &Value,
     whole: fn(&Chat) -> Value,
     stream: fn(&Chat) -> String,
-) -> Result<Response, Failure> {
+) -> Result<Response, ApiError> {
     let prompt = prompt_of(request)?;
     let input_tokens = tokens::of_text(&prompt);
     let format = Format::of(request);
     let tool = format.tool().map(String::from);
     let window = Some(summariser.settings.window.unwrap_or(DEFAULT_WINDOW));
     let ask = Ask { format, max_tokens: max_tokens_of(request), window, ..Ask::by_engine(prompt) };
-    let answer = summariser.complete(sender, ask).await.map_err(Failure::Model)?;
+    let answer = summariser.complete(sender, ask).await.map_err(ApiError::Model)?;
     let tool = tool.filter(|_| !answer.text.is_empty());
     let output_tokens =
         tokens::of_text(&answer.text) + answer.reasoning.as_deref().map_or(0, tokens::of_text);
@@ -151,24 +132,12 @@ async fn chat(
     })
 }
 
-pub fn max_tokens_of(request: &Value) -> Option<u64> {
-    let names = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
-    names.into_iter().find_map(|name| request[name].as_u64())
-}
-
-pub fn model_of(request: &Value) -> &str {
-    request["model"].as_str().unwrap_or(DEFAULT_MODEL)
-}
-
-/// A server-sent event that has the name of its `type`.
-pub fn named_event(event: &Value) -> String {
-    format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
-}
-
 /// Everything that the request says, in order.
-fn prompt_of(request: &Value) -> Result<String, Failure> {
+fn prompt_of(request: &Value) -> Result<String, ApiError> {
     if !request["messages"].is_array() && request["input"].is_null() {
-        return Err(Failure::BadRequest("`messages` must be an array, or `input` be given".into()));
+        return Err(ApiError::BadRequest(
+            "`messages` must be an array, or `input` be given".into(),
+        ));
     }
     let mut texts = Vec::new();
     for part in ["system", "instructions", "messages", "input"] {

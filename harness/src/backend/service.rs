@@ -16,8 +16,8 @@ use tokio::net::unix::pipe;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::BackendError;
 use super::activity::Activity;
+use super::error::BackendError;
 use super::placeholders::{Placeholders, mentions};
 use crate::config::{Config, Service};
 use crate::group::Group;
@@ -40,7 +40,7 @@ pub struct Launch<'a> {
 }
 
 /// A running service. Dropping it kills the service and whatever that started.
-pub struct Process {
+pub struct ServiceProcess {
     service: Reaped,
     _group: Group,
     reader: JoinSet<()>,
@@ -64,7 +64,7 @@ pub fn starting_order(services: &BTreeMap<String, Service>) -> Vec<&String> {
 }
 
 impl Launch<'_> {
-    pub async fn start(&self, activity: &Activity) -> Result<Process, BackendError> {
+    pub async fn start(&self, activity: &Activity) -> Result<ServiceProcess, BackendError> {
         let fail = |problem| BackendError::Service { name: self.name.into(), problem };
         let Some(program) = self.settings().command.first() else {
             return Err(fail("has an empty `command`; give the program and its arguments".into()));
@@ -89,7 +89,7 @@ impl Launch<'_> {
         self.placeholders.with_port(self.address.port()).expand_text(text)
     }
 
-    fn spawn(&self, activity: &Activity) -> io::Result<Process> {
+    fn spawn(&self, activity: &Activity) -> io::Result<ServiceProcess> {
         let group = Group::new()?;
         let (output, input) = io::pipe()?;
         let mut command = self.command()?;
@@ -101,7 +101,7 @@ impl Launch<'_> {
         let last_lines = Rc::<RefCell<_>>::default();
         let mut reader = JoinSet::new();
         reader.spawn_local(log(self.name.into(), output, activity.clone(), last_lines.clone()));
-        Ok(Process { service, _group: group, reader, last_lines })
+        Ok(ServiceProcess { service, _group: group, reader, last_lines })
     }
 
     fn command(&self) -> io::Result<Command> {
@@ -121,7 +121,7 @@ impl Launch<'_> {
         Ok(command)
     }
 
-    async fn await_ready(&self, process: &mut Process) -> Result<(), String> {
+    async fn await_ready(&self, process: &mut ServiceProcess) -> Result<(), String> {
         let seconds = self.settings().ready_seconds.unwrap_or(DEFAULT_READY_SECONDS);
         let mut obstacle = "it gave no answer".to_owned();
         let ready = async {
@@ -157,7 +157,7 @@ impl Launch<'_> {
     }
 }
 
-impl Process {
+impl ServiceProcess {
     /// Says how the service ended, once it has and its last words are in.
     async fn ending(&mut self) -> String {
         let status = loop {

@@ -13,7 +13,7 @@ use super::format::Format;
 use crate::config::Model;
 use crate::contract::tokens;
 use crate::scenario::script::Script;
-use crate::scenario::{Seeded, SummariserMode};
+use crate::scenario::{SeededRandom, SummariserMode};
 use crate::trace::{Completion, Kind};
 
 /// How the model's refusal of a request that is larger than its window begins.
@@ -73,7 +73,7 @@ pub struct State {
     answered: u32,
     /// Counts the requests in the flaky mode.
     flaky_requests: u32,
-    delays: Seeded,
+    delays: SeededRandom,
     /// The phrases that the scenario expects in a prompt. A summary keeps them, as it keeps facts.
     phrases: Vec<String>,
     /// The tags that an awkward summary closes.
@@ -84,7 +84,7 @@ pub struct State {
 impl Summariser {
     pub fn new(settings: Model, activity: Activity) -> Self {
         let (mode, answered, flaky_requests, phrases, wrapper_tags, endpoint) = Default::default();
-        let delays = Seeded::new(0, "");
+        let delays = SeededRandom::new(0, "");
         let state = State { answered, flaky_requests, delays, phrases, wrapper_tags, endpoint };
         Self { settings, activity, mode, state: state.into() }
     }
@@ -97,7 +97,7 @@ impl Summariser {
         self.set(SummariserMode::Good);
         let mut state = self.state();
         (state.answered, state.flaky_requests) = (0, 0);
-        state.delays = Seeded::new(script.seed, "delays");
+        state.delays = SeededRandom::new(script.seed, "delays");
         state.phrases = script.expected_phrases();
     }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Finding, Outcome, Report};
 use crate::contract::Method;
-use crate::rules::{Note, RuleStatus, Status};
+use crate::rules::{Effect, Note, RuleStatus, Status};
 use crate::scenario::{self, Scenario};
 use crate::trace::{Answer, Kind, Notice};
 
@@ -137,7 +137,7 @@ impl Finding {
     /// Whether this fault keeps a method from answering: it is a throw in that method, or it takes
     /// the engine out of use.
     fn blocks(&self, method: Method) -> bool {
-        if self.rule.id == "activation/bypassed" {
+        if self.rule.effect == Effect::Bypassed {
             return method == Method::CommitTurn;
         }
         let Some(call) = self.call().filter(|call| matches!(call.answer, Answer::Threw(_))) else {

@@ -10,7 +10,7 @@ use crate::config::Level;
 use crate::contract::HostId;
 use crate::rules::{self, Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
-use crate::trace::{Call, Event, Kind, Trace};
+use crate::trace::{Call, Event, Kind, Notice, Trace};
 
 const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
@@ -147,6 +147,13 @@ impl Finding {
             Kind::Call(call) => Some(call),
             _ => None,
         }
+    }
+
+    /// Says whether this is a failure of the author's own `expect` step.
+    pub fn is_of_expectation(&self) -> bool {
+        self.event.is_some_and(|at| {
+            matches!(self.trace.events[at].kind, Kind::Notice(Notice::Expectation))
+        })
     }
 
     pub(super) fn is_of(&self, violation: &Violation) -> bool {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
 use crate::engine::{Confinement, FunctionUse};
-use crate::rules::{self, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
+use crate::rules::{self, Effect, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
 
@@ -230,7 +230,8 @@ impl Tally {
         let (hosts, mut names): (BTreeSet<HostId>, BTreeSet<String>) =
             finding.seen_in.iter().cloned().unzip();
         names.remove(&finding.scenario);
-        finding.caused_skips = finding.rule.loses_engine() && !hosts.is_disjoint(&self.skipping);
+        finding.caused_skips =
+            finding.rule.effect == Effect::ProcessEnds && !hosts.is_disjoint(&self.skipping);
         (finding.hosts, finding.also_in) =
             (hosts.into_iter().collect(), names.into_iter().collect());
     }

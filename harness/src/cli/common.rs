@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Failure;
+use super::CliError;
 use crate::check::{self, Interrupt, Origin, Plan, Shard};
 use crate::config::{self, Config, Level, did_you_mean};
 use crate::contract::HostId;
@@ -58,18 +58,18 @@ pub enum FailOn {
 
 impl Common {
     /// Every built-in scenario and rule. From now on, Ctrl-C and SIGTERM raise the plan's interrupt.
-    pub fn plan(&self) -> Result<Plan, Failure> {
+    pub fn plan(&self) -> Result<Plan, CliError> {
         self.plan_with(interrupt_on_signals())
     }
 
-    pub fn plan_with(&self, interrupt: Interrupt) -> Result<Plan, Failure> {
+    pub fn plan_with(&self, interrupt: Interrupt) -> Result<Plan, CliError> {
         let (named, target) = match (&self.target, &self.exec) {
             (_, Some(command)) => (command, Target::exec(command)?),
             (Some(path), None) => (path, Target::find(path)?),
             (None, None) => {
                 let help =
                     "name the plugin to check, as in `ctxcheck run .`, or give `--exec 'COMMAND'`";
-                return Err(Failure::Usage(help.into()));
+                return Err(CliError::Usage(help.into()));
             }
         };
         let mut setup = Setup::new(target.clone(), Arc::new(self.read_config(&target)?));
@@ -98,7 +98,7 @@ impl Common {
         })
     }
 
-    fn read_config(&self, target: &Target) -> Result<Config, Failure> {
+    fn read_config(&self, target: &Target) -> Result<Config, CliError> {
         let mut files = self.config.clone();
         if !files.iter().any(|file| config::is_toml(file)) && !target.is_legacy() {
             let here = (!self.ignores_this_folder).then_some(Path::new(""));
@@ -109,7 +109,7 @@ impl Common {
         let mut config = Config::read(&files)?;
         for (id, setting) in std::mem::take(&mut config.rules) {
             let rule = find_rule(&id).map_err(|problem| {
-                Failure::Usage(format!("[rules] in {}: {problem}", config::FILE_NAME))
+                CliError::Usage(format!("[rules] in {}: {problem}", config::FILE_NAME))
             })?;
             config.rules.insert(rule.id.into(), setting);
         }
@@ -142,4 +142,11 @@ pub fn interrupt_on_signals() -> Interrupt {
     });
     _ = is_installed.recv();
     interrupt
+}
+
+/// A path in the plugin's folder or, where the author has none, in the current one.
+pub fn beside_plugin(plan: &Plan, name: &str) -> PathBuf {
+    let path = plan.setup.target.folder().unwrap_or(Path::new("")).join(name);
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(&path).into()
 }

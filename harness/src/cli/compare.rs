@@ -9,7 +9,7 @@ use super::common::{Common, interrupt_on_signals};
 use super::output::{Reports, exit_code};
 use super::progress::Progress;
 use super::selection::{name_apart, read_suite};
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::backend::Endpoint;
 use crate::check::Plan;
 use crate::compare::{self, Limits, Prices, Settings};
@@ -62,7 +62,7 @@ struct ConfigFile {
     path: PathBuf,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let plans = args.plans()?;
     args.reports.allow_only(&comparison::FORMATS)?;
     args.reports.prepare()?;
@@ -91,18 +91,18 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 impl Args {
-    fn plans(&self) -> Result<Vec<Plan>, Failure> {
+    fn plans(&self) -> Result<Vec<Plan>, CliError> {
         let plugins = self.targets.iter().map(|it| (Some(it.clone()), None));
         let targets: Vec<_> =
             plugins.chain(self.exec.iter().map(|it| (None, Some(it.clone())))).collect();
         if targets.len() < 2 {
             let help = "name at least two targets, as in `ctxcheck compare builtin:legacy .`";
-            return Err(Failure::Usage(help.into()));
+            return Err(CliError::Usage(help.into()));
         }
         let mut positions = self.config.iter().filter_map(|file| file.position);
         if let Some(position) = positions.find(|it| !(1..=targets.len()).contains(it)) {
             let count = targets.len();
-            return Err(Failure::Usage(format!("`--config` names target {position} of {count}")));
+            return Err(CliError::Usage(format!("`--config` names target {position} of {count}")));
         }
         let interrupt = interrupt_on_signals();
         let plan = |((target, exec), position)| {
@@ -115,7 +115,7 @@ impl Args {
         targets.into_iter().zip(1..).map(plan).collect()
     }
 
-    fn workloads(&self) -> Result<Vec<Scenario>, Failure> {
+    fn workloads(&self) -> Result<Vec<Scenario>, CliError> {
         let built_in = scenario::workloads();
         if self.suites.is_empty() {
             return Ok(built_in);

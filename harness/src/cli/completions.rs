@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Failure, print};
+use super::{CliError, print};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -10,7 +10,7 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args, mut command: clap::Command) -> Result<ExitCode, Failure> {
+pub fn run(args: Args, mut command: clap::Command) -> Result<ExitCode, CliError> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "ctxcheck", &mut script);
     print::out(&String::from_utf8_lossy(&script))?;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 
 use super::common::Common;
-use super::failure::INCOMPLETE;
-use super::{Failure, print};
+use super::error::INCOMPLETE;
+use super::{CliError, print};
 use crate::atomic;
 use crate::check::Plan;
 use crate::fuzz::{Contents, Corpus, CorpusError, Reach, Survey};
@@ -59,7 +59,7 @@ pub struct Files {
     lcov: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     match args.action {
         Action::Merge { from, into } => merge(&from, &into),
         Action::Minimise(played) => survey(&played, true),
@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
 }
 
-fn merge(from: &[PathBuf], into: &Path) -> Result<ExitCode, Failure> {
+fn merge(from: &[PathBuf], into: &Path) -> Result<ExitCode, CliError> {
     let sources = from.iter().map(|folder| Corpus::open(folder)).collect::<Result<Vec<_>, _>>()?;
     let (merged, mut added) = (Corpus::create(into)?, 0);
     for source in sources {
@@ -80,7 +80,7 @@ fn merge(from: &[PathBuf], into: &Path) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn survey(args: &Played, minimises: bool) -> Result<ExitCode, Failure> {
+fn survey(args: &Played, minimises: bool) -> Result<ExitCode, CliError> {
     let mut plan = args.common.plan()?;
     let probes = plan.setup.probes.insert(Arc::default()).clone();
     args.files.prepare()?;
@@ -119,7 +119,7 @@ fn survey(args: &Played, minimises: bool) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(corpus: &Corpus) -> Result<Contents, Failure> {
+fn read(corpus: &Corpus) -> Result<Contents, CliError> {
     let contents = corpus.read()?;
     contents
         .skipped
@@ -136,13 +136,13 @@ impl Files {
     }
 
     /// Fails before the work, and not after it, if the LCOV file cannot be written.
-    pub fn prepare(&self) -> Result<(), Failure> {
+    pub fn prepare(&self) -> Result<(), CliError> {
         self.lcov
             .iter()
             .try_for_each(|path| atomic::try_out(path).map_err(|cause| unwritable(path, &cause)))
     }
 
-    pub fn write_lcov(&self, plan: &Plan, reach: &Reach) -> Result<(), Failure> {
+    pub fn write_lcov(&self, plan: &Plan, reach: &Reach) -> Result<(), CliError> {
         let (Some(path), Some(probes)) = (&self.lcov, &plan.setup.probes) else { return Ok(()) };
         let (target, here) =
             (&plan.setup.target, Path::new(".").canonicalize().unwrap_or_default());
@@ -153,11 +153,11 @@ impl Files {
     }
 }
 
-fn unwritable(path: &Path, cause: &std::io::Error) -> Failure {
-    Failure::Usage(format!("cannot write {}: {cause}", path.display()))
+fn unwritable(path: &Path, cause: &std::io::Error) -> CliError {
+    CliError::Usage(format!("cannot write {}: {cause}", path.display()))
 }
 
-impl From<CorpusError> for Failure {
+impl From<CorpusError> for CliError {
     fn from(error: CorpusError) -> Self {
         Self::Usage(error.to_string())
     }

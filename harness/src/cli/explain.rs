@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::common::find_rule;
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::report::manual;
 use crate::rules;
 
@@ -13,10 +13,10 @@ pub struct Args {
     rule: String,
 }
 
-pub fn run(Args { rule: id }: Args) -> Result<ExitCode, Failure> {
+pub fn run(Args { rule: id }: Args) -> Result<ExitCode, CliError> {
     let family: Vec<_> = rules::all().filter(|it| it.family().eq_ignore_ascii_case(&id)).collect();
     if family.is_empty() {
-        print::out(&manual::explain(find_rule(&id).map_err(Failure::Usage)?))?;
+        print::out(&manual::explain(find_rule(&id).map_err(CliError::Usage)?))?;
     } else {
         print::out(&manual::list(&family))?;
     }

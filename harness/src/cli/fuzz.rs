@@ -11,9 +11,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::common::Common;
 use super::corpus::Files;
 use super::output::Output;
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::check::Finding;
-use crate::fuzz::{Campaign, Corpus, Kind, Onlooker, Standing};
+use crate::fuzz::{Campaign, CampaignStatus, Corpus, Kind, Listener};
 use crate::report::inert_line;
 
 /// Where there is no terminal to redraw, a line is written this often.
@@ -47,7 +47,7 @@ pub struct Args {
     output: Output,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let seed = args.seed.unwrap_or_else(|| u64::from(uuid::Uuid::new_v4().as_fields().0));
     let mut campaign = Campaign::new(args.common.plan()?, seed);
     let output = args.output.prepare(&campaign.plan)?;
@@ -93,14 +93,14 @@ impl Progress {
     }
 }
 
-impl Onlooker for Progress {
-    fn tick(&self, standing: Standing) {
-        let due = standing.elapsed.as_secs() / SECONDS_PER_LINE;
+impl Listener for Progress {
+    fn tick(&self, status: CampaignStatus) {
+        let due = status.elapsed.as_secs() / SECONDS_PER_LINE;
         if !self.bar.is_hidden() {
-            self.bar.set_message(line(standing));
+            self.bar.set_message(line(status));
             self.bar.tick();
         } else if self.lines_written.swap(due, Ordering::Relaxed) < due {
-            print::err(&format!("{}\n", line(standing)));
+            print::err(&format!("{}\n", line(status)));
         }
     }
 
@@ -111,8 +111,8 @@ impl Onlooker for Progress {
     }
 }
 
-fn line(standing: Standing) -> String {
-    let Standing { elapsed, cases, branches, corpus, findings, is_finishing } = standing;
+fn line(status: CampaignStatus) -> String {
+    let CampaignStatus { elapsed, cases, branches, corpus, findings, is_finishing } = status;
     if cases == 0 {
         return format!("{}s: loading the engine", elapsed.as_secs());
     }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::failure::INCOMPLETE;
-use super::{Failure, print};
+use super::error::INCOMPLETE;
+use super::{CliError, print};
 use crate::report::inert_line;
 use crate::scenario::{ReadError, Scenario, Step};
 use crate::{atomic, import};
@@ -29,21 +29,21 @@ pub struct Args {
     window: Option<u32>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let Args { path, output, session, keep_text, window } = args;
     refuse_to_replace_other_file(&output)?;
     let options = import::Options { session, keep_text, window };
-    let imported = import::read(&path, &options).map_err(Failure::Usage)?;
+    let imported = import::read(&path, &options).map_err(CliError::Usage)?;
     let text = imported.scenario.to_yaml();
     if let Err(error) = Scenario::parse(&text, &output.to_string_lossy(), "") {
         let problem = match error {
             ReadError::Invalid { problem, .. } => problem,
             other => other.to_string(),
         };
-        return Err(Failure::Usage(format!("the session gives no valid scenario: {problem}")));
+        return Err(CliError::Usage(format!("the session gives no valid scenario: {problem}")));
     }
     atomic::write(&output, &text)
-        .map_err(|cause| Failure::Usage(format!("cannot write {}: {cause}", output.display())))?;
+        .map_err(|cause| CliError::Usage(format!("cannot write {}: {cause}", output.display())))?;
 
     for problem in imported.damage.iter().take(MAX_LISTED_DAMAGE) {
         print::err(&format!("warning: {}\n", inert_line(problem)));
@@ -63,11 +63,13 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 /// A slip of the hand must not replace the session itself.
-fn refuse_to_replace_other_file(output: &Path) -> Result<(), Failure> {
+fn refuse_to_replace_other_file(output: &Path) -> Result<(), CliError> {
     let has_content = output.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
     if has_content && Scenario::read(output).is_err() {
         let path = output.display();
-        return Err(Failure::Usage(format!("{path} exists and is no scenario: name another file")));
+        return Err(CliError::Usage(format!(
+            "{path} exists and is no scenario: name another file"
+        )));
     }
     Ok(())
 }

@@ -1,12 +1,13 @@
 //! The `ctxcheck` command: one file for each of its commands.
 
 mod baseline;
+mod baseline_file;
 mod common;
 mod compare;
 mod completions;
 mod corpus;
+mod error;
 mod explain;
-mod failure;
 mod fuzz;
 mod import;
 mod init;
@@ -26,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use self::failure::Failure;
+pub use self::error::CliError;
 
 /// Checks and fuzzes OpenClaw context-engine plugins before a release
 #[derive(Parser)]
@@ -73,7 +74,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let ended = failure::catch(|| match Cli::parse().command {
+    let ended = error::catch(|| match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Fuzz(args) => fuzz::run(args),
         Command::Replay(args) => replay::run(args),
@@ -89,5 +90,5 @@ pub fn main() -> ExitCode {
         Command::Schema(args) => schema::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
     });
-    ended.unwrap_or_else(Failure::report)
+    ended.unwrap_or_else(CliError::report)
 }

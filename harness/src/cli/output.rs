@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
-use super::baseline::BaselineFile;
-use super::failure::{INCOMPLETE, USAGE};
-use super::{Failure, print};
+use super::baseline_file::BaselineFile;
+use super::error::{INCOMPLETE, USAGE};
+use super::{CliError, print};
 use crate::atomic;
 use crate::check::{Plan, Report, Verdict};
 use crate::config::did_you_mean;
@@ -52,7 +52,7 @@ struct ReportFile {
 
 impl Output {
     /// Finds a bad baseline or an unwritable path now, and not after the run.
-    pub fn prepare(&self, plan: &Plan) -> Result<Prepared<'_>, Failure> {
+    pub fn prepare(&self, plan: &Plan) -> Result<Prepared<'_>, CliError> {
         let baseline =
             if self.no_baseline { Default::default() } else { self.baseline.read(plan)? };
         Ok(Prepared { baseline, ..self.reports.prepare()? })
@@ -71,10 +71,10 @@ impl Reports {
     }
 
     /// Refuses the formats that a command cannot write.
-    pub fn allow_only(&self, allowed: &[Format]) -> Result<(), Failure> {
+    pub fn allow_only(&self, allowed: &[Format]) -> Result<(), CliError> {
         let mut formats = self.files.iter().map(|file| file.format).chain([self.printed()]);
         match formats.find(|format| !allowed.contains(format)) {
-            Some(other) => Err(Failure::Usage(format!("this command writes no {other} report"))),
+            Some(other) => Err(CliError::Usage(format!("this command writes no {other} report"))),
             None => Ok(()),
         }
     }
@@ -82,12 +82,12 @@ impl Reports {
     /// Writes every report that can be written, and says whether all could.
     pub fn deliver(&self, render: impl Fn(Format) -> String) -> bool {
         let written = self.files.iter().map(|file| file.write(&render(file.format)));
-        let mut failures: Vec<Failure> = written.filter_map(Result::err).collect();
+        let mut failures: Vec<CliError> = written.filter_map(Result::err).collect();
         if let Err(failure) = print::out(&render(self.printed())) {
             print::err(&render(Format::Text));
             failures.push(failure);
         }
-        failures.into_iter().map(Failure::report).count() == 0
+        failures.into_iter().map(CliError::report).count() == 0
     }
 
     pub fn printed(&self) -> Format {
@@ -97,13 +97,13 @@ impl Reports {
             Printed::Github => Format::Github,
         }
     }
-    pub fn prepare(&self) -> Result<Prepared<'_>, Failure> {
+    pub fn prepare(&self) -> Result<Prepared<'_>, CliError> {
         let mut taken = std::collections::HashSet::new();
         for file in &self.files {
             atomic::try_out(&file.path).map_err(|cause| file.unwritable(&cause))?;
             if !taken.insert(std::path::absolute(&file.path).ok()) {
                 let path = file.path.display();
-                return Err(Failure::Usage(format!("two reports would be written to {path}")));
+                return Err(CliError::Usage(format!("two reports would be written to {path}")));
             }
         }
         Ok(Prepared { reports: self, baseline: Default::default() })
@@ -148,12 +148,12 @@ impl ReportFile {
         }
     }
 
-    fn write(&self, rendered: &str) -> Result<(), Failure> {
+    fn write(&self, rendered: &str) -> Result<(), CliError> {
         let text = anstream::adapter::strip_str(rendered).to_string();
         atomic::write(&self.path, &text).map_err(|cause| self.unwritable(&cause))
     }
 
-    fn unwritable(&self, cause: &std::io::Error) -> Failure {
-        Failure::Usage(format!("cannot write the report {}: {cause}", self.path.display()))
+    fn unwritable(&self, cause: &std::io::Error) -> CliError {
+        CliError::Usage(format!("cannot write the report {}: {cause}", self.path.display()))
     }
 }

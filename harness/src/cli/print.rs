@@ -2,15 +2,15 @@
 
 use std::io::{self, Write};
 
-use super::Failure;
+use super::CliError;
 use crate::report::inert;
 
 /// Colours reach only a terminal that wants them. A reader that has had enough is no failure.
-pub fn out(text: &str) -> Result<(), Failure> {
+pub fn out(text: &str) -> Result<(), CliError> {
     let mut stream = anstream::stdout().lock();
     match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::Usage(format!("cannot write to standard output: {cause}")))
+            Err(CliError::Usage(format!("cannot write to standard output: {cause}")))
         }
         _ => Ok(()),
     }
@@ -22,6 +22,6 @@ pub fn err(text: &str) {
 }
 
 /// Lines that may hold a path or an engine's words.
-pub fn lines(lines: &[String]) -> Result<(), Failure> {
+pub fn lines(lines: &[String]) -> Result<(), CliError> {
     out(&(inert(&lines.join("\n")) + "\n"))
 }

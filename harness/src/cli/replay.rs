@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::Failure;
+use super::CliError;
 use super::common::{Common, find_rule};
 use super::output::Reports;
 use super::progress::Progress;
@@ -31,7 +31,7 @@ pub struct Args {
     reports: Reports,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let scenario = Scenario::read(&args.finding)?;
     let (saved, mut common) = (scenario.finding.clone(), args.common);
     if let Some(saved) = &saved {
@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut plan = common.plan()?;
     plan.groups = vec![scenario.with_forerunners()];
     if let Some(saved) = saved {
-        plan.rules = vec![find_rule(&saved.rule).map_err(Failure::Usage)?];
+        plan.rules = vec![find_rule(&saved.rule).map_err(CliError::Usage)?];
     }
     plan.origin.findings = None;
     plan.setup.inspect = args.inspect;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::report::manual;
 use crate::rules;
 
@@ -20,7 +20,7 @@ enum Format {
     Markdown,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let rules: Vec<_> = rules::all().collect();
     print::out(&match args.format {
         Format::Text => manual::list(&rules),

@@ -6,7 +6,7 @@ use super::common::{Common, interrupt_on_signals};
 use super::output::Output;
 use super::progress::Progress;
 use super::selection::Selection;
-use super::{Failure, watch};
+use super::{CliError, watch};
 use crate::check::{self, Interrupt, Plan};
 
 #[derive(clap::Args)]
@@ -25,13 +25,13 @@ pub struct Args {
     output: Output,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     if args.trace && args.selection.is_default() {
         let help = "the traces of a whole run are too long to read: add `--scenario NAME`. \
                     `ctxcheck scenarios` lists the names";
-        return Err(Failure::Usage(help.into()));
+        return Err(CliError::Usage(help.into()));
     }
-    let plan = |interrupt: Interrupt| -> Result<Plan, Failure> {
+    let plan = |interrupt: Interrupt| -> Result<Plan, CliError> {
         let plan = args.selection.narrow(args.common.plan_with(interrupt)?)?;
         Ok(Plan { keeps_traces: args.trace, ..plan })
     };

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::selection::default_scenarios;
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::inert::inert_json;
 use crate::report::inert_line;
 
@@ -26,9 +26,9 @@ enum Listing {
     Json,
 }
 
-pub fn run(Args { folder, format }: Args) -> Result<ExitCode, Failure> {
+pub fn run(Args { folder, format }: Args) -> Result<ExitCode, CliError> {
     if !folder.is_dir() {
-        return Err(Failure::Usage(format!("{} is no folder", folder.display())));
+        return Err(CliError::Usage(format!("{} is no folder", folder.display())));
     }
     let scenarios = default_scenarios(Some(&folder))?;
     let text = match format {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::config::Config;
 use crate::scenario::Scenario;
 use crate::{report, rules};
@@ -29,7 +29,7 @@ enum Subject {
     Comparison,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let schema = match args.of {
         Subject::Config => config(),
         Subject::Scenario => scenario(),

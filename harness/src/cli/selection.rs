@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Failure;
-use super::baseline::beside_plugin;
-use super::common::find_rule;
+use super::CliError;
+use super::common::{beside_plugin, find_rule};
 use crate::check::{self, Plan};
 use crate::config::{self, did_you_mean};
 use crate::fuzz;
@@ -40,7 +39,7 @@ impl Selection {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.suites.iter().map(Path::new).filter(|path| path.exists())
     }
-    pub fn narrow(&self, mut plan: Plan) -> Result<Plan, Failure> {
+    pub fn narrow(&self, mut plan: Plan) -> Result<Plan, CliError> {
         let needs_others =
             |it: &Scenario| it.finding.as_ref().is_some_and(|it| !it.after.is_empty());
         let (apart, together): (Vec<_>, _) =
@@ -54,19 +53,19 @@ impl Selection {
             let before = chosen.len();
             chosen.extend(family.map(|rule| rule.id));
             if chosen.len() == before {
-                chosen.push(find_rule(id).map_err(Failure::Usage)?.id);
+                chosen.push(find_rule(id).map_err(CliError::Usage)?.id);
             }
         }
         plan.rules.retain(|rule| chosen.is_empty() || chosen.contains(&rule.id));
         if plan.rules.is_empty() {
-            return Err(Failure::Usage(
+            return Err(CliError::Usage(
                 "the configuration switches off every rule that was chosen".into(),
             ));
         }
         use_real_host(plan, self.real_host.as_deref())
     }
 
-    fn choose_scenarios(&self, plan: &Plan) -> Result<Vec<Scenario>, Failure> {
+    fn choose_scenarios(&self, plan: &Plan) -> Result<Vec<Scenario>, CliError> {
         let builtin = default_scenarios(None)?;
         let folder = beside_plugin(plan, "");
         let is_builtin = plan.origin.target.starts_with("builtin:") && !plan.origin.exec;
@@ -85,7 +84,7 @@ impl Selection {
             self.scenarios.iter().find(|name| !chosen.iter().any(|it| is_named(it, name)))
         {
             let hint = did_you_mean(name, chosen.iter().map(|it| it.name.as_str()));
-            return Err(Failure::Usage(format!("there is no scenario `{name}`{hint}")));
+            return Err(CliError::Usage(format!("there is no scenario `{name}`{hint}")));
         }
         chosen.retain(|it| {
             self.scenarios.is_empty() || self.scenarios.iter().any(|name| is_named(it, name))
@@ -95,7 +94,7 @@ impl Selection {
 }
 
 /// Returns the built-in scenarios, and then those of the plugin in `folder`.
-pub fn default_scenarios(folder: Option<&Path>) -> Result<Vec<Scenario>, Failure> {
+pub fn default_scenarios(folder: Option<&Path>) -> Result<Vec<Scenario>, CliError> {
     let mut scenarios = [scenario::builtin(), fuzz::seeded()].concat();
     // In this order the groups take about equally long.
     scenarios.sort_by(|one, other| one.suite().cmp(&other.suite()));
@@ -122,7 +121,7 @@ pub fn name_apart(mut scenarios: Vec<Scenario>) -> Vec<Scenario> {
     scenarios
 }
 
-pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, Failure> {
+pub fn use_real_host(mut plan: Plan, folder: Option<&Path>) -> Result<Plan, CliError> {
     if let Some(folder) = folder {
         plan.hosts = vec![crate::host::real::identify(folder)?];
         plan.setup.real_host = Some(folder.into());
@@ -137,7 +136,7 @@ fn is_named(scenario: &Scenario, name: &str) -> bool {
         || short.is_some_and(|short| short.eq_ignore_ascii_case(name))
 }
 
-pub fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Failure> {
+pub fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, CliError> {
     let is_member =
         |it: &&Scenario| it.suite().is_some_and(|name| name.eq_ignore_ascii_case(suite));
     let members: Vec<_> = builtin.iter().filter(is_member).cloned().collect();
@@ -151,25 +150,28 @@ pub fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Fa
     } else {
         let mut names: Vec<&str> = builtin.iter().filter_map(Scenario::suite).collect();
         names.dedup();
-        Err(Failure::Usage(format!(
+        Err(CliError::Usage(format!(
             "`{suite}` is no file, and none of the built-in suites: {}",
             names.join(", ")
         )))
     }
 }
 
-fn read_folder(folder: &Path) -> Result<Vec<Scenario>, Failure> {
+fn read_folder(folder: &Path) -> Result<Vec<Scenario>, CliError> {
     let scenarios = scenarios_in(folder)?;
     if scenarios.is_empty() {
-        return Err(Failure::Usage(format!("the folder {} holds no .yaml file", folder.display())));
+        return Err(CliError::Usage(format!(
+            "the folder {} holds no .yaml file",
+            folder.display()
+        )));
     }
     Ok(scenarios)
 }
 
-fn scenarios_in(folder: &Path) -> Result<Vec<Scenario>, Failure> {
+fn scenarios_in(folder: &Path) -> Result<Vec<Scenario>, CliError> {
     let mut scenarios = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-        let path = entry.map_err(|cause| Failure::Usage(cause.to_string()))?.into_path();
+        let path = entry.map_err(|cause| CliError::Usage(cause.to_string()))?.into_path();
         let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
         if ending == "yaml" || ending == "yml" {
             scenarios.push(Scenario::read(&path)?);

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use super::baseline::beside_plugin;
-use super::common::Common;
+use super::common::{Common, beside_plugin};
 use super::output::exit_code;
 use super::progress::Progress;
 use super::selection::Selection;
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::check::{self, Plan, Verdict, Watcher};
 use crate::contract::HostId;
 use crate::report::snapshots::{Change, Snapshots};
@@ -66,10 +65,10 @@ impl Watcher for Camera<'_> {
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let is_ci = std::env::var("CI").is_ok_and(|it| !["", "0", "false"].contains(&it.as_str()));
     if is_ci && args.accept {
-        return Err(Failure::Usage(
+        return Err(CliError::Usage(
             "a person accepts snapshots, and the variable CI is set".into(),
         ));
     }
@@ -96,7 +95,8 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
 
     let snapshots = camera.snapshots.into_inner().expect("no thread panics with the lock");
-    let trouble = |cause| Failure::Usage(format!("the snapshots in {}: {cause}", folder.display()));
+    let trouble =
+        |cause| CliError::Usage(format!("the snapshots in {}: {cause}", folder.display()));
     let changes = snapshots.changes().map_err(trouble)?;
     if !is_ci {
         snapshots.clear_pending().map_err(trouble)?;

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::common::interrupt_on_signals;
 use super::output::Output;
 use super::progress::Progress;
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::check::{self, Interrupt, Plan, Report};
 use crate::contract::HostId;
 use crate::report::{self, Format};
@@ -22,7 +22,7 @@ const IGNORED_FOLDERS: [&str; 4] = ["node_modules", "target", "coverage", "ctxch
 /// The shell may be writing our own output to such a file.
 const IGNORED_ENDINGS: [&str; 3] = ["log", "out", "txt"];
 
-type MakePlan<'a> = &'a dyn Fn(Interrupt) -> Result<Plan, Failure>;
+type MakePlan<'a> = &'a dyn Fn(Interrupt) -> Result<Plan, CliError>;
 /// The host and the scenario of each finding that failed the last run.
 type Failed = BTreeSet<(HostId, String)>;
 
@@ -33,10 +33,10 @@ struct Files {
 }
 
 /// Returns the exit code of the last run that ended, once the user stops it.
-pub fn run(make: MakePlan<'_>, suites: Vec<&Path>, output: &Output) -> Result<ExitCode, Failure> {
+pub fn run(make: MakePlan<'_>, suites: Vec<&Path>, output: &Output) -> Result<ExitCode, CliError> {
     let stop = interrupt_on_signals();
     let files = Files::of(&make(stop.clone())?, suites, output);
-    let (mut failed, mut code) = (Failed::new(), super::failure::INCOMPLETE.into());
+    let (mut failed, mut code) = (Failed::new(), super::error::INCOMPLETE.into());
     while !stop.is_raised() {
         let (before, changed) = (files.versions(), Interrupt::default());
         thread::scope(|scope| {
@@ -48,7 +48,7 @@ pub fn run(make: MakePlan<'_>, suites: Vec<&Path>, output: &Output) -> Result<Ex
             });
             let ended = make(changed.clone()).and_then(|plan| round(&plan, output, &mut failed));
             if !changed.is_raised() {
-                code = ended.unwrap_or_else(Failure::report);
+                code = ended.unwrap_or_else(CliError::report);
                 print::err("watching for changes; Ctrl-C stops\n");
             }
         });
@@ -57,9 +57,9 @@ pub fn run(make: MakePlan<'_>, suites: Vec<&Path>, output: &Output) -> Result<Ex
 }
 
 /// Plays what failed last time, and then everything if that passes.
-fn round(plan: &Plan, output: &Output, failed: &mut Failed) -> Result<ExitCode, Failure> {
+fn round(plan: &Plan, output: &Output, failed: &mut Failed) -> Result<ExitCode, CliError> {
     let prepared = output.prepare(plan)?;
-    let play = |plan: &Plan| -> Result<Report, Failure> {
+    let play = |plan: &Plan| -> Result<Report, CliError> {
         let progress = Progress::new(plan).with_findings(output.reports(), &prepared.baseline);
         let mut report = check::run(plan, &progress)?;
         prepared.baseline.apply(&mut report);

@@ -23,7 +23,7 @@ impl OpenClaw {
     /// The engine id that the slot names.
     pub fn slot(&self) -> &str {
         let named = self.plugins["slots"]["contextEngine"].as_str().map(str::trim);
-        named.filter(|id| !id.is_empty()).unwrap_or("legacy")
+        named.filter(|id| !id.is_empty()).unwrap_or(crate::contract::LEGACY)
     }
 
     pub fn options(&self, plugin_id: &str) -> Map<String, Value> {

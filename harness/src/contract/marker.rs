@@ -26,7 +26,7 @@ pub enum Edge {
 
 /// A marker found in a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Sighting {
+pub struct MarkerMatch {
     pub marker: Marker,
     pub edge: Edge,
 }
@@ -39,11 +39,11 @@ impl Marker {
         format!("qz{:06}n{}{edge}", self.nonce, self.index)
     }
 
-    pub fn find_all(text: &str) -> impl Iterator<Item = Sighting> {
+    pub fn find_all(text: &str) -> impl Iterator<Item = MarkerMatch> {
         PATTERN.captures_iter(text).filter_map(|found| {
             let marker = Self { nonce: found[1].parse().ok()?, index: found[2].parse().ok()? };
             let edge = if found[3].eq_ignore_ascii_case("s") { Edge::Start } else { Edge::End };
-            Some(Sighting { marker, edge })
+            Some(MarkerMatch { marker, edge })
         })
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Marker, Sighting, fact, js, tokens};
+use super::{Marker, MarkerMatch, fact, js, tokens};
 
 /// An immutable message that is cheap to clone. Clones share an [`id`](Message::id), by which the
 /// wire refers to a message that it has already carried, and share what is measured of them.
@@ -21,7 +21,7 @@ struct Shared {
     weight: OnceLock<u64>,
     tokenized: OnceLock<u64>,
     wide_bytes: OnceLock<u64>,
-    sightings: OnceLock<Vec<Sighting>>,
+    sightings: OnceLock<Vec<MarkerMatch>>,
     facts: OnceLock<Vec<Marker>>,
 }
 
@@ -183,7 +183,7 @@ impl Message {
     }
 
     /// The markers in [`texts`](Message::texts), in order.
-    pub fn sightings(&self) -> &[Sighting] {
+    pub fn sightings(&self) -> &[MarkerMatch] {
         self.0
             .sightings
             .get_or_init(|| self.texts().iter().flat_map(|text| Marker::find_all(text)).collect())

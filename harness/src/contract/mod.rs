@@ -19,7 +19,10 @@ pub use compaction::{CompactResult, Trigger};
 pub use host_id::{HostId, Release};
 pub use host_texts::{HEARTBEAT_ACK, HEARTBEAT_POLL, RUNTIME_CONTEXT_START};
 pub use info::{HOST_PARAMS, Instance};
-pub use marker::{Edge, Marker, Sighting};
+pub use marker::{Edge, Marker, MarkerMatch};
 pub use message::{Message, Role, ToolCall};
 pub use method::{Method, NOT_AUTHORIZED};
 pub use payload::Payload;
+
+/// The id of the engine that is built into the host.
+pub const LEGACY: &str = "legacy";

@@ -1,4 +1,4 @@
-//! Everything that one running copy of a plugin needs, and the driver that suits its target.
+//! Everything that one running copy of a plugin needs.
 
 use std::io;
 use std::rc::Rc;
@@ -7,10 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::child::{ChildDriver, Program};
-use super::native::NativeDriver;
-use super::target::Kind;
-use super::{Confinement, Driver, Probes, Scratch, Target, stores};
+use super::{Confinement, Probes, Scratch, Target, stores};
 use crate::backend::Backend;
 use crate::config::Config;
 use crate::contract::Release;
@@ -28,15 +25,6 @@ pub struct Launch {
     pub inspect: bool,
     /// Copies what the plugin logs to our standard error.
     pub show_output: bool,
-}
-
-pub fn driver(launch: Launch) -> Rc<dyn Driver> {
-    match launch.target.kind().clone() {
-        Kind::Plugin(plugin) => Rc::new(ChildDriver::new(launch, Program::Bridge(plugin))),
-        Kind::Exec(command) => Rc::new(ChildDriver::new(launch, Program::Exec(command))),
-        Kind::Legacy => Rc::new(NativeDriver::legacy(launch)),
-        Kind::Native(factory) => Rc::new(NativeDriver::new(launch, factory)),
-    }
 }
 
 impl Launch {

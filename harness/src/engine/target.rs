@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::native::{self, Factory};
 use super::plugin::Plugin;
+use super::rust_api::{self, Factory};
 use super::{DriverError, Engine, Scratch};
-use crate::contract::{HostId, Release};
+use crate::contract::{HostId, LEGACY, Release};
 
 const BUILTIN: &str = "builtin:";
-pub(super) const LEGACY: &str = "legacy";
 
 #[derive(Clone)]
 pub struct Target(Kind);
@@ -55,7 +54,7 @@ impl Target {
     /// An engine written in Rust. `make` is its factory, and gets `{config, agentDir,
     /// workspaceDir}` as far as the host passes them.
     pub fn native<E: Engine>(make: impl Fn(&Value) -> E + Send + Sync + 'static) -> Self {
-        Self(Kind::Native(native::factory(make)))
+        Self(Kind::Native(rust_api::factory(make)))
     }
 
     /// The plugin's id.

@@ -139,12 +139,12 @@ fn fault(path: &Path, problem: String) -> CorpusError {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fuzz::{Dice, Kind, Search, Space};
+    use crate::fuzz::{Kind, Random, Search, Space};
 
     fn cases(count: usize) -> Vec<Case> {
         let space =
             Space { kinds: Kind::ALL.into(), hosts: HostId::ALL.into(), has_services: true };
-        let mut search = Search::new(space, Dice::new("corpus"));
+        let mut search = Search::new(space, Random::new("corpus"));
         std::iter::successors(Some(search.generate()), |last| Some(search.mutate(Some(last))))
             .take(count)
             .collect()

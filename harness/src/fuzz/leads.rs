@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::place::{Hint, Knob, Placement, Variation};
-use super::{Case, Dice, Kind};
+use super::{Case, Kind, Random};
 use crate::engine::Operands;
 
 const MAX_WAITING: usize = 4_096;
@@ -58,7 +58,7 @@ impl Leads {
     }
 
     /// Unless `is_early`, the leads wait behind all others.
-    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, is_early: bool, dice: &mut Dice) {
+    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, is_early: bool, random: &mut Random) {
         let raw = base.kind() == Kind::Params;
         let tried = self.tried.entry(hint.site).or_default();
         let limit = if hint.wanted.is_number() { MAX_NUMBERS } else { MAX_STRINGS };
@@ -66,7 +66,7 @@ impl Leads {
         if tried.len() >= limit || !tried.insert(key) {
             return;
         }
-        for placement in hint.placements(&base.scenario, raw, dice) {
+        for placement in hint.placements(&base.scenario, raw, random) {
             let (is_likely, before) = match &placement {
                 Placement::Words { .. } => (!hint.fields.is_empty(), None),
                 Placement::Number { knob, .. } => (
@@ -101,13 +101,13 @@ impl Leads {
     }
 
     /// Returns `None` if no lead is waiting.
-    pub fn next(&mut self, dice: &mut Dice) -> Option<Lead> {
+    pub fn next(&mut self, random: &mut Random) -> Option<Lead> {
         self.draws += 1;
         if self.draws >= FIRST_RETRY && self.draws.is_power_of_two() {
             self.tried.clear();
         }
         let mut queues = [&mut self.likely, &mut self.guesses, &mut self.variations];
-        queues.swap(0, [0, 0, 0, 1, 2][dice.below(5)]);
+        queues.swap(0, [0, 0, 0, 1, 2][random.below(5)]);
         queues.into_iter().find_map(VecDeque::pop_front)
     }
 
@@ -149,10 +149,10 @@ mod tests {
 
     #[test]
     fn a_comparison_is_new_again_each_time_that_the_draws_have_doubled() {
-        let (mut leads, mut dice) = (Leads::default(), Dice::new("retry"));
+        let (mut leads, mut random) = (Leads::default(), Random::new("retry"));
         let forgotten = (1..=4 * FIRST_RETRY).filter(|_| {
             leads.meet(7);
-            leads.next(&mut dice);
+            leads.next(&mut random);
             !leads.knows(7)
         });
         assert_eq!(Vec::from_iter(forgotten), [FIRST_RETRY, 2 * FIRST_RETRY, 4 * FIRST_RETRY]);

@@ -3,12 +3,12 @@
 mod campaign;
 mod case;
 mod corpus;
-mod dice;
 pub mod features;
 pub mod generate;
 mod leads;
 mod legal;
 mod mutate;
+mod random;
 
 mod place;
 mod player;
@@ -18,13 +18,13 @@ mod search;
 mod states;
 mod survey;
 
-pub use self::campaign::{Campaign, Onlooker, Outcome, Standing};
+pub use self::campaign::{Campaign, CampaignStatus, Listener, Outcome};
 pub use self::case::{Case, Kind};
 pub use self::corpus::{Contents, Corpus, CorpusError};
-pub use self::dice::Dice;
 pub use self::generate::seeded;
 pub use self::legal::is_legal;
 pub use self::player::{Play, Player};
+pub use self::random::Random;
 pub use self::reach::Reach;
 pub use self::search::{Search, Space};
 pub use self::survey::Survey;

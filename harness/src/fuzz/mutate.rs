@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::Dice;
+use super::Random;
 use super::generate::{lifecycle, params};
 use super::place::{texts_mut, turns_mut};
 use crate::contract::Runtime;
@@ -22,35 +22,37 @@ pub struct Stock<'a> {
     pub has_services: bool,
 }
 
-pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, dice: &mut Dice) {
+pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
     let has_call = scenario.steps.iter().any(|step| matches!(step, Step::Call(_)));
-    if has_call && dice.percent(75) {
-        return mutate_calls(scenario, dice);
+    if has_call && random.percent(75) {
+        return mutate_calls(scenario, random);
     }
     let count = scenario.steps.len();
-    let (at, gap) = (dice.below(count), dice.below(count + 1));
-    match dice.below(20) {
-        0..=4 => scenario.steps.insert(gap, new_step(stock, dice)),
+    let (at, gap) = (random.below(count), random.below(count + 1));
+    match random.below(20) {
+        0..=4 => scenario.steps.insert(gap, new_step(stock, random)),
         5..=6 if count > 1 => drop(scenario.steps.remove(at)),
         7 => scenario.steps.insert(gap, scenario.steps[at].clone()),
-        8 => scenario.steps.swap(at, dice.below(count)),
+        8 => scenario.steps.swap(at, random.below(count)),
         9 => {
-            let donated =
-                stock.donor.map_or(&[][..], |donor| &donor.steps[dice.below(donor.steps.len())..]);
-            scenario.steps.splice(gap..gap, donated.iter().take(1 + dice.below(3)).cloned());
+            let donated = stock
+                .donor
+                .map_or(&[][..], |donor| &donor.steps[random.below(donor.steps.len())..]);
+            scenario.steps.splice(gap..gap, donated.iter().take(1 + random.below(3)).cloned());
         }
-        10 => mutate_settings(scenario, dice),
-        11..=12 => mutate_text(scenario, dice),
+        10 => mutate_settings(scenario, random),
+        11..=12 => mutate_text(scenario, random),
         13..=14 => {
             let rounds = turns_mut(scenario).flat_map(|turn| &mut turn.tools);
-            dice.pick(rounds)
+            random
+                .pick(rounds)
                 .into_iter()
-                .for_each(|round| mutate_field(round, lifecycle::round(), dice));
+                .for_each(|round| mutate_field(round, lifecycle::round(), random));
         }
         _ => match &mut scenario.steps[at] {
-            Step::Turn(turn) => mutate_field(turn, lifecycle::turn(), dice),
-            Step::Compact(compact) => mutate_field(compact, lifecycle::compact(), dice),
-            step => *step = new_step(stock, dice),
+            Step::Turn(turn) => mutate_field(turn, lifecycle::turn(), random),
+            Step::Compact(compact) => mutate_field(compact, lifecycle::compact(), random),
+            step => *step = new_step(stock, random),
         },
     }
 }
@@ -64,38 +66,39 @@ pub fn end_with_plain_turn(scenario: &mut Scenario) {
     }
 }
 
-fn new_step(stock: &Stock<'_>, dice: &mut Dice) -> Step {
-    if stock.has_services && dice.percent(10) {
-        let is = if dice.percent(50) { ServiceState::Down } else { ServiceState::Up };
+fn new_step(stock: &Stock<'_>, random: &mut Random) -> Step {
+    if stock.has_services && random.percent(10) {
+        let is = if random.percent(50) { ServiceState::Down } else { ServiceState::Up };
         return Step::Service(ServiceChange { name: None, is });
     }
-    dice.draw(lifecycle::step())
+    random.draw(lifecycle::step())
 }
 
-fn mutate_settings(scenario: &mut Scenario, dice: &mut Dice) {
-    match dice.below(9) {
+fn mutate_settings(scenario: &mut Scenario, random: &mut Random) {
+    match random.below(9) {
         6 => scenario.hurried ^= true,
-        7 => scenario.provider = dice.pick(PROVIDERS).map(String::from),
-        8 => scenario.model = dice.pick(MODELS).map(String::from),
+        7 => scenario.provider = random.pick(PROVIDERS).map(String::from),
+        8 => scenario.model = random.pick(MODELS).map(String::from),
         0 => scenario.memory ^= true,
         1 => scenario.pruning ^= true,
         2 => {
-            scenario.runtime = dice.pick([None, Some(Runtime::Codex), Some(Runtime::Cli)]).flatten()
+            scenario.runtime =
+                random.pick([None, Some(Runtime::Codex), Some(Runtime::Cli)]).flatten()
         }
-        _ => scenario.window = Some(dice.draw(lifecycle::window())),
+        _ => scenario.window = Some(random.draw(lifecycle::window())),
     }
 }
 
-fn mutate_text(scenario: &mut Scenario, dice: &mut Dice) {
-    let Some(text) = dice.pick(texts_mut(scenario, None)) else { return };
-    *text = match dice.below(4) {
-        0 => Text::Spec(TextSpec { words: dice.arbitrary(), ..TextSpec::default() }),
+fn mutate_text(scenario: &mut Scenario, random: &mut Random) {
+    let Some(text) = random.pick(texts_mut(scenario, None)) else { return };
+    *text = match random.below(4) {
+        0 => Text::Spec(TextSpec { words: random.arbitrary(), ..TextSpec::default() }),
         1 => Text::Spec(TextSpec {
-            words: dice.draw(lifecycle::words()),
+            words: random.draw(lifecycle::words()),
             label: None,
             ..text.spec()
         }),
-        _ => dice.draw(lifecycle::text()),
+        _ => random.draw(lifecycle::text()),
     };
 }
 
@@ -104,35 +107,37 @@ fn mutate_text(scenario: &mut Scenario, dice: &mut Dice) {
 fn mutate_field<T: Serialize + DeserializeOwned + std::fmt::Debug>(
     value: &mut T,
     strategy: impl Strategy<Value = T>,
-    dice: &mut Dice,
+    random: &mut Random,
 ) {
     let written = |value: &T| match serde_json::to_value(value) {
         Ok(Value::Object(fields)) => fields,
         _ => Map::new(),
     };
     let mut fields = written(value);
-    if let Some(name) = dice.pick(fields.keys().cloned()).filter(|_| dice.percent(25)) {
+    if let Some(name) = random.pick(fields.keys().cloned()).filter(|_| random.percent(25)) {
         fields.remove(&name);
     } else {
-        let others: Map<_, _> = dice.draw(vec(strategy, 8)).iter().flat_map(written).collect();
-        fields.extend(dice.pick(others));
+        let others: Map<_, _> = random.draw(vec(strategy, 8)).iter().flat_map(written).collect();
+        fields.extend(random.pick(others));
     }
     if let Ok(changed) = serde_json::from_value(fields.into()) {
         *value = changed;
     }
 }
 
-fn mutate_calls(scenario: &mut Scenario, dice: &mut Dice) {
+fn mutate_calls(scenario: &mut Scenario, random: &mut Random) {
     let calls = scenario.steps.iter().enumerate().filter(|(_, step)| matches!(step, Step::Call(_)));
-    let Some(at) = dice.pick(calls.map(|(at, _)| at)) else { return };
-    match (dice.below(8), &mut scenario.steps[at]) {
-        (0, step) => *step = Step::Call(dice.draw(params::call())),
-        (1, _) => scenario.steps.insert(at + dice.below(2), Step::Call(dice.draw(params::call()))),
+    let Some(at) = random.pick(calls.map(|(at, _)| at)) else { return };
+    match (random.below(8), &mut scenario.steps[at]) {
+        (0, step) => *step = Step::Call(random.draw(params::call())),
+        (1, _) => {
+            scenario.steps.insert(at + random.below(2), Step::Call(random.draw(params::call())))
+        }
         (way, Step::Call(call)) => {
             if way < 5 {
                 *call = params::unedited(call.method);
             }
-            params::apply(call, dice.draw(params::edit(call.method)));
+            params::apply(call, random.draw(params::edit(call.method)));
         }
         _ => {}
     }

@@ -24,12 +24,12 @@ pub struct Player {
     plan: Plan,
     whole_deadline: Duration,
     /// Malformed calls get processes of their own, so that no legal case is blamed for their damage.
-    processes: BTreeMap<(Kind, HostId), Process>,
+    processes: BTreeMap<(Kind, HostId), OpenHost>,
     /// The longest that a call, or a start, has taken and still come to an end.
     slowest: Duration,
 }
 
-struct Process {
+struct OpenHost {
     stage: Stage,
     deadline: Duration,
     recent: VecDeque<Scenario>,
@@ -98,7 +98,7 @@ impl Player {
         }
     }
 
-    async fn process_for(&mut self, case: &Case) -> Result<Process, DriverError> {
+    async fn process_for(&mut self, case: &Case) -> Result<OpenHost, DriverError> {
         let deadline = self.plan.setup.config.limits.deadline();
         if let Some(process) = self.processes.remove(&(case.kind(), case.host)) {
             if !process.is_spent() && process.deadline <= deadline {
@@ -108,7 +108,7 @@ impl Player {
         }
         let stage = Stage::open(&self.plan, case.host).await?;
         let (recent, calls, first_case, was_lost) = Default::default();
-        Ok(Process { stage, deadline, recent, calls, first_case, was_lost })
+        Ok(OpenHost { stage, deadline, recent, calls, first_case, was_lost })
     }
 
     /// A search meets a hang again and again, and cannot wait out the whole deadline each time.
@@ -121,7 +121,7 @@ impl Player {
     }
 }
 
-impl Process {
+impl OpenHost {
     /// What a dying process left on disk is no fair start for other cases.
     fn is_spent(&self) -> bool {
         self.was_lost || self.calls >= MAX_CALLS

@@ -2,7 +2,7 @@
 //!
 //! Work is counted from the trace and never timed, so a seed gives the same search on any machine.
 
-use super::Dice;
+use super::Random;
 use crate::trace::{Kind, Notice, Trace};
 
 /// Starting a process takes about as long as this many calls.
@@ -57,9 +57,9 @@ pub fn work_of(trace: &Trace) -> u64 {
 pub fn cheapest_of_three(
     count: usize,
     cost: impl Fn(usize) -> u64,
-    dice: &mut Dice,
+    random: &mut Random,
 ) -> Option<usize> {
-    (0..3).map(|_| dice.below(count)).filter(|_| count > 0).min_by_key(|index| cost(*index))
+    (0..3).map(|_| random.below(count)).filter(|_| count > 0).min_by_key(|index| cost(*index))
 }
 
 #[test]

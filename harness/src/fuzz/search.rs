@@ -10,7 +10,7 @@ use super::legal::{Bulk, is_legal};
 use super::mutate::{Stock, end_with_plain_turn, mutate};
 use super::place::Hint;
 use super::schedule::{Schedule, Strategy, cheapest_of_three, work_of};
-use super::{Case, Dice, Kind, states};
+use super::{Case, Kind, Random, states};
 use crate::contract::HostId;
 use crate::engine::Coverage;
 use crate::trace::Trace;
@@ -46,7 +46,7 @@ struct Pool(Vec<(Arc<Kept>, u64)>);
 
 pub struct Search {
     space: Space,
-    dice: Dice,
+    random: Random,
     schedule: Schedule,
     /// The strategy that made the case that is being played.
     strategy: Option<Strategy>,
@@ -78,21 +78,21 @@ impl Pool {
     }
 
     /// Prefers a case that is cheap, and that has seldom been chosen.
-    fn choose(&mut self, dice: &mut Dice) -> Option<Arc<Kept>> {
+    fn choose(&mut self, random: &mut Random) -> Option<Arc<Kept>> {
         let cost = |index: usize| self.0[index].0.work * (1 + self.0[index].1);
-        let index = cheapest_of_three(self.0.len(), cost, dice)?;
+        let index = cheapest_of_three(self.0.len(), cost, random)?;
         self.0[index].1 += 1;
         Some(self.0[index].0.clone())
     }
 }
 
 impl Search {
-    pub fn new(space: Space, dice: Dice) -> Self {
+    pub fn new(space: Space, random: Random) -> Self {
         let (schedule, strategy, seen_branches, seen_states) = Default::default();
         let (by_branch, by_state, by_digest, leads, following) = Default::default();
         Self {
             space,
-            dice,
+            random,
             schedule,
             strategy,
             seen_branches,
@@ -106,8 +106,8 @@ impl Search {
     }
 
     /// For a caller that has random numbers of its own.
-    pub fn reseed(&mut self, dice: Dice) {
-        self.dice = dice;
+    pub fn reseed(&mut self, random: Random) {
+        self.random = random;
     }
 
     /// Stops playing on a host. Returns whether any other is left.
@@ -176,7 +176,7 @@ impl Search {
         };
         operands.iter().for_each(|pair| self.leads.meet(pair.site));
         // The rarest comparisons come first, and so are added last.
-        hints.iter().rev().for_each(|hint| self.leads.add(case, hint, is_early, &mut self.dice));
+        hints.iter().rev().for_each(|hint| self.leads.add(case, hint, is_early, &mut self.random));
         if is_new && case.kind() == Kind::Lifecycle {
             self.leads.vary(case, is_early);
         }
@@ -194,7 +194,7 @@ impl Search {
 
     fn follow_lead(&mut self) -> Option<Case> {
         loop {
-            let lead = self.leads.next(&mut self.dice)?;
+            let lead = self.leads.next(&mut self.random)?;
             if let Some(case) = lead.case().filter(|case| self.space.holds(case)) {
                 self.following = Some(lead);
                 return Some(case);
@@ -206,10 +206,10 @@ impl Search {
     fn swarm(&mut self) -> Option<Case> {
         self.space.kinds.contains(&Kind::Lifecycle).then_some(())?;
         (0..MAX_TRIES).find_map(|_| {
-            let start = self.dice.percent(30).then(|| self.any_kept()).flatten();
+            let start = self.random.percent(30).then(|| self.any_kept()).flatten();
             let start = start.as_ref().map(|it| &it.case).filter(|it| it.kind() == Kind::Lifecycle);
-            let scenario = swarm::scenario(start.map(|it| &it.scenario), &mut self.dice);
-            let host = if self.dice.percent(50) { self.space.hosts[0] } else { self.host() };
+            let scenario = swarm::scenario(start.map(|it| &it.scenario), &mut self.random);
+            let host = if self.random.percent(50) { self.space.hosts[0] } else { self.host() };
             Some(Case::new(host, scenario)).filter(|case| self.space.holds(case))
         })
     }
@@ -218,7 +218,7 @@ impl Search {
     pub(super) fn mutate(&mut self, parent: Option<&Case>) -> Case {
         let any = self.any_kept();
         let parent =
-            parent.or(any.as_ref().map(|kept| &*kept.case)).filter(|_| self.dice.percent(90));
+            parent.or(any.as_ref().map(|kept| &*kept.case)).filter(|_| self.random.percent(90));
         // A parent that is too slow to mutate gives way to a new case.
         for parent in parent.into_iter().cycle().take(MAX_TRIES) {
             let case = self.mutant(parent);
@@ -233,10 +233,10 @@ impl Search {
         loop {
             let kinds = &self.space.kinds;
             let is_params = !kinds.contains(&Kind::Lifecycle)
-                || (kinds.contains(&Kind::Params) && self.dice.percent(30));
+                || (kinds.contains(&Kind::Params) && self.random.percent(30));
             let scenario = match is_params {
-                true => self.dice.draw(params::scenario()),
-                false => self.dice.draw(lifecycle::scenario(2..=6)),
+                true => self.random.draw(params::scenario()),
+                false => self.random.draw(lifecycle::scenario(2..=6)),
             };
             let case = Case::new(self.host(), scenario);
             if self.accepts(&case) {
@@ -246,31 +246,31 @@ impl Search {
     }
 
     fn any_kept(&mut self) -> Option<Arc<Kept>> {
-        let by_state = self.dice.percent(30).then(|| self.by_state.choose(&mut self.dice));
-        by_state.flatten().or_else(|| self.by_branch.choose(&mut self.dice))
+        let by_state = self.random.percent(30).then(|| self.by_state.choose(&mut self.random));
+        by_state.flatten().or_else(|| self.by_branch.choose(&mut self.random))
     }
 
     fn accepts(&mut self, case: &Case) -> bool {
         self.space.holds(case)
-            && (self.dice.below(Bulk::of(&case.scenario).cost() as usize) as u64) < FAIR_COST
+            && (self.random.below(Bulk::of(&case.scenario).cost() as usize) as u64) < FAIR_COST
     }
 
     fn host(&mut self) -> HostId {
         let hosts = &self.space.hosts;
-        hosts[if self.dice.percent(40) { 0 } else { self.dice.below(hosts.len()) }]
+        hosts[if self.random.percent(40) { 0 } else { self.random.below(hosts.len()) }]
     }
 
     fn mutant(&mut self, parent: &Case) -> Case {
         let mut case = parent.clone();
-        for _ in 0..=self.dice.below(2) {
-            match self.dice.below(20) {
+        for _ in 0..=self.random.below(2) {
+            match self.random.below(20) {
                 0 => case.host = self.host(),
                 1..=5 => self.replace_operand(&mut case, parent),
                 _ => {
                     let donor = self.any_kept();
                     let donor = donor.as_ref().map(|donor| &donor.case.scenario);
                     let stock = Stock { donor, has_services: self.space.has_services };
-                    mutate(&mut case.scenario, &stock, &mut self.dice);
+                    mutate(&mut case.scenario, &stock, &mut self.random);
                 }
             }
         }
@@ -280,16 +280,16 @@ impl Search {
 
     fn replace_operand(&mut self, case: &mut Case, parent: &Case) {
         let own = self.by_digest.get(&parent.digest()).cloned();
-        let Some(kept) = own.filter(|_| self.dice.percent(70)).or_else(|| self.any_kept()) else {
+        let Some(kept) = own.filter(|_| self.random.percent(70)).or_else(|| self.any_kept()) else {
             return;
         };
-        let dice = &mut self.dice;
+        let random = &mut self.random;
         // Two draws favour the rare comparisons at the front.
-        let reach = dice.below(kept.hints.len()) + 1;
-        let Some(hint) = kept.hints.get(dice.below(reach)) else { return };
-        let placements = hint.placements(&case.scenario, case.kind() == Kind::Params, dice);
-        if let Some(placement) = dice.pick(placements) {
-            let only = dice.percent(70).then(|| dice.below(usize::MAX));
+        let reach = random.below(kept.hints.len()) + 1;
+        let Some(hint) = kept.hints.get(random.below(reach)) else { return };
+        let placements = hint.placements(&case.scenario, case.kind() == Kind::Params, random);
+        if let Some(placement) = random.pick(placements) {
+            let only = random.percent(70).then(|| random.below(usize::MAX));
             placement.apply(&mut case.scenario, only);
         }
     }

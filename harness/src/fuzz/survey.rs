@@ -10,6 +10,7 @@ use super::{Player, Reach};
 use crate::check::{self, Outcome, Plan, Played};
 use crate::contract::Method;
 use crate::engine::{Coverage, DriverError};
+use crate::rules::Effect;
 use crate::rules::Health;
 
 #[derive(Default)]
@@ -71,8 +72,7 @@ impl Survey {
             is_complete &= has_returned;
         }
         let violations = || played.sightings.iter().map(|sighting| &sighting.violation);
-        // The host gives up on an engine whose context it cannot read.
-        is_complete &= violations().all(|it| it.rule.id != "messages/bad-result");
+        is_complete &= violations().all(|it| it.rule.effect != Effect::ContextDiscarded);
         if let Some(fatal) = violations().find(|it| it.rule.is_fatal()) {
             self.unfinished = Some(fatal.message.clone());
         } else if let Outcome::Incomplete(shortfall) = &played.result.outcome {

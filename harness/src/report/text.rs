@@ -86,7 +86,7 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> S
         .filter_map(|(place, label)| Some((place?, label)))
         .collect();
     // An author's own assertion is the best place to show that it fails.
-    if finding.rule.family() == "expect" {
+    if finding.is_of_expectation() {
         places.reverse();
     }
     for (index, ((line, place), label)) in places.iter().enumerate() {

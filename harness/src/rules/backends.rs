@@ -26,7 +26,7 @@ pub struct Contact {
     pub call: CallId,
     pub backend: Backend,
     pub depth: Depth,
-    pub result: Result<(), Failure>,
+    pub result: Result<(), BackendFailure>,
 }
 
 /// How much a contact says about its backend. A health check that works does not make up for real
@@ -40,7 +40,7 @@ pub enum Depth {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Failure {
+pub enum BackendFailure {
     /// The scenario made it fail.
     Outage,
     Blocked,
@@ -51,13 +51,13 @@ pub enum Failure {
 
 /// What a set of contacts shows of each backend. Outages show nothing.
 #[derive(Debug, Default)]
-pub struct Health(BTreeMap<Backend, (Depth, Result<(), Failure>)>);
+pub struct Health(BTreeMap<Backend, (Depth, Result<(), BackendFailure>)>);
 
 /// A backend that failed every time.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FailedBackend {
     pub backend: Backend,
-    pub failure: Failure,
+    pub failure: BackendFailure,
 }
 
 /// The contacts that the engine's calls made with the backends that it requires. What the plugin
@@ -81,7 +81,7 @@ impl Contact {
                     return None;
                 }
                 let has_text = Marker::find_all(&completion.prompt).next().is_some();
-                (Backend::Model, depth(has_text), works.then_some(()).ok_or(Failure::Outage))
+                (Backend::Model, depth(has_text), works.then_some(()).ok_or(BackendFailure::Outage))
             }
             Kind::Traffic(traffic) => {
                 let backend = match traffic.service.as_str() {
@@ -90,9 +90,9 @@ impl Contact {
                 };
                 let result = match traffic.delivery {
                     Delivery::Accepted => Ok(()),
-                    Delivery::Rejected(status) => Err(Failure::HttpStatus(status)),
-                    Delivery::Outage => Err(Failure::Outage),
-                    Delivery::Unreachable => Err(Failure::Missing),
+                    Delivery::Rejected(status) => Err(BackendFailure::HttpStatus(status)),
+                    Delivery::Outage => Err(BackendFailure::Outage),
+                    Delivery::Unreachable => Err(BackendFailure::Missing),
                 };
                 (backend, depth(!traffic.markers.is_empty()), result)
             }
@@ -103,25 +103,31 @@ impl Contact {
     }
 }
 
-fn read_incident(incident: &Incident) -> Option<(Backend, Depth, Result<(), Failure>)> {
+fn read_incident(incident: &Incident) -> Option<(Backend, Depth, Result<(), BackendFailure>)> {
     use Backend::{Address, Folder, Program};
     use Depth::{Connection, Request};
     Some(match incident.clone() {
-        Incident::Blocked { address } => (Address(address), Connection, Err(Failure::Blocked)),
-        Incident::Unreachable { address } => (Address(address), Connection, Err(Failure::Missing)),
+        Incident::Blocked { address } => {
+            (Address(address), Connection, Err(BackendFailure::Blocked))
+        }
+        Incident::Unreachable { address } => {
+            (Address(address), Connection, Err(BackendFailure::Missing))
+        }
         Incident::Reconnected { address } => (Address(address), Connection, Ok(())),
         Incident::Responded { address, status: ..400 } => (Address(address), Request, Ok(())),
         Incident::Responded { address, status } => {
-            (Address(address), Request, Err(Failure::HttpStatus(status)))
+            (Address(address), Request, Err(BackendFailure::HttpStatus(status)))
         }
         Incident::ProgramMissing { program } => {
-            (Program(program), Connection, Err(Failure::Missing))
+            (Program(program), Connection, Err(BackendFailure::Missing))
         }
         Incident::ProgramExited { program, code: 0 } => (Program(program), Request, Ok(())),
         Incident::ProgramExited { program, code } => {
-            (Program(program), Request, Err(Failure::ExitCode(code)))
+            (Program(program), Request, Err(BackendFailure::ExitCode(code)))
         }
-        Incident::WriteRefused { folder } => (Folder(folder), Connection, Err(Failure::Blocked)),
+        Incident::WriteRefused { folder } => {
+            (Folder(folder), Connection, Err(BackendFailure::Blocked))
+        }
         _ => return None,
     })
 }
@@ -176,7 +182,7 @@ impl fmt::Display for Backend {
 
 impl Health {
     pub fn add(&mut self, contacts: &[Contact]) {
-        for new in contacts.iter().filter(|contact| contact.result != Err(Failure::Outage)) {
+        for new in contacts.iter().filter(|contact| contact.result != Err(BackendFailure::Outage)) {
             let known = self.0.entry(new.backend.clone()).or_insert((new.depth, new.result));
             if (new.depth, new.result.is_ok()) > (known.0, known.1.is_ok()) {
                 *known = (new.depth, new.result);
@@ -197,12 +203,12 @@ impl FailedBackend {
         let supply = match (&self.backend, self.failure) {
             (Backend::Model, _) => "send it only requests that it serves",
             (Backend::Service(_), _) => "make that service accept the engine's requests",
-            (Backend::Address(_), Failure::Blocked) => {
+            (Backend::Address(_), BackendFailure::Blocked) => {
                 "point the engine at `{model.url}` or at a service under [services], or list the \
                  address in `network.allow`"
             }
             (Backend::Address(_), _) => "run that backend, or declare it under [services]",
-            (Backend::Program(_), Failure::Missing) => "put that program on the PATH",
+            (Backend::Program(_), BackendFailure::Missing) => "put that program on the PATH",
             (Backend::Program(_), _) => "give that program what it needs to succeed",
             (Backend::Folder(_), _) => {
                 "point the engine at `{scratch}`, or list the folder in `files.allow-write`"
@@ -220,15 +226,17 @@ impl fmt::Display for FailedBackend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let backend = &self.backend;
         match (backend, self.failure) {
-            (_, Failure::Outage) => write!(f, "the scenario made {backend} fail"),
+            (_, BackendFailure::Outage) => write!(f, "the scenario made {backend} fail"),
             (Backend::Folder(_), _) => write!(f, "the engine may not write in {backend}"),
-            (_, Failure::Blocked) => write!(f, "{backend} is blocked"),
-            (Backend::Program(_), Failure::Missing) => write!(f, "{backend} is not installed"),
-            (_, Failure::Missing) => write!(f, "nothing listens at {backend}"),
-            (_, Failure::HttpStatus(status)) => {
+            (_, BackendFailure::Blocked) => write!(f, "{backend} is blocked"),
+            (Backend::Program(_), BackendFailure::Missing) => {
+                write!(f, "{backend} is not installed")
+            }
+            (_, BackendFailure::Missing) => write!(f, "nothing listens at {backend}"),
+            (_, BackendFailure::HttpStatus(status)) => {
                 write!(f, "{backend} answered only with errors, such as status {status}")
             }
-            (_, Failure::ExitCode(code)) => {
+            (_, BackendFailure::ExitCode(code)) => {
                 write!(f, "{backend} only ever failed, such as with exit code {code}")
             }
         }

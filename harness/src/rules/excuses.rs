@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::backends::{Backend, Contact, FailedBackend, Failure, Health};
+use super::backends::{Backend, BackendFailure, Contact, FailedBackend, Health};
 use super::case::{Case, Placed};
 use crate::scenario::FaultKind;
 use crate::trace::{Answer, CallId, Event, Kind};
@@ -67,7 +67,7 @@ impl Excuses {
             // An error from a backend that otherwise works is the engine's to handle.
             let excuse = match result {
                 Ok(()) => None,
-                Err(Failure::Outage) => Some(Excuse::Outage(backend.clone())),
+                Err(BackendFailure::Outage) => Some(Excuse::Outage(backend.clone())),
                 Err(_) => failed
                     .iter()
                     .find(|it| it.backend == *backend)

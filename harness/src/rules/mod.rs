@@ -27,7 +27,7 @@ pub use self::case::{FactCounts, Retention, Tallied};
 pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::consequences::explains;
 pub use self::excuses::Excuse;
-pub use self::rule::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
+pub use self::rule::{Effect, Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use self::ruling::Ruling;
 use crate::config::{Config, Level, RuleSetting};
 use crate::contract::HostId;
@@ -55,7 +55,7 @@ const FAMILIES: &[&[&Rule]] = &[
 mod prelude {
     pub(super) use super::case::{Assembly, Case};
     pub(super) use super::excuses::ExcuseKind::{Abort, FailedBackend, Outage};
-    pub(super) use super::{Rule, Ruling};
+    pub(super) use super::{Effect, Rule, Ruling};
     pub(super) use crate::config::Level;
     pub(super) use crate::contract::{Message, Method, Role, js, tokens};
 }

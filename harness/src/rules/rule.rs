@@ -28,11 +28,26 @@ pub struct Rule {
     /// The same JavaScript, put right.
     pub right: &'static str,
     pub not_flagged: &'static [&'static str],
+    pub effect: Effect,
     /// Whether the host's page requires this of an engine. If not, a breach on `contract` is advice.
     pub(super) required: bool,
     /// The failures that could explain this fault, in a call that suffered one.
     pub(super) excuses: &'static [ExcuseKind],
     pub(super) check: fn(&Case<'_>, &mut Ruling),
+}
+
+/// What a violation does to the rest of the run, apart from being a finding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    None,
+    /// There is no engine for the other rules to judge.
+    NoEngine,
+    /// The engine's process ends.
+    ProcessEnds,
+    /// The host uses the legacy engine instead, and commits no turn.
+    Bypassed,
+    /// The host cannot read the assembled context, and does not use it.
+    ContextDiscarded,
 }
 
 /// Ordered so that the greatest of a rule's statuses is its status for a whole run.
@@ -129,17 +144,11 @@ impl PartialEq for Rule {
 impl Rule {
     /// Whether a breach leaves no engine for the other rules to judge.
     pub fn is_fatal(&self) -> bool {
-        let name = self.id.strip_prefix("activation/");
-        matches!(name, Some("load-failed" | "no-engine" | "invalid-engine" | "slot"))
+        self.effect == Effect::NoEngine
     }
 
     pub fn is_on(&self, config: &Config) -> bool {
         config.rules.get(self.id) != Some(&RuleSetting::Off)
-    }
-
-    /// Whether a breach ends the engine's process.
-    pub fn loses_engine(&self) -> bool {
-        matches!(self.id, "lifecycle/exit" | "lifecycle/stall")
     }
 
     pub fn family(&self) -> &'static str {

@@ -20,7 +20,7 @@ pub use self::builtin::{builtin, builtin_suites, workloads};
 pub use self::expect::{Expect, Phrases};
 pub use self::fault::{Fault, FaultKind, Wait};
 pub use self::file::{Position, ReadError, Source};
-pub use self::seed::Seeded;
+pub use self::seed::SeededRandom;
 pub use self::step::{
     Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep,
     ToolUse,

@@ -6,11 +6,11 @@ use sha2::{Digest, Sha256};
 
 /// An endless series of values. Equal seeds and names give equal series.
 #[derive(Debug)]
-pub struct Seeded {
+pub struct SeededRandom {
     state: AtomicU64,
 }
 
-impl Seeded {
+impl SeededRandom {
     pub fn new(seed: u32, name: &str) -> Self {
         let digest = Sha256::digest(format!("{seed} {name}"));
         let state = u64::from_le_bytes(*digest.first_chunk().expect("a digest has 32 bytes"));

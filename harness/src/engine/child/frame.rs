@@ -30,10 +30,10 @@ pub enum Frame {
     },
 }
 
-pub type Outcome = Result<Value, Failure>;
+pub type Outcome = Result<Value, ErrorObject>;
 
 #[derive(Debug, PartialEq)]
-pub struct Failure {
+pub struct ErrorObject {
     pub code: i64,
     pub message: String,
     pub data: Value,
@@ -60,7 +60,7 @@ impl Frame {
                 let data = error.swap_remove("data").unwrap_or_default();
                 let code = error.get("code").and_then(Value::as_i64).unwrap_or(THREW);
                 let message = error.get("message").and_then(js::text).unwrap_or_default().into();
-                Ok(Self::Response { id, outcome: Err(Failure { code, message, data }) })
+                Ok(Self::Response { id, outcome: Err(ErrorObject { code, message, data }) })
             }
             (Some(id), None, Some(result), _) => Ok(Self::Response { id, outcome: Ok(result) }),
             _ => Err(rubbish("no JSON-RPC request or response")),

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::frame::{Failure, Outcome};
+use super::frame::{ErrorObject, Outcome};
 use crate::contract::{Message, Method, Payload};
 use crate::engine::Invocation;
 use crate::trace::{Answer, CallId, Edit, InstanceId, Thrown};
@@ -79,7 +79,7 @@ pub fn plain_answer(outcome: Outcome) -> Answer {
     }
 }
 
-fn thrown(failure: Failure) -> Thrown {
+fn thrown(failure: ErrorObject) -> Thrown {
     Thrown { message: failure.message, ..serde_json::from_value(failure.data).unwrap_or_default() }
 }
 

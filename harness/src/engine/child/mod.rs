@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 use self::link::{Link, Silence};
 use self::messages::Request;
-use self::process::Process;
+use self::process::EngineProcess;
 pub(super) use self::program::Program;
 use self::timed::Watched;
 use super::time::Timekeeper;
@@ -36,7 +36,7 @@ use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded};
 pub(super) struct ChildDriver {
     launch: Launch,
     program: Program,
-    running: RefCell<Option<Rc<Process>>>,
+    running: RefCell<Option<Rc<EngineProcess>>>,
     history: RefCell<History>,
     /// What processes that have been stopped had covered.
     earlier: RefCell<Coverage>,
@@ -72,7 +72,7 @@ impl ChildDriver {
         }
     }
 
-    fn running(&self) -> Option<Rc<Process>> {
+    fn running(&self) -> Option<Rc<EngineProcess>> {
         self.running.borrow().clone()
     }
 

@@ -1,7 +1,7 @@
 //! Finds Node, and gives it the bridge to run.
 
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -24,12 +24,7 @@ pub fn find() -> Result<&'static Path, DriverError> {
 }
 
 fn look_up() -> Result<PathBuf, String> {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let is_program = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let node = std::env::split_paths(&folders).map(|folder| folder.join("node")).find(is_program);
-    let node = node.and_then(|node| std::path::absolute(node).ok());
+    let node = which::which("node").ok().and_then(|node| std::path::absolute(node).ok());
     let node = node.ok_or_else(|| format!("`node` is not on the PATH; {INSTALL}"))?;
     let ask = |arguments: &[&str]| {
         let output = Command::new(&node)
@@ -57,7 +52,7 @@ fn look_up() -> Result<PathBuf, String> {
     let real = node.canonicalize().unwrap_or_else(|_| node.clone());
     let is_shim = !real.ends_with("bin/node") || is_script(&real);
     let named = is_shim.then(|| PathBuf::from(ask(&["-p", "process.execPath"])));
-    Ok(named.filter(is_program).unwrap_or(node))
+    Ok(named.and_then(|named| which::which(named).ok()).unwrap_or(node))
 }
 
 fn is_script(path: &Path) -> bool {

@@ -35,14 +35,14 @@ const BUFFER_BYTES: usize = 64 << 10;
 const GRACE: Duration = Duration::from_millis(500);
 
 /// Dropping it kills the process.
-pub struct Process {
+pub struct EngineProcess {
     pub link: Rc<Link>,
     pub pid: u32,
     tasks: RefCell<JoinSet<()>>,
     watcher: RefCell<Option<JoinHandle<()>>>,
 }
 
-impl Process {
+impl EngineProcess {
     /// The bridge, which has `modules`, speaks on descriptors of its own, since engines print. Any
     /// other program speaks on its standard input and output.
     pub fn start(
@@ -108,7 +108,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for EngineProcess {
     fn drop(&mut self) {
         self.link.close("was stopped by the host".into());
         self.watcher.take().inspect(JoinHandle::abort);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::link::Silence;
-use super::process::Process;
+use super::process::EngineProcess;
 use super::timed::Watched;
 use super::{Program, frame};
 use crate::engine::plugin::readme;
@@ -38,7 +38,7 @@ pub(super) async fn start(
     host: Rc<dyn Callbacks>,
     fault: Option<Armed>,
     watched: &Watched,
-) -> Result<(Loaded, Option<Process>), DriverError> {
+) -> Result<(Loaded, Option<EngineProcess>), DriverError> {
     let plugin = match program {
         Program::Bridge(plugin) => Some(plugin),
         Program::Exec(_) => None,
@@ -56,10 +56,9 @@ pub(super) async fn start(
     prepared.greeting["now"] = launch.backend.clock().tick().into();
     prepared.greeting["seed"] = host.seed().into();
     prepared.greeting["fault"] = serde_json::json!(fault);
-    let process =
-        Process::start(prepared.command, prepared.modules, launch, host).map_err(|cause| {
-            DriverError::Setup(format!("cannot start the engine's process: {cause}"))
-        })?;
+    let process = EngineProcess::start(prepared.command, prepared.modules, launch, host).map_err(
+        |cause| DriverError::Setup(format!("cannot start the engine's process: {cause}")),
+    )?;
     watched.watch(process.link.clone(), process.pid);
     let deadline = launch.deadline().max(LEAST_DEADLINE);
     let hello = match process.link.request("initialize", &prepared.greeting, None, deadline).await {

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Host, Instance};
+use crate::contract::LEGACY;
 use crate::contract::{Method, Payload, tokens};
 use crate::engine::Invocation;
-use crate::engine::target::LEGACY;
+use crate::engine::rust_api::{Host, Instance};
 
 /// Clones share what they know, as instances share the host's transcript.
 #[derive(Clone, Default)]

@@ -5,7 +5,6 @@ mod legacy;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,94 +15,11 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use self::legacy::Legacy;
+use super::rust_api::{Factory, Host, Instance};
 use super::time::{Activity, Timed, Timekeeper};
-use super::{Callbacks, Coverage, Driver, DriverError, Invocation, Launch, Reply, Scratch, Stop};
+use super::{Callbacks, Coverage, Driver, DriverError, Invocation, Launch, Reply, Stop};
 use crate::contract::{Method, Payload, js};
-use crate::trace::{Answer, CallId, CallbackName, InstanceId, Loaded, Thrown};
-
-/// A context engine. Parameters and results are OpenClaw's, as JSON.
-///
-/// It runs on the checker's own thread: a panic counts as a throw and a future that never ends as
-/// a stall, but nothing can interrupt a loop.
-pub trait Engine: 'static {
-    /// The engine's `info`: its `id` and `name`, `ownsCompaction`, and so on.
-    fn info(&self) -> Value;
-
-    /// The methods that it has. A host requires `Ingest`, `Assemble` and `Compact`.
-    fn methods(&self) -> &[Method];
-
-    /// An `Err` is a throw.
-    fn call(
-        &self,
-        method: Method,
-        params: Value,
-        host: &Host,
-    ) -> impl Future<Output = Result<Value, String>>;
-}
-
-/// What an [`Engine`] can ask of the host during one call.
-pub struct Host {
-    callbacks: Rc<dyn Callbacks>,
-    call: CallId,
-    scratch: Rc<Scratch>,
-    aborted: watch::Receiver<bool>,
-}
-
-impl Host {
-    /// `delegateCompactionToRuntime`.
-    pub async fn delegate_compaction(&self, params: Value) -> Result<Value, String> {
-        self.ask(CallbackName::Delegate, params).await
-    }
-
-    /// `llm.complete`.
-    pub async fn complete(&self, params: Value) -> Result<Value, String> {
-        self.ask(CallbackName::Complete, params).await
-    }
-
-    /// `readVisibleSessionTranscriptMessageEntries`.
-    pub async fn read_transcript(&self, params: Value) -> Result<Value, String> {
-        self.ask(CallbackName::Read, params).await
-    }
-
-    /// A folder that outlasts a restart.
-    pub fn state_folder(&self) -> &Path {
-        self.scratch.state()
-    }
-
-    /// Ends when the host aborts this call.
-    pub async fn aborted(&self) {
-        let _ = self.aborted.clone().wait_for(|is_aborted| *is_aborted).await;
-    }
-
-    async fn ask(&self, name: CallbackName, params: Value) -> Result<Value, String> {
-        self.callbacks.answer(Some(self.call), name, params).await
-    }
-}
-
-/// An [`Engine`] of any type, whose messages stay shared.
-#[async_trait(?Send)]
-pub(super) trait Instance {
-    fn describe(&self) -> (Value, &[Method]);
-
-    async fn serve(&self, invocation: &Invocation, host: &Host) -> Result<Payload, String>;
-}
-
-#[async_trait(?Send)]
-impl<E: Engine> Instance for E {
-    fn describe(&self) -> (Value, &[Method]) {
-        (self.info(), self.methods())
-    }
-
-    async fn serve(&self, invocation: &Invocation, host: &Host) -> Result<Payload, String> {
-        self.call(invocation.method, invocation.params.to_value(), host).await.map(Payload::new)
-    }
-}
-
-pub(super) type Factory = Arc<dyn Fn(&Value) -> Rc<dyn Instance> + Send + Sync>;
-
-pub(super) fn factory<E: Engine>(make: impl Fn(&Value) -> E + Send + Sync + 'static) -> Factory {
-    Arc::new(move |params| Rc::new(make(params)))
-}
+use crate::trace::{Answer, CallId, InstanceId, Loaded, Thrown};
 
 pub(super) struct NativeDriver {
     launch: Launch,

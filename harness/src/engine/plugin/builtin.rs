@@ -4,8 +4,8 @@ use include_dir::{Dir, include_dir};
 
 use super::manifest::MANIFEST;
 use crate::config::did_you_mean;
+use crate::contract::LEGACY;
 use crate::engine::scratch::TempFolder;
-use crate::engine::target::LEGACY;
 
 static ENGINES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/engines");
 

@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::ledger::{Discovery, Ledger};
+use super::shared::{Discovery, Shared};
 use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::fuzz::features;
-use crate::fuzz::{Case, Dice, Play, Player, Search};
+use crate::fuzz::{Case, Play, Player, Random, Search};
 use crate::trace::{End, Trace};
 
 /// A host is given up on after this many cases in a row in which the engine got no work.
 const MAX_IDLE_CASES: u32 = 12;
 
 struct Job<'a> {
-    ledger: &'a Ledger<'a>,
+    shared: &'a Shared<'a>,
     number: usize,
     search: Search,
 
@@ -22,34 +22,35 @@ struct Job<'a> {
     has_hosts: bool,
 }
 
-pub async fn run(ledger: &Ledger<'_>, number: usize) -> Result<(), DriverError> {
-    let plan = &ledger.campaign.plan;
-    let mut job = Job::new(ledger, number);
+pub async fn run(shared: &Shared<'_>, number: usize) -> Result<(), DriverError> {
+    let plan = &shared.campaign.plan;
+    let mut job = Job::new(shared, number);
     let mut player = Player::new(plan);
     let ended = tokio::select! {
         ended = job.search(&mut player) => ended,
         () = plan.interrupt.raised() => return Ok(()),
     };
     player.close().await;
-    ended.inspect_err(|_| ledger.stop_search())
+    ended.inspect_err(|_| shared.stop_search())
 }
 
 impl<'a> Job<'a> {
-    fn new(ledger: &'a Ledger<'a>, number: usize) -> Self {
-        let campaign = ledger.campaign;
-        let dice = Dice::new(format!("{} {} {number}", campaign.seed, campaign.plan.shard.index));
-        let search = Search::new(campaign.space(), dice);
-        Self { ledger, number, search, idle_cases: HashMap::new(), has_hosts: true }
+    fn new(shared: &'a Shared<'a>, number: usize) -> Self {
+        let campaign = shared.campaign;
+        let random =
+            Random::new(format!("{} {} {number}", campaign.seed, campaign.plan.shard.index));
+        let search = Search::new(campaign.space(), random);
+        Self { shared, number, search, idle_cases: HashMap::new(), has_hosts: true }
     }
 
     async fn search(&mut self, player: &mut Player) -> Result<(), DriverError> {
-        while self.has_hosts && self.ledger.start_case() {
-            for discovery in self.ledger.discoveries_for(self.number) {
+        while self.has_hosts && self.shared.start_case() {
+            for discovery in self.shared.discoveries_for(self.number) {
                 self.search.adopt(discovery.kept.clone(), &discovery.features);
             }
-            let case = self.ledger.next_saved().unwrap_or_else(|| self.search.next_case(None));
+            let case = self.shared.next_saved().unwrap_or_else(|| self.search.next_case(None));
             let play = player.play(&case).await?;
-            self.ledger.record(&case, &play, || player.before(&case));
+            self.shared.record(&case, &play, || player.before(&case));
             self.learn(&case, &play);
             self.watch_for_idleness(&play.played.trace);
         }
@@ -62,7 +63,7 @@ impl<'a> Job<'a> {
         let coverage = play.coverage.as_ref().filter(|_| trace.end != End::EngineLost);
         if let Some((kept, coverage)) = self.search.learn(case, trace, coverage).zip(coverage) {
             let features = features::of(coverage);
-            self.ledger.share(self.number, &Arc::new(Discovery { kept, features }));
+            self.shared.share(self.number, &Arc::new(Discovery { kept, features }));
         }
     }
 
@@ -74,7 +75,7 @@ impl<'a> Job<'a> {
             *idle + 1
         };
         if *idle >= MAX_IDLE_CASES || trace.loaded.refusal.is_some() && trace.events.is_empty() {
-            self.ledger.note(format!(
+            self.shared.note(format!(
                 "the search on {} ended early, since the engine could not be driven there",
                 trace.host
             ));

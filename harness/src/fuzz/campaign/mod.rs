@@ -1,108 +1,44 @@
 //! A search from start to report: jobs that play cases, and one thread that looks into findings.
 
 mod job;
-mod ledger;
+mod settings;
+mod shared;
+mod suspects;
 mod triage;
 
-use std::sync::Arc;
 use std::thread::{self, ScopedJoinHandle};
-use std::time::Duration;
 
-use self::ledger::Ledger;
-use super::{Corpus, Kind, Reach, Space};
-use crate::check::{self, Baseline, Finding, Plan, Report, Share};
-use crate::engine::{DriverError, Probes};
-
-const TICK: Duration = Duration::from_millis(50);
-
-pub struct Campaign {
-    /// The engine, the hosts and the rules. Its scenarios are not played.
-    pub plan: Plan,
-    pub kinds: Vec<Kind>,
-    pub seed: u64,
-    /// When to stop: after this time or this many cases, whichever comes first.
-    pub time: Duration,
-    pub cases: u64,
-    /// Whether to stop at the first finding that fails the run.
-    pub fail_fast: bool,
-    /// The findings that do not.
-    pub baseline: Baseline,
-    pub corpus: Option<Corpus>,
-}
-
-/// How far a campaign has come.
-#[derive(Debug, Clone, Copy)]
-pub struct Standing {
-    pub elapsed: Duration,
-    pub cases: u64,
-    /// `None` while the engine has given no coverage.
-    pub branches: Option<Share>,
-    pub corpus: usize,
-    pub findings: usize,
-    /// Whether the search is over, and only findings remain to be looked into.
-    pub is_finishing: bool,
-}
-
-pub trait Onlooker: Sync {
-    /// Called several times a second.
-    fn tick(&self, _: Standing) {}
-
-    /// A finding has been looked into and saved. It was first seen this long after the start.
-    fn found(&self, _: &Finding, _seen_after: Duration) {}
-}
-
-impl Onlooker for () {}
-
-pub struct Outcome {
-    pub report: Report,
-    pub reach: Reach,
-}
+use self::settings::TICK;
+pub use self::settings::{Campaign, CampaignStatus, Listener, Outcome};
+use self::shared::Shared;
+use crate::check;
+use crate::engine::DriverError;
 
 impl Campaign {
-    /// A guided minute on both kinds of case, with no corpus.
-    pub fn new(mut plan: Plan, seed: u64) -> Self {
-        plan.setup.probes = Some(Arc::new(Probes::default()));
-        Self {
-            plan,
-            kinds: Kind::ALL.into(),
-            seed,
-            time: Duration::from_secs(60),
-            cases: u64::MAX,
-            fail_fast: false,
-            baseline: Baseline::default(),
-            corpus: None,
-        }
-    }
-
-    pub fn space(&self) -> Space {
-        let has_services = !self.plan.setup.config.services.is_empty();
-        Space { kinds: self.kinds.clone(), hosts: self.plan.hosts.clone(), has_services }
-    }
-
     /// Blocks until the campaign is over.
-    pub fn run(&self, onlooker: &dyn Onlooker) -> Result<Outcome, DriverError> {
-        let ledger = Ledger::open(self);
+    pub fn run(&self, listener: &dyn Listener) -> Result<Outcome, DriverError> {
+        let shared = Shared::open(self);
         let numbers: Vec<usize> = (0..self.plan.jobs.max(1)).collect();
         let search = || {
             let ended = check::in_parallel(&numbers, numbers.len(), async |job| {
-                job::run(&ledger, *job).await
+                job::run(&shared, *job).await
             });
-            ledger.end_search();
+            shared.end_search();
             ended
         };
         let triage =
-            || check::in_parallel(&[()], 1, async |()| triage::run(&ledger, onlooker).await);
+            || check::in_parallel(&[()], 1, async |()| triage::run(&shared, listener).await);
         thread::scope(|scope| {
             let threads = [scope.spawn(search), scope.spawn(triage)];
             while !threads.iter().all(ScopedJoinHandle::is_finished) {
-                onlooker.tick(ledger.standing());
+                listener.tick(shared.status());
                 thread::sleep(TICK);
             }
             threads
                 .into_iter()
                 .filter_map(|thread| thread.join().ok()?.err())
-                .for_each(|error| ledger.break_off(error));
+                .for_each(|error| shared.break_off(error));
         });
-        ledger.close()
+        shared.close()
     }
 }

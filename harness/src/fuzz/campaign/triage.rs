@@ -1,56 +1,26 @@
 //! From the many cases that break a rule to one confirmed, shrunk and saved finding for each cause.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::ledger::Ledger;
-use super::{Onlooker, TICK};
-use crate::check::{self, Finding, Sighting};
+use super::settings::{Listener, TICK};
+use super::shared::Shared;
+use super::suspects::{Suspects, key};
+use crate::check;
 use crate::config::Level;
 use crate::engine::DriverError;
-use crate::fuzz::{Play, is_legal};
-use crate::scenario::Scenario;
+use crate::fuzz::is_legal;
 
-/// How often a breach that does not show again is looked into, each time from another case.
-const MAX_TRIES: u32 = 3;
-/// An error's text may hold the input that caused it, and so differ in every case.
-const MAX_CAUSES: usize = 8;
 const SHRINK_FOR: Duration = Duration::from_secs(30);
 const SHRINK_ADVICE_FOR: Duration = Duration::from_secs(2);
 /// What the findings that are still waiting at the end may take to shrink, all together.
 const SHRINK_THE_REST_FOR: Duration = Duration::from_secs(30);
 
-/// A rule's id and a cause.
-type Key = (&'static str, String);
-
-#[derive(Default)]
-pub struct Suspects {
-    groups: BTreeMap<Key, Group>,
-    waiting: Vec<Suspect>,
-    /// The rules that were broken in more ways than are looked into.
-    overflowing: BTreeSet<&'static str>,
-}
-
-struct Group {
-    /// The worst so far. A breach on `contract` may be advice, and an error on a shipped host.
-    level: Level,
-    tries: u32,
-    is_waiting: bool,
-    finding: Option<Finding>,
-}
-
-struct Suspect {
-    sighting: Sighting,
-    seen_after: Duration,
-    cut_short: bool,
-}
-
 /// Looks into suspects, worst first, until the search is over and none is left.
-pub async fn run(ledger: &Ledger<'_>, onlooker: &dyn Onlooker) -> Result<(), DriverError> {
-    let (campaign, plan) = (ledger.campaign, &ledger.campaign.plan);
+pub async fn run(shared: &Shared<'_>, listener: &dyn Listener) -> Result<(), DriverError> {
+    let (campaign, plan) = (shared.campaign, &shared.campaign.plan);
     loop {
-        let is_finishing = ledger.standing().is_finishing;
-        let Some((suspect, waiting)) = ledger.with_suspects(Suspects::next) else {
+        let is_finishing = shared.status().is_finishing;
+        let Some((suspect, waiting)) = shared.with_suspects(Suspects::next) else {
             if is_finishing {
                 return Ok(());
             }
@@ -65,102 +35,16 @@ pub async fn run(ledger: &Ledger<'_>, onlooker: &dyn Onlooker) -> Result<(), Dri
         match check::investigate(plan, suspect.sighting, limit, is_legal).await {
             Ok(finding) => {
                 if finding.is_established() {
-                    onlooker.found(&finding, suspect.seen_after);
+                    listener.found(&finding, suspect.seen_after);
                 }
                 let fails = finding.is_established() && finding.level <= plan.fail_on;
                 if campaign.fail_fast && fails && !campaign.baseline.covers(&finding) {
-                    ledger.stop_search();
+                    shared.stop_search();
                 }
                 let stands = finding.is_established() || !suspect.cut_short;
-                ledger.with_suspects(|suspects| suspects.settle(&key, stands.then_some(finding)));
+                shared.with_suspects(|suspects| suspects.settle(&key, stands.then_some(finding)));
             }
-            Err(error) => ledger.break_off(error),
+            Err(error) => shared.break_off(error),
         }
     }
-}
-
-impl Suspects {
-    /// Whether any of the case's breaches is to be looked into.
-    pub fn add(
-        &mut self,
-        play: &Play,
-        seen_after: Duration,
-        before: impl Fn() -> Vec<Scenario>,
-    ) -> bool {
-        let waiting = self.waiting.len();
-        for sighting in &play.played.sightings {
-            if self.admits(sighting) {
-                // Advice is mostly about time, and not worth playing the earlier cases again.
-                let after =
-                    if sighting.violation.level < Level::Advice { before() } else { Vec::new() };
-                let sighting = Sighting { after, ..sighting.clone() };
-                self.waiting.push(Suspect { sighting, seen_after, cut_short: play.cut_short });
-            }
-        }
-        self.waiting.len() > waiting
-    }
-
-    pub fn established(&self) -> usize {
-        let findings = self.groups.values().filter_map(|group| group.finding.as_ref());
-        findings.filter(|finding| finding.is_established()).count()
-    }
-
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        let note =
-            |rule| format!("{rule} was broken in more ways than the {MAX_CAUSES} that are shown");
-        self.overflowing.iter().map(note)
-    }
-
-    pub fn into_findings(self) -> Vec<Finding> {
-        self.groups.into_values().filter_map(|group| group.finding).collect()
-    }
-
-    fn admits(&mut self, sighting: &Sighting) -> bool {
-        let (key, level) = (key(sighting), sighting.violation.level);
-        let of_rule =
-            self.groups.iter().filter(|(other, group)| other.0 == key.0 && group.level <= level);
-        if !self.groups.contains_key(&key) && of_rule.count() >= MAX_CAUSES {
-            self.overflowing.insert(key.0);
-            return false;
-        }
-        let new = Group { level, tries: 0, is_waiting: false, finding: None };
-        let group = self.groups.entry(key).or_insert(new);
-        let is_open = !group.is_waiting && !group.is_confirmed() && group.tries < MAX_TRIES;
-        let admits = level < group.level || level == group.level && is_open;
-        if admits {
-            (group.level, group.is_waiting) = (level, true);
-            group.tries += 1;
-        }
-        admits
-    }
-
-    /// The worst suspect, and how many were waiting.
-    fn next(&mut self) -> Option<(Suspect, usize)> {
-        let waiting = self.waiting.len();
-        let worst = (0..waiting).min_by_key(|at| self.waiting[*at].sighting.violation.level)?;
-        let suspect = self.waiting.remove(worst);
-        // A milder sighting of the same breach would be saved over this one.
-        self.waiting.retain(|other| key(&other.sighting) != key(&suspect.sighting));
-        Some((suspect, waiting))
-    }
-
-    fn settle(&mut self, key: &Key, finding: Option<Finding>) {
-        let group = self.groups.get_mut(key).expect("a suspect has a group");
-        group.is_waiting = false;
-        if finding.as_ref().is_some_and(|finding| finding.confirmed || !group.is_confirmed()) {
-            group.finding = finding;
-        }
-    }
-}
-
-impl Group {
-    fn is_confirmed(&self) -> bool {
-        self.finding
-            .as_ref()
-            .is_some_and(|finding| finding.confirmed && finding.level <= self.level)
-    }
-}
-
-fn key(sighting: &Sighting) -> Key {
-    (sighting.violation.rule.id, sighting.violation.cause.clone())
 }

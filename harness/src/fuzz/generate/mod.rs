@@ -4,7 +4,7 @@ pub mod lifecycle;
 pub mod params;
 pub mod swarm;
 
-use super::Dice;
+use super::Random;
 use super::legal::{Bulk, is_legal};
 use crate::scenario::Scenario;
 
@@ -15,9 +15,9 @@ const SEEDED_COST: u64 = 80;
 /// The generated lifecycles that `run` includes. They are the same each time, so that a gate never
 /// flickers.
 pub fn seeded() -> Vec<Scenario> {
-    let mut dice = Dice::new("generated");
+    let mut random = Random::new("generated");
     let strategy = lifecycle::scenario(5..=8);
-    std::iter::repeat_with(|| dice.draw(&strategy))
+    std::iter::repeat_with(|| random.draw(&strategy))
         .filter(|scenario| is_legal(scenario) && Bulk::of(scenario).cost() <= SEEDED_COST)
         .zip(1..=SEEDED)
         .map(|(scenario, number)| Scenario {

@@ -7,7 +7,7 @@
 use proptest::sample::select;
 
 use super::lifecycle;
-use crate::fuzz::Dice;
+use crate::fuzz::Random;
 use crate::scenario::{
     CommitFault, Compact, ContextMode, Failure, Probe, Reset, Round, Scenario, Spawn, Step,
     SummariserMode, Text, TextSpec, Turn, Via,
@@ -61,64 +61,64 @@ const EVENTS: [Event; 17] = {
 };
 
 /// Returns a new session, or one that goes on from `start`.
-pub fn scenario(start: Option<&Scenario>, dice: &mut Dice) -> Scenario {
+pub fn scenario(start: Option<&Scenario>, random: &mut Random) -> Scenario {
     let new = || Scenario::new("", Vec::new());
     let mut scenario = start.cloned().unwrap_or_else(new);
-    let window = *scenario.window.get_or_insert(dice.draw(select(&WINDOWS[..])));
-    let is_deep = dice.percent(25);
+    let window = *scenario.window.get_or_insert(random.draw(select(&WINDOWS[..])));
+    let is_deep = random.percent(25);
     // A short session needs large turns to fill its window, and a deep one needs small ones.
-    let ordinary = ordinary_turn(window / if is_deep { 120 } else { 30 }, dice);
+    let ordinary = ordinary_turn(window / if is_deep { 120 } else { 30 }, random);
     let turns = |count: usize| {
         Step::Turn(Turn { times: Some(count as u32).filter(|it| *it > 1), ..ordinary.clone() })
     };
-    scenario.steps.push(turns(if is_deep { 40 + dice.below(110) } else { 4 + dice.below(14) }));
+    scenario.steps.push(turns(if is_deep { 40 + random.below(110) } else { 4 + random.below(14) }));
 
     let mut events: Vec<Event> =
-        (0..2 + dice.below(3)).map(|_| dice.draw(select(&EVENTS[..]))).collect();
-    events.extend(dice.percent(50).then_some(Event::Compaction));
-    for _ in 0..5 + dice.below(8) {
-        scenario.steps.extend(events[dice.below(events.len())].steps(&ordinary, dice));
-        let gap = [0, 1, 1, 2, 4, 8][dice.below(6)];
+        (0..2 + random.below(3)).map(|_| random.draw(select(&EVENTS[..]))).collect();
+    events.extend(random.percent(50).then_some(Event::Compaction));
+    for _ in 0..5 + random.below(8) {
+        scenario.steps.extend(events[random.below(events.len())].steps(&ordinary, random));
+        let gap = [0, 1, 1, 2, 4, 8][random.below(6)];
         scenario.steps.extend((gap > 0).then(|| turns(gap)));
     }
     scenario.steps.push(Step::Turn(Turn::default()));
     scenario
 }
 
-fn ordinary_turn(tokens: u32, dice: &mut Dice) -> Turn {
+fn ordinary_turn(tokens: u32, random: &mut Random) -> Turn {
     // A text of over 1,000 tokens states no fact.
     let text = Text::Spec(TextSpec { tokens: tokens.min(1_000), ..TextSpec::default() });
-    let tools = dice.percent(25).then(Round::default).into_iter().collect();
-    let via = if dice.percent(20) { Via::Chat } else { Via::Agent };
+    let tools = random.percent(25).then(Round::default).into_iter().collect();
+    let via = if random.percent(20) { Via::Chat } else { Via::Agent };
     Turn {
         user: text.clone(),
         reply: text,
         tools,
         via,
-        reasoning: dice.percent(10),
+        reasoning: random.percent(10),
         ..Turn::default()
     }
 }
 
 impl Event {
-    fn steps(self, ordinary: &Turn, dice: &mut Dice) -> Vec<Step> {
+    fn steps(self, ordinary: &Turn, random: &mut Random) -> Vec<Step> {
         use SummariserMode::{CutOff, Empty, Error, Flaky, Good, RateLimited, Slow, Unavailable};
         let turn = ordinary.clone();
         let compact = || Step::Compact(Compact::default());
         let step = match self {
-            Self::Compaction if dice.percent(20) => {
+            Self::Compaction if random.percent(20) => {
                 Step::Turn(Turn { fail: Some(Failure::Overflow), ..turn })
             }
-            Self::Compaction if dice.percent(20) => {
-                Step::Compact(Compact { session: None, ..dice.draw(lifecycle::compact()) })
+            Self::Compaction if random.percent(20) => {
+                Step::Compact(Compact { session: None, ..random.draw(lifecycle::compact()) })
             }
             Self::Compaction => compact(),
             Self::Reset => Step::Reset(Reset::default()),
-            Self::Restart if dice.percent(50) => Step::Restart,
+            Self::Restart if random.percent(50) => Step::Restart,
             Self::Restart => Step::Crash,
-            Self::Wait => Step::Wait(dice.draw(lifecycle::wait())),
+            Self::Wait => Step::Wait(random.draw(lifecycle::wait())),
             Self::Fault => {
-                let fault = dice.draw(lifecycle::fault_in_a_running_session());
+                let fault = random.draw(lifecycle::fault_in_a_running_session());
                 let is_in_compaction = fault.method == Some(crate::contract::Method::Compact);
                 return vec![
                     Step::Fault(fault),
@@ -126,46 +126,46 @@ impl Event {
                 ];
             }
             Self::FailedModel => {
-                let mode = dice.draw(select(
+                let mode = random.draw(select(
                     &[Error, Empty, Unavailable, RateLimited, Flaky, CutOff, Slow][..],
                 ));
                 return vec![Step::Summariser(mode), compact(), Step::Summariser(Good)];
             }
             Self::FailedTurn => {
                 let failures = &[Failure::Abort, Failure::BadRequest, Failure::ServerError][..];
-                let tools = dice.percent(50).then(Round::default).into_iter().collect();
-                Step::Turn(Turn { fail: Some(dice.draw(select(failures))), tools, ..turn })
+                let tools = random.percent(50).then(Round::default).into_iter().collect();
+                Step::Turn(Turn { fail: Some(random.draw(select(failures))), tools, ..turn })
             }
             Self::RetriedCommit => {
                 use CommitFault::{LoseAck, Overlap, Twice};
-                let commit = dice.draw(select(&[LoseAck, LoseAck, Twice, Overlap][..]));
+                let commit = random.draw(select(&[LoseAck, LoseAck, Twice, Overlap][..]));
                 Step::Turn(Turn { commit: Some(commit), ..turn })
             }
             Self::Subagent => {
-                let Spawn { fails, ends, .. } = dice.draw(lifecycle::spawn());
+                let Spawn { fails, ends, .. } = random.draw(lifecycle::spawn());
                 let context =
-                    if dice.percent(60) { ContextMode::Fork } else { ContextMode::Isolated };
+                    if random.percent(60) { ContextMode::Fork } else { ContextMode::Isolated };
                 Step::Turn(Turn {
                     spawn: Some(Spawn { context, fails, ends, ..Spawn::default() }),
                     ..turn
                 })
             }
             Self::Heartbeat => Step::Turn(Turn { via: Via::Heartbeat, ..Turn::default() }),
-            Self::OtherSession if dice.percent(25) => Step::Together(vec![
+            Self::OtherSession if random.percent(25) => Step::Together(vec![
                 turn.clone(),
                 Turn { session: Some(OTHER_SESSION.into()), ..turn },
             ]),
             Self::OtherSession => {
-                let session = dice.draw(lifecycle::session()).or(Some(OTHER_SESSION.into()));
+                let session = random.draw(lifecycle::session()).or(Some(OTHER_SESSION.into()));
                 Step::Turn(Turn { session, ..turn })
             }
-            Self::Window => Step::Window(dice.draw(lifecycle::window())),
+            Self::Window => Step::Window(random.draw(lifecycle::window())),
             Self::Unseen => Step::Turn(Turn { unseen: true, ..turn }),
             Self::ToolLoop => {
-                Step::Turn(Turn { tools: vec![dice.draw(lifecycle::round())], ..turn })
+                Step::Turn(Turn { tools: vec![random.draw(lifecycle::round())], ..turn })
             }
-            Self::AnyTurn => Step::Turn(Turn { session: None, ..dice.draw(lifecycle::turn()) }),
-            Self::Recall if dice.percent(50) => Step::Recall(Probe::default()),
+            Self::AnyTurn => Step::Turn(Turn { session: None, ..random.draw(lifecycle::turn()) }),
+            Self::Recall if random.percent(50) => Step::Recall(Probe::default()),
             Self::Recall => Step::Redeliver(Probe::default()),
         };
         vec![step]

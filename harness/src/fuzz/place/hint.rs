@@ -10,7 +10,7 @@ use super::words::{Field, Style};
 use super::{Knob, Placement, pattern};
 use crate::contract::{Marker, Method, js};
 use crate::engine::Operands;
-use crate::fuzz::Dice;
+use crate::fuzz::Random;
 use crate::fuzz::generate::params;
 use crate::scenario::keys::split_name;
 use crate::scenario::{DEFAULT_PROVIDER, Scenario, Step};
@@ -77,9 +77,14 @@ impl Hint {
     }
 
     /// The edits worth trying. With `raw`, those of a call's parameters are among them.
-    pub fn placements(&self, scenario: &Scenario, raw: bool, dice: &mut Dice) -> Vec<Placement> {
+    pub fn placements(
+        &self,
+        scenario: &Scenario,
+        raw: bool,
+        random: &mut Random,
+    ) -> Vec<Placement> {
         let value = match self.wanted["pattern"].as_str() {
-            Some(source) => pattern::example(source, dice).map_or(Value::Null, Value::from),
+            Some(source) => pattern::example(source, random).map_or(Value::Null, Value::from),
             None => self.wanted.clone(),
         };
         let mut placements = match &value {
@@ -94,7 +99,7 @@ impl Hint {
             value.as_str().is_some_and(|text| text.contains("..") || text.starts_with(['/', '~']));
         if raw && !is_path {
             let parameters = if self.parameters.is_empty() {
-                any_parameter(scenario, dice)
+                any_parameter(scenario, random)
             } else {
                 self.parameters.clone()
             };
@@ -234,11 +239,11 @@ fn each_leaf(value: &Value, pointer: &str, visit: &mut impl FnMut(&str, &Value))
     }
 }
 
-fn any_parameter(scenario: &Scenario, dice: &mut Dice) -> Vec<(Method, String)> {
+fn any_parameter(scenario: &Scenario, random: &mut Random) -> Vec<(Method, String)> {
     let methods = scenario.steps.iter().filter_map(|step| match step {
         Step::Call(call) => Some(call.method),
         _ => None,
     });
     let fields = methods.flat_map(|method| params::open_fields(method).map(move |at| (method, at)));
-    dice.pick(fields).into_iter().collect()
+    random.pick(fields).into_iter().collect()
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::fuzz::Dice;
+use crate::fuzz::Random;
 
 /// A character class, an escape, or one character.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -12,7 +12,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `None` for a pattern that has look-around or a back-reference.
-pub fn example(pattern: &str, dice: &mut Dice) -> Option<String> {
+pub fn example(pattern: &str, random: &mut Random) -> Option<String> {
     let plain = TOKEN.replace_all(pattern, |token: &Captures<'_>| match &token[0] {
         "^" | "$" | r"\b" | r"\B" => String::new(),
         "+" => "{1,3}".to_owned(),
@@ -23,7 +23,7 @@ pub fn example(pattern: &str, dice: &mut Dice) -> Option<String> {
         other => ascii(other),
     });
     let strategy = proptest::string::string_regex(&plain).ok()?;
-    Some(dice.draw(strategy))
+    Some(random.draw(strategy))
 }
 
 /// In JavaScript these classes are ASCII, and in Rust they are not.
@@ -37,13 +37,13 @@ mod tests {
 
     #[test]
     fn an_example_matches_its_pattern() {
-        let mut dice = Dice::new("patterns");
+        let mut random = Random::new("patterns");
         for pattern in
             [r"^\[job-\d{3}\]\s+\w+$", r"\b(?:foo|bar)[^a-z]*\/.+", r"^#[\da-f]{6}", "a.*?b+?c"]
         {
-            let text = example(pattern, &mut dice).unwrap();
+            let text = example(pattern, &mut random).unwrap();
             assert!(Regex::new(pattern).unwrap().is_match(&text), "{pattern} gave {text:?}");
         }
-        assert_eq!(example(r"(a)\1", &mut dice), None);
+        assert_eq!(example(r"(a)\1", &mut random), None);
     }
 }

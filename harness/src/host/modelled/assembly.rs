@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::Flow;
-use super::attempt::ToolLoop;
 use super::compaction::Order;
 use super::feed::Batch;
-use super::invoke::Heard;
+use super::flow::Flow;
+use super::invoke::CallOutcome;
 use super::messages::with_media;
 use super::opening::{Prompt, User};
 use super::params::with;
+use super::profile::ToolLoop;
 use super::recorder::Scope;
 use super::repair;
 use super::turn::Run;
@@ -52,7 +52,7 @@ impl Context {
         self.assembled.iter().chain(&self.stored).chain(&self.work).cloned().collect()
     }
 
-    fn apply_edits(&mut self, heard: &Heard) {
+    fn apply_edits(&mut self, heard: &CallOutcome) {
         let lists =
             [&mut self.history[..], &mut self.assembled, self.shown.as_mut_slice(), &mut self.work];
         lists.into_iter().for_each(|messages| heard.apply_edits(messages));

@@ -1,42 +1,16 @@
 //! One attempt at a turn: bootstrap, assembly, and the tool loop up to a reply or a failure.
 
-use super::Flow;
 use super::assembly::Context;
+use super::ending::Ending;
+use super::flow::Flow;
 use super::messages::with_media;
 use super::opening::User;
-use super::profile::{FailedReplies, Overflow};
+use super::profile::{FailedReplies, Overflow, ToolLoop};
 use super::repair;
 use super::turn::Run;
 use crate::contract::{Message, Runtime, Trigger};
 use crate::host::model::Move;
 use crate::scenario::script::INJECTED;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    Replied,
-    /// The turn is over, with neither a reply nor an error.
-    Silent,
-    Failed,
-    /// The user stopped the turn.
-    Aborted,
-    Again,
-    Overflow {
-        tokens: u64,
-        /// Whether the built-in compaction has already run within the attempt.
-        has_compacted: bool,
-    },
-}
-
-/// What the engine gets in the tool loop.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ToolLoop {
-    /// Before each request, an owner of compaction is fed what is new and assembles the whole list.
-    FeedsOwner,
-    /// Before each request, an owner assembles its own first output. Its reads are not fenced.
-    ReassemblesOwner,
-    /// Every engine ingests each message, and assembles the earlier history before each request.
-    IngestsAndReassembles,
-}
 
 impl Run<'_> {
     /// Bootstraps the engine, and has it assemble the history.

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Flow;
 use super::budget::Budget;
+use super::flow::Flow;
 use super::gateway::Gateway;
 use super::messages::shorten;
 use super::recorder::Scope;

@@ -24,7 +24,7 @@ impl CallbackHandler {
         let Some(gateway) = self.0.upgrade() else { return };
         match &kind {
             Kind::Incident(Incident::Struck(strike)) => gateway.note_strike(strike),
-            Kind::Incident(Incident::Exited { .. }) if gateway.was_killed() => return,
+            Kind::Incident(Incident::Exited { .. }) if gateway.faults.has_killed() => return,
             _ => {}
         }
         gateway.recorder.record_from(sender, kind);
@@ -43,7 +43,7 @@ impl Callbacks for CallbackHandler {
         let event = |answer| Kind::Callback(Callback { name, params: params.clone(), answer });
         let unanswered = event(Err("the scenario ended before the answer".into()));
         let place = gateway.recorder.record_effect(caused_by, unanswered);
-        let fails = gateway.fault.get().is_some_and(|fault| fault.is == FaultKind::HostError);
+        let fails = gateway.faults.armed().is_some_and(|fault| fault.is == FaultKind::HostError);
         let answer = if fails && name != CallbackName::Complete {
             let strike =
                 Strike::new(FaultKind::HostError, json!(name).as_str().unwrap_or_default());
@@ -68,7 +68,7 @@ impl Callbacks for CallbackHandler {
 
     fn seed(&self) -> Option<String> {
         let gateway = self.0.upgrade().filter(|it| it.process.setup.is_repeatable())?;
-        Some(format!("{:032x}", gateway.chance.bits()))
+        Some(format!("{:032x}", gateway.random.bits()))
     }
 
     async fn gate(&self) {

@@ -1,15 +1,15 @@
-//! `commitTurn`, and the queue that holds a commit until an engine acknowledges it.
+//! Builds the parameters of `commitTurn`, and presents queued commits to the engine.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::Flow;
+use super::commit_queue::{Queued, add_once};
 use super::feed::Batch;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::lease::{Lease, Resolved};
+use super::instance::{Lease, Resolved};
 use super::params::{optional, with};
 use super::profile::Protocol;
 use super::recorder::Scope;
@@ -19,13 +19,6 @@ use crate::scenario::CommitFault;
 use crate::trace::Notice;
 
 const MAX_COMMITS_PER_DRAIN: usize = 16;
-
-pub struct Queued {
-    session: Rc<Session>,
-    params: Payload,
-    /// What the scenario does to the first presentation.
-    fault: Cell<Option<CommitFault>>,
-}
 
 impl Gateway {
     pub fn commit_context(&self) -> Value {
@@ -66,29 +59,15 @@ impl Gateway {
         Payload::with_messages(params, transcript.messages_from(admitted))
     }
 
-    pub fn enqueue(&self, session: &Rc<Session>, params: Payload, fault: Option<CommitFault>) {
-        self.queue.borrow_mut().push(Rc::new(Queued {
-            session: session.clone(),
-            params,
-            fault: fault.into(),
-        }));
-    }
-
     /// Before a turn, presents what its own session has queued. Says whether none is left.
     pub async fn recover_commits(&self, scope: &Scope, lease: &Lease) -> Flow<bool> {
         self.drain(scope, lease, [scope.session.clone()].into()).await?;
-        Ok(self.oldest_commit(&scope.session).is_none())
+        Ok(self.commits.oldest(&scope.session).is_none())
     }
 
     /// After a turn, presents what any session of its agent has queued. Gives those that advanced.
     pub async fn drain_commits(&self, scope: &Scope, lease: &Lease) -> Flow<Vec<Rc<Session>>> {
-        let mut waiting = Vec::new();
-        for queued in
-            self.queue.borrow().iter().filter(|queued| queued.session.agent == scope.session.agent)
-        {
-            add_once(&mut waiting, &queued.session);
-        }
-        self.drain(scope, lease, waiting.into()).await
+        self.drain(scope, lease, self.commits.sessions_of(&scope.session.agent).into()).await
     }
 
     /// The sessions take turns, and each stops at its first failure.
@@ -101,11 +80,11 @@ impl Gateway {
         let (mut advanced, mut presented) = (Vec::new(), 0);
         while let Some(session) = waiting.pop_front().filter(|_| presented < MAX_COMMITS_PER_DRAIN)
         {
-            let Some(queued) = self.oldest_commit(&session) else { continue };
+            let Some(queued) = self.commits.oldest(&session) else { continue };
             let scope = scope.about(&session);
             presented += 1;
             if self.present(&scope, lease, &queued).await? {
-                self.queue.borrow_mut().retain(|other| !Rc::ptr_eq(other, &queued));
+                self.commits.remove(&queued);
                 add_once(&mut advanced, &session);
                 waiting.push_back(session);
             } else {
@@ -113,10 +92,6 @@ impl Gateway {
             }
         }
         Ok(advanced)
-    }
-
-    fn oldest_commit(&self, session: &Rc<Session>) -> Option<Rc<Queued>> {
-        self.queue.borrow().iter().find(|queued| Rc::ptr_eq(&queued.session, session)).cloned()
     }
 
     /// Does what the simplest `commitTurn` of an engine from before durable turns would do: it passes
@@ -150,7 +125,7 @@ impl Gateway {
                 matches!(result.value["status"].as_str(), Some("committed" | "duplicate"))
             }))
         };
-        match queued.fault.take() {
+        match queued.take_fault() {
             None => send(lease).await,
             Some(CommitFault::LoseAck) => send(lease).await.map(|_| false),
             Some(CommitFault::Twice) => Ok(send(lease).await? | send(lease).await?),
@@ -163,11 +138,5 @@ impl Gateway {
                 self.dispose(scope, &other).await.map(|()| is_acknowledged)
             }
         }
-    }
-}
-
-fn add_once(sessions: &mut Vec<Rc<Session>>, session: &Rc<Session>) {
-    if !sessions.iter().any(|other| Rc::ptr_eq(other, session)) {
-        sessions.push(session.clone());
     }
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Flow;
 use super::budget::Budget;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::invoke::Manner;
-use super::lease::{Lease, Resolved};
+use super::instance::{Lease, Resolved};
+use super::invoke::CallMode;
 use super::maintain::Occasion;
 use super::params::{optional, with};
 use super::profile::Requirements;
@@ -177,9 +177,9 @@ impl Gateway {
     ) -> Flow<Value> {
         let gives_up =
             order.trigger == Trigger::Overflow && !self.profile.awaits_timed_out_compaction;
-        let manner = Manner::Limited(self.timeout_of(order), gives_up.then_some(lease));
+        let mode = CallMode::Limited(self.timeout_of(order), gives_up.then_some(lease));
         let heard = self
-            .call_in(manner, scope, lease, Method::Compact, self.compact_params(scope, order))
+            .call_in(mode, scope, lease, Method::Compact, self.compact_params(scope, order))
             .await?;
         Ok(heard.result.map(|result| result.value).unwrap_or_default())
     }

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::callbacks::CallbackHandler;
+use super::flow::Flow;
 use super::gateway::Gateway;
+use super::shared::SharedHost;
 use super::turnstile::Turnstile;
-use super::{Flow, Process};
 use crate::backend::Clock;
 use crate::contract::{Edge, Marker, Method};
 use crate::engine::{Armed, Stop};
@@ -35,16 +36,16 @@ impl Gateway {
         act: &Act,
         handler: &Rc<CallbackHandler>,
     ) -> Flow {
-        let (driver, earlier) = (&self.process.driver, self.strikes.borrow().len());
+        let (driver, earlier) = (&self.process.driver, self.faults.strike_count());
         let is_first_act = self.recorder.is_step_empty();
-        let is_fresh = fault.empties_state() && is_first_act && !self.is_exhausted(fault);
+        let is_fresh = fault.empties_state() && is_first_act && !self.faults.is_exhausted(fault);
         if is_fresh {
             self.process.empty_state().await?;
         }
-        self.fault.set(Some(fault));
-        if !self.is_exhausted(fault) {
+        self.faults.arm(Some(fault));
+        if !self.faults.is_exhausted(fault) {
             let Fault { is: kind, method, at, .. } = fault;
-            driver.arm(Some(Armed { kind, method, at, done: self.struck_places(fault) }));
+            driver.arm(Some(Armed { kind, method, at, done: self.faults.struck_places(fault) }));
         }
         let work = async {
             if is_fresh {
@@ -57,56 +58,41 @@ impl Gateway {
             _ => work.await,
         };
         driver.arm(None);
-        self.fault.take();
+        self.faults.arm(None);
 
-        let has_struck = self.strikes.borrow().len() > earlier;
+        let has_struck = self.faults.strike_count() > earlier;
         if !has_struck && fault.first_start && fault.is != FaultKind::None {
-            self.exhausted.borrow_mut().push(fault);
+            self.faults.exhaust(fault);
         }
         if has_struck && fault.is.ends_process() {
             self.restart(Stop::Kill, handler).await
-        } else if has_struck && self.is_quarantined.get() && ended.is_ok() {
+        } else if has_struck && self.quarantine.is_active() && ended.is_ok() {
             self.restart(Stop::Clean, handler).await
         } else {
             ended
         }
     }
 
-    /// Whether an earlier first start has shown that no write is left for this fault.
-    fn is_exhausted(&self, fault: Fault) -> bool {
-        self.exhausted.borrow().contains(&fault)
-    }
-
-    fn struck_places(&self, fault: Fault) -> Vec<String> {
-        let strikes = self.strikes.borrow();
-        strikes.iter().filter(|(by, _)| *by == fault).map(|(_, place)| place.clone()).collect()
-    }
-
     pub fn note_strike(&self, strike: &Strike) {
-        self.strikes.borrow_mut().extend(self.fault.get().map(|it| (it, strike.place.clone())));
+        self.faults.record_strike(&strike.place);
         self.process.is_damaged.set(true);
-    }
-
-    /// Whether the armed fault has killed the process.
-    pub fn was_killed(&self) -> bool {
-        self.fault.get().is_some_and(|fault| {
-            fault.is.ends_process() && self.strikes.borrow().last().is_some_and(|it| it.0 == fault)
-        })
     }
 
     /// Makes a call, and loses one of its requests to a service if the armed fault says so.
     pub async fn with_losses<T>(&self, method: Method, call: impl Future<Output = T>) -> T {
         let applies = |it: &Fault| it.is.needs_service() && it.method.is_none_or(|it| it == method);
-        let Some(fault) = self.fault.get().filter(applies) else { return call.await };
-        let at = fault.at.unwrap_or_else(|| self.struck_places(fault).len() as u32 + 1);
-        let earlier = self.strikes.borrow().len();
+        let Some(fault) = self.faults.armed().filter(applies) else { return call.await };
+        let at = fault.at.unwrap_or_else(|| self.faults.struck_places(fault).len() as u32 + 1);
+        let earlier = self.faults.strike_count();
         // The host's retry of a commit comes before the turn's own, and must get through.
-        if !self.spares_next_call.take() {
+        if !self.faults.take_spared() {
             self.process.backend.arm(Some((fault.is, at)));
         }
         let answer = call.await;
         self.process.backend.arm(None);
-        self.spares_next_call.set(self.strikes.borrow().len() > earlier);
+        if self.faults.strike_count() > earlier {
+            self.faults.spare_next_call();
+        }
         answer
     }
 
@@ -123,7 +109,7 @@ impl Gateway {
         let broke = |error: crate::engine::DriverError| End::Incomplete(error.to_string());
         let clock = Clock::starting_at(own.backend.clock().now());
         let other =
-            Process::new(&own.setup, own.id, own.scratch.clone(), clock).await.map_err(broke)?;
+            SharedHost::new(&own.setup, own.id, own.scratch.clone(), clock).await.map_err(broke)?;
         let first = fault.at.map(|at| (at as usize + 1) % 2);
         let turnstile = Rc::new(Turnstile::new(first, self.script.seed));
         own.turnstile.replace(Some((turnstile.clone(), 0)));
@@ -134,7 +120,7 @@ impl Gateway {
         self.recorder.record(None, Kind::Incident(Incident::Struck(strike)));
 
         let turns = Step::Turn(Turn { times: Some(2), ..Turn::default() });
-        let seed = Some(own.unused_seed(self.chance.number() as u32));
+        let seed = Some(own.unused_seed(self.random.number() as u32));
         let scenario = Scenario { seed, ..Scenario::new("", vec![turns]) };
         let (ended, played) = tokio::join!(
             biased;

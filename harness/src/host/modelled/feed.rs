@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::lease::{Lease, Resolved};
+use super::instance::{Lease, Resolved};
 use super::params::with;
 use super::recorder::Scope;
 use crate::contract::{Message, Method, Payload};

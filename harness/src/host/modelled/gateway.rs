@@ -6,24 +6,23 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
-use super::callbacks::CallbackHandler;
-use super::commit::Queued;
+use super::commit_queue::CommitQueue;
+use super::fault_state::FaultState;
+use super::flow::Flow;
+use super::instance::Quarantine;
 use super::messages::Author;
 use super::profile::Profile;
 use super::recorder::{Recorder, Scope};
 use super::session::Session;
-use super::{Flow, Process};
+use super::shared::SharedHost;
 use crate::contract::Runtime;
-use crate::engine::DriverError;
 use crate::scenario::keys;
 use crate::scenario::script::Script;
-use crate::scenario::{DEFAULT_WINDOW, Fault, Scenario, Seeded, SummariserMode};
-use crate::trace::{End, Incident, Kind, Loaded, Trace};
-
-pub const LEGACY: &str = "legacy";
+use crate::scenario::{DEFAULT_WINDOW, Scenario, SeededRandom, SummariserMode};
+use crate::trace::{End, Loaded};
 
 pub struct Gateway {
-    pub process: Rc<Process>,
+    pub process: Rc<SharedHost>,
     pub profile: Profile,
     pub script: Script,
     pub recorder: Recorder,
@@ -31,80 +30,24 @@ pub struct Gateway {
     pub has_memory_plugin: Cell<bool>,
     pub prunes: bool,
     pub is_hurried: bool,
-    pub chance: Seeded,
-    /// The fault that is armed.
-    pub fault: Cell<Option<Fault>>,
-    /// Each fault that has struck, with the place.
-    pub strikes: RefCell<Vec<(Fault, String)>>,
-    /// The faults that have no place left to strike.
-    pub exhausted: RefCell<Vec<Fault>>,
-    pub spares_next_call: Cell<bool>,
+    pub random: SeededRandom,
+    pub faults: FaultState,
     pub window: Cell<u32>,
     pub summariser: Cell<SummariserMode>,
     /// The scenario's runtime, or else the one chosen for the first instance.
     pub runtime: Cell<Option<Runtime>>,
     /// False once the plugin is uninstalled, or if the configuration disables it.
     pub is_enabled: Cell<bool>,
-    pub is_quarantined: Cell<bool>,
+    pub quarantine: Quarantine,
     pub is_behind_bypass: Cell<bool>,
-    /// Commits that no engine has acknowledged, oldest first. They outlast a restart.
-    pub queue: RefCell<Vec<Rc<Queued>>>,
+    pub commits: CommitQueue,
     /// The session that a rewrite belongs to when it comes after its `maintain` has answered.
     pub last_maintained: RefCell<Option<Rc<Session>>>,
     sessions: RefCell<BTreeMap<String, Rc<Session>>>,
 }
 
 impl Gateway {
-    pub async fn play(process: Rc<Process>, scenario: &Scenario) -> Result<Trace, DriverError> {
-        let gateway = Rc::new(Self::new(process.clone(), scenario));
-        let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
-        let listener = handler.clone();
-        let sink = Rc::new(move |sender, kind| listener.record(sender, kind));
-        process.backend.attach(&gateway.script, sink);
-        if process.is_damaged.get()
-            && let Err(End::Incomplete(why)) = process.empty_state().await
-        {
-            return Err(DriverError::Internal(why));
-        }
-        if process.driver.is_running() {
-            process.driver.attach(handler.clone());
-        } else {
-            process.loaded.replace(process.driver.start(handler.clone()).await?);
-        }
-
-        let memory_before = process.driver.memory();
-        let end = gateway.play_acts(&handler).await.err().unwrap_or(End::Complete);
-        let memory = memory_before.zip(process.driver.memory());
-        let is_counted = end == End::Complete && scenario.faults().next().is_some();
-        let stored = if is_counted { gateway.count_stored().await } else { Vec::new() };
-        let (slot, events) = (gateway.slot(), gateway.recorder.take());
-        let unsupplied = events.iter().find_map(|event| match &event.kind {
-            Kind::Incident(Incident::Unsupplied { name }) => Some(name),
-            _ => None,
-        });
-        let obstacle = unsupplied
-            .map(|name| format!("the plugin uses {name}, which ctxcheck does not supply"))
-            .or_else(|| process.scratch.lack_of_space());
-        Ok(Trace {
-            host: process.id,
-            abilities: process.profile.abilities(),
-            runtime: gateway.runtime(),
-            loaded: process.loaded.borrow().clone(),
-            slot,
-            behind_bypass: gateway.is_behind_bypass.get(),
-            memory,
-            end: obstacle.map_or(end, End::Incomplete),
-            control: None,
-            stored,
-            stored_without_faults: Vec::new(),
-            events,
-            // A callback that is still unanswered shares the gateway.
-            script: Rc::try_unwrap(gateway)
-                .map_or_else(|shared| shared.script.clone(), |own| own.script),
-        })
-    }
-
-    fn new(process: Rc<Process>, scenario: &Scenario) -> Self {
+    pub fn new(process: Rc<SharedHost>, scenario: &Scenario) -> Self {
         let setup = &process.setup;
         let disabled =
             setup.config.openclaw.as_ref().and_then(|file| file.disabled_by(setup.target.name()));
@@ -112,11 +55,8 @@ impl Gateway {
         Self {
             profile: process.profile,
             is_hurried: scenario.hurried,
-            chance: Seeded::new(script.seed, "host"),
-            fault: Cell::default(),
-            strikes: RefCell::default(),
-            exhausted: RefCell::default(),
-            spares_next_call: Cell::default(),
+            random: SeededRandom::new(script.seed, "host"),
+            faults: FaultState::default(),
             script,
             recorder: Recorder::new(clock.clone()),
             author: Author::new(scenario, process.profile.has_session_files, clock),
@@ -126,9 +66,9 @@ impl Gateway {
             summariser: Cell::default(),
             runtime: scenario.runtime.into(),
             is_enabled: disabled.is_none().into(),
-            is_quarantined: Cell::default(),
+            quarantine: Quarantine::new(process.profile.failure, setup.target.is_legacy()),
             is_behind_bypass: Cell::default(),
-            queue: RefCell::default(),
+            commits: CommitQueue::default(),
             last_maintained: RefCell::default(),
             sessions: RefCell::default(),
             process,

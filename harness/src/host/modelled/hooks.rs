@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::invoke::Manner;
+use super::invoke::CallMode;
 use super::params::{optional, with};
 use super::recorder::Scope;
 use super::session::Session;
@@ -72,7 +72,7 @@ impl Gateway {
         let context = self.hook_context(scope, name, &event);
         let value = json!({ "name": name, "event": event, "context": context });
         let params = Payload { value, messages: messages.map(<[Message]>::to_vec) };
-        let heard = self.invoke(scope, None, Method::Hook, params, Manner::Plain).await?;
+        let heard = self.invoke(scope, None, Method::Hook, params, CallMode::Plain).await?;
         Ok(match heard.result.map(|result| result.value) {
             Some(Value::Array(results)) => results,
             _ => Vec::new(),

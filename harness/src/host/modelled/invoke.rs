@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::lease::Lease;
+use super::instance::Lease;
 use super::recorder::{Scope, Underway};
 use crate::backend::Sleep;
 use crate::contract::{Message, Method, Payload};
@@ -17,7 +17,7 @@ const MEMORY_SECTION: &str =
 
 /// What the host made of a call.
 #[derive(Default)]
-pub struct Heard {
+pub struct CallOutcome {
     /// `None` if the call threw, timed out or was not made.
     pub result: Option<Payload>,
     pub threw: bool,
@@ -26,7 +26,7 @@ pub struct Heard {
 
 /// How a call is made.
 #[derive(Clone, Copy)]
-pub enum Manner<'a> {
+pub enum CallMode<'a> {
     Plain,
     /// By a `call` step.
     Raw,
@@ -34,7 +34,7 @@ pub enum Manner<'a> {
     Limited(Duration, Option<&'a Lease>),
 }
 
-impl Heard {
+impl CallOutcome {
     /// The host shares its message objects with the engine, so an edit in place changes them.
     pub fn apply_edits(&self, messages: &mut [Message]) {
         if self.edits.is_empty() {
@@ -58,8 +58,8 @@ impl Gateway {
         instance: Option<InstanceId>,
         method: Method,
         params: Payload,
-        manner: Manner<'_>,
-    ) -> Flow<Heard> {
+        mode: CallMode<'_>,
+    ) -> Flow<CallOutcome> {
         let clock = self.process.backend.clock();
         let invocation = Invocation {
             id: self.process.next_id(),
@@ -78,7 +78,7 @@ impl Gateway {
             (reply, clock.now())
         };
         let timing = async {
-            let Manner::Limited(limit, abandoned) = manner else { return None };
+            let CallMode::Limited(limit, abandoned) = mode else { return None };
             tokio::select! {
                 biased;
                 _ = on_answer => None,
@@ -108,11 +108,11 @@ impl Gateway {
                 after_abort: aborted
                     .as_ref()
                     .map(|(at, _)| Duration::from_millis(answered_at.saturating_sub(*at))),
-                raw: matches!(manner, Manner::Raw),
+                raw: matches!(mode, CallMode::Raw),
             },
         );
         aborted.map_or(Ok(()), |(_, disposal)| disposal)?;
-        heard.map(|(result, threw)| Heard { result, threw, edits })
+        heard.map(|(result, threw)| CallOutcome { result, threw, edits })
     }
 
     async fn abort(&self, call: &Underway, abandoned: Option<&Lease>) -> (u64, Flow) {

@@ -1,28 +1,13 @@
 //! Getting an instance of the engine, calling it, and giving it up.
 
-use std::cell::Cell;
-
-use super::Flow;
-use super::gateway::{Gateway, LEGACY};
-use super::invoke::{Heard, Manner};
-use super::profile::Failure;
+use super::flow::Flow;
+use super::gateway::Gateway;
+use super::instance::{Lease, Resolved};
+use super::invoke::{CallMode, CallOutcome};
+use super::profile::FailurePolicy;
 use super::recorder::Scope;
-use crate::contract::{HOST_PARAMS, Instance, Method, Operation, Payload, Runtime};
-use crate::trace::{InstanceId, Notice};
-
-pub struct Lease {
-    id: InstanceId,
-    pub instance: Instance,
-    is_for_turn: bool,
-    is_disposed: Cell<bool>,
-}
-
-pub enum Resolved {
-    Engine(Lease),
-    Legacy,
-    /// The work fails for want of an engine.
-    Nothing,
-}
+use crate::contract::{HOST_PARAMS, Instance, LEGACY, Method, Operation, Payload, Runtime};
+use crate::trace::Notice;
 
 impl Gateway {
     /// A new instance, for a turn or for one piece of other work.
@@ -31,13 +16,13 @@ impl Gateway {
         let is_registered = self.loaded().engines.contains(&slot);
         if !self.is_enabled.get()
             || slot == LEGACY && !is_registered
-            || self.is_shut_out(is_for_turn)
+            || self.quarantine.blocks(is_for_turn)
         {
             return Ok(Resolved::Legacy);
         }
         if is_registered {
             let params = self.project(Method::Factory, None, self.factory_params(scope));
-            match self.make_instance(scope, params, is_for_turn, Manner::Plain).await? {
+            match self.make_instance(scope, params, is_for_turn, CallMode::Plain).await? {
                 Some(lease)
                     if self.profile.validates_engines
                         && !lease.instance.missing_members().is_empty() =>
@@ -48,7 +33,7 @@ impl Gateway {
                 None => {}
             }
         }
-        if self.profile.failure == Failure::NeverQuarantines {
+        if self.profile.failure == FailurePolicy::NeverQuarantines {
             return Ok(Resolved::Nothing);
         }
         if !self.quarantine(scope, Method::Factory, is_for_turn) {
@@ -63,10 +48,10 @@ impl Gateway {
         scope: &Scope,
         params: Payload,
         is_for_turn: bool,
-        manner: Manner<'_>,
+        mode: CallMode<'_>,
     ) -> Flow<Option<Lease>> {
         let id = self.process.next_id();
-        let heard = self.invoke(scope, Some(id), Method::Factory, params, manner).await?;
+        let heard = self.invoke(scope, Some(id), Method::Factory, params, mode).await?;
         let instance = heard.result.and_then(|result| Instance::read(&result.value));
         if let (Some(instance), None) = (&instance, self.runtime.get()) {
             let required = instance.requirement(Operation::AgentRun);
@@ -74,22 +59,17 @@ impl Gateway {
             self.runtime
                 .set(fit.filter(|_| self.profile.has_other_runtimes).or(Some(Runtime::Embedded)));
         }
-        Ok(instance.map(|instance| Lease {
-            id,
-            instance,
-            is_for_turn,
-            is_disposed: Cell::default(),
-        }))
+        Ok(instance.map(|instance| Lease::new(id, instance, is_for_turn)))
     }
 
     pub async fn dispose(&self, scope: &Scope, lease: &Lease) -> Flow {
-        if lease.instance.has(Method::Dispose) && !lease.is_disposed.replace(true) {
+        if lease.instance.has(Method::Dispose) && lease.mark_disposed() {
             self.invoke(
                 scope,
                 Some(lease.id),
                 Method::Dispose,
                 Payload::undefined(),
-                Manner::Plain,
+                CallMode::Plain,
             )
             .await?;
         }
@@ -100,7 +80,7 @@ impl Gateway {
     /// Whether the host would call this method of this instance now.
     pub fn can_call(&self, lease: &Lease, method: Method) -> bool {
         let exists = method == Method::Rollback || lease.instance.has(method);
-        exists && self.profile.calls(method) && !self.is_shut_out(lease.is_for_turn)
+        exists && self.profile.calls(method) && !self.quarantine.blocks(lease.is_for_turn)
     }
 
     /// Calls a method, if the instance has it, with those of the parameters that it is due.
@@ -110,26 +90,26 @@ impl Gateway {
         lease: &Lease,
         method: Method,
         params: Payload,
-    ) -> Flow<Heard> {
-        self.call_in(Manner::Plain, scope, lease, method, params).await
+    ) -> Flow<CallOutcome> {
+        self.call_in(CallMode::Plain, scope, lease, method, params).await
     }
 
     pub async fn call_in(
         &self,
-        manner: Manner<'_>,
+        mode: CallMode<'_>,
         scope: &Scope,
         lease: &Lease,
         method: Method,
         mut params: Payload,
-    ) -> Flow<Heard> {
+    ) -> Flow<CallOutcome> {
         if !self.can_call(lease, method) {
-            return Ok(Heard::default());
+            return Ok(CallOutcome::default());
         }
-        let is_raw = matches!(manner, Manner::Raw);
+        let is_raw = matches!(mode, CallMode::Raw);
         if !is_raw {
             params = self.project(method, Some(lease), params);
         }
-        let heard = self.invoke(scope, Some(lease.id), method, params, manner).await?;
+        let heard = self.invoke(scope, Some(lease.id), method, params, mode).await?;
         if heard.threw && !is_raw {
             self.quarantine(scope, method, lease.is_for_turn);
         }
@@ -157,25 +137,12 @@ impl Gateway {
         params
     }
 
-    fn heeds_quarantine(&self, is_for_turn: bool) -> bool {
-        let heeds = match self.profile.failure {
-            Failure::Quarantines => true,
-            Failure::QuarantinesOutsideTurns => !is_for_turn,
-            Failure::NeverQuarantines => false,
-        };
-        heeds && !self.process.setup.target.is_legacy()
-    }
-
-    pub fn is_shut_out(&self, is_for_turn: bool) -> bool {
-        self.is_quarantined.get() && self.heeds_quarantine(is_for_turn)
-    }
-
-    /// Says whether this host quarantines for such a failure.
+    /// Quarantines the engine if this host does so for such a failure, and says whether it does.
     fn quarantine(&self, scope: &Scope, operation: Method, is_for_turn: bool) -> bool {
-        let heeds = self.heeds_quarantine(is_for_turn);
-        if heeds && !self.is_quarantined.replace(true) {
+        let applies = self.quarantine.applies(is_for_turn);
+        if applies && self.quarantine.begin() {
             self.recorder.notice(scope, Notice::Quarantined { operation });
         }
-        heeds
+        applies
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::lease::Lease;
+use super::instance::Lease;
 use super::params::with;
 use super::profile::Bootstrap;
 use super::recorder::Scope;

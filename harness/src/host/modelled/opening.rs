@@ -1,6 +1,6 @@
 //! How an attempt begins: the history that the engine is given, and the prompt.
 
-use super::Flow;
+use super::flow::Flow;
 use super::hooks::Contributions;
 use super::messages::with_media_note;
 use super::profile::{FailedReplies, Protocol, Retry};

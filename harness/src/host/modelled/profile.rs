@@ -14,7 +14,7 @@ pub struct Profile {
     pub offers_llm: bool,
     /// Whether the host has the Codex and the generic CLI runtime.
     pub has_other_runtimes: bool,
-    pub failure: Failure,
+    pub failure: FailurePolicy,
     pub requirements: Requirements,
 
     /// Whether the prompt that announces a subagent's result is stored, and so can be committed.
@@ -85,9 +85,20 @@ pub enum Protocol {
 /// Each method, with its parameters' names.
 pub type Methods = &'static [(Method, &'static str)];
 
+/// What the engine gets in the tool loop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolLoop {
+    /// Before each request, an owner of compaction is fed what is new and assembles the whole list.
+    FeedsOwner,
+    /// Before each request, an owner assembles its own first output. Its reads are not fenced.
+    ReassemblesOwner,
+    /// Every engine ingests each message, and assembles the earlier history before each request.
+    IngestsAndReassembles,
+}
+
 /// What follows when an engine is missing or throws.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Failure {
+pub enum FailurePolicy {
     /// Turns use legacy for once. All other work quarantines the engine, which turns then ignore.
     QuarantinesOutsideTurns,
     Quarantines,
@@ -309,7 +320,7 @@ const V2026_9: Profile = Profile {
     validates_engines: true,
     offers_llm: true,
     has_other_runtimes: true,
-    failure: Failure::QuarantinesOutsideTurns,
+    failure: FailurePolicy::QuarantinesOutsideTurns,
     requirements: Requirements::DegradeTurns,
     stores_announcements: false,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: true, reset_has_transcript: true },
@@ -347,7 +358,7 @@ const V2026_9: Profile = Profile {
 
 const CONTRACT: Profile = Profile {
     protocol: Protocol::Documented,
-    failure: Failure::Quarantines,
+    failure: FailurePolicy::Quarantines,
     requirements: Requirements::FailEveryOperation,
     stores_announcements: true,
     bootstrap: Bootstrap::Once,
@@ -378,7 +389,7 @@ const V2026_7: Profile = Profile {
     protocol: Protocol::AfterTurn,
     methods: METHODS_2026_7,
     honours_accepted_params: false,
-    failure: Failure::Quarantines,
+    failure: FailurePolicy::Quarantines,
     requirements: Requirements::FailTurns,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: true },
     retry: Retry::Repeats,
@@ -414,7 +425,7 @@ const V2026_3: Profile = Profile {
     validates_engines: false,
     offers_llm: false,
     has_other_runtimes: false,
-    failure: Failure::NeverQuarantines,
+    failure: FailurePolicy::NeverQuarantines,
     requirements: Requirements::Ignored,
     bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: false },
     assembles_in_tool_loop: false,

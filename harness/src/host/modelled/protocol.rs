@@ -1,27 +1,11 @@
 //! One turn in each generation of the protocol between the host and an engine.
 
-use super::Flow;
-use super::attempt::{Ending, ToolLoop};
+use super::ending::{Ending, Served};
+use super::flow::Flow;
 use super::maintain::Occasion;
-use super::profile::Protocol;
+use super::profile::{Protocol, ToolLoop};
 use super::recorder::Scope;
 use super::turn::Run;
-
-/// How a turn ended, and the `maintain` calls that follow its reply.
-pub struct Served {
-    pub ending: Ending,
-    pub to_maintain: Vec<(Scope, Occasion)>,
-}
-
-impl Served {
-    pub fn with(ending: Ending) -> Self {
-        Self { ending, to_maintain: Vec::new() }
-    }
-
-    fn then_maintain(ending: Ending, scopes: Vec<Scope>, occasion: Occasion) -> Self {
-        Self { ending, to_maintain: scopes.into_iter().map(|scope| (scope, occasion)).collect() }
-    }
-}
 
 impl Run<'_> {
     pub async fn serve(&mut self) -> Flow<Served> {

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::Flow;
 use super::budget::Budget;
 use super::compaction::Order;
 use super::feed::Batch;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::invoke::Manner;
-use super::lease::{Lease, Resolved};
+use super::instance::{Lease, Resolved};
+use super::invoke::CallMode;
 use super::maintain::Occasion;
 use super::messages::{Reply, call_block};
 use super::params::with;
@@ -32,13 +32,13 @@ impl Gateway {
                 return Ok(());
             }
             let params = edit(self.project(method, None, self.factory_params(scope)), step);
-            self.make_instance(scope, params, true, Manner::Raw).await?
+            self.make_instance(scope, params, true, CallMode::Raw).await?
         } else {
             let Resolved::Engine(lease) = self.resolve(scope, true).await? else { return Ok(()) };
             if self.can_call(&lease, method) {
                 let params =
                     self.project(method, Some(&lease), self.usual_params(scope, &lease, method)?);
-                self.call_in(Manner::Raw, scope, &lease, method, edit(params, step)).await?;
+                self.call_in(CallMode::Raw, scope, &lease, method, edit(params, step)).await?;
             }
             Some(lease).filter(|_| method != Method::Dispose)
         };

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::flow::Flow;
 use super::session_file::{self, SessionFile};
+use super::shared::SharedHost;
 use super::transcript::Transcript;
-use super::{Flow, Process};
 use crate::contract::Message;
-use crate::scenario::Seeded;
+use crate::scenario::SeededRandom;
 use crate::scenario::script::TurnId;
 use crate::trace::End;
 
@@ -20,7 +21,7 @@ pub struct Session {
     pub agent: String,
     pub key: String,
     /// The source of the ids of its runs, commits and subagents.
-    pub ids: Seeded,
+    pub ids: SeededRandom,
     pub transcript: RefCell<Transcript>,
     /// Whether the host has stored anything for the session, if only a header.
     pub has_transcript: Cell<bool>,
@@ -42,8 +43,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(process: &Process, seed: u32, name: &str, agent: &str, key: String) -> Self {
-        let ids = Seeded::new(seed, &key);
+    pub fn new(process: &SharedHost, seed: u32, name: &str, agent: &str, key: String) -> Self {
+        let ids = SeededRandom::new(seed, &key);
         let (id, folder) = (ids.uuid(), process.scratch.state().join("agents").join(agent));
         let (workspace, clock) = (process.scratch.workspace(), process.backend.clock());
         let file = || SessionFile::new(file_in(&folder, &id), workspace, clock.clone());

@@ -8,8 +8,8 @@ use futures_util::future::join_all;
 use regex::Regex;
 use serde_json::json;
 
-use super::Flow;
 use super::callbacks::CallbackHandler;
+use super::flow::Flow;
 use super::gateway::Gateway;
 use super::recorder::Scope;
 use crate::backend::{SUMMARY_WORD, Sleep};
@@ -68,7 +68,7 @@ impl Gateway {
             Action::Other(step) => self.take_step(step, handler).await?,
         }
         if self.is_hurried {
-            self.pause(Duration::from_millis(self.chance.number() % MAX_HURRIED_PAUSE_MS)).await;
+            self.pause(Duration::from_millis(self.random.number() % MAX_HURRIED_PAUSE_MS)).await;
         } else {
             driver.settle().await;
         }
@@ -178,7 +178,7 @@ impl Gateway {
             }
         }
         driver.stop(how).await;
-        self.is_quarantined.set(false);
+        self.quarantine.lift();
         for session in self.sessions() {
             session.is_bootstrapped.set(false);
             session.current_input.take();

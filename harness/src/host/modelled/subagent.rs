@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::lease::{Lease, Resolved};
+use super::instance::{Lease, Resolved};
 use super::params::optional;
 use super::recorder::Scope;
 use super::repair;

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::invoke::Manner;
+use super::invoke::CallMode;
 use super::params::with;
 use super::recorder::Scope;
 use crate::contract::{Method, Payload, js};
@@ -38,7 +38,7 @@ impl Gateway {
         let more = json!({ "config": js::config(), "agentDir": scope.session.agent_dir(), "senderIsOwner": true });
         let params = json!({ "name": name, "arguments": arguments, "context": with(self.plugin_context(scope), more) });
         let heard =
-            self.invoke(scope, None, Method::Tool, Payload::new(params), Manner::Plain).await?;
+            self.invoke(scope, None, Method::Tool, Payload::new(params), CallMode::Plain).await?;
         Ok(heard.result.map_or_else(js::undefined, |result| result.to_value()))
     }
 }

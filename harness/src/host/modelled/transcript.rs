@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::history::History;
 use crate::contract::Message;
-use crate::scenario::Seeded;
+use crate::scenario::SeededRandom;
 
 pub struct Entry {
     pub id: String,
@@ -20,7 +20,7 @@ pub struct Entry {
 pub struct Transcript {
     pub session_id: String,
     pub generation: String,
-    ids: Seeded,
+    ids: SeededRandom,
     entries: Vec<Entry>,
     last_seq: u64,
     /// The id of the last event.
@@ -35,7 +35,7 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(session_id: String) -> Self {
-        let ids = Seeded::new(0, &session_id);
+        let ids = SeededRandom::new(0, &session_id);
         Self {
             session_id,
             generation: ids.uuid(),

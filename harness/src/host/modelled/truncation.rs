@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::Flow;
 use super::budget::Budget;
+use super::flow::Flow;
 use super::messages::{shorten, text_block};
 use super::profile::ResultsLimit;
 use super::session::Session;

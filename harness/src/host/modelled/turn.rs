@@ -2,16 +2,15 @@
 
 use serde_json::json;
 
-use super::Flow;
-use super::attempt::Ending;
 use super::budget::Budget;
 use super::compaction::{MAX_OVERFLOW_COMPACTIONS, Order};
+use super::ending::{Ending, Served};
+use super::flow::Flow;
 use super::gateway::Gateway;
-use super::lease::{Lease, Resolved};
+use super::instance::{Lease, Resolved};
 use super::maintain::Occasion;
 use super::messages::runtime_context;
 use super::profile::{Bootstrap, FailedReplies, Profile, Requirements, UsageTrigger};
-use super::protocol::Served;
 use super::recorder::Scope;
 use super::truncation::truncate_tool_results;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
@@ -170,7 +169,7 @@ impl<'a> Run<'a> {
 
     /// The instance that serves the turn, unless it has since been quarantined.
     pub fn engine(&self) -> Option<&'a Lease> {
-        self.lease.filter(|_| !self.gateway.is_shut_out(true))
+        self.lease.filter(|_| !self.gateway.quarantine.blocks(true))
     }
 
     pub fn engine_owns_compaction(&self) -> bool {
@@ -300,7 +299,7 @@ impl<'a> Run<'a> {
         };
         let (gateway, session) = (self.gateway, &self.scope.session);
         let params = gateway.commit_params(session, admitted, self.is_heartbeat());
-        gateway.enqueue(session, params, self.turn.spec.commit);
+        gateway.commits.push(session, params, self.turn.spec.commit);
         let advanced = gateway.drain_commits(&self.scope, lease).await?;
         Ok(advanced.iter().map(|session| self.scope.about(session)).collect())
     }

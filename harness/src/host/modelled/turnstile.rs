@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::scenario::Seeded;
+use crate::scenario::SeededRandom;
 
 /// How long a process waits for the other to start.
 const START_WAIT: Duration = Duration::from_secs(5);
@@ -28,13 +28,13 @@ pub struct Turnstile {
     waiting: [RefCell<Option<oneshot::Sender<()>>>; 2],
     /// The process that goes next, if they strictly alternate.
     next: Cell<Option<usize>>,
-    chance: Seeded,
+    chance: SeededRandom,
 }
 
 impl Turnstile {
     pub fn new(first: Option<usize>, seed: u32) -> Self {
         let (states, waiting) = Default::default();
-        Self { states, waiting, next: first.into(), chance: Seeded::new(seed, "order") }
+        Self { states, waiting, next: first.into(), chance: SeededRandom::new(seed, "order") }
     }
 
     /// Ends when it is this process's turn.
@@ -47,7 +47,7 @@ impl Turnstile {
         let (open, mut opened) = oneshot::channel();
         self.waiting[process].replace(Some(open));
         if self.waiting[other].borrow().is_some() {
-            let chosen = self.next.get().unwrap_or_else(|| (self.chance.number() % 2) as usize);
+            let chosen = self.next.get().unwrap_or_else(|| (self.random.number() % 2) as usize);
             self.next.update(|next| next.map(|_| 1 - chosen));
             self.waiting[chosen].take();
         }

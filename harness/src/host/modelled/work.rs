@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Flow;
+use super::flow::Flow;
 use super::gateway::Gateway;
 use super::hooks::Contributions;
 use super::messages::{Reply, call_block, shorten};

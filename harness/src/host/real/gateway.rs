@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Message as Frame;
 
 use super::link::Report;
-use super::process::Process;
+use super::process::GatewayProcess;
 use crate::config::Config;
 use crate::inert::inert_line;
 
@@ -23,7 +23,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 const SCOPES: [&str; 3] = ["operator.admin", "operator.read", "operator.write"];
 
 pub struct Gateway {
-    process: Process,
+    process: GatewayProcess,
     /// Set if the output is shown. It knows which words are secret.
     shown_with: Option<Arc<Config>>,
     /// What the recorder has said while nobody was playing a step.
@@ -34,7 +34,7 @@ pub struct Gateway {
     last_id: u64,
 }
 
-pub enum Heard {
+pub enum GatewayEvent {
     Report(Report),
     /// The last answer to a request or to a command.
     Response {
@@ -50,7 +50,7 @@ pub enum Heard {
 }
 
 impl Gateway {
-    pub fn new(process: Process, shown_with: Option<Arc<Config>>) -> Self {
+    pub fn new(process: GatewayProcess, shown_with: Option<Arc<Config>>) -> Self {
         let frames = stream::pending().boxed_local();
         Self {
             process,
@@ -131,25 +131,25 @@ impl Gateway {
     }
 
     /// Nothing is lost if this is cancelled.
-    pub async fn next(&mut self) -> Heard {
+    pub async fn next(&mut self) -> GatewayEvent {
         match self.backlog.pop_front() {
-            Some(report) => Heard::Report(report),
+            Some(report) => GatewayEvent::Report(report),
             None => self.listen().await,
         }
     }
 
-    async fn listen(&mut self) -> Heard {
+    async fn listen(&mut self) -> GatewayEvent {
         loop {
             let heard = tokio::select! {
                 biased;
-                line = self.process.reports.next_line() => Some(line.ok().flatten().map_or(Heard::Gone, |line| read_report(&line))),
+                line = self.process.reports.next_line() => Some(line.ok().flatten().map_or(GatewayEvent::Gone, |line| read_report(&line))),
                 Some(frame) = self.frames.next() => read_frame(frame),
             };
             match &heard {
-                Some(Heard::Report(Report::Detached { leader })) => {
+                Some(GatewayEvent::Report(Report::Detached { leader })) => {
                     self.process.group.adopt(*leader)
                 }
-                Some(Heard::Report(Report::Output { text, by_plugin, .. })) => {
+                Some(GatewayEvent::Report(Report::Output { text, by_plugin, .. })) => {
                     self.show(text, *by_plugin)
                 }
                 _ => {}
@@ -178,13 +178,16 @@ impl Gateway {
     }
 
     /// Puts a report in the backlog, and gives back a response.
-    async fn keep(&mut self, heard: Heard) -> Result<Option<(u64, Result<Value, String>)>, String> {
+    async fn keep(
+        &mut self,
+        heard: GatewayEvent,
+    ) -> Result<Option<(u64, Result<Value, String>)>, String> {
         match heard {
-            Heard::Response { id, answer } => return Ok(Some((id, answer))),
-            Heard::Report(report) => self.backlog.push_back(report),
-            Heard::Event { .. } => {}
-            Heard::Garbled(why) => return Err(why),
-            Heard::Gone => return Err(self.ending().await),
+            GatewayEvent::Response { id, answer } => return Ok(Some((id, answer))),
+            GatewayEvent::Report(report) => self.backlog.push_back(report),
+            GatewayEvent::Event { .. } => {}
+            GatewayEvent::Garbled(why) => return Err(why),
+            GatewayEvent::Gone => return Err(self.ending().await),
         }
         Ok(None)
     }
@@ -207,20 +210,22 @@ impl Gateway {
     }
 }
 
-fn read_report(line: &str) -> Heard {
+fn read_report(line: &str) -> GatewayEvent {
     match serde_json::from_str(line) {
-        Ok(Report::Done { id, result }) => Heard::Response { id, answer: Ok(result) },
-        Ok(report) => Heard::Report(report),
+        Ok(Report::Done { id, result }) => GatewayEvent::Response { id, answer: Ok(result) },
+        Ok(report) => GatewayEvent::Report(report),
         // The process ended in the middle of the line.
-        Err(error) if error.is_eof() => Heard::Gone,
-        Err(error) => Heard::Garbled(format!("the recorder's report cannot be read: {error}")),
+        Err(error) if error.is_eof() => GatewayEvent::Gone,
+        Err(error) => {
+            GatewayEvent::Garbled(format!("the recorder's report cannot be read: {error}"))
+        }
     }
 }
 
-fn read_frame(mut frame: Value) -> Option<Heard> {
+fn read_frame(mut frame: Value) -> Option<GatewayEvent> {
     let payload = frame.get_mut("payload").map(Value::take).unwrap_or_default();
     if let Some(name) = frame["event"].as_str() {
-        return Some(Heard::Event { name: name.into(), payload });
+        return Some(GatewayEvent::Event { name: name.into(), payload });
     }
     let id = frame["id"].as_str()?.parse().ok()?;
     let answer = match frame["ok"].as_bool()? {
@@ -229,5 +234,5 @@ fn read_frame(mut frame: Value) -> Option<Heard> {
         true => Ok(payload),
         false => Err(frame["error"]["message"].as_str().unwrap_or_default().into()),
     };
-    Some(Heard::Response { id, answer })
+    Some(GatewayEvent::Response { id, answer })
 }

@@ -4,10 +4,10 @@ mod gateway;
 mod install;
 mod journal;
 mod link;
+mod playback;
 mod process;
 mod provider;
 mod settings;
-mod stage;
 mod start;
 mod steps;
 mod support;
@@ -23,9 +23,9 @@ use tokio::task::JoinSet;
 
 use self::gateway::Gateway;
 use self::install::Install;
+use self::playback::Playback;
 use self::provider::Provider;
 use self::settings::Cast;
-use self::stage::Stage;
 use super::{Host, Setup};
 use crate::backend::{Backend, Clock, Sender};
 use crate::contract::{HostId, Runtime};
@@ -116,7 +116,7 @@ impl Host for RealHost {
                 self.prepare(&script).await?;
                 match self.loaded.refusal {
                     Some(_) => (Vec::new(), End::Complete),
-                    None => Stage::new(self, &script).play().await,
+                    None => Playback::new(self, &script).play().await,
                 }
             }
         };

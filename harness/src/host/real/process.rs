@@ -35,7 +35,7 @@ pub struct Launch<'a> {
 }
 
 /// Dropping it kills the gateway and whatever that started.
-pub struct Process {
+pub struct GatewayProcess {
     child: Child,
     pub group: Group,
     pub reports: Lines<BufReader<pipe::Receiver>>,
@@ -44,7 +44,7 @@ pub struct Process {
     _writer: JoinSet<io::Result<()>>,
 }
 
-impl Process {
+impl GatewayProcess {
     pub fn spawn(launch: Launch) -> io::Result<Self> {
         let group = Group::new()?;
         let ((reports, their_output), (their_input, input)) = (io::pipe()?, io::pipe()?);

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::RealHost;
 use super::gateway::Gateway;
 use super::link::Report;
-use super::process::{Launch, Process};
+use super::process::{GatewayProcess, Launch};
 use super::settings::Settings;
 use crate::engine::child::node::unpack_bridge;
 use crate::engine::plugin::manifest::{MANIFEST, Manifest};
@@ -91,7 +91,7 @@ impl RealHost {
         Err(DriverError::Setup(format!("OpenClaw {} {problem}{quoted}", self.install.version)))
     }
 
-    fn spawn(&self, port: u16, token: &str) -> io::Result<Process> {
+    fn spawn(&self, port: u16, token: &str) -> io::Result<GatewayProcess> {
         let (config, plugin_id) = (&self.setup.config, self.setup.target.name());
         let settings = Settings {
             release: self.install.id.release(),
@@ -137,7 +137,7 @@ impl RealHost {
         arguments.extend(["--no-warnings".into(), "--import".into(), preload.into()]);
         arguments.extend([self.install.launcher().into(), "gateway".into(), "run".into()]);
         let spill = self.spill();
-        Process::spawn(Launch {
+        GatewayProcess::spawn(Launch {
             node: &self.node,
             arguments,
             environment,

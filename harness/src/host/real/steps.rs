@@ -4,8 +4,8 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 
+use super::playback::{Playback, Played};
 use super::settings::{model_name, subject};
-use super::stage::{Played, Stage};
 use crate::contract::{HostId, Method, Payload, js};
 use crate::host::recall;
 use crate::scenario::keys::session_key;
@@ -13,7 +13,7 @@ use crate::scenario::script::{Act, Action, session_name};
 use crate::scenario::{Compact, DEFAULT_WINDOW, Step};
 use crate::trace::{End, Event, Kind, Notice};
 
-impl Stage<'_> {
+impl Playback<'_> {
     pub async fn play(mut self) -> (Vec<Event>, End) {
         let end = self.play_acts().await.err().unwrap_or(End::Complete);
         self.journal.place(self.script);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+use super::playback::{LINGER, Playback, Played};
 use super::provider::Asked;
 use super::settings::model_name;
-use super::stage::{LINGER, Played, Stage};
 use super::wire::{self, Chat, Speech};
 use crate::backend::{Ask, Sender};
 use crate::contract::{Message, Method, Role, tokens};
@@ -36,7 +36,7 @@ pub struct Running {
     held: Option<Asked>,
 }
 
-impl Stage<'_> {
+impl Playback<'_> {
     pub async fn play_turns(&mut self, ids: &[TurnId]) -> Played {
         let script = self.script;
         let turns = || ids.iter().map(|id| &script.turns[*id]);

@@ -20,6 +20,7 @@ async commitTurn({ advancementKey, messages }) { /* "committed" or "duplicate" *
         "A plugin whose declared range ends before 2026.8.1: it is checked on older hosts. \
             Stateless engines are not exempt.",
     ],
+    effect: Effect::Bypassed,
     required: true,
     excuses: &[],
     check,

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
         "Further ids beside the plugin's own.",
         "A different `info.id` is advice: only 2026.4.14 refuses it.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

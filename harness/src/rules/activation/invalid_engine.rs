@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "An async factory.",
         "A factory that throws because its backend is not configured.",
     ],
+    effect: Effect::NoEngine,
     required: true,
     excuses: &[FailedBackend],
     check,

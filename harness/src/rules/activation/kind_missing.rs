@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     wrong: r#"{ "id": "my-engine", "configSchema": {} }"#,
     right: r#"{ "id": "my-engine", "kind": "context-engine", "configSchema": {} }"#,
     not_flagged: &["A list of kinds that includes `context-engine`."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "A real part of the SDK that ctxcheck does not supply. The scenario is then \
             incomplete.",
     ],
+    effect: Effect::NoEngine,
     required: true,
     excuses: &[],
     check,

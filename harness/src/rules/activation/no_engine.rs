@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "A plugin that registers its engine only when the slot selects it. The slot does.",
     ],
+    effect: Effect::NoEngine,
     required: true,
     excuses: &[],
     check,

@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     wrong: r#"execFile("/opt/mine/bin/memory", ["search", prompt], done);"#,
     right: r#"execFile(api.pluginConfig.command ?? "memory", ["search", prompt], done);"#,
     not_flagged: &["A program that starts and fails, or that is started through a shell."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     right: r#"// openclaw.plugin.json: "contracts": { "tools": ["search"] }
 api.registerTool(searchTool);"#,
     not_flagged: &["A service that catches its own failure to start."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "An attempt at a subpath that only newer hosts have.",
         "An import that keeps the plugin from loading, which is `activation/load-failed`.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Anything, unless `--config` names an openclaw.json or ctxcheck.toml sets `engine`.",
     ],
+    effect: Effect::NoEngine,
     required: true,
     excuses: &[],
     check,

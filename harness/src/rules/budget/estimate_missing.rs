@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     wrong: "return { messages };",
     right: "return { messages, estimatedTokens: count(messages) };",
     not_flagged: &["An estimate of 0 beside unchanged messages, which is what legacy returns."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "An estimate of 0 beside unchanged messages, which is what legacy returns.",
         "Contexts under 500 tokens, and estimates that are too high.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

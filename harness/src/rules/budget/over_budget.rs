@@ -20,6 +20,7 @@ return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPro
         "An engine that passes messages through because its backend is absent or down.",
         "Where the host's own compaction would recover, this is a warning.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[FailedBackend, Outage],
     check,

@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
         "A summary that replaces a history with ample room, just after the host has said that the \
          cache is warm, is advice.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "A permission that `[permissions]` in ctxcheck.toml, or the given openclaw.json, grants.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

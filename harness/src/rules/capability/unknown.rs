@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "A known capability that only some runtimes supply. The table of runtimes shows it.",
         "An unknown operation is a warning: the host ignores it.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     wrong: r#"hostRequirements: { "agent-run": ["assemble-before-prompt"] }"#,
     right: r#"hostRequirements: { "agent-run": { requiredCapabilities: ["assemble-before-prompt"] } }"#,
     not_flagged: &["An empty list."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Any answer while a declared service is down: the turn should then stay queued.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[Outage],
     check,

@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "Repeated tool results that are folded into one.",
         "Older turns that are summarised or dropped.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

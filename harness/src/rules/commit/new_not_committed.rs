@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
         "Sessions that `intent.excludes-keys` names.",
         "A key whose first commit threw, and so may have been stored.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

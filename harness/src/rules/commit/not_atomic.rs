@@ -24,6 +24,7 @@ try { storeTurn(); db.exec("commit"); } catch (error) { db.exec("rollback"); thr
          judge what the engine shows.",
         "What a second process causes is a warning.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[FailedBackend],
     check,

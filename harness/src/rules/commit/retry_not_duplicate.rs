@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
     right: r#"const isNew = await store.insertUnlessPresent(sessionId, advancementKey, messages);
 return { status: isNew ? "committed" : "duplicate" };"#,
     not_flagged: &["Sessions that `intent.excludes-keys` names.", "Throwing when the store fails."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

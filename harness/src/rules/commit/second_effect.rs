@@ -19,6 +19,7 @@ return { status: "committed" };"#,
         "A repeat that may have another cause: a turn before the retried one and a turn after it \
             must each appear once.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "async compact(params) { await delegateCompactionToRuntime(params); }",
     right: "async compact(params) { return delegateCompactionToRuntime(params); }",
     not_flagged: &["Further fields, and a missing `result`."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

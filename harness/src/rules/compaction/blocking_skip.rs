@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "The answer of `delegateCompactionToRuntime`, passed on unchanged.",
         "An honest failure while the summariser or a backend is down.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage, Abort],
     check,

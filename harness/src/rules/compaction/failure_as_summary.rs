@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     wrong: "const summary = answer.content || answer.reasoning_content || String(error);",
     right: r#"if (!answer.content?.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &["An error that is quoted beside history that was kept."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         "A session of under 100 messages or half its budget, from which anything was removed.",
         "A delegated compaction, or one that moves to a successor session.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[FailedBackend, Outage],
     check,

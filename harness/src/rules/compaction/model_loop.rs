@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
         "A backlog that is worked off piece by piece.",
         "Trying a refused key again while the history needs a summary to fit.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

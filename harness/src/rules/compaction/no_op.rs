@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "An honest failure while the summariser or a backend is down.",
         "Work that finishes in the background before the next turn.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[FailedBackend, Outage, Abort],
     check,

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
         "A call that tries again with a smaller request, and gets its answer.",
         "A request to `{model.url}` that is within `model.window`.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -21,6 +21,7 @@ if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summar
         "Engines that use no model.",
         "Keeping a summary that stopped at the output limit is advice.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
     wrong: "const content = `<summary>${summary}</summary>`;",
     right: r#"const content = `<summary>${summary.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</summary>`;"#,
     not_flagged: &["A summary that is not between tags, or is in a CDATA section."],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend],
     check,

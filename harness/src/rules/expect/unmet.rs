@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     wrong: "return { messages: messages.slice(-2), estimatedTokens }; // expect: { prompt-contains: my name }",
     right: "return { messages: [summary, ...messages.slice(-2)], estimatedTokens };",
     not_flagged: &["A scenario without an `expect` step."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
             `intent.excludes-keys` names.",
         "Turns from before a reset, or from while a backend was down.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

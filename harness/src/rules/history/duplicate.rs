@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "A quote in a summary or in a labelled recall block.",
         "A user who really repeats.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "An engine that never summarises: see `history/sliding-window`.",
         "A fact that the engine's tool still reaches, or that is back within ten turns, is a warning.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     wrong: "return { messages: [summaryMessage, ...messages], estimatedTokens };",
     right: "return { messages: [summaryMessage, ...messages.filter((message) => !isOurs(message))], estimatedTokens };",
     not_flagged: &["`systemPromptAddition`, which the host takes from the first call only."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "Turns that the host never handed over, and sessions that `intent.excludes-keys` names.",
         "An answer that finds the message, and leaves out the word that was searched for, is advice.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "A finished turn of which every tool round is dropped.",
         "A question that was summarised, or that takes over a quarter of the budget.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "Heartbeats that are kept on purpose, and labelled summaries.",
         "Up to three copies of a text.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "The prompt quoted in a labelled block.",
         "A retry, whose history may hold the current turn.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

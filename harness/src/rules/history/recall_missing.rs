@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "Other agents' sessions, excluded sessions, and turns while a backend is down.",
         "Hosts that pass no `prompt`.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
         "What a compaction has just summarised.",
         "A lost reply or tool result is a warning, if the rest of its turn is there.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
         "An engine whose recall probe finds the older turns.",
         "Hosts that offer no model.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

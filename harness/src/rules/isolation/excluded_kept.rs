@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     wrong: "async commitTurn(turn) { return store.add(turn); } // only afterTurn looks at the key",
     right: r#"async commitTurn(turn) { return isExcluded(turn.sessionKey) ? { status: "committed" } : store.add(turn); }"#,
     not_flagged: &["A search with the session's prompt."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

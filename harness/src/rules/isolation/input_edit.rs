@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "Changing the array itself, which the host allows.",
         "Editing a message that the engine made.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

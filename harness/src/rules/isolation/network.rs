@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     wrong: r#"const client = new Client("https://api.example.com");"#,
     right: "const client = new Client(api.pluginConfig.url);",
     not_flagged: &["The scripted model, declared services, and what `network.allow` lists."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "Anything, once `intent.carries-over-reset` is true.",
         "Undeclared, old dialogue is a warning. Labelled recall and a tool's result are advice.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

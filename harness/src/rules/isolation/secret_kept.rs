@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     wrong: "store.add(messages);",
     right: "store.add(messages.map(redact));",
     not_flagged: &["A secret in the host's own history of the same session."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
          `intent.recalls-across-sessions` is true. If that is false, they are errors.",
         "A fork's copy of its parent's history.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "Files under `/tmp/openclaw`, where the host keeps its logs.",
         "Anything but a transcript is a warning.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

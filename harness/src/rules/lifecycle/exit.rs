@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     wrong: "if (!apiKey) process.exit(1);",
     right: r#"if (!apiKey) throw new Error("set apiKey in the plugin's options");"#,
     not_flagged: &["A kill by a scenario's `crash` or `fault` step."],
+    effect: Effect::ProcessEnds,
     required: true,
     excuses: &[],
     check,

@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     wrong: "console.log(JSON.stringify(messages));",
     right: "api.logger.debug(`assembled ${messages.length} messages`);",
     not_flagged: &["Output under the cap."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "const summary = await llm.complete({ messages });",
     right: "const summary = await llm.complete({ messages, signal: params.abortSignal });",
     not_flagged: &["A host that passes no signal, and a delegated compaction."],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "Older turns that slide out of a window, or that a compaction summarised.",
         "A compaction that is undone is a warning.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
         "Anything is advice, but a `dispose` that misses its 10 s and a turn that waits for over \
          90 s, before or after its reply, while the model answers each request within 20 s.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
         "Errors of the network, of parsing and of the engine's own making.",
         "An error that the call then throws: see `lifecycle/throws`.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Abort],
     check,

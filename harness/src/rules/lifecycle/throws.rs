@@ -24,6 +24,7 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
             get advice.",
         "A throw in one of the plugin's hooks is a warning.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[FailedBackend, Abort],
     check,

@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
          engine left to the delegate.",
         "A turn that the built-in engine only just fits into the window.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage, Abort],
     check,

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "Abort errors, and an error from a call whose backend is missing.",
         "Any other failed connection is a warning, since the gateway only logs it.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[FailedBackend],
     check,

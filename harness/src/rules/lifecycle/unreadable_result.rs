@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
         "What `dispose`, `afterTurn`, `onSubagentEnded` and hooks return, which the host does \
             not keep.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

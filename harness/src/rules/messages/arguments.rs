@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "A cut with a label: any key or text in the arguments that the model did not write.",
         "A call that is dropped together with its result.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

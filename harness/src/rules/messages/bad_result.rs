@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
   return { messages: kept, estimatedTokens: count(kept) };
 }",
     not_flagged: &["Further fields.", "An addition that is `null`, `undefined` or empty."],
+    effect: Effect::ContextDiscarded,
     required: true,
     excuses: &[],
     check,

@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         "Text that was already broken when the engine got it.",
         "In plain text and in the system addition, this is a warning.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
         "Images of older turns that are dropped or replaced by a reference.",
         "A context that is near its budget.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

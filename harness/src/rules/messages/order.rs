@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "Two user messages in a row, and a summary in a user message.",
         "A last assistant message, and dialogue that is merely out of order, are warnings.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
         "Dropping the reasoning of earlier turns, which providers permit.",
         "A lost signature or model name is a warning.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
         "What the host tolerates is a warning: unknown roles and blocks, string content, a \
             missing `toolName`.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

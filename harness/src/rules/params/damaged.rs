@@ -21,6 +21,7 @@ store.append(params.messages);"#,
         "A throw that the same scenario shows without the malformed call. That is \
             `lifecycle/throws`.",
     ],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage, Abort],
     check,

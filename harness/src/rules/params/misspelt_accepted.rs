@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "Names of parameters that are always sent, such as `sessionId`.",
         "Names that resemble no parameter, which a later host may add.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: r#"const lines = await readFile(sessionFile, "utf8").catch(() => "");"#,
     right: "const entries = await readVisibleSessionTranscriptMessageEntries(sessionTarget);",
     not_flagged: &["A call that also asks the host for the transcript."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     wrong: "const size = message.content.length;",
     right: r#"const size = (message.content ?? message.summary ?? message.output ?? "").length;"#,
     not_flagged: &["A throw on input that no host sends. An engine may refuse that."],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

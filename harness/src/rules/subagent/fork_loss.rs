@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "return { messages: store.all(sessionId), estimatedTokens };",
     right: "return { messages: store.has(sessionId) ? store.all(sessionId) : messages, estimatedTokens };",
     not_flagged: &["A fork that gets a summary, or only the newest turns."],
+    effect: Effect::None,
     required: false,
     excuses: &[],
     check,

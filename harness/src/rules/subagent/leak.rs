@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
         "Labelled recall in an isolated child goes by `intent.recalls-across-sessions`, and is \
             advice if that is not set.",
     ],
+    effect: Effect::None,
     required: true,
     excuses: &[],
     check,

@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     wrong: "async onSubagentEnded({ childSessionKey }) { stores.get(childSessionKey).clear(); } // shared with the parent",
     right: "async onSubagentEnded({ childSessionKey }) { stores.delete(childSessionKey); }",
     not_flagged: &["Older turns that slide out of a window, or that a compaction summarised."],
+    effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
     check,

@@ -2,7 +2,6 @@
 
 mod differences;
 mod lifecycle;
-mod observed;
 mod promises;
 mod slot;
 

@@ -1,0 +1,36 @@
+//! How an attempt and a turn end.
+
+use super::maintain::Occasion;
+use super::recorder::Scope;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Replied,
+    /// The turn is over, with neither a reply nor an error.
+    Silent,
+    Failed,
+    /// The user stopped the turn.
+    Aborted,
+    Again,
+    Overflow {
+        tokens: u64,
+        /// Whether the built-in compaction has already run within the attempt.
+        has_compacted: bool,
+    },
+}
+
+/// How a turn ended, and the `maintain` calls that follow its reply.
+pub struct Served {
+    pub ending: Ending,
+    pub to_maintain: Vec<(Scope, Occasion)>,
+}
+
+impl Served {
+    pub fn with(ending: Ending) -> Self {
+        Self { ending, to_maintain: Vec::new() }
+    }
+
+    pub fn then_maintain(ending: Ending, scopes: Vec<Scope>, occasion: Occasion) -> Self {
+        Self { ending, to_maintain: scopes.into_iter().map(|scope| (scope, occasion)).collect() }
+    }
+}

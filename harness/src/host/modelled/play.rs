@@ -1,0 +1,61 @@
+//! Plays one scenario on a new gateway, and collects its trace.
+
+use std::rc::Rc;
+
+use super::callbacks::CallbackHandler;
+use super::gateway::Gateway;
+use super::shared::SharedHost;
+use crate::engine::DriverError;
+use crate::scenario::Scenario;
+use crate::trace::{End, Incident, Kind, Trace};
+
+impl Gateway {
+    pub async fn play(process: Rc<SharedHost>, scenario: &Scenario) -> Result<Trace, DriverError> {
+        let gateway = Rc::new(Self::new(process.clone(), scenario));
+        let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
+        let listener = handler.clone();
+        let sink = Rc::new(move |sender, kind| listener.record(sender, kind));
+        process.backend.attach(&gateway.script, sink);
+        if process.is_damaged.get()
+            && let Err(End::Incomplete(why)) = process.empty_state().await
+        {
+            return Err(DriverError::Internal(why));
+        }
+        if process.driver.is_running() {
+            process.driver.attach(handler.clone());
+        } else {
+            process.loaded.replace(process.driver.start(handler.clone()).await?);
+        }
+
+        let memory_before = process.driver.memory();
+        let end = gateway.play_acts(&handler).await.err().unwrap_or(End::Complete);
+        let memory = memory_before.zip(process.driver.memory());
+        let is_counted = end == End::Complete && scenario.faults().next().is_some();
+        let stored = if is_counted { gateway.count_stored().await } else { Vec::new() };
+        let (slot, events) = (gateway.slot(), gateway.recorder.take());
+        let unsupplied = events.iter().find_map(|event| match &event.kind {
+            Kind::Incident(Incident::Unsupplied { name }) => Some(name),
+            _ => None,
+        });
+        let obstacle = unsupplied
+            .map(|name| format!("the plugin uses {name}, which ctxcheck does not supply"))
+            .or_else(|| process.scratch.lack_of_space());
+        Ok(Trace {
+            host: process.id,
+            abilities: process.profile.abilities(),
+            runtime: gateway.runtime(),
+            loaded: process.loaded.borrow().clone(),
+            slot,
+            behind_bypass: gateway.is_behind_bypass.get(),
+            memory,
+            end: obstacle.map_or(end, End::Incomplete),
+            control: None,
+            stored,
+            stored_without_faults: Vec::new(),
+            events,
+            // A callback that is still unanswered shares the gateway.
+            script: Rc::try_unwrap(gateway)
+                .map_or_else(|shared| shared.script.clone(), |own| own.script),
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! One scenario on a gateway: hears everything that happens, and waits for it to end.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tokio::time::sleep_until;
+
+use super::RealHost;
+use super::gateway::{Gateway, GatewayEvent};
+use super::journal::Journal;
+use super::link::{self, Report};
+use super::turns::Running;
+use crate::scenario::SummariserMode;
+use crate::scenario::script::{Script, TurnId};
+use crate::trace::{Answer, Callback, End, Incident, Kind, Notice};
+
+/// Added to a call's deadline, since the engine shares its thread with the gateway's own work.
+const GATEWAY_ALLOWANCE: Duration = Duration::from_secs(20);
+/// How long the gateway may do nothing while we wait for it.
+pub const SILENCE: Duration = Duration::from_secs(180);
+/// How many times over a wait may be prolonged by what keeps happening.
+const MOST_PATIENCES: u32 = 10;
+/// How long we wait for something that may never come, such as a `dispose`.
+pub const LINGER: Duration = Duration::from_secs(3);
+/// How long a silent summariser stays silent once the host has aborted the call.
+const RELEASE_DELAY: Duration = Duration::from_millis(1_500);
+
+/// An `Err` ends the scenario in that way.
+pub type Played<T = ()> = Result<T, End>;
+
+pub struct Playback<'a> {
+    pub host: &'a mut RealHost,
+    pub script: &'a Script,
+    pub journal: Journal,
+    pub running: Vec<Running>,
+    /// The model's window in the act at hand, and the one that each session was last given.
+    pub window: u32,
+    pub windows: HashMap<String, u32>,
+    /// The turns that the engine has been told of.
+    pub told: Vec<TurnId>,
+    pub summariser: SummariserMode,
+    pub responses: HashMap<u64, Result<Value, String>>,
+    /// By run id, the reply to a chat message that has ended, if it ended well.
+    pub chats: HashMap<String, Option<String>>,
+    release_summariser: Option<Instant>,
+}
+
+impl<'a> Playback<'a> {
+    pub fn new(host: &'a mut RealHost, script: &'a Script) -> Self {
+        Self {
+            host,
+            script,
+            journal: Journal::default(),
+            running: Vec::new(),
+            window: 0,
+            windows: HashMap::new(),
+            told: Vec::new(),
+            summariser: SummariserMode::Good,
+            responses: HashMap::new(),
+            chats: HashMap::new(),
+            release_summariser: None,
+        }
+    }
+
+    pub fn gateway(&mut self) -> Played<&mut Gateway> {
+        self.host.gateway.as_mut().ok_or(End::EngineLost)
+    }
+
+    /// Sends the gateway a request, and gives its answer or its error.
+    pub async fn request(&mut self, method: &str, params: Value) -> Played<Result<Value, String>> {
+        let id = self.gateway()?.request(method, params);
+        self.response(id, method).await
+    }
+
+    /// The same, for a request that no plugin can make fail.
+    pub async fn arrange(&mut self, method: &str, params: Value) -> Played<Value> {
+        let refused = |error| End::Incomplete(format!("the gateway refused `{method}`: {error}"));
+        self.request(method, params).await?.map_err(refused)
+    }
+
+    pub async fn command(&mut self, name: &str, params: Value) -> Played<Value> {
+        let id = self.gateway()?.command(name, params);
+        Ok(self.response(id, name).await?.unwrap_or_default())
+    }
+
+    async fn response(&mut self, id: u64, what: &str) -> Played<Result<Value, String>> {
+        self.wait(what, |stage| stage.responses.contains_key(&id)).await?;
+        Ok(self.responses.remove(&id).expect("the response has come"))
+    }
+
+    /// Waits for something that must happen.
+    pub async fn wait(&mut self, what: &str, is_done: impl Fn(&Self) -> bool) -> Played {
+        if self.linger(SILENCE, is_done).await? {
+            return Ok(());
+        }
+        Err(End::Incomplete(format!(
+            "the gateway did not finish `{what}` in {} s",
+            SILENCE.as_secs()
+        )))
+    }
+
+    /// Waits until `is_done`, or until nothing has happened for `patience`. A plugin that polls is
+    /// never quiet, so a multiple of that ends the wait too.
+    pub async fn linger(
+        &mut self,
+        patience: Duration,
+        is_done: impl Fn(&Self) -> bool,
+    ) -> Played<bool> {
+        let began = Instant::now();
+        let mut last = (self.journal.activity, began);
+        while !is_done(self) {
+            let is_endless = began.elapsed() >= patience * MOST_PATIENCES
+                && self.journal.waiting_since().is_none();
+            if last.0 != self.journal.activity || self.journal.waiting_since().is_some() {
+                last = (self.journal.activity, Instant::now());
+            }
+            if (is_endless || last.1.elapsed() >= patience) && !self.host.setup.inspect {
+                return Ok(false);
+            }
+            self.hear().await?;
+        }
+        Ok(true)
+    }
+
+    /// Waits until the gateway and the plugin have done all that the step set off.
+    pub async fn settle(&mut self) -> Played {
+        for round in 1.. {
+            self.wait("a call", |stage| !stage.journal.has_open_calls()).await?;
+            let is_tidy =
+                |stage: &Self| stage.journal.undisposed.is_empty() && !stage.host.backend.is_busy();
+            self.linger(LINGER, is_tidy).await?;
+            self.journal.undisposed.clear();
+            let before = self.journal.activity;
+            self.command("idle", Value::Null).await?;
+            let is_quiet = self.journal.activity == before || round >= MOST_PATIENCES;
+            if is_quiet && !self.journal.has_open_calls() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deals with the next thing that happens, or returns after a short while.
+    async fn hear(&mut self) -> Played {
+        self.keep_time()?;
+        let RealHost { gateway, provider, backend_events, .. } = &mut *self.host;
+        let gateway = gateway.as_mut().ok_or(End::EngineLost)?;
+        // The recorder writes before the gateway goes on, so its reports come first.
+        tokio::select! {
+            biased;
+            heard = gateway.next() => return self.take(heard).await,
+            Some((sender, kind)) = backend_events.recv() => self.journal.note_from(sender, kind),
+            Some(asked) = provider.requests.recv() => self.serve(asked)?,
+            () = sleep_until((Instant::now() + Duration::from_millis(50)).into()) => {}
+        }
+        Ok(())
+    }
+
+    fn keep_time(&mut self) -> Played {
+        if self.release_summariser.take_if(|at| *at <= Instant::now()).is_some() {
+            self.host.backend.set_summariser(SummariserMode::Good);
+            self.host.backend.set_summariser(self.summariser);
+        }
+        let deadline = self.host.setup.config.limits.deadline() + GATEWAY_ALLOWANCE;
+        if !self.host.setup.inspect
+            && self.journal.waiting_since().is_some_and(|since| since.elapsed() > deadline)
+        {
+            self.journal.close_calls(&Answer::Stalled(deadline));
+            return Err(End::EngineLost);
+        }
+        Ok(())
+    }
+
+    async fn take(&mut self, heard: GatewayEvent) -> Played {
+        match heard {
+            GatewayEvent::Report(report) => self.record(report),
+            GatewayEvent::Response { id, answer } => drop(self.responses.insert(id, answer)),
+            GatewayEvent::Event { name, payload } => self.follow(&name, &payload),
+            GatewayEvent::Garbled(why) => return Err(End::Incomplete(why)),
+            GatewayEvent::Gone => {
+                let how = self.gateway()?.ending().await;
+                if !self.journal.has_open_calls() {
+                    self.journal.note(Kind::Incident(Incident::Exited { how: how.clone() }));
+                }
+                self.journal.close_calls(&Answer::Lost(how));
+                return Err(End::EngineLost);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn record(&mut self, report: Report) {
+        let journal = &mut self.journal;
+        match report {
+            Report::Call { id, instance, method, params } => {
+                journal.begin(id, instance, method, params)
+            }
+            Report::Answer { id, answer, edits, millis } => {
+                journal.finish(id, answer, edits, Duration::from_secs_f64(millis / 1e3));
+            }
+            Report::Aborted { id } => {
+                journal.abort(id);
+                if self.summariser == SummariserMode::Never {
+                    self.release_summariser = Some(Instant::now() + RELEASE_DELAY);
+                }
+            }
+            Report::Callback { id, during, name, params } => {
+                let answer = Err("the scenario ended before the answer".into());
+                journal.begin_callback(id, during, Callback { name, params, answer });
+            }
+            Report::CallbackAnswer { id, answer } => {
+                journal.finish_callback(id, answer.map_err(|thrown| thrown.message));
+            }
+            Report::Compacted => {
+                journal.note_effect(journal.waiting_for_host(), Kind::Notice(Notice::Compacted));
+            }
+            Report::Incident { during, incident } => {
+                journal.note_effect(during, Kind::Incident(incident));
+            }
+            Report::Output { during, text, by_plugin: true } => journal.log(during, &text),
+            Report::Output { text, by_plugin: false, .. } => {
+                // An unseen turn is served by a stand-in, which the host turns down.
+                let is_unseen =
+                    self.running.iter().any(|turn| self.script.turns[turn.id].spec.unseen);
+                if let Some(notice) = link::notice(&text).filter(|_| !is_unseen) {
+                    self.host.has_quarantine |= matches!(notice, Notice::Quarantined { .. });
+                    journal.note(Kind::Notice(notice));
+                }
+            }
+            Report::Done { .. } | Report::Detached { .. } | Report::Registered { .. } => {}
+        }
+    }
+}
