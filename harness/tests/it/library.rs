@@ -3,7 +3,7 @@
 use ctxcheck::{Check, Engine, Host, Method};
 use serde_json::{Value, json};
 
-struct PassThrough;
+pub struct PassThrough;
 
 impl Engine for PassThrough {
     fn info(&self) -> Value {

@@ -28,6 +28,7 @@ mod released;
 mod repeatable;
 mod reports;
 mod rules;
+mod rules_on_small_traces;
 mod runs;
 mod scenario_files;
 mod services;
