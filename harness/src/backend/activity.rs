@@ -1,6 +1,6 @@
-//! How the backend's parts tell the host what they are doing.
+//! Reports the backend's events to the host.
 //!
-//! axum's handlers must be `Send` and the host's sink is not, so events cross in a channel.
+//! axum's handlers must be `Send` and the host's sink is not, so events pass through a channel.
 
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -25,9 +25,9 @@ pub type Sink = Rc<dyn Fn(Sender, Kind)>;
 /// Which engine call caused a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sender {
-    /// `None` if no call did.
+    /// The id of the call, or `None` if no call caused the request.
     Known(Option<CallId>),
-    /// The request does not say: it is no HTTP, or it comes from another process.
+    /// The request names no call, because it is not HTTP or comes from another process.
     Unknown,
 }
 
@@ -60,7 +60,7 @@ impl Activity {
     }
 
     pub fn report(&self, sender: Sender, event: Kind) {
-        // The channel closes only with the backend, and then nobody listens.
+        // Sending fails only after the backend is dropped, when no listener is left.
         let _ = self.events.send((sender, event));
     }
 

@@ -43,7 +43,7 @@ fn stop_reason(chat: &Chat) -> &'static str {
     }
 }
 
-/// Each block's type and text.
+/// Returns each block's type and text.
 fn parts(chat: &Chat) -> impl Iterator<Item = (&'static str, &str)> {
     let reasoning = chat.answer.reasoning.as_deref().unwrap_or_default();
     let kind = if chat.tool.is_some() { TOOL_USE } else { "text" };

@@ -34,7 +34,7 @@ pub fn model_of(request: &Value) -> &str {
     request["model"].as_str().unwrap_or(DEFAULT_MODEL)
 }
 
-/// A server-sent event that has the name of its `type`.
+/// Formats a server-sent event that is named after its `type` field.
 pub fn named_event(event: &Value) -> String {
     format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
 }

@@ -1,4 +1,4 @@
-//! The time of a modelled host, and everything of ours that waits for it.
+//! The clock of a modelled host, and the sleeps that wait on it.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,10 +9,10 @@ use tokio::sync::{Notify, oneshot};
 
 /// Where a repeatable clock starts: 2026-10-01T09:00Z.
 const EPOCH_MS: u64 = 1_790_845_200_000;
-/// A real host's backends wait for this share of a delay, which still lets calls overlap.
+/// With a real host, backends divide each delay by this number. Calls can still overlap.
 const REAL_SPEED_UP: u32 = 100;
 
-/// What a sleep stands for.
+/// The reason for a sleep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sleep {
     /// The model or a service is slow to answer.
@@ -34,7 +34,7 @@ pub struct Clock {
 struct State {
     now: u64,
     ticks: u64,
-    /// By the time at which they end, and then by age.
+    /// The pending sleeps, ordered by end time and then by age.
     sleeps: BTreeMap<(u64, u64), (Sleep, oneshot::Sender<()>)>,
     last_id: u64,
 }
@@ -48,7 +48,8 @@ impl Clock {
         Self::starting_at(EPOCH_MS)
     }
 
-    /// A virtual clock for a plugin that reaches real services, which may check its dates.
+    /// Returns a virtual clock that starts at the real time, since real services may check a
+    /// plugin's dates.
     pub fn from_now() -> Self {
         Self::starting_at(Timestamp::now().as_millisecond().unsigned_abs())
     }
@@ -75,7 +76,8 @@ impl Clock {
         state.now
     }
 
-    /// Returns the time without the ticks, so that a difference is what somebody waited.
+    /// Returns the time without the ticks, so that the difference of two readings is the time spent
+    /// waiting.
     pub fn without_ticks(&self) -> Duration {
         let state = self.state();
         Duration::from_millis(state.now - state.ticks)
@@ -102,7 +104,7 @@ impl Clock {
         let _ = woken.await;
     }
 
-    /// The end and the kind of each sleep, the earliest first.
+    /// Returns the end and the kind of each sleep, the earliest first.
     pub fn sleeps(&self) -> Vec<(u64, Sleep)> {
         let mut state = self.state();
         state.sleeps.retain(|_, (_, wake)| !wake.is_closed());

@@ -1,4 +1,5 @@
-//! OpenAI-style embeddings: hashed bags of words, so that texts which share words lie close.
+//! OpenAI-style embeddings: hashed bags of words, so that texts which share words have similar
+//! vectors.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -18,7 +19,7 @@ const DEFAULT_DIMENSIONS: usize = 1_536;
 const MAX_DIMENSIONS: usize = 16_384;
 const MAX_INPUTS: usize = 2_048;
 
-/// Han characters and emoji stand without spaces, so each counts as a word.
+/// Han characters and emoji are written without spaces, so each counts as a word.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[\p{Han}\p{So}]|[\w--\p{Han}]+").expect("the word pattern is valid")
 });
@@ -57,7 +58,7 @@ pub async fn answer(
     }))
 }
 
-/// A text or a list of token ids, or a list of either.
+/// Reads `input`, which is a text, a list of token ids, or a list of either.
 fn inputs(input: &Value) -> Result<Vec<String>, ApiError> {
     let one = |input: &Value| match input {
         Value::String(text) => Some(text.clone()),
@@ -73,7 +74,7 @@ fn inputs(input: &Value) -> Result<Vec<String>, ApiError> {
     })
 }
 
-/// A vector of length 1. Nonces are left out, so that every execution ranks alike.
+/// Returns a unit vector. Nonces are zeroed, so that texts rank the same in every execution.
 fn embed(text: &str, dimensions: usize) -> Vec<f32> {
     let text = Marker::normalise(text).to_lowercase();
     let mut words: BTreeSet<_> = WORD.find_iter(&text).map(|word| word.as_str()).collect();

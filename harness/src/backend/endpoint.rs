@@ -63,7 +63,7 @@ impl Endpoint {
         Default::default()
     }
 
-    /// Returns why the first request that failed did so.
+    /// Returns the error of the first request that failed.
     pub fn failure(&self) -> Option<&str> {
         self.failure.get().map(String::as_str)
     }

@@ -7,14 +7,14 @@ use regex::Regex;
 
 use crate::contract::{fact, tokens};
 
-/// A word of every good answer, but for those that the author sets.
+/// A word that occurs in every good answer, except the answers that the author configures.
 pub const SUMMARY_WORD: &str = "qzsummary";
 /// The size of a summary whose request sets no limit.
 pub const DEFAULT_TOKENS: u64 = 1_000;
-/// No limit makes a summary longer than this.
+/// The maximum size of a summary, whatever limit the request sets.
 const MAX_TOKENS: u64 = 3_000;
 
-/// A limit in the words of a request, such as "at most 200 words".
+/// Matches a limit that the prompt states in words, such as "at most 200 words".
 static WORDED_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(?:at most|under|within|up to|max(?:imum)?(?: of)?|more than|exceed|about)[: ]+([0-9][0-9,]{0,8}) (token|word|character)")
         .expect("the pattern is valid")
@@ -29,7 +29,8 @@ pub fn summarise(number: u32, prompt: &str, max_tokens: Option<u64>, phrases: &[
     );
     text.extend(phrases.iter().filter(|it| prompt.contains(*it)).map(|it| format!(" {it}")));
     let limit = max_tokens.into_iter().chain(worded_limit(prompt)).min();
-    // An engine that counts the answer in its own way must also find it within the limit.
+    // A margin is left, so that an engine that counts tokens differently also finds the answer
+    // within the limit.
     let limit = limit.unwrap_or(DEFAULT_TOKENS).min(MAX_TOKENS) * 3 / 4;
     let mut room = (limit * 4).saturating_sub(tokens::weight(&text));
     let mut seen = HashSet::new();

@@ -114,7 +114,7 @@ impl Backend {
         self.placeholders.expand_text(text)
     }
 
-    /// Where the model and each service's proxy listen, as `127.0.0.1:PORT`.
+    /// Returns the addresses of the model and of each service's proxy, as `127.0.0.1:PORT`.
     pub fn addresses(&self) -> Vec<String> {
         self.placeholders.addresses().map(ToString::to_string).collect()
     }
@@ -146,7 +146,7 @@ impl Backend {
         self.summariser.state().wrapper_tags = tags;
     }
 
-    /// Makes each service lose the request with this number from now, or that request's answer.
+    /// Arms a fault: each service loses its nth request from now, or the answer to that request.
     pub fn arm(&self, loss: Option<(FaultKind, u32)>) {
         self.proxies.values().for_each(|proxy| proxy.arm(loss));
         self.relay.flush();
@@ -156,7 +156,8 @@ impl Backend {
         &self.activity.clock
     }
 
-    /// False if no such service is declared.
+    /// Sets the state of the named service, or of all. Returns false if no such service is
+    /// declared.
     pub fn set_service(&self, change: &ServiceChange) -> bool {
         let is_meant = |name: &String| change.name.as_ref().is_none_or(|meant| meant == name);
         let meant: Vec<_> = self.proxies.iter().filter(|(name, _)| is_meant(name)).collect();
@@ -164,7 +165,7 @@ impl Backend {
         !meant.is_empty()
     }
 
-    /// How many requests to the model or to a service await their answer.
+    /// Returns how many requests to the model or to a service await their answer.
     pub fn in_flight(&self) -> usize {
         self.activity.in_flight()
     }

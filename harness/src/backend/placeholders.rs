@@ -73,8 +73,8 @@ impl Placeholders {
         PATTERN.replace_all(text, fill).into_owned()
     }
 
-    /// Refuses what is plainly meant as a placeholder and is none. Other braces may be the
-    /// plugin's own templates.
+    /// Rejects a string that is clearly a mistyped placeholder. Other braces are allowed, since
+    /// they may be the plugin's own templates.
     pub fn check(&self, config: &Config) -> Result<(), BackendError> {
         for (setting, text) in settings(config) {
             if let Some(found) = PATTERN.captures_iter(text).find(|found| self.is_mistake(found)) {
@@ -113,7 +113,7 @@ impl Placeholders {
     }
 }
 
-/// Whether a service's settings hold the address of the service `name`.
+/// Says whether a service's settings hold the address of the service `name`.
 pub fn mentions(service: &Service, name: &str) -> bool {
     let mut found = texts_of(service).flat_map(|text| PATTERN.captures_iter(text));
     found.any(|found| &found[1] == name && found.get(2).is_some())
@@ -123,7 +123,7 @@ fn texts_of(service: &Service) -> impl Iterator<Item = &str> {
     service.command.iter().chain(service.env.values()).chain(&service.ready).map(String::as_str)
 }
 
-/// Every string that may hold placeholders, with the name of its setting.
+/// Returns every string that may hold placeholders, with the name of its setting.
 fn settings(config: &Config) -> Vec<(String, &str)> {
     let mut settings = Vec::new();
     for (key, option) in &config.options {

@@ -1,7 +1,8 @@
-//! Stands between the engine and a service, so that a scenario can slow it or take it down.
+//! A proxy between the engine and a service, so that a scenario can slow the service or take it
+//! down.
 //!
-//! It passes bytes of any protocol. A request is what the engine sends before the service next
-//! speaks. Of HTTP it also reads the answer's status, and the call that the request names.
+//! It forwards bytes of any protocol. A request is all that the engine sends before the service
+//! next answers. For HTTP it also reads the answer's status, and the call id in the request.
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -19,27 +20,28 @@ use super::clock::Sleep;
 use crate::scenario::{FaultKind, ServiceState};
 use crate::trace::{Delivery, Incident, Kind, Strike};
 
-/// How late a slow service is, on the host's clock.
+/// The delay of a slow service, on the host's clock.
 const SLOW: Duration = Duration::from_millis(150);
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// A longer request is reported in parts, so that an upload is not held in memory.
 const MAX_REQUEST_BYTES: usize = 16 << 20;
-/// After this, a request is taken to be one that gets no answer.
+/// After this timeout, a request is assumed to get no answer.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
-/// How long a service that is down listens, to learn what was lost, before it resets.
+/// How long the proxy of a service that is down keeps reading, to record the lost request, before
+/// it resets the connection.
 const DOWN_PATIENCE: Duration = Duration::from_millis(15);
 
 pub struct Proxy {
     name: String,
     service: SocketAddr,
     state: Cell<ServiceState>,
-    /// A fault, and in how many requests it strikes.
+    /// The armed fault, and the number of the request that it hits, counted from now.
     loss: Cell<Option<(FaultKind, u32)>>,
     activity: Activity,
 }
 
-/// What the engine has sent since the service last spoke. It is reported when dropped.
+/// What the engine has sent since the service last answered. It is reported when dropped.
 struct Request<'a> {
     proxy: &'a Proxy,
     sent: Vec<u8>,
@@ -89,7 +91,7 @@ impl Proxy {
         let _ = engine.set_zero_linger();
     }
 
-    /// Fails if the connection is to be reset.
+    /// Forwards bytes in both directions. Returns an error if the connection must be reset.
     async fn relay<'a>(&'a self, engine: &mut TcpStream, pending: &Pending<'a>) -> io::Result<()> {
         self.admit()?;
         let mut service = TcpStream::connect(self.service).await.inspect_err(|cause| {
@@ -103,7 +105,8 @@ impl Proxy {
             self.send(from_engine, to_service, pending),
             answer(from_service, to_engine, pending),
         );
-        // A connection that either side broke off has lost nothing more.
+        // Only an injected failure resets the connection. If either side closed it, nothing more is
+        // lost.
         let is_staged = |it: &Request<'_>| it.delivery == Delivery::Outage || it.fault.is_some();
         let was_refused = pending.borrow().as_ref().is_some_and(is_staged);
         if was_refused { ended.map(drop) } else { Ok(()) }
@@ -191,7 +194,7 @@ async fn answer(
     }
 }
 
-/// The status of an HTTP response that starts with these bytes, if it is an error.
+/// Returns the status of an HTTP response that starts with these bytes, if it is an error.
 fn error_status(answer: &[u8]) -> Option<u16> {
     let digits = answer.strip_prefix(b"HTTP/1.")?.get(2..5)?;
     str::from_utf8(digits).ok()?.parse().ok().filter(|status| *status >= 400)

@@ -28,7 +28,7 @@ const DEFAULT_WINDOW: u32 = 128_000;
 pub async fn serve(listener: TcpListener, summariser: Arc<Summariser>) {
     let router = Router::new().fallback(answer).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    // This never returns: axum waits out a failure to accept.
+    // This never returns: axum waits and retries when it fails to accept a connection.
     let _ = axum::serve(listener, router.with_state(summariser)).await;
 }
 
@@ -132,7 +132,7 @@ async fn chat(
     })
 }
 
-/// Everything that the request says, in order.
+/// Returns all the texts of the request, joined in order.
 fn prompt_of(request: &Value) -> Result<String, ApiError> {
     if !request["messages"].is_array() && request["input"].is_null() {
         return Err(ApiError::BadRequest(

@@ -24,7 +24,8 @@ use crate::group::Group;
 
 const DEFAULT_READY_SECONDS: u32 = 60;
 const POLL: Duration = Duration::from_millis(20);
-/// How long an ended service's output may stay open, as it does if a child of it lives on.
+/// How long to wait for the output of an exited service to close. It stays open while a child of
+/// the service is alive.
 const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: u64 = 2_000;
 const MAX_LOGGED_LINES: usize = 10_000;
@@ -49,7 +50,8 @@ pub struct ServiceProcess {
 
 struct Reaped(Child);
 
-/// A service comes after those whose addresses it is given. Otherwise, names decide.
+/// Returns the order in which services start: each after those whose addresses it is given, and
+/// otherwise by name.
 pub fn starting_order(services: &BTreeMap<String, Service>) -> Vec<&String> {
     let mut waiting: Vec<_> = services.keys().collect();
     let mut order = Vec::new();
@@ -158,7 +160,7 @@ impl Launch<'_> {
 }
 
 impl ServiceProcess {
-    /// Says how the service ended, once it has and its last words are in.
+    /// Waits until the service has exited and its last output is read, and returns its exit status.
     async fn ending(&mut self) -> String {
         let status = loop {
             match self.service.0.try_wait() {

@@ -18,9 +18,9 @@ use crate::trace::{Completion, Kind};
 
 /// How the model's refusal of a request that is larger than its window begins.
 pub const TOO_LARGE: &str = "context_length_exceeded";
-/// A word that stands only in the model's reasoning.
+/// A word that occurs only in the model's reasoning.
 pub const REASONING_WORD: &str = "qzreasoning";
-/// A word that stands only in the model's error message.
+/// A word that occurs only in the model's error message.
 pub const ERROR_WORD: &str = "qzerror";
 
 /// A word that follows each closing tag of an awkward summary.
@@ -154,7 +154,8 @@ impl Summariser {
             sender,
             Kind::Completion(Completion { by_host, prompt, mode, answer, refused }),
         );
-        // A service or a child keeps real time, so a usual delay would only slow the run.
+        // A service or a child process runs in real time, so the usual delay would only slow the
+        // run.
         let is_undelayed = sender == Sender::Unknown && mode != SummariserMode::Slow;
         let served = self.serve(mode, if is_undelayed { Duration::ZERO } else { USUAL_DELAY });
         async move {
@@ -168,7 +169,7 @@ impl Summariser {
         }
     }
 
-    /// Does to a request of any kind what the mode says: it is answered, late or refused.
+    /// Applies the mode to a request of any kind: the future succeeds, is delayed, or fails.
     pub fn serve(
         &self,
         mode: SummariserMode,

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::read_text;
 
 const INCLUDE: &str = "$include";
-/// The host's limit. It also ends a file that includes itself.
+/// The host's limit on nested includes. It also stops a file that includes itself.
 const MAX_INCLUDE_DEPTH: usize = 10;
 
-/// With a second `$` in front, it is no reference but the text itself.
+/// Matches `${VARIABLE}`. With a second `$` in front, it is literal text and not a reference.
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\$)?(\$\{([A-Z_][A-Z0-9_]*)\})").expect("it is valid"));
 
@@ -59,7 +59,7 @@ fn include(value: &mut Value, folder: &Path, depth: usize) -> Result<(), String>
     Ok(())
 }
 
-/// Objects are merged and lists are joined. Of any other two values the later one stands.
+/// Merges objects and joins lists. For any other two values, the later one wins.
 fn merge(earlier: &mut Value, later: Value) {
     match (earlier, later) {
         (Value::Object(fields), Value::Object(more)) => {
@@ -71,7 +71,7 @@ fn merge(earlier: &mut Value, later: Value) {
     }
 }
 
-/// A variable that is not set stays as it is written, as on the host.
+/// Replaces each variable with its value. An unset variable stays as written, as on the host.
 fn fill_variables(value: &mut Value, lookup: &dyn Fn(&str) -> Option<String>) {
     if let Value::String(text) = value {
         let fill = |found: &Captures| {

@@ -34,7 +34,8 @@ pub struct Config {
     pub engine: Option<String>,
     /// The plugin's options, as in `plugins.entries.<id>.config`.
     pub options: Map<String, Value>,
-    /// Environment variables for the plugin. Of yours it inherits only `PATH` and the like.
+    /// Environment variables for the plugin. From your environment it inherits only `PATH` and the
+    /// like.
     pub env: BTreeMap<String, String>,
     pub permissions: Permissions,
     pub intent: Intent,
@@ -123,7 +124,8 @@ pub struct Service {
     pub command: Vec<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// An HTTP path that answers 2xx once the service is ready. The default is an open port.
+    /// An HTTP path that answers 2xx once the service is ready. By default, the service is ready
+    /// once its port is open.
     pub ready: Option<String>,
     /// How long the service may take to become ready, in seconds. The default is 60.
     pub ready_seconds: Option<u32>,
@@ -202,8 +204,9 @@ impl Limits {
 }
 
 impl Config {
-    /// Whether all that the plugin can store ends with the scratch folder. Only then may two runs use
-    /// the same ids. A service is taken to keep its data there if it is given that folder.
+    /// Says whether everything that the plugin can store is deleted with the scratch folder. Only
+    /// then may two runs use the same ids. A service is assumed to keep its data there if it is
+    /// given that folder.
     pub fn is_self_contained(&self) -> bool {
         let uses_scratch = |service: &Service| {
             service.command.iter().chain(service.env.values()).any(|it| it.contains("{scratch}"))
@@ -258,12 +261,13 @@ impl Config {
         Ok(config)
     }
 
-    /// The engine id that the user put in the slot, if they did.
+    /// Returns the engine id that the user put in the slot, if they did.
     pub fn named_slot(&self) -> Option<&str> {
         self.openclaw.as_ref().map(OpenClaw::slot).or(self.engine.as_deref())
     }
 
-    /// The `hooks` and `llm` of the plugin's entry in `openclaw.json`, with `[permissions]` on top.
+    /// Returns the `hooks` and `llm` of the plugin's entry in `openclaw.json`, with `[permissions]`
+    /// on top.
     pub fn policy_for(&self, plugin_id: &str) -> Value {
         let mut policy = json!({});
         let entry = self.openclaw.as_ref().map(|host| &host.plugins["entries"][plugin_id]);
@@ -288,7 +292,8 @@ impl Config {
         self.secrets.redact(text)
     }
 
-    /// What `files.allow-write` lists: each path as it is given, and with its links resolved.
+    /// Returns what `files.allow-write` lists: each path as it is given, and with its links
+    /// resolved.
     pub fn writable_paths(&self) -> impl Iterator<Item = PathBuf> {
         let paths = self.files.allow_write.iter().map(|path| self.folder.join(path));
         paths.flat_map(|path| [path.canonicalize(), std::path::absolute(path)]).flatten()
@@ -316,7 +321,7 @@ fn read_one<T>(
     }
 }
 
-/// The file of this name in any letter case, even if it is a link that leads nowhere.
+/// Finds the file with this name in any letter case, even if it is a broken link.
 pub fn find_file(usual: &Path) -> Result<Option<PathBuf>, ConfigError> {
     let wanted = usual.file_name().unwrap_or_default();
     let entries = std::fs::read_dir(Path::new(".").join(usual.with_file_name("")));

@@ -20,7 +20,7 @@ impl OpenClaw {
         Ok(Self { plugins: file["plugins"].clone() })
     }
 
-    /// The engine id that the slot names.
+    /// Returns the engine id that the slot names.
     pub fn slot(&self) -> &str {
         let named = self.plugins["slots"]["contextEngine"].as_str().map(str::trim);
         named.filter(|id| !id.is_empty()).unwrap_or(crate::contract::LEGACY)
@@ -30,7 +30,7 @@ impl OpenClaw {
         self.plugins["entries"][plugin_id]["config"].as_object().cloned().unwrap_or_default()
     }
 
-    /// The setting that keeps the plugin from loading, if one does.
+    /// Returns the setting that keeps the plugin from loading, if one does.
     pub fn disabled_by(&self, plugin_id: &str) -> Option<String> {
         let listed =
             |list: &str| self.plugins[list].as_array().map(|ids| ids.contains(&plugin_id.into()));

@@ -11,11 +11,12 @@ use regex::Regex;
 use serde_json::Value;
 
 const REDACTED: &str = "[redacted]";
-/// Any string of this length is a secret, unless it is exempt.
+/// Any string of at least this length is a secret, unless it is exempt.
 const MIN_LENGTH: usize = 12;
-/// The same for a string that its key or its place marks as a credential.
+/// The minimum length of a secret whose key or position marks it as a credential.
 const MIN_CREDENTIAL_LENGTH: usize = 6;
-/// A shorter start of a secret is its kind, such as `sk-proj-`.
+/// The shortest prefix of a secret that is redacted. A shorter one shows only the kind of key, such
+/// as `sk-proj-`.
 const TELLING_START: usize = 16;
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -44,16 +45,16 @@ fn pattern(text: &str) -> Regex {
 
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Longest first, so that a secret goes before any part of it.
+    /// The secrets, longest first, so that a whole secret is redacted before any part of it.
     texts: Vec<String>,
 }
 
 impl Secrets {
-    /// Adds those of a JSON value: an `openclaw.json`, or a table of `ctxcheck.toml`.
+    /// Adds the secrets in a JSON value: an `openclaw.json`, or a table of `ctxcheck.toml`.
     pub fn collect(&mut self, value: &Value) {
         let mut found = BTreeSet::from_iter(self.texts.drain(..));
         visit("", value, false, &mut |secret| {
-            // Engines print their options as JSON.
+            // The JSON-escaped form is added too, since engines print their options as JSON.
             let quoted = Value::from(secret).to_string();
             found.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
         });
@@ -61,7 +62,7 @@ impl Secrets {
         self.texts.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
 
-    /// Says that a text is public, as is any that the plugin's manifest lists.
+    /// Marks a text as public, such as one that the plugin's manifest lists.
     pub fn exempt(&mut self, public: &str) {
         self.texts.retain(|secret| secret != public);
     }
@@ -72,7 +73,8 @@ impl Secrets {
 
     pub fn redact(&self, text: &str) -> String {
         let whole = self.texts.iter().fold(text.to_owned(), |text, it| text.replace(it, REDACTED));
-        // A message may have cut a key short. Many URLs and paths start alike, so those must be whole.
+        // A message may hold a truncated key, so prefixes are redacted too. URLs and paths must
+        // match in full, since many of them start alike.
         let keys = self.texts.iter().filter(|secret| !secret.contains(['/', ' ']));
         keys.fold(whole, |text, key| redact_starts(text, key))
     }
@@ -136,7 +138,7 @@ fn visit_text(key: &str, text: &str, is_marked: bool, found: &mut dyn FnMut(&str
     tokens.filter(|token| looks_random(token)).for_each(|token| add(token, MIN_LENGTH));
 }
 
-/// Mostly words, or mostly in a script that needs no spaces.
+/// Says whether a text is mostly words, or mostly in a script that is written without spaces.
 fn is_prose(text: &str) -> bool {
     let words: Vec<&str> = text.split_whitespace().collect();
     let plain = words.iter().filter(|word| is_word(word)).count();
@@ -150,7 +152,8 @@ fn is_word(word: &str) -> bool {
     is_plain && !word.starts_with("--") && !looks_random(word)
 }
 
-/// Letters with digits among them, or a long run in mixed case.
+/// Says whether a token mixes letters and digits, or is long and in mixed case. Model names do not
+/// count.
 fn looks_random(token: &str) -> bool {
     let count = |test: fn(&char) -> bool| token.chars().filter(test).count();
     let (upper, lower) = (count(char::is_ascii_uppercase), count(char::is_ascii_lowercase));

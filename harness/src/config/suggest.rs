@@ -7,7 +7,7 @@ use regex::Regex;
 /// Below this, two names have too little in common for a guess to help.
 const LEAST_LIKENESS: f64 = 0.55;
 
-/// "; did you mean `name`?" for the nearest of the known names, or nothing if none is near.
+/// Returns "; did you mean `name`?" for the nearest known name, or an empty string if none is near.
 pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let wrong = plain(wrong);
     let likeness = |name: &str| {
@@ -21,7 +21,8 @@ pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -
     nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
-/// A guess for serde's message about an unknown key or value, which lists the known ones.
+/// Returns a suggestion for serde's message about an unknown key or value, which lists the known
+/// ones.
 pub fn guess_from(message: &str) -> String {
     static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"unknown \w+ `([^`]*)`, expected (?:one of )?(.*)")
@@ -31,8 +32,8 @@ pub fn guess_from(message: &str) -> String {
     did_you_mean(&found[1], found[2].split([',', '`', ' ']).filter(|name| *name != "or"))
 }
 
-/// The parser's message, with a guess if it is about an unknown key or value. The line itself is
-/// not quoted, since it may hold a secret.
+/// Returns the parser's message, with a guess if it is about an unknown key or value. The line
+/// itself is not quoted, since it may hold a secret.
 pub fn explain(error: toml::de::Error) -> String {
     let (whole, message) = (error.to_string(), error.message().trim_end());
     let place = whole.lines().next().filter(|_| error.span().is_some());
@@ -43,7 +44,7 @@ pub fn explain(error: toml::de::Error) -> String {
     )
 }
 
-/// Without what differs between spellings of one name: case, hyphens and underscores.
+/// Normalises a name: lower case, without hyphens and underscores.
 fn plain(name: &str) -> String {
     name.to_lowercase().replace(['-', '_'], "")
 }

@@ -98,7 +98,7 @@ impl Operation {
 }
 
 impl Requirement {
-    /// The required entries that `runtime` lacks, unknown ones included.
+    /// Returns the required entries that `runtime` lacks, unknown ones included.
     pub fn missing_on(&self, runtime: Runtime) -> Vec<&Value> {
         let Self::Capabilities(required) = self else { return Vec::new() };
         let supplied = |name| Capability::read(name).is_some_and(|known| runtime.supplies(known));

@@ -38,7 +38,8 @@ pub struct CompactResult {
 }
 
 impl CompactResult {
-    /// `None` for `null` and `undefined`, on which the host throws a TypeError.
+    /// Reads an answer. Returns `None` for `null` and `undefined`, on which the host throws a
+    /// TypeError.
     pub fn read(answer: &Value) -> Option<Self> {
         let result = &answer["result"];
         let successor =
@@ -57,7 +58,7 @@ impl CompactResult {
         self.ok && self.compacted
     }
 
-    /// Whether the host lets a turn go on after this answer to a budget compaction.
+    /// Says whether the host lets a turn go on after this answer to a budget compaction.
     pub fn is_harmless_skip(&self) -> bool {
         let reason = self.reason.as_deref().unwrap_or_default().to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| reason.contains(phrase));

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::Marker;
 
-/// None of these sounds like a credential, which an engine may fairly redact.
+/// None of these looks like a credential, which an engine would be right to redact.
 const SUBJECTS: [&str; 5] = ["build tag", "room name", "batch id", "plan name", "ticket"];
 const COLOURS: [&str; 7] = ["amber", "coral", "ivory", "olive", "slate", "green", "black"];
 const ANIMALS: [&str; 6] = ["falcon", "beaver", "walrus", "lizard", "salmon", "donkey"];

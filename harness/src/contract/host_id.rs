@@ -65,7 +65,7 @@ impl HostId {
         }
     }
 
-    /// The release whose loader and SDK this host has.
+    /// Returns the release whose loader and SDK this host has.
     pub fn release(self) -> Release {
         match self {
             Self::V2026_9 | Self::Contract => Release::V2026_9,

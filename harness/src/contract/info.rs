@@ -32,7 +32,7 @@ impl Instance {
         self.methods.iter().any(|name| name == method.name())
     }
 
-    /// The required members that are absent. The host refuses an instance with any.
+    /// Returns the required members that are missing. The host refuses an instance that lacks any.
     pub fn missing_members(&self) -> Vec<&'static str> {
         let is_blank = |key| js::text(&self.info[key]).is_none_or(|text| text.trim().is_empty());
         let mut missing = Vec::new();
@@ -47,7 +47,7 @@ impl Instance {
         missing
     }
 
-    /// The parts of the durable-turn declaration that are absent or wrong.
+    /// Returns the parts of the durable-turn declaration that are absent or wrong.
     pub fn missing_durability(&self) -> Vec<String> {
         let semantics = &self.info["transcriptSemantics"];
         let mut missing: Vec<String> =
@@ -72,7 +72,7 @@ impl Instance {
         self.info["turnMaintenanceMode"] == "background"
     }
 
-    /// The declared `acceptedHostParams`. Without a declaration every parameter is sent.
+    /// Returns the declared `acceptedHostParams`. Without a declaration every parameter is sent.
     pub fn accepted_params(&self) -> Option<Vec<&str>> {
         let declared = self.info["acceptedHostParams"].as_array()?;
         Some(declared.iter().filter_map(Value::as_str).collect())

@@ -45,12 +45,12 @@ pub fn is_undefined(value: &Value) -> bool {
     tag(value) == Some("undefined")
 }
 
-/// Whether `value ?? fallback` would give the fallback.
+/// Says whether `value ?? fallback` would give the fallback.
 pub fn is_nullish(value: &Value) -> bool {
     value.is_null() || is_undefined(value)
 }
 
-/// Whether the value is a plain object, and not a tagged stand-in for something else.
+/// Says whether the value is a plain object, and not a tagged stand-in for something else.
 pub fn is_object(value: &Value) -> bool {
     value.is_object() && tag(value).is_none_or(|tag| tag == "object")
 }
@@ -72,7 +72,7 @@ pub fn is_truthy(value: &Value) -> bool {
     }
 }
 
-/// The text of a string, broken or not.
+/// Returns the text of a string, including one with a lone surrogate.
 pub fn text(value: &Value) -> Option<&str> {
     match tag(value) {
         Some("broken-string") => value["text"].as_str(),
@@ -80,7 +80,7 @@ pub fn text(value: &Value) -> Option<&str> {
     }
 }
 
-/// The first value with this tag, at any depth.
+/// Returns the first value with this tag, at any depth.
 pub fn find<'a>(value: &'a Value, wanted: &str) -> Option<&'a Value> {
     match value {
         Value::Object(_) if tag(value) == Some(wanted) => Some(value),
@@ -100,7 +100,7 @@ pub fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
     }
 }
 
-/// A few words for a value, as its author would name it.
+/// Describes a value in a few words, in JavaScript's terms.
 pub fn describe(value: &Value) -> String {
     match (tag(value), value) {
         (Some("undefined"), _) => "undefined".into(),

@@ -1,7 +1,7 @@
-//! The tokens that stand at both ends of every generated text.
+//! Markers: the words at both ends of every generated text.
 //!
 //! A marker is one lower-case word, so it survives reformatting, quoting and word splitting. Its
-//! nonce is all digits, which a tokenizer counts alike whatever they are.
+//! nonce is all digits, so its token count does not depend on its value.
 
 use std::sync::LazyLock;
 
@@ -47,7 +47,7 @@ impl Marker {
         })
     }
 
-    /// The text with every nonce zeroed, so that two executions read alike.
+    /// Returns the text with every nonce zeroed, so that two executions read alike.
     pub fn normalise(text: &str) -> String {
         super::fact::normalise(&PATTERN.replace_all(text, "qz000000n${2}${3}"))
     }

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::{Marker, MarkerMatch, fact, js, tokens};
 
-/// An immutable message that is cheap to clone. Clones share an [`id`](Message::id), by which the
-/// wire refers to a message that it has already carried, and share what is measured of them.
+/// An immutable message that is cheap to clone. Clones share cached measurements and an
+/// [`id`](Message::id), by which the wire protocol refers to a message that it has already sent.
 #[derive(Clone)]
 pub struct Message(Arc<Shared>);
 
@@ -25,7 +25,7 @@ struct Shared {
     facts: OnceLock<Vec<Marker>>,
 }
 
-/// What is asked of every message of the history at every request, read once.
+/// Properties that are needed for every message at every request, and so are computed once.
 struct Outline {
     role: Role,
     images: usize,
@@ -110,7 +110,7 @@ impl Message {
         &self.0.value
     }
 
-    /// A new message made from this one.
+    /// Returns an edited copy of this message, with a new id.
     pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Self {
         let mut value = self.value().clone();
         edit(&mut value);
@@ -129,7 +129,7 @@ impl Message {
         self.0.outline.images
     }
 
-    /// The content blocks; none when the content is a string.
+    /// Returns the content blocks; none when the content is a string.
     pub fn blocks(&self) -> &[Value] {
         self.value()["content"].as_array().map_or(&[], Vec::as_slice)
     }
@@ -147,17 +147,18 @@ impl Message {
         })
     }
 
-    /// The id of the call that this tool result answers.
+    /// Returns the id of the call that this tool result answers.
     pub fn answers(&self) -> Option<&str> {
         (self.role() == Role::ToolResult).then(|| self.value()["toolCallId"].as_str())?
     }
 
-    /// Whether this is a reply that ended in an error or was aborted.
+    /// Says whether this is a reply that ended in an error or was aborted.
     pub fn is_failed_reply(&self) -> bool {
         self.0.outline.is_failed_reply
     }
 
-    /// Each text that a model would read: content, reasoning, tool names and arguments, a summary.
+    /// Returns each text that a model would read: content, reasoning, tool names and arguments, a
+    /// summary.
     pub fn texts(&self) -> Vec<Cow<'_, str>> {
         let value = self.value();
         if value["excludeFromContext"] == true {
@@ -182,14 +183,14 @@ impl Message {
         self.texts().join("\n")
     }
 
-    /// The markers in [`texts`](Message::texts), in order.
+    /// Returns the markers in [`texts`](Message::texts), in order.
     pub fn sightings(&self) -> &[MarkerMatch] {
         self.0
             .sightings
             .get_or_init(|| self.texts().iter().flat_map(|text| Marker::find_all(text)).collect())
     }
 
-    /// The facts in [`texts`](Message::texts), in order.
+    /// Returns the facts in [`texts`](Message::texts), in order.
     pub fn facts(&self) -> &[Marker] {
         self.0
             .facts
@@ -200,19 +201,19 @@ impl Message {
         self.sightings().iter().any(|sighting| sighting.marker == marker)
     }
 
-    /// The host's CJK-weighted length of the message's texts.
+    /// Returns the host's CJK-weighted length of the message's texts.
     pub(super) fn weight(&self) -> u64 {
         *self.0.weight.get_or_init(|| self.texts().iter().map(|text| tokens::weight(text)).sum())
     }
 
-    /// How many bytes of the message's texts are not ASCII.
+    /// Returns how many bytes of the message's texts are not ASCII.
     pub(super) fn wide_bytes(&self) -> u64 {
         let count =
             |text: &Cow<'_, str>| text.bytes().filter(|byte| !byte.is_ascii()).count() as u64;
         *self.0.wide_bytes.get_or_init(|| self.texts().iter().map(count).sum())
     }
 
-    /// What a real tokenizer makes of the message's texts.
+    /// Returns a real tokenizer's count for the message's texts.
     pub(super) fn tokenized(&self) -> u64 {
         let count = || self.texts().iter().map(|text| tokens::tokenized(text)).sum();
         *self.0.tokenized.get_or_init(count)

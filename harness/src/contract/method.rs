@@ -52,7 +52,7 @@ impl Method {
         }
     }
 
-    /// Whether the method hands the engine messages to keep.
+    /// Says whether the method passes messages to the engine for it to store.
     pub fn feeds(self) -> bool {
         matches!(self, Self::Ingest | Self::IngestBatch | Self::AfterTurn | Self::CommitTurn)
     }

@@ -1,4 +1,4 @@
-//! What OpenClaw and a context engine say to each other, and how big it is.
+//! The data that OpenClaw and a context engine exchange, and its size in tokens.
 
 mod capability;
 mod compaction;

@@ -7,7 +7,7 @@ use super::{Message, js};
 /// A JavaScript value whose `messages` array, if it has one, is kept apart so that it can be shared.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Payload {
-    /// Everything else. A `messages` that is no array stays in here.
+    /// The value without its `messages` array. A `messages` that is not an array stays here.
     pub value: Value,
     pub messages: Option<Vec<Message>>,
 }
@@ -39,7 +39,7 @@ impl Payload {
         self.messages.as_deref().unwrap_or_default()
     }
 
-    /// The keys whose value is defined, sorted.
+    /// Returns the keys whose value is defined, sorted.
     pub fn keys(&self) -> Vec<&str> {
         let fields = self.value.as_object().filter(|_| js::is_object(&self.value));
         let defined = fields.into_iter().flatten().filter(|(_, value)| !js::is_undefined(value));
@@ -49,7 +49,7 @@ impl Payload {
         keys
     }
 
-    /// The whole value, with its messages put back.
+    /// Returns the whole value, with its messages put back.
     pub fn to_value(&self) -> Value {
         let mut value = self.value.clone();
         if let (Some(fields), Some(messages)) = (value.as_object_mut(), &self.messages) {

@@ -6,15 +6,16 @@ const CHARS_PER_TOKEN: u64 = 4;
 const IMAGE_TOKENS: u64 = 2_000;
 const METADATA_TOKENS: u64 = 100;
 
-/// The tokenizer takes quadratic time on one endless word, so it is fed pieces.
+/// The tokenizer takes quadratic time on one very long word, so it gets texts in pieces of this
+/// size.
 const TOKENIZER_PIECE_BYTES: usize = 4_096;
 
-/// The host's estimate for a text, T(s).
+/// Returns the host's estimate for a text, T(s).
 pub fn of_text(text: &str) -> u64 {
     weight(text).div_ceil(CHARS_PER_TOKEN)
 }
 
-/// The host's simple estimate for messages.
+/// Returns the host's simple estimate for messages.
 pub fn of_messages(messages: &[Message]) -> u64 {
     let of_message = |message: &Message| {
         message.weight().div_ceil(CHARS_PER_TOKEN) + message.image_count() as u64 * IMAGE_TOKENS
@@ -22,32 +23,35 @@ pub fn of_messages(messages: &[Message]) -> u64 {
     messages.iter().map(of_message).sum()
 }
 
-/// The host's estimate for the text alone. It is never under [`low`], and far cheaper.
+/// Returns the host's estimate for the text alone. It is never below [`low`], and is far cheaper to
+/// compute.
 pub fn weighed(messages: &[Message], addition: &str) -> u64 {
     (messages.iter().map(Message::weight).sum::<u64>() + weight(addition)) / CHARS_PER_TOKEN
 }
 
-/// A size that no fair way of counting goes below. Images and framing count for nothing.
+/// Returns a lower bound for any reasonable token count. Images and message framing are not
+/// counted.
 pub fn low(messages: &[Message], addition: &str) -> u64 {
     let counted = messages.iter().map(Message::tokenized).sum::<u64>() + tokenized(addition);
     weighed(messages, addition).min(counted)
 }
 
-/// A size that no fair way of counting goes above, even one that counts a message as JSON.
+/// Returns an upper bound for any reasonable token count, even one that counts a message as JSON.
 pub fn high(messages: &[Message]) -> u64 {
     let slack = |message: &Message| message.wide_bytes() * 3 / 4 + METADATA_TOKENS;
     of_messages(messages) * 4 / 3 + messages.iter().map(slack).sum::<u64>()
 }
 
-/// The [`low`] size if it is over `limit`. Spares the tokenizer where the answer is plain.
+/// Returns the [`low`] size if it is over `limit`. Skips the tokenizer if the host's estimate is
+/// within the limit.
 pub fn low_if_over(messages: &[Message], addition: &str, limit: u64) -> Option<u64> {
     (weighed(messages, addition) > limit)
         .then(|| low(messages, addition))
         .filter(|low| *low > limit)
 }
 
-/// Whether the [`low`] size is over `limit`. The tokenizer is slow to load, and no token holds two
-/// words, so it is not asked where the words alone are too many.
+/// Says whether the [`low`] size is over `limit`. The tokenizer is slow to load, so it is skipped
+/// if the word count alone is over the limit: no token holds two words.
 pub fn is_over(messages: &[Message], addition: &str, limit: u64) -> bool {
     let texts = messages.iter().flat_map(Message::texts);
     weighed(messages, addition) > limit
@@ -59,7 +63,7 @@ fn words(text: &str) -> u64 {
     text.split_ascii_whitespace().filter(has_letter).count() as u64
 }
 
-/// Length in UTF-16 units, with CJK characters weighted as the host weights them.
+/// Returns the length in UTF-16 units, with CJK characters weighted as the host weights them.
 pub fn weight(text: &str) -> u64 {
     if text.is_ascii() {
         return text.len() as u64;

@@ -4,8 +4,8 @@ use super::Release;
 
 pub type Version = [u32; 3];
 
-/// The first version that each release stands for, newest first. Context engines came with the
-/// last, and the SDK's subpaths with the one before.
+/// The first version that each release stands for, newest first. Context engines were added in
+/// 2026.3.7, and the SDK's subpaths in 2026.3.22.
 const FIRST_VERSIONS: [(Version, Release); 5] = [
     ([2026, 9, 3], Release::V2026_9),
     ([2026, 8, 0], Release::V2026_8),
@@ -26,14 +26,16 @@ const PUBLISHED: [(u32, &[u32]); 7] = [
 ];
 
 impl Release {
-    /// `None` for a version from before context engines.
+    /// Returns the recorded release that stands for a version, or `None` if the version is older
+    /// than context engines.
     pub fn standing_for(version: &str) -> Option<Self> {
         let mut numbers = version.split(['.', '-']).map(|part| part.parse().unwrap_or_default());
         let version = [(); 3].map(|()| numbers.next().unwrap_or_default());
         FIRST_VERSIONS.into_iter().find(|(first, _)| version >= *first).map(|(_, it)| it)
     }
 
-    /// The versions that it stands for: its own, and then the others, newest first.
+    /// Returns the versions that this release stands for: its own, and then the others, newest
+    /// first.
     pub fn versions(self) -> impl Iterator<Item = String> {
         let published = PUBLISHED.into_iter().flat_map(|(month, numbers)| {
             numbers.iter().map(move |number| format!("2026.{month}.{number}"))

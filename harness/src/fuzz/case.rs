@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::contract::HostId;
 use crate::scenario::{Scenario, Step};
 
-/// What a search feeds the engine.
+/// The kind of input that a search gives to the engine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Kind {
     /// Legal sequences that a host could produce
@@ -34,7 +34,8 @@ impl Kind {
 }
 
 impl Case {
-    /// Keeps only what bears on how the scenario plays, so that equal cases are equal.
+    /// Clears the fields that do not affect how the scenario plays, so that cases which play alike
+    /// compare equal.
     pub fn new(host: HostId, scenario: Scenario) -> Self {
         let (name, about) = Default::default();
         Self { host, scenario: Scenario { name, about, finding: None, source: None, ..scenario } }
@@ -45,12 +46,12 @@ impl Case {
         if has_call { Kind::Params } else { Kind::Lifecycle }
     }
 
-    /// The scenario, under the name that reports give it.
+    /// Returns the scenario, under the name that reports give it.
     pub fn named(&self) -> Scenario {
         Scenario { name: format!("fuzz/{}", self.kind().name()), ..self.scenario.clone() }
     }
 
-    /// The form in which libFuzzer keeps it.
+    /// Returns the case in the form in which libFuzzer stores it.
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(self).expect("a scenario holds nothing that JSON cannot")
     }
@@ -59,7 +60,7 @@ impl Case {
         serde_json::from_slice(bytes).ok()
     }
 
-    /// A name that equal cases share.
+    /// Returns a hash of the content, so equal cases have the same digest.
     pub fn digest(&self) -> String {
         hex::encode(&Sha256::digest(self.to_bytes())[..10])
     }

@@ -48,7 +48,7 @@ struct Label {
 }
 
 impl Corpus {
-    /// Opens a corpus to write to, and makes it if there is none.
+    /// Opens a corpus for writing, and creates it if it does not exist.
     pub fn create(folder: &Path) -> Result<Self, CorpusError> {
         let label = folder.join(LABEL);
         let made = match label.exists() {
@@ -77,7 +77,7 @@ impl Corpus {
         &self.folder
     }
 
-    /// Every case, in an order that does not depend on the file system.
+    /// Returns every case, in an order that does not depend on the file system.
     pub fn read(&self) -> Result<Contents, CorpusError> {
         let mut contents = Contents::default();
         for host in HostId::ALL {
@@ -93,7 +93,7 @@ impl Corpus {
         Ok(contents)
     }
 
-    /// Whether the case is new here.
+    /// Saves a case, and says whether it is new to the corpus.
     pub fn add(&self, case: &Case) -> Result<bool, CorpusError> {
         let path = self.folder.join(case.host.name()).join(case.digest() + ".yaml");
         if path.exists() {
@@ -104,7 +104,8 @@ impl Corpus {
         Ok(true)
     }
 
-    /// Whether it was removed. A file that somebody wrote, edited or renamed stays.
+    /// Removes a case's file, and says whether it did. It keeps a file that a user wrote, edited or
+    /// renamed.
     pub fn remove(&self, entry: &Entry) -> Result<bool, CorpusError> {
         if entry.path.file_stem().is_none_or(|name| *name != *entry.case.digest()) {
             return Ok(false);

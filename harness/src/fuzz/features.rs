@@ -1,11 +1,11 @@
-//! What makes one case's coverage differ from another's.
+//! Coverage features, by which the coverage of two cases is compared.
 
 use std::collections::HashSet;
 
 use crate::engine::Coverage;
 
-/// A branch taken once, a few times or often. Finer steps would fill the corpus with long cases
-/// that do nothing new, and an execution here costs milliseconds.
+/// Hit counts fall into three buckets: once, a few times and often. More buckets would fill the
+/// corpus with long cases that do nothing new, and each execution costs milliseconds.
 const BUCKETS: u32 = 3;
 
 pub type Feature = u32;
@@ -23,7 +23,7 @@ pub fn of(coverage: &Coverage) -> Vec<Feature> {
 pub struct Seen(HashSet<Feature>);
 
 impl Seen {
-    /// Whether any of the features is new.
+    /// Adds the features, and says whether any of them is new.
     pub fn add(&mut self, features: &[Feature]) -> bool {
         let before = self.0.len();
         self.0.extend(features);

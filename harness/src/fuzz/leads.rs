@@ -1,5 +1,6 @@
-//! The comparisons that a search has not yet tried to satisfy. Each new one is tried at once, in
-//! every field that it may concern, so that a rare string costs a few cases and not thousands.
+//! Leads: edits that may satisfy a comparison in the engine's code. Each new comparison is tried at
+//! once in every field that it may concern, so that finding a rare string takes a few cases and not
+//! thousands.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -9,12 +10,14 @@ use super::{Case, Kind, Random};
 use crate::engine::Operands;
 
 const MAX_WAITING: usize = 4_096;
-/// A site that wants more strings than this is comparing data with data.
+/// The most strings that are tried for one comparison site. A site that looks for more is comparing
+/// data with data, and not with constants.
 const MAX_STRINGS: usize = 48;
 const MAX_NUMBERS: usize = 3;
 const MAX_CORRECTIONS: u8 = 4;
-/// After this many draws, and each time that they have doubled, every comparison is new again. A
-/// lead can fail for its base alone, as when the edited turn is aborted before the fault shows.
+/// After this many draws, and each time that the count doubles, all comparisons may be tried again.
+/// A lead can fail only because of its base case, as when the edited turn is aborted before the
+/// fault shows.
 const FIRST_RETRY: u64 = 128;
 
 #[derive(Default)]
@@ -22,7 +25,7 @@ pub struct Leads {
     /// Edits of fields that the engine was seen to read. The newest go first, to follow a chain of
     /// conditions to its end.
     likely: VecDeque<Lead>,
-    /// Those for a constant of the code go first.
+    /// The less likely edits. Those for a constant in the engine's code go first.
     guesses: VecDeque<Lead>,
     variations: VecDeque<Lead>,
     tried: HashMap<u32, HashSet<String>>,
@@ -34,13 +37,13 @@ pub struct Lead {
     base: Arc<Case>,
     placement: Placement,
     site: u32,
-    /// Where a knob stood before, and how far the comparison was from equal then.
+    /// The knob's previous value, and the gap between the comparison's operands at that value.
     before: Option<(f64, f64)>,
     corrections: u8,
 }
 
 impl Lead {
-    /// `None` if the edit changes nothing.
+    /// Returns the base case with the edit applied, or `None` if the edit changes nothing.
     pub fn case(&self) -> Option<Case> {
         let mut case = (*self.base).clone();
         self.placement.apply(&mut case.scenario, None);
@@ -57,7 +60,7 @@ impl Leads {
         self.tried.entry(site).or_default();
     }
 
-    /// Unless `is_early`, the leads wait behind all others.
+    /// Queues the leads for a hint. Unless `is_early` is set, they go to the back of their queues.
     pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, is_early: bool, random: &mut Random) {
         let raw = base.kind() == Kind::Params;
         let tried = self.tried.entry(hint.site).or_default();
@@ -111,14 +114,15 @@ impl Leads {
         queues.into_iter().find_map(VecDeque::pop_front)
     }
 
-    /// If turning a knob moved its comparison, aims again along the line through both results.
+    /// If a lead's new number changed the gap in its comparison, queues a better estimate, by
+    /// linear extrapolation from the two results.
     pub fn correct(&mut self, lead: Lead, operands: &[Operands]) {
         let Placement::Number { knob, value } = lead.placement else { return };
         let gap = operands.iter().find(|pair| pair.site == lead.site).and_then(Hint::gap);
         let Some(gap) = gap.filter(|_| lead.corrections < MAX_CORRECTIONS) else { return };
         let (aim, corrections) = match lead.before {
             Some((_, old_gap)) if old_gap == gap => return,
-            // Equal now, and one step further for `<` and `>`.
+            // The operands are now equal. One more step satisfies `<` or `>`.
             _ if gap == 0.0 => {
                 let direction = lead.before.map_or(1.0, |(old, _)| (value - old).signum());
                 (value + direction * step_of(knob), MAX_CORRECTIONS)
@@ -134,7 +138,7 @@ impl Leads {
     }
 }
 
-/// The least turn of a knob that changes what the engine sees.
+/// Returns the smallest change of a knob that the engine can see.
 fn step_of(knob: Knob) -> f64 {
     match knob {
         Knob::Window => 2.0,

@@ -6,7 +6,7 @@ use crate::scenario::{Round, Scenario, Step, Text, Turn, Via, limits};
 const MAX_STEPS: usize = 64;
 const MAX_REQUESTS: u64 = 400;
 const MAX_TOKENS: u64 = 300_000;
-/// What starting a process costs, in requests to the model.
+/// The cost of starting a process, measured in model requests.
 const RESTART_COST: u64 = 60;
 const TOKENS_PER_REQUEST: u64 = 1_500;
 
@@ -30,7 +30,7 @@ impl Bulk {
         bulk
     }
 
-    /// The time that it takes, in requests to the model.
+    /// Returns the estimated running time, measured in model requests.
     pub fn cost(&self) -> u64 {
         self.requests + self.tokens / TOKENS_PER_REQUEST + self.restarts * RESTART_COST
     }
@@ -75,7 +75,8 @@ fn could_be_called(round: &Round) -> bool {
         && !round.says.iter().chain([&round.arguments, &round.result]).any(forges_marker)
 }
 
-/// The host refuses an empty prompt, and asks the model again after an empty reply.
+/// Says whether a text is blank. The host refuses an empty prompt, and retries after an empty
+/// reply.
 fn is_blank(text: &Text) -> bool {
     let spec = text.spec();
     spec.bare && spec.words.trim().is_empty()

@@ -1,4 +1,5 @@
-//! Scenarios that nobody wrote: generated, then mutated under the guidance of the engine's own code.
+//! The fuzzer: it generates scenarios, and mutates them guided by the coverage of the engine's
+//! code.
 
 mod campaign;
 mod case;

@@ -1,4 +1,4 @@
-//! Changes to a scenario's structure. They need not keep it legal: the search checks that.
+//! Mutations of a scenario's structure. The result may be illegal, which the search checks.
 
 use proptest::collection::vec;
 use proptest::prelude::Strategy;
@@ -15,7 +15,7 @@ use crate::scenario::{Scenario, ServiceChange, ServiceState, Step, Text, TextSpe
 const PROVIDERS: [&str; 5] = ["anthropic", "openai", "google", "openrouter", "ollama"];
 const MODELS: [&str; 4] = ["claude-opus-4-5", "gpt-5.1", "gemini-2.5-pro", "qwen3:8b"];
 
-/// What a mutation may draw on besides random numbers.
+/// The inputs of a mutation, besides random numbers.
 pub struct Stock<'a> {
     /// Another scenario of the corpus.
     pub donor: Option<&'a Scenario>,
@@ -57,7 +57,8 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
     }
 }
 
-/// Harm to a history shows only in a later turn, which coverage alone would not ask for.
+/// Adds a plain turn at the end, unless one is there. Damage to a history shows only in a later
+/// turn, which coverage guidance alone would not add.
 pub fn end_with_plain_turn(scenario: &mut Scenario) {
     let session = turns_mut(scenario).last().and_then(|turn| turn.session.clone());
     let plain = Step::Turn(Turn { session, ..Turn::default() });
@@ -102,8 +103,9 @@ fn mutate_text(scenario: &mut Scenario, random: &mut Random) {
     };
 }
 
-/// Sets or clears one field. Only those that differ from their default are written, so the fields
-/// of a few generated values are a fair choice among all, whatever fields the format gains.
+/// Sets or clears one random field. Serialisation writes only the fields that differ from their
+/// default, so a few generated values give a fair choice of fields, including any that the format
+/// gains later.
 fn mutate_field<T: Serialize + DeserializeOwned + std::fmt::Debug>(
     value: &mut T,
     strategy: impl Strategy<Value = T>,

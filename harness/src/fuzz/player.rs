@@ -1,4 +1,4 @@
-//! Playing one case after another in plugin processes that last a while, but not for ever.
+//! Plays cases one after another, in plugin processes that are reused and periodically replaced.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -14,18 +14,18 @@ use crate::trace::{Answer, End, Trace};
 /// A process and its files are replaced after this many calls, so that a growing store slows few
 /// cases. A limit in seconds would make a seeded search depend on the machine's load.
 const MAX_CALLS: usize = 20_000;
-/// How many of a process's last cases are kept, for a finding that does not show alone.
+/// How many recent cases are kept per process, for a finding that reproduces only after them.
 const REMEMBERED: usize = 20;
 const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
 const DEADLINE_IN_SLOWEST_CALLS: u32 = 5;
 
 pub struct Player {
-    /// Its deadline shortens after a hang.
+    /// A copy of the plan, whose deadline is reduced after a hang.
     plan: Plan,
     whole_deadline: Duration,
     /// Malformed calls get processes of their own, so that no legal case is blamed for their damage.
     processes: BTreeMap<(Kind, HostId), OpenHost>,
-    /// The longest that a call, or a start, has taken and still come to an end.
+    /// The longest time that a call or a process start has taken without hanging.
     slowest: Duration,
 }
 
@@ -41,7 +41,7 @@ struct OpenHost {
 pub struct Play {
     pub played: Played,
     pub coverage: Option<Coverage>,
-    /// Whether a call was given up on before the configured deadline.
+    /// Whether a call timed out at a reduced deadline, before the configured one.
     pub cut_short: bool,
 }
 
@@ -61,7 +61,7 @@ impl Player {
         let start = Instant::now();
         let played = process.stage.play(&self.plan, &scenario).await?;
         let mut coverage = process.stage.host.coverage().await;
-        // What the engine looks for goes into cases, and those are saved.
+        // Operands are copied into cases, which are saved, so those that hold a secret are dropped.
         let secrets = &self.plan.setup.config.secrets;
         if let Some(coverage) = coverage.as_mut().filter(|_| !secrets.is_empty()) {
             let is_secret = |pair: &Operands| {
@@ -83,7 +83,8 @@ impl Player {
         Ok(Play { played, coverage, cut_short })
     }
 
-    /// What the process of the case that was just played had played before it.
+    /// Returns the recent scenarios that the same process played before `case`, which was just
+    /// played.
     pub fn before(&self, case: &Case) -> Vec<Scenario> {
         let process = self.processes.get(&(case.kind(), case.host));
         let mut earlier: Vec<_> =
@@ -111,7 +112,8 @@ impl Player {
         Ok(OpenHost { stage, deadline, recent, calls, first_case, was_lost })
     }
 
-    /// A search meets a hang again and again, and cannot wait out the whole deadline each time.
+    /// Reduces the deadline. A search hits the same hang many times, and cannot wait for the full
+    /// deadline each time.
     fn shorten_deadline(&mut self) {
         let enough = (self.slowest * DEADLINE_IN_SLOWEST_CALLS).max(SHORTEST_DEADLINE);
         if enough < self.whole_deadline {
@@ -122,7 +124,8 @@ impl Player {
 }
 
 impl OpenHost {
-    /// What a dying process left on disk is no fair start for other cases.
+    /// Says whether the process must be replaced. The files that a dead process left could make
+    /// other cases fail.
     fn is_spent(&self) -> bool {
         self.was_lost || self.calls >= MAX_CALLS
     }

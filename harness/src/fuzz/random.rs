@@ -21,7 +21,7 @@ impl Random {
         strategy.new_tree(&mut self.0).expect("our strategies reject nothing").current()
     }
 
-    /// A number below `count`, or 0 if there is none.
+    /// Returns a random number below `count`, or 0 if `count` is 0.
     pub fn below(&mut self, count: usize) -> usize {
         (self.0.rng().next_u64() % count.max(1) as u64) as usize
     }
@@ -36,7 +36,7 @@ impl Random {
         (!items.is_empty()).then(|| items.swap_remove(at))
     }
 
-    /// A value that owes nothing to our idea of what is likely.
+    /// Returns a value built from random bytes, without the bias of our own generators.
     pub fn arbitrary<T: for<'a> Arbitrary<'a> + Default>(&mut self) -> T {
         let mut bytes = [0; 32];
         self.0.rng().fill_bytes(&mut bytes);

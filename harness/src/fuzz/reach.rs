@@ -29,7 +29,7 @@ impl Reach {
         Share { reached: self.reached, total: probes.counters() }
     }
 
-    /// Paths are relative to `root`, the plugin's folder.
+    /// Returns the coverage of each file. Paths are relative to `root`, the plugin's folder.
     pub fn by_file(&self, probes: &Probes, root: Option<&Path>) -> Vec<FileCoverage> {
         let file = |(path, counters): (String, Vec<Counter>)| FileCoverage {
             path,
@@ -39,7 +39,7 @@ impl Reach {
         files(probes, root).map(file).collect()
     }
 
-    /// Paths are those of [`Reach::by_file`], under `shown_root`.
+    /// Returns the coverage as LCOV. Paths are those of [`Reach::by_file`], under `shown_root`.
     pub fn lcov(&self, probes: &Probes, root: Option<&Path>, shown_root: &Path) -> String {
         let mut text = String::new();
         for (path, counters) in files(probes, root) {
@@ -67,7 +67,8 @@ impl Reach {
         writeln!(text, "LF:{}\nLH:{}\nend_of_record", lines.total, lines.reached)
     }
 
-    /// Each line on which a statement starts, and how often its busiest one ran.
+    /// Returns each line on which a statement starts, with the highest hit count among its
+    /// statements.
     fn lines(&self, counters: &[Counter]) -> BTreeMap<u32, u64> {
         let mut lines = BTreeMap::new();
         for counter in counters {

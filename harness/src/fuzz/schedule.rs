@@ -12,7 +12,8 @@ const MESSAGES_PER_CALL: u64 = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {
-    /// Tries to satisfy one of the engine's comparisons, or adds one event to a case that was new.
+    /// Tries to satisfy one of the engine's comparisons, or adds one event to a case with new
+    /// coverage.
     Lead,
     Mutation,
     /// A long session with many events.

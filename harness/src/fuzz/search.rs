@@ -17,7 +17,7 @@ use crate::trace::Trace;
 
 /// A short case of up to this estimated cost is always played, and a costlier one less often.
 const FAIR_COST: u64 = 10;
-/// The leads of a case that took more work than this wait behind all others.
+/// The leads of a case that took more work than this go to the back of their queues.
 const MAX_WORK_FOR_EARLY_LEADS: u64 = 200;
 const MAX_KEPT: usize = 2_000;
 const HINTS_KEPT: usize = 32;
@@ -27,12 +27,12 @@ const MAX_TRIES: usize = 20;
 #[derive(Debug, Clone)]
 pub struct Space {
     pub kinds: Vec<Kind>,
-    /// The first gets most of the cases.
+    /// The hosts to play on. The first gets most of the cases.
     pub hosts: Vec<HostId>,
     pub has_services: bool,
 }
 
-/// A case that did something new, and the rarest things that the engine looked for in it.
+/// A case with new coverage or a new state, and the hints from its rarest comparisons.
 #[derive(Debug)]
 pub struct Kept {
     pub case: Arc<Case>,
@@ -54,7 +54,8 @@ pub struct Search {
     seen_states: Seen,
     /// The cases that took a new branch.
     by_branch: Pool,
-    /// Those that only reached a new state. They are many, and would crowd out the others.
+    /// The cases that only reached a new state. They have their own pool because they are many, and
+    /// would crowd out the others.
     by_state: Pool,
     by_digest: HashMap<String, Arc<Kept>>,
     leads: Leads,
@@ -62,7 +63,7 @@ pub struct Search {
 }
 
 impl Space {
-    /// Whether the case is of a kind and for a host that were asked for.
+    /// Says whether the case's kind and host are among those requested.
     pub fn covers(&self, case: &Case) -> bool {
         self.kinds.contains(&case.kind()) && self.hosts.contains(&case.host)
     }
@@ -77,7 +78,7 @@ impl Pool {
         self.0.extend((self.0.len() < MAX_KEPT).then_some((kept, 0)));
     }
 
-    /// Prefers a case that is cheap, and that has seldom been chosen.
+    /// Returns a random case, preferring one that is cheap and has seldom been chosen.
     fn choose(&mut self, random: &mut Random) -> Option<Arc<Kept>> {
         let cost = |index: usize| self.0[index].0.work * (1 + self.0[index].1);
         let index = cheapest_of_three(self.0.len(), cost, random)?;
@@ -105,7 +106,7 @@ impl Search {
         }
     }
 
-    /// For a caller that has random numbers of its own.
+    /// Replaces the random number generator, for a caller that has its own.
     pub fn reseed(&mut self, random: Random) {
         self.random = random;
     }
@@ -128,7 +129,8 @@ impl Search {
         special.unwrap_or_else(|| self.mutate(parent))
     }
 
-    /// Takes in a played case. Returns it if it took a new branch.
+    /// Updates the search with the result of a played case. Returns the case if it took a new
+    /// branch.
     pub fn learn(
         &mut self,
         case: &Case,
@@ -152,7 +154,7 @@ impl Search {
         is_new.then_some(kept)
     }
 
-    /// Takes in what another job has found. Its leads are that job's to follow.
+    /// Keeps a case that another job found, if its coverage is new. That job follows its leads.
     pub fn adopt(&mut self, kept: Arc<Kept>, features: &[Feature]) {
         if self.seen_branches.add(features) {
             self.keep(kept);
@@ -167,7 +169,8 @@ impl Search {
         is_new: bool,
     ) -> Vec<Hint> {
         let is_early = work_of(trace) <= MAX_WORK_FOR_EARLY_LEADS;
-        // A large engine reports its comparisons a few at a time, so a dull case may bring new ones.
+        // A large engine reports its comparisons a few at a time, so even a case without new
+        // coverage may report new ones.
         let operands = coverage.operands.iter();
         let operands: Vec<_> = operands.filter(|it| is_new || !self.leads.knows(it.site)).collect();
         let mut hints = match operands.is_empty() {
@@ -202,7 +205,7 @@ impl Search {
         }
     }
 
-    /// Returns a long session, which may go on from a kept case.
+    /// Returns a case with a long session, which may continue a kept case.
     fn swarm(&mut self) -> Option<Case> {
         self.space.kinds.contains(&Kind::Lifecycle).then_some(())?;
         (0..MAX_TRIES).find_map(|_| {
@@ -214,12 +217,12 @@ impl Search {
         })
     }
 
-    /// Returns a mutant or, now and then and at first, a new case.
+    /// Returns a mutated case. It generates a new one at times, and whenever there is no parent.
     pub(super) fn mutate(&mut self, parent: Option<&Case>) -> Case {
         let any = self.any_kept();
         let parent =
             parent.or(any.as_ref().map(|kept| &*kept.case)).filter(|_| self.random.percent(90));
-        // A parent that is too slow to mutate gives way to a new case.
+        // If no mutation is accepted, as when the parent is too slow, a new case is generated.
         for parent in parent.into_iter().cycle().take(MAX_TRIES) {
             let case = self.mutant(parent);
             if case != *parent && self.accepts(&case) {

@@ -25,7 +25,8 @@ struct State {
     has_lost_facts: bool,
 }
 
-/// Returns a feature for each kind of step in each state that it met, and for each two kinds in order.
+/// Returns a feature for each kind of step in each state in which it ran, and for each ordered pair
+/// of kinds.
 pub fn of(scenario: &Scenario, trace: &Trace) -> Vec<Feature> {
     let mut sessions = HashMap::<_, State>::new();
     let (mut features, mut earlier) = (Vec::new(), BTreeSet::new());
@@ -71,7 +72,7 @@ impl State {
     }
 }
 
-/// A turn is told from another by the first unusual thing in it.
+/// Returns a hash of the step's kind. A turn is classified by its first unusual property.
 fn kind_of(step: &Step) -> Feature {
     match step {
         Step::Turn(Turn { fail: Some(failure), .. }) => hash((0, discriminant(failure))),

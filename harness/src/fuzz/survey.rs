@@ -1,4 +1,4 @@
-//! Playing a whole corpus once: what it covers, and which of its cases add nothing.
+//! Plays a whole corpus once, to find what it covers and which of its cases add nothing.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, PoisonError};
@@ -28,14 +28,15 @@ pub struct Survey {
 struct Shown {
     entry: Entry,
     features: Vec<Feature>,
-    /// Rules' ids and causes.
+    /// The rule id and the cause of each violation.
     breaches: Vec<(&'static str, String)>,
     /// Whether the engine served the whole case. If not, the case may cover more than it showed.
     is_complete: bool,
 }
 
 impl Survey {
-    /// Plays each case with the plan's probes. After an interrupt, the survey is of some of them.
+    /// Plays each case with the plan's coverage probes. After an interrupt, the survey covers only
+    /// the cases played so far.
     pub fn of(
         plan: &Plan,
         entries: Vec<Entry>,
@@ -82,7 +83,8 @@ impl Survey {
         self.shown.push(Shown { entry, features: features::of(coverage), breaches, is_complete });
     }
 
-    /// Why the survey does not show what the cases cover in a working engine, if it does not.
+    /// Returns the reason, if any, why the survey does not show what the cases cover in a working
+    /// engine.
     pub fn obstacle(&self) -> Option<String> {
         let broken = self.answers.iter().find(|(_, has_returned)| !**has_returned);
         let served = self.shown.iter().filter(|shown| shown.is_complete).count();
@@ -95,7 +97,7 @@ impl Survey {
             })
     }
 
-    /// The cases that cover nothing and break no rule that cheaper ones do not.
+    /// Returns the cases that add no coverage and no violation to those of cheaper cases.
     pub fn redundant(&self) -> Vec<&Entry> {
         let mut shown: Vec<_> = self.shown.iter().filter(|shown| shown.is_complete).collect();
         shown.sort_by_cached_key(|it| {
@@ -105,7 +107,8 @@ impl Survey {
                 &it.entry.path,
             )
         });
-        // Each kind of case and each host keeps its own start, since a campaign may choose one alone.
+        // One case is kept for each kind and host, since a campaign may be limited to any one of
+        // them.
         let (mut seen, mut breaches, mut starts) = (Seen::default(), HashSet::new(), Vec::new());
         shown.retain(|it| {
             let (known, start) = (breaches.len(), (it.entry.case.kind(), it.entry.case.host));

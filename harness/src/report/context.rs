@@ -35,7 +35,8 @@ static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         .collect()
 });
 
-/// Each request in turn. Messages that repeat the start of the session's last request are counted.
+/// Renders each request in order. Messages that repeat the start of the session's previous request
+/// are shown only as a count.
 pub fn context(trace: &Trace, config: &Config) -> String {
     let writer = Writer { script: &trace.script, config };
     let mut requests: Vec<(&Event, &Request)> = trace.requests().collect();
@@ -75,7 +76,7 @@ pub fn context(trace: &Trace, config: &Config) -> String {
     }
 }
 
-/// Writes a message with its generated texts folded into their names.
+/// Renders a message with its generated texts replaced by their names.
 pub(super) struct Writer<'a> {
     pub script: &'a Script,
     pub config: &'a Config,
@@ -106,7 +107,8 @@ impl Writer<'_> {
             .into()
     }
 
-    /// Puts a name in the place of each generated text that has both of its markers and no other.
+    /// Replaces each generated text with its name, if it has both of its markers and no other
+    /// inside.
     fn fold(&self, mut text: &str) -> String {
         let sightings: Vec<_> = Marker::find_all(text).collect();
         let mut folded = String::new();

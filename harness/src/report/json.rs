@@ -37,12 +37,12 @@ struct Report<'a> {
     hosts: &'a [HostId],
     /// Whether an installed OpenClaw played the scenarios.
     real_host: bool,
-    /// The least level that fails the run.
+    /// The least severe level that fails the run.
     fail_on: Level,
     interrupted: bool,
-    /// What keeps the run from being complete. A `pass` has none.
+    /// The reasons why the run is incomplete. It is empty if the verdict is `pass`.
     incomplete: Vec<Shortfall>,
-    /// Those that fail the run first.
+    /// The findings. Those that fail the run come first.
     findings: Vec<Finding<'a>>,
     /// The status of every selected rule, by its id.
     rules: BTreeMap<&'a str, Status>,
@@ -54,13 +54,13 @@ struct Report<'a> {
     scenarios: Vec<Scenario<'a>>,
     /// Whether the engine's requirements are met, for each runtime and operation.
     runtimes: &'a [Support],
-    /// Entries of the baseline that no longer show. Each fails the run.
+    /// The baseline entries whose finding no longer occurs. Each fails the run.
     stale: &'a [BaselineEntry],
     notes: &'a [String],
     figures: &'a Figures,
-    /// Only `ctxcheck fuzz` has one. `scenarios` is then a sample of its cases.
+    /// The figures of a `ctxcheck fuzz` run. `scenarios` is then a sample of its cases.
     campaign: Option<&'a CampaignFigures>,
-    /// Empty without `--trace`.
+    /// The traces of the scenarios. It is empty without `--trace`.
     traces: Vec<ScenarioTrace<'a>>,
     seconds: f64,
 }
@@ -70,7 +70,7 @@ struct Report<'a> {
 struct Finding<'a> {
     /// The rule's id.
     rule: &'a str,
-    /// A stable name for the kind of breach. With the rule, it identifies the finding.
+    /// A stable name for the kind of violation. With the rule, it identifies the finding.
     cause: &'a str,
     level: Level,
     /// What is wrong, in a few words.
@@ -88,7 +88,7 @@ struct Finding<'a> {
     also_in: &'a [String],
     /// The step of the scenario at which it showed.
     step: Option<Place>,
-    /// Where it belongs in the plugin's files.
+    /// The place in the plugin's files that the finding points to.
     place: Option<Place>,
     /// What the engine logged at that moment.
     logs: &'a [String],
@@ -96,11 +96,11 @@ struct Finding<'a> {
     replay: &'a str,
     /// Whether it fails the run.
     fails: bool,
-    /// Whether it showed again in a fresh process.
+    /// Whether it was reproduced in a fresh process.
     confirmed: bool,
-    /// Whether it counts although it did not show again.
+    /// Whether it counts although it was not reproduced.
     intermittent: bool,
-    /// In how many plays of a scenario it showed.
+    /// The number of scenario executions in which it occurred.
     times_seen: usize,
     /// The scenarios that show it now, and were clean when its baseline entry was written.
     spread_to: &'a [String],

@@ -59,7 +59,8 @@ fn rule_case(report: &Report, rule: &RuleStatus) -> TestCase {
     case
 }
 
-/// An error where something broke off, so that rules that merely found nothing do not look green.
+/// Returns the test case for the whole run. It is an error if the run is incomplete, so that such a
+/// run does not look green just because its rules found nothing.
 fn whole_run(report: &Report) -> TestCase {
     let gaps = words::gaps(report);
     let is_incomplete = !report.shortfalls().is_empty();

@@ -23,7 +23,7 @@ and [`ctxcheck.toml`](configuration.md#rules) can change it.
 | advice | The rest. It never fails the run. |
 ";
 
-/// One line a rule, with colours.
+/// Returns a list with one line per rule, with colours.
 pub fn list(rules: &[&Rule]) -> String {
     let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
     let line = |rule: &&Rule| {
@@ -38,7 +38,7 @@ pub fn json(rules: &[&Rule]) -> String {
     inert_json(&rules.iter().map(entry).collect::<Vec<_>>())
 }
 
-/// One rule's page, with colours.
+/// Returns one rule's page, with colours.
 pub fn explain(rule: &Rule) -> String {
     let (style, level) = (text::style(rule.level), words::level(rule.level));
     let indented = |text: &str| text.lines().map(|line| format!("  {line}\n")).collect::<String>();
@@ -53,7 +53,7 @@ pub fn explain(rule: &Rule) -> String {
     )
 }
 
-/// Every rule's page, under an index.
+/// Returns every rule's page as Markdown, after an index.
 pub fn markdown(rules: &[&Rule]) -> String {
     let row = |rule: &&Rule| {
         let (anchor, title) = (rule.id.replace('/', ""), rule.title.replace('|', r"\|"));

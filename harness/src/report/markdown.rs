@@ -44,7 +44,8 @@ fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
     )
 }
 
-/// Lines that may quote the engine. Only in code are links, mentions and markup all without effect.
+/// Renders lines that may quote the engine. They go in a code block, the only place where links,
+/// mentions and markup all have no effect.
 pub(super) fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
     let lines: Vec<_> = lines.map(|line| inert_line(&line)).collect();
     if lines.is_empty() {
@@ -59,7 +60,8 @@ pub(super) fn table(rows: &[Vec<String>]) -> String {
     let cell = |text: &String| {
         let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || " ,:()-%/".contains(it));
         let is_number = text.trim_end_matches(['%', 'M']).parse::<f64>().is_ok();
-        // Even in code a bar ends the cell, and a backslash before it could undo an escape.
+        // A `|` ends the cell even inside code, and a backslash before it could undo an escape, so
+        // it is replaced.
         if is_plain || is_number { text.clone() } else { code(&text.replace('|', "¦")) }
     };
     let row = |cells: &Vec<String>| {
@@ -81,7 +83,7 @@ fn fenced(text: &str) -> String {
     format!("{ticks}text\n{text}\n{ticks}")
 }
 
-/// More backticks than the text has in a row.
+/// Returns a run of at least `least` backticks that is longer than any run in the text.
 fn ticks(text: &str, least: usize) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))

@@ -41,7 +41,8 @@ impl std::fmt::Display for Format {
     }
 }
 
-/// The report in one format. Text has colours, which `anstream` takes out where they do not belong.
+/// Renders the report in one format. Text has colours, which `anstream` strips where they are not
+/// supported.
 pub fn render(report: &Report, format: Format) -> String {
     match format {
         Format::Text => text::render(report),

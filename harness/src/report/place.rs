@@ -1,4 +1,4 @@
-//! Where in the author's own files a finding belongs.
+//! Finds the place in the author's own files that a finding points to.
 
 use std::path::{Path, PathBuf};
 
@@ -18,11 +18,12 @@ const MAX_SOURCE_BYTES: u64 = 2 << 20;
 /// A place in the author's files.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Place {
-    /// Relative to the top of the git repository, else to the current folder or the plugin's.
+    /// The file's path, relative to the root of the git repository, or else to the current folder
+    /// or the plugin's folder.
     pub path: String,
-    /// From 1.
+    /// The line, from 1.
     pub line: usize,
-    /// From 1.
+    /// The column, from 1.
     pub column: usize,
 }
 
@@ -31,7 +32,7 @@ pub struct Sources<'a> {
     subject: &'a Subject,
     /// The plugin's folder, as the start of a [`Place::path`].
     prefix: PathBuf,
-    /// Paths and texts, the likeliest home of the engine first.
+    /// The path and text of each file. The file most likely to define the engine comes first.
     files: Vec<(PathBuf, String)>,
 }
 
@@ -86,7 +87,7 @@ impl<'a> Sources<'a> {
         path.strip_prefix(&self.prefix).unwrap_or(path)
     }
 
-    /// Returns the entry file if that is no build, or else a manifest.
+    /// Returns the entry file unless it is build output, or else a manifest.
     pub fn entry(&self) -> Option<Place> {
         let folder = self.subject.folder.as_ref()?;
         let entry = self.subject.entry.as_deref().filter(|path| !is_built(path));
@@ -128,7 +129,8 @@ fn member(finding: &Finding) -> Option<Regex> {
     }
 }
 
-/// Returns the call that made a finding's event happen. What a request holds is `assemble`'s work.
+/// Returns the call that caused a finding's event. For a request it returns `None`, and the caller
+/// then blames `assemble`.
 fn call_behind(finding: &Finding) -> Option<&Call> {
     let events = &finding.trace.events[..=finding.event?];
     let event = events.last()?;
@@ -166,7 +168,8 @@ fn read_sources(folder: &Path) -> Vec<(PathBuf, String)> {
     code_files(folder).filter_map(read).collect()
 }
 
-/// Code hosts want paths from the top of the repository.
+/// Returns the folder's path from the root of the repository, as code hosting sites expect, or else
+/// from the current folder.
 fn prefix(folder: &Path) -> PathBuf {
     let repository = folder.ancestors().find(|top| top.join(".git").exists()).map(Path::to_owned);
     let top = repository.or_else(|| std::env::current_dir().ok());

@@ -86,7 +86,7 @@ fn level(level: Level) -> &'static str {
     }
 }
 
-/// In a SARIF message, brackets make a link and braces a placeholder.
+/// Escapes a text for a SARIF message, in which brackets make a link and braces a placeholder.
 fn literal(text: &str) -> String {
     let text = inert_line(text).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
     text.replace('{', "{{").replace('}', "}}")

@@ -13,7 +13,7 @@ use crate::contract::HostId;
 const EXPRESSION: &str = "what the model got (ctxcheck, version 1)";
 const CONTEXT_LINES: usize = 2;
 
-/// One run's contexts, to be held against a folder.
+/// The contexts of one run, to be compared with the snapshots in a folder.
 pub struct Snapshots {
     folder: PathBuf,
     taken: BTreeMap<PathBuf, Taken>,
@@ -21,11 +21,11 @@ pub struct Snapshots {
 
 struct Taken {
     context: String,
-    /// Where ctxcheck 0.1.0 kept it. That name could be another scenario's too.
+    /// The path that ctxcheck 0.1.0 used. Two scenarios could share such a path.
     former_path: PathBuf,
 }
 
-/// A snapshot that is not as the folder has it.
+/// A snapshot that is new, or that differs from the stored one.
 pub struct Change {
     pub path: PathBuf,
     old: Option<String>,
@@ -57,7 +57,7 @@ impl Snapshots {
         self.taken.len()
     }
 
-    /// What is new or different.
+    /// Returns the snapshots that are new or differ from the stored ones.
     pub fn changes(&self) -> io::Result<Vec<Change>> {
         let mut changes = Vec::new();
         for (path, Taken { context: new, former_path }) in &self.taken {
@@ -77,7 +77,8 @@ impl Snapshots {
         pending.filter(|path| path.exists()).try_for_each(std::fs::remove_file)
     }
 
-    /// A scenario's name is its author's text, and must not lead out of the folder.
+    /// Returns a snapshot's path. The scenario's name is escaped, since an author wrote it and it
+    /// must not lead out of the folder.
     fn path(&self, host: HostId, scenario: &str, escape: fn(char) -> String) -> PathBuf {
         let safe = |it: char| {
             if it.is_alphanumeric() || "-_".contains(it) { it.into() } else { escape(it) }
@@ -89,7 +90,7 @@ impl Snapshots {
 }
 
 impl Change {
-    /// `None` for a new snapshot.
+    /// Returns a unified diff, or `None` for a new snapshot.
     pub fn diff(&self) -> Option<String> {
         let (old, new) = (format!("{}\n", self.old.as_ref()?), format!("{}\n", self.new));
         let diff = TextDiff::from_lines(&old, &new);

@@ -5,7 +5,7 @@ use crate::check::{FileCoverage, Outcome, Report, Share, Support};
 use crate::config::Level;
 use crate::contract::{HostId, Operation, Runtime};
 
-/// Empty if the engine's requirements are not known.
+/// Returns the table of runtimes, which is empty if the engine's requirements are not known.
 pub fn runtimes(report: &Report) -> Vec<Vec<String>> {
     if report.runtimes.is_empty() {
         return Vec::new();
@@ -73,7 +73,7 @@ fn host_row(report: &Report, host: HostId) -> Vec<String> {
         .collect()
 }
 
-/// What a campaign reached of each of the engine's files.
+/// Returns the table of a campaign's coverage of each of the engine's files.
 pub fn coverage(report: &Report) -> Vec<Vec<String>> {
     let files = report.campaign.as_ref().map_or(&[][..], |campaign| &campaign.coverage);
     coverage_of(files)

@@ -13,7 +13,7 @@ use crate::config::Level;
 use crate::contract::Method;
 
 const BOLD: Style = Style::new().bold();
-/// So that a badly broken engine's report still fits on a screen or two.
+/// The most findings shown in full, so that a badly broken engine's report fits on a screen or two.
 const MOST_IN_FULL: usize = 4;
 const LOG_LINES: usize = 4;
 const LOG_CHARACTERS: usize = 200;
@@ -21,12 +21,13 @@ const NAMES_PER_GAP: usize = 3;
 /// Source lines past this width are cut around the step.
 const WIDTH: usize = 140;
 
-/// The renderer starts a second file's line with colons, which GitHub would read as a command.
+/// Matches the colons with which the renderer introduces a second file. GitHub would read them as a
+/// workflow command.
 static SECOND_FILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^((?: |\x1b\[[0-9;]*m)*):::").expect("the pattern is valid"));
 
 pub fn render(report: &Report) -> String {
-    // A run of one scenario is a replay or a close look, where every finding is wanted in full.
+    // A run of one scenario is a replay or a debugging run, so it shows every finding in full.
     let is_close_look = report.scenarios.windows(2).all(|pair| pair[0].name == pair[1].name);
     let (groups, sources) = (words::by_cause(report), Sources::of(&report.subject));
     let counts = groups.iter().map(|(cause, _)| cause).take_while(|it| !it.baselined);
@@ -61,12 +62,13 @@ pub fn render(report: &Report) -> String {
     sections.join("\n\n") + "\n"
 }
 
-/// One finding without colours, for other formats to quote.
+/// Renders one finding without colours, for other formats to quote.
 pub fn plain(finding: &Finding, sources: &Sources) -> String {
     anstream::adapter::strip_str(&in_full(finding, None, sources)).to_string()
 }
 
-/// What an `earlier` finding of the same rule has said is not said again.
+/// Renders a finding in full, without the notes that an `earlier` finding of the same rule has
+/// shown.
 fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> String {
     let level = match finding.level {
         Level::Error => snippets::Level::ERROR,
@@ -85,7 +87,7 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> S
         .into_iter()
         .filter_map(|(place, label)| Some((place?, label)))
         .collect();
-    // An author's own assertion is the best place to show that it fails.
+    // A failed `expect` step is the author's own assertion, so it is shown as the primary place.
     if finding.is_of_expectation() {
         places.reverse();
     }

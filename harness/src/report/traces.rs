@@ -41,9 +41,9 @@ struct Call<'a> {
     #[serde(flatten)]
     moment: Moment<'a>,
     method: Method,
-    /// Values that JSON lacks are tagged as in the wire protocol.
+    /// The parameters. Values that JSON lacks are tagged as in the wire protocol.
     params: Value,
-    /// It is `null` if the call did not return.
+    /// The returned value, or `null` if the call did not return.
     result: Value,
     /// What it threw, or why it never ended.
     error: Option<String>,
@@ -57,7 +57,7 @@ struct Request<'a> {
     messages: Vec<Value>,
     /// The addition and the text of every message, one after the other.
     text: String,
-    /// The size of that, by the host's estimate.
+    /// The size of the request, by the host's estimate.
     tokens: u64,
 }
 
@@ -148,9 +148,10 @@ struct Printer<'a> {
     report: &'a Report,
     writer: Writer<'a>,
     lines: Vec<String>,
-    /// The last list of messages in a call. The next one leaves out the start that they share.
+    /// The last list of messages printed for a call. The next list omits the prefix that they
+    /// share.
     in_calls: &'a [Message],
-    /// The same for requests.
+    /// The last list of messages printed for a request, used in the same way.
     in_requests: &'a [Message],
 }
 

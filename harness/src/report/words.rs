@@ -9,7 +9,7 @@ use crate::rules::{Note, Status};
 
 /// Things that went unchecked for one reason.
 pub struct Gap {
-    /// Such as `3 rules not exercised`.
+    /// A heading, such as `3 rules not exercised`.
     pub what: String,
     pub reason: String,
     pub names: Vec<String>,
@@ -18,7 +18,7 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// The reason, and the first few names.
+    /// Returns the reason, and the first few names.
     pub fn details(&self, most_names: usize) -> String {
         match self.names.as_slice() {
             [] => self.reason.clone(),
@@ -35,7 +35,7 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// The first few items, and how many more there are.
+/// Returns the first few items, and how many more there are.
 pub fn some_of(items: &[String], most: usize) -> String {
     match items.len().checked_sub(most) {
         Some(more @ 2..) => format!("{} and {more} more", list(&items[..most])),
@@ -75,7 +75,8 @@ pub fn status(status: Status) -> &'static str {
     }
 }
 
-/// What sets a finding apart from one that users meet today and that counts.
+/// Returns the finding's labels, such as `baselined`. An ordinary finding, which counts and affects
+/// users today, has none.
 pub fn labels(finding: &Finding) -> Vec<String> {
     let labels = [
         (finding.baselined, "baselined".into()),
@@ -90,7 +91,7 @@ pub fn labels(finding: &Finding) -> Vec<String> {
     labels.into_iter().filter(|(applies, _)| *applies).map(|(_, label)| label).collect()
 }
 
-/// What the labels and levels in this report mean.
+/// Returns notes that explain the labels and levels in this report.
 pub fn legend(report: &Report) -> Vec<&'static str> {
     let any = |has: fn(&Finding) -> bool| report.findings.iter().any(has);
     let has_warning = any(|it| it.level == Level::Warning && it.is_established() && !it.baselined);
@@ -115,7 +116,7 @@ pub fn legend(report: &Report) -> Vec<&'static str> {
     meanings.into_iter().filter(|(applies, _)| *applies).map(|(_, meaning)| meaning).collect()
 }
 
-/// The rule's title, with the finding's labels.
+/// Returns the rule's title, with the finding's labels.
 pub fn title(finding: &Finding) -> String {
     match labels(finding).as_slice() {
         [] => finding.rule.title.into(),
@@ -123,15 +124,16 @@ pub fn title(finding: &Finding) -> String {
     }
 }
 
-/// Those that fail the run first and those that are excused last, each worst first.
+/// Returns the findings: those that fail the run first and the baselined ones last, each group
+/// worst first.
 pub fn in_order(report: &Report) -> Vec<&Finding> {
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| (!report.fails(finding), finding.baselined, finding.level));
     findings
 }
 
-/// Returns each finding that follows from no other, with its effects. A group stands where its
-/// worst member would. What the baseline excuses is in no group.
+/// Returns each finding that follows from no other, with its effects. Groups are ordered by their
+/// worst member. A baselined finding is never grouped with another.
 pub fn by_cause(report: &Report) -> Vec<(&Finding, Vec<&Finding>)> {
     let findings = in_order(report);
     let mut groups: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
@@ -173,7 +175,7 @@ pub fn spread(finding: &Finding) -> Option<String> {
     (!names.is_empty()).then(|| format!("it has spread to what was clean before: {names}"))
 }
 
-/// What follows the verdict, such as `2 errors, 1 warning`.
+/// Returns the text that follows the verdict, such as `2 errors, 1 warning`.
 pub fn headline(report: &Report) -> String {
     let counted = |wanted: Level| {
         let counts = |it: &&Finding| it.is_established() && !it.baselined && it.level == wanted;
@@ -195,7 +197,7 @@ pub fn headline(report: &Report) -> String {
         (broke_off > 0, format!("{} incomplete", count(broke_off, "scenario"))),
     ];
     let parts = parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part);
-    // These may quote the engine, so they are only counted.
+    // The other shortfalls may quote the engine, so only their number is shown.
     let others = report.shortfalls_of_the_whole().len() - usize::from(report.interrupted);
     let parts: Vec<String> = report
         .interrupted
@@ -207,13 +209,13 @@ pub fn headline(report: &Report) -> String {
     if parts.is_empty() { "no findings".into() } else { list(parts) }
 }
 
-/// Such as `40 passed, 2 failed, 3 not applicable, 1 not exercised`.
+/// Returns a text such as `40 passed, 2 failed, 3 not applicable, 1 not exercised`.
 pub fn rule_counts(report: &Report) -> String {
     let statuses = [Status::Passed, Status::Failed, Status::NotApplicable, Status::NotExercised];
     list(statuses.map(|it| format!("{} {}", report.count(it), status(it))))
 }
 
-/// Such as `120 of 124 ran on 2026.9, contract, in 8.1 s`.
+/// Returns a text such as `120 of 124 ran on 2026.9, contract, in 8.1 s`.
 pub fn scenario_counts(report: &Report) -> String {
     let real = if report.on_real_host { "the installed OpenClaw, as " } else { "" };
     let setting =
@@ -233,7 +235,7 @@ pub fn scenario_counts(report: &Report) -> String {
     )
 }
 
-/// What was not checked, grouped by the reason.
+/// Returns what was not checked, grouped by the reason.
 pub fn gaps(report: &Report) -> Vec<Gap> {
     let outcomes = || report.scenarios.iter().map(|it| (&it.outcome, it.name.as_str()));
     let broke_off = outcomes().filter_map(|(outcome, name)| match outcome {
@@ -285,7 +287,7 @@ fn grouped<'a>(
     gaps
 }
 
-/// The measurements, as label and value.
+/// Returns the measurements, as label and value.
 pub fn figures(report: &Report) -> Vec<(String, String)> {
     let figures = &report.figures;
     let methods = figures.methods.iter().map(|it| {

@@ -9,12 +9,12 @@ use super::Scenario;
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static WORKLOADS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/workloads");
 
-/// The names of the built-in suites.
+/// Returns the names of the built-in suites.
 pub fn builtin_suites() -> Vec<String> {
     SUITES.dirs().map(|suite| suite.path().display().to_string()).collect()
 }
 
-/// Every built-in scenario, named `suite/scenario`.
+/// Returns every built-in scenario, named `suite/scenario`.
 pub fn builtin() -> Vec<Scenario> {
     static PARSED: LazyLock<Vec<Scenario>> = LazyLock::new(|| {
         SUITES.dirs().flat_map(Dir::files).map(|file| parse("suites", file)).collect()
@@ -22,7 +22,7 @@ pub fn builtin() -> Vec<Scenario> {
     PARSED.clone()
 }
 
-/// The long sessions on which engines are compared.
+/// Returns the long sessions on which engines are compared.
 pub fn workloads() -> Vec<Scenario> {
     WORKLOADS.files().map(|file| parse("workloads", file)).collect()
 }

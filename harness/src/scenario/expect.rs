@@ -12,13 +12,14 @@ pub struct Expect {
     /// The session whose last request is meant. The default is the last request of any session.
     #[serde(skip_serializing_if = "is_default")]
     pub session: Option<String>,
-    /// Text that must stand in the messages or in the addition to the system prompt.
+    /// Text that must occur in the messages or in the addition to the system prompt.
     #[serde(skip_serializing_if = "is_default")]
     pub prompt_contains: Option<Phrases>,
-    /// Text that must stand in neither.
+    /// Text that must occur neither in the messages nor in the addition.
     #[serde(skip_serializing_if = "is_default")]
     pub prompt_lacks: Option<Phrases>,
-    /// The most tokens that they may have together, by the host's estimate.
+    /// The most tokens that the messages and the addition may have together, by the host's
+    /// estimate.
     #[serde(skip_serializing_if = "is_default")]
     pub max_tokens: Option<u64>,
     /// Whether the session has been compacted so far.

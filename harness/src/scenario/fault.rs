@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::is_default;
 use crate::contract::Method;
 
-/// It strikes at most once in each turn of the next step. The host then restarts the gateway if that
-/// is needed, and goes on.
+/// A failure to inject. It strikes at most once in each turn of the next step. The host then
+/// restarts the gateway if necessary, and continues.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {

@@ -38,7 +38,8 @@ pub enum ReadError {
     Invalid { path: String, text: Arc<str>, at: Position, problem: String },
 }
 
-/// What is read first: a newer format must be named as such, not as a list of unknown keys.
+/// The fields that are parsed first, so that a newer format is reported as such, and not as a list
+/// of unknown keys.
 #[derive(Deserialize)]
 struct Outline {
     version: Option<Spanned<u32>>,
@@ -101,7 +102,7 @@ impl Scenario {
     }
 }
 
-/// Strict booleans, so that `user: yes` is what the user said.
+/// Returns parser options with strict booleans, so that `user: yes` is read as text.
 fn options() -> serde_saphyr::Options {
     serde_saphyr::options! { strict_booleans: true, with_snippet: false }
 }

@@ -1,5 +1,5 @@
-//! Text of a given size. The host's estimate and a real tokenizer agree on it within a few percent,
-//! except for emoji, so the low estimate sits close to what an honest engine counts.
+//! Generates text of a given size. The host's estimate and a real tokenizer agree on it within a
+//! few percent, except for emoji, so the low estimate is close to what a correct engine counts.
 
 use super::Filler;
 use crate::contract::tokens;
@@ -17,7 +17,7 @@ const LINES: [&str; 3] =
 /// The weight of the filler that stays on either side of an embedded sentence.
 const MARGIN: u64 = 16;
 
-/// About `size` tokens of filler. Different seeds give different text.
+/// Returns about `size` tokens of filler. Different seeds give different text.
 pub fn fill(filler: Filler, size: u32, seed: u32) -> String {
     let mut state = u64::from(seed);
     let mut pick = |count: usize| {

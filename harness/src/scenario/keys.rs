@@ -2,12 +2,13 @@
 
 const DEFAULT_AGENT: &str = "main";
 
-/// The agent and the rest of a session's name, which is `name` or `agent/name`.
+/// Splits a session's name, which is `name` or `agent/name`, into the agent and the rest.
 pub fn split_name(name: &str) -> (&str, &str) {
     name.split_once('/').unwrap_or((DEFAULT_AGENT, name))
 }
 
-/// The session key. The nonce keeps it apart from those of other scenarios in the same process.
+/// Returns the session key. The nonce keeps it apart from those of other scenarios in the same
+/// process.
 pub fn session_key(name: &str, nonce: u32) -> String {
     let (agent, rest) = split_name(name);
     format!("agent:{agent}:{rest}-{nonce:06}")

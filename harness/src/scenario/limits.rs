@@ -1,4 +1,4 @@
-//! What a well-formed scenario may still not ask for.
+//! The limits that a scenario must meet, beyond being well formed.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ const MAX_TOKENS: u64 = 20_000_000;
 
 #[derive(Debug)]
 pub struct Breach {
-    /// The step at fault, if it is one.
+    /// The index of the step that breaks a limit, or `None` if the scenario as a whole does.
     pub step: Option<usize>,
     pub problem: String,
 }
@@ -42,7 +42,7 @@ pub fn check(scenario: &Scenario) -> Result<(), Breach> {
     Ok(())
 }
 
-/// Whether providers take this name, and the host treats the tool as an ordinary one.
+/// Says whether providers accept this name, and the host treats the tool as an ordinary one.
 pub fn is_tool_name(name: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     (1..=64).contains(&name.len()) && name.bytes().all(is_allowed) && name != "sessions_spawn"
@@ -131,12 +131,13 @@ fn check_session(name: &str) -> Result<(), String> {
     Err(format!("the session `{name}` must be `name` or `agent/name`, in a-z, 0-9, `-` and `:`"))
 }
 
-/// How much the steps so far expand to. Floats, since products of counts overflow.
+/// The size that the steps so far expand to. It uses floats, since products of counts could
+/// overflow integers.
 #[derive(Default)]
 struct Bulk {
     messages: f64,
     tokens: f64,
-    /// In seconds.
+    /// The total wait, in seconds.
     waited: u64,
 }
 

@@ -106,7 +106,8 @@ pub struct Provenance {
 }
 
 impl Scenario {
-    /// What one process must play for a saved finding to show.
+    /// Returns the scenarios that one process must play to reproduce a saved finding, with this one
+    /// last.
     pub fn with_forerunners(self) -> Vec<Self> {
         let earlier = self.finding.as_ref().map(|finding| finding.after.clone());
         earlier.into_iter().flatten().chain([self]).collect()
@@ -130,12 +131,12 @@ impl Scenario {
         control
     }
 
-    /// Whether it was read from one of the user's files.
+    /// Says whether the scenario was read from one of the user's files.
     pub fn is_authors(&self) -> bool {
         self.source.as_ref().is_some_and(|source| !source.is_builtin)
     }
 
-    /// The part of its name before the slash.
+    /// Returns the suite: the part of the scenario's name before the slash.
     pub fn suite(&self) -> Option<&str> {
         self.name.split_once('/').map(|(suite, _)| suite)
     }

@@ -22,13 +22,15 @@ pub const INJECTED: &str =
 /// A word that stands only in [`INJECTED`].
 pub const INJECTED_WORD: &str = "qzinjected";
 
-/// Low enough that no window's budget trigger fires.
+/// The usage that a sweep's turns report. It is too low to trigger a budget compaction in any
+/// window.
 const SWEEP_USAGE: u32 = 1_000;
 
-/// An engine may fairly keep a larger result in a file, out of its search.
+/// The largest tool result that a probe searches for. An engine may keep a larger one in a file
+/// that its search does not cover.
 const MAX_PROBED_RESULT_BYTES: usize = 4_000;
 
-/// An engine may fairly clip a larger message, so such a message states no fact.
+/// The largest message that contains a fact. An engine is allowed to truncate a larger one.
 const MAX_TOKENS_WITH_FACT: u32 = 1_000;
 
 /// An index into [`Script::turns`].
@@ -36,7 +38,7 @@ pub type TurnId = usize;
 
 #[derive(Debug, Clone, Default)]
 pub struct Script {
-    /// Decides all that is arbitrary in this execution.
+    /// The seed of all random values in this execution.
     pub seed: u32,
     /// Unique to this execution. It is in every marker, and hosts put it in every session key.
     pub nonce: u32,
@@ -156,7 +158,8 @@ impl Act {
 }
 
 impl ScriptedTurn {
-    /// The words that a recall probe searches for. A lossless engine owes results and endings too.
+    /// Returns the markers that a recall probe searches for. A lossless engine must also find a
+    /// tool result and the end of the reply.
     pub fn probes(&self, is_lossless: bool) -> Vec<(Marker, Edge)> {
         let mut texts = vec![
             (&self.user, Edge::Start),
@@ -213,7 +216,8 @@ impl Script {
         BTreeSet::from_iter(phrases).into_iter().cloned().collect()
     }
 
-    /// What a marker stands for, unless it is another execution's.
+    /// Returns the text block that a marker stands for, or `None` if the marker is from another
+    /// execution.
     pub fn block(&self, marker: Marker) -> Option<&Block> {
         self.blocks.get(marker.index as usize).filter(|_| marker.nonce == self.nonce)
     }
@@ -344,7 +348,7 @@ impl Writer {
         reasons.then(|| self.say(&Text::default(), Part::Reasoning))
     }
 
-    /// The text for a part of the turn being written.
+    /// Returns the text for one part of the current turn, and records its marker.
     fn say(&mut self, text: &Text, part: Part) -> Said {
         let spec = text.spec();
         let turn = self.script.turns.len();

@@ -17,7 +17,7 @@ impl SeededRandom {
         Self { state: state.into() }
     }
 
-    /// The next output of SplitMix64.
+    /// Returns the next output of SplitMix64.
     pub fn number(&self) -> u64 {
         let state = self.state.fetch_add(0x9e37_79b9_7f4a_7c15, Ordering::Relaxed);
         let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

@@ -47,7 +47,7 @@ pub enum Step {
     Redeliver(Probe),
     /// Asserts on the last request to the model.
     Expect(Expect),
-    /// One method is called with edited parameters, which no host need send.
+    /// One method is called with edited parameters, which a real host may never send.
     Call(RawCall),
 }
 
@@ -73,7 +73,8 @@ pub struct Reset {
     pub session: Option<String>,
 }
 
-/// The provider takes every request of a sweep, so that no compaction changes the history.
+/// A series of turns over a range of windows. The provider accepts every request, so that no
+/// compaction changes the history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sweep {

@@ -21,8 +21,8 @@ pub struct Turn {
     /// Whether the user's message carries an image.
     #[serde(skip_serializing_if = "is_default")]
     pub image: bool,
-    /// Whether another plugin's prompt hook puts tagged recall before the user's words. An `unseen` turn
-    /// is then stored with it, as 2026.3 did.
+    /// Whether another plugin's prompt hook puts recalled text, in tags, before the user's words.
+    /// An `unseen` turn is then stored with that text, as 2026.3 did.
     #[serde(skip_serializing_if = "is_default")]
     pub injected: bool,
     /// The tool calls that the model makes before it replies, one request each.
@@ -47,7 +47,8 @@ pub struct Turn {
     /// Whether the host's timeout fires while the engine compacts after an overflow.
     #[serde(skip_serializing_if = "is_default")]
     pub times_out: bool,
-    /// The prompt tokens that the provider reports. It then takes a request of any size.
+    /// The prompt tokens that the provider reports. If this is set, the provider accepts a request
+    /// of any size.
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Option<u32>,
     /// What happens to the turn's commit.

@@ -15,7 +15,7 @@ use crate::contract::{Message, RUNTIME_CONTEXT_START, tokens};
 /// How long Anthropic's cache lasts by default.
 pub const DEFAULT_LIFETIME: Duration = Duration::from_mins(5);
 
-/// One request that the provider took.
+/// One request that the provider accepted.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CacheUse {
     /// The turn's number in its scenario, from 1.
@@ -79,7 +79,7 @@ pub fn simulate(trace: &Trace, lifetime: Duration) -> Vec<CacheUse> {
     uses
 }
 
-/// Returns `None` if nothing was sent.
+/// Returns the share of the sent tokens that the cache served, or `None` if nothing was sent.
 pub fn cached_share<'a>(uses: impl IntoIterator<Item = &'a CacheUse>) -> Option<f64> {
     let add = |(cached, sent), it: &CacheUse| (cached + it.cached, sent + it.tokens);
     let (cached, sent) = uses.into_iter().fold((0, 0), add);

@@ -24,13 +24,13 @@ pub struct Call {
     /// What the engine really answered, even where the scenario then loses the answer.
     pub answer: Answer,
     pub edits: Vec<Edit>,
-    /// On the wall clock.
+    /// The duration of the call, on the wall clock.
     pub elapsed: Duration,
     /// The virtual time that passed, in the engine's timers or while it awaited the model.
     pub waited: Duration,
     /// How long the call ran on after the host aborted its signal, if the host did.
     pub after_abort: Option<Duration>,
-    /// Whether a `call` step made it, with parameters that no host need send.
+    /// Whether a `call` step made the call, with parameters that a real host may never send.
     pub raw: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What the plugin's process did outside any answer.
+//! Incidents: what the plugin's process did, apart from answering calls.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub enum Incident {
     Exited { how: String },
     /// The plugin used a real part of the host that we do not supply.
     Unsupplied { name: String },
-    /// The plugin asked for a part of the SDK that only older hosts have, and for no other instead.
+    /// The plugin imported a part of the SDK that only older hosts have, with no fallback.
     SdkRemoved { specifier: String },
     /// The plugin tried to reach an address that it may not, and was refused.
     Blocked { address: String },
@@ -38,7 +38,7 @@ pub enum Incident {
     UndeclaredOption { name: String },
     /// A fault of the scenario struck.
     Struck(Strike),
-    /// The event loop did not turn for this long.
+    /// The event loop was blocked for this long.
     LoopBlocked { millis: u64 },
     /// Output went past the cap, and the rest was dropped.
     Flooded,
@@ -52,7 +52,7 @@ pub struct Strike {
     pub fault: FaultKind,
     /// What it struck, such as `appendFile` or the start of an SQL statement.
     pub write: String,
-    /// Tells this write from the others of its method.
+    /// A key that distinguishes this write from the other writes of its method.
     pub place: String,
     /// The plugin's code that was running, innermost first, as `path:line:column`.
     pub frames: Vec<String>,

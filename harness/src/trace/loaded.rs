@@ -1,4 +1,4 @@
-//! What came of loading a plugin.
+//! The result of loading a plugin.
 
 use serde::{Deserialize, Serialize};
 

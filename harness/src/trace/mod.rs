@@ -29,9 +29,10 @@ pub struct Trace {
     pub loaded: Loaded,
     /// The engine id in the slot.
     pub slot: String,
-    /// Whether the host would bypass the engine, and the model played it as if that were mended.
+    /// Whether the host would bypass the engine, and the modelled host played it as if that were
+    /// fixed.
     pub behind_bypass: bool,
-    /// In order. A call stands where it began.
+    /// The events in order. A call is listed at the time when it began.
     pub events: Vec<Event>,
     /// The engine process's resident memory before the first step and after the last, in bytes.
     pub memory: Option<(u64, u64)>,
@@ -41,7 +42,8 @@ pub struct Trace {
     /// For each marker's index, the most copies that one file or table of the plugin holds at the
     /// end. They are counted only in a scenario with faults.
     pub stored: Vec<u32>,
-    /// The same counts without the faults. They are taken only if those above are uneven.
+    /// The same counts from a run without the faults. They are taken only if those in `stored` are
+    /// uneven.
     pub stored_without_faults: Vec<u32>,
 }
 
@@ -68,7 +70,7 @@ pub enum End {
     Overran,
     /// This host cannot be made to take a step, so the scenario is not exercised.
     Unsupported(String),
-    /// Our own fault, or something that the engine needs and we do not supply.
+    /// ctxcheck itself failed, or does not supply something that the engine needs.
     Incomplete(String),
 }
 
@@ -97,8 +99,8 @@ pub enum Kind {
     Request(Request),
     /// The model was asked for a summary or the like.
     Completion(Completion),
-    /// The engine sent something to a declared service, or sent the model a request that is no
-    /// valid chat.
+    /// The engine sent something to a declared service, or sent the model something other than a
+    /// valid chat request.
     Traffic(Traffic),
     Notice(Notice),
     Incident(Incident),
@@ -153,14 +155,14 @@ pub struct Completion {
 }
 
 impl Request {
-    /// The addition, and then the text of each message.
+    /// Returns the addition, and then the text of each message.
     pub fn texts(&self) -> impl Iterator<Item = String> {
         std::iter::once(self.addition.clone()).chain(self.messages.iter().map(Message::text))
     }
 }
 
 impl Completion {
-    /// Whether the model gave a usable answer.
+    /// Says whether the model gave a usable answer.
     pub fn has_worked(&self) -> bool {
         self.mode.works() && self.refused.is_none()
     }
@@ -222,7 +224,7 @@ impl Trace {
         })
     }
 
-    /// Whether the engine got any call beyond those that it gets even when the host turns it down.
+    /// Says whether the engine got any call besides those that even a rejected engine gets.
     pub fn used_engine(&self) -> bool {
         let idle = [Method::Factory, Method::Dispose, Method::Hook];
         self.calls().any(|(_, call)| !idle.contains(&call.method))
@@ -235,7 +237,7 @@ impl Trace {
         })
     }
 
-    /// The events at which the user got an error in place of a reply, with their turns.
+    /// Returns the events at which the user got an error in place of a reply, with their turns.
     pub fn failed_turns(&self) -> impl Iterator<Item = (usize, TurnId)> {
         let events = self.events.iter().enumerate();
         let failures =
@@ -243,7 +245,7 @@ impl Trace {
         failures.filter_map(|(index, event)| Some((index, event.turn?)))
     }
 
-    /// The same, without the turns that the scenario itself makes fail.
+    /// Returns [`Self::failed_turns`] without the turns that the scenario itself makes fail.
     pub fn lost_turns(&self) -> impl Iterator<Item = (usize, TurnId)> {
         self.failed_turns().filter(|(_, turn)| {
             !matches!(
@@ -260,7 +262,7 @@ impl Trace {
         })
     }
 
-    /// The faults that struck, with the indices of their events.
+    /// Returns the faults that struck, with the indices of their events.
     pub fn strikes(&self) -> impl DoubleEndedIterator<Item = (usize, &Strike)> {
         self.events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
             Kind::Incident(Incident::Struck(strike)) => Some((index, strike)),

@@ -69,7 +69,7 @@ impl Rig {
         stream
     }
 
-    /// The status and the body of the model's answer.
+    /// Posts a request, and returns the status and the body of the model's answer.
     async fn post(&self, path: &str, body: impl ToString) -> (u16, String) {
         let mut answer = String::new();
         self.send(path, &body.to_string()).await.read_to_string(&mut answer).await.unwrap();

@@ -1,4 +1,4 @@
-//! One job's loop: choose a case, play it, and pass on what came of it.
+//! The loop of one job: it chooses a case, plays it, and shares the result.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use crate::fuzz::features;
 use crate::fuzz::{Case, Play, Player, Random, Search};
 use crate::trace::{End, Trace};
 
-/// A host is given up on after this many cases in a row in which the engine got no work.
+/// A job stops using a host after this many cases in a row in which the engine got no work.
 const MAX_IDLE_CASES: u32 = 12;
 
 struct Job<'a> {
@@ -59,7 +59,8 @@ impl<'a> Job<'a> {
 
     fn learn(&mut self, case: &Case, play: &Play) {
         let trace = &play.played.trace;
-        // The mutants of a case that ends the engine would mostly end it again.
+        // A case that ends the engine's process is not kept: most of its mutations would do the
+        // same.
         let coverage = play.coverage.as_ref().filter(|_| trace.end != End::EngineLost);
         if let Some((kept, coverage)) = self.search.learn(case, trace, coverage).zip(coverage) {
             let features = features::of(coverage);

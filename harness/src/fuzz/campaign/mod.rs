@@ -1,4 +1,4 @@
-//! A search from start to report: jobs that play cases, and one thread that looks into findings.
+//! Runs a campaign: several jobs play cases, and one thread triages the violations.
 
 mod job;
 mod settings;

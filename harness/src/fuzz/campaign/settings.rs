@@ -20,7 +20,7 @@ pub struct Campaign {
     pub cases: u64,
     /// Whether to stop at the first finding that fails the run.
     pub fail_fast: bool,
-    /// The findings that do not.
+    /// The known findings, which do not fail the run.
     pub baseline: Baseline,
     pub corpus: Option<Corpus>,
 }
@@ -34,7 +34,7 @@ pub struct CampaignStatus {
     pub branches: Option<Share>,
     pub corpus: usize,
     pub findings: usize,
-    /// Whether the search is over, and only findings remain to be looked into.
+    /// Whether the search is over, and only triage remains.
     pub is_finishing: bool,
 }
 
@@ -42,7 +42,8 @@ pub trait Listener: Sync {
     /// Called several times a second.
     fn tick(&self, _: CampaignStatus) {}
 
-    /// A finding has been looked into and saved. It was first seen this long after the start.
+    /// Called when a finding has been triaged and saved. `_seen_after` is the time from the start
+    /// of the campaign until it was first seen.
     fn found(&self, _: &Finding, _seen_after: Duration) {}
 }
 
@@ -54,7 +55,7 @@ pub struct Outcome {
 }
 
 impl Campaign {
-    /// A guided minute on both kinds of case, with no corpus.
+    /// Returns a coverage-guided campaign of one minute, with both kinds of case and no corpus.
     pub fn new(mut plan: Plan, seed: u64) -> Self {
         plan.setup.probes = Some(Arc::new(Probes::default()));
         Self {

@@ -1,4 +1,4 @@
-//! What a campaign's threads share. Nothing in it grows with the number of cases.
+//! The state that a campaign's threads share. It does not grow with the number of cases.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -33,7 +33,7 @@ struct State {
     corpus: usize,
     started: u64,
     played: u64,
-    /// What each job has yet to hear of.
+    /// For each job, the discoveries of other jobs that it has not read yet.
     inboxes: Vec<Vec<Arc<Discovery>>>,
     /// `None` until the engine gives coverage.
     reach: Option<Reach>,
@@ -64,7 +64,7 @@ impl<'a> Shared<'a> {
         Self { campaign, start: Instant::now(), state: Mutex::new(state) }
     }
 
-    /// Whether another case may be played.
+    /// Counts one more case, and says whether it may be played.
     pub fn start_case(&self) -> bool {
         let mut state = self.state();
         state.started += 1;
@@ -96,13 +96,14 @@ impl<'a> Shared<'a> {
         if let Some(coverage) = &play.coverage {
             state.reach.get_or_insert_default().add(coverage);
         }
-        // Only the whole deadline shows whether such a case fails.
+        // A case that hit the reduced deadline is not counted: it might pass with the full one.
         if !play.cut_short {
             state.tally.add(&play.played);
         }
         let is_suspect = state.suspects.add(play, self.start.elapsed(), before);
         drop(state);
-        // If the campaign is killed before it has looked into the case, the next one meets it again.
+        // The case is saved now, so that the next campaign replays it if this one is killed before
+        // triage.
         if is_suspect && play.played.trace.end != End::EngineLost {
             self.save(case);
         }
@@ -124,7 +125,7 @@ impl<'a> Shared<'a> {
         self.state().is_stopping = true;
     }
 
-    /// Says that every job has ended.
+    /// Records that every job has ended.
     pub fn end_search(&self) {
         self.state().searched_for = Some(self.start.elapsed());
     }
@@ -163,7 +164,8 @@ impl<'a> Shared<'a> {
         let probes = setup.probes.as_deref().filter(|_| guided);
         let mut report = state.tally.report(&campaign.plan, state.suspects.into_findings());
         report.notes.extend(notes);
-        // That a search missed a fault does not show that a baseline's entry is stale.
+        // The statuses are cleared because a search can miss a fault by chance, and that must not
+        // mark a baseline entry as stale.
         report.scenarios.iter_mut().for_each(|scenario| scenario.statuses.clear());
         report.campaign = Some(CampaignFigures {
             seed: campaign.seed,

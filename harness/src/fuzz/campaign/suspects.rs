@@ -8,9 +8,10 @@ use crate::config::Level;
 use crate::fuzz::Play;
 use crate::scenario::Scenario;
 
-/// How often a breach that does not show again is looked into, each time from another case.
+/// How many times a violation that does not reproduce is triaged, each time from another case.
 const MAX_TRIES: u32 = 3;
-/// An error's text may hold the input that caused it, and so differ in every case.
+/// The most causes that are triaged for one rule. An error's text may contain the input that caused
+/// it, and so give a new cause in every case.
 const MAX_CAUSES: usize = 8;
 
 /// A rule's id and a cause.
@@ -20,12 +21,13 @@ pub type Key = (&'static str, String);
 pub struct Suspects {
     groups: BTreeMap<Key, Group>,
     waiting: Vec<Suspect>,
-    /// The rules that were broken in more ways than are looked into.
+    /// The rules that were violated with more than `MAX_CAUSES` causes.
     overflowing: BTreeSet<&'static str>,
 }
 
 struct Group {
-    /// The worst so far. A breach on `contract` may be advice, and an error on a shipped host.
+    /// The worst level so far. A violation may be advice on `contract`, and an error on a shipped
+    /// host.
     level: Level,
     tries: u32,
     is_waiting: bool,
@@ -39,7 +41,7 @@ pub struct Suspect {
 }
 
 impl Suspects {
-    /// Whether any of the case's breaches is to be looked into.
+    /// Queues the case's violations that need triage, and says whether there were any.
     pub fn add(
         &mut self,
         play: &Play,
@@ -49,7 +51,7 @@ impl Suspects {
         let waiting = self.waiting.len();
         for sighting in &play.played.sightings {
             if self.admits(sighting) {
-                // Advice is mostly about time, and not worth playing the earlier cases again.
+                // Advice is mostly about timing, and is not worth a replay of the earlier cases.
                 let after =
                     if sighting.violation.level < Level::Advice { before() } else { Vec::new() };
                 let sighting = Sighting { after, ..sighting.clone() };
@@ -93,12 +95,12 @@ impl Suspects {
         admits
     }
 
-    /// The worst suspect, and how many were waiting.
+    /// Removes and returns the worst suspect, with the number of suspects that were waiting.
     pub fn next(&mut self) -> Option<(Suspect, usize)> {
         let waiting = self.waiting.len();
         let worst = (0..waiting).min_by_key(|at| self.waiting[*at].sighting.violation.level)?;
         let suspect = self.waiting.remove(worst);
-        // A milder sighting of the same breach would be saved over this one.
+        // Milder suspects with the same cause are dropped, since they would overwrite this finding.
         self.waiting.retain(|other| key(&other.sighting) != key(&suspect.sighting));
         Some((suspect, waiting))
     }

@@ -1,4 +1,4 @@
-//! From the many cases that break a rule to one confirmed, shrunk and saved finding for each cause.
+//! Reduces the many cases that break a rule to one confirmed, shrunk and saved finding per cause.
 
 use std::time::Duration;
 
@@ -12,10 +12,10 @@ use crate::fuzz::is_legal;
 
 const SHRINK_FOR: Duration = Duration::from_secs(30);
 const SHRINK_ADVICE_FOR: Duration = Duration::from_secs(2);
-/// What the findings that are still waiting at the end may take to shrink, all together.
+/// The total time for shrinking the findings that are still waiting when the search ends.
 const SHRINK_THE_REST_FOR: Duration = Duration::from_secs(30);
 
-/// Looks into suspects, worst first, until the search is over and none is left.
+/// Triages suspects, worst first, until the search is over and none is left.
 pub async fn run(shared: &Shared<'_>, listener: &dyn Listener) -> Result<(), DriverError> {
     let (campaign, plan) = (shared.campaign, &shared.campaign.plan);
     loop {

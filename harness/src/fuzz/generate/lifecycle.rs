@@ -1,4 +1,4 @@
-//! Lifecycles that a host could produce. Each strategy shrinks towards the plainest value.
+//! Generates lifecycles that a host could produce. Each strategy shrinks to the simplest value.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -19,7 +19,8 @@ use crate::scenario::{
 /// The arguments of the host's own tools that hold a short text.
 pub const ARGUMENT_NAMES: [&str; 6] = ["path", "file_path", "command", "url", "action", "pattern"];
 
-/// Text that is ordinary to a user and awkward to code that stores, searches, cuts or quotes it.
+/// Texts that a user could write, and that often break code which stores, searches, cuts or quotes
+/// them.
 const AWKWARD_WORDS: [&str; 16] = [
     "it's \"quoted\"",
     "a\\b\\",
@@ -86,7 +87,7 @@ fn fault() -> impl Strategy<Value = Fault> {
         .prop_map(|(is, method, at, first_start)| Fault { is, method, at, first_start })
 }
 
-/// A fault that leaves the state folder as it is, and that strikes an early write.
+/// Generates a fault that does not empty the state folder, and that hits an early write.
 pub fn fault_in_a_running_session() -> impl Strategy<Value = Fault> {
     use FaultKind::{FullDisk, HostError, Kill, TornWrite};
     let kinds = &[Kill, TornWrite, FullDisk, FullDisk, HostError][..];

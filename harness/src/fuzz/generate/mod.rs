@@ -12,8 +12,8 @@ const SEEDED: usize = 6;
 /// The most that a seeded lifecycle may cost: enough for one new process.
 const SEEDED_COST: u64 = 80;
 
-/// The generated lifecycles that `run` includes. They are the same each time, so that a gate never
-/// flickers.
+/// Returns the generated lifecycles that `run` includes. The seed is fixed, so that a CI check is
+/// never flaky.
 pub fn seeded() -> Vec<Scenario> {
     let mut random = Random::new("generated");
     let strategy = lifecycle::scenario(5..=8);

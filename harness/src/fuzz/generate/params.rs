@@ -32,7 +32,7 @@ const ENORMOUS: usize = 100_000;
 enum Holds {
     Number,
     Text,
-    /// A place on disk. Any text would have the engine write where it was told to.
+    /// A file path. It never gets arbitrary text, because the engine would write to that path.
     Path,
     Message,
     Block,
@@ -42,7 +42,8 @@ enum Holds {
 /// A JSON pointer, and what to put there or `None` to remove the field.
 pub type Edit = (String, Option<Value>);
 
-/// A turn or two to give the engine a history, the calls, and valid turns that show any damage.
+/// Generates a scenario: one or two turns that give the engine a history, the malformed calls, and
+/// a valid turn that shows any damage.
 pub fn scenario() -> impl Strategy<Value = Scenario> {
     (1..=2usize, vec(call(), 1..=3)).prop_map(|(turns, calls)| {
         let with_tool = Step::Turn(Turn { tools: vec![Round::default()], ..Turn::default() });
@@ -66,7 +67,8 @@ pub fn unedited(method: Method) -> RawCall {
     RawCall { session: None, method, set: BTreeMap::new(), remove: Vec::new() }
 }
 
-/// Adds an edit to a call, in place of any edit of the same field or of one around or within it.
+/// Adds an edit to a call. It overrides earlier edits of the same field, and of its parents or
+/// children.
 pub fn apply(call: &mut RawCall, (pointer, value): Edit) {
     let within = |inner: &str, outer: &str| format!("{inner}/").starts_with(&format!("{outer}/"));
     let is_apart = |other: &String| !within(other, &pointer) && !within(&pointer, other);
@@ -97,7 +99,7 @@ pub fn edit(method: Method) -> impl Strategy<Value = Edit> {
     })
 }
 
-/// The fields of a method that any text or number may be put in.
+/// Returns the fields of a method that may be given any text or number.
 pub fn open_fields(method: Method) -> impl Iterator<Item = String> {
     let is_open = |holds| matches!(holds, Holds::Text | Holds::Number);
     fields(method).into_iter().filter_map(move |(pointer, holds)| is_open(holds).then_some(pointer))

@@ -1,8 +1,8 @@
-//! Long sessions in which a few kinds of event come again and again.
+//! Generates long sessions that repeat a few kinds of event many times.
 //!
-//! This is swarm testing (Groce and others, 2012). A session that draws on all kinds of event seldom
-//! repeats one, and seldom has a given three in a given order. One that draws on a few does both. The
-//! session also stays warm, so its long history is paid for once for all of its events.
+//! This is swarm testing (Groce and others, 2012). A session that uses all kinds of event seldom
+//! repeats one, and seldom has three given events in a given order. A session that uses only a few
+//! kinds does both. All of its events also share one long history, which is built only once.
 
 use proptest::sample::select;
 
@@ -60,7 +60,7 @@ const EVENTS: [Event; 17] = {
     ]
 };
 
-/// Returns a new session, or one that goes on from `start`.
+/// Returns a new scenario with a long session, or one that continues `start`.
 pub fn scenario(start: Option<&Scenario>, random: &mut Random) -> Scenario {
     let new = || Scenario::new("", Vec::new());
     let mut scenario = start.cloned().unwrap_or_else(new);
@@ -86,7 +86,7 @@ pub fn scenario(start: Option<&Scenario>, random: &mut Random) -> Scenario {
 }
 
 fn ordinary_turn(tokens: u32, random: &mut Random) -> Turn {
-    // A text of over 1,000 tokens states no fact.
+    // The size is capped because a text of over 1,000 tokens contains no fact.
     let text = Text::Spec(TextSpec { tokens: tokens.min(1_000), ..TextSpec::default() });
     let tools = random.percent(25).then(Round::default).into_iter().collect();
     let via = if random.percent(20) { Via::Chat } else { Via::Agent };

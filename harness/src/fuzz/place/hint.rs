@@ -1,4 +1,4 @@
-//! From the operands of a comparison to the fields that they came from.
+//! Traces the operands of a comparison back to the scenario fields that they came from.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -18,21 +18,21 @@ use crate::trace::Trace;
 
 const MAX_PARAMETERS: usize = 3;
 const MAX_WORDS: usize = 120;
-/// Only so many of a call's messages are searched for a value.
+/// The most messages of a call that are searched for a value.
 const MAX_MESSAGES: usize = 4;
 
-/// A nonce, a UUID, a hash or a time, which the next execution will not look for.
+/// Matches a nonce, a UUID, a hash or a time. These differ in the next execution.
 static VOLATILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[0-9a-f]{8}|[0-9]{6}").expect("the pattern is valid"));
 
-/// Something that the engine looked for, and where it looked.
+/// A value that the engine compared its input with, and where that input came from.
 #[derive(Debug, Clone)]
 pub struct Hint {
     pub site: u32,
     pub wanted: Value,
-    /// How far a number was from the one wanted.
+    /// For numbers, the wanted value minus the value that the engine saw.
     pub gap: Option<f64>,
-    /// Whether the code names the value, and did not take it from its input.
+    /// Whether the wanted value is taken to be a constant in the code, and not part of the input.
     pub is_constant: bool,
     /// The fields that a string may have come from.
     pub fields: Vec<Field>,
@@ -40,7 +40,7 @@ pub struct Hint {
     parameters: Vec<(Method, String)>,
 }
 
-/// Where each short string and number stood among the parameters of a trace's calls.
+/// Maps each short string and number to the call parameters that held it in a trace.
 type Origins = HashMap<String, Vec<(Method, String)>>;
 
 impl Hint {
@@ -66,7 +66,8 @@ impl Hint {
         Some(pair.wanted.as_f64()? - pair.seen.as_f64()?)
     }
 
-    /// The knob behind a number that the engine took straight from a parameter.
+    /// Returns the knob that controls the compared number, if the engine took that number directly
+    /// from a parameter.
     pub fn knob(&self) -> Option<Knob> {
         self.parameters.iter().find_map(|(_, pointer)| match pointer.rsplit('/').next()? {
             "tokenBudget" | "promptTokenBudget" => Some(Knob::Window),
@@ -76,7 +77,7 @@ impl Hint {
         })
     }
 
-    /// The edits worth trying. With `raw`, those of a call's parameters are among them.
+    /// Returns the edits that are worth trying. With `raw`, they include edits of call parameters.
     pub fn placements(
         &self,
         scenario: &Scenario,
@@ -94,7 +95,7 @@ impl Hint {
             }
             _ => return Vec::new(),
         };
-        // A path would have the engine write where it was told to.
+        // A path is never put in a parameter, because the engine would write to it.
         let is_path =
             value.as_str().is_some_and(|text| text.contains("..") || text.starts_with(['/', '~']));
         if raw && !is_path {
@@ -103,7 +104,7 @@ impl Hint {
             } else {
                 self.parameters.clone()
             };
-            // `<` and `>` need a number just past the one that they name.
+            // `<` and `>` need a number just beyond the one that they compare with.
             let past = self.gap.zip(value.as_i64()).map(|(gap, at)| at + gap.signum() as i64);
             for (method, pointer) in parameters {
                 let place =
@@ -117,7 +118,8 @@ impl Hint {
 
     fn place_words(&self, words: &str) -> Vec<Placement> {
         let place = |field, style| Placement::Words { field, style, words: words.into() };
-        // A value that is in no field and in no parameter is missing, or derived: try everywhere.
+        // A value found in no field and no parameter is missing or derived, so every field is
+        // tried.
         if self.fields.is_empty() && self.parameters.is_empty() {
             let anywhere = Field::ALL.map(|field| place(field, Style::Whole));
             return [place(Field::Texts(None), Style::Before)]
@@ -126,7 +128,7 @@ impl Hint {
                 .collect();
         }
         let styled = |field: &Field| match *field {
-            // Markers stay where they can, since the rules see by them.
+            // Markers are kept where possible, since the rules follow texts by them.
             Field::Texts(_) => vec![
                 place(*field, Style::Whole),
                 place(Field::Texts(None), Style::After),

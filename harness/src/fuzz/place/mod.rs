@@ -1,4 +1,4 @@
-//! Operand replacement: putting what the engine's code looks for where it was looking.
+//! Operand replacement: puts a value that the engine's code looks for into the field that it read.
 
 mod hint;
 mod numbers;
@@ -27,7 +27,8 @@ pub enum Placement {
 }
 
 impl Placement {
-    /// Edits every field of its kind or, given `only`, just that one of them, counting round.
+    /// Edits every field of the placement's kind, or only the one at index `only`, modulo their
+    /// count.
     pub fn apply(&self, scenario: &mut Scenario, only: Option<usize>) {
         match self {
             Self::Words { field, style, words } => field.put(scenario, *style, words, only),
@@ -40,7 +41,8 @@ impl Placement {
     }
 }
 
-/// The scenario's last raw call of a method, which is added before the last step if there is none.
+/// Returns the scenario's last raw call of a method. Adds one before the last step if there is
+/// none.
 fn call_of(scenario: &mut Scenario, method: Method) -> &mut RawCall {
     let steps = &mut scenario.steps;
     let found =
@@ -64,7 +66,7 @@ pub fn turns_mut(scenario: &mut Scenario) -> impl Iterator<Item = &mut Turn> {
     })
 }
 
-/// Every text of a scenario, or those of one part.
+/// Returns every text of a scenario, or those of one part.
 pub fn texts_mut(scenario: &mut Scenario, only: Option<Part>) -> Vec<&mut Text> {
     let mut texts = Vec::new();
     for turn in turns_mut(scenario) {

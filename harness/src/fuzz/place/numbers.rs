@@ -1,5 +1,6 @@
-//! The numbers of a scenario. An engine mostly sees something derived from them, such as a budget
-//! or a length, so a search turns a knob and watches the comparison move.
+//! Knobs: the numbers in a scenario that a search can change. An engine mostly sees a derived
+//! value, such as a budget or a length, so the search changes a knob and measures the effect on the
+//! comparison.
 
 use super::{ensure_round, texts_mut, turns_mut};
 use crate::scenario::script::Part;
@@ -24,14 +25,14 @@ pub enum Knob {
     Turns,
     Rounds,
     Parallel,
-    /// How many more sessions there are.
+    /// How many extra sessions there are.
     Sessions,
-    /// How often the step at this index stands in a row.
+    /// How many times in a row the step at this index occurs.
     Copies(usize),
 }
 
 impl Knob {
-    /// The knobs that could move a number to `wanted`.
+    /// Returns the knobs that could move a number to `wanted`.
     pub fn toward(wanted: f64, scenario: &Scenario) -> Vec<Self> {
         let mut knobs = Vec::new();
         if wanted > MAX_COUNT {
@@ -54,7 +55,7 @@ impl Knob {
         knobs
     }
 
-    /// Where the knob stands. `None` where the scenario leaves that to the host.
+    /// Returns the knob's value, or `None` if the scenario does not set it.
     pub fn get(self, scenario: &Scenario) -> Option<f64> {
         let scenario = &mut scenario.clone();
         let spec = |scenario, part| texts_mut(scenario, Some(part)).first().map(|text| text.spec());

@@ -1,4 +1,4 @@
-//! A text that a JavaScript regular expression matches.
+//! Generates a text that matches a JavaScript regular expression.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)\[(?:\\.|[^\]\\])*\]|\\.|.").expect("the token pattern is valid")
 });
 
-/// `None` for a pattern that has look-around or a back-reference.
+/// Returns a random matching text, or `None` if the pattern has look-around or a back-reference.
 pub fn example(pattern: &str, random: &mut Random) -> Option<String> {
     let plain = TOKEN.replace_all(pattern, |token: &Captures<'_>| match &token[0] {
         "^" | "$" | r"\b" | r"\B" => String::new(),
@@ -26,7 +26,7 @@ pub fn example(pattern: &str, random: &mut Random) -> Option<String> {
     Some(random.draw(strategy))
 }
 
-/// In JavaScript these classes are ASCII, and in Rust they are not.
+/// Replaces `\d` and `\w` with ASCII classes: they are ASCII in JavaScript, but Unicode in Rust.
 fn ascii(token: &str) -> String {
     token.replace(r"\d", "[0-9]").replace(r"\w", "[a-z]")
 }

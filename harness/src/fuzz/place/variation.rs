@@ -1,5 +1,5 @@
-//! The few things about a lifecycle that are neither words nor numbers. Each is tried on every case
-//! that did something new, since a rare branch often needs one of them next.
+//! Edits of a lifecycle that change neither words nor numbers. Each is tried on every case with new
+//! coverage, since a rare branch often needs one of them next.
 
 use super::{ensure_round, turns_mut};
 use crate::scenario::{
@@ -83,7 +83,7 @@ impl Variation {
             Self::ThenLostAck => Step::Turn(Turn { commit: Some(CommitFault::LoseAck), ..plain }),
             Self::ThenOtherSession => Step::Turn(Turn { session: Some("second".into()), ..plain }),
         };
-        // Before the last turn, which shows what the event has done.
+        // The event goes before the last turn, which then shows its effect.
         scenario.steps.insert(scenario.steps.len().saturating_sub(1), event);
     }
 }

@@ -19,7 +19,8 @@ pub enum Field {
     Provider,
 }
 
-/// Where new words go, beside those that a field has. In a text, both stand before the marker.
+/// Whether new words go before, after or in place of a field's words. In a text, all words come
+/// before the marker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Before,
@@ -101,7 +102,7 @@ fn some<T>(items: impl IntoIterator<Item = T>, only: Option<usize>) -> impl Iter
         .map(|(_, item)| item)
 }
 
-/// The manual compactions. One is added before the last step if there is none.
+/// Returns the manual compactions. One is added before the last step if there is none.
 fn compactions(scenario: &mut Scenario) -> impl Iterator<Item = &mut Compact> {
     if !scenario.steps.iter().any(|step| matches!(step, Step::Compact(_))) {
         let session = turns_mut(scenario).next().and_then(|turn| turn.session.clone());
@@ -114,12 +115,12 @@ fn compactions(scenario: &mut Scenario) -> impl Iterator<Item = &mut Compact> {
     })
 }
 
-/// A session's agent with its slash, if it names one, and the rest.
+/// Splits a session's name into the agent with its slash, which may be empty, and the rest.
 fn split(name: &str) -> (&str, &str) {
     name.split_at(name.find('/').map_or(0, |slash| slash + 1))
 }
 
-/// A session whose key, `agent:AGENT:NAME`, holds the words.
+/// Returns a session name whose key, `agent:AGENT:NAME`, contains the words.
 fn session_with(old: &str, style: Style, words: &str) -> String {
     let (agent, rest) = split(old);
     let words = words.trim_matches(':');

@@ -69,7 +69,7 @@ fn memory_by_age(engines: &[&Engine]) -> Value {
     json!({ "x": x.ticks(""), "y": Axis::PERCENT.ticks("%"), "lines": engines.iter().map(line).collect::<Vec<_>>() })
 }
 
-/// All engines share the axes of a workload.
+/// Returns the table and the plot of one workload. All engines share the same axes.
 fn workload(comparison: &Comparison, engines: &[&Engine], index: usize) -> Value {
     let measured = || engines.iter().map(|engine| (&engine.name, &engine.workloads[index]));
     let requests = || measured().flat_map(|(_, workload)| &workload.requests);

@@ -24,7 +24,7 @@ const HEADINGS: [&str; 9] = [
     "wait",
 ];
 
-/// A format that is not among [`FORMATS`] gives the text.
+/// Renders a comparison. A format that is not among [`FORMATS`] is rendered as text.
 pub fn render(comparison: &Comparison, format: Format) -> String {
     match format {
         Format::Json => inert_json(comparison),

@@ -8,13 +8,13 @@ use crate::check::{Finding, Report};
 use crate::contract::{Message, Method, js, tokens};
 use crate::trace::{Call, Event, Kind};
 
-/// How many messages are shown at each end of a long run that is all alike.
+/// How many messages are shown at each end of a long run of rows with the same kind of change.
 const RUN_ENDS: usize = 3;
 const MOST_CHARACTERS: usize = 240;
 
 #[derive(Serialize)]
 pub struct Comparison {
-    /// From 1.
+    /// The step's number, from 1.
     step: usize,
     went_in: usize,
     came_out: usize,
@@ -38,7 +38,8 @@ struct Card {
     text: String,
 }
 
-/// For the last assembly up to the finding or, if there is none, the first after it.
+/// Compares the input and output of the last assembly up to the finding or, if there is none, of
+/// the first after it.
 pub fn of(report: &Report, finding: &Finding) -> Option<Comparison> {
     let events = &finding.trace.events;
     let (until, after) =

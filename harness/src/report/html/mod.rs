@@ -97,12 +97,13 @@ fn finding(report: &Report, finding: &Finding, sources: &Sources) -> Value {
     })
 }
 
-/// The start of a text from a trace. Secrets go first, so that the cut cannot leave half of one.
+/// Returns the start of a text from a trace. Secrets are redacted first, so that the cut cannot
+/// leave half of one.
 fn quote(report: &Report, text: &str, most_characters: usize) -> String {
     words::shorten(&report.clean(text), most_characters)
 }
 
-/// A value from a trace, much as JavaScript would print it.
+/// Formats a value from a trace, much as JavaScript would print it.
 fn show(report: &Report, value: &Value) -> String {
     match value {
         Value::String(text) => format!("{:?}", quote(report, text, 80)),

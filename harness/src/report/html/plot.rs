@@ -1,4 +1,4 @@
-//! Tokens against the budget, turn by turn.
+//! A plot of the context's size against the budget, turn by turn.
 
 use serde::Serialize;
 
@@ -93,7 +93,8 @@ fn turns(finding: &Finding) -> Vec<Turn> {
             (turn.context, turn.budget) = (context, budget);
         }
     }
-    // What comes before a turn's first assembly, as a retried commit does, is still that turn's.
+    // An event before a turn's first assembly, such as a retried commit, still belongs to that
+    // turn.
     let event = finding.event.map(|index| &finding.trace.events[index]);
     if let Some(own) = event.and_then(|it| ids.iter().position(|id| *id == (it.step, it.turn))) {
         turns.iter_mut().enumerate().for_each(|(place, turn)| turn.is_finding = place == own);
@@ -101,7 +102,7 @@ fn turns(finding: &Finding) -> Vec<Turn> {
     turns
 }
 
-/// The size of a context, and the limit that it had.
+/// Returns the size of a context, and the limit that it had.
 fn size(event: &Kind) -> Option<(u64, u64)> {
     match event {
         Kind::Call(call) if call.method == Method::Assemble => {
@@ -125,7 +126,7 @@ fn is_compaction(event: &Kind) -> bool {
     }
 }
 
-/// A round number that gives at most five ticks.
+/// Returns a round step that gives an axis at most five ticks.
 pub fn tick_step(most: u64) -> u64 {
     let power = 10_u64.pow((most / 4).max(1).ilog10());
     [1, 2, 5]

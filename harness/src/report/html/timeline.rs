@@ -22,7 +22,7 @@ pub struct Timeline {
 
 #[derive(Default, Serialize)]
 struct Row {
-    /// From 1, and only where a step starts.
+    /// The step's number, from 1. It is set only on the first row of a step.
     step: Option<usize>,
     host: String,
     engine: String,
