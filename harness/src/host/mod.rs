@@ -22,7 +22,7 @@ use crate::trace::Trace;
 pub struct Setup {
     pub target: Target,
     pub config: Arc<Config>,
-    /// An installed OpenClaw, to run in place of the model.
+    /// An installed OpenClaw to run in place of the modelled host.
     pub real_host: Option<PathBuf>,
     /// A real model that writes the summaries, in place of the scripted one.
     pub endpoint: Option<Arc<Endpoint>>,
@@ -32,7 +32,8 @@ pub struct Setup {
     pub inspect: bool,
     pub show_output: bool,
     pub keep_state: bool,
-    /// Whether the model plays an engine that the host would bypass as if that were mended.
+    /// Whether the modelled host uses an engine that a real host would bypass, as if the cause of
+    /// the bypass were fixed.
     pub feed_bypassed: bool,
 }
 
@@ -57,8 +58,8 @@ impl Setup {
         }
     }
 
-    /// Whether a scenario's seed decides its ids and times. The guards see only a Node plugin, so any
-    /// other engine may keep its state anywhere.
+    /// Says whether a scenario's seed determines its ids and times. Only a Node plugin is guarded,
+    /// so any other engine may keep its state anywhere.
     pub fn is_repeatable(&self) -> bool {
         self.real_host.is_none()
             && self.config.is_self_contained()
@@ -69,11 +70,11 @@ impl Setup {
 /// A gateway with the plugin installed. Dropping it ends its processes.
 #[async_trait(?Send)]
 pub trait Host {
-    /// Scenarios share one plugin process and scratch folder. A lost process is started again for
-    /// the next.
+    /// Plays a scenario and returns its trace. Scenarios share one plugin process and scratch
+    /// folder. If the process is lost, it is restarted for the next scenario.
     async fn play(&mut self, scenario: &Scenario) -> Result<Trace, DriverError>;
 
-    /// What the plugin's code has done since the last such request, if it has probes.
+    /// Returns the coverage of the plugin's code since the last call, if the code has probes.
     async fn coverage(&self) -> Option<Coverage>;
 
     /// Ends the plugin's process, and returns its functions if they were counted.
@@ -81,13 +82,13 @@ pub trait Host {
         Vec::new()
     }
 
-    /// The scratch folder, if it outlasts the host.
+    /// Returns the scratch folder, if it is kept after the host closes.
     fn kept_state(&self) -> Option<PathBuf>;
 
     async fn close(self: Box<Self>);
 }
 
-/// Must run within a `LocalSet`.
+/// Opens the real or the modelled host. Must run within a `LocalSet`.
 pub async fn open(setup: &Setup, id: HostId) -> Result<Box<dyn Host>, DriverError> {
     match &setup.real_host {
         Some(dir) => real::open(setup, dir).await,

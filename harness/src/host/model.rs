@@ -1,4 +1,4 @@
-//! The scripted model: whether it takes a request, and what it says next in a turn.
+//! The scripted model: whether it accepts a request, and what it says next in a turn.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use crate::trace::Response;
 
 pub const SPAWN_TOOL: &str = "sessions_spawn";
 
-/// What a request weighs, and what the model can take.
+/// The parts of a request that count towards its size, and the model's window.
 #[derive(Debug, Clone, Copy)]
 pub struct Load<'a> {
     pub messages: &'a [Message],
@@ -34,7 +34,7 @@ pub enum Move<'a> {
     Abort,
 }
 
-/// How far the model has come in one turn. It outlasts the host's retries.
+/// The model's progress through one turn. It is kept across the host's retries.
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
     rounds: usize,
@@ -43,7 +43,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Answers a request. The number is its size, as reported in the usage or in the refusal.
+    /// Returns the model's answer to a request, and the request's size as reported in the usage or
+    /// in the refusal.
     pub fn answer<'a>(&mut self, turn: &'a ScriptedTurn, load: Load) -> (Move<'a>, u64) {
         let window = u64::from(load.window);
         let estimate = tokens::of_messages(load.messages) + tokens::of_text(load.addition);
@@ -58,7 +59,7 @@ impl Progress {
         }
     }
 
-    /// What the model says next to a request that fits.
+    /// Returns the model's next answer to a request that fits the window.
     pub fn advance<'a>(&mut self, turn: &'a ScriptedTurn) -> Move<'a> {
         if let Some(round) = turn.rounds.get(self.rounds) {
             self.rounds += 1;
@@ -77,7 +78,7 @@ impl Progress {
         }
     }
 
-    /// How many rounds of tool calls the model has made.
+    /// Returns how many rounds of tool calls the model has made.
     pub fn rounds(&self) -> usize {
         self.rounds
     }
@@ -96,7 +97,7 @@ impl Move<'_> {
     }
 }
 
-/// The arguments of the model's call to [`SPAWN_TOOL`].
+/// Returns the arguments of the model's call to [`SPAWN_TOOL`].
 pub fn spawn_arguments(script: &Script, spawn: &ScriptedSpawn) -> Value {
     let mut arguments = json!({ "task": script.turns[spawn.child].user.text });
     if spawn.spec.context == ContextMode::Fork {

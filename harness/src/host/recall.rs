@@ -6,14 +6,14 @@ use crate::config::RecallProbe;
 use crate::contract::{Edge, Marker};
 use crate::scenario::script::{Script, TurnId};
 
-/// The probe asks for at most about this many turns, evenly spread.
+/// The probe asks for at most about this many turns, spread evenly over the conversation.
 const RECALLED_TURNS: usize = 8;
 
 /// It also asks for about this many turns of other conversations, which the tool should not find.
 const FOREIGN_TURNS: usize = 4;
 
-/// Returns some texts, each with the arguments that ask for it. `told` are the turns of the asking
-/// conversation that the engine was given.
+/// Returns the marker of each text to look for, with the tool arguments that search for it. `told`
+/// lists the turns of the current conversation that the engine was given.
 pub fn questions(
     probe: &RecallProbe,
     is_lossless: bool,

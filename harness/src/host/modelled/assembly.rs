@@ -1,4 +1,4 @@
-//! Both kinds of `assemble`, and the context that an attempt holds between them.
+//! The first `assemble` of an attempt, the ones in its tool loop, and the state between them.
 
 use serde_json::Value;
 
@@ -16,38 +16,38 @@ use super::turn::Run;
 use crate::contract::{Capability, Message, Method, Runtime, Trigger, js, tokens};
 use crate::trace::Notice;
 
-/// What one attempt is working with.
+/// The messages and the prompt of one attempt.
 #[derive(Default)]
 pub struct Context {
-    /// What the first `assemble` was given.
+    /// The messages that the first `assemble` was given.
     pub history: Vec<Message>,
-    /// What came of it, repaired.
+    /// The first assembly, or the history if there was none, with tool calls and results paired.
     pub assembled: Vec<Message>,
-    /// The rest of its result.
+    /// The other fields of the first `assemble`'s result.
     pub result: Value,
     pub addition: String,
     pub prompt: Prompt,
     pub user: User,
-    /// False until the prompt is submitted, which an unreadable assembly prevents.
+    /// Whether the prompt has been submitted. An unreadable assembly prevents that.
     pub is_submitted: bool,
     /// The prompt as the model gets it, and as the transcript holds it.
     pub shown: Option<Message>,
     pub stored: Option<Message>,
     /// The model's messages since the prompt, and the results of its calls.
     pub work: Vec<Message>,
-    /// How much of [`running`](Self::running) the engine has had.
+    /// How many messages of [`running`](Self::running) the engine has already seen.
     pub known: usize,
     /// The epoch of the persistent thread that the turn runs on.
     pub epoch: Option<String>,
 }
 
 impl Context {
-    /// The attempt's messages that follow the history in a request.
+    /// Returns the attempt's messages that follow the history in a request.
     pub fn pending(&self) -> Vec<Message> {
         self.shown.iter().chain(&self.work).cloned().collect()
     }
 
-    /// The list that `afterTurn` gets. It holds whatever the engine assembled.
+    /// Returns the messages that `afterTurn` gets. They start with whatever the engine assembled.
     pub fn running(&self) -> Vec<Message> {
         self.assembled.iter().chain(&self.stored).chain(&self.work).cloned().collect()
     }
@@ -60,7 +60,8 @@ impl Context {
 }
 
 impl Run<'_> {
-    /// The `assemble` that opens an attempt. If it gives no list, the host's history stands.
+    /// Calls the first `assemble` of an attempt. If it returns no list of messages, the host uses
+    /// its own history.
     pub async fn assemble_first(&self, history: Vec<Message>, prompt: Prompt) -> Flow<Context> {
         let gateway = self.gateway;
         let mut context = Context { history, prompt, ..Context::default() };
@@ -92,7 +93,8 @@ impl Run<'_> {
         Ok(context)
     }
 
-    /// A thread that already has this epoch's context goes on from what it holds.
+    /// Reuses the persistent thread's messages if the thread already has this epoch. Otherwise
+    /// records a new projection.
     fn project_onto_thread(&self, context: &mut Context) {
         let projection = &context.result["contextProjection"];
         context.epoch = projection["epoch"]
@@ -110,12 +112,13 @@ impl Run<'_> {
         }
     }
 
-    /// Compacts, once in a turn, if the assembly is said to be too large. Says whether it did.
+    /// Compacts if the assembly is estimated to be too large, at most once in a turn. Says whether
+    /// the compaction reported success.
     pub async fn precheck(&mut self, context: &Context) -> Flow<bool> {
         let may_hide_overflow = context.result["promptAuthority"] == "preassembly_may_overflow";
         let is_on = (may_hide_overflow || !self.engine_owns_compaction())
             && !repair::is_unreadable(&context.assembled);
-        // A provider that the scenario has told what to report takes a request of any size.
+        // If the scenario sets the reported usage, the provider accepts a request of any size.
         if !is_on
             || self.has_prechecked
             || self.turn.spec.usage.is_some()
@@ -136,7 +139,8 @@ impl Run<'_> {
             .await
     }
 
-    /// The messages of the next request, after the tool loop's `assemble` if there is one.
+    /// Returns the messages of the next request. Calls the tool loop's `assemble` first, if the
+    /// host does so for this engine.
     pub async fn assemble_again(
         &self,
         context: &mut Context,
@@ -161,7 +165,7 @@ impl Run<'_> {
         })
     }
 
-    /// The engine gets no part of the current turn, which the host appends.
+    /// Calls `assemble` without the current turn's messages, and appends them to its result.
     async fn assemble_history(
         &self,
         scope: &Scope,
@@ -182,7 +186,7 @@ impl Run<'_> {
             .map(|messages| [messages, context.pending()].concat()))
     }
 
-    /// The engine is given what is new, and then assembles the whole list.
+    /// Passes the new messages to the engine, and then calls `assemble` with the whole list.
     async fn feed_and_assemble(&self, context: &mut Context) -> Flow<Option<Vec<Message>>> {
         let (gateway, Some(lease)) = (self.gateway, self.engine()) else { return Ok(None) };
         let batch = self.batch(context);

@@ -13,7 +13,7 @@ use crate::host::model::Move;
 use crate::scenario::script::INJECTED;
 
 impl Run<'_> {
-    /// Bootstraps the engine, and has it assemble the history.
+    /// Bootstraps the engine, and asks it to assemble the history.
     pub async fn open_attempt(&mut self) -> Flow<Context> {
         if let Some(lease) = self.engine() {
             self.gateway.bootstrap(&self.fenced(), lease).await?;
@@ -36,7 +36,7 @@ impl Run<'_> {
         Ok(ending)
     }
 
-    /// Gives the attempt's messages to `afterTurn` or ingest. Returns whether the engine took them.
+    /// Passes the attempt's messages to `afterTurn` or ingest. Says whether the engine took them.
     pub async fn feed(&self, context: &Context) -> Flow<bool> {
         match self.engine() {
             Some(lease) => self.gateway.feed(&self.scope, lease, self.batch(context)).await,
@@ -68,7 +68,7 @@ impl Run<'_> {
         let as_stored =
             context.stored.as_ref().map(with_media).filter(|stored| stored.text() == decorated);
         let has_image = self.turn.spec.image && user != User::Absent;
-        // The host changes the text of the message that it has stored, so the time stays.
+        // The host edits the text of the stored message, so the timestamp stays the same.
         let time = context.stored.as_ref().map(|stored| stored.value()["timestamp"].clone());
         let changed = || {
             let message = self.gateway.author.user(&decorated, has_image);
@@ -144,8 +144,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The built-in answer to an overflow, which goes on from the transcript and not from the
-    /// engine's assembly. `None` if it leaves the overflow to the turn, else whether it worked.
+    /// Handles an overflow with the built-in compaction. The attempt then continues from the
+    /// transcript, not from the engine's assembly. Returns whether it can continue, or `None` if
+    /// the turn must handle the overflow.
     async fn compact_in_attempt(
         &self,
         context: &mut Context,

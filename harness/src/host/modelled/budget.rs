@@ -1,11 +1,11 @@
-//! The sizes that the host works out from a model's window.
+//! The size limits that the host computes from a model's window.
 
 use super::profile::{Profile, Reserve};
 use crate::contract::tokens;
 
 const MAX_RESERVE: u64 = 20_000;
 const MIN_PROMPT_ROOM: u64 = 8_000;
-/// What the host allows for the framing of the system prompt and of the prompt.
+/// The tokens that the host allows for the framing of the system prompt and of the prompt.
 const FRAMING_TOKENS: u64 = 24;
 
 #[derive(Debug, Clone, Copy)]
@@ -32,12 +32,12 @@ impl Budget {
         }
     }
 
-    /// The size of a request at which the host wants a compaction.
+    /// Returns the request size at which the host wants a compaction.
     pub fn threshold(self) -> u64 {
         self.window - self.reserve
     }
 
-    /// The `tokenBudget` of an attempt's first assembly.
+    /// Returns the `tokenBudget` of an attempt's first assembly.
     pub fn for_history(self, prompt: &str) -> u64 {
         if self.is_whole_window {
             return self.window;
@@ -46,12 +46,12 @@ impl Budget {
         self.threshold().saturating_sub(rendered.div_ceil(5)).max(1)
     }
 
-    /// The most that a compaction may keep when a request has to follow it.
+    /// Returns the most tokens that a compaction may keep when a request has to follow it.
     pub fn for_kept_tail(self) -> u64 {
         self.threshold().saturating_sub(self.system) / 2
     }
 
-    /// The most characters of one tool result that the host stores.
+    /// Returns the most characters of one tool result that the host stores.
     pub fn tool_result_chars(self) -> usize {
         let ceiling = match self.window {
             200_000.. => 64_000,

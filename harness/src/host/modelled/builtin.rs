@@ -18,7 +18,8 @@ const INSTRUCTION: &str =
     "Summarise this conversation, so that the work can go on from the summary.";
 
 impl Gateway {
-    /// Gives the result as `delegateCompactionToRuntime` does.
+    /// Runs the built-in compaction. The result has the form that `delegateCompactionToRuntime`
+    /// returns.
     pub async fn compact_built_in(&self, scope: &Scope, trigger: Trigger) -> Flow<Value> {
         match self.first_to_keep(scope, trigger) {
             Some(first_kept) => self.summarise_before(scope, first_kept).await,
@@ -34,12 +35,13 @@ impl Gateway {
         }
     }
 
-    /// The index of the first entry that a compaction keeps, unless it would keep them all.
+    /// Returns the index of the first entry that a compaction keeps, or `None` if it would keep
+    /// all.
     pub fn first_to_keep(&self, scope: &Scope, trigger: Trigger) -> Option<usize> {
         let transcript = scope.session.transcript.borrow();
         let entries = &transcript.entries()[transcript.start()..];
         let cut = if trigger == Trigger::Manual {
-            // Asked for by name, it shortens even a small session.
+            // A manual compaction shortens even a small session.
             let usual = cut(entries, KEEP_RECENT_TOKENS, u64::MAX);
             if usual == 0 { cut(entries, 0, u64::MAX) } else { usual }
         } else {
@@ -100,8 +102,8 @@ impl Gateway {
     }
 }
 
-/// Where the kept tail begins: it reaches `wanted` tokens if it can do so within `limit`, and never
-/// begins with a tool result.
+/// Returns the index of the first entry to keep. The kept entries add up to `wanted` tokens if that
+/// is possible within `limit`, and never begin with a tool result.
 fn cut(entries: &[Entry], wanted: u64, limit: u64) -> usize {
     let (mut kept, mut cut) = (0, None);
     for (index, entry) in entries.iter().enumerate().rev() {

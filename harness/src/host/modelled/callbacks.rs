@@ -16,7 +16,8 @@ use crate::engine::Callbacks;
 use crate::scenario::FaultKind;
 use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind, Strike};
 
-/// The driver keeps this after the scenario, so it must not keep the gateway alive.
+/// Handles the plugin's callbacks. The driver keeps the handler after the scenario ends, so the
+/// handler must not keep the gateway alive.
 pub struct CallbackHandler(pub Weak<Gateway>);
 
 impl CallbackHandler {
@@ -139,7 +140,7 @@ impl Gateway {
                 json!({ "ok": false, "compacted": false, "reason": "there is no such session" }),
             );
         };
-        // OpenClaw 2026.3 has the second name for it.
+        // OpenClaw 2026.3 calls this parameter `legacyParams`.
         if !["runtimeContext", "legacyParams"].into_iter().any(|name| js::is_object(&params[name]))
         {
             let reason = "no model can be chosen without the runtimeContext";

@@ -1,4 +1,4 @@
-//! Builds the parameters of `commitTurn`, and presents queued commits to the engine.
+//! Builds the parameters of `commitTurn`, and sends queued commits to the engine.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -26,7 +26,7 @@ impl Gateway {
         json!({ "provider": self.author.provider, "modelId": model, "modelContextWindow": window, "tokenBudget": window })
     }
 
-    /// The commit of every entry from the admitted user message on.
+    /// Returns the `commitTurn` parameters for all entries from the admitted user message onwards.
     pub fn commit_params(&self, session: &Session, admitted: usize, is_heartbeat: bool) -> Payload {
         let (transcript, key) = (session.transcript.borrow(), session.ids.uuid());
         let entries = transcript.entries();
@@ -59,18 +59,20 @@ impl Gateway {
         Payload::with_messages(params, transcript.messages_from(admitted))
     }
 
-    /// Before a turn, presents what its own session has queued. Says whether none is left.
+    /// Sends the session's queued commits before a turn. Says whether its queue is now empty.
     pub async fn recover_commits(&self, scope: &Scope, lease: &Lease) -> Flow<bool> {
         self.drain(scope, lease, [scope.session.clone()].into()).await?;
         Ok(self.commits.oldest(&scope.session).is_none())
     }
 
-    /// After a turn, presents what any session of its agent has queued. Gives those that advanced.
+    /// Sends the queued commits of all the agent's sessions after a turn. Returns the sessions that
+    /// had a commit acknowledged.
     pub async fn drain_commits(&self, scope: &Scope, lease: &Lease) -> Flow<Vec<Rc<Session>>> {
         self.drain(scope, lease, self.commits.sessions_of(&scope.session.agent).into()).await
     }
 
-    /// The sessions take turns, and each stops at its first failure.
+    /// Sends queued commits, one from each session in rotation. A session stops at its first
+    /// failure.
     async fn drain(
         &self,
         scope: &Scope,
@@ -94,8 +96,8 @@ impl Gateway {
         Ok(advanced)
     }
 
-    /// Does what the simplest `commitTurn` of an engine from before durable turns would do: it passes
-    /// the turn to `afterTurn` or ingest, once.
+    /// Imitates the simplest `commitTurn` for an engine that was written before durable turns:
+    /// passes the turn once to `afterTurn` or ingest.
     async fn stand_in_for_commit(
         &self,
         scope: &Scope,
@@ -103,7 +105,7 @@ impl Gateway {
         queued: &Queued,
     ) -> Flow<bool> {
         if self.profile.protocol == Protocol::Documented {
-            // There the host has fed the engine already.
+            // In this protocol the host has already passed the turn to the engine.
             return Ok(true);
         }
         let batch = Batch {
@@ -114,7 +116,7 @@ impl Gateway {
         self.feed(scope, lease, batch).await
     }
 
-    /// Says whether the host heard an acknowledgement.
+    /// Sends one commit to the engine. Says whether the host received an acknowledgement.
     async fn present(&self, scope: &Scope, lease: &Lease, queued: &Queued) -> Flow<bool> {
         if !lease.instance.has(Method::CommitTurn) {
             return self.stand_in_for_commit(scope, lease, queued).await;

@@ -7,7 +7,7 @@ use super::session::Session;
 use crate::contract::Payload;
 use crate::scenario::CommitFault;
 
-/// The commits of all sessions, oldest first. The host stores them, so they outlast a restart.
+/// The commits of all sessions, oldest first. The host stores them, so they survive a restart.
 #[derive(Default)]
 pub struct CommitQueue(RefCell<Vec<Rc<Queued>>>);
 

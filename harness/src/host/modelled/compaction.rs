@@ -1,4 +1,4 @@
-//! Who is asked to compact, when, and what the host does with the answer.
+//! When the host compacts, which engine it asks, and what it does with the result.
 
 use std::path::Path;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigge
 use crate::scenario::Compact;
 
 pub const MAX_OVERFLOW_COMPACTIONS: u32 = 3;
-/// The timeout of a step with `times-out`. No model answers as soon.
+/// The timeout of a step with `times-out`. It is shorter than any model takes to answer.
 const STAGED_TIMEOUT: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy)]
@@ -27,16 +27,16 @@ pub struct Order<'a> {
     pub trigger: Trigger,
     pub token_count: Option<u64>,
     pub instructions: Option<&'a str>,
-    /// Which of the turn's overflow compactions this is.
+    /// The number of this overflow compaction within its turn, starting at 1.
     pub attempt: u32,
     pub times_out: bool,
 }
 
 #[derive(Default)]
 pub struct Compacted {
-    /// `None` if there was no answer in time, or none that the host can read.
+    /// The compaction's result. `None` if it timed out or the host cannot read it.
     pub result: Option<CompactResult>,
-    /// Whether the session goes on with other entries than it had.
+    /// Whether the session continues with a different transcript.
     pub has_new_transcript: bool,
 }
 
@@ -71,8 +71,8 @@ impl Gateway {
         Ok(())
     }
 
-    /// Compacts if the last reported usage, and `more` tokens, reach the threshold. Says whether
-    /// a turn may follow.
+    /// Compacts if the last reported usage plus `more` tokens reaches the threshold. Says whether a
+    /// turn may follow.
     pub async fn compact_if_full(&self, scope: &Scope, budget: Budget, more: u64) -> Flow<bool> {
         let usage = scope.session.usage.get();
         if usage == 0 || usage + more < budget.threshold() || self.runtime() == Runtime::Cli {
@@ -85,7 +85,7 @@ impl Gateway {
             .is_some_and(|result| result.succeeded() || result.is_harmless_skip() || is_excused))
     }
 
-    /// Compacts on an instance of its own. Also says whether that instance owns compaction.
+    /// Compacts on a new instance. Returns the result, and whether that instance owns compaction.
     async fn compact_apart(
         &self,
         scope: &Scope,
@@ -108,13 +108,13 @@ impl Gateway {
         }
     }
 
-    /// Whether an unmet requirement stops an operation other than a turn.
+    /// Says whether an unmet requirement stops an operation other than a turn.
     pub fn refuses(&self, lease: &Lease, operation: Operation) -> bool {
         self.profile.requirements == Requirements::FailEveryOperation
             && !lease.instance.requirement(operation).is_met_on(self.runtime())
     }
 
-    /// Without a lease, the built-in compaction runs.
+    /// Compacts with the leased instance, or with the built-in compaction if there is no lease.
     pub async fn compact(
         &self,
         scope: &Scope,
@@ -123,7 +123,7 @@ impl Gateway {
     ) -> Flow<Compacted> {
         let scope = &Scope { trigger: Some(order.trigger), fence: None, ..scope.clone() };
         let session = &scope.session;
-        // For any other engine, only the built-in compaction runs the hooks.
+        // If the engine does not own compaction, only the built-in compaction runs the hooks.
         let is_owner = lease.is_some_and(|lease| lease.instance.owns_compaction());
         if is_owner {
             let event = || json!({ "messageCount": -1, "sessionFile": session.file() });
@@ -218,7 +218,8 @@ impl Gateway {
         Payload::new(params)
     }
 
-    /// Says whether the session now has other entries.
+    /// Switches to the successor session that the result names, if any. Says whether the session
+    /// now has a different transcript.
     fn follow_successor(
         &self,
         scope: &Scope,
@@ -230,7 +231,7 @@ impl Gateway {
             self.profile.follows_successors && !id.trim().is_empty() && *id != session.id()
         };
         let Some(successor) = result.successor.clone().filter(is_new) else { return Ok(false) };
-        // The host goes on to append to this file, so it must be one of the scratch folder's.
+        // The host will append to this file, so it must be inside the scratch folder.
         let is_ours = |path: &&Path| {
             let resolved =
                 path.canonicalize().ok().zip(self.process.scratch.path().canonicalize().ok());

@@ -43,7 +43,7 @@ impl FaultState {
         })
     }
 
-    /// Records that the fault has struck every write that it can.
+    /// Records that the fault has no more writes left to strike.
     pub fn exhaust(&self, fault: Fault) {
         self.exhausted.borrow_mut().push(fault);
     }
@@ -56,7 +56,7 @@ impl FaultState {
         self.spares_next_call.set(true);
     }
 
-    /// Says whether this call is spared. The call after it is not.
+    /// Says whether this call is exempt from the fault, and clears the exemption.
     pub fn take_spared(&self) -> bool {
         self.spares_next_call.take()
     }

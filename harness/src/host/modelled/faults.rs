@@ -1,4 +1,4 @@
-//! Takes a step while a fault is armed, and then lets the fault pass.
+//! Runs a step with a fault armed, and then disarms the fault and recovers from it.
 
 use std::rc::Rc;
 
@@ -15,7 +15,7 @@ use crate::scenario::{Fault, FaultKind, Scenario, Step, Turn};
 use crate::trace::{End, Incident, Kind, Strike};
 
 impl Gateway {
-    /// Says why a fault cannot strike this plugin, if it cannot.
+    /// Returns an error with the reason if this fault cannot be injected into this plugin.
     pub fn check_fault(&self, fault: &Fault) -> Flow {
         let has_services = !self.process.setup.config.services.is_empty();
         let is_in_bridge = !fault.is.needs_service() && fault.is != FaultKind::HostError;
@@ -78,13 +78,14 @@ impl Gateway {
         self.process.is_damaged.set(true);
     }
 
-    /// Makes a call, and loses one of its requests to a service if the armed fault says so.
+    /// Makes a call, and loses one of its requests to a service if the armed fault requires that.
     pub async fn with_losses<T>(&self, method: Method, call: impl Future<Output = T>) -> T {
         let applies = |it: &Fault| it.is.needs_service() && it.method.is_none_or(|it| it == method);
         let Some(fault) = self.faults.armed().filter(applies) else { return call.await };
         let at = fault.at.unwrap_or_else(|| self.faults.struck_places(fault).len() as u32 + 1);
         let earlier = self.faults.strike_count();
-        // The host's retry of a commit comes before the turn's own, and must get through.
+        // The host retries a failed commit before it sends the turn's own, and the retry must
+        // succeed.
         if !self.faults.take_spared() {
             self.process.backend.arm(Some((fault.is, at)));
         }
@@ -103,7 +104,8 @@ impl Gateway {
         self.process.driver.count_stored(&Vec::from_iter(words)).await
     }
 
-    /// The second process is not judged. Its mirror image is another order of the same fault.
+    /// Runs `work` while a second process uses the same state folder. The second process is not
+    /// judged, because swapping the two is the same fault in another order.
     async fn beside_second_process(&self, fault: Fault, work: impl Future<Output = Flow>) -> Flow {
         let own = &self.process;
         let broke = |error: crate::engine::DriverError| End::Incomplete(error.to_string());

@@ -9,7 +9,7 @@ use super::params::with;
 use super::recorder::Scope;
 use crate::contract::{Message, Method, Payload};
 
-/// The running list of an attempt's messages, of which the engine has had the first `known`.
+/// The messages of an attempt so far. The engine has already seen the first `known` of them.
 pub struct Batch {
     pub messages: Vec<Message>,
     pub known: usize,
@@ -23,7 +23,8 @@ impl Batch {
 }
 
 impl Gateway {
-    /// Uses the first of the three methods that the engine has. Says whether nothing threw.
+    /// Passes a batch to the first of `afterTurn`, `ingestBatch` and `ingest` that the engine has.
+    /// Returns true if no call threw.
     pub async fn feed(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
         if lease.instance.has(Method::AfterTurn) || lease.instance.has(Method::IngestBatch) {
             return self.feed_at_once(scope, lease, batch).await;
@@ -35,7 +36,8 @@ impl Gateway {
         Ok(!has_thrown)
     }
 
-    /// Hands over the whole history as if it were new, on a host that has no commits.
+    /// Passes the whole history to the engine as if it were new. Does nothing on a host with
+    /// commits.
     pub async fn redeliver(&self, scope: &Scope) -> Flow {
         if self.profile.commits_turns() {
             return Ok(());
@@ -46,7 +48,8 @@ impl Gateway {
         self.dispose(scope, &lease).await
     }
 
-    /// Feeds through `afterTurn` or `ingestBatch`, and never through `ingest`.
+    /// Passes a batch to `afterTurn` or `ingestBatch`, never to `ingest`. Returns true unless the
+    /// call threw.
     pub async fn feed_at_once(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
         let (method, params) = if lease.instance.has(Method::AfterTurn) {
             (Method::AfterTurn, self.after_turn_params(scope, batch))
@@ -58,7 +61,7 @@ impl Gateway {
         Ok(!self.call(scope, lease, method, params).await?.threw)
     }
 
-    /// Says whether it threw.
+    /// Passes one message to `ingest`. Says whether the call threw.
     pub async fn ingest(
         &self,
         scope: &Scope,

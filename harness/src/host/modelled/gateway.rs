@@ -41,7 +41,7 @@ pub struct Gateway {
     pub quarantine: Quarantine,
     pub is_behind_bypass: Cell<bool>,
     pub commits: CommitQueue,
-    /// The session that a rewrite belongs to when it comes after its `maintain` has answered.
+    /// The session of the last `maintain`. A rewrite that arrives after that call applies to it.
     pub last_maintained: RefCell<Option<Rc<Session>>>,
     sessions: RefCell<BTreeMap<String, Rc<Session>>>,
 }
@@ -83,14 +83,15 @@ impl Gateway {
         self.runtime.get().unwrap_or(Runtime::Embedded)
     }
 
-    /// The engine id that the configuration names, or else the one that an install would name.
+    /// Returns the engine id that the configuration names, or else the one that installing the
+    /// plugin would select.
     pub fn slot(&self) -> String {
         let (named, loaded) = (self.process.setup.config.named_slot(), self.loaded());
         let other = loaded.engines.first().filter(|_| !loaded.engines.contains(&loaded.plugin_id));
         named.unwrap_or(other.unwrap_or(&loaded.plugin_id)).into()
     }
 
-    /// The session of this name, which begins now if it is new.
+    /// Returns the scope of the session with this name, and creates the session if it is new.
     pub fn scope(&self, name: &str) -> Flow<Scope> {
         let known = self.sessions.borrow().get(name).cloned();
         let key = || keys::session_key(name, self.script.nonce);
@@ -109,7 +110,7 @@ impl Gateway {
         self.sessions.borrow().values().cloned().collect()
     }
 
-    /// Makes the agent's folders and, on a host with files, its list of sessions.
+    /// Creates the agent's folders. On a host with session files, also writes its list of sessions.
     pub fn write_store(&self, changed: &Session) -> Flow {
         let write = || {
             std::fs::create_dir_all(changed.agent_dir())?;

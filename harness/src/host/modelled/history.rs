@@ -1,4 +1,4 @@
-//! How stored messages are tidied before an engine gets them as history.
+//! How stored messages are normalised before an engine gets them as history.
 
 use std::collections::HashMap;
 
@@ -11,9 +11,9 @@ use crate::contract::{Message, Role};
 #[derive(Default)]
 pub struct History {
     messages: Vec<Message>,
-    /// How many calls have had each tidied id.
+    /// How many tool calls have used each normalised id.
     uses: HashMap<String, usize>,
-    /// The tidied id of the last call with each stored id.
+    /// Maps each stored id to the normalised id of the last tool call that had it.
     renamed: HashMap<String, String>,
 }
 
@@ -42,8 +42,8 @@ impl History {
         }
     }
 
-    /// Call ids become alphanumeric and unique, results lose their `details`, and a reply that is a
-    /// string becomes a block.
+    /// Normalises a message: makes call ids alphanumeric and unique, removes a result's `details`,
+    /// and turns a reply that is a string into a text block.
     fn tidy(&mut self, stored: &Message) -> Message {
         if let (Role::Assistant, Some(text)) = (stored.role(), stored.value()["content"].as_str()) {
             return stored.edited(|reply| reply["content"] = Value::Array(vec![text_block(text)]));

@@ -1,4 +1,4 @@
-//! The plugin's hooks, which run whichever engine is in the slot.
+//! The plugin's hooks. They run no matter which engine is in the slot.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ const SESSION: &str = "agentId sessionId sessionKey";
 const RUN: &str = "agentId sessionId sessionKey workspaceDir modelId modelProviderId runId trace trigger \
     channel channelContext channelId chatId messageProvider senderId";
 
-/// The fields of a hook's context.
+/// Returns the names of the fields in a hook's context, as two space-separated lists.
 fn context_fields(hook: &str) -> [&'static str; 2] {
     match hook {
         "session_start" | "session_end" => [SESSION, ""],
@@ -39,7 +39,8 @@ pub struct Contributions {
 }
 
 impl Gateway {
-    /// Gives the handlers' results. The event is made only if there is a handler.
+    /// Runs a hook and returns its handlers' results. The event is built only if there is a
+    /// handler.
     pub async fn hook(
         &self,
         scope: &Scope,
@@ -51,13 +52,13 @@ impl Gateway {
 
     pub fn has_hook(&self, name: &str) -> bool {
         let loaded = self.loaded();
-        // A plugin without any engine is not what is being checked.
+        // A plugin that registers no engine is not checked, so its hooks do not run.
         self.is_enabled.get()
             && !loaded.engines.is_empty()
             && loaded.hooks.iter().any(|hook| hook == name)
     }
 
-    /// The same, for an event that has `messages`.
+    /// Runs a hook as [`hook`](Self::hook) does, and adds `messages` to its event.
     pub async fn hook_with(
         &self,
         scope: &Scope,
@@ -101,7 +102,7 @@ impl Gateway {
         fields.filter_map(|field| Some((field, context.get(field)?.clone()))).collect()
     }
 
-    /// The context of a tool, on which that of a hook builds.
+    /// Returns the context that a tool gets. A hook's context is built from it.
     pub fn plugin_context(&self, scope: &Scope) -> Value {
         let session = &scope.session;
         let is_heartbeat =

@@ -6,7 +6,7 @@ use super::profile::FailurePolicy;
 use crate::contract::Instance;
 use crate::trace::InstanceId;
 
-/// An instance that the host has made for one turn, or for one piece of other work.
+/// An instance that the host has created for one turn, or for one other operation.
 pub struct Lease {
     pub id: InstanceId,
     pub instance: Instance,
@@ -14,7 +14,7 @@ pub struct Lease {
     is_disposed: Cell<bool>,
 }
 
-/// Which engine does a piece of work.
+/// The engine that the host has chosen for an operation.
 pub enum Resolved {
     Engine(Lease),
     Legacy,
@@ -33,14 +33,14 @@ impl Lease {
         Self { id, instance, is_for_turn, is_disposed: Cell::default() }
     }
 
-    /// Returns false if the instance has been disposed already.
+    /// Marks the instance as disposed. Returns false if it already was.
     pub fn mark_disposed(&self) -> bool {
         !self.is_disposed.replace(true)
     }
 }
 
 impl Quarantine {
-    /// No host quarantines the legacy engine, whatever its policy is.
+    /// Creates an inactive quarantine. No host quarantines the legacy engine, whatever its policy.
     pub fn new(policy: FailurePolicy, is_legacy: bool) -> Self {
         let policy = if is_legacy { FailurePolicy::NeverQuarantines } else { policy };
         Self { policy, is_active: Cell::default() }
@@ -59,12 +59,12 @@ impl Quarantine {
         self.is_active.get()
     }
 
-    /// Says whether the engine is kept from this kind of work now.
+    /// Says whether the quarantine currently blocks this kind of work.
     pub fn blocks(&self, is_for_turn: bool) -> bool {
         self.is_active() && self.applies(is_for_turn)
     }
 
-    /// Returns false if the quarantine had begun already.
+    /// Starts the quarantine. Returns false if it was already active.
     pub fn begin(&self) -> bool {
         !self.is_active.replace(true)
     }

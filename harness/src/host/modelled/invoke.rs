@@ -1,4 +1,4 @@
-//! One call into the plugin: its record, and the host's timeout.
+//! Makes one call into the plugin, records it, and applies the host's timeout.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -15,10 +15,10 @@ use crate::trace::{Answer, Call, Edit, End, InstanceId};
 const MEMORY_SECTION: &str =
     "## Memory\nLook in memory_search before you answer about earlier work.";
 
-/// What the host made of a call.
+/// The outcome of a call, as the host sees it.
 #[derive(Default)]
 pub struct CallOutcome {
-    /// `None` if the call threw, timed out or was not made.
+    /// The returned value. `None` if the call threw, timed out or was not made.
     pub result: Option<Payload>,
     pub threw: bool,
     edits: Vec<Edit>,
@@ -28,14 +28,16 @@ pub struct CallOutcome {
 #[derive(Clone, Copy)]
 pub enum CallMode<'a> {
     Plain,
-    /// By a `call` step.
+    /// The call comes from a scenario's `call` step.
     Raw,
-    /// The host aborts the call after this virtual time, and then gives up this instance.
+    /// The host aborts the call after this much virtual time, and then disposes of the instance, if
+    /// one is given.
     Limited(Duration, Option<&'a Lease>),
 }
 
 impl CallOutcome {
-    /// The host shares its message objects with the engine, so an edit in place changes them.
+    /// Applies the engine's in-place edits to `messages`. The host shares its message objects with
+    /// the engine, so such edits change them.
     pub fn apply_edits(&self, messages: &mut [Message]) {
         if self.edits.is_empty() {
             return;

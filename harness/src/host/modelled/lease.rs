@@ -1,4 +1,4 @@
-//! Getting an instance of the engine, calling it, and giving it up.
+//! Creates an instance of the engine, calls it, and disposes of it.
 
 use super::flow::Flow;
 use super::gateway::Gateway;
@@ -10,7 +10,7 @@ use crate::contract::{HOST_PARAMS, Instance, LEGACY, Method, Operation, Payload,
 use crate::trace::Notice;
 
 impl Gateway {
-    /// A new instance, for a turn or for one piece of other work.
+    /// Chooses the engine for a turn or another operation. The plugin's engine gets a new instance.
     pub async fn resolve(&self, scope: &Scope, is_for_turn: bool) -> Flow<Resolved> {
         let slot = self.slot();
         let is_registered = self.loaded().engines.contains(&slot);
@@ -42,7 +42,7 @@ impl Gateway {
         Ok(Resolved::Legacy)
     }
 
-    /// Calls the factory. `None` unless it gives an object.
+    /// Calls the factory. Returns `None` if the factory does not return an object.
     pub async fn make_instance(
         &self,
         scope: &Scope,
@@ -77,13 +77,13 @@ impl Gateway {
         Ok(())
     }
 
-    /// Whether the host would call this method of this instance now.
+    /// Says whether the host would call this method of this instance now.
     pub fn can_call(&self, lease: &Lease, method: Method) -> bool {
         let exists = method == Method::Rollback || lease.instance.has(method);
         exists && self.profile.calls(method) && !self.quarantine.blocks(lease.is_for_turn)
     }
 
-    /// Calls a method, if the instance has it, with those of the parameters that it is due.
+    /// Calls a method if the instance has it, and passes only the parameters that it should get.
     pub async fn call(
         &self,
         scope: &Scope,
@@ -116,7 +116,7 @@ impl Gateway {
         Ok(heard)
     }
 
-    /// Leaves out the parameters that this host lacks, and those that the engine does not accept.
+    /// Removes the parameters that this host lacks, and those that the engine does not accept.
     pub fn project(&self, method: Method, lease: Option<&Lease>, mut params: Payload) -> Payload {
         let known = self.profile.params_of(method);
         let Some(fields) = params.value.as_object_mut().filter(|_| !known.is_empty()) else {

@@ -1,4 +1,4 @@
-//! `llm.complete`: what the operator must allow, and what a failure looks like.
+//! `llm.complete`: the permissions that it needs from the operator, and how it reports failures.
 
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ impl Gateway {
         let (max_tokens, window) = (params["maxTokens"].as_u64(), Some(self.window.get()));
         let ask = Ask { max_tokens, window, ..Ask::by_engine(prompt) };
         let answer = self.process.backend.complete(Sender::Known(caused_by), ask);
-        // The host throws if it cannot send the request, and not if the provider then fails.
+        // The host throws if it cannot send the request, but not if the provider fails afterwards.
         let (text, stop_reason) = match answer.await {
             Ok(summary) if summary.is_cut_off => (summary.text, "length"),
             Ok(summary) => (summary.text, "stop"),

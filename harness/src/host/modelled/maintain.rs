@@ -10,7 +10,7 @@ use super::profile::Bootstrap;
 use super::recorder::Scope;
 use crate::contract::{Method, Payload, js};
 
-/// What a `maintain` follows.
+/// The event after which the host calls `maintain`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
     Bootstrap,
@@ -20,7 +20,7 @@ pub enum Occasion {
 }
 
 impl Gateway {
-    /// Runs before each attempt, and decides whether this one is due a bootstrap.
+    /// Runs before each attempt. Calls `bootstrap` and then `maintain` if this attempt needs them.
     pub async fn bootstrap(&self, scope: &Scope, lease: &Lease) -> Flow {
         let is_due = match self.profile.bootstrap {
             Bootstrap::EveryAttempt { .. } => scope.session.has_transcript.get(),
@@ -71,7 +71,8 @@ impl Gateway {
         Payload::new(params)
     }
 
-    /// These come from the queued commit, which knows little of the run.
+    /// Returns the parameters of a `maintain` after a commit. They come from the queued commit,
+    /// which holds little information about the run.
     fn params_after_commit(&self, scope: &Scope) -> Value {
         let session = &scope.session;
         let mut context =

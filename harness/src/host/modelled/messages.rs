@@ -17,7 +17,7 @@ pub struct Author {
     pub model: String,
     pub provider: String,
 
-    /// Whether a user's words are a list of blocks even when there is no image.
+    /// Whether a user message's content is a list of blocks even when there is no image.
     prefers_blocks: bool,
     clock: Arc<Clock>,
 }
@@ -45,7 +45,7 @@ fn image_block() -> Value {
     json!({ "type": "image", "data": IMAGE, "mimeType": "image/png" })
 }
 
-/// The message that ends each request on some hosts.
+/// Returns the message that ends each request on some hosts.
 pub fn runtime_context(event: Option<&str>) -> Message {
     let event = event.map(|event| format!("## Events\n{event}\n")).unwrap_or_default();
     let text = format!(
@@ -54,7 +54,7 @@ pub fn runtime_context(event: Option<&str>) -> Message {
     Message::new(json!({ "role": "user", "content": text, "timestamp": 0 }))
 }
 
-/// The message with a note in place of its image.
+/// Returns the message with a media note in place of its image.
 pub fn with_media_note(message: &Message) -> Message {
     message.edited(|fields| {
         fields["content"] = message.text().into();
@@ -62,7 +62,7 @@ pub fn with_media_note(message: &Message) -> Message {
     })
 }
 
-/// The message with the image that its note stands for, if it has such a note.
+/// Returns the message with its image restored, if it has a media note.
 pub fn with_media(message: &Message) -> Message {
     let has_note = || message.value()["__openclaw"]["media"].is_array();
     if message.role() != Role::User || !has_note() || message.blocks_of("image").next().is_some() {
@@ -71,7 +71,7 @@ pub fn with_media(message: &Message) -> Message {
     message.edited(|fields| fields["content"] = json!([text_block(&message.text()), image_block()]))
 }
 
-/// The text without its middle, if it is longer than `limit` as the host weighs characters.
+/// Removes the middle of the text if it is longer than `limit`, by the host's character weights.
 pub fn shorten(text: &str, limit: usize) -> String {
     if tokens::weight(text) <= limit as u64 {
         return text.into();
@@ -100,7 +100,8 @@ impl Author {
         }
     }
 
-    /// The time in milliseconds. It never repeats, since engines tell messages apart by it.
+    /// Returns the time in milliseconds. It never repeats, since engines use it to tell messages
+    /// apart.
     pub fn now(&self) -> u64 {
         self.clock.tick()
     }
@@ -109,7 +110,7 @@ impl Author {
         Message::new(self.user_fields(text, has_image))
     }
 
-    /// A user's message as the transcript holds it.
+    /// Returns a user message in the form that the transcript stores.
     pub fn admitted(&self, text: &str, has_image: bool, run_id: &str) -> Message {
         let mut message = self.user_fields(text, has_image);
         if !self.prefers_blocks {
@@ -143,14 +144,14 @@ impl Author {
         Message::new(message)
     }
 
-    /// What stands for a request that was refused or stopped.
+    /// Returns the empty assistant message that records a refused or aborted request.
     pub fn failure(&self, stop_reason: &str, why: &str) -> Message {
         let mut message = self.assistant(json!([]), stop_reason, 0);
         message["errorMessage"] = why.into();
         Message::new(message)
     }
 
-    /// Words of the host's own, in the assistant's place.
+    /// Returns an assistant message with text that the host wrote itself.
     pub fn notice(&self, text: &str) -> Message {
         Message::new(self.assistant(json!([text_block(text)]), "stop", 0))
     }

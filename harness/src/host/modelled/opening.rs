@@ -18,9 +18,9 @@ const HEARTBEAT: &str = "This is a heartbeat. See to the events below, if there 
 
 #[derive(Default)]
 pub struct Prompt {
-    /// The attempt's own words, which the tool loop's `assemble` is told.
+    /// The attempt's prompt without any quoted message. The tool loop's `assemble` gets this.
     pub own: String,
-    /// With what it quotes, as the first `assemble` and the model get it.
+    /// The prompt including any quoted message. The first `assemble` and the model get this.
     pub whole: String,
 }
 
@@ -32,22 +32,22 @@ pub struct Opening {
     pub work: Vec<Message>,
 }
 
-/// What the prompt of an attempt is.
+/// Where the prompt of an attempt comes from.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum User {
     /// The user's message, which now enters the transcript.
     #[default]
     New,
-    /// The same message, which an earlier attempt has stored.
+    /// The user's message, which an earlier attempt has already stored.
     Stored,
     /// A subagent's announcement. It is not stored, but `afterTurn` and ingest get it.
     Announcer,
-    /// The host's request to go on, which no engine is given to keep.
+    /// The host's request to continue, which is never passed to an engine to store.
     Absent,
 }
 
 impl Prompt {
-    /// `earlier` is a message of the user's that the history does not hold.
+    /// Builds a prompt that quotes `earlier`, a user message that is missing from the history.
     fn quoting(earlier: Option<&str>, own: String) -> Self {
         let whole = earlier
             .map_or_else(|| own.clone(), |earlier| format!("{UNANSWERED}\n{earlier}\n\n{own}"));
@@ -56,8 +56,8 @@ impl Prompt {
 }
 
 impl Run<'_> {
-    /// An aborted message that ends the transcript leaves it, and is quoted in this turn's prompt.
-    /// A chat message is stored too early for that.
+    /// If the transcript ends with the user message of an aborted turn, removes it so that this
+    /// turn's prompt can quote it. A chat turn skips this, because its message is stored too early.
     pub fn take_up_aborted_turn(&mut self) {
         let session = &self.scope.session;
         let aborted = session.aborted_input.take().filter(|_| self.turn.spec.via != Via::Chat);
@@ -108,7 +108,7 @@ impl Run<'_> {
     pub fn prompt(&self) -> String {
         let text = &self.turn.user.text;
         match self.turn.kind {
-            // The heartbeat's words then go in the host's last message.
+            // In this case the heartbeat's text goes into the runtime context message.
             TurnKind::User if self.is_heartbeat() && self.runtime_context.is_some() => {
                 HEARTBEAT.into()
             }
@@ -124,7 +124,7 @@ impl Run<'_> {
         }
     }
 
-    /// The prompt as the model gets it.
+    /// Returns the prompt as the model gets it, with any timestamp and the hooks' text.
     pub fn decorate(&self, prompt: &str, added: &Contributions) -> String {
         let mut prompt = prompt.to_owned();
         if self.profile.stores_decorated_prompt {

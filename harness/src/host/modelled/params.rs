@@ -8,7 +8,7 @@ use super::session::text_of;
 use crate::contract::{Capability, Message, Payload, Runtime, Trigger, js};
 use crate::host::model::SPAWN_TOOL;
 
-/// `object` with the fields of `more` as well.
+/// Returns `object` with the fields of `more` added.
 pub fn with(mut object: Value, more: Value) -> Value {
     if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
         fields.extend(more);
@@ -16,14 +16,15 @@ pub fn with(mut object: Value, more: Value) -> Value {
     object
 }
 
-/// `undefined` for `None`, as the host leaves such keys in place.
+/// Converts `None` to `undefined`, because the host keeps the keys of missing values.
 pub fn optional(value: Option<impl Into<Value>>) -> Value {
     value.map_or_else(js::undefined, Into::into)
 }
 
 impl Gateway {
-    /// What the host knows of the provider's cache after a request of this size. The provider
-    /// reports its cache's use, if only as zero, so the host counts the request as touching it.
+    /// Returns what the host knows of the provider's cache after a request of this size. The
+    /// provider reports cache usage, even though it is zero, so the host counts the request as a
+    /// cache touch.
     pub fn prompt_cache(&self, usage: u64) -> Value {
         json!({
             "lastCallUsage": { "input": usage, "cacheRead": 0, "cacheWrite": 0, "total": usage },
@@ -42,7 +43,7 @@ impl Gateway {
         )
     }
 
-    /// The parameters of `bootstrap`, on which those of `maintain`, `afterTurn` and `compact` build.
+    /// Returns the parameters of `bootstrap`. `maintain`, `afterTurn` and `compact` add to them.
     pub fn session_params(&self, scope: &Scope, prompt_budget: Option<u64>) -> Value {
         let session = &scope.session;
         let mut params = json!({ "sessionId": session.id(), "sessionKey": session.key });
@@ -53,7 +54,8 @@ impl Gateway {
         params
     }
 
-    /// What every `assemble` gets. `limits` are the prompt's budget and the reserve.
+    /// Returns the parameters that every `assemble` gets. `limits` holds the prompt budget and the
+    /// reserve.
     pub fn assemble_params(
         &self,
         scope: &Scope,
@@ -71,7 +73,8 @@ impl Gateway {
         Payload::with_messages(params, messages)
     }
 
-    /// What `assemble` is told of a turn that its messages do not hold.
+    /// Returns the extra parameters of an `assemble` whose messages do not include the current
+    /// turn.
     pub fn prompt_params(&self, prompt: &str) -> Value {
         let loaded = self.loaded();
         let memory =

@@ -53,7 +53,7 @@ impl Gateway {
             stored,
             stored_without_faults: Vec::new(),
             events,
-            // A callback that is still unanswered shares the gateway.
+            // An unanswered callback may still hold a reference to the gateway.
             script: Rc::try_unwrap(gateway)
                 .map_or_else(|shared| shared.script.clone(), |own| own.script),
         })

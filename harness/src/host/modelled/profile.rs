@@ -1,4 +1,5 @@
-//! The numbers and switches in which the hosts differ. Nothing else in the model asks which host it is.
+//! The numbers and switches in which the hosts differ. No other part of the modelled host depends
+//! on which host it imitates.
 
 use crate::contract::{HostId, Method};
 use crate::trace::Abilities;
@@ -6,7 +7,7 @@ use crate::trace::Abilities;
 #[derive(Debug, Clone, Copy)]
 pub struct Profile {
     pub protocol: Protocol,
-    /// The methods that the host calls, each with the parameters that it knows.
+    /// The methods that the host calls, each with the parameters that it passes.
     pub methods: Methods,
     pub honours_accepted_params: bool,
     pub validates_engines: bool,
@@ -24,13 +25,13 @@ pub struct Profile {
     /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
     pub addition_leads: bool,
     pub retry: Retry,
-    /// Whether a request that met a server error is sent again within the same attempt.
+    /// Whether a request that got a server error is sent again within the same attempt.
     pub resends_after_server_error: bool,
     /// Whether a message without `content` fails the turn. If not, it is left out of the request.
     pub fails_without_content: bool,
-    /// Whether a user's message that a retry adds again has the time of the first.
+    /// Whether a user message that a retry adds again keeps its original timestamp.
     pub repeats_keep_their_time: bool,
-    /// Whether the host takes a request that looks too long for an overflow, and never sends it.
+    /// Whether the host treats a request that looks too long as an overflow, and never sends it.
     pub guards_requests: bool,
 
     /// The size of the host's own system prompt, and what a chat channel adds to it.
@@ -40,14 +41,17 @@ pub struct Profile {
     /// Whether the first `assemble` is given the whole window as its budget.
     pub budget_is_window: bool,
     pub usage_trigger: UsageTrigger,
-    /// Whether an owner's skip for an unknown reason blocks the session, as any other engine's does.
+    /// Whether a compaction that is skipped for an unknown reason blocks the session even if the
+    /// engine owns compaction. For other engines it always does.
     pub owners_skip_blocks: bool,
-    /// Whether the built-in compaction runs by itself near the window, unless the engine owns it.
+    /// Whether the built-in compaction runs automatically when the window is nearly full, unless
+    /// the engine owns compaction.
     pub auto_compacts: bool,
     pub overflow: Overflow,
-    /// After how long the host aborts a compaction.
+    /// The timeout of a compaction.
     pub compaction_seconds: u64,
-    /// Whether an instance outlives its timed-out compaction after an overflow too.
+    /// Whether the host keeps the instance when an overflow compaction times out, as it does for
+    /// other compactions.
     pub awaits_timed_out_compaction: bool,
     pub names_manual_target: bool,
     pub follows_successors: bool,
@@ -61,10 +65,12 @@ pub struct Profile {
     pub stores_commands: bool,
     /// Whether each request ends with a message of the host's own.
     pub sends_runtime_context: bool,
-    /// Whether a user's image is stored as a block, and not as a note that a request resolves.
+    /// Whether a user's image is stored as a block. If not, it is stored as a note, which each
+    /// request replaces with the image.
     pub stores_images: bool,
     pub caps_tool_results: bool,
-    /// If no compaction cures an overflow, it cuts the stored tool results to this and tries again.
+    /// If compaction does not fix an overflow, the host truncates the stored tool results to this
+    /// limit and retries.
     pub truncation_after_overflow: Option<ResultsLimit>,
     pub disposes_after_subagent_hooks: bool,
     /// Whether a clean stop runs the `session_end` hook for each session.
@@ -88,21 +94,24 @@ pub type Methods = &'static [(Method, &'static str)];
 /// What the engine gets in the tool loop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ToolLoop {
-    /// Before each request, an owner of compaction is fed what is new and assembles the whole list.
+    /// Before each request, an engine that owns compaction gets the new messages and assembles the
+    /// whole list.
     FeedsOwner,
-    /// Before each request, an owner assembles its own first output. Its reads are not fenced.
+    /// Before each request, an engine that owns compaction assembles its first assembly again. Its
+    /// reads of the transcript do not stop before the current turn.
     ReassemblesOwner,
     /// Every engine ingests each message, and assembles the earlier history before each request.
     IngestsAndReassembles,
 }
 
-/// What follows when an engine is missing or throws.
+/// What the host does when an engine is missing or throws.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailurePolicy {
-    /// Turns use legacy for once. All other work quarantines the engine, which turns then ignore.
+    /// A failure in a turn makes only that turn use legacy. A failure in other work quarantines the
+    /// engine, but turns ignore the quarantine.
     QuarantinesOutsideTurns,
     Quarantines,
-    /// Work without an engine fails, and a method's throw is only logged.
+    /// Work without an engine fails, and an error that a method throws is only logged.
     NeverQuarantines,
 }
 
@@ -117,7 +126,8 @@ pub enum Requirements {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Bootstrap {
-    /// Before each attempt in a session that has a transcript. A chat message makes one first.
+    /// Before each attempt in a session that has a transcript. The fields say whether a first chat
+    /// message and a reset create one.
     EveryAttempt {
         chat_has_transcript: bool,
         reset_has_transcript: bool,
@@ -125,11 +135,11 @@ pub enum Bootstrap {
     Once,
 }
 
-/// How a turn goes on after a failed request.
+/// How a turn continues after a failed request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Retry {
-    /// The turn so far joins the history, and the host writes a prompt that asks to go on. It never
-    /// sends a refused request again.
+    /// The turn so far joins the history, and the host writes a prompt that asks the model to
+    /// continue. The host never resends a refused request.
     Continues,
     /// The history still ends before the turn, and the host appends the turn so far.
     Resumes,
@@ -137,7 +147,7 @@ pub enum Retry {
     Repeats,
 }
 
-/// What is held back from the window for the reply.
+/// How much of the window is reserved for the reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reserve {
     UpToAQuarter,
@@ -152,21 +162,21 @@ pub enum UsageTrigger {
     Never,
 }
 
-/// Who first answers an overflow when the engine does not own compaction.
+/// What handles an overflow first when the engine does not own compaction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overflow {
     Engine,
     /// The built-in compaction, within the attempt.
     BuiltIn,
-    /// The same, but in a small session it gives up, and the turn ends without a reply.
+    /// Like `BuiltIn`, but in a small session it gives up, and the turn ends without a reply.
     BuiltInIfLarge,
 }
 
-/// What becomes of the empty reply to a failed request.
+/// What the host does with the empty reply to a failed request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailedReplies {
     Dropped,
-    /// Stored, and left out of a history that it would end.
+    /// The reply is stored, but is left out of the history if it is the last message.
     KeptUnlessLast,
     Kept,
 }
@@ -307,9 +317,9 @@ const SPAWN: &str = "parentSessionKey childSessionKey contextMode parentSessionI
 /// How large all stored tool results may be together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ResultsLimit {
-    /// As large as one result may be.
+    /// The same limit as for a single result.
     OneResult,
-    /// Half of the window, or four results if that is more.
+    /// Half of the window, or four times the limit for a single result if that is more.
     HalfTheWindow,
 }
 
@@ -483,7 +493,7 @@ impl Profile {
         self.methods.iter().any(|(known, _)| *known == method)
     }
 
-    /// The names of the parameters that this host gives a method.
+    /// Returns the names of the parameters that this host passes to a method.
     pub fn params_of(&self, method: Method) -> Vec<&'static str> {
         let listed = self.methods.iter().filter(|(known, _)| *known == method);
         listed.flat_map(|(_, names)| names.split_ascii_whitespace()).collect()

@@ -17,7 +17,8 @@ impl Run<'_> {
         }
     }
 
-    /// The engine gets the messages of each attempt when it ends, even if it failed.
+    /// Runs a turn in which the engine gets the messages of each attempt when it ends, even if it
+    /// failed.
     async fn after_turn(&mut self) -> Flow<Served> {
         loop {
             let mut context = self.open_attempt().await?;
@@ -33,8 +34,9 @@ impl Run<'_> {
         }
     }
 
-    /// The turn is committed, but an owner is also fed before each request, so it gets most messages
-    /// twice. A heartbeat is only fed, and no `maintain` follows.
+    /// Runs a turn that is committed. An engine that owns compaction also gets the new messages
+    /// before each request, so it gets most of them twice. A heartbeat is not committed. No
+    /// `maintain` follows the turn.
     async fn transitional_turn(&mut self) -> Flow<Served> {
         self.require_durable_engine().await?;
         let ending = self.attempts(ToolLoop::FeedsOwner).await?;
@@ -44,7 +46,7 @@ impl Run<'_> {
         Ok(Served::with(ending))
     }
 
-    /// The engine gets the turn's messages only in its commit.
+    /// Runs a turn in which the engine gets the turn's messages only in the commit.
     async fn durable_turn(&mut self) -> Flow<Served> {
         self.require_durable_engine().await?;
         let ending = self.attempts(ToolLoop::ReassemblesOwner).await?;
@@ -52,8 +54,8 @@ impl Run<'_> {
         Ok(Served::then_maintain(ending, advanced, Occasion::Commit))
     }
 
-    /// The engine's estimate can start a compaction. Each message goes to `ingest`, and the turn to
-    /// `afterTurn` and to its commit.
+    /// Runs a turn as documented. The engine's token estimate can start a compaction. Each message
+    /// goes to `ingest`, and the whole turn to `afterTurn` and `commitTurn`.
     async fn documented_turn(&mut self) -> Flow<Served> {
         self.require_durable_engine().await?;
         let ending = loop {

@@ -11,7 +11,7 @@ const TRIM_TO_CHARS: usize = 3_000;
 const CLEAR_FROM_TOKENS: u64 = 12_500;
 const CLEARED: &str = "[old tool result cleared]";
 
-/// Says whether anything was pruned.
+/// Shortens or clears old tool results. Says whether anything was pruned.
 pub fn prune(messages: &mut [Message], window: u64) -> bool {
     let mut size = tokens::of_messages(messages);
     let replies =

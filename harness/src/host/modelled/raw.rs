@@ -1,4 +1,4 @@
-//! A `call` step: one method of a new instance, with the host's parameters edited.
+//! A `call` step: calls one method of a new instance, with edits to the host's usual parameters.
 
 use serde_json::{Value, json};
 
@@ -90,7 +90,8 @@ impl Gateway {
         })
     }
 
-    /// A turn with one tool call, for a method that takes new messages. Gives its first index.
+    /// Stores a turn with one tool call, for a method that takes new messages. Returns the index of
+    /// its first entry.
     fn store_plain_turn(&self, session: &Session) -> Flow<usize> {
         let (author, run_id, call_id) =
             (&self.author, session.ids.uuid(), format!("call_raw{}", session.len()));
@@ -107,7 +108,7 @@ impl Gateway {
     }
 }
 
-/// An edit whose pointer leads nowhere is passed over.
+/// Applies the step's edits to the parameters. Skips an edit whose JSON pointer does not resolve.
 fn edit(params: Payload, step: &RawCall) -> Payload {
     if step.set.is_empty() && step.remove.is_empty() {
         return params;
@@ -139,8 +140,8 @@ fn edit(params: Payload, step: &RawCall) -> Payload {
     Payload::new(value)
 }
 
-/// What holds the pointer's target, and the target's key. A stand-in for a function or the like
-/// has no fields to edit.
+/// Returns the value that contains the pointer's target, and the target's key. Returns `None` if
+/// that value is a placeholder, such as for a function, since it has no fields to edit.
 fn parent_of<'a>(value: &'a mut Value, pointer: &str) -> Option<(&'a mut Value, String)> {
     let (parent, key) = pointer.rsplit_once('/')?;
     let parent = value.pointer_mut(parent).filter(|parent| js::tag(parent).is_none())?;

@@ -90,7 +90,8 @@ fn limit(params: &Value, name: &str, default: u64, max: u64) -> Result<u64, Stri
     }
 }
 
-/// Opaque to an engine. It names the last entry read, so that a rewrite of that entry shows.
+/// Returns a cursor, which is opaque to the engine. It identifies the last entry read, so that a
+/// rewrite of that entry is detected.
 fn cursor_at(transcript: &Transcript, read: usize) -> String {
     hex::encode(json!([transcript.session_id, read, seq_before(transcript, read)]).to_string())
 }
@@ -99,7 +100,7 @@ fn seq_before(transcript: &Transcript, index: usize) -> Option<u64> {
     index.checked_sub(1).map_or(Some(0), |last| Some(transcript.entries().get(last)?.seq))
 }
 
-/// How many entries a cursor has read, or why the engine must start again.
+/// Returns how many entries a cursor has read, or the reason why the engine must start again.
 fn position_of(transcript: &Transcript, cursor: &Value) -> Result<usize, &'static str> {
     if js::is_nullish(cursor) {
         return Ok(0);

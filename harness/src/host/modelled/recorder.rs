@@ -13,7 +13,7 @@ use crate::contract::Trigger;
 use crate::scenario::script::TurnId;
 use crate::trace::{Call, CallId, Event, Kind, Notice};
 
-/// On whose behalf the host is acting.
+/// The session and the turn that the host is working for.
 #[derive(Clone)]
 pub struct Scope {
     pub session: Rc<Session>,
@@ -24,7 +24,7 @@ pub struct Scope {
     pub fence: Option<usize>,
     /// Why a compaction is running, if one is.
     pub trigger: Option<Trigger>,
-    /// Whether the work is the preparation for a subagent, whose factory call names no folders.
+    /// Whether the host is preparing a subagent. The factory call for that gets no folders.
     pub is_spawning: bool,
     /// The engine call that asked the host for this work, if one did.
     pub caused_by: Option<CallId>,
@@ -59,7 +59,7 @@ impl Scope {
         }
     }
 
-    /// The same work, about another session.
+    /// Returns a scope for another session in the same turn.
     pub fn about(&self, session: &Rc<Session>) -> Self {
         Self { turn: self.turn, ..Self::of(session.clone()) }
     }
@@ -71,7 +71,7 @@ impl Underway {
     }
 
     pub async fn aborted(&self) {
-        // The sender is `self`, so the wait cannot fail.
+        // `self` holds the sender, so the wait cannot fail.
         let _ = self.aborted.subscribe().wait_for(|is_aborted| *is_aborted).await;
     }
 }
@@ -81,7 +81,7 @@ impl Recorder {
         let (step, events, underway, calls) = Default::default();
         Self { clock, step, events, underway, calls }
     }
-    /// Gives the event's index.
+    /// Records an event and returns its index.
     pub fn record(&self, scope: Option<&Scope>, kind: Kind) -> usize {
         let mut events = self.events.borrow_mut();
         events.push(Event {
@@ -103,7 +103,7 @@ impl Recorder {
         self.record(Some(scope), Kind::Outcome { failed });
     }
 
-    /// Records what the plugin did, in the session and the turn of the call that caused it. Gives
+    /// Records what the plugin did, in the session and the turn of the call that caused it. Returns
     /// the event's index.
     pub fn record_effect(&self, caused_by: Option<CallId>, kind: Kind) -> usize {
         let mut events = self.events.borrow_mut();
@@ -120,7 +120,7 @@ impl Recorder {
         events.len() - 1
     }
 
-    /// Records a request to a backend. One that names no call is put down to the newest.
+    /// Records an event from a sender. If the sender is unknown, attributes it to the newest call.
     pub fn record_from(&self, sender: Sender, kind: Kind) {
         let caused_by = match sender {
             Sender::Known(call) => call,
@@ -129,13 +129,13 @@ impl Recorder {
         self.record_effect(caused_by, kind);
     }
 
-    /// The newest call that is under way, or else the last that was made.
+    /// Returns the newest running call, or else the last call that was made.
     pub fn newest_call(&self) -> Option<CallId> {
         let running = self.underway.borrow().last().map(|call| call.id);
         running.or_else(|| self.calls.borrow().keys().next_back().copied())
     }
 
-    /// Keeps a call's place among the events until [`finish`](Self::finish) fills it.
+    /// Records a placeholder event for a call, which [`finish`](Self::finish) replaces.
     pub fn begin(&self, id: CallId, scope: &Scope) -> (usize, Underway) {
         let call = Underway { id, scope: scope.clone(), aborted: watch::Sender::default() };
         self.underway.borrow_mut().push(call.clone());
@@ -149,7 +149,8 @@ impl Recorder {
         self.fill(place, Kind::Call(Box::new(call)));
     }
 
-    /// Does nothing once the events have been taken: a plugin may answer after its scenario.
+    /// Replaces the content of an event. Does nothing once the events have been taken, since a
+    /// plugin may answer after its scenario has ended.
     pub fn fill(&self, place: usize, kind: Kind) {
         if let Some(event) = self.events.borrow_mut().get_mut(place) {
             event.kind = kind;
@@ -160,7 +161,7 @@ impl Recorder {
         self.underway.borrow().iter().find(|call| Some(call.id) == id).cloned()
     }
 
-    /// Whether nothing has happened yet in the current step.
+    /// Says whether the current step has no events yet.
     pub fn is_step_empty(&self) -> bool {
         self.events.borrow().last().is_none_or(|event| event.step != self.step.get())
     }

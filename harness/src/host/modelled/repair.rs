@@ -9,18 +9,18 @@ use crate::contract::{Message, Role, js};
 
 const MISSING_RESULT: &str = "[the host found no result for this tool call]";
 
-/// Whether the host's own code throws on these messages, which fails the turn.
+/// Says whether the host's own code throws on these messages, which fails the turn.
 pub fn is_unreadable(messages: &[Message]) -> bool {
     messages.iter().any(|message| {
         matches!(message.role(), Role::User | Role::Assistant) && !message.has_content()
     })
 }
 
-/// Puts each result right after its call and invents those that are missing. Drops what is no
-/// object, results that answer nothing, and failed replies that hold calls.
+/// Puts each tool result right after its call, and adds an error result where one is missing. Drops
+/// values that are not objects, results without a call, and failed replies with tool calls.
 pub fn pair(messages: &[Message]) -> Vec<Message> {
     let mut results: Vec<Option<&Message>> = Vec::new();
-    // By call id, the unanswered calls' places in `results`.
+    // Maps each call id to the indices in `results` of its unanswered calls.
     let mut open: HashMap<&str, VecDeque<usize>> = HashMap::new();
     let mut last_reply_at = 0;
     for message in messages {
@@ -31,7 +31,8 @@ pub fn pair(messages: &[Message]) -> Vec<Message> {
             last_reply_at = first;
         }
         let Some(waiting) = message.answers().and_then(|id| open.get_mut(id)) else { continue };
-        // A result is the last reply's if that can be. An older call gets it only beyond doubt.
+        // A result belongs to the last reply if possible. An older call gets it only if no other
+        // unanswered call has the same id.
         let newest = waiting.partition_point(|place| *place < last_reply_at);
         let claimed = if waiting.len() == 1 { waiting.pop_front() } else { waiting.remove(newest) };
         if let Some(place) = claimed {

@@ -1,4 +1,4 @@
-//! Turns an assembly into what the model gets, and has the model answer.
+//! Turns an assembly into a request, and gets the model's answer.
 
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use crate::trace::{Kind, Notice, Request};
 const IMAGE_CHARS: usize = 8_000;
 
 impl<'a> Run<'a> {
-    /// Gives the model's move, and the size that it reports for the request.
+    /// Returns the model's answer, and the size that the model reports for the request.
     pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
         let (gateway, window) = (self.gateway, self.gateway.window.get());
         let mut messages: Vec<Message> = assembly.iter().filter_map(for_model).collect();
@@ -22,7 +22,7 @@ impl<'a> Run<'a> {
             gateway.recorder.notice(&self.scope, Notice::Pruned);
         }
         messages.extend(self.runtime_context.clone());
-        // Some providers refuse a request that ends with the assistant.
+        // Some providers refuse a request that ends with an assistant message.
         while messages.pop_if(|last| last.role() == Role::Assistant).is_some() {}
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
             || self.profile.guards_requests && is_embedded && looks_too_long(assembly, window)
@@ -50,7 +50,8 @@ impl<'a> Run<'a> {
     }
 }
 
-/// A provider knows three roles. The host's own become the user's, and the rest is dropped.
+/// Converts a message for the provider, which knows only three roles. The host's own roles become
+/// `user`. Returns `None` for a message that is not sent.
 fn for_model(message: &Message) -> Option<Message> {
     let label = match message.role() {
         _ if repair::is_unreadable(std::slice::from_ref(message)) => return None,
@@ -72,8 +73,9 @@ fn for_model(message: &Message) -> Option<Message> {
     ))
 }
 
-/// The host's guard counts four characters as a token, or two in a tool's result, which it first
-/// cuts to half as many characters as the window has tokens. It allows nine tenths of the window.
+/// Says whether the host's size check rejects these messages. It counts four characters as a token.
+/// In a tool result it counts two, after cutting the result to `window / 2` characters. It allows
+/// nine tenths of the window.
 fn looks_too_long(messages: &[Message], window: u32) -> bool {
     let window = window as usize;
     let weigh = |message: &Message| {

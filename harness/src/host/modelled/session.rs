@@ -16,14 +16,14 @@ use crate::scenario::script::TurnId;
 use crate::trace::End;
 
 pub struct Session {
-    /// The script's name for it.
+    /// The session's name in the script.
     pub name: String,
     pub agent: String,
     pub key: String,
-    /// The source of the ids of its runs, commits and subagents.
+    /// Generates the ids of the session's runs, commits and subagents.
     pub ids: SeededRandom,
     pub transcript: RefCell<Transcript>,
-    /// Whether the host has stored anything for the session, if only a header.
+    /// Whether the host has stored anything for the session, even just a header.
     pub has_transcript: Cell<bool>,
     pub is_bootstrapped: Cell<bool>,
     /// Whether the `session_start` hook has run for it.
@@ -34,9 +34,9 @@ pub struct Session {
     pub aborted_input: Cell<Option<usize>>,
     /// The prompt tokens that the provider last reported.
     pub usage: Cell<u64>,
-    /// The finished turns since the last reset that the engine was given.
+    /// The turns that the engine has served to completion since the last reset.
     pub told: RefCell<Vec<TurnId>>,
-    /// The epoch of a persistent thread, and what that thread holds.
+    /// The epoch and the messages of the persistent thread.
     pub thread: RefCell<Option<(String, Vec<Message>)>>,
     folder: PathBuf,
     file: Option<SessionFile>,
@@ -75,7 +75,7 @@ impl Session {
         self.transcript.borrow().entries().len()
     }
 
-    /// The `sessionFile` parameter, which is only the key on a host without files.
+    /// Returns the `sessionFile` parameter. On a host without session files it is the session key.
     pub fn file(&self) -> String {
         self.file.as_ref().map_or_else(|| self.key.clone(), |file| text_of(&file.path.borrow()))
     }
@@ -88,12 +88,12 @@ impl Session {
         self.folder.join("sessions/sessions.json")
     }
 
-    /// The `sessionTarget` of most calls.
+    /// Returns the `sessionTarget` of most calls.
     pub fn target(&self) -> Value {
         self.target_in(&self.store_path())
     }
 
-    /// The `sessionTarget` of a commit, which names the agent's database.
+    /// Returns the `sessionTarget` of a commit, which names the agent's database.
     pub fn durable_target(&self) -> Value {
         self.target_in(&self.folder.join("agent/openclaw-agent.sqlite"))
     }
@@ -107,7 +107,7 @@ impl Session {
         })
     }
 
-    /// Gives the entry's index.
+    /// Stores a message and returns its entry's index.
     pub fn append(&self, message: Message) -> Flow<usize> {
         let index = self.transcript.borrow_mut().append(message);
         self.write_entries_from(index).map(|()| index)
@@ -118,7 +118,7 @@ impl Session {
         self.write_entries_from(self.len())
     }
 
-    /// Puts a summary in place of the entries before `first_kept`. Gives that entry's id.
+    /// Replaces the entries before `first_kept` with a summary. Returns the first kept entry's id.
     pub fn summarise(&self, first_kept: usize, summary: Message) -> Flow<Option<String>> {
         let mut transcript = self.transcript.borrow_mut();
         let (id, parent) = transcript.cut(first_kept, Some(summary.clone()));
@@ -159,9 +159,9 @@ impl Session {
         self.thread.take();
     }
 
-    /// Goes on under the id that a compaction named, and says whether the entries are still there.
-    /// A host with files keeps to its file unless the engine wrote another. One without finds
-    /// nothing stored under the new id.
+    /// Switches to the session id that a compaction returned, and says whether the entries are
+    /// kept. A host with session files keeps its file unless the engine wrote another. A host
+    /// without them finds nothing stored under the new id.
     pub fn follow(&self, successor: String, written: Option<&Path>) -> bool {
         let mut next = Transcript::new(successor);
         if let Some(file) = &self.file {

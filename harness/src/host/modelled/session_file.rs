@@ -20,7 +20,7 @@ pub struct SessionFile {
     clock: Arc<Clock>,
 }
 
-/// A message's time in ISO 8601.
+/// Returns a message's timestamp in ISO 8601.
 pub fn created_at(message: &Message) -> String {
     let millis = message.value()["timestamp"].as_i64().unwrap_or_default();
     format!("{:.3}", jiff::Timestamp::from_millisecond(millis).unwrap_or_default())
@@ -36,7 +36,7 @@ pub fn line_of(entry: &Entry) -> Value {
     })
 }
 
-/// The messages of a file that an engine wrote. Lines that are none are passed over.
+/// Reads the messages from a file that an engine wrote. Skips lines that are not messages.
 pub fn read_messages(path: &Path) -> io::Result<Vec<Message>> {
     let text = fs::read_to_string(path)?;
     let lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
@@ -49,7 +49,7 @@ impl SessionFile {
         Self { path: path.into(), workspace: workspace.into(), clock }
     }
 
-    /// Adds lines, after the header if the file is new.
+    /// Appends lines to the file. Writes the header first if the file is new.
     pub fn append(&self, session_id: &str, lines: impl Iterator<Item = Value>) -> io::Result<()> {
         let path = self.path.borrow();
         let mut text = String::new();

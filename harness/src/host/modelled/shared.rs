@@ -15,7 +15,7 @@ use crate::scenario::script::Script;
 use crate::scenario::{Scenario, SeededRandom};
 use crate::trace::{End, Loaded};
 
-/// The plugin, its backends and its state folder, which outlast a scenario.
+/// The plugin, its backends and its state folder, which are kept between scenarios.
 pub struct SharedHost {
     pub setup: Setup,
     pub id: HostId,
@@ -27,9 +27,10 @@ pub struct SharedHost {
     last_id: Cell<u64>,
     /// The marker nonces that earlier scenarios have used.
     nonces: RefCell<HashSet<u32>>,
-    /// Whether a fault has struck the plugin's state, which is then no fair start for a scenario.
+    /// Whether a fault has struck the plugin's state. If so, the next scenario must not start from
+    /// it.
     pub is_damaged: Cell<bool>,
-    /// While a second process runs, the turnstile and this one's number in it.
+    /// The turnstile and this process's number in it, while a second process runs.
     pub turnstile: RefCell<Option<(Rc<Turnstile>, usize)>>,
 }
 
@@ -69,7 +70,8 @@ impl SharedHost {
         }))
     }
 
-    /// A store outside the scratch folder may hold an earlier run, so its ids must be new.
+    /// Expands a scenario into a script. If the run is not repeatable, the script gets new ids,
+    /// because a store outside the scratch folder may hold an earlier run.
     pub fn script(&self, scenario: &Scenario) -> Script {
         if !self.setup.is_repeatable() {
             return Script::new(scenario);
@@ -79,7 +81,7 @@ impl SharedHost {
         Script::with_seed(scenario, self.unused_seed(seed))
     }
 
-    /// Returns this seed, or the next in its series whose markers no scenario has had.
+    /// Returns `seed`, or a seed derived from it if an earlier scenario has used its markers.
     pub fn unused_seed(&self, mut seed: u32) -> u32 {
         let count = self.nonces.borrow().len();
         let others = SeededRandom::new(seed, &count.to_string());

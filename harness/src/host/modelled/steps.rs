@@ -1,4 +1,4 @@
-//! Takes a script's steps in order.
+//! Runs a script's steps in order.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -79,7 +79,8 @@ impl Gateway {
         self.process.backend.clock().sleep(Sleep::Pause, duration).await;
     }
 
-    /// Every turn runs to its end, so that no call is left without its answer.
+    /// Runs turns concurrently. Each runs to its end even if another fails, so that no call is left
+    /// without its answer.
     async fn overlap(&self, turns: &[TurnId]) -> Flow {
         join_all(turns.iter().map(|id| self.users_turn(*id))).await.into_iter().collect()
     }
@@ -133,7 +134,7 @@ impl Gateway {
         }
     }
 
-    /// Returns the tags that are closed after a summary in the newest request.
+    /// Returns the names of the closing tags that follow a summary in the newest request.
     fn wrapper_tags(&self) -> Vec<String> {
         static CLOSING_TAG: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?-u)</([\w:.-]{1,40})>").expect("the pattern is valid"));
@@ -147,7 +148,7 @@ impl Gateway {
         tags
     }
 
-    /// The engine is not called. Only the plugin's hooks hear of it.
+    /// Resets a session. The host runs the plugin's hooks, but does not call the engine.
     async fn reset(&self, scope: &Scope) -> Flow {
         let session = &scope.session;
         let event = json!({ "sessionFile": session.file(), "reason": "reset" });

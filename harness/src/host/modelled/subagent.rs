@@ -1,4 +1,4 @@
-//! A subagent, from the parent's tool call to the news that it has ended.
+//! The lifecycle of a subagent, from the parent's tool call to `onSubagentEnded`.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use crate::scenario::script::ScriptedSpawn;
 use crate::scenario::{ContextMode, EndReason, Spawn, ToolResult};
 
 impl Gateway {
-    /// Runs the parent's call, and gives the tool's result. The child runs after the parent's turn.
+    /// Runs the parent's tool call, and returns its result. The child runs after the parent's turn.
     pub async fn spawn(
         &self,
         scope: &Scope,
@@ -50,7 +50,8 @@ impl Gateway {
         Ok(self.author.tool_result(&spawn.call_id, SPAWN_TOOL, &answer.to_string(), ends))
     }
 
-    /// Says whether the child is launched.
+    /// Calls `prepareSubagentSpawn`, and its rollback if needed. Says whether the child is
+    /// launched.
     async fn prepare_spawn(&self, scope: &Scope, child: &Session, spec: &Spawn) -> Flow<bool> {
         if !self.profile.calls(Method::PrepareSubagentSpawn) {
             return Ok(!spec.fails);
@@ -92,7 +93,7 @@ impl Gateway {
         }))
     }
 
-    /// The child's turn, the parent's reply to its result, and its end.
+    /// Runs the child's turn and the parent's reply to its result, and then ends the child.
     pub async fn see_child_through(&self, parent: &Scope, spawn: &ScriptedSpawn) -> Flow {
         let turns = &self.script.turns;
         let child = Scope { turn: Some(spawn.child), ..self.scope(&turns[spawn.child].session)? };

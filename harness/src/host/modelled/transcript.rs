@@ -11,12 +11,13 @@ use crate::scenario::SeededRandom;
 pub struct Entry {
     pub id: String,
     pub parent: Option<String>,
-    /// Its number among all the session's events, of which messages are only some.
+    /// The entry's sequence number among all the session's events, not only its messages.
     pub seq: u64,
     pub message: Message,
 }
 
-/// An entry's index is its `activeMessagePosition`, which no compaction or reset changes.
+/// The stored entries of a session. An entry's index is its `activeMessagePosition`, which no
+/// compaction or reset changes.
 pub struct Transcript {
     pub session_id: String,
     pub generation: String,
@@ -27,9 +28,9 @@ pub struct Transcript {
     leaf: Option<String>,
     /// The first entry after the last reset or compaction.
     start: usize,
-    /// What stands for the entries before `start`.
+    /// The summary that replaces the entries before `start`.
     summary: Option<Message>,
-    /// The history so far, and how many entries it has read.
+    /// The cached history, and the index of the first entry that it does not include yet.
     replayed: Option<(History, usize)>,
 }
 
@@ -61,20 +62,21 @@ impl Transcript {
         self.summary.as_ref()
     }
 
-    /// Gives the entry's index.
+    /// Appends a message and returns its entry's index.
     pub fn append(&mut self, message: Message) -> usize {
         let (id, parent) = self.add_event();
         self.entries.push(Entry { id, parent, seq: self.last_seq, message });
         self.entries.len() - 1
     }
 
-    /// Hides the entries before `start` from the history. Gives the event's id and its parent's.
+    /// Hides the entries before `start` from the history. Returns the new event's id and its
+    /// parent's id.
     pub fn cut(&mut self, start: usize, summary: Option<Message>) -> (String, Option<String>) {
         (self.start, self.summary, self.replayed) = (start, summary, None);
         self.add_event()
     }
 
-    /// Takes this entry off the active branch, if it is the last event there.
+    /// Removes this entry from the active branch if it is the last event, and returns its message.
     pub fn withdraw(&mut self, index: usize) -> Option<Message> {
         let is_last =
             self.entries.get(index).is_some_and(|entry| Some(&entry.id) == self.leaf.as_ref());
@@ -89,12 +91,12 @@ impl Transcript {
         (id.clone(), self.leaf.replace(id))
     }
 
-    /// The stored messages from an entry on.
+    /// Returns the stored messages from `index` onwards.
     pub fn messages_from(&self, index: usize) -> Vec<Message> {
         self.entries.iter().skip(index).map(|entry| entry.message.clone()).collect()
     }
 
-    /// What `assemble` is given. Only the entries that are new since the last time are read.
+    /// Returns the history that `assemble` gets. Reads only the entries added since the last call.
     pub fn history(&mut self) -> &[Message] {
         let fresh = || (History::new(self.summary.clone()), self.start);
         let (history, read) = self.replayed.get_or_insert_with(fresh);
@@ -103,7 +105,7 @@ impl Transcript {
         history.messages()
     }
 
-    /// The history as if the transcript ended before an entry.
+    /// Returns the history as if the transcript ended before `index`.
     pub fn history_before(&self, index: usize) -> Vec<Message> {
         let mut history = History::new(self.summary.clone());
         let entries = self.entries.iter().take(index).skip(self.start);
@@ -111,8 +113,9 @@ impl Transcript {
         history.messages().to_vec()
     }
 
-    /// Replaces messages by entry id. The host branches off before the first and appends the rest
-    /// again, so each entry from there on gets a new id. Gives that index, and the engine's answer.
+    /// Replaces messages by entry id. The host starts a new branch before the first changed entry
+    /// and appends the rest again, so each entry from there on gets a new id. Returns the index of
+    /// that entry, and the result for the engine.
     pub fn rewrite(&mut self, replacements: &HashMap<&str, &Value>) -> (usize, Value) {
         let size = |message: &Value| message.to_string().len();
         let (mut first, mut count, mut freed) = (self.entries.len(), 0, 0);

@@ -11,11 +11,11 @@ use super::profile::ResultsLimit;
 use super::session::Session;
 use crate::contract::{Role, tokens};
 
-/// What is left of a result that is cut to nothing: the host's notice.
+/// The length of the host's notice, which is all that remains of a fully truncated result.
 const NOTICE_CHARS: usize = 72;
 
-/// Cuts each result to the limit for one, and then the oldest ones until all fit the limit for
-/// their sum. Returns whether anything was cut.
+/// Truncates each tool result to the limit for a single result. Then truncates further, oldest
+/// first, until their total fits `sum`. Says whether anything was truncated.
 pub fn truncate_tool_results(session: &Session, budget: Budget, sum: ResultsLimit) -> Flow<bool> {
     let transcript = session.transcript.borrow();
     let entries = transcript.entries().iter().skip(transcript.start());

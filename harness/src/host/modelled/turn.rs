@@ -30,15 +30,15 @@ pub struct Run<'a> {
     pub budget: Budget,
     pub id: String,
     pub progress: Progress,
-    /// `None` while legacy serves the turn.
+    /// The instance that serves the turn. `None` while legacy serves it.
     lease: Option<&'a Lease>,
     /// The index of the user's message in the transcript, once it is there.
     pub admitted: Option<usize>,
-    /// Where the session's history began when the turn did.
+    /// The index at which the session's history started when the turn began.
     pub history_start: usize,
     /// The last request that the provider found too long.
     pub refused: Option<Vec<Message>>,
-    /// The words of an aborted turn, which this turn's prompt takes up.
+    /// The user's text from an aborted turn, which this turn's prompt quotes.
     pub unanswered: Option<String>,
     /// The message that ends each request, if the host sends one.
     pub runtime_context: Option<Message>,
@@ -49,7 +49,8 @@ pub struct Run<'a> {
 }
 
 impl Gateway {
-    /// A turn that a user or a heartbeat starts, with the compactions and the subagent around it.
+    /// Runs a turn that a user or a heartbeat starts, with any compaction before or after it and
+    /// any subagent.
     pub async fn users_turn(&self, id: TurnId) -> Flow {
         let turn = &self.script.turns[id];
         if turn.spec.unseen {
@@ -94,7 +95,7 @@ impl Gateway {
         Budget::new(&self.profile, self.window.get(), turn.spec.via == Via::Chat)
     }
 
-    /// Says whether the model replied, and whether it started a subagent.
+    /// Runs one turn. Says whether the model replied, and whether it started a subagent.
     pub async fn run_turn(&self, scope: &Scope, turn: &ScriptedTurn) -> Flow<(bool, bool)> {
         let resolved = self.resolve(scope, true).await?;
         let lease = match &resolved {
@@ -167,7 +168,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The instance that serves the turn, unless it has since been quarantined.
+    /// Returns the instance that serves the turn, unless the engine has since been quarantined.
     pub fn engine(&self) -> Option<&'a Lease> {
         self.lease.filter(|_| !self.gateway.quarantine.blocks(true))
     }
@@ -180,7 +181,7 @@ impl<'a> Run<'a> {
         self.turn.spec.via == Via::Heartbeat
     }
 
-    /// The scope of calls whose reads of the transcript stop before the user's message.
+    /// Returns a scope in which reads of the transcript stop before the user's message.
     pub fn fenced(&self) -> Scope {
         Scope {
             fence: self.admitted.filter(|_| self.profile.commits_turns()),
@@ -188,7 +189,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Lets the instance serve the turn if its requirements allow. Returns whether the turn goes on.
+    /// Lets the instance serve the turn if its requirements allow. Says whether the turn continues.
     fn engage(&mut self, lease: &'a Lease) -> bool {
         let is_met =
             lease.instance.requirement(Operation::AgentRun).is_met_on(self.gateway.runtime());
@@ -200,7 +201,8 @@ impl<'a> Run<'a> {
         true
     }
 
-    /// Leaves the turn to legacy unless the engine is durable and takes the session's queued commits.
+    /// Falls back to legacy unless the engine is durable and acknowledges the session's queued
+    /// commits.
     pub async fn require_durable_engine(&mut self) -> Flow {
         let (gateway, Some(lease)) = (self.gateway, self.lease) else { return Ok(()) };
         let is_durable = lease.instance.is_durable();
@@ -249,7 +251,7 @@ impl<'a> Run<'a> {
         Ok(Some(ending))
     }
 
-    /// Returns whether that cut anything, so that another attempt follows.
+    /// Truncates the stored tool results. Says whether any changed, in which case the turn retries.
     fn truncate_results(&self) -> Flow<bool> {
         let is_embedded = self.gateway.runtime() == Runtime::Embedded;
         let Some(limit) = self.profile.truncation_after_overflow.filter(|_| is_embedded) else {
@@ -272,7 +274,7 @@ impl<'a> Run<'a> {
         self.compact(order).await
     }
 
-    /// Compacts on the turn's own instance. Says whether that is said to have worked.
+    /// Compacts on the turn's own instance. Says whether the compaction reported success.
     pub async fn compact(&mut self, order: Order<'_>) -> Flow<bool> {
         let engine = self.engine().filter(|_| self.gateway.runtime() != Runtime::Cli);
         let compacted = self.gateway.compact(&self.scope, engine, order).await?;

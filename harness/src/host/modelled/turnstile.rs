@@ -10,7 +10,7 @@ use crate::scenario::SeededRandom;
 
 /// How long a process waits for the other to start.
 const START_WAIT: Duration = Duration::from_secs(5);
-/// After this, the other process is taken to be waiting for a lock that this one holds.
+/// After this timeout, the other process is assumed to be waiting for a lock that this one holds.
 const LOCK_WAIT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -18,11 +18,11 @@ enum State {
     #[default]
     Starting,
     Running,
-    /// It has finished, or waits for the other.
+    /// The process has finished, or is waiting for the other one.
     Away,
 }
 
-/// The processes are 0 and 1.
+/// Decides which of two processes, numbered 0 and 1, runs next.
 pub struct Turnstile {
     states: [Cell<State>; 2],
     waiting: [RefCell<Option<oneshot::Sender<()>>>; 2],
@@ -37,7 +37,7 @@ impl Turnstile {
         Self { states, waiting, next: first.into(), chance: SeededRandom::new(seed, "order") }
     }
 
-    /// Ends when it is this process's turn.
+    /// Waits until it is this process's turn.
     pub async fn pass(&self, process: usize) {
         let other = 1 - process;
         self.states[process].set(State::Running);
@@ -58,7 +58,7 @@ impl Turnstile {
         }
     }
 
-    /// Says that a process is not to be waited for, until it next asks to pass.
+    /// Stops the other process from waiting for this one, until this one calls `pass` again.
     pub fn leave(&self, process: usize) {
         self.states[process].set(State::Away);
         self.waiting[1 - process].take();

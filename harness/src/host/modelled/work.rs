@@ -1,4 +1,4 @@
-//! The messages that a move of the model adds to a turn: its own, and its tools' results.
+//! The messages that one answer of the model adds to a turn: the answer and its tool results.
 
 use serde_json::json;
 
@@ -81,7 +81,8 @@ impl Run<'_> {
         )
     }
 
-    /// The tool is scripted, but a hook may change the result that is stored.
+    /// Runs the hooks around a scripted tool call. Returns the result to store, which a hook may
+    /// have changed.
     async fn run_hooks_around(&self, call: &ScriptedCall) -> Flow<Message> {
         let (gateway, scope, result) = (self.gateway, &self.scope, self.result_of(call));
         let event = |field: &str, value| json!({ "toolName": call.name, "toolCallId": call.id, "runId": self.id, field: value });
@@ -107,8 +108,8 @@ impl Run<'_> {
 }
 
 impl Gateway {
-    /// A turn from before the plugin was installed. It goes straight into the transcript, at a cost
-    /// that does not grow with the history, and nothing is compacted.
+    /// Stores a turn from before the plugin was installed. It goes straight into the transcript, at
+    /// a cost that does not grow with the history, and nothing is compacted.
     pub fn store_unseen_turn(&self, id: TurnId) -> Flow {
         let turn = &self.script.turns[id];
         let mut run = Run::new(self, Scope { turn: Some(id), ..self.scope(&turn.session)? }, turn);

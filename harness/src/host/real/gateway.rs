@@ -1,4 +1,4 @@
-//! A running gateway: the recorder's line, and a client's WebSocket.
+//! A running gateway, with the pipes to its recorder and a client's WebSocket.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -24,9 +24,9 @@ const SCOPES: [&str; 3] = ["operator.admin", "operator.read", "operator.write"];
 
 pub struct Gateway {
     process: GatewayProcess,
-    /// Set if the output is shown. It knows which words are secret.
+    /// The configuration that redacts secrets from the output. Set only if the output is shown.
     shown_with: Option<Arc<Config>>,
-    /// What the recorder has said while nobody was playing a step.
+    /// The recorder's reports that arrived while no step was running.
     pub backlog: VecDeque<Report>,
     frames: LocalBoxStream<'static, Value>,
     requests: Option<mpsc::UnboundedSender<Value>>,
@@ -36,7 +36,7 @@ pub struct Gateway {
 
 pub enum GatewayEvent {
     Report(Report),
-    /// The last answer to a request or to a command.
+    /// The final response to a request or to a command.
     Response {
         id: u64,
         answer: Result<Value, String>,
@@ -122,7 +122,7 @@ impl Gateway {
         self.last_id
     }
 
-    /// Asks the recorder to do something.
+    /// Sends a command to the recorder, and returns the command's id.
     pub fn command(&mut self, command: &str, params: Value) -> u64 {
         self.last_id += 1;
         let line = json!({ "id": self.last_id, "command": command, "params": params });
@@ -130,7 +130,7 @@ impl Gateway {
         self.last_id
     }
 
-    /// Nothing is lost if this is cancelled.
+    /// Returns the next event. No event is lost if the future is cancelled.
     pub async fn next(&mut self) -> GatewayEvent {
         match self.backlog.pop_front() {
             Some(report) => GatewayEvent::Report(report),
@@ -177,7 +177,7 @@ impl Gateway {
         }
     }
 
-    /// Puts a report in the backlog, and gives back a response.
+    /// Adds a report to the backlog, or returns a response with its id.
     async fn keep(
         &mut self,
         heard: GatewayEvent,
@@ -196,13 +196,13 @@ impl Gateway {
         self.process.ending().await
     }
 
-    /// Ends the process, and gives what the recorder said until then.
+    /// Ends the process, and returns the recorder's remaining reports.
     pub async fn stop(mut self, is_clean: bool) -> VecDeque<Report> {
         if is_clean {
             self.requests = None;
             self.frames = stream::pending().boxed_local();
             self.process.ask_to_stop();
-            // No response has this id, so the wait lasts until the line closes.
+            // No response has this id, so the wait lasts until the recorder's pipe closes.
             drop(timeout(STOP_PATIENCE, self.await_response(0)).await);
         }
         self.process.kill().await;
@@ -229,7 +229,7 @@ fn read_frame(mut frame: Value) -> Option<GatewayEvent> {
     }
     let id = frame["id"].as_str()?.parse().ok()?;
     let answer = match frame["ok"].as_bool()? {
-        // An `agent` request is answered again when its turn is over.
+        // An `agent` request gets a second response when its turn is over.
         true if payload["status"] == "accepted" => return None,
         true => Ok(payload),
         false => Err(frame["error"]["message"].as_str().unwrap_or_default().into()),

@@ -10,10 +10,10 @@ use crate::contract::{HostId, Release};
 use crate::engine::plugin::range::holds;
 use crate::engine::{Confinement, DriverError, Scratch};
 
-/// Where the package may be, from the folder that the user names.
+/// The possible paths of the package, relative to the folder that the user names.
 const PLACES: [&str; 4] = ["", "node_modules/openclaw", "lib/node_modules/openclaw", "openclaw"];
 const LAUNCHER: &str = "openclaw.mjs";
-/// Either marks a package that was installed without its scripts.
+/// Each of these files shows that the package was installed without running its scripts.
 const UNFINISHED: [&str; 2] = [".openclaw-lifecycle-pending", "dist/openclaw-install-guard"];
 /// The recorder needs `module.registerHooks`.
 const RECORDER_NEEDS: &str = ">=22.15.0";
@@ -57,8 +57,8 @@ impl Install {
         self.root.join(LAUNCHER)
     }
 
-    /// Lets a package finish its own installation. It does that at its first start, which for a
-    /// confined gateway would fail.
+    /// Lets the package finish its own installation. It normally does that at its first start,
+    /// which would fail in a confined gateway.
     pub async fn finish(&self, node: &Path, scratch: &Scratch) -> io::Result<()> {
         if !UNFINISHED.iter().any(|mark| self.root.join(mark).exists()) {
             return Ok(());
@@ -68,7 +68,7 @@ impl Install {
         command.env("HOME", scratch.home()).env("TMPDIR", scratch.temporary());
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let writable = vec![self.root.clone(), scratch.path().to_owned()];
-        // If it fails, the gateway says why.
+        // The exit status is ignored: if this fails, the gateway reports why when it starts.
         Confinement { writable, ports: Some(Vec::new()) }
             .spawn(&mut command)?
             .wait()
@@ -76,7 +76,8 @@ impl Install {
             .map(drop)
     }
 
-    /// The `node` on the path. Given one that it does not support, OpenClaw would look for another.
+    /// Returns the path of the `node` on `PATH`, or an error if its version is not supported. With
+    /// an unsupported version, OpenClaw would look for another `node`.
     pub fn node(&self) -> Result<PathBuf, DriverError> {
         let ask = Command::new("node")
             .args(["-p", "process.versions.node + ' ' + process.execPath"])

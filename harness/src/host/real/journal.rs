@@ -1,7 +1,7 @@
-//! Turns the recorder's reports into a trace's events, and works out whose each is.
+//! Turns the recorder's reports into a trace's events, and assigns each a session and a turn.
 //!
-//! A factory or `dispose` call names no session, and early hosts name only an id. So events wait
-//! until their step is over, when each instance has shown which session it served.
+//! A factory or `dispose` call names no session, and early hosts pass only a session id. So events
+//! are assigned after their step, when it is known which session each instance served.
 
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
@@ -27,16 +27,16 @@ pub struct Journal {
     pub step: usize,
     /// The turns under way.
     pub turns: Vec<TurnId>,
-    /// The session that a step other than a turn concerns.
+    /// The session of the current step, if the step is not a turn.
     pub subject: Option<String>,
     /// The script's name for each session key and session id.
     pub names: HashMap<String, String>,
     pub undisposed: HashSet<InstanceId>,
-    /// Grows with everything but a line of the log.
+    /// A counter of activity. Everything except a log line increases it.
     pub activity: u64,
     unplaced: Vec<Unplaced>,
     open: HashMap<CallId, Open>,
-    /// The event of each callback that awaits its answer.
+    /// The event index of each callback that has not been answered yet.
     open_callbacks: HashMap<CallId, usize>,
     messages: HashMap<String, Message>,
     additions: Vec<String>,
@@ -53,14 +53,14 @@ struct Unplaced {
 
 struct Open {
     event: usize,
-    /// Since when the engine has had the call to itself.
+    /// When the call began, or when the host last answered one of its callbacks.
     since: Instant,
     awaited_callbacks: u32,
     aborted: Option<Instant>,
 }
 
 impl Journal {
-    /// Adds an event of the step at hand.
+    /// Adds an event to the current step.
     pub fn note(&mut self, kind: Kind) {
         self.push(kind, self.turns.clone());
     }
@@ -75,7 +75,7 @@ impl Journal {
         self.events[event].caused_by = caused_by;
     }
 
-    /// Adds a request to a backend. One that names no call is put down to the newest.
+    /// Adds a request to a backend. If the sender is unknown, attributes it to the newest call.
     pub fn note_from(&mut self, sender: Sender, kind: Kind) {
         let caused_by = match sender {
             Sender::Known(call) => call,
@@ -86,7 +86,7 @@ impl Journal {
         self.note_effect(caused_by, kind);
     }
 
-    /// The engine call whose newest callback the host is still serving.
+    /// Returns the engine call that made the newest unanswered callback.
     pub fn waiting_for_host(&self) -> Option<CallId> {
         self.events[*self.open_callbacks.values().max()?].caused_by
     }
@@ -95,7 +95,7 @@ impl Journal {
         self.calls().find(|call| call.method == method).map(|call| call.id)
     }
 
-    /// Newest first.
+    /// Returns the recorded calls, newest first.
     fn calls(&self) -> impl Iterator<Item = &Call> {
         self.events.iter().rev().filter_map(|event| match &event.kind {
             Kind::Call(call) => Some(&**call),
@@ -103,7 +103,7 @@ impl Journal {
         })
     }
 
-    /// Adds what the plugin printed, up to the cap.
+    /// Adds the lines that the plugin printed, up to `MAX_LINES`.
     pub fn log(&mut self, caused_by: Option<CallId>, text: &str) {
         for line in text.lines() {
             self.logged_lines += 1;
@@ -233,12 +233,13 @@ impl Journal {
         !self.open.is_empty()
     }
 
-    /// Since when the oldest call has kept the host waiting. Time in the host's callbacks is the host's.
+    /// Returns when the host's longest current wait for a call began. Time spent in the host's
+    /// callbacks does not count against the call.
     pub fn waiting_since(&self) -> Option<Instant> {
         self.open.values().filter(|open| open.awaited_callbacks == 0).map(|open| open.since).min()
     }
 
-    /// Gives every open call this answer, since the process is gone.
+    /// Ends every open call with this answer. Used when the process is gone.
     pub fn close_calls(&mut self, answer: &Answer) {
         for (_, open) in self.open.drain() {
             if let Kind::Call(call) = &mut self.events[open.event].kind {
@@ -249,13 +250,14 @@ impl Journal {
         self.undisposed.clear();
     }
 
-    /// Whether the host has made such a call during this step.
+    /// Says whether the host has called this method during the current step.
     pub fn has_called(&self, method: Method) -> bool {
         let is_it = |kind: &Kind| matches!(kind, Kind::Call(call) if call.method == method);
         self.unplaced.iter().any(|unplaced| is_it(&self.events[unplaced.event].kind))
     }
 
-    /// What the plugin offered during this step, and the system prompt holds. The host tidies white space.
+    /// Returns the additions that the plugin made during this step and that the system prompt
+    /// contains. The comparison ignores white space, because the host normalises it.
     pub fn addition_in(&self, system: &str) -> String {
         let squash = |text: &str| text.split_whitespace().collect::<String>();
         let mut rest = squash(system);
@@ -271,7 +273,7 @@ impl Journal {
         found.join("\n\n")
     }
 
-    /// Gives the step's events their sessions and turns.
+    /// Assigns a session and a turn to each event of the step.
     pub fn place(&mut self, script: &Script) {
         let unplaced = std::mem::take(&mut self.unplaced);
         let mut served = HashMap::new();
@@ -280,7 +282,8 @@ impl Journal {
             self.names.extend(event.id.clone().zip(name));
         }
         for event in &unplaced {
-            // An instance may be handed another session's commit, and the maintenance after it.
+            // An instance may get another session's commit and the `maintain` after it, so these
+            // calls do not show which session it serves.
             let Kind::Call(call) = &self.events[event.event].kind else { continue };
             let is_telling = !matches!(call.method, Method::CommitTurn | Method::Maintain);
             if let Some(name) = self.named(event).filter(|_| is_telling) {
@@ -300,14 +303,15 @@ impl Journal {
         self.additions.clear();
     }
 
-    /// Whether some call of this step named a session only by an id that we do not know.
+    /// Says whether a call in this step identified its session only by an unknown id.
     pub fn has_unknown_ids(&self) -> bool {
         self.unplaced
             .iter()
             .any(|event| event.key.is_none() && event.id.is_some() && self.named(event).is_none())
     }
 
-    /// The script's name for a key. The host makes up a subagent's.
+    /// Returns the script's name for a session key. The host generates a subagent's key, so that
+    /// key is learned here.
     pub fn name(&mut self, key: &str, turns: &[TurnId], script: &Script) -> Option<String> {
         let is_child = |turn: &&TurnId| matches!(script.turns[**turn].kind, TurnKind::Child { .. });
         if let Some(child) = turns.iter().find(is_child).filter(|_| key.contains(":subagent:")) {
@@ -332,7 +336,7 @@ impl Journal {
         self.share(&Message::new(value))
     }
 
-    /// Equal messages become one, so that each is kept and measured once.
+    /// Returns a shared copy of the message, so that equal messages are stored and measured once.
     pub fn share(&mut self, message: &Message) -> Message {
         self.messages.entry(message.value().to_string()).or_insert_with(|| message.clone()).clone()
     }

@@ -15,7 +15,7 @@ pub enum Report {
         #[serde(default)]
         result: Value,
     },
-    /// The plugin's full registration ended.
+    /// The plugin has finished its full registration.
     Registered {
         engines: Vec<String>,
         tools: Vec<String>,
@@ -33,7 +33,7 @@ pub enum Report {
         edits: Vec<(Value, Value)>,
         millis: f64,
     },
-    /// The host fired the signal of this call.
+    /// The host fired the abort signal of this call.
     Aborted {
         id: CallId,
     },
@@ -64,7 +64,7 @@ pub enum Report {
     },
 }
 
-/// The decision that a line of the host's log announces.
+/// Returns the notice that a line of the host's log announces, if any.
 pub fn notice(line: &str) -> Option<Notice> {
     let (_, said) = line.split_once("[context-engine]")?;
     if said.contains("for this logical turn") {
@@ -73,7 +73,7 @@ pub fn notice(line: &str) -> Option<Notice> {
         Some(Notice::CommitQueued)
     } else if said.contains("quarantining it") {
         let (name, _) = said.split_once("failed during ")?.1.split_once(':')?;
-        // Resolving and validating an engine are no methods of it.
+        // Resolving and validating an engine are not methods, so they count as the factory.
         let operation = serde_json::from_value(name.into()).unwrap_or(Method::Factory);
         Some(Notice::Quarantined { operation })
     } else {

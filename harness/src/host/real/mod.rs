@@ -34,7 +34,7 @@ use crate::scenario::script::Script;
 use crate::scenario::{Scenario, builtin};
 use crate::trace::{End, Kind, Loaded, Trace};
 
-/// The fields are dropped in order: the gateway first, and its folder last.
+/// An installed OpenClaw. The fields are dropped in order: the gateway first, and its folder last.
 struct RealHost {
     gateway: Option<Gateway>,
     setup: Setup,
@@ -52,19 +52,19 @@ struct RealHost {
     /// The session keys and ids of the scenarios played so far.
     retired: Vec<String>,
     provider: Provider,
-    /// Requests to the provider that the backend's model is answering.
+    /// The tasks that answer provider requests with the backend's model.
     summaries: JoinSet<()>,
     backend: Rc<Backend>,
     backend_events: mpsc::UnboundedReceiver<(Sender, Kind)>,
     scratch: Scratch,
 }
 
-/// The profile nearest to the release installed in `dir`.
+/// Returns the host whose profile is nearest to the release installed in `dir`.
 pub fn identify(dir: &Path) -> Result<HostId, DriverError> {
     Ok(Install::find(dir)?.id)
 }
 
-/// The gateway starts with the first scenario that it can play.
+/// Opens the host installed in `dir`. Its gateway starts with the first scenario that it can play.
 pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverError> {
     let install = Install::find(dir)?;
     let plugin_root = setup.target.root().map(Path::to_owned).ok_or_else(|| {
@@ -78,7 +78,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
     let backend = Backend::start(&setup.config, scratch.path(), Clock::real()).await;
     let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
 
-    // A new window or agent takes a restart, so those of the built-in scenarios are declared at once.
+    // Adding a window or an agent needs a restart, so declare those of all built-in scenarios now.
     let mut cast = Cast::default();
     for scenario in builtin() {
         let script = Script::new(&scenario);
@@ -157,7 +157,7 @@ impl Host for RealHost {
 }
 
 impl RealHost {
-    /// Makes sure of a gateway that can play the script, unless the plugin is refused.
+    /// Starts or restarts the gateway as needed for this script, unless the plugin was refused.
     async fn prepare(&mut self, script: &Script) -> Result<(), DriverError> {
         let (channel, events) = mpsc::unbounded_channel();
         self.backend

@@ -1,4 +1,4 @@
-//! One scenario on a gateway: hears everything that happens, and waits for it to end.
+//! Plays one scenario on a gateway: records all events, and waits for the work to finish.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -17,16 +17,16 @@ use crate::trace::{Answer, Callback, End, Incident, Kind, Notice};
 
 /// Added to a call's deadline, since the engine shares its thread with the gateway's own work.
 const GATEWAY_ALLOWANCE: Duration = Duration::from_secs(20);
-/// How long the gateway may do nothing while we wait for it.
+/// The timeout of a wait during which the gateway does nothing.
 pub const SILENCE: Duration = Duration::from_secs(180);
-/// How many times over a wait may be prolonged by what keeps happening.
+/// How many times continued activity may extend a wait.
 const MOST_PATIENCES: u32 = 10;
 /// How long we wait for something that may never come, such as a `dispose`.
 pub const LINGER: Duration = Duration::from_secs(3);
-/// How long a silent summariser stays silent once the host has aborted the call.
+/// How long a summariser that never answers stays blocked after the host has aborted the call.
 const RELEASE_DELAY: Duration = Duration::from_millis(1_500);
 
-/// An `Err` ends the scenario in that way.
+/// The result of playing part of a scenario. An `Err` ends the scenario, and says why.
 pub type Played<T = ()> = Result<T, End>;
 
 pub struct Playback<'a> {
@@ -34,14 +34,14 @@ pub struct Playback<'a> {
     pub script: &'a Script,
     pub journal: Journal,
     pub running: Vec<Running>,
-    /// The model's window in the act at hand, and the one that each session was last given.
+    /// The model's window in the current act, and the window that each session was last given.
     pub window: u32,
     pub windows: HashMap<String, u32>,
-    /// The turns that the engine has been told of.
+    /// The finished turns that the engine was given.
     pub told: Vec<TurnId>,
     pub summariser: SummariserMode,
     pub responses: HashMap<u64, Result<Value, String>>,
-    /// By run id, the reply to a chat message that has ended, if it ended well.
+    /// Maps the run id of each finished chat turn to its reply, or to `None` if it did not succeed.
     pub chats: HashMap<String, Option<String>>,
     release_summariser: Option<Instant>,
 }
@@ -67,13 +67,13 @@ impl<'a> Playback<'a> {
         self.host.gateway.as_mut().ok_or(End::EngineLost)
     }
 
-    /// Sends the gateway a request, and gives its answer or its error.
+    /// Sends the gateway a request, and returns its answer or its error.
     pub async fn request(&mut self, method: &str, params: Value) -> Played<Result<Value, String>> {
         let id = self.gateway()?.request(method, params);
         self.response(id, method).await
     }
 
-    /// The same, for a request that no plugin can make fail.
+    /// Sends a request that no plugin can cause to fail. An error makes the scenario incomplete.
     pub async fn arrange(&mut self, method: &str, params: Value) -> Played<Value> {
         let refused = |error| End::Incomplete(format!("the gateway refused `{method}`: {error}"));
         self.request(method, params).await?.map_err(refused)
@@ -89,7 +89,7 @@ impl<'a> Playback<'a> {
         Ok(self.responses.remove(&id).expect("the response has come"))
     }
 
-    /// Waits for something that must happen.
+    /// Waits until `is_done`. A timeout makes the scenario incomplete.
     pub async fn wait(&mut self, what: &str, is_done: impl Fn(&Self) -> bool) -> Played {
         if self.linger(SILENCE, is_done).await? {
             return Ok(());
@@ -100,8 +100,8 @@ impl<'a> Playback<'a> {
         )))
     }
 
-    /// Waits until `is_done`, or until nothing has happened for `patience`. A plugin that polls is
-    /// never quiet, so a multiple of that ends the wait too.
+    /// Waits until `is_done` and returns true, or returns false after `patience` without activity.
+    /// A plugin that polls is never idle, so the wait also ends after a multiple of `patience`.
     pub async fn linger(
         &mut self,
         patience: Duration,
@@ -123,7 +123,7 @@ impl<'a> Playback<'a> {
         Ok(true)
     }
 
-    /// Waits until the gateway and the plugin have done all that the step set off.
+    /// Waits until the gateway and the plugin have finished all the work that the step started.
     pub async fn settle(&mut self) -> Played {
         for round in 1.. {
             self.wait("a call", |stage| !stage.journal.has_open_calls()).await?;
@@ -141,12 +141,12 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
-    /// Deals with the next thing that happens, or returns after a short while.
+    /// Handles the next event, or returns after a short timeout.
     async fn hear(&mut self) -> Played {
         self.keep_time()?;
         let RealHost { gateway, provider, backend_events, .. } = &mut *self.host;
         let gateway = gateway.as_mut().ok_or(End::EngineLost)?;
-        // The recorder writes before the gateway goes on, so its reports come first.
+        // The recorder writes a report before the gateway continues, so reports are read first.
         tokio::select! {
             biased;
             heard = gateway.next() => return self.take(heard).await,
@@ -220,7 +220,8 @@ impl<'a> Playback<'a> {
             }
             Report::Output { during, text, by_plugin: true } => journal.log(during, &text),
             Report::Output { text, by_plugin: false, .. } => {
-                // An unseen turn is served by a stand-in, which the host turns down.
+                // An unseen turn gets a placeholder engine, which the host rejects. Ignore that
+                // notice.
                 let is_unseen =
                     self.running.iter().any(|turn| self.script.turns[turn.id].spec.unseen);
                 if let Some(notice) = link::notice(&text).filter(|_| !is_unseen) {

@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use crate::engine::Confinement;
 use crate::group::Group;
 
-/// How long a process that has closed its line may take to end.
+/// How long a process may take to exit after it has closed the recorder's pipe.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Launch<'a> {
@@ -30,11 +30,11 @@ pub struct Launch<'a> {
     pub environment: Vec<(OsString, OsString)>,
     pub folder: &'a Path,
     pub confinement: Confinement,
-    /// Takes what is written past the recorder, such as the last words of a crash.
+    /// The file for output that bypasses the recorder, such as the message of a crash.
     pub spill: Option<&'a Path>,
 }
 
-/// Dropping it kills the gateway and whatever that started.
+/// A gateway's process. Dropping it kills the gateway and every process that it started.
 pub struct GatewayProcess {
     child: Child,
     pub group: Group,
@@ -88,7 +88,7 @@ impl GatewayProcess {
         drop(self.child.kill().await);
     }
 
-    /// How the process ended, once its line has closed.
+    /// Describes how the process ended. Call it after the recorder's pipe has closed.
     pub async fn ending(&mut self) -> String {
         match timeout(EXIT_PATIENCE, self.child.wait()).await {
             Ok(Ok(status)) => format!("the gateway ended ({status})"),

@@ -1,4 +1,4 @@
-//! The HTTP server that the gateway takes for its model's provider.
+//! The HTTP server that acts as the gateway's model provider.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -52,7 +52,7 @@ impl Provider {
 }
 
 async fn pass_on(State(requests): State<mpsc::UnboundedSender<Asked>>, body: String) -> Response {
-    // Real providers refuse half a character too.
+    // Real providers also refuse JSON that holds half a character (a lone surrogate).
     let chat = match serde_json::from_str(&body) {
         Ok(body) => Chat::read(&body),
         Err(error) => return wire::bad_request(&format!("The request is not valid JSON: {error}")),

@@ -14,7 +14,8 @@ use crate::scenario::keys::split_name;
 use crate::scenario::script::{Action, Script, session_name};
 use crate::scenario::{DEFAULT_WINDOW, Step};
 
-/// Each of these, set to 1, keeps the gateway from reaching out or from starting another process.
+/// Each of these variables, set to 1, stops the gateway from using the network or from starting
+/// another process.
 const SWITCHES: [&str; 10] = [
     "DO_NOT_TRACK",
     "OPENCLAW_NO_AUTO_UPDATE",
@@ -28,14 +29,15 @@ const SWITCHES: [&str; 10] = [
     "OPENCLAW_COMPILE_CACHE_DISABLED_RESPAWNED",
 ];
 
-/// What a gateway must be told before it starts: a model for each window, and the agents.
+/// The windows and agents that must be configured before a gateway starts. Each window has its own
+/// model.
 #[derive(Debug, Clone, Default)]
 pub struct Cast {
     windows: BTreeSet<u32>,
     agents: BTreeSet<String>,
 }
 
-/// One start of a gateway.
+/// The settings for one start of a gateway.
 pub struct Settings<'a> {
     pub release: Release,
     pub scratch: &'a Scratch,
@@ -49,7 +51,7 @@ pub struct Settings<'a> {
 }
 
 impl Cast {
-    /// Adds what the script needs. True if any of that is new.
+    /// Adds the windows and agents that the script needs. Says whether any of them is new.
     pub fn admit(&mut self, script: &Script) -> bool {
         let before = (self.windows.len(), self.agents.len());
         self.windows.extend(script.acts.iter().map(|act| act.window).chain([DEFAULT_WINDOW]));
@@ -63,7 +65,7 @@ impl Cast {
     }
 }
 
-/// The session that a step other than a turn concerns.
+/// Returns the session that a step other than a turn acts on.
 pub fn subject(step: &Step) -> Option<&str> {
     let session = match step {
         Step::Compact(step) => &step.session,
@@ -84,7 +86,7 @@ pub fn model_name(window: u32) -> String {
 }
 
 impl Settings<'_> {
-    /// `openclaw.json`. Each release refuses the keys that it does not know.
+    /// Returns the content of `openclaw.json`. Each release refuses the keys that it does not know.
     pub fn config(&self) -> Value {
         let mut config = json!({
             "update": { "checkOnStart": false },
@@ -106,7 +108,7 @@ impl Settings<'_> {
                 "skipBootstrap": true,
         "thinkingDefault": "off",
                 "heartbeat": { "every": "0m" },
-                // The audit of a summary's quality would turn down the scripted one.
+                // The host's quality check would reject the scripted summary.
                 "compaction": { "memoryFlush": { "enabled": false }, "qualityGuard": { "enabled": false } },
             } },
             "tools": { "allow": ["read", SPAWN_TOOL, self.plugin_id] },
@@ -159,7 +161,7 @@ impl Settings<'_> {
         self.scratch.state().join("openclaw.json")
     }
 
-    /// The whole environment: nothing of the user's but the path, and a compile cache if they keep one.
+    /// Returns the gateway's environment. Only `PATH` and `NODE_COMPILE_CACHE` are inherited.
     pub fn environment(&self) -> Vec<(&'static str, OsString)> {
         let mut variables: Vec<(_, OsString)> = vec![
             ("HOME", self.scratch.home().into()),

@@ -1,4 +1,4 @@
-//! Starts and stops the gateway, and reads what came of loading the plugin.
+//! Starts and stops the gateway, and finds out whether it loaded the plugin.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -24,7 +24,7 @@ use crate::trace::Refusal;
 const START_PATIENCE: Duration = Duration::from_secs(300);
 const QUOTED_LINES: usize = 12;
 const MAX_QUOTED_CHARS: usize = 400;
-/// Words with which the host's log says that it could not load a plugin.
+/// Words in the host's log that show that it could not load a plugin.
 const COMPLAINTS: [&str; 7] =
     ["fail", "error", "missing", "invalid", "blocked", "mismatch", "requires"];
 
@@ -33,7 +33,7 @@ pub fn cannot(what: &str) -> impl Fn(io::Error) -> DriverError {
 }
 
 impl RealHost {
-    /// Leaves either a gateway, or the refusal of the plugin.
+    /// Starts the gateway. If the host refuses the plugin, records the refusal instead.
     pub async fn start(&mut self) -> Result<(), DriverError> {
         self.start_once().await?;
         let engines = &self.loaded.engines;
@@ -48,7 +48,7 @@ impl RealHost {
         Ok(())
     }
 
-    /// Gives what the recorder said until the gateway was gone.
+    /// Stops the gateway, and returns the recorder's remaining reports.
     pub async fn stop(&mut self, is_clean: bool) -> VecDeque<Report> {
         match self.gateway.take() {
             Some(gateway) => gateway.stop(is_clean).await,
@@ -109,7 +109,7 @@ impl RealHost {
         let ours = self.backend.addresses().into_iter().chain([self.provider.address.to_string()]);
         let mut confinement = Confinement::new(config, &self.scratch, &self.backend);
         confinement.ports.iter_mut().for_each(|it| it.extend([port, self.provider.address.port()]));
-        // The host keeps its lock files there, whatever TMPDIR says.
+        // The host keeps its lock files in this folder, whatever TMPDIR says.
         let locks = format!("/tmp/openclaw-state-locks-{}", nix::unistd::getuid());
         for folder in std::env::var_os("NODE_COMPILE_CACHE").into_iter().chain([locks.into()]) {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
@@ -122,7 +122,7 @@ impl RealHost {
             "token": token,
             "network": { "allow": allowed.collect::<Value>(), "ours": ours.collect::<Value>(), "limitsPorts": confinement.limits_ports() },
         });
-        // Ours come last, so that no setting can point the gateway at a real home.
+        // Our variables come last, so that no setting can point the gateway at a real home folder.
         let mut environment: Vec<(OsString, OsString)> = config
             .env
             .iter()
@@ -147,14 +147,14 @@ impl RealHost {
         })
     }
 
-    /// The `plugins` section of the gateway's configuration.
+    /// Returns the `plugins` section of the gateway's configuration.
     fn plugins(&self) -> io::Result<Value> {
         let (config, id) = (&self.setup.config, self.setup.target.name());
         if !self.is_installed {
             return Ok(json!({ "enabled": false }));
         }
         let options = self.backend.expand(&stores::options(config, id, &self.scratch)?);
-        // The first release refuses settings that it does not know, and blocks nothing.
+        // OpenClaw 2026.3 refuses settings that it does not know, and has no policies to enforce.
         let has_policies = self.install.id != crate::contract::HostId::V2026_3;
         let mut entry = if has_policies { config.policy_for(id) } else { json!({}) };
         (entry["enabled"], entry["config"]) = (self.is_enabled().into(), options);
@@ -176,7 +176,7 @@ impl RealHost {
         self.scratch.path().join("gateway.out")
     }
 
-    /// Everything that the gateway has printed.
+    /// Returns the lines that the gateway has printed, with secrets redacted.
     fn log(&self, gateway: &Gateway) -> Vec<String> {
         let spilt = fs::read_to_string(self.spill()).unwrap_or_default();
         let printed = gateway.backlog.iter().filter_map(|report| match report {
@@ -208,7 +208,7 @@ impl RealHost {
         is_registered
     }
 
-    /// The host's own reason for not loading the plugin, if its log has one.
+    /// Returns the host's own reason for not loading the plugin, if its log has one.
     fn refusal(&self, log: &[String]) -> Option<Refusal> {
         let root = self.plugin_root.to_string_lossy();
         let complaint = log.iter().find(|line| {
@@ -218,7 +218,7 @@ impl RealHost {
                 && lowered.contains("plugin")
                 && COMPLAINTS.iter().any(|word| lowered.contains(word))
         })?;
-        // What comes before is the time.
+        // Drop the timestamp at the start of the line.
         let complaint =
             complaint.split_once("[plugins] ").map_or(complaint.as_str(), |(_, rest)| rest);
         Some(Refusal {

@@ -1,4 +1,4 @@
-//! Plays a script's acts in order, and those of them that are no turns.
+//! Plays a script's acts in order, and implements the steps that are not turns.
 
 use std::mem::take;
 
@@ -86,7 +86,7 @@ impl Playback<'_> {
         self.settle().await
     }
 
-    /// Tells the recorder what is arranged for the step. Whatever is left out is as usual.
+    /// Sends the recorder its plan for the step. Anything that the plan omits behaves as usual.
     pub async fn plan(&mut self, mut plan: Value) -> Played {
         plan["retired"] = json!(self.host.retired);
         self.command("plan", plan).await.map(drop)
@@ -96,7 +96,7 @@ impl Playback<'_> {
         session_key(session, self.script.nonce)
     }
 
-    /// Gives the session the model of the act's window, and answers with its key.
+    /// Switches the session to the model for the current window, and returns the session's key.
     pub async fn enter(&mut self, session: &str) -> Played<String> {
         let key = self.key(session);
         self.journal.names.insert(key.clone(), session.into());
@@ -124,7 +124,8 @@ impl Playback<'_> {
 
     async fn compact(&mut self, compact: &Compact) -> Played {
         let key = self.enter(session_name(compact.session.as_ref())).await?;
-        // Only the chat command takes instructions, and the first release has nothing else.
+        // Only the chat command takes instructions, and OpenClaw 2026.3 has no other way to
+        // compact.
         let failed = if compact.instructions.is_some() || self.host.install.id == HostId::V2026_3 {
             let run = uuid::Uuid::new_v4().to_string();
             let message =
@@ -149,7 +150,7 @@ impl Playback<'_> {
         for report in self.host.stop(!killed).await {
             self.record(report);
         }
-        // The next gateway numbers its requests anew, and these would pass for its answers.
+        // The next gateway reuses request ids, so old responses would be mistaken for its own.
         self.responses.clear();
         self.host.is_installed &= *step != Step::Uninstall;
         self.host.start().await.map_err(|error| End::Incomplete(error.to_string()))?;
@@ -157,7 +158,7 @@ impl Playback<'_> {
         Ok(())
     }
 
-    /// Runs one of the plugin's tools, and gives its result, or `undefined` if it threw.
+    /// Runs one of the plugin's tools. Returns its result, or `undefined` if it threw.
     async fn use_tool(&mut self, session: &str, name: &str, arguments: Value) -> Played<Value> {
         if !self.host.loaded.tools.iter().any(|tool| tool == name) {
             return Err(End::Unsupported(format!("the plugin has no tool named {name:?}")));

@@ -11,7 +11,7 @@ const MAX_TURNS: usize = 100;
 pub const OTHER_RUNTIME: &str =
     "the engine needs the Codex runtime, which a real host cannot be made to use";
 
-/// Why the scenario cannot be played, if it cannot.
+/// Returns the reason why a real host cannot play the scenario, if there is one.
 pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Option<String> {
     let spawns =
         |turns: &[usize]| turns.iter().filter(|id| script.turns[**id].spawn.is_some()).count();
@@ -71,7 +71,8 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
     Some(format!("a real host cannot be made to {what}"))
 }
 
-/// Whether the engine asks for what the embedded runtime lacks and another supplies.
+/// Says whether the engine requires something that the Codex runtime has and the embedded one
+/// lacks.
 pub fn wants_another_runtime(events: &[Event]) -> bool {
     let instances = events.iter().filter_map(|event| match &event.kind {
         Kind::Call(call) if call.method == Method::Factory => {

@@ -1,4 +1,4 @@
-//! Sends a turn to the gateway, and answers for the model until the turn is over.
+//! Sends a turn to the gateway, and answers its model requests until the turn is over.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::scenario::script::{IMAGE, Said, ScriptedCall, ScriptedSpawn, TurnId, 
 use crate::scenario::{DEFAULT_WINDOW, ToolResult, Via};
 use crate::trace::{Kind, Request};
 
-/// How long a subagent's run, or the news of its end, may take to start.
+/// How long a subagent's run, or the announcement of its result, may take to start.
 const SUBAGENT_PATIENCE: Duration = Duration::from_secs(20);
 
 /// A turn under way.
@@ -23,16 +23,16 @@ const SUBAGENT_PATIENCE: Duration = Duration::from_secs(20);
 pub struct Running {
     pub id: TurnId,
     progress: Progress,
-    /// The request that started it, and its run id.
+    /// The id of the request that started the turn, and the turn's run id.
     request: u64,
     run: String,
-    /// Whether a heartbeat ended well.
+    /// Whether the heartbeat succeeded, once it has ended.
     woke: Option<bool>,
     has_spawned: bool,
     has_replied: bool,
-    /// The size of its last request.
+    /// The size of the turn's last request, in tokens.
     size: u64,
-    /// A request that the model does not answer: for now, or because the user stops the turn.
+    /// A request that is left unanswered, either until later or because the user stops the turn.
     held: Option<Asked>,
 }
 
@@ -111,7 +111,7 @@ impl Playback<'_> {
         Ok(())
     }
 
-    /// Whether the turn ended well, once it has ended.
+    /// Says whether the turn succeeded. Returns `None` while it is still running.
     fn ending(&self, turn: &Running) -> Option<bool> {
         match (self.responses.get(&turn.request)?, self.script.turns[turn.id].spec.via) {
             (Err(_), _) => Some(false),
@@ -121,7 +121,7 @@ impl Playback<'_> {
         }
     }
 
-    /// Takes note of an event that the gateway sends to its clients.
+    /// Handles an event that the gateway sends to its clients.
     pub fn follow(&mut self, name: &str, event: &Value) {
         match (name, event["state"].as_str().or(event["status"].as_str()), event["runId"].as_str())
         {
@@ -129,7 +129,8 @@ impl Playback<'_> {
                 self.chats
                     .insert(run.into(), (state == "final").then(|| event["message"].to_string()));
             }
-            // A heartbeat that meets a busy session is tried again. One with nobody to tell is "skipped" too.
+            // The host retries a heartbeat that finds the session busy. A heartbeat without a
+            // recipient also has the status "skipped".
             ("heartbeat", Some(status), _) if event["reason"] != "requests-in-flight" => {
                 self.running.iter_mut().for_each(|turn| turn.woke = Some(status != "failed"));
             }
@@ -137,7 +138,8 @@ impl Playback<'_> {
         }
     }
 
-    /// A reply that nearly fills the window may be followed by a compaction, which nothing announces.
+    /// Waits briefly after a large chat request. A reply that nearly fills the window may be
+    /// followed by a compaction, and no event announces it.
     async fn await_compaction(&mut self) -> Played {
         let is_full = |turn: &Running| {
             self.script.turns[turn.id].spec.via == Via::Chat
@@ -149,7 +151,8 @@ impl Playback<'_> {
         Ok(())
     }
 
-    /// The child's answer was held back until now, so that its news never meets a running turn.
+    /// Answers the child's request and waits for the subagent to end. The answer was delayed until
+    /// now, so that the child's announcement never arrives during a running turn.
     async fn finish_subagent(&mut self, spawn: &ScriptedSpawn) -> Played {
         let is_parent_done =
             |stage: &Self| stage.journal.undisposed.len() <= 1 && !stage.journal.has_open_calls();
@@ -171,7 +174,8 @@ impl Playback<'_> {
         Ok(())
     }
 
-    /// Answers a request to the model. One without tools is for a summary or the like.
+    /// Answers a request to the model. A request without tools, such as one for a summary, goes to
+    /// the backend.
     pub fn serve(&mut self, asked: Asked) -> Played {
         if !asked.chat.has_tools {
             let (backend, window) = (self.host.backend.clone(), self.window);
@@ -205,7 +209,7 @@ impl Playback<'_> {
         Ok(())
     }
 
-    /// Which of the running turns a request belongs to.
+    /// Returns the index of the running turn that a request belongs to.
     fn asker(&self, chat: &Chat) -> Option<usize> {
         let turn = |index: usize| &self.script.turns[self.running[index].id];
         let is_child = |index: usize| matches!(turn(index).kind, TurnKind::Child { .. });
@@ -301,7 +305,7 @@ impl Playback<'_> {
     }
 }
 
-/// What the recorder's tool is to answer to a call.
+/// Returns the result that the recorder's tool must give for a call.
 fn tool_result(call: &ScriptedCall) -> Value {
     let mut content = vec![json!({ "type": "text", "text": call.result.text })];
     if call.ends == ToolResult::Image {
@@ -310,7 +314,7 @@ fn tool_result(call: &ScriptedCall) -> Value {
     json!({ "name": call.name, "query": call.input.text, "content": content, "fails": call.ends == ToolResult::Error })
 }
 
-/// Whether the result of a call to start a subagent says that none was started.
+/// Says whether the result of a spawn tool call reports that no subagent was started.
 fn is_refusal(result: &Message) -> bool {
     let status = serde_json::from_str::<Value>(&result.text()).map(|said| said["status"].clone());
     status.is_ok_and(|status| status.is_string() && status != "accepted")

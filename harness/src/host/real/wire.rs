@@ -59,7 +59,7 @@ impl Chat {
         self.system.contains(SUBAGENT_HEADING)
     }
 
-    /// The whole request as one text.
+    /// Returns the whole request as one text.
     pub fn prompt(&self) -> String {
         let texts =
             [self.system.clone()].into_iter().chain(self.messages.iter().map(Message::text));
@@ -118,7 +118,7 @@ fn items(list: &Value) -> &[Value] {
 }
 
 impl Speech {
-    /// The answer as a stream of events, which reports `input` tokens for the request.
+    /// Returns the answer as a stream of events, which reports `input` tokens for the request.
     pub fn stream(&self, model: &str, input: u64) -> Response {
         let chunk = |delta: Value, finish: Option<&str>, usage: Value| {
             let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish });
