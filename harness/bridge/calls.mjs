@@ -49,7 +49,7 @@ export function forget() {
 }
 
 /**
- * Lets go of the messages that an instance was given. The host may still call it.
+ * Frees the messages that an instance was given. The host may still call the instance.
  * @param {number} id
  */
 export function release(id) {
@@ -142,7 +142,7 @@ async function perform(method, request, instance, params) {
 }
 
 /**
- * What `read` gives, or `undefined` if a getter of the plugin's throws.
+ * Returns the result of `read`, or `undefined` if one of the plugin's getters throws.
  * @type {<T>(read: () => T) => T | undefined}
  */
 function attempt(read) {
@@ -155,7 +155,7 @@ function attempt(read) {
 }
 
 /**
- * An instance as the host sees it: its `info`, and which methods it has.
+ * Returns an instance as the host sees it: its `info` and the names of its methods.
  * @type {(engine: any, encoder: Encoder) => object}
  */
 function present(engine, encoder) {
@@ -170,7 +170,7 @@ function present(engine, encoder) {
 }
 
 /**
- * A result, with its messages apart.
+ * Encodes a result, with its `messages` separated from its other fields.
  * @type {(result: any, exchange: Exchange) => object}
  */
 function split(result, exchange) {

@@ -32,7 +32,7 @@ export function describe(error) {
 }
 
 /**
- * The frames of a stack trace that are in the plugin's own files, and the site of the innermost.
+ * Returns the stack frames that are in the plugin's own files, and the site of the innermost one.
  * @param {string} stack
  */
 function locate(stack) {
@@ -51,7 +51,7 @@ function locate(stack) {
 }
 
 /**
- * The error in one line, with its place.
+ * Returns a one-line description of an error, with its location.
  * @param {unknown} error
  */
 export function summarise(error) {

@@ -10,7 +10,7 @@ import { rewritten } from "./modules/stack.mjs";
 
 /** @typedef {{ file: string, name: string, size: number, hasRun: boolean }} Usage */
 
-/** Shorter functions include the getters that stand for a module's exports. */
+/** Shorter functions are ignored, since they include the getters for a module's exports. */
 const MIN_SIZE = 60;
 
 const session = new Session();

@@ -1,4 +1,4 @@
-// The host, as the rest of the bridge reaches it: settings, callbacks and incident reporting.
+// The bridge's interface to the host: settings, callbacks and incident reporting.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
@@ -6,7 +6,7 @@ import { Encoder, decode } from "./values.mjs";
 import { ask, notify } from "./wire.mjs";
 
 /**
- * @typedef {object} Settings What `initialize` brings.
+ * @typedef {object} Settings The parameters of `initialize`.
  * @property {Plugin} plugin
  * @property {string} hostVersion
  * @property {Record<string, any>} config
@@ -21,7 +21,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {boolean} countsFunctions
  * @property {boolean} inspect
  * @property {number} now the virtual time at the start
- * @property {string} [seed] absent if the plugin may reach real services, and so needs real chance
+ * @property {string} [seed] absent if the plugin may reach real services, and needs true randomness
  * @property {import("./simulation/faults.mjs").Fault} [fault]
  *
  * @typedef {{ id: string, file: string }} Entry
@@ -36,22 +36,22 @@ import { ask, notify } from "./wire.mjs";
  * @property {Entry[]} entries
  * @property {string[]} tools
  * @property {string[]} kinds
- * @property {string[] | null} allowedOptions the names in its schema, if that allows no others
- * @property {boolean} hasDefaults whether its schema gives any
+ * @property {string[] | null} allowedOptions the names in its schema, or null if others are allowed
+ * @property {boolean} hasDefaults whether its schema has default values
  * @property {boolean} isInMemorySlot
  *
  * @typedef {object} Loader How this release loads a plugin.
  * @property {boolean} strict whether `register` must be synchronous, and names must be declared
- * @property {boolean} activate whether `activate` may stand for `register`
+ * @property {boolean} activate whether `activate` is accepted instead of `register`
  * @property {boolean} receiver whether `register` is called as a method
- * @property {"always" | "entry" | "first" | "never"} native when JavaScript is held to Node's rules
+ * @property {"always" | "entry" | "first" | "never"} native when JavaScript follows Node's rules
  * @property {boolean} captures whether the plugin runs from a copy of its package alone
  * @property {boolean} freezesConfig
  * @property {boolean} skipsNamelessServices
  * @property {boolean} discovery whether a read-only registration follows the full one
- * @property {boolean} discoveryServesTurns whether the hooks of a turn are that registration's
+ * @property {boolean} discoveryServesTurns whether a turn's hooks come from the read-only one
  * @property {string[]} hooks
- * @property {Record<string, string>} blockedHooks the setting that each would need
+ * @property {Record<string, string>} blockedHooks the setting that each blocked hook needs
  *
  * @typedef {object} Task What the running code was started for.
  * @property {number} [request] the id of the request that carried the call
@@ -69,17 +69,17 @@ export const task = new AsyncLocalStorage();
 
 const { uptime } = process;
 
-/** Milliseconds on the real clock. */
+/** Returns the real time since the process started, in milliseconds. */
 export const now = () => uptime() * 1000;
 
-/** The request whose call caused the running code, or null if none did. */
+/** Returns the id of the request whose call caused the running code, or null if none did. */
 export const during = () => task.getStore()?.request ?? null;
 
 /** @type {Set<string>} */
 const reported = new Set();
 
 /**
- * Tells the host, once for each call that causes it.
+ * Reports an incident to the host, at most once for each call that causes it.
  * @param {{ kind: string } & Record<string, unknown>} incident with `during: undefined` if the
  *   call is not known
  */
@@ -99,7 +99,7 @@ export function forgetIncidents() {
 export class Unsupplied extends Error {}
 
 /**
- * Stands for a real function of the host that we lack.
+ * Returns a stub for a function of the real host that ctxcheck does not supply.
  * @param {string} name
  */
 export function unsupplied(name) {
@@ -110,7 +110,7 @@ export function unsupplied(name) {
 }
 
 /**
- * The host's function of this name.
+ * Returns a function that calls the host's callback of this name.
  * @type {(name: string) => (params?: any) => Promise<any>}
  */
 export function callback(name) {
@@ -124,7 +124,7 @@ export function callback(name) {
 }
 
 /**
- * Gives an error the code that its message starts with, if it has one.
+ * Rethrows an error. If its message starts with an error code, moves that to the `code` field.
  * @param {any} error
  */
 function withCode(error) {

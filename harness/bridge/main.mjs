@@ -33,14 +33,14 @@ let functions;
 const controls = {
   async initialize(params) {
     Object.assign(settings, params);
-    // A plugin may hand these on to a child or a worker, which refuses some of ours.
+    // A plugin may pass these flags to a child or a worker, which would reject some of ours.
     process.execArgv = [];
     if (settings.probes) probes = await import("./probes.mjs");
     if (settings.countsFunctions) functions = await import("./functions.mjs");
     captureOutput();
     guardNetwork(settings.network, report, () => String(task.getStore()?.call ?? "none"));
     guardWorkers(settings.network, (incident) => report({ ...incident, during: undefined }));
-    // The guard comes first in a write, and so is installed last.
+    // The guard must see a write first, so it is installed last.
     watchFiles();
     guardFiles();
     watchSqlite();

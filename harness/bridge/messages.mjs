@@ -1,5 +1,5 @@
-// Each message crosses the wire once and is then named by a number: positive if the host made it,
-// negative if the engine did.
+// Each message is sent once, and is then referred to by a number: positive if the host made the
+// message, negative if the engine did.
 
 import { Encoder, copy, decode, isSame } from "./values.mjs";
 
@@ -7,12 +7,13 @@ import { Encoder, copy, decode, isSame } from "./values.mjs";
 
 let lastRef = 0;
 
-/** The messages of one scenario, as they were when they crossed. The engine never sees these. */
+/** The messages of one scenario, as they were when sent. The engine never sees these objects. */
 export class Store {
   /** @type {Map<number, unknown>} */
   originals = new Map();
   /**
-   * What the engine made, by its JSON, so that equal copies cross once.
+   * The number of each message that the engine made, by its JSON, so that equal copies are sent
+   * once.
    * @type {Map<string, number>}
    */
   made = new Map();
@@ -39,23 +40,23 @@ export class Holdings {
 }
 
 /**
- * Whether an object still has the value with which it crossed.
+ * Says whether an object still has the value that it had when it was sent.
  * @type {(object: unknown, original: unknown, encoder: Encoder) => boolean}
  */
 export function isUnchanged(object, original, encoder) {
   try {
     if (isSame(object, original)) return true;
   } catch {
-    // A getter that throws is for the encoder to name.
+    // A getter threw. The encoder below handles that case.
   }
   const text = (/** @type {unknown} */ value) =>
     JSON.stringify(new Encoder(encoder.budget).member([value], 0));
   return text(object) === text(original);
 }
 
-/** The messages of one call, on their way in and out. */
+/** Tracks the messages that one call receives and returns. */
 export class Exchange {
-  /** What the answer must define. @type {Record<number, unknown>} */
+  /** The new messages that the answer must define. @type {Record<number, unknown>} */
   definitions = {};
   /** @type {Held[]} */
   #given = [];
@@ -82,7 +83,7 @@ export class Exchange {
     return this.#given.map((held) => held.object);
   }
 
-  /** The messages that were changed in place, as pairs of before and after. */
+  /** Returns the messages that were changed in place, as pairs of old and new numbers. */
   edits() {
     const edits = [];
     for (const held of this.#given) {
@@ -118,7 +119,7 @@ export class Exchange {
     const encoded = this.encoder.member([object], 0);
     const text = JSON.stringify(encoded);
     let ref = made.get(text);
-    // Two equal objects in one answer stay two.
+    // Two equal objects in one answer get different numbers.
     if (ref === undefined || this.holdings.byRef.get(ref)?.checkedBy === this) {
       ref = --lastRef;
       made.set(text, ref);

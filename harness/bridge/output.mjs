@@ -1,4 +1,4 @@
-// What the plugin logs or prints goes over the wire, so that it keeps its place among the answers.
+// Sends the plugin's output over the protocol connection, so that it stays in order with answers.
 
 import { Writable } from "node:stream";
 import { format } from "node:util";
@@ -6,7 +6,7 @@ import { format } from "node:util";
 import { during } from "./host.mjs";
 import { notify } from "./wire.mjs";
 
-/** The host keeps less than this, so the cut does not hide a flood. */
+/** This is above the host's own limit, so truncation does not hide excessive output. */
 const MAX_TEXT = 2 << 20;
 
 /** @param {string} text */

@@ -1,10 +1,12 @@
-// What the probes in a plugin's code call. They run none of the plugin's own code (no getter, proxy
-// trap, iterator or coercion), and each hands back the value that it was given.
+// The functions that the probes in a plugin's code call. They run none of the plugin's own code (no
+// getter, proxy trap, iterator or coercion), and each returns the value that it was given.
 
 import { types } from "node:util";
 
 const MAX_PROBES = 1 << 20;
-/** After this many visits in one case, a probe does nothing. So a hot loop costs one test per probe. */
+/**
+ * After this many visits in one case a probe does nothing, so a hot loop costs one test per probe.
+ */
 const SATURATED = 255;
 const MAX_TEXT = 200;
 const MAX_KEYS = 32;
@@ -21,7 +23,11 @@ const reports = new Uint32Array(MAX_PROBES);
 let counters = [];
 /** @type {Map<number, Operands[]>} */
 const logs = new Map();
-/** The left side of each comparison, until its right side is known. V8 is slow on an array with holes. @type {unknown[]} */
+/**
+ * The left side of each comparison, until its right side is known. The array is filled because V8
+ * is slow on an array with holes.
+ * @type {unknown[]}
+ */
 const held = new Array(MAX_PROBES).fill(undefined);
 
 const patternOf = /** @type {(this: unknown) => string} */ (
@@ -29,7 +35,8 @@ const patternOf = /** @type {(this: unknown) => string} */ (
 );
 
 /**
- * Whether to log this visit to a site: the 1st, 2nd, 4th and so on, so that hot loops stay cheap.
+ * Counts a visit to a site, and says whether to log it. Only the 1st, 2nd, 4th and so on are
+ * logged, so that hot loops stay cheap.
  * @param {number} site
  */
 function isDue(site) {
@@ -81,7 +88,7 @@ function logComparison(site, had, sought, constant = true) {
 }
 
 /**
- * The first keys of a Set, a Map or a table, or the first items of an array.
+ * Returns the first keys of a Set or a Map, or the first items of an array.
  * @param {unknown} collection
  * @returns {unknown[]}
  */
@@ -111,31 +118,40 @@ const probes = {
     return value;
   },
 
-  /** A value that is compared with a literal. @type {<T>(value: T, site: number, literal: unknown) => T} */
+  /**
+   * Logs a value that is compared with a literal.
+   * @type {<T>(value: T, site: number, literal: unknown) => T}
+   */
   expect(value, site, literal) {
     if (counts[site] < SATURATED) logComparison(site, value, literal);
     return value;
   },
 
-  /** The label of a `case`. @type {<T>(label: T, site: number, subject: number) => T} */
+  /** Logs the label of a `case`. @type {<T>(label: T, site: number, subject: number) => T} */
   match(label, site, subject) {
     if (counts[site] < SATURATED) logComparison(site, held[subject], label);
     return label;
   },
 
-  /** The right side, where either may be the input. @type {<T>(right: T, site: number) => T} */
+  /**
+   * Logs the right side of a comparison in which either side may be the input.
+   * @type {<T>(right: T, site: number) => T}
+   */
   compare(right, site) {
     if (counts[site] < SATURATED) logBothWays(site, held[site], right);
     return right;
   },
 
-  /** The argument of a search. @type {<T>(sought: T, site: number, receiver?: unknown) => T} */
+  /**
+   * Logs the argument of a search.
+   * @type {<T>(sought: T, site: number, receiver?: unknown) => T}
+   */
   seek(sought, site, receiver) {
     if (counts[site] < SATURATED) logSearch(site, receiver ?? held[site], sought);
     return sought;
   },
 
-  /** The key of a look-up in a table. @type {<T>(key: T, site: number, table: unknown) => T} */
+  /** Logs the key of a table lookup. @type {<T>(key: T, site: number, table: unknown) => T} */
   index(key, site, table) {
     if (counts[site] === 0 && typeof key === "string") logKeys(site, table, key);
     return key;
@@ -171,7 +187,8 @@ function logKeys(site, table, key) {
 Object.defineProperty(globalThis, "$ctxcheck", { value: probes });
 
 /**
- * JSON would carry half of a surrogate pair, which a cut may have left, and Rust would refuse it.
+ * Replaces any lone surrogate that truncation left in a string. JSON allows one, but Rust would
+ * reject it.
  * @template T
  * @param {T} value
  */
@@ -179,7 +196,7 @@ function whole(value) {
   return typeof value === "string" ? Buffer.from(value).toString() : value;
 }
 
-/** What the plugin's code has done since the last call. */
+/** Returns the coverage recorded since the last call, and resets it. */
 export function take() {
   const hits = counters.map((counter) => [counter, counts[counter]]);
   /** @type {Operands[]} */

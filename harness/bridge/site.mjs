@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 
-/** A longer line is minified. Its text changes with every build, and so does a short name in it. */
+/** A longer line counts as minified. Its text and its short names change with every build. */
 const MAX_LINE_LENGTH = 500;
 const MAX_MANGLED_LENGTH = 3;
 

@@ -1,9 +1,9 @@
-// Carries JavaScript values through JSON, with a `$js` tag on those that it would lose.
+// Encodes JavaScript values as JSON, with a `$js` tag on those that JSON cannot represent.
 
 import { types } from "node:util";
 
 const TAG = "$js";
-/** The other side's parser stops at 128. */
+/** The JSON parser on the Rust side stops at a depth of 128. */
 const MAX_DEPTH = 100;
 
 export class TooLarge extends Error {}
@@ -23,14 +23,14 @@ function put(object, key, value) {
 /** @param {string} why */
 const unreadable = (why) => ({ [TAG]: "unreadable", why });
 
-/** Turns values into JSON's own, until they add up to more than `budget` characters. */
+/** Converts values to plain JSON values. Throws once they exceed `budget` characters in total. */
 export class Encoder {
   /** @type {unknown[]} */
   #ancestors = [];
 
   /**
    * @param {number} budget
-   * @param {unknown} [config] the host's configuration, which is named and not copied
+   * @param {unknown} [config] the host's configuration, which is sent as a tag and not copied
    */
   constructor(budget, config) {
     this.budget = budget;
@@ -64,7 +64,7 @@ export class Encoder {
   }
 
   /**
-   * One property, whose getter may throw.
+   * Encodes one property, whose getter may throw.
    * @type {(object: any, key: string | number, depth?: number) => unknown}
    */
   member(object, key, depth = 0) {
@@ -158,7 +158,7 @@ function decodeMembers(value, special) {
 }
 
 /**
- * A deep copy of a decoded value, ten times as fast as `structuredClone`.
+ * Returns a deep copy of a decoded value. It is ten times as fast as `structuredClone`.
  * @type {(value: any) => any}
  */
 export function copy(value) {
@@ -172,7 +172,7 @@ export function copy(value) {
 }
 
 /**
- * True only if `value` surely equals the decoded value `original`.
+ * Returns true only if `value` certainly equals the decoded value `original`.
  * @type {(value: any, original: any) => boolean}
  */
 export function isSame(value, original) {

@@ -1,5 +1,5 @@
-// JSON-RPC in lines. Requests come in on one descriptor and everything goes out on another, with
-// blocking writes: what was said before a hang or an exit has then arrived.
+// Line-delimited JSON-RPC. Requests come in on one descriptor and everything goes out on another.
+// Writes block, so everything sent before a hang or an exit has arrived.
 
 import { readSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
@@ -15,7 +15,7 @@ const CHUNK = 1 << 16;
  *   } }} Frame
  */
 
-// A plugin may replace these, and the wire must not change with them.
+// A plugin may replace these functions, and that must not affect the protocol.
 const { parse, stringify } = JSON;
 const write = writeSync;
 const read = readSync;
@@ -49,8 +49,8 @@ export async function ask(method, params) {
 }
 
 /**
- * For the module loader, which cannot wait for the event loop. The answer comes back on a
- * descriptor of its own.
+ * Sends a request and blocks until it is answered, for callers such as the module loader that
+ * cannot wait for the event loop. The answer arrives on a separate descriptor.
  * @type {(method: string, params: object) => any}
  */
 export function askNow(method, params) {
@@ -67,7 +67,7 @@ export function askNow(method, params) {
 
 /**
  * @param {(frame: Frame) => void} serve
- * @param {() => void} beforeReading tells the plugin's time from that of reading a long frame
+ * @param {() => void} beforeReading lets the caller separate the plugin's time from reading time
  */
 export function listen(serve, beforeReading) {
   /** @type {Buffer[]} */
@@ -95,7 +95,7 @@ export function listen(serve, beforeReading) {
     if (start < length) partial.push(Buffer.from(chunk.subarray(start)));
     return true;
   };
-  // Reading into a buffer of our own spares each request the way through a stream.
+  // Reading into our own buffer avoids the overhead of a stream for each request.
   const options = { fd: INCOMING, readable: true, writable: false, onread: { buffer, callback } };
   new Socket(options).on("close", () => process.exit()).resume();
 }

@@ -1,5 +1,5 @@
-// Keeps count of the plugin's child processes. It reports how each ends, which programs are not
-// installed, and which children leave our process group.
+// Tracks the plugin's child processes. Reports how each one ends, which programs are not installed,
+// and which children leave our process group.
 
 import { AsyncResource } from "node:async_hooks";
 import childProcess, { ChildProcess } from "node:child_process";
@@ -10,7 +10,7 @@ import { report } from "../host.mjs";
 import { notify } from "../wire.mjs";
 import { waitFor } from "./work.mjs";
 
-/** What a shell exits with when it finds no such program. */
+/** The exit code of a shell that cannot find the program. */
 const NOT_FOUND = 127;
 const SHELL = /^(ba|da|z)?sh$/;
 
@@ -18,7 +18,8 @@ const SHELL = /^(ba|da|z)?sh$/;
 export const running = new Set();
 
 /**
- * The name of the program that a command runs. For a shell, that is the first one in its script.
+ * Returns the name of the program that a command runs. For a shell, that is the first program in
+ * its script.
  * @type {(file: unknown, args: unknown) => string}
  */
 function programOf(file, args) {

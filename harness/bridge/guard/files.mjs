@@ -32,7 +32,7 @@ const READERS = ["access", "exists", "lstat", "stat", "readFile", "readdir", "op
 const REMOVERS = ["unlink", "rm", "rmdir"];
 const HOST_STORE = /^agents\/[^/]+\/(sessions\/sessions\.json|agent\/openclaw-agent\.sqlite)$/;
 const TRANSCRIPT = /^agents\/[^/]+\/sessions\/[^/.]+\.jsonl$/;
-/** Where the host keeps logs and temporary files, its plugins' among them. */
+/** The folder where the host and its plugins keep logs and temporary files. */
 const HOST_TEMPORARY = /^(?:\/private)?\/tmp(\/openclaw(?:-\d+)?(?:\/.*)?)$/;
 
 const { existsSync, mkdirSync } = fs;
@@ -41,7 +41,8 @@ const { existsSync, mkdirSync } = fs;
 const isWithin = (file, folder) => file === folder || file.startsWith(folder + path.sep);
 
 /**
- * Moves a path in the host's temporary folder, which the user's own gateway uses, into ours.
+ * Redirects a path in the host's temporary folder to the scratch folder, because the user's own
+ * gateway uses the real one.
  * @param {unknown} target
  */
 function redirect(target) {
@@ -53,7 +54,7 @@ function redirect(target) {
 }
 
 /**
- * Whether a path is that of a session file of the host.
+ * Says whether a path names one of the host's session files.
  * @param {unknown} target
  */
 export function isTranscript(target) {
@@ -74,7 +75,7 @@ function placeOf(file) {
 }
 
 /**
- * Reports a write, and gives the error with which it is refused, if it is.
+ * Reports a write. Returns the error to fail it with, if the write is refused.
  * @type {(name: string, target: unknown) => Error | undefined}
  */
 function check(name, target) {
@@ -130,7 +131,7 @@ export function guardFiles() {
     });
   }
 
-  // This one reads the account's home folder, whatever HOME says.
+  // `os.userInfo` returns the account's real home folder, whatever HOME says.
   const { userInfo } = os;
   os.userInfo = /** @type {any} */ (() => ({ ...userInfo(), homedir: settings.folders.home }));
 }

@@ -10,7 +10,7 @@ const CALL_HEADER = "x-ctxcheck-call";
 /**
  * @typedef {object} Watcher
  * @property {(host: string, port: number) => boolean} isOurs whether ctxcheck serves an address
- * @property {() => string | undefined} call the running call's id, `none`, or unknown
+ * @property {() => string | undefined} call returns the running call's id or `none`, if known
  * @property {(host: string, port: number, status: number) => void} responded
  */
 

@@ -1,14 +1,14 @@
-// Notices when the plugin keeps the event loop from turning.
+// Detects when the plugin blocks the event loop.
 
 import { now, report } from "../host.mjs";
 
 const TICK_MS = 100;
-/** Measured in processor time, so that a busy machine is not held against the plugin. */
+/** The limit in CPU time, so that the plugin is not blamed for a busy machine. */
 const BUSY_MS = 300;
-/** For waits that use no processor, such as `execSync`. */
+/** The limit in wall-clock time, for blocking that uses no CPU, such as `execSync`. */
 const ASLEEP_MS = 3000;
 
-/** Asking for the processor time is a system call, so an answer is used for this long. */
+/** Reading the CPU time is a system call, so the value is cached for this long. */
 const FRESH_MS = 10;
 
 /** The plugin's timers are virtual, and this one is real. */
@@ -24,7 +24,7 @@ function processorTime() {
   return (user + system) / 1000;
 }
 
-/** Starts a new stretch, which leaves out the bridge's own work. */
+/** Restarts the measurement, so that it leaves out the bridge's own work. */
 export function resetLoop() {
   wall = now();
   if (wall - askedAt < FRESH_MS) return;

@@ -1,4 +1,4 @@
-// Lets the plugin reach only the addresses that it may, and reports what came of each attempt.
+// Lets the plugin reach only the allowed addresses, and reports the outcome of each attempt.
 
 import { AsyncResource } from "node:async_hooks";
 import dgram from "node:dgram";
@@ -23,7 +23,7 @@ let network;
 /** @type {(incident: { kind: string, address: string, status?: number }) => void} */
 let report;
 /**
- * Each open socket, and how many bytes it had carried when last asked.
+ * Each open socket, and how many bytes it had transferred at the last check.
  * @type {Map<net.Socket, number>}
  */
 const sockets = new Map();
@@ -31,7 +31,7 @@ const sockets = new Map();
 const unreachable = new Set();
 
 /**
- * One spelling for each host.
+ * Normalises a host name, so that different spellings of one host are equal.
  * @param {string} host
  */
 function plain(host) {
@@ -45,7 +45,7 @@ const addressOf = (host, port) => `${net.isIPv6(host) ? `[${host}]` : host}:${po
 /** @type {(host: string, port: number) => boolean} */
 const isOurs = (host, port) => network.ours.includes(`${plain(host)}:${port}`);
 
-/** @type {(host: string, port?: number) => boolean} Without a port, any will do. */
+/** @type {(host: string, port?: number) => boolean} Without `port`, any port matches. */
 function mayReach(host, port) {
   return [...network.allow, ...network.ours].some((entry) => {
     const [, name = entry, only] = (!net.isIPv6(entry) && /^(.*):(\d+)$/.exec(entry)) || [];
@@ -63,7 +63,7 @@ function refuse(address) {
 }
 
 /**
- * Where `connect` is asked to go, in any of its forms.
+ * Returns the destination of a `connect` call, for any form of its arguments.
  * @param {any[]} args
  */
 function destination(args) {
@@ -94,7 +94,7 @@ function guardSockets() {
   net.Socket.prototype.connect = function (...args) {
     const { address, isAllowed, isOurs, route } = destination(args);
     if (!isAllowed) {
-      // As with a real refusal, writes wait and the error comes in a later turn.
+      // As with a real refusal, writes wait and the error arrives later in the event loop.
       Object.assign(this, { connecting: true });
       const error = refuse(address);
       setImmediate(() => this.destroy(error));
@@ -135,7 +135,7 @@ function guardDatagrams() {
   }
 }
 
-/** A look-up is traffic too. */
+/** Guards DNS lookups, since they are network traffic too. */
 function guardNames() {
   /** @type {any[]} */
   const owners = [dns, dns.Resolver.prototype, dns.promises, dns.promises.Resolver.prototype];
@@ -180,7 +180,7 @@ export function guardNetwork(settings, tell, call = () => undefined) {
   guardNames();
 }
 
-/** Whether a socket has carried anything since the last time of asking. */
+/** Says whether any socket has transferred data since the last check. */
 export function hasTraffic() {
   let hasMoved = false;
   for (const [socket, before] of sockets) {

@@ -1,4 +1,4 @@
-// The servers that the plugin opens. It may connect to those.
+// Tracks the servers that the plugin opens. The plugin may connect to them.
 
 import net from "node:net";
 
@@ -25,8 +25,8 @@ export function findServer(isAt) {
 }
 
 /**
- * The name of a Unix socket that leads to a TCP server. The kernel's list of ports is fixed before
- * the plugin starts, so it refuses a connection to the server's own port.
+ * Returns the name of a Unix socket that forwards to a TCP server. The kernel's list of allowed
+ * ports is fixed before the plugin starts, so it refuses a connection to the server's own port.
  * @param {net.Server} server
  */
 export function routeTo(server) {

@@ -1,4 +1,4 @@
-// Knows whether work that the plugin started, and did not wait for, is still going on.
+// Tracks whether background work that the plugin started is still running.
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 
@@ -7,9 +7,9 @@ import { currentTime } from "../simulation/clock.mjs";
 import { nextTimer } from "../simulation/timers.mjs";
 import { hasTraffic } from "./network.mjs";
 
-/** How long after a call's answer its children are waited for. */
+/** How long to wait for a call's child processes after the call has returned. */
 const WAIT_MS = 500;
-/** Work of one kind that has outlasted that wait in this many calls is taken to be polling. */
+/** Work that has outlasted `WAIT_MS` in this many calls is treated as polling. */
 const MAX_OVERRUNS = 3;
 
 /** @type {Set<{ kind: string, isDone: () => boolean, owner: import("../host.mjs").Task }>} */
@@ -19,8 +19,8 @@ const overruns = new Map();
 let fetches = 0;
 
 /**
- * Counts something as work, if a call started it.
- * @param {string} description tells this program from the method's others
+ * Registers background work for `settle` to wait for, if a call started it.
+ * @param {string} description distinguishes this work from other work of the same method
  * @param {() => boolean} isDone
  */
 export function waitFor(description, isDone) {
@@ -32,7 +32,7 @@ export function waitFor(description, isDone) {
   if (!isPolling) work.add({ kind, isDone, owner });
 }
 
-/** Before it has a socket, a request shows nowhere else. */
+/** Counts running `fetch` requests, which cannot be seen otherwise until they have a socket. */
 export function watchFetch() {
   const { fetch } = globalThis;
   globalThis.fetch = async (...request) => {
@@ -46,8 +46,8 @@ export function watchFetch() {
 }
 
 /**
- * The answer to `settle`. `deferred` says that a child is being waited for, and `listens` that a
- * socket or a child may bring more work at any moment.
+ * Answers the `settle` request. `deferred` means that a child process is being waited for.
+ * `listens` means that a socket or a child process may bring more work at any moment.
  * @param {{ held?: number }} params how many of the plugin's requests wait for the host's clock
  */
 export async function settle({ held = 0 }) {
@@ -66,7 +66,7 @@ export async function settle({ held = 0 }) {
   const resources = process.getActiveResourcesInfo();
   const busy = hasTraffic() || deferred || fetches > held || resources.some(isPending);
   const channels = resources.filter((kind) => /^(TCPSocket|Pipe|Process)Wrap$/.test(kind));
-  // One of the pipes is the wire.
+  // One of the pipes is the bridge's own connection to ctxcheck.
   const listens = channels.length - 1 > held;
   return { busy, deferred, listens, now: currentTime(), nextTimer: nextTimer() };
 }

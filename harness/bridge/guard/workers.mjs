@@ -1,4 +1,5 @@
-// A worker thread has its own copy of Node's modules, so each runs this file before its own.
+// Guards worker threads. Each has its own copy of Node's modules, so it runs this file before its
+// own script.
 
 import { syncBuiltinESMExports } from "node:module";
 import threads from "node:worker_threads";
@@ -25,7 +26,7 @@ export function guardWorkers(network, report) {
         channel = new threads.BroadcastChannel(NAME).unref();
         channel.onmessage = (event) => report(Object(event).data);
       }
-      // `--import` does not hold for a script that is given as text.
+      // `--import` does not apply to a script that is given as text.
       const text =
         options.eval && `import(${preload}).then(() => (0, eval)(${JSON.stringify(script)}))`;
       super(text || script, {

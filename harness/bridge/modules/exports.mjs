@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import { settings } from "../host.mjs";
 
 const nativeRequire = createRequire(import.meta.url);
-// These are not the plugin's writes, so they go round the guard.
+// These are not the plugin's writes, so they bypass the guard.
 const { mkdtempSync, writeFileSync } = fs;
 
 /** @type {Map<string, string | undefined>} */
@@ -17,8 +17,8 @@ const answers = new Map();
 let folder = "";
 
 /**
- * The first of the names that Node does not find. A Node that cannot `require` an ES module cannot
- * be asked, and finds them all.
+ * Returns the first of `names` that Node does not find. A Node that cannot `require` an ES module
+ * cannot be asked, so all names then count as found.
  * @type {(file: string, names: string[]) => string | undefined}
  */
 export function findUnseenExport(file, names) {

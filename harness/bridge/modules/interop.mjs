@@ -24,7 +24,7 @@ function forward(target, source, key) {
 }
 
 /**
- * The same names, and the whole as `default`.
+ * Returns an object with the same members as `exports`, and with `exports` itself as `default`.
  * @param {any} exports
  */
 function wrap(exports) {
@@ -39,9 +39,9 @@ function wrap(exports) {
 }
 
 /**
- * What `import * as` gives.
+ * Returns the object that `import * as` gives for a module.
  * @param {any} exports
- * @param {"node" | "compiler" | "lenient"} style the last lets a whole module stand for its default
+ * @param {"node" | "compiler" | "lenient"} style `lenient` uses the module as its missing default
  */
 export function namespace(exports, style) {
   const isMarked = isModule(exports) || (style !== "node" && exports?.__esModule);
@@ -75,7 +75,7 @@ function packageType(folder) {
 }
 
 /**
- * `module`, `commonjs`, or nothing where Node goes by the syntax.
+ * Returns `module` or `commonjs`, or `undefined` if Node decides by the file's syntax.
  * @param {string} file
  */
 export function declaredFormat(file) {
@@ -84,7 +84,7 @@ export function declaredFormat(file) {
   );
 }
 
-/** What the rewritten form of TypeScript's decorators calls. */
+/** The helpers that compiled TypeScript decorators call. */
 export const babelHelpers = {
   /** @type {(decorators: Function[], target: any, key?: string, descriptor?: any) => unknown} */
   decorate(decorators, target, key, descriptor) {

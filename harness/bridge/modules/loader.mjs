@@ -28,10 +28,12 @@ import { mapStacks, rewritten } from "./stack.mjs";
  * @typedef {{ body: string, isModule: boolean, awaits: boolean, needsCompiler: boolean, bareJson?: string, map?: string }} Source
  */
 
-/** Why Node may fail to `require` a dependency that the host's loader can run. */
+/**
+ * The error codes with which Node fails to `require` a dependency that the host's loader can run.
+ */
 const NEEDS_REWRITING =
   /^ERR_(REQUIRE_ESM|REQUIRE_CYCLE_MODULE|MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|IMPORT_ATTRIBUTE_MISSING|IMPORT_ASSERTION_TYPE_MISSING)$/;
-/** The same length, so that every column stays where it is. */
+/** Both strings have the same length, so that replacing one with the other moves no column. */
 const [AWAITED_IMPORT, PLAIN_IMPORT] = ["await __vite_ssr_import__(", "      __vite_ssr_import__("];
 
 const nativeRequire = createRequire(import.meta.url);
@@ -55,7 +57,7 @@ function read(file) {
 }
 
 /**
- * The names stand outside the module's own scope, which may declare them again.
+ * Compiles a file. `names` are bound outside the module's scope, so the module may redeclare them.
  * @type {(file: string, names: string[], isAsync: boolean) => Function}
  */
 function compile(file, names, isAsync) {
@@ -73,7 +75,7 @@ function compile(file, names, isAsync) {
     };
     run = vm.compileFunction(map ? `${code}\n//# sourceMappingURL=${map}` : code, names, options);
   } catch (error) {
-    // The text has parsed once already.
+    // ctxcheck has already parsed this text, so a syntax error means that Node is too old.
     if (isOldNode && error instanceof SyntaxError) lack(`the syntax of ${shown(file)}`);
     throw error;
   }
@@ -106,7 +108,7 @@ function missingExport(file, specifier, name) {
 export class Graph {
   /** @type {Map<string, Loaded>} */
   #loaded = new Map();
-  /** The exports of the ES modules that may yet gain names, or lost some with their types. */
+  /** The exports of ES modules that may still gain names, or that lost type-only names. */
   #open = new WeakSet();
 
   /** @param {boolean} isNative whether JavaScript files are held to Node's own rules */
@@ -300,7 +302,7 @@ function importMeta(filename) {
 }
 
 /**
- * Brings the SDK and TypeScript to `createRequire`, and to dependencies.
+ * Makes the SDK and TypeScript files available to `createRequire` and to dependencies.
  * @param {() => Graph} graph
  */
 export function hookIntoNode(graph) {
@@ -310,7 +312,7 @@ export function hookIntoNode(graph) {
   internals._load = (specifier, parent, ...rest) => {
     const importer = parent?.filename;
     if (isSdk(specifier)) {
-      // The oldest host offers the SDK to its own `require` alone, so the package must be installed.
+      // The oldest host offers the SDK only to its own `require`, so the package must be installed.
       if (!settings.loader.strict && rewritten.has(importer ?? ""))
         resolveFilename.call(Module, specifier, parent);
       return sdkModule(specifier);

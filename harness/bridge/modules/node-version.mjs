@@ -1,4 +1,4 @@
-// Tells a plugin that is broken from one that only needs the newer Node on which OpenClaw runs.
+// Distinguishes a broken plugin from one that only needs the newer Node on which OpenClaw runs.
 
 import { isBuiltin } from "node:module";
 
@@ -10,7 +10,7 @@ const NEWER_FEATURES =
 
 export const isOldNode = Number.parseInt(process.versions.node) < 24;
 
-/** The first thing that the plugin wanted and this Node lacks. @type {string | undefined} */
+/** The first feature that the plugin needed and this Node lacks. @type {string | undefined} */
 export let lacking;
 
 /** @param {string} feature */
@@ -27,7 +27,7 @@ export function noticeNewerModule(specifier) {
   if (NEWER_MODULES.includes(specifier) && !isBuiltin(specifier)) lack(specifier);
 }
 
-/** @param {string} message of an error that the plugin let through */
+/** @param {string} message the message of an error that the plugin did not catch */
 export function noticeOldNode(message) {
   const [, global, method] = (isOldNode && NEWER_FEATURES.exec(message)) || [];
   if (global ?? method) lack(global ?? method);

@@ -13,7 +13,7 @@ const ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".mjs", ".cjs", ".json"];
 export const isTypeScript = (file) => /\.([cm]?ts|tsx)$/.test(file);
 
 /**
- * Whether a file is the author's, and no dependency.
+ * Says whether a file belongs to the plugin itself, and not to a dependency.
  * @param {string} file
  */
 export function isOwn(file) {
@@ -43,7 +43,8 @@ function findFile(base) {
 }
 
 /**
- * A module outside the package is not in the copy, but the host loads it all the same.
+ * Finds a file in the plugin's copy. A module outside the package is not in the copy, but the host
+ * still loads it, so this falls back to the original path.
  * @param {string} base
  */
 function findInCopy(base) {

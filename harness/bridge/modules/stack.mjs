@@ -14,7 +14,7 @@ const places = new Map();
 const buildMaps = new Map();
 
 /**
- * The map that the plugin's own build left beside a file.
+ * Returns the source map that the plugin's own build left beside a file, if any.
  * @param {string} file
  */
 function buildMap(file) {

@@ -17,7 +17,7 @@ const MEMORY_ONLY = [
 ];
 
 /**
- * The real members, each with our value if we have one.
+ * Builds an object with the real host's members, using our implementation where there is one.
  * @type {(shape: Record<string, any>, ours: any, name: string) => any}
  */
 function fill(shape, ours, name) {
@@ -26,7 +26,7 @@ function fill(shape, ours, name) {
       return [key, fill(kind, ours?.[key], `${name}.${key}`)];
     if (ours && Object.hasOwn(ours, key)) return [key, ours[key]];
     if (kind !== "function") return [key, {}];
-    // What is registered for channels, commands and the like has no part in a context.
+    // Registrations for channels, commands and the like do not affect the context.
     return [key, /^(register|on[A-Z])/.test(key) ? () => {} : unsupplied(`${name}.${key}`)];
   });
   return Object.fromEntries(members);
@@ -138,7 +138,7 @@ export function freezeDeeply(value) {
 
 /** @type {(registry: Registry, entry: import("../host.mjs").Entry, mode: string, kinds: unknown[]) => { api: object, close: () => void }} */
 export function createApi(registry, entry, mode, kinds) {
-  /** Whether `register` has returned, on a host that takes nothing after that. */
+  /** Whether `register` has returned, on a host that ignores later registrations. */
   let isClosed = false;
   const { plugin, config, options, loader } = settings;
   /** @type {Record<string, (registry: Registry, ...args: any[]) => void>} */

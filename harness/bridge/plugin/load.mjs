@@ -17,7 +17,7 @@ import { explainMissingSubpath, isSdk } from "./sdk.mjs";
 /** @typedef {import("../host.mjs").Entry} Entry */
 /** @typedef {import("./registry.mjs").Registry} Registry */
 
-/** How long a plugin that has registered no engine is given to do so late, while it has a timer. */
+/** How long to wait for a late engine registration, while the plugin has a pending timer. */
 const LATE_MS = 4000;
 const LATE_STEP_MS = 200;
 /** How long a gateway's start or stop waits for one service or hook. */
@@ -25,7 +25,7 @@ const SERVICE_MS = 5000;
 
 
 /**
- * The object or function that a module offers as its plugin.
+ * Finds the plugin's `register` function, id and kind among a module's exports.
  * @param {any} exports
  */
 function findPlugin(exports) {
@@ -51,7 +51,7 @@ function findPlugin(exports) {
 }
 
 /**
- * Evaluates the plugin's modules afresh, and gives the entry's exports.
+ * Evaluates the plugin's modules again, and returns the entry's exports.
  * @param {Entry} entry
  * @param {(graph: Graph) => void} [use]
  */
@@ -143,7 +143,7 @@ function explain(error) {
 }
 
 /**
- * Runs a part of the gateway's start or stop, and gives what it threw.
+ * Runs one step of the gateway's start or stop. Returns a summary of its error, if it threw.
  * @param {() => unknown} part
  */
 async function attempt(part) {
@@ -198,7 +198,7 @@ async function start() {
   }
 }
 
-/** Gives a plugin without an engine the time to register one from a timer. */
+/** Waits for a plugin that has no engine yet to register one from a timer. */
 async function awaitLateEngine() {
   const isOver = () =>
     registry.engines.size > 0 || registry.dropped.some(({ cause }) => cause === "late-registration");
@@ -215,7 +215,7 @@ function refusalOf(entry, error) {
   return { ...refusal, message: `${refusal.message} (the entry is ${name})` };
 }
 
-/** The answer to `initialize`. */
+/** Loads and starts the plugin, and returns the answer to `initialize`. */
 export async function load() {
   const { plugin, loader } = settings;
   if (loader.freezesConfig) freezeDeeply(settings.config);
@@ -264,7 +264,10 @@ export async function load() {
   };
 }
 
-/** The names of the hooks that have a handler. Reports each whose handlers the host never runs. */
+/**
+ * Returns the names of the hooks that have an active handler. Reports each hook whose handlers the
+ * host never runs.
+ */
 function activeHooks() {
   const isActive = (/** @type {string} */ name) => ownerOf(name).hooks.some((hook) => hook.name === name);
   for (const { name } of registry.hooks.filter(({ name }) => !isActive(name))) {
@@ -281,7 +284,9 @@ function needsNewerNode() {
   };
 }
 
-/** The first part of a clean stop. The host then ends its sessions, and stops the services last. */
+/**
+ * Runs the first part of a clean stop. The host then ends its sessions, and stops services last.
+ */
 export async function announceStop() {
   await tolerate("a gateway_stop handler", () =>
     runHook("gateway_stop", { reason: "gateway stopping" }, { port: 0 }),

@@ -1,18 +1,21 @@
-// Reports each option that the plugin reads, and that its closed schema lets nobody set.
+// Reports each option that the plugin reads, but that its schema does not allow users to set.
 
 import threads from "node:worker_threads";
 
 import { report } from "../host.mjs";
 
-/** What JavaScript and common libraries ask of any object, and the keys of the enclosing entry. */
+/**
+ * Ignored keys: those that JavaScript and common libraries read on any object, and those of the
+ * enclosing config entry.
+ */
 const PROBES = /^(?:[_$~@].*|\d+|then|toJSON|length|config|enabled|nodeType|asymmetricMatch)$/;
 
-/** The plain object behind each watched one. @type {WeakMap<object, object>} */
+/** The original object behind each proxy. @type {WeakMap<object, object>} */
 const originals = new WeakMap();
 let canClone = false;
 
 /**
- * Returns a value with the plain options in place of the watched ones, which cannot be cloned.
+ * Returns `value` with each options proxy replaced by its original, since proxies cannot be cloned.
  * @type {(value: any, depth?: number) => any}
  */
 function unwatched(value, depth = 4) {

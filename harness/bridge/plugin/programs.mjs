@@ -2,7 +2,7 @@
 
 import { execFile } from "node:child_process";
 
-/** What `timeout(1)` exits with. The host reports it for a program that it had to stop. */
+/** The exit code of `timeout(1)`. The host reports it for a program that timed out. */
 const TIMED_OUT = 124;
 /** How long a program has between SIGTERM and SIGKILL. */
 const GRACE_MS = 300;
@@ -21,7 +21,7 @@ const GRACE_MS = 300;
 /** @typedef {{ code: number | null, stdout: string, stderr: string }} Output */
 
 /**
- * Rejects only if the program cannot be started.
+ * Runs a program. Rejects only if the program cannot be started.
  * @param {string[]} argv
  * @param {number | Options} limitOrOptions
  * @returns {Promise<Output & Record<string, unknown>>}
@@ -74,7 +74,7 @@ export function runCommandWithTimeout([program = "", ...args], limitOrOptions) {
 }
 
 /**
- * Never rejects: every failure is a code and a message.
+ * Runs a program and never rejects: every failure is returned as an exit code and a message.
  * @param {Options & { argv: string[] }} command
  * @returns {Promise<Output>}
  */

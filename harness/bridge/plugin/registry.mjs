@@ -1,4 +1,4 @@
-// What a registration gave the host, and how the host runs its hooks and tools.
+// Stores what a plugin registered, and runs its hooks and tools as the host does.
 
 import { summarise } from "../errors.mjs";
 import { settings } from "../host.mjs";
@@ -38,14 +38,15 @@ export const discovered = new Registry();
 const TURN_HOOKS = /^(agent_|before_(?!reset)|after_|tool_result_)/;
 
 /**
- * The registration whose handlers the host runs for a hook.
+ * Returns the registration whose handlers the host runs for a hook.
  * @param {string} hook
  */
 export const ownerOf = (hook) =>
   settings.loader.discoveryServesTurns && TURN_HOOKS.test(hook) ? discovered : registry;
 
 /**
- * One handler's failure does not stop the others. It is thrown only if none gave a result.
+ * Runs a hook's handlers. One handler's error does not stop the others, and is thrown only if no
+ * handler returned a result.
  * @type {(name: string, event: unknown, context: unknown) => Promise<unknown[]>}
  */
 export async function runHook(name, event, context) {
@@ -69,7 +70,7 @@ export async function runHook(name, event, context) {
 }
 
 /**
- * The tools that one registration offers.
+ * Creates the tools that one `registerTool` call offers.
  * @type {(tool: Registry["tools"][number], context?: object) => any[]}
  */
 export function makeTools({ make }, context) {

@@ -1,4 +1,4 @@
-// The parts of `api.runtime` that context engines use. Each release gets those that it has.
+// The parts of `api.runtime` that context engines use. Each release exposes only the ones it has.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -24,7 +24,7 @@ export const expandHome = (input) => input.replace(/^~(?=$|\/)/, () => settings.
 const inAgent = (agent, ...rest) =>
   path.join(settings.folders.state, "agents", agent || "main", ...rest);
 
-/** Where the host keeps things, under the names that both `api.runtime` and the SDK use. */
+/** Functions that return the host's paths, under the names that `api.runtime` and the SDK use. */
 export const places = {
   resolveStateDir: () => settings.folders.state,
   resolveAgentWorkspaceDir: () => settings.folders.workspace,
@@ -44,7 +44,7 @@ export const places = {
 };
 
 /**
- * The scripted model's key, for an engine that calls it with a client of its own.
+ * Returns the scripted model's API key, for an engine that calls the model with its own client.
  * @param {any} request
  */
 export async function resolveApiKey(request) {

@@ -13,17 +13,18 @@ export const isSdk = (specifier) =>
   SPECIFIER.test(specifier) && (settings.loader.strict || specifier[0] !== "@");
 
 /**
- * Whether a specifier names the host's own package, on a host that links it into a plugin's copy.
+ * Says whether a specifier names the host's own package, on a host that links it into a plugin's
+ * copy.
  * @param {string} specifier
  */
 export const isLinkedHost = (specifier) => specifier === "openclaw" && settings.loader.captures;
 
-/** Where that package's entry would be. The real one can be resolved, but not imported. */
+/** Returns the path of the host package's entry. The real one can be resolved, but not imported. */
 export const hostFile = () => `${settings.folders.scratch}/node_modules/openclaw/dist/index.js`;
 
 /** @type {Map<string, object>} */
 const modules = new Map();
-/** A removed subpath that was asked for, until the plugin falls back on one that exists. */
+/** A removed subpath that the plugin imported. Cleared if it falls back to one that exists. */
 let missed = "";
 
 /** @param {string} specifier */
@@ -36,7 +37,7 @@ function noticeRemoved(specifier) {
 function provide(exports, name, specifier) {
   const whole = `${name} from ${specifier}`;
   const stub = Object.hasOwn(supplied, name) ? supplied[name] : unsupplied(whole);
-  // A constant or a schema is used by being read, and a function only by being called.
+  // A constant or a schema counts as used when it is read, and a function only when it is called.
   const isValue =
     !Object.hasOwn(supplied, name) && /^[A-Z\d_]+$|^[A-Z]\w*Schema$|^z$|^Type$/.test(name);
   const get = () => {

@@ -1,11 +1,11 @@
-// The host's session store, as far as the host's calls have shown it.
+// Imitates the host's session store, using the sessions seen in the host's calls.
 
 /** @typedef {{ sessionId: string, sessionFile?: string, updatedAt: number }} Entry */
 
 /** @type {Map<string, Entry>} */
 const entries = new Map();
 
-/** @param {any} params of a call, or the context of a hook or a tool */
+/** @param {any} params the parameters of a call, or the context of a hook or a tool */
 export function noteSession(params) {
   const { sessionKey, sessionId, sessionFile } = params ?? {};
   if (typeof sessionKey !== "string" || typeof sessionId !== "string") return;
@@ -18,7 +18,7 @@ export function noteSession(params) {
 }
 
 /**
- * Whether a path is really a session's key, which newer hosts pass as `sessionFile`.
+ * Says whether a path is really a session key, which newer hosts pass as `sessionFile`.
  * @param {unknown} target
  */
 export function isSessionKey(target) {
@@ -29,7 +29,7 @@ export function forgetSessions() {
   entries.clear();
 }
 
-/** Under the names that both `api.runtime` and the SDK use. */
+/** Functions that read the session store, under the names that `api.runtime` and the SDK use. */
 export const sessions = {
   loadSessionStore: () => structuredClone(Object.fromEntries(entries)),
   /** @param {{ sessionKey: string }} scope */

@@ -1,4 +1,4 @@
-// Our own code behind the SDK's names that context engines use. Each release gets those that it has.
+// Implements the SDK exports that context engines use. Each release exposes only the ones it has.
 
 import path from "node:path";
 
@@ -62,7 +62,7 @@ function createSubsystemLogger(subsystem) {
 /** @type {(values: Iterable<string>, options?: object) => object} */
 const stringEnum = (values, options) => ({ enum: [...values], type: "string", ...options });
 
-/** Runs the tasks of one key in turn. */
+/** Runs tasks that have the same key one after another. */
 class KeyedAsyncQueue {
   /** @type {Map<string, Promise<unknown>>} */
   #tails = new Map();
@@ -80,7 +80,7 @@ class KeyedAsyncQueue {
 }
 
 /**
- * A tool's argument, if `read` accepts it.
+ * Returns a function that reads one argument of a tool, and converts it with `read`.
  * @param {(value: unknown, options?: any) => unknown} read
  */
 function argumentReader(read) {
@@ -180,7 +180,7 @@ export const supplied = {
   getRuntimeConfig: () => settings.config,
   loadConfig: () => settings.config,
   KeyedAsyncQueue,
-  // The gateway that we stand in for has no memory plugin, and so no provider of embeddings.
+  // The modelled gateway has no memory plugin, and so no embedding provider.
   listMemoryEmbeddingProviders: () => [],
   getMemoryEmbeddingProvider: () => undefined,
   stringEnum,

@@ -1,4 +1,4 @@
-// Stands between the host and each engine instance.
+// Wraps each engine instance, to record the host's calls to it.
 
 import { METHODS } from "../methods.mjs";
 import { plan } from "./plan.mjs";
@@ -6,7 +6,10 @@ import { recordCall, recordCallback } from "./record.mjs";
 
 /** @typedef {Record<string, any>} Engine */
 
-/** Serves an unseen turn. It is not durable, so a host that asks for that uses its own instead. */
+/**
+ * Serves a turn that the plugin must not see. It does not declare durable commits, so a host that
+ * requires them uses its own engine instead.
+ */
 const STAND_IN = {
   info: { id: "legacy", name: "Stand-in" },
   ingest: async () => ({ ingested: false }),
@@ -14,7 +17,7 @@ const STAND_IN = {
   compact: async () => ({ ok: true, compacted: false, reason: "below threshold" }),
 };
 
-/** Clears what an earlier scenario left in the host's queues. */
+/** The answers to calls that an earlier scenario left in the host's queues. */
 const DISMISSALS = /** @type {Record<string, object>} */ ({
   commitTurn: { status: "duplicate" },
   maintain: { changed: false, bytesFreed: 0, rewrittenEntries: 0 },
@@ -76,7 +79,8 @@ function recordEngine(engine, instance, makeAnother) {
 }
 
 /**
- * Works in place, since the host knows its own context by identity when the engine delegates.
+ * Wraps the context's callbacks in place, because the host recognises its own context by identity
+ * when the engine delegates.
  * @param {any} context
  */
 function recordCallbacksIn(context) {

@@ -1,4 +1,4 @@
-// The recorder's line to ctxcheck: JSON lines out on descriptor 3, and in on descriptor 4.
+// The recorder's connection to ctxcheck: JSON lines out on descriptor 3, and in on descriptor 4.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { writeFileSync } from "node:fs";
@@ -6,7 +6,7 @@ import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 
 /**
- * Set while the plugin's code runs, and unset again while the host serves it.
+ * Set while the plugin's code runs, and unset while the host handles a call from the plugin.
  * @type {AsyncLocalStorage<{ call?: number } | undefined>}
  */
 export const inPlugin = new AsyncLocalStorage();

@@ -1,4 +1,4 @@
-// What ctxcheck has arranged: for this process, and for the step at hand.
+// The settings that ctxcheck gives for this process, and its plan for the current step.
 
 /** @typedef {{ name: string, query: string, content: { type: string, text?: string }[], fails: boolean }} ToolResult */
 
@@ -24,7 +24,7 @@ const usual = {
    */
   commits: {},
   /**
-   * What the model's tool calls are still to be answered with.
+   * The scripted results for the model's tool calls.
    * @type {ToolResult[]}
    */
   results: [],

@@ -1,4 +1,4 @@
-// Stands between the host and the plugin's `register`, so that whatever it registers is recorded.
+// Wraps the plugin's `register`, so that whatever it registers is recorded.
 
 import { recordFactory } from "./engine.mjs";
 import { inPlugin, report } from "./link.mjs";
@@ -7,14 +7,15 @@ import { recordCall, recordCallback } from "./record.mjs";
 
 /** @typedef {Record<"engines" | "tools" | "hooks", string[]>} Names */
 
-/** @param {(api: any) => unknown} register any plugin's, as the host found it */
+* * @param {(api: any) => unknown} register the `register` function of any plugin that the host
+*   loads */
 export function recordRegister(register) {
   return (/** @type {any} */ api) => {
     if (api.id !== settings.plugin.id) return register(api);
     /** @type {Names} */
     const names = { engines: [], tools: [], hooks: [] };
     const result = inPlugin.run({}, register, recordApi(api, names));
-    // An async `register` is refused, or else taken without what it goes on to register.
+    // The host either refuses an async `register`, or ignores what it registers later.
     const isRefused = result instanceof Promise && "registrationMode" in api;
     if ((api.registrationMode ?? "full") === "full" && !isRefused) report("registered", names);
     return result;
@@ -86,7 +87,7 @@ function recordTool(tool, context) {
 }
 
 /**
- * A method that runs as the plugin's code, if the object has it.
+ * Wraps an object's method, if it exists, so that it counts as the plugin's code when it runs.
  * @param {any} object
  * @param {string} key
  */
@@ -95,8 +96,8 @@ function own(object, key) {
 }
 
 /**
- * A view of `base` with some members replaced. The others are still read lazily, and `base` may
- * be frozen.
+ * Returns a view of `base` with some members replaced. The others are still read lazily, and `base`
+ * may be frozen.
  * @param {any} base
  * @param {Record<PropertyKey, unknown>} members
  */

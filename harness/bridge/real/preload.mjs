@@ -16,7 +16,7 @@ import { thrown } from "./thrown.mjs";
 const NAME = "ctxcheck.taps";
 const IDLE = { millis: 40, utilization: 0.3, tries: 50 };
 
-// The gateway's workers and children inherit this preload, but not the line to ctxcheck.
+// The gateway's workers and children inherit this preload, but not the connection to ctxcheck.
 const given = isMainThread && process.env.CTXCHECK_RECORDER;
 delete process.env.CTXCHECK_RECORDER;
 if (given) start(Object.assign(settings, JSON.parse(given)));
@@ -58,14 +58,14 @@ async function idle() {
   }
 }
 
-/** Spares a restart between two scenarios. The answer is whether it could be done. */
+/** Clears the quarantine, which avoids a restart between scenarios. Says whether it succeeded. */
 function liftQuarantine() {
   const engines = Reflect.get(globalThis, Symbol.for("openclaw.contextEngineRegistryState"))?.quarantinedEngines;
   engines?.clear();
   return Boolean(engines);
 }
 
-/** Such a child leaves the process group, which is what ctxcheck ends. */
+/** Reports detached children. They leave the process group that ctxcheck kills. */
 function reportDetachedChildren() {
   const prototype = /** @type {any} */ (ChildProcess.prototype);
   const { spawn } = prototype;
@@ -82,7 +82,7 @@ function reportDetachedChildren() {
 }
 
 /**
- * The host says in its log what it decided, so output must keep its place among the calls.
+ * Records a stream's output. The host logs its decisions, so output must stay in order with calls.
  * @param {NodeJS.WriteStream} stream
  */
 function recordOutput(stream) {

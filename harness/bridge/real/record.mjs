@@ -12,7 +12,8 @@ let lastCall = 0;
 const encode = (value) => new Encoder(Infinity).encode(value);
 
 /**
- * Runs `work` and shows its outcome, which stays synchronous if it was: some hooks must be.
+ * Runs `work` and passes its outcome to `returned` or `threw`. A synchronous result stays
+ * synchronous, as some hooks require.
  * @param {() => any} work
  * @param {(value: any) => void} returned
  * @param {(error: unknown) => void} threw
@@ -64,7 +65,7 @@ export function recordCall({ method, instance, params, show = (value) => value }
 }
 
 /**
- * A function of the host that is reported whenever the plugin calls it.
+ * Wraps a function of the host, so that each call from the plugin is reported.
  * @param {string} name
  * @param {(...args: any[]) => any} callback
  */
@@ -91,7 +92,7 @@ const withCode = (described, error) =>
   error?.code ? { ...described, message: `${error.code}: ${described.message}` } : described;
 
 /**
- * Parameters as the modelled host writes them, with tags for the configuration and the signal.
+ * Encodes parameters as the modelled host does, with tags for the configuration and the signal.
  * @param {any} params
  * @returns {any}
  */

@@ -24,7 +24,7 @@ export const taps = {
   readVisibleSessionTranscriptMessageEntries: (original) => recordCallback("transcript.read", original),
   readSessionTranscriptVisibleMessageDelta: (original) => recordCallback("transcript.delta", original),
   resolveCompactionTimeoutMs: (original) => (config) => (plan.timesOut ? SHORT_TIMEOUT_MILLIS : original(config)),
-  // Whatever the environment says, this is the folder that the user's own OpenClaw uses.
+  // The original returns the folder of the user's own OpenClaw, whatever the environment says.
   resolvePreferredOpenClawTmpDir: () => tmpdir,
   compactEmbeddedPiSessionDirect: noteCompaction,
   compactEmbeddedAgentSessionDirect: noteCompaction,

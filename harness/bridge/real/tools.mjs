@@ -1,4 +1,4 @@
-// Puts the scenario's results behind the tools that the model calls. No tool of the host runs.
+// Answers the model's tool calls with the scenario's results. No tool of the host runs.
 
 import { plan } from "./plan.mjs";
 
@@ -18,7 +18,7 @@ export function withScriptedTools(tools) {
 async function execute(_id, { query }) {
   const result = plan.results.find((result) => result.query === query);
   if (!result) throw new Error("the scenario has no result for this call");
-  // To the back, since calls with equal arguments are answered in order.
+  // Moves the result to the end, since calls with equal arguments are answered in order.
   plan.results = [...plan.results.filter((other) => other !== result), result];
   if (result.fails) throw new Error(result.content[0].text);
   return { content: result.content, details: {} };

@@ -25,7 +25,7 @@ function* filesIn(folder) {
 }
 
 /**
- * The text of each table. A copy is opened, since the plugin may hold a lock on the database.
+ * Returns the text of each table. Opens a copy, since the plugin may hold a lock on the database.
  * @param {string} file
  */
 function tablesOf(file) {
@@ -51,7 +51,7 @@ function tablesOf(file) {
 }
 
 /**
- * The text of a file, or of each table in it.
+ * Returns the text of a file, or of each table if the file is an SQLite database.
  * @param {string} file
  * @returns {string[]}
  */
@@ -63,7 +63,7 @@ function partsOf(file) {
 }
 
 /**
- * For each word, the most copies of it that one file or table holds.
+ * Returns, for each word, the highest number of copies in any one file or table.
  * @param {{ words: string[] }} params
  */
 export function census({ words }) {

@@ -2,7 +2,7 @@
 
 import { now as wallTime } from "../host.mjs";
 
-/** Code that reads a standing clock this often, or for this long, is waiting for it to move. */
+/** Code that reads a stopped clock this often, or for this long, is waiting for it to move. */
 const MAX_READS = 1000;
 const MAX_STANDING_MS = 1000;
 
@@ -12,7 +12,7 @@ let reads = 0;
 let setAt = 0;
 let readAt = 0;
 
-/** The time in milliseconds since 1970. */
+/** Returns the virtual time in milliseconds since 1970. */
 export const currentTime = () => Math.floor(time);
 
 export const startTime = () => started;
@@ -24,7 +24,7 @@ export function setTime(target) {
   setAt = readAt = wallTime();
 }
 
-/** The time as the plugin reads it. A loop that waits for it sees it run at its real speed. */
+/** Returns the time that the plugin sees. During a busy wait, the clock runs at real speed. */
 function read() {
   const wall = wallTime();
   if (++reads > MAX_READS || readAt - setAt > MAX_STANDING_MS) time += wall - readAt;

@@ -1,4 +1,4 @@
-// Decides which of the plugin's writes a scenario's fault strikes.
+// Decides into which of the plugin's writes a scenario's fault is injected.
 
 import { describe } from "../errors.mjs";
 import { report, task } from "../host.mjs";
@@ -7,9 +7,9 @@ import { askNow } from "../wire.mjs";
 /**
  * @typedef {object} Fault
  * @property {"kill" | "torn-write" | "full-disk" | "host-error" | "second-process"} kind
- * @property {string} [method] strikes only the work of this method
- * @property {number} [at] strikes the write with this number, from 1
- * @property {string[]} done without `at`, strikes the first write that is not one of these
+ * @property {string} [method] limits the fault to the work of this method
+ * @property {number} [at] selects the write with this number, counted from 1
+ * @property {string[]} done without `at`, the first write that is not listed here is selected
  *
  * @typedef {object} Write
  * @property {string} name the function of `node:fs`, or the start of the SQL statement
@@ -17,7 +17,7 @@ import { askNow } from "../wire.mjs";
  * @property {() => string} [tear] writes half, and returns the unfinished line
  */
 
-/** The third write from one line of code is taken to be like the second. */
+/** After this many writes from one line of code, further ones count as the same place. */
 const MAX_REPEATS = 2;
 
 const kill = process.kill.bind(process, process.pid, "SIGKILL");
@@ -41,7 +41,7 @@ export function yieldToOtherProcess() {
 }
 
 /**
- * Reports that the fault has struck, with the plugin's code that was running.
+ * Reports that the fault was injected, with the stack frames of the plugin's running code.
  * @param {{ write: string, place?: string, unfinished?: string }} strike
  */
 export function reportStrike(strike) {
@@ -49,7 +49,7 @@ export function reportStrike(strike) {
 }
 
 /**
- * Is called before each write. Returns the error with which the write must fail, if any.
+ * Runs before each write. Returns the error with which the write must fail, if any.
  * @param {Write} write
  */
 export function beforeWrite({ name, fullDisk, tear }) {

@@ -1,4 +1,4 @@
-// Shows each write through `node:fs` to the faults, and gives files the times of the virtual clock.
+// Injects faults into writes through `node:fs`, and gives files timestamps from the virtual clock.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -13,7 +13,7 @@ import { armedKind, beforeWrite, reportStrike } from "./faults.mjs";
 const DATA_WRITERS = ["writeFile", "appendFile", "write"];
 const SPACE_TAKERS = [...DATA_WRITERS, "writev", "copyFile"];
 const WRITERS = [...SPACE_TAKERS, "rename", "link", "unlink", "rm", "truncate", "ftruncate"];
-/** Standard output and the wire. */
+/** Descriptors up to this one are the standard streams and the bridge's own pipes. */
 const LAST_OWN_DESCRIPTOR = 5;
 
 const { appendFileSync, writeFileSync } = fs;
@@ -21,9 +21,12 @@ const realStart = Date.now();
 
 /** When the plugin last wrote each file. @type {Map<string, number>} */
 const written = new Map();
-/** The real and the virtual time of each file that was asked about. @type {Map<string, number[]>} */
+/**
+ * The real and the virtual modification time of each file that `stat` has read.
+ * @type {Map<string, number[]>}
+ */
 const times = new Map();
-/** Node's functions call each other, and only the outermost is a write of the plugin's. */
+/** Node's functions call each other, and only the outermost call counts as the plugin's write. */
 let isWriting = false;
 
 /** @type {(code: string, reason: string, syscall: string) => Error} */
@@ -32,7 +35,7 @@ function systemError(code, reason, syscall) {
 }
 
 /**
- * Returns a function that writes the first half, for a write of plain data to a file's end.
+ * Returns a function that writes only the first half, if plain data is written at a file's end.
  * @type {(name: string, args: any[]) => (() => string) | undefined}
  */
 function tearer(name, [target, data, options, , position]) {
@@ -95,7 +98,7 @@ function watch(owner, key, name, fail, isMethod = false) {
 /** @type {Fail} */
 const reject = (error) => Promise.reject(error);
 
-/** Node does not export the class of a file handle. */
+/** Patches the prototype of the first opened file handle, since Node does not export the class. */
 function watchHandles() {
   const { open } = fs.promises;
   let isWatched = false;
@@ -110,7 +113,8 @@ function watchHandles() {
 }
 
 /**
- * Changes the times of a file in the scratch folder. A write that we did not see counts as new.
+ * Gives virtual times to the stats of a file in the scratch folder. A write that we did not see
+ * counts as made now.
  * @type {(target: unknown, stats: any) => unknown}
  */
 function retime(target, stats) {

@@ -1,5 +1,5 @@
-// Shows each SQL statement to the faults, and gives SQLite's date functions the virtual time.
-// It covers `node:sqlite` and better-sqlite3.
+// Injects faults into SQL statements, and gives SQLite's date functions the virtual time. It covers
+// `node:sqlite` and better-sqlite3.
 
 import { currentTime } from "./clock.mjs";
 import { armedKind, beforeWrite, yieldToOtherProcess } from "./faults.mjs";
@@ -7,7 +7,9 @@ import { armedKind, beforeWrite, yieldToOtherProcess } from "./faults.mjs";
 const WRITE =
   /(?:^|[;)])\s*(?:--.*\s*)*((?:insert|replace|update|delete|create|alter|drop|commit|end|release)\b[^(;]{0,40})/i;
 const ENDS_TRANSACTION = /^(commit|end|release)/i;
-/** Each date function, the one that computes it, and the position of its time argument. */
+/**
+ * For each date function: its name, the function that computes it, and its time argument's index.
+ */
 const DATE_FUNCTIONS = /** @type {const} */ ([
   ["date", "date", 0],
   ["time", "time", 0],

@@ -8,9 +8,9 @@ import { promisify } from "node:util";
 import { task } from "../host.mjs";
 import { currentTime, setTime } from "./clock.mjs";
 
-/** A longer timer is a schedule, and not the timeout of one operation. */
+/** A longer timer counts as a recurring schedule, and not as the timeout of one operation. */
 const MAX_TIMEOUT_MS = 10 * 60_000;
-/** Node takes a longer delay for 1 ms. */
+/** Node treats a longer delay as 1 ms. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
 const { clearTimeout: clearRealTimer, setImmediate } = timers;
@@ -48,7 +48,7 @@ class Timeout {
     const millis = Math.trunc(Number(delay));
     this.delay = millis >= 1 && millis <= MAX_DELAY_MS ? millis : 1;
     const delays = firedDelays();
-    /** Whether it is part of a schedule, and so will never be the last. */
+    /** Whether the timer is part of a recurring schedule, so that another will always follow. */
     this.repeats =
       isInterval ||
       delays.has(this.delay) ||
@@ -176,14 +176,14 @@ export function advance(time) {
   }
 }
 
-/** When the next timer is due, if there is one. */
+/** Returns the time at which the next timer is due, if there is one. */
 export function nextTimer() {
   let next = Infinity;
   for (const { due } of pending.values()) next = Math.min(next, due);
   return pending.size > 0 ? next : undefined;
 }
 
-/** How many timers would keep a gateway from ever exiting. */
+/** Counts the timers that would keep a gateway from ever exiting. */
 export function countRepeatingTimers() {
   return [...pending.values()].filter((timer) => timer.repeats && timer.hasRef()).length;
 }

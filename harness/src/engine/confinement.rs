@@ -1,4 +1,4 @@
-//! Has the operating system keep an engine's processes to the files and ports that they may use.
+//! Uses the operating system to restrict an engine's processes to the allowed files and ports.
 
 use std::io;
 use std::net::Ipv6Addr;
@@ -13,7 +13,8 @@ use crate::config::Config;
 /// What an engine's process, and every process that it starts, may do.
 pub struct Confinement {
     pub writable: Vec<PathBuf>,
-    /// The TCP ports that it may connect to. `None` allows all: the kernel knows no host names.
+    /// The TCP ports that it may connect to. `None` allows all. The kernel cannot filter by host
+    /// name.
     pub ports: Option<Vec<u16>>,
 }
 
@@ -26,8 +27,8 @@ impl Confinement {
         Self { writable: writable.collect(), ports: tcp.map(|it| port_of(it)).collect() }
     }
 
-    /// Landlock restricts the thread that asks for it, and what that thread starts. So a thread of
-    /// its own starts the process.
+    /// Starts a confined process. Landlock restricts the calling thread and all that it starts, so
+    /// a separate thread starts the process.
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let runtime = tokio::runtime::Handle::current();
         let start = || {
@@ -39,12 +40,13 @@ impl Confinement {
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    /// Whether the kernel refuses connections to other ports.
+    /// Says whether the kernel refuses connections to ports that are not listed.
     pub fn limits_ports(&self) -> bool {
         self.ports.is_some() && kernel::can_limit_ports()
     }
 
-    /// What cannot be enforced on this machine or with this configuration.
+    /// Describes the restrictions that cannot be enforced on this machine or with this
+    /// configuration.
     pub fn gaps(config: &Config) -> Vec<&'static str> {
         let lacks_port =
             |it: &String| !it.contains(['/', '{']) && it != "*" && port_of(it).is_none();
@@ -89,7 +91,7 @@ mod kernel {
     const DEVICES: [&str; 6] =
         ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
-    /// The first with every kind of write, truncation included.
+    /// The first Landlock version that covers every kind of write, including truncation.
     const WRITES: ABI = ABI::V3;
 
     fn strict() -> Ruleset {

@@ -14,8 +14,8 @@ use crate::trace::{Answer, CallId, CallbackName, Edit, Incident, InstanceId, Loa
 /// A plugin in a gateway's process. Calls may overlap. Dropping the driver ends the process.
 #[async_trait(?Send)]
 pub trait Driver {
-    /// Starts a process, loads the plugin and starts its services. Also follows a [`stop`], or an
-    /// answer that shows the process to be gone. Files in the scratch folder stay as they were.
+    /// Starts a process, loads the plugin and starts its services. It is also called after a
+    /// [`stop`], or after the process has died. Files in the scratch folder stay as they were.
     ///
     /// [`stop`]: Driver::stop
     async fn start(&self, host: Rc<dyn Callbacks>) -> Result<Loaded, DriverError>;
@@ -37,7 +37,8 @@ pub trait Driver {
     /// a backend, and for its logs and incidents to arrive.
     async fn settle(&self);
 
-    /// Sets the fault that strikes the plugin's writes. If no process runs, the next starts with it.
+    /// Sets the fault to inject into the plugin's writes. If no process is running, the next one
+    /// starts with it.
     fn arm(&self, _fault: Option<Armed>) {}
 
     /// Returns, for each word, the most copies of it in one file or table of the scratch folder.
@@ -49,10 +50,10 @@ pub trait Driver {
     /// The resident memory of the plugin's process, in bytes, where that can be known.
     fn memory(&self) -> Option<u64>;
 
-    /// What the plugin's code has done since the last such request. `None` if it has no probes.
+    /// Returns the coverage recorded since the last request, or `None` if the plugin has no probes.
     async fn coverage(&self) -> Option<Coverage>;
 
-    /// Ends the process, and returns the plugin's functions as each of its processes has used them.
+    /// Ends the process, and returns which of the plugin's functions ran in each of its processes.
     async fn functions(&self) -> Vec<FunctionUse> {
         Vec::new()
     }
@@ -63,13 +64,13 @@ pub trait Driver {
     async fn stop(&self, how: Stop);
 }
 
-/// A fault, as the bridge is told it.
+/// A fault to inject, in the form that is sent to the bridge.
 #[derive(Debug, Clone, Serialize)]
 pub struct Armed {
     pub kind: FaultKind,
     pub method: Option<Method>,
     pub at: Option<u32>,
-    /// The places that the fault has struck before.
+    /// The places where the fault has already been injected.
     pub done: Vec<String>,
 }
 
@@ -78,7 +79,7 @@ pub struct Armed {
 pub struct Coverage {
     /// Each counter that was hit, and how often, up to 255.
     pub hits: Vec<(u32, u8)>,
-    /// A sample of the comparisons that the code made, those that it makes least often first.
+    /// A sample of the comparisons that the code made, with the rarest first.
     pub operands: Vec<Operands>,
 }
 
@@ -89,7 +90,7 @@ pub struct FunctionUse {
     /// Relative to the plugin's folder.
     pub file: String,
     pub name: String,
-    /// In characters.
+    /// The length of the function, in characters.
     pub size: usize,
     pub has_run: bool,
 }
@@ -99,21 +100,21 @@ pub struct FunctionUse {
 pub struct Operands {
     /// The number of the probe.
     pub site: u32,
-    /// What the code had: the start of a string, a number, or null for anything else.
+    /// The actual value: the start of a string, a number, or null for anything else.
     pub seen: Value,
-    /// What it was looking for: a string, a number, or `{pattern}` for a regular expression.
+    /// The value sought: a string, a number, or `{pattern}` for a regular expression.
     pub wanted: Value,
-    /// Whether `wanted` is a number that the code writes out, or names in capitals.
+    /// Whether `wanted` is a number literal, or a constant with an upper-case name.
     #[serde(default)]
     pub constant: bool,
 }
 
-/// The host's side. The driver calls it whenever the plugin speaks, between calls too.
+/// The host's handlers. The driver calls them for each event from the plugin, also between calls.
 ///
 /// `caused_by` is the call that led to the event, which may have been answered already.
 #[async_trait(?Send)]
 pub trait Callbacks {
-    /// An `Err` is thrown into the plugin with that message.
+    /// Answers a callback. An `Err` is thrown in the plugin as an error with that message.
     async fn answer(
         &self,
         caused_by: Option<CallId>,
@@ -130,7 +131,8 @@ pub trait Callbacks {
         None
     }
 
-    /// Ends when the plugin, which shares its state with a second process, may make its next write.
+    /// Waits until the plugin, which shares its state with a second process, may make its next
+    /// write.
     async fn gate(&self) {}
 }
 
@@ -147,7 +149,7 @@ pub struct Invocation {
     pub params: Payload,
     /// For the factory: the registered engine id.
     pub engine: Option<String>,
-    /// What `buildMemorySystemPromptAddition` gives during this call.
+    /// What `buildMemorySystemPromptAddition` returns during this call.
     pub memory: Option<String>,
 }
 
@@ -165,13 +167,13 @@ pub enum Stop {
     Kill,
 }
 
-/// Why a plugin could not be run, through no fault that a rule could name.
+/// Why a plugin could not be run, when the cause is not a violation of any rule.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum DriverError {
-    /// Something for the user to put right. The message says what to do.
+    /// A problem that the user must fix. The message says what to do.
     #[error("{0}")]
     Setup(String),
-    /// Our own fault.
+    /// A bug in ctxcheck.
     #[error("{0}")]
     Internal(String),
 }

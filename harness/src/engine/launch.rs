@@ -32,7 +32,7 @@ impl Launch {
         if self.inspect { Duration::MAX } else { self.config.limits.deadline() }
     }
 
-    /// The options that the user set, with stores redirected and placeholders filled in.
+    /// Returns the options that the user set, with stores redirected and placeholders filled in.
     pub(super) fn options(&self) -> io::Result<Value> {
         Ok(self.backend.expand(&stores::options(&self.config, self.target.name(), &self.scratch)?))
     }
@@ -41,7 +41,7 @@ impl Launch {
         Confinement::new(&self.config, &self.scratch, &self.backend)
     }
 
-    /// The `openclaw.json` of the gateway that we stand in for.
+    /// Returns the `openclaw.json` of the modelled gateway.
     pub(super) fn host_config(&self, options: &Value) -> Value {
         let id = self.target.name();
         let slot = self.config.named_slot().unwrap_or(id);

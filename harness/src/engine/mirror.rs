@@ -15,12 +15,12 @@ const MAX_FILES: usize = 2_000;
 pub struct Mirror(pub PathBuf);
 
 impl Mirror {
-    /// Where the copy of an absolute path is.
+    /// Returns the path of the copy of an absolute path.
     pub fn path_of(&self, original: &Path) -> PathBuf {
         self.0.join(original.strip_prefix("/").unwrap_or(original))
     }
 
-    /// The reverse. A path outside the mirror stands for itself.
+    /// Returns the original path of a copy. A path outside the mirror is returned unchanged.
     pub fn original_of(&self, copy: &Path) -> PathBuf {
         copy.strip_prefix(&self.0).map_or_else(|_| copy.into(), |rest| Path::new("/").join(rest))
     }
@@ -51,7 +51,7 @@ impl Mirror {
             } else {
                 self.link(from)
             };
-            // The user may be at work in the folder.
+            // The user may be changing the folder during the copy.
             use io::ErrorKind::{AlreadyExists, NotFound, PermissionDenied};
             match copied {
                 Err(cause)
@@ -67,7 +67,7 @@ fn is_packages(path: &Path) -> bool {
     path.ends_with("node_modules")
 }
 
-/// Whether a file or a folder is within the limits.
+/// Says whether a file or a folder is small enough to copy.
 pub fn is_small(path: &Path) -> bool {
     let entries = WalkDir::new(path).into_iter().filter_entry(|it| !is_packages(it.path()));
     let mut bytes = 0;

@@ -14,16 +14,16 @@ use crate::trace::{CallId, CallbackName};
 
 /// A context engine. Parameters and results are OpenClaw's, as JSON.
 ///
-/// It runs on the checker's own thread: a panic counts as a throw and a future that never ends as
-/// a stall, but nothing can interrupt a loop.
+/// It runs on the checker's own thread. A panic counts as a thrown error, and a future that never
+/// completes counts as a stall. Nothing can interrupt an endless loop.
 pub trait Engine: 'static {
-    /// The engine's `info`: its `id` and `name`, `ownsCompaction`, and so on.
+    /// Returns the engine's `info`: its `id` and `name`, `ownsCompaction`, and so on.
     fn info(&self) -> Value;
 
-    /// The methods that it has. A host requires `Ingest`, `Assemble` and `Compact`.
+    /// Returns the engine's methods. A host requires `Ingest`, `Assemble` and `Compact`.
     fn methods(&self) -> &[Method];
 
-    /// An `Err` is a throw.
+    /// Runs one method. An `Err` counts as a thrown error.
     fn call(
         &self,
         method: Method,
@@ -41,27 +41,27 @@ pub struct Host {
 }
 
 impl Host {
-    /// `delegateCompactionToRuntime`.
+    /// Calls the host's `delegateCompactionToRuntime`.
     pub async fn delegate_compaction(&self, params: Value) -> Result<Value, String> {
         self.ask(CallbackName::Delegate, params).await
     }
 
-    /// `llm.complete`.
+    /// Calls the host's `llm.complete`.
     pub async fn complete(&self, params: Value) -> Result<Value, String> {
         self.ask(CallbackName::Complete, params).await
     }
 
-    /// `readVisibleSessionTranscriptMessageEntries`.
+    /// Calls the host's `readVisibleSessionTranscriptMessageEntries`.
     pub async fn read_transcript(&self, params: Value) -> Result<Value, String> {
         self.ask(CallbackName::Read, params).await
     }
 
-    /// A folder that outlasts a restart.
+    /// Returns a folder whose contents survive a restart.
     pub fn state_folder(&self) -> &Path {
         self.scratch.state()
     }
 
-    /// Ends when the host aborts this call.
+    /// Waits until the host aborts this call.
     pub async fn aborted(&self) {
         let _ = self.aborted.clone().wait_for(|is_aborted| *is_aborted).await;
     }
@@ -71,7 +71,7 @@ impl Host {
     }
 }
 
-/// An [`Engine`] of any type, whose messages stay shared.
+/// A type-erased [`Engine`]. It takes and returns shared messages, so they need not be copied.
 #[async_trait(?Send)]
 pub(super) trait Instance {
     fn describe(&self) -> (Value, &[Method]);

@@ -10,8 +10,8 @@ use nix::sys::statvfs::{Statvfs, statvfs};
 
 use super::mirror::Mirror;
 
-/// Removes the folder if its input closes unanswered, which the system sees to even if we are
-/// killed. The pause lets the plugin's processes end first.
+/// A script that removes the folder if its input closes before a line arrives. The system closes
+/// the input even if we are killed. The pause lets the plugin's processes end first.
 const JANITOR: &str = r#"trap '' HUP INT TERM; read _ && exit
 sleep 0.2; chmod -R u+rwx "$0"; rm -rf "$0""#;
 
@@ -56,7 +56,8 @@ impl TempFolder {
     }
 }
 
-/// An engine that keeps a database spends most of its time waiting for a disk.
+/// Says whether scratch folders can be kept in memory. On a disk, an engine with a database spends
+/// most of its time waiting.
 #[cfg(target_os = "linux")]
 fn has_room_in_memory() -> bool {
     use nix::sys::statvfs::FsFlags;
@@ -133,17 +134,18 @@ impl Scratch {
         fs::create_dir(self.temporary())
     }
 
-    /// Holds the copy of the plugin that is running.
+    /// Returns the mirror that holds the running plugin's copy.
     pub(super) fn plugin_mirror(&self) -> Mirror {
         Mirror(self.path().join("plugin"))
     }
 
-    /// Holds what stands in for the paths in the user's `openclaw.json`.
+    /// Returns the mirror that holds the replacements for the paths in the user's `openclaw.json`.
     pub(super) fn store_mirror(&self) -> Mirror {
         Mirror(self.path().join("stores"))
     }
 
-    /// Why nothing that the engine did here can be held against it, if its disk is full.
+    /// Returns an explanation if the scratch folder's disk is full. The engine is then not to
+    /// blame.
     pub fn lack_of_space(&self) -> Option<String> {
         let disk = statvfs(self.path()).ok()?;
         let lacks_inodes = disk.files() > 0 && disk.files_available() == 0;

@@ -1,4 +1,4 @@
-//! Points the paths among a user's real options into the scratch folder.
+//! Redirects the paths in a user's real options to the scratch folder.
 //!
 //! An `openclaw.json` names the user's own database. The plugin must neither change that nor show
 //! its contents in a report, and must still be able to read its prompts and run its programs.
@@ -25,8 +25,8 @@ const CODE_ENDINGS: [&str; 10] = ["js", "mjs", "cjs", "ts", "py", "sh", "rb", "j
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^((?:file|sqlite3?):(?://)?)?(~?/[^?\n]+)(\?.*)?$").expect("the pattern is valid")
 });
-/// The plugin's options: those of `openclaw.json` with their stores redirected, and on top of them
-/// those of `ctxcheck.toml`, as they are.
+/// Returns the plugin's options: those of `openclaw.json` with their stores redirected, overridden
+/// by those of `ctxcheck.toml`, which are not redirected.
 pub fn options(config: &Config, plugin_id: &str, scratch: &Scratch) -> io::Result<Value> {
     let mut options = config.openclaw.as_ref().map(|it| it.options(plugin_id)).unwrap_or_default();
     options.retain(|key, _| !config.options.contains_key(key));
@@ -62,11 +62,12 @@ impl Redirector {
         }
     }
 
-    /// The path that the plugin gets in place of this one. `None` for a text that is no path.
+    /// Returns the path that the plugin gets instead of this one, or `None` if it is not a file
+    /// path.
     fn redirect(&self, is_store: bool, path: &Path) -> io::Result<Option<PathBuf>> {
         let is_store = is_store || is_database(path);
         let top: PathBuf = path.components().take(2).collect();
-        // Such as `/v1/search`.
+        // Text such as `/v1/search` only looks like a file path.
         if !is_store && !top.exists() {
             return Ok(None);
         }
@@ -85,7 +86,7 @@ impl Redirector {
     }
 }
 
-/// Without `~` and `..`, so that its copy is within the mirror.
+/// Resolves `~` and `..` in a path, so that its copy stays within the mirror.
 fn absolute(path: &str) -> PathBuf {
     let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
     let path = in_home.map_or_else(|| path.into(), |(rest, home)| home.join(rest));
@@ -98,7 +99,7 @@ fn absolute(path: &str) -> PathBuf {
     })
 }
 
-/// Whether a word of an option's name says that the plugin writes there.
+/// Says whether a word in an option's name suggests that the plugin writes to that path.
 fn is_store_key(key: &str) -> bool {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("[A-Z]?[a-z]+|[A-Z]+").expect("the pattern is valid"));
@@ -119,7 +120,8 @@ fn is_database(path: &Path) -> bool {
         || path.is_file() && read(&mut start).is_ok() && start == *b"SQLite format 3"
 }
 
-/// A program needs the files beside it, and a socket or a device cannot be copied.
+/// Says whether a path must stay in place. A program needs the files beside it, and a socket or a
+/// device cannot be copied.
 fn is_program_or_device(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| {
         let is_program = file.permissions().mode() & 0o111 != 0 || has_ending(path, &CODE_ENDINGS);

@@ -27,7 +27,8 @@ pub(super) enum Kind {
 }
 
 impl Target {
-    /// A plugin's folder, entry file or packed `.tgz`, or `builtin:NAME`.
+    /// Finds the target that `spec` names: a plugin's folder, entry file or packed `.tgz`, or
+    /// `builtin:NAME`.
     pub fn find(spec: &str) -> Result<Self, DriverError> {
         let plugin = match spec.strip_prefix(BUILTIN) {
             Some(LEGACY) => return Ok(Self::legacy()),
@@ -57,7 +58,7 @@ impl Target {
         Self(Kind::Native(rust_api::factory(make)))
     }
 
-    /// The plugin's id.
+    /// Returns the plugin's id.
     pub fn name(&self) -> &str {
         match &self.0 {
             Kind::Plugin(plugin) => plugin.id(),
@@ -67,27 +68,28 @@ impl Target {
         }
     }
 
-    /// Where the plugin's files are now.
+    /// Returns the folder that holds the plugin's files, which may be a temporary one.
     pub fn root(&self) -> Option<&Path> {
         self.plugin().map(Plugin::root)
     }
 
-    /// The same, unless we unpacked them.
+    /// Returns the plugin's own folder, or `None` if ctxcheck unpacked the plugin.
     pub fn folder(&self) -> Option<&Path> {
         self.plugin().filter(|plugin| plugin.is_in_place()).map(Plugin::root)
     }
 
-    /// The file that the newest host loads, relative to the root.
+    /// Returns the file that the newest host loads, relative to the root.
     pub fn entry(&self) -> Option<&Path> {
         self.plugin().map(Plugin::entry)
     }
 
-    /// Makes a copy of the plugin's folder for a real host to load, and gives its root.
+    /// Makes a copy of the plugin's folder for a real host to load, and returns its root.
     pub fn copy_into(&self, scratch: &Scratch) -> Option<io::Result<PathBuf>> {
         self.plugin().map(|plugin| plugin.copy_into(scratch, false))
     }
 
-    /// The version that the model of a release gives as its own: one that the plugin admits.
+    /// Returns the version that a modelled release reports: one that the plugin accepts, if
+    /// possible.
     pub fn host_version(&self, release: Release) -> String {
         let admitted = self.plugin().and_then(|plugin| plugin.version_on(release));
         admitted.unwrap_or_else(|| release.version().into())
@@ -97,7 +99,7 @@ impl Target {
         self.plugin()?.manifest_fields()
     }
 
-    /// Whether the engine runs in a process of its own.
+    /// Says whether the engine runs in a separate process.
     pub fn has_process(&self) -> bool {
         matches!(self.0, Kind::Plugin(_) | Kind::Exec(_))
     }
@@ -106,8 +108,8 @@ impl Target {
         matches!(self.0, Kind::Legacy)
     }
 
-    /// The newest shipped host in the plugin's declared range, then the others in that range, and
-    /// the contract if its release is the newest.
+    /// Returns the newest shipped host in the plugin's declared range, the other hosts in that
+    /// range, and the contract profile if its release is the newest.
     pub fn default_hosts(&self) -> Vec<HostId> {
         let ranged = self.plugin().filter(|plugin| plugin.declares_range());
         let admitted = |host: HostId| ranged?.version_on(host.release());

@@ -16,18 +16,18 @@ use crate::backend::{Backend, Clock, Sleep};
 
 /// The virtual time between two steps, in which a deferred write can happen.
 const STEP_PAUSE: Duration = Duration::from_millis(200);
-/// Answers that are due within this time are waited for after a step, and those of a silent model
-/// are not.
+/// After a step, the host waits for answers that are due within this time. That leaves out a model
+/// that never answers.
 const MAX_BACKGROUND_WAIT: Duration = Duration::from_mins(1);
 const MAX_BACKGROUND_ANSWERS: usize = 200;
 /// A call that has waited on timers alone for this long is stuck, and its deadline will end it.
 const MAX_WAIT_MS: u64 = 3_600_000;
-/// A jump is at least this share of the wait so far, so that a timer that repeats cannot hold it up.
+/// A jump is at least the wait so far divided by this, so that a repeating timer cannot stall it.
 const MIN_JUMP_DIVISOR: u64 = 16;
 
-/// How long real work that may never end is waited for.
+/// How long to wait for real work that may never end.
 const WORK_LIMIT: Duration = Duration::from_secs(2);
-/// Once that has not been enough so many times in a row, the work is taken to be a polling loop.
+/// Work that exceeds `WORK_LIMIT` this many times in a row is treated as a polling loop.
 const MAX_OVERRUNS: u8 = 3;
 const POLLING_LIMIT: Duration = Duration::from_millis(20);
 /// How much faster than real time a model's delay passes while the plugin listens for other input.
@@ -43,11 +43,11 @@ const MAX_POLL_GAP: Duration = Duration::from_millis(20);
 pub struct Activity {
     /// It has real work that will soon end.
     pub busy: bool,
-    /// That work is a child process, which the bridge itself stops waiting for.
+    /// The work is a child process, for which the bridge has its own timeout.
     pub deferred: bool,
     /// A socket, a child or a thread may bring it more work.
     pub listens: bool,
-    /// Its own time, which runs ahead if it has waited in a loop.
+    /// The process's own time, which runs ahead after a busy wait.
     pub now: u64,
     pub next_timer: Option<u64>,
 }
@@ -55,17 +55,18 @@ pub struct Activity {
 /// The plugin's process, as the clock needs it.
 #[async_trait(?Send)]
 pub trait Timed {
-    /// Whether the host waits for an answer from it.
+    /// Says whether the host is waiting for an answer from the process.
     fn is_in_call(&self) -> bool;
 
-    /// `held` is the number of its requests whose answers wait for the clock.
+    /// Returns what the process is doing. `held` is the number of its requests whose answers wait
+    /// for the clock.
     async fn activity(&self, held: usize) -> Activity;
 
     /// Sets its clock, and fires the timers that are then due.
     fn advance(&self, now: u64);
 }
 
-/// Dropping it stops the clock.
+/// Moves the clock in a background task. Dropping this value stops the clock.
 pub struct Timekeeper {
     backend: Rc<Backend>,
     _task: JoinSet<()>,
@@ -74,7 +75,7 @@ pub struct Timekeeper {
 struct Ticker {
     process: Rc<dyn Timed>,
     backend: Rc<Backend>,
-    /// The virtual time that was last seen, and for how long it has stood.
+    /// The virtual time that was last seen, and for how long in real time it has not changed.
     standing: Cell<(u64, Duration)>,
     polled_at: Cell<Instant>,
     /// The virtual time at which the host last did something.
@@ -83,7 +84,7 @@ struct Ticker {
 }
 
 impl Timekeeper {
-    /// Must run within a `LocalSet`.
+    /// Starts moving the clock. It must be called within a `LocalSet`.
     pub fn start(process: Rc<dyn Timed>, backend: Rc<Backend>) -> Self {
         let (standing, wait_began, overruns) = Default::default();
         let polled_at = Instant::now().into();
@@ -114,7 +115,8 @@ impl Ticker {
         self.backend.clock()
     }
 
-    /// Whether anything waits for the clock. A timeout does not, until its call is seen to be idle.
+    /// Says whether anything waits for the clock. A timeout counts only once its call is seen to be
+    /// idle.
     fn is_awaited(&self) -> bool {
         self.clock().sleeps().iter().any(|(_, kind)| *kind != Sleep::Timeout)
     }
@@ -152,12 +154,14 @@ impl Ticker {
             self.wait_began.set(before);
         }
         let held = sleeps.iter().filter(|(_, kind)| *kind == Sleep::Answer).count();
-        // A service may hold a request of the plugin's for each of its own that the model holds.
+        // Each request that the model delays may also keep one request from the plugin to a service
+        // open.
         let is_working = || self.backend.in_flight() > 2 * held;
         let was_working = is_working();
         let mut activity = self.process.activity(held).await;
         activity.busy |= was_working || is_working();
-        // A call may have answered meanwhile. Its timeout is still among the sleeps, and must not pass.
+        // A call may have returned meanwhile. Its timeout is still among the sleeps, and must not
+        // expire.
         let nothing_waits = !self.is_awaited() && !self.process.is_in_call();
         if nothing_waits || clock.now() != before || clock.sleeps() != sleeps {
             return true;
@@ -175,7 +179,8 @@ impl Ticker {
         clock.catch_up(target.max(activity.now));
         self.process.advance(clock.now());
         self.standing.set((clock.now(), Duration::ZERO));
-        // A timer that is due with a sleep goes first, and its work is waited for.
+        // If a timer and a sleep are due together, the timer fires first and its work is waited
+        // for.
         if timer.is_none_or(|due| due > target) {
             self.wait_began.set(clock.now());
             clock.wake_next();

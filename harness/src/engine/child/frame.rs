@@ -18,7 +18,7 @@ const EXCERPT_LETTERS: usize = 80;
 
 #[derive(Debug, PartialEq)]
 pub enum Frame {
-    /// A notification, if it has no id.
+    /// A request, or a notification if it has no id.
     Request {
         id: Option<Value>,
         method: String,
@@ -40,7 +40,7 @@ pub struct ErrorObject {
 }
 
 impl Frame {
-    /// An `Err` says what the engine did, after "it".
+    /// Parses a line. An `Err` says what the engine did, as a phrase that follows "it".
     pub fn parse(line: &[u8]) -> Result<Self, String> {
         let rubbish = |why: &str| format!("wrote a line that is {why}: {}", excerpt(line));
         let parsed = serde_json::from_slice::<Map<_, _>>(line).or_else(|error| {
@@ -68,7 +68,7 @@ impl Frame {
     }
 }
 
-/// A request, or without an id a notification.
+/// Encodes a request, or a notification if there is no id.
 pub fn request(id: Option<u64>, method: &str, params: &impl serde::Serialize) -> Vec<u8> {
     let id = id.map(|id| format!("\"id\":{id},")).unwrap_or_default();
     let mut line = format!(r#"{{"jsonrpc":"2.0",{id}"method":"{method}","params":"#).into_bytes();
@@ -94,7 +94,8 @@ pub fn excerpt(line: &[u8]) -> String {
     format!("{shown:?}{}", if shown.len() < line.trim_ascii_end().len() { "…" } else { "" })
 }
 
-/// JSON allows half of a surrogate pair, which is what cutting UTF-16 text leaves. Rust does not.
+/// Tags each string that has a lone surrogate, as truncated UTF-16 text may. JSON allows such a
+/// string, but Rust does not.
 fn tag_broken_strings(text: &str) -> String {
     static STRING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("valid"));

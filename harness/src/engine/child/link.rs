@@ -1,4 +1,4 @@
-//! A conversation with one process, from its start to its end.
+//! The connection to one engine process, from its start to its end.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -19,7 +19,7 @@ use crate::engine::Callbacks;
 use crate::group::Group;
 use crate::trace::{CallId, CallbackName, Incident};
 
-/// Loading a large plugin is no hang, so a deadline starts anew while modules are being loaded.
+/// How often a deadline may be extended while modules load, since a large plugin loads slowly.
 const MAX_EXTENSIONS: u32 = 2;
 const SETTLE: &str = "settle";
 
@@ -27,22 +27,22 @@ const SETTLE: &str = "settle";
 #[derive(Debug, Clone)]
 pub enum Silence {
     Stalled(Duration),
-    /// What the process did, after "it".
+    /// What the process did, as a phrase that follows "it".
     Lost(String),
 }
 
 struct Pending {
     call: Option<CallId>,
-    /// Whether it only asks what the process is doing.
+    /// Whether the request only asks what the process is doing.
     is_probe: bool,
     answer: oneshot::Sender<Outcome>,
 }
 
-/// What the driver and the tasks that serve the process share.
+/// The state shared by the driver and the tasks that serve the process.
 pub struct Link {
     host: RefCell<Rc<dyn Callbacks>>,
     to_process: mpsc::UnboundedSender<Vec<u8>>,
-    /// The bridge's loader, and where its answers go.
+    /// The handler of the bridge's module requests, and the channel for its answers.
     modules: Option<(Modules, mpsc::UnboundedSender<Vec<u8>>)>,
     group: RefCell<Option<Group>>,
     last_id: Cell<u64>,
@@ -54,7 +54,7 @@ pub struct Link {
     open_callbacks: Cell<usize>,
     last_module: Cell<Option<Instant>>,
     end: RefCell<Option<String>>,
-    /// How many requests and answers have crossed, other than those of `settle`.
+    /// How many requests and answers have been exchanged, not counting `settle`.
     frames: Cell<u64>,
     pub can_settle: Cell<bool>,
     pub uses_references: Cell<bool>,
@@ -116,12 +116,12 @@ impl Link {
         self.pending.borrow().contains_key(&1)
     }
 
-    /// Whether the host waits for an answer to a call, or to the start or the stop.
+    /// Says whether the host is waiting for an answer to any request other than `settle`.
     pub fn is_awaited(&self) -> bool {
         self.open_calls() > 0
     }
 
-    /// How many such answers the host waits for.
+    /// Counts the unanswered requests other than `settle`.
     pub fn open_calls(&self) -> usize {
         self.pending.borrow().values().filter(|pending| !pending.is_probe).count()
     }
@@ -147,7 +147,7 @@ impl Link {
         let _ = self.to_process.send(frame::request(None, method, params));
     }
 
-    /// Kills the process if it misses the deadline.
+    /// Sends a request and waits for the answer. Kills the process if it misses the deadline.
     pub async fn request(
         &self,
         method: &str,
@@ -183,19 +183,19 @@ impl Link {
         }
     }
 
-    /// The id of the request that carries a call.
+    /// Returns the id of the pending request that carries a call.
     pub fn request_of(&self, call: CallId) -> Option<u64> {
         self.pending.borrow().iter().find(|(_, it)| it.call == Some(call)).map(|(id, _)| *id)
     }
 
-    /// Kills the process, for a reason that the host already knows. Whoever still waits is told.
+    /// Kills the process, for a reason that the host already knows. Pending requests then fail.
     pub fn close(&self, how: String) {
         self.end.borrow_mut().get_or_insert(how);
         self.group.take();
         self.pending.take();
     }
 
-    /// Handles an unexpected end. The running call reports it, and otherwise it is an incident.
+    /// Handles an unexpected exit. Reports it on the running call, or else as an incident.
     pub fn lose(&self, how: String) {
         let is_awaited = |it: &Pending| it.call.is_some() && !it.answer.is_closed();
         if self.is_open() && !self.is_starting() && !self.pending.borrow().values().any(is_awaited)
@@ -210,8 +210,8 @@ impl Link {
         self.output.borrow_mut().write(text, self.newest_open_call(), &*self.host());
     }
 
-    /// The call that a frame names in `during`. The bridge always has that field, with null for no
-    /// call. Another program may leave it out.
+    /// Returns the call that a frame names in `during`. The bridge always sends that field, with
+    /// null for no call. Another program may omit it, and the newest open call is then used.
     fn cause_of(&self, params: &Value) -> Option<CallId> {
         match params.get("during") {
             Some(request) => self.calls.borrow().get(&request.as_u64()?).copied(),
@@ -223,7 +223,7 @@ impl Link {
         self.pending.borrow().values().filter_map(|pending| pending.call).max()
     }
 
-    /// An `Err` says how the process broke the protocol.
+    /// Handles one line from the process. An `Err` says how the process broke the protocol.
     pub fn receive(self: &Rc<Self>, line: &[u8]) -> Result<(), String> {
         match Frame::parse(line)? {
             Frame::Response { id, outcome } => self.resolve(&id, outcome),

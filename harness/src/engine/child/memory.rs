@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-/// How often it is worth asking.
+/// How often memory use is polled.
 pub const INTERVAL: Duration =
     Duration::from_millis(if cfg!(target_os = "linux") { 50 } else { 500 });
 
-/// In bytes.
+/// Returns the resident memory of a process and its descendants, in bytes.
 #[cfg(target_os = "linux")]
 pub fn resident(pid: u32) -> Option<u64> {
     use std::fs::read_to_string;
@@ -19,7 +19,7 @@ pub fn resident(pid: u32) -> Option<u64> {
     Some((own << 10) + children.sum::<u64>())
 }
 
-/// In bytes, and without the descendants.
+/// Returns the resident memory of a process in bytes, without its descendants.
 #[cfg(not(target_os = "linux"))]
 pub fn resident(pid: u32) -> Option<u64> {
     let mut ps = std::process::Command::new("/bin/ps");

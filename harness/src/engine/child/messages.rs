@@ -1,7 +1,7 @@
-//! The wire's side of a call: its parameters on the way out, and its answer on the way back.
+//! Encodes the parameters of a call for the wire protocol, and decodes its answer.
 //!
-//! With references, a message crosses once and is then named by a number: its own id if we made
-//! it, and a negative one if the engine did.
+//! With references, a message is sent once and is then referred to by a number: its own id if we
+//! made it, and a negative number if the engine did.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -58,7 +58,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// With the messages in full, where the engine expects them.
+    /// Builds a request with the full messages, placed where the engine expects them.
     pub fn whole(invocation: &'a Invocation) -> Self {
         let mut params = invocation.params.to_value();
         let is_hook = invocation.method == Method::Hook && params["event"].is_object();
@@ -71,7 +71,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The answer of an engine that does not use references.
+/// Decodes the answer of an engine that does not use references.
 pub fn plain_answer(outcome: Outcome) -> Answer {
     match outcome {
         Ok(result) => Answer::Returned(Payload::new(result)),
@@ -101,7 +101,8 @@ impl Crossed {
         Request { define, messages, ..Request::bare(invocation) }
     }
 
-    /// Takes in what an answer defines. Later answers may refer to it, even if this one is unread.
+    /// Stores the messages that an answer defines. Later answers may refer to them, even if nobody
+    /// reads this answer.
     pub fn define(&mut self, outcome: &mut Outcome) {
         let Some(Value::Object(definitions)) = body(outcome).get_mut("define").map(Value::take)
         else {
@@ -115,7 +116,7 @@ impl Crossed {
         }
     }
 
-    /// An `Err` says how the engine broke the protocol.
+    /// Decodes an answer and its edits. An `Err` says how the engine broke the protocol.
     pub fn answer(
         &self,
         invocation: &Invocation,

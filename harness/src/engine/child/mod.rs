@@ -38,7 +38,7 @@ pub(super) struct ChildDriver {
     program: Program,
     running: RefCell<Option<Rc<EngineProcess>>>,
     history: RefCell<History>,
-    /// What processes that have been stopped had covered.
+    /// The coverage collected so far, including that of stopped processes.
     earlier: RefCell<Coverage>,
     functions: RefCell<Vec<FunctionUse>>,
     /// The fault with which the next process starts.
@@ -47,11 +47,11 @@ pub(super) struct ChildDriver {
     timekeeper: Timekeeper,
 }
 
-/// What came of the first start.
+/// The outcome of the first start.
 enum History {
     Unstarted,
     Loaded,
-    /// It would only happen again, and may take a whole deadline.
+    /// The plugin was refused. A retry would fail in the same way, and may take a whole deadline.
     Refused(Box<Loaded>),
 }
 
@@ -97,13 +97,13 @@ impl ChildDriver {
         answer.inspect_err(|how| link.close(how.clone())).map_err(Silence::Lost)
     }
 
-    /// Sends a request that is no engine call. A missed deadline is reported as an incident.
+    /// Sends a request that is not an engine call. A missed deadline is reported as an incident.
     async fn control(&self, link: &Link, method: &str) -> Option<Value> {
         self.control_with(link, method, &json!({})).await
     }
 
     async fn control_with(&self, link: &Link, method: &str, params: &Value) -> Option<Value> {
-        // The clock then looks after any timers that the request waits for.
+        // Wakes the clock, so that it fires any timers that the request waits for.
         self.launch.backend.clock().tick();
         match link.request(method, params, None, self.launch.deadline()).await {
             Ok(outcome) => outcome.ok(),

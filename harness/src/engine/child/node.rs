@@ -12,12 +12,13 @@ use crate::engine::DriverError;
 
 static BRIDGE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/bridge");
 
-/// The first with `import.meta.resolve` as the loader needs it.
+/// The first Node version whose `import.meta.resolve` works as the loader needs.
 const OLDEST: (u32, u32) = (20, 6);
 const INSTALL: &str =
     "install Node 20.6 or later (OpenClaw itself runs on 24), and put it on the PATH";
 
-/// The program itself, since a version manager's shim would not work in a scratch home.
+/// Returns the path of the real Node binary. A version manager's shim would not work in a scratch
+/// home folder.
 pub fn find() -> Result<&'static Path, DriverError> {
     static NODE: OnceLock<Result<PathBuf, String>> = OnceLock::new();
     NODE.get_or_init(look_up).as_deref().map_err(|problem| DriverError::Setup(problem.clone()))
@@ -48,7 +49,7 @@ fn look_up() -> Result<PathBuf, String> {
         }
         Some(_) => {}
     }
-    // Asking costs a whole start of Node, so only what may be a shim is asked.
+    // Asking Node for its path costs a whole start, so this is done only for a possible shim.
     let real = node.canonicalize().unwrap_or_else(|_| node.clone());
     let is_shim = !real.ends_with("bin/node") || is_script(&real);
     let named = is_shim.then(|| PathBuf::from(ask(&["-p", "process.execPath"])));
@@ -62,7 +63,7 @@ fn is_script(path: &Path) -> bool {
     read.is_ok() && start == *b"#!"
 }
 
-/// Writes the bridge's files into `scratch`, unless they are there, and gives their folder.
+/// Writes the bridge's files into `scratch`, unless they are there, and returns their folder.
 pub fn unpack_bridge(scratch: &Path) -> io::Result<PathBuf> {
     let folder = scratch.join("bridge");
     if !folder.exists() {

@@ -9,7 +9,7 @@ use crate::engine::Callbacks;
 use crate::inert::inert_line;
 use crate::trace::{CallId, Incident};
 
-/// For each scenario.
+/// The output limit for each scenario.
 const MAX_BYTES: usize = 1 << 20;
 pub const MAX_LINES: usize = 20_000;
 pub const MAX_LINE_BYTES: usize = 4 << 10;
@@ -18,7 +18,7 @@ const LAST_LINES: usize = 5;
 #[derive(Default)]
 pub struct Output {
     is_shown: bool,
-    /// Knows the secrets that must not be shown.
+    /// The configuration, which lists the secrets to redact.
     config: Arc<Config>,
     bytes: usize,
     lines: usize,
@@ -49,7 +49,7 @@ impl Output {
             if self.is_flooded {
                 return host.incident(caused_by, Incident::Flooded);
             }
-            // Before the cut, which could leave half of a secret.
+            // Redacts before truncating, since truncation could leave half of a secret.
             let line = self.config.redact(line);
             let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
             if self.is_shown {

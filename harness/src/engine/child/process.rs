@@ -31,10 +31,10 @@ const MODULES: i32 = 5;
 /// before it sees the next. Otherwise the order of events would depend on how frames were batched.
 const OVERLAP_YIELDS: usize = 8;
 const BUFFER_BYTES: usize = 64 << 10;
-/// How long the rest of an ending may take: the exit after the output's end, or the reverse.
+/// How long to wait for the exit after the output has ended, or the reverse.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// Dropping it kills the process.
+/// A running engine process. Dropping this value kills the process.
 pub struct EngineProcess {
     pub link: Rc<Link>,
     pub pid: u32,
@@ -43,8 +43,8 @@ pub struct EngineProcess {
 }
 
 impl EngineProcess {
-    /// The bridge, which has `modules`, speaks on descriptors of its own, since engines print. Any
-    /// other program speaks on its standard input and output.
+    /// Starts the process. The bridge, which has `modules`, uses separate descriptors for the
+    /// protocol, since engines print. Any other program uses its standard input and output.
     pub fn start(
         mut command: Command,
         modules: Option<Modules>,
@@ -98,7 +98,7 @@ impl EngineProcess {
         memory::resident(self.pid).filter(|_| self.link.is_open())
     }
 
-    /// Returns once the process is gone, and so holds no lock and no port.
+    /// Kills the process. Returns once it is gone, and so holds no lock and no port.
     pub async fn kill(&self) {
         self.link.close("was stopped by the host".into());
         self.tasks.borrow_mut().abort_all();
@@ -115,7 +115,7 @@ impl Drop for EngineProcess {
     }
 }
 
-/// Queues what is to be written, so that a process that stops reading holds nobody up.
+/// Returns a queue for writes to a pipe, so that a process that stops reading blocks nothing.
 fn writer(
     sink: io::PipeWriter,
     tasks: &mut JoinSet<()>,
@@ -128,14 +128,14 @@ fn writer(
             while let Ok(next) = lines.try_recv() {
                 line.extend(next);
             }
-            // The reader finds out why, or the deadline does.
+            // A failed write is noticed by the reader, or when the deadline passes.
             let _ = sink.write_all(&line).await;
         }
     });
     Ok(sender)
 }
 
-/// Reads all that the process says, and then tells the link how it ended.
+/// Reads all the output of the process, and then tells the link how the process ended.
 async fn watch(
     link: Rc<Link>,
     mut child: Child,
@@ -173,7 +173,7 @@ async fn watch(
     );
 }
 
-/// Ends with the output, and gives the start of a last line that was cut short.
+/// Reads frames until the output ends. Returns the start of the last line if it is incomplete.
 async fn read_frames(link: &Rc<Link>, frames: pipe::Receiver) -> Option<String> {
     let mut frames = BufReader::with_capacity(BUFFER_BYTES, frames);
     let mut line = Vec::new();

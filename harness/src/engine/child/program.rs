@@ -17,7 +17,7 @@ use crate::trace::Refusal;
 
 const PROMPT_HOOKS: [&str; 3] = ["before_prompt_build", "before_agent_start", "agent_turn_prepare"];
 
-/// What lets a program find its interpreter and its libraries, and says nothing of the user.
+/// The variables that let a program find its interpreter and libraries. They hold no user data.
 const TOOLCHAIN: [&str; 10] = [
     "LD_LIBRARY_PATH",
     "DYLD_LIBRARY_PATH",
@@ -91,7 +91,7 @@ fn bridge(launch: &Launch) -> Result<Command, DriverError> {
     command.args(["--experimental-import-meta-resolve", "--no-warnings"]);
     // Each core has its own process, so further threads for V8 would only compete.
     command.arg("--v8-pool-size=1");
-    // V8's own limit suits our default, and any flag of V8's makes Node start a third slower.
+    // V8's own limit suits our default, and any V8 flag makes Node start a third slower.
     let cap = launch.config.limits.memory_mib;
     command
         .args((cap != Limits::default().memory_mib).then(|| format!("--max-old-space-size={cap}")));
@@ -115,7 +115,7 @@ fn scrub_environment(command: &mut Command, launch: &Launch) {
     );
 }
 
-/// Also writes the host's configuration to its file, which engines read.
+/// Returns the parameters of `initialize`. Also writes `openclaw.json`, which engines read.
 fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
     let (scratch, config) = (&launch.scratch, launch.host_config(options));
     std::fs::create_dir_all(scratch.state())?;
@@ -135,7 +135,7 @@ fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
     }))
 }
 
-/// Adds what only the bridge needs.
+/// Adds the parameters of `initialize` that only the bridge needs.
 fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch: &Launch) {
     let (surface, fields) = (Surface::of(launch.release), &admitted.manifest.fields);
     let (mirror, confinement) = (launch.scratch.plugin_mirror(), launch.confinement());
@@ -171,7 +171,7 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["inspect"] = launch.inspect.into();
 }
 
-/// Each hook that the configuration does not permit, with the setting that would.
+/// Returns each hook that the configuration blocks, with the setting that would allow it.
 fn blocked_hooks(surface: &Surface, launch: &Launch) -> Map<String, Value> {
     let policy = &launch.config.policy_for(launch.target.name())["hooks"];
     let policies = [

@@ -13,9 +13,9 @@ use crate::engine::plugin::readme;
 use crate::engine::{Armed, Callbacks, DriverError, Launch};
 use crate::trace::{Loaded, Refusal};
 
-/// A short deadline for calls should not fail a start on a busy machine.
+/// The minimum deadline for a start, so that a short call deadline does not fail on a busy machine.
 const LEAST_DEADLINE: Duration = Duration::from_secs(5);
-/// What a shell says when it cannot run a command.
+/// How a shell exits when it cannot run a command.
 const NOT_RUN: [&str; 2] = ["exited with code 126", "exited with code 127"];
 
 #[derive(Deserialize)]
@@ -23,7 +23,7 @@ struct Hello {
     protocol: u64,
     #[serde(default)]
     features: Vec<String>,
-    /// From the bridge: something for the user to put right.
+    /// From the bridge: a setup problem that the user must fix.
     setup: Option<String>,
     /// From the bridge: the package that could not be imported.
     missing: Option<String>,
@@ -31,7 +31,7 @@ struct Hello {
     loaded: Loaded,
 }
 
-/// There is no process if the plugin is refused.
+/// Starts a process and loads the plugin. Returns no process if the plugin is refused.
 pub(super) async fn start(
     program: &Program,
     launch: &Launch,

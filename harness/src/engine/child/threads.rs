@@ -1,6 +1,6 @@
 //! Whether a process is computing in the background, where the bridge cannot see it.
 
-/// Whether a thread other than the main one is running, or waits for a processor or a disk.
+/// Says whether a thread other than the main one is running, or waits for a processor or a disk.
 #[cfg(target_os = "linux")]
 pub fn is_computing(pid: u32) -> bool {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
@@ -10,7 +10,7 @@ pub fn is_computing(pid: u32) -> bool {
     })
 }
 
-/// This cannot be known cheaply, so timers within a call take their real time.
+/// Always returns true, as there is no cheap way to know. Timers within a call then take real time.
 #[cfg(not(target_os = "linux"))]
 pub fn is_computing(_pid: u32) -> bool {
     true

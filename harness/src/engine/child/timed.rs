@@ -16,7 +16,7 @@ use crate::trace::Incident;
 pub struct Watched {
     process: RefCell<Option<(Rc<Link>, u32)>>,
     deadline: Duration,
-    /// Whether it shares its state with a second process, which may hold a lock that it waits for.
+    /// Whether the process shares its state with a second one, and so may be waiting for a lock.
     pub is_contended: Cell<bool>,
 }
 
@@ -55,7 +55,7 @@ impl Timed for Watched {
             return Activity::default();
         };
         let mut activity: Activity = serde_json::from_value(answer).unwrap_or_default();
-        // What crossed the wire meanwhile may give either side more to do.
+        // Frames that were exchanged in the meantime may give either side more work.
         activity.busy |= link.frames() != frames;
         activity.listens |= !link.is_bridge()
             || self.is_contended.get()

@@ -11,7 +11,7 @@ use crate::contract::{Method, Payload, tokens};
 use crate::engine::Invocation;
 use crate::engine::rust_api::{Host, Instance};
 
-/// Clones share what they know, as instances share the host's transcript.
+/// Clones share the set of committed turns, as instances share the host's transcript.
 #[derive(Clone, Default)]
 pub struct Legacy {
     committed: Arc<Mutex<HashSet<String>>>,

@@ -26,7 +26,7 @@ pub struct Admitted<'a> {
 
 pub enum Rejection {
     Refused(Refusal),
-    /// The user's to put right.
+    /// A problem that the user must fix.
     Setup(String),
 }
 
@@ -80,7 +80,7 @@ impl Plugin {
         Ok(Admitted { manifest, entries, has_defaults, options, dropped: Vec::from_iter(dropped) })
     }
 
-    /// An entry that cannot be used is passed over, unless none is left.
+    /// Returns the entries to load. An unusable entry is skipped, unless no usable one is left.
     fn choose_entries(&self, loader: &Loader) -> Result<Vec<(String, PathBuf)>, Refusal> {
         let paths =
             self.entries.iter().map(|it| if loader.strict { &it.built } else { &it.declared });

@@ -15,7 +15,7 @@ const MAX_ENTRIES: usize = 50_000;
 /// The reader holds an entry's name and attributes in memory.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
-/// The folder, and the package's root within it.
+/// Unpacks an archive. Returns the temporary folder, and the package's root within it.
 pub fn unpack(archive: &Path) -> Result<(TempFolder, PathBuf), String> {
     let unpack = || {
         let folder = TempFolder::new(false)?;
@@ -37,7 +37,8 @@ pub fn unpack(archive: &Path) -> Result<(TempFolder, PathBuf), String> {
     })
 }
 
-/// A host would install what the package declares. What is installed beside the archive stands in.
+/// Links the declared dependencies that are installed beside the archive. A host would install
+/// them.
 fn link_dependencies(archive: &Path, root: &Path, modules: &Path) -> io::Result<()> {
     let (package, _) = read_package(root).unwrap_or_default();
     for name in dependencies::declared(&package).filter(|name| is_within(Path::new(name))) {
@@ -76,7 +77,7 @@ fn check_headers(archive: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Like npm, this takes plain files and leaves out links.
+/// Extracts regular files and leaves out links, as npm does.
 fn extract(archive: &Path, into: &Path) -> io::Result<()> {
     for entry in open(archive)?.entries()? {
         let mut entry = entry?;

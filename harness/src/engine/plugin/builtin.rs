@@ -13,12 +13,12 @@ fn plugins() -> impl Iterator<Item = &'static Dir<'static>> {
     ENGINES.dirs().filter(|folder| folder.contains(folder.path().join(MANIFEST)))
 }
 
-/// A reference engine's files. Their paths start with its name.
+/// Returns a reference engine's files. Their paths start with its name.
 fn template(name: &str) -> Option<&'static Dir<'static>> {
     plugins().find(|folder| folder.path().as_os_str() == name)
 }
 
-/// A folder that holds the engine's own, under its name.
+/// Unpacks a reference engine. Returns a temporary folder with a subfolder named after the engine.
 pub(super) fn unpack(name: &str) -> Result<TempFolder, String> {
     let Some(files) = template(name) else {
         let names: Vec<_> = plugins().filter_map(|it| it.path().to_str()).chain([LEGACY]).collect();

@@ -10,12 +10,14 @@ use crate::engine::mirror::is_small;
 
 /// These are never the plugin's own, and may be large.
 const NEVER_COPIED: [&str; 3] = [".git", ".ctxcheck", "ctxcheck-snapshots"];
-/// Of a fuller folder above the plugin's, only what module resolution reads is linked.
+/// If a folder above the plugin has more entries, only those that module resolution reads are
+/// linked.
 const MAX_NEIGHBOURS: usize = 64;
 
 impl Plugin {
-    /// Gives the root of the copy. A host that captures its plugins gets a fresh one at each start,
-    /// without the plugin's neighbours. Any other keeps the first, as it would the folder itself.
+    /// Copies the plugin and returns the root of the copy. A host that captures its plugins gets a
+    /// fresh copy at each start, without the files around the plugin. Any other host reuses the
+    /// first copy, as it would reuse the folder itself.
     pub fn copy_into(&self, scratch: &Scratch, captures: bool) -> io::Result<PathBuf> {
         let mirror = scratch.plugin_mirror();
         let copy = mirror.path_of(&self.root);
@@ -48,7 +50,8 @@ impl Plugin {
         Ok(copy)
     }
 
-    /// What stands beside the plugin's folder and those above it. The plugin may import or read it.
+    /// Lists what is beside the plugin's folder and its ancestors. The plugin may import or read
+    /// it.
     fn neighbours(&self, only_packages: bool) -> impl Iterator<Item = PathBuf> {
         let within = move |folder: &Path| {
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -11,19 +11,19 @@ use crate::trace::Refusal;
 
 const LISTS: [&str; 3] = ["dependencies", "optionalDependencies", "peerDependencies"];
 
-/// The packages that an installation of this one may bring. The host supplies its own.
+/// Lists the packages that installing this one may bring, except those that the host supplies.
 pub fn declared(package: &Value) -> impl Iterator<Item = &String> {
     let names = LISTS.iter().filter_map(|list| package[list].as_object()).flat_map(|it| it.keys());
     names.filter(|name| !matches!(name.as_str(), "openclaw" | "@openclaw/plugin-sdk"))
 }
 
-/// Where Node would find a package from a folder.
+/// Returns the path at which Node would find a package from a folder.
 pub fn locate(name: &str, from: &Path) -> Option<PathBuf> {
     let mut places = from.ancestors().map(|folder| folder.join("node_modules").join(name));
     places.find(|place| place.join(PACKAGE).exists())?.canonicalize().ok()
 }
 
-/// Checks what the plugin declares, and what those packages declare in turn.
+/// Checks the plugin's declared dependencies, and their dependencies in turn.
 pub fn check(root: &Path) -> Result<(), Refusal> {
     let (mut waiting, mut seen) = (vec![root.to_owned()], HashSet::new());
     while let Some(folder) = waiting.pop() {

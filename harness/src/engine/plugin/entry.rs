@@ -33,7 +33,7 @@ impl Entry {
     }
 }
 
-/// At least one.
+/// Returns the package's entries. On success there is at least one.
 pub fn find(root: &Path, package: &Value) -> Result<Vec<Entry>, String> {
     let listed = |list: &str, index: usize| {
         let named = Path::new(package["openclaw"][list][index].as_str()?.trim());
@@ -57,7 +57,8 @@ pub fn find(root: &Path, package: &Value) -> Result<Vec<Entry>, String> {
     })
 }
 
-/// The host takes a folder without an index for a folder of plugins, each one file.
+/// Returns the first script by name. The host treats a folder without an index as a folder of
+/// single-file plugins.
 fn first_script(root: &Path) -> Option<PathBuf> {
     let names = root.read_dir().ok()?.flatten().map(|entry| PathBuf::from(entry.file_name()));
     let is_aside = |name: &Path| {

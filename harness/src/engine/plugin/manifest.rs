@@ -26,7 +26,7 @@ pub struct Manifest {
     /// `contracts.tools`.
     pub tools: Vec<String>,
     pub fields: Value,
-    /// What keeps it from being plain JSON, which is all that older hosts read.
+    /// Why the manifest is not plain JSON, if it is not. Older hosts read only plain JSON.
     pub not_json: Option<String>,
 }
 
@@ -46,7 +46,7 @@ impl Manifest {
         }
     }
 
-    /// The names of the options, if the schema allows no others.
+    /// Returns the names of the options, if the schema allows no others.
     pub fn allowed_options(&self) -> Option<Vec<&String>> {
         let schema = &self.fields["configSchema"];
         let is_closed =
@@ -56,7 +56,7 @@ impl Manifest {
         })
     }
 
-    /// The declared tools that the manifest adds to no tool profile.
+    /// Returns the declared tools that the manifest adds to no tool profile.
     pub fn tools_without_profile(&self) -> Vec<String> {
         let lacks_profile =
             |tool: &&String| strings(&self.fields["toolMetadata"][tool]["profiles"]).is_empty();
@@ -94,7 +94,7 @@ pub(super) fn invalid(problem: String, help: &str) -> Refusal {
     refusal("manifest-invalid", format!("{MANIFEST} {problem}"), help)
 }
 
-/// Null if there is none, and whether it starts with a byte-order mark.
+/// Returns `package.json` (null if there is none), and whether it starts with a byte-order mark.
 pub(super) fn read_package(root: &Path) -> Result<(Value, bool), String> {
     let bytes = match read_file(&root.join(PACKAGE), MAX_PACKAGE_BYTES) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok((Value::Null, false)),
@@ -119,7 +119,7 @@ pub(super) fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The deepest nesting of a JSON5 text.
+/// Returns the maximum nesting depth of a JSON5 text.
 fn depth(text: &str) -> usize {
     let (mut depth, mut deepest, mut quote, mut is_escaped) = (0_usize, 0, None, false);
     let mut letters = text.chars().peekable();
@@ -148,7 +148,7 @@ fn depth(text: &str) -> usize {
     deepest
 }
 
-/// One string or a list of them.
+/// Reads a value that is one string or a list of strings.
 fn strings(value: &Value) -> Vec<String> {
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     items.iter().filter_map(Value::as_str).map(|item| item.trim().to_owned()).collect()

@@ -1,4 +1,4 @@
-//! A JavaScript or TypeScript plugin on disk, and what a host makes of it before running it.
+//! A JavaScript or TypeScript plugin on disk, and how a host checks it before running it.
 
 mod admission;
 mod archive;
@@ -38,7 +38,7 @@ pub(super) struct Plugin {
     /// `package.json`, or null.
     package: Value,
     package_has_mark: bool,
-    /// At least one.
+    /// The entry files. There is at least one.
     entries: Vec<Entry>,
     pub transforms: Transforms,
 }
@@ -55,7 +55,8 @@ fn refusal(cause: &str, message: impl Into<String>, help: impl Into<String>) -> 
 }
 
 impl Plugin {
-    /// Fails, with what to do, if the path is no plugin. One that a host would refuse is found.
+    /// Finds the plugin at a path, even one that a host would refuse. If the path is not a plugin,
+    /// the error says what to do.
     pub fn find(given: &Path) -> Result<Self, String> {
         let shown = given.display();
         let path = given.canonicalize();
@@ -127,7 +128,7 @@ impl Plugin {
         self.manifest.as_ref().ok().map(|manifest| manifest.kinds.clone())
     }
 
-    /// The manifest as JSON, if it can be read.
+    /// Returns the manifest as JSON, if it can be read.
     pub fn manifest_fields(&self) -> Option<&Value> {
         self.manifest.as_ref().ok().map(|manifest| &manifest.fields)
     }
@@ -140,7 +141,7 @@ impl Plugin {
         matches!(self.origin, Origin::Packed { .. })
     }
 
-    /// The ranges of hosts that the package declares.
+    /// Returns the ranges of host versions that the package declares.
     fn ranges(&self) -> impl Iterator<Item = &str> {
         let openclaw = &self.package["openclaw"];
         let ranges = [
@@ -148,7 +149,7 @@ impl Plugin {
             &self.package["peerDependencies"]["openclaw"],
             &openclaw["install"]["minHostVersion"],
         ];
-        // A version that stands alone may be no more than the one that the author tried.
+        // A bare version is ignored, since it may only be the one that the author tried.
         ranges.into_iter().filter_map(Value::as_str).filter(|it| it.contains(['<', '>', '^', '~']))
     }
 
@@ -156,7 +157,7 @@ impl Plugin {
         self.ranges().next().is_some()
     }
 
-    /// The first of a release's versions that every declared range holds.
+    /// Returns the first of a release's versions that satisfies every declared range.
     pub fn version_on(&self, release: Release) -> Option<String> {
         let holds = |range: &str, version: &str| {
             range::holds_plugin_api(range, version, true)
@@ -166,13 +167,14 @@ impl Plugin {
         release.versions().find(|it| self.ranges().all(|range| holds(range, it) != Some(false)))
     }
 
-    /// Whether `name` is among the package's `dependencies`, or is a file of one.
+    /// Says whether `name` is a declared dependency of the package, or a file of one.
     pub fn depends_on(&self, name: &str) -> bool {
         dependencies::declared(&self.package).any(|it| Path::new(name).starts_with(it))
     }
 }
 
-/// Points to a plugin just below a folder that is none, as in a repository of several packages.
+/// Returns advice for a folder that is not a plugin. It names a plugin in a subfolder if there is
+/// one, as in a monorepo.
 fn nearby(folder: &Path) -> String {
     let entries = walkdir::WalkDir::new(folder).max_depth(3).sort_by_file_name().into_iter();
     let entries =

@@ -1,4 +1,4 @@
-//! A plugin's options against its `configSchema`.
+//! Applies a plugin's `configSchema` to its options.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use super::manifest::invalid;
 use super::{Rejection, schema};
 use crate::config::did_you_mean;
 
-/// A schema may refer to itself, and so give defaults without end.
+/// Limits recursion, since a schema that refers to itself could give defaults without end.
 const MAX_DEPTH: u8 = 16;
 const MAX_PROBLEMS: usize = 5;
 
@@ -44,7 +44,7 @@ fn fill(root: &Value, schema: &Value, value: &mut Value, depth: u8) {
     }
 }
 
-/// What is wrong with a default is the plugin's fault. The rest is the user's to put right.
+/// Validates the options. An invalid default is the plugin's fault. The user must fix other errors.
 pub fn validate(
     schema: &Value,
     given: &Value,

@@ -2,13 +2,14 @@
 
 type Version = [u64; 3];
 
-/// Whether the range is `>=` and one whole version, as `minHostVersion` must be.
+/// Says whether the range is `>=` and one full version, as `minHostVersion` must be.
 pub fn is_floor(range: &str) -> bool {
     range.trim().strip_prefix(">=").and_then(read).is_some_and(|(_, given, _)| given == 3)
 }
 
-/// Reads `compat.pluginApi` as the host does: comparisons between spaces, of which all must hold.
-/// `is_loose` allows a wildcard or a year alone. `None` if the host cannot read it.
+/// Says whether a version satisfies `compat.pluginApi`, read as the host does: comparisons
+/// separated by spaces, which must all hold. `is_loose` allows a wildcard or a year alone. Returns
+/// `None` if the host cannot read the range.
 pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bool> {
     let (version, ..) = read(version)?;
     let words: Vec<&str> = range.split_whitespace().collect();
@@ -26,7 +27,8 @@ pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bo
     comparisons.try_fold(true, |all, one| Some(all & one?)).filter(|_| !words.is_empty())
 }
 
-/// `None` if the range cannot be read, as with `latest` or `workspace:*`.
+/// Says whether a version is in a range. Returns `None` if the range cannot be parsed, as with
+/// `latest` or `workspace:*`.
 pub fn holds(range: &str, version: &str) -> Option<bool> {
     let (version, ..) = read(version)?;
     let mut alternatives = range.split("||").map(|alternative| {
@@ -65,7 +67,7 @@ fn compare(version: Version, operator: &str, bound: &str) -> Option<bool> {
     })
 }
 
-/// The numbers, how many of them were given, and whether a prerelease follows.
+/// Parses a version. Returns its numbers, how many were given, and whether it is a prerelease.
 fn read(text: &str) -> Option<(Version, usize, bool)> {
     let text = text.trim_start_matches('v').split('+').next()?;
     let (numbers, prerelease) = text.split_once('-').unwrap_or((text, ""));

@@ -14,14 +14,14 @@ pub struct Loader {
     /// Whether `register` must be synchronous, ids must agree, tools must be declared, ranges are
     /// enforced, defaults are applied and built entries are preferred.
     pub strict: bool,
-    /// Whether `activate` may stand for `register`.
+    /// Whether `activate` is accepted instead of `register`.
     activate: bool,
     /// Whether `register` is called as a method.
     receiver: bool,
     pub native: Native,
     /// Whether a read-only registration follows the full one.
     discovery: bool,
-    /// Whether the hooks of a turn or a compaction are those of that registration.
+    /// Whether the hooks of a turn or a compaction come from the read-only registration.
     discovery_serves_turns: bool,
     /// Whether each start copies the package and all that it depends on, and nothing around it.
     pub captures: bool,
@@ -42,14 +42,14 @@ pub struct Loader {
 #[serde(rename_all = "lowercase")]
 pub enum Native {
     Always,
-    /// For all that a JavaScript entry imports, and for nothing that a TypeScript one does.
+    /// Node loads all that a JavaScript entry imports, and nothing that a TypeScript entry imports.
     Entry,
-    /// If that fails, its own loader tries.
+    /// Node tries first. If it fails, the host's own loader tries.
     First,
     Never,
 }
 
-/// Recorded from the release by `.ci/record-surface.mjs`.
+/// The names that a release offers to plugins, as recorded by `.ci/record-surface.mjs`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Surface {
@@ -57,7 +57,7 @@ pub struct Surface {
     pub hooks: Vec<&'static str>,
     /// The hooks that need `allowConversationAccess`.
     pub conversation_hooks: Vec<&'static str>,
-    /// The names that each subpath exports, between spaces.
+    /// The names that each subpath exports, separated by spaces.
     #[serde(borrow)]
     pub sdk: HashMap<&'static str, &'static str>,
 }

@@ -31,8 +31,8 @@ fn is_among(keywords: &str, keyword: &str) -> bool {
     keywords.split_ascii_whitespace().any(|known| known == keyword)
 }
 
-/// An `Err` says what is wrong with the schema. `is_draft_7` is for the first release, which holds
-/// it to that draft.
+/// Compiles a schema. An `Err` says what is wrong with it. `is_draft_7` is for the oldest release,
+/// which accepts only that draft.
 pub fn compile(schema: &Value, is_draft_7: bool) -> Result<jsonschema::Validator, String> {
     let draft = schema["$schema"].as_str().map(|uri| uri.trim_end_matches('#'));
     if let Some(other) = draft.filter(|uri| is_draft_7 && !OLD_DRAFTS.contains(uri)) {
@@ -74,7 +74,7 @@ fn normalise(schema: &mut Value, path: &str, is_draft_7: bool) -> Result<(), Str
     Ok(())
 }
 
-/// What the keyword's value should have been, if it is something else.
+/// Describes what the keyword's value should be. Returns `None` if the value is valid.
 fn expectation(keyword: &str, value: &Value, is_draft_7: bool) -> Option<&'static str> {
     let is_type = |name: &Value| name.as_str().is_some_and(|name| TYPES.contains(&name));
     let set = value.as_array().filter(|all| !(1..all.len()).any(|at| all[..at].contains(&all[at])));
@@ -115,7 +115,7 @@ fn has_only_needed_escapes(pattern: &str) -> bool {
     })
 }
 
-/// The schemas that a keyword holds, each with the end of its path.
+/// Returns the schemas that a keyword holds, each with the suffix of its path.
 fn subschemas<'a>(keyword: &str, value: &'a mut Value) -> Vec<(String, &'a mut Value)> {
     let is_list = is_among(LISTS_OF_SCHEMAS, keyword) || keyword == "items" && value.is_array();
     if is_list {

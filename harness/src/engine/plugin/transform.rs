@@ -20,7 +20,8 @@ use oxc::transformer::{HelperLoaderMode, TransformOptions, Transformer};
 use oxc::transformer_plugins::ModuleRunnerTransform;
 use serde::Serialize;
 
-/// A module may have an `Object` of its own. Both are the same length, so that the map still holds.
+/// A replacement that is needed because a module may shadow `Object`. Both strings have the same
+/// length, so that the source map stays valid.
 const UNSHADOWED_EXPORT: (&str, &str) =
     ("Object.defineProperty(__vite_ssr_exports__", "__ctxcheck_exporter__(__vite_ssr_exports__");
 
@@ -30,11 +31,11 @@ const STACK_BYTES: usize = 256 << 20;
 /// A line and a column, from 0.
 type Position = (u32, u32);
 
-/// The files rewritten so far, each for as long as its text stays the same.
+/// A cache of rewritten files. An entry is valid while the file's text stays the same.
 #[derive(Default)]
 pub struct Transforms(Mutex<HashMap<PathBuf, Arc<Transformed>>>);
 
-/// As `loader.mjs` reads it.
+/// A rewritten file, in the form that `loader.mjs` reads.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Transformed {
@@ -42,14 +43,14 @@ pub struct Transformed {
     is_module: bool,
     /// Whether it uses `await` outside any function.
     awaits: bool,
-    /// A JSON file that it imports without saying so.
+    /// A JSON file that it imports without `with { type: "json" }`.
     bare_json: Option<String>,
     /// Whether it has TypeScript that Node cannot run by leaving out the types.
     needs_compiler: bool,
     /// The map for a debugger, as a URL.
     #[serde(rename = "map")]
     inline_map: Option<String>,
-    /// From the body to the source, in order.
+    /// The mapping from positions in the body to positions in the source, in order.
     #[serde(skip)]
     map: Vec<(Position, Position)>,
     #[serde(skip)]
@@ -57,7 +58,7 @@ pub struct Transformed {
 }
 
 impl Transforms {
-    /// An `Err` is a syntax error, with its line and column.
+    /// Returns the rewritten file. An `Err` is a syntax error, with its line and column.
     pub fn get(
         &self,
         path: &Path,
@@ -81,7 +82,7 @@ impl Transforms {
         Ok(made)
     }
 
-    /// Where a place in a stack trace is in the source. Both count from 1.
+    /// Maps a position in a stack trace to the position in the source. Both count from 1.
     pub fn locate(&self, path: &Path, line: u32, column: u32) -> Option<(u32, u32)> {
         let files = self.files();
         let map = &files.get(path)?.map;
@@ -172,7 +173,7 @@ fn located(source: &str, offset: usize, problem: &str) -> String {
     format!("{}:{column}: {problem}", before.matches('\n').count() + 1)
 }
 
-/// Where the first `import … assert { … }` starts.
+/// Returns the offset of the first `assert { … }` clause of an import.
 fn import_assertion(program: &Program<'_>) -> Option<usize> {
     let clauses = program.body.iter().filter_map(|statement| match statement {
         Statement::ImportDeclaration(import) => import.with_clause.as_ref(),

@@ -1,4 +1,4 @@
-//! From an offset in a loaded file to a line that the author wrote, through the build's source map.
+//! Maps an offset in a loaded file to a line that the author wrote, through the build's source map.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use oxc_sourcemap::SourceMap;
 use super::Counter;
 use super::pass::Branch;
 
-/// Returns the counters of each source file. Those that no map explains stay with the loaded file.
+/// Returns the counters of each source file. Unmapped counters are listed under the loaded file.
 pub fn by_source(
     path: &Path,
     text: &str,

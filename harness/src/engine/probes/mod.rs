@@ -1,4 +1,4 @@
-//! Counters and operand logs for a plugin's own code, and the way back from a counter to its lines.
+//! Adds counters and operand logs to a plugin's own code, and maps each counter back to its lines.
 //!
 //! Probes are inserted into the author's text, before any TypeScript is stripped, and hold no line
 //! break: every line keeps its number. `bridge/probes.mjs` is what they call.
@@ -34,7 +34,7 @@ struct Numbering {
 struct Instrumented {
     source: String,
     output: String,
-    /// By the source file that they belong to.
+    /// The counters, by the source file that they belong to.
     counters: BTreeMap<PathBuf, Vec<Counter>>,
 }
 
@@ -49,8 +49,8 @@ pub struct Counter {
 }
 
 impl Probes {
-    /// The JavaScript or TypeScript of `path` with probes in it. Text that does not parse comes
-    /// back as it is, for the loader to refuse.
+    /// Returns the JavaScript or TypeScript of `path` with probes inserted. Text that does not
+    /// parse is returned unchanged, so that the loader reports the error.
     pub fn instrument(&self, path: &Path, source: &str) -> String {
         let mut numbering = self.numbering();
         if let Some(known) = numbering.files.get(path).filter(|known| known.source == source) {
@@ -77,7 +77,7 @@ impl Probes {
         sources.into_iter().collect()
     }
 
-    /// How many counters there are so far.
+    /// Returns the number of counters so far.
     pub fn counters(&self) -> usize {
         self.numbering().files.values().flat_map(|file| file.counters.values()).map(Vec::len).sum()
     }

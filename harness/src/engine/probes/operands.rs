@@ -101,7 +101,8 @@ impl<'a> Pass<'a> {
         self.wrap("expect", value, &format!("{site},{literal}"));
     }
 
-    /// The text of a string, a number or a constant's name, if it can be written again without adding a line.
+    /// Returns the text of a string, a number or a constant's name, if it has no line break and so
+    /// can be repeated without adding a line.
     fn literal(&self, it: &Expression<'a>) -> Option<&'a str> {
         let text = self.patch.text(it.span());
         let is_literal = match it {
@@ -119,7 +120,7 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// Whether a comparison with this can only be a test of a type, a flag or presence.
+/// Says whether a comparison with this expression can only test a type, a flag or presence.
 fn is_uninformative(it: &Expression<'_>) -> bool {
     match it {
         Expression::UnaryExpression(unary) => {

@@ -11,7 +11,8 @@ use oxc::span::GetSpan;
 
 use super::patch::Patch;
 
-/// Each probe asks this first, since a function may be stringified and run where there are none.
+/// Each probe tests this first, since a function may be stringified and run where `$ctxcheck` does
+/// not exist.
 pub const PRESENT: &str = r#"typeof $ctxcheck=="object""#;
 
 /// A counter, with the offsets at which its branch and the branch's statements start.
@@ -32,7 +33,7 @@ impl<'a> Pass<'a> {
         Self { patch: Patch::new(source), counters: Vec::new(), next: first_number }
     }
 
-    /// The new text, its counters, and the first number that is still free.
+    /// Returns the new text, its counters, and the first number that is still free.
     pub fn finish(self) -> (String, Vec<Branch>, u32) {
         (self.patch.apply(), self.counters, self.next)
     }
@@ -42,7 +43,7 @@ impl<'a> Pass<'a> {
         self.next - 1
     }
 
-    /// An expression that counts a new branch.
+    /// Adds a counter for a new branch, and returns the expression that increments it.
     fn counter(&mut self, offset: u32) -> String {
         let id = self.number();
         self.counters.push(Branch { id, start: offset, statements: Vec::new() });
@@ -183,7 +184,7 @@ impl<'a> Visit<'a> for Pass<'a> {
         self.log_index(it);
     }
 
-    // These allow only some kinds of expression.
+    // These nodes get no probes, since they allow only some kinds of expression.
     fn visit_decorator(&mut self, _: &Decorator<'a>) {}
 
     fn visit_ts_enum_declaration(&mut self, _: &TSEnumDeclaration<'a>) {}
@@ -191,7 +192,7 @@ impl<'a> Visit<'a> for Pass<'a> {
     fn visit_ts_type(&mut self, _: &TSType<'a>) {}
 }
 
-/// Whether the statement does something where it stands, unlike a hoisted function or a type.
+/// Says whether the statement runs at its position, unlike a hoisted function or a type.
 fn is_executed(statement: &Statement<'_>) -> bool {
     let is_inert =
         matches!(statement, Statement::FunctionDeclaration(_) | Statement::EmptyStatement(_));
@@ -204,7 +205,7 @@ fn may_branch(statement: &Statement<'_>) -> bool {
         && is_executed(statement)
 }
 
-/// Node finds a CommonJS module's exports by matching the text of calls such as these.
+/// Says whether Node matches this call's text to find a CommonJS module's exports.
 fn declares_exports(call: &str) -> bool {
     let is_getter = ["exports", "module.exports"].iter().any(|exports| {
         call.strip_prefix("Object.defineProperty(").is_some_and(|rest| rest.starts_with(exports))
