@@ -1,4 +1,4 @@
-//! Tells a plugin's sources from what its build made of them.
+//! Distinguishes a plugin's source files from its build output.
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,10 +12,10 @@ const OTHER_FOLDERS: [&str; 8] =
 const OTHER_FILES: [&str; 4] = [".d.", ".test.", ".spec.", ".config."];
 const MAX_DEPTH: usize = 6;
 const MAX_FILES: usize = 2_000;
-/// A checkout writes sources and a committed build in no fixed order.
+/// The tolerance for file times. A checkout writes sources and a committed build in any order.
 const CHECKOUT_TIME: Duration = Duration::from_secs(1);
 
-/// Whether a path, relative to the plugin's folder, is in a folder that a build writes.
+/// Says whether a path, relative to the plugin's folder, is in a build output folder.
 pub fn is_built(path: &Path) -> bool {
     BUILD_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
@@ -40,7 +40,7 @@ pub fn code_files(folder: &Path) -> impl Iterator<Item = DirEntry> {
     walk.filter_entry(is_authors).flatten().filter(is_code).take(MAX_FILES)
 }
 
-/// Returns a warning if the loaded file is a build, and a source is newer than all of that build.
+/// Returns a warning if the entry file is build output and a source file is newer than all of it.
 pub(super) fn stale_build((folder, entry): (&Path, &Path)) -> Option<String> {
     let is_output = |path: &Path| {
         is_built(path)

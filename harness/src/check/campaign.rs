@@ -1,4 +1,4 @@
-//! What a fuzzing campaign did, for its report.
+//! The statistics of a fuzzing campaign, for its report.
 
 use std::fmt;
 use std::iter::Sum;
@@ -10,14 +10,14 @@ use serde::Serialize;
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct CampaignFigures {
     pub seed: u64,
-    /// Whether the engine's own code guided the search. If not, cases were generated blindly.
+    /// Whether coverage of the engine's code guided the search. If not, cases were purely random.
     pub guided: bool,
     /// How many cases were played.
     pub cases: u64,
     pub cases_per_second: f64,
     /// How many cases the corpus holds now.
     pub corpus: usize,
-    /// Each of the engine's files that was loaded. Empty if the search was unguided.
+    /// The coverage of each engine file that was loaded. Empty if the search was unguided.
     pub coverage: Vec<FileCoverage>,
 }
 
@@ -30,7 +30,7 @@ pub struct FileCoverage {
     pub branches: Share,
 }
 
-/// How many of some lines or branches ran.
+/// How many lines or branches ran, out of a total.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Share {
     pub reached: usize,

@@ -1,4 +1,4 @@
-//! Plays a scenario again with one thing changed, to learn what that thing is to blame for.
+//! Control runs: a scenario is played again with one change, to find out what caused a failure.
 
 use crate::config::Config;
 use crate::engine::{DriverError, Target};
@@ -7,7 +7,8 @@ use crate::rules;
 use crate::scenario::{Scenario, Step};
 use crate::trace::Trace;
 
-/// Returns what the plugin stores without the faults, if what it stored with them looks wrong.
+/// Plays the scenario without its faults, and returns how often the plugin stored each text.
+/// Returns an empty list unless the run with faults stored some turns more often than others.
 pub async fn without_faults(
     setup: &Setup,
     scenario: &Scenario,
@@ -23,7 +24,8 @@ pub async fn without_faults(
     Ok(control.stored)
 }
 
-/// Returns `None` if no turn failed, other than those that the scenario makes fail.
+/// Plays the scenario with the legacy engine, and returns that trace. Returns `None` if no turn
+/// failed, other than those that the scenario makes fail.
 pub async fn with_built_in_engine(
     scenario: &Scenario,
     trace: &Trace,
@@ -31,7 +33,7 @@ pub async fn with_built_in_engine(
     if trace.lost_turns().next().is_none() {
         return Ok(None);
     }
-    // The built-in engine has no tools and no services. The turns keep their ids without these steps.
+    // The built-in engine has no tools and no services. Removing these steps changes no turn ids.
     let mut scenario = Scenario { runtime: Some(trace.runtime), ..scenario.clone() };
     scenario.steps.retain(|step| {
         !matches!(step, Step::Tool(_) | Step::Service(_) | Step::Call(_) | Step::Fault(_))

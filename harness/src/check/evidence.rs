@@ -1,4 +1,4 @@
-//! What a run must have shown before it can pass.
+//! The minimum that a run must have checked before it can pass.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -14,10 +14,11 @@ use crate::trace::{Answer, Kind, Notice};
 
 /// A family of rules that every engine must have been checked against.
 struct CoreFamily {
-    /// Also the name of its built-in suite.
+    /// The name of the family, and of its built-in suite.
     name: &'static str,
     method: Method,
-    /// The rule that any answer of that method exercises. If it does not apply, the family does not.
+    /// The rule that any result of `method` exercises. If this rule is not applicable, neither is
+    /// the family.
     basic_rule: &'static str,
 }
 
@@ -29,12 +30,12 @@ const CORE_FAMILIES: [CoreFamily; 3] = [
 
 static BUILT_IN: LazyLock<Vec<Scenario>> = LazyLock::new(scenario::builtin);
 
-/// Something that keeps a run from being complete.
+/// A reason why a run is incomplete.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Shortfall {
     /// What was not checked, or why.
     pub reason: String,
-    /// The step that would complete the run.
+    /// What the user must do to complete the run.
     pub step: String,
 }
 
@@ -63,7 +64,7 @@ impl fmt::Display for Shortfall {
 }
 
 impl Report {
-    /// Everything that keeps the run from being complete.
+    /// Returns every reason why the run is incomplete.
     pub fn shortfalls(&self) -> Vec<Shortfall> {
         let mut shortfalls = self.shortfalls_of_the_whole();
         for scenario in &self.scenarios {
@@ -75,11 +76,11 @@ impl Report {
         shortfalls
     }
 
-    /// Those that are no single scenario's.
+    /// Returns the shortfalls that concern the whole run and not one scenario.
     pub fn shortfalls_of_the_whole(&self) -> Vec<Shortfall> {
         let mut shortfalls = Vec::from_iter(self.interrupted.then(Shortfall::interrupted));
         shortfalls.extend(self.failed_backends.iter().cloned());
-        // What is unexercised then has a cause that is reported already.
+        // In these cases, the reason why rules were not exercised is already reported.
         let broke_off =
             self.scenarios.iter().any(|it| matches!(it.outcome, Outcome::Incomplete(_)));
         if !shortfalls.is_empty() || broke_off || self.is_spare_shard {
@@ -96,7 +97,8 @@ impl Report {
         CORE_FAMILIES.iter().filter_map(|family| self.unexercised(family)).collect()
     }
 
-    /// Says of each rule that a baselined fault left unexercised which fault that is.
+    /// Adds a note to each rule that a baselined finding kept from being exercised. The note names
+    /// that finding.
     pub(super) fn note_blocked_rules(&mut self) {
         for family in &CORE_FAMILIES {
             let mut blockers = self.findings.iter().filter(|it| it.baselined);
@@ -134,8 +136,8 @@ fn is_exercised(rule: &RuleStatus) -> bool {
 }
 
 impl Finding {
-    /// Whether this fault keeps a method from answering: it is a throw in that method, or it takes
-    /// the engine out of use.
+    /// Says whether this finding keeps a method from returning a result, because that method throws
+    /// or because the host stops using the engine.
     fn blocks(&self, method: Method) -> bool {
         if self.rule.effect == Effect::Bypassed {
             return method == Method::CommitTurn;

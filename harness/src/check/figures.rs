@@ -1,4 +1,4 @@
-//! The measurements that a run gives its author.
+//! The measurements that a run reports to the plugin's author.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,21 +10,22 @@ use crate::rules;
 use crate::trace::{Incident, Trace, cache};
 
 const LONG_CHAT: &str = "memory/long-chat";
-/// In a shorter scenario the first request, which no cache serves, decides the share.
+/// In a shorter scenario, the first request dominates the cached share, and it is never cached.
 const MIN_TURNS_FOR_CACHE: usize = 8;
-/// A median needs no more, and a campaign must not grow.
+/// This many samples are enough for a median. The limit bounds the memory that a campaign uses.
 const MAX_SAMPLES: usize = 20_000;
-/// Fewer calls than this say nothing about growth.
+/// With fewer calls than this, the growth of the call time cannot be measured.
 const MIN_CALLS_FOR_GROWTH: usize = 40;
 
-/// The long chat comes first, and then the scenario with the most turns on the newest host.
+/// Decides which scenario's cached share is reported. The long chat ranks highest, and then the
+/// scenario with the most turns on the newest host.
 type Rank = (bool, usize, Reverse<HostId>, String);
 
 #[derive(Default)]
 pub(super) struct Measurements {
     methods: BTreeMap<Method, Times>,
     longest_stall_ms: Option<u64>,
-    /// The number of turns of the longest scenario, which gives the figures for growth.
+    /// The number of turns in the longest scenario. Growth is measured on that scenario.
     most_turns: usize,
     memory_growth_mib: Option<f64>,
     /// The cached share of the scenario that ranks highest.
@@ -103,7 +104,8 @@ impl Measurements {
     }
 }
 
-/// The last fifth of the calls, beside those made when the history was a quarter as long.
+/// Returns the median time of the last fifth of the calls, divided by that of the calls made when
+/// the history was a quarter as long.
 fn growth(elapsed: &[Duration]) -> Option<f64> {
     let count = elapsed.len();
     let (early, late) = (&elapsed[count / 8..count * 13 / 40], &elapsed[count * 4 / 5..]);

@@ -15,12 +15,13 @@ use crate::trace::{Call, Event, Kind, Notice, Trace};
 const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
 
-/// Its strings may quote the engine. They hold no secrets, but are not escaped for any medium.
+/// A rule that an engine broke. The strings may quote the engine. Secrets are redacted from them,
+/// but they are not escaped for any output format.
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub rule: &'static Rule,
     pub level: Level,
-    /// A stable name for the kind of breach. With the rule, it is the finding's identity.
+    /// A stable name for the kind of violation. The rule and the cause identify the finding.
     pub cause: String,
     /// What happened.
     pub message: String,
@@ -31,7 +32,7 @@ pub struct Finding {
     pub scenario: String,
     /// The names of the other scenarios that showed it.
     pub also_in: Vec<String>,
-    /// The step at which it showed. `None` for a fault in loading.
+    /// The step at which the violation occurred. `None` for a fault in loading the plugin.
     pub step: Option<Excerpt>,
     /// The plugin's own code that threw, if any did.
     pub code: Option<CodePlace>,
@@ -45,13 +46,13 @@ pub struct Finding {
     pub is_timed: bool,
     /// Each host and scenario that showed it.
     pub seen_in: BTreeSet<(HostId, String)>,
-    /// In how many plays of a scenario it showed.
+    /// The number of scenario runs that showed it.
     pub times_seen: usize,
-    /// Whether it is an exit or a hang because of which other scenarios were skipped.
+    /// Whether it is an exit or a hang that caused other scenarios to be skipped.
     pub caused_skips: bool,
-    /// The scenarios that show it now, and were clean when its baseline entry was written.
+    /// The scenarios that show it now, but did not when its baseline entry was written.
     pub spread_to: Vec<String>,
-    /// Whether users meet it only once the host stops bypassing the engine.
+    /// Whether it would affect users only after the host stops bypassing the engine.
     pub behind_bypass: bool,
     /// The rule and the cause of the finding that this one probably follows from.
     pub follows_from: Option<(&'static str, String)>,
@@ -59,7 +60,7 @@ pub struct Finding {
     pub baselined: bool,
     /// The smallest scenario known to show it.
     pub case: Scenario,
-    /// What happened in `case`. Its texts are as the engine gave them: see [`super::Report::clean`].
+    /// The trace of `case`. Its texts are not cleaned for output: see [`super::Report::clean`].
     pub trace: Arc<Trace>,
     /// The index of the event in `trace` that shows it.
     pub event: Option<usize>,
@@ -81,7 +82,7 @@ pub struct CodePlace {
 }
 
 impl Finding {
-    /// Also saves it.
+    /// Creates a finding from a sighting, and saves it if the plan has a folder for findings.
     pub(super) fn new(plan: &Plan, sighting: Sighting, confirmed: bool) -> Self {
         let Sighting { violation, scenario, trace, after } = sighting;
         let tidy = |text: &str| shorten(clean(&plan.setup.config, text));
@@ -121,7 +122,8 @@ impl Finding {
         finding
     }
 
-    /// What was seen once did happen. Only what depends on time needs a second sighting.
+    /// Says whether the finding counts. One sighting is enough, unless the finding depends on
+    /// wall-clock time: then it must be confirmed.
     pub fn is_established(&self) -> bool {
         self.confirmed || !self.is_timed
     }
@@ -130,7 +132,8 @@ impl Finding {
         self.is_established() && !self.confirmed
     }
 
-    /// No baseline excuses a fault that leaves the rest of the engine unchecked.
+    /// Says whether a baseline may excuse this finding. It may not if the fault leaves the rest of
+    /// the engine unchecked.
     pub fn can_be_baselined(&self) -> bool {
         !self.rule.is_fatal() && !self.caused_skips
     }
@@ -141,7 +144,7 @@ impl Finding {
             .is_some_and(|(rule, cause)| (*rule, cause) == (other.rule.id, &other.cause))
     }
 
-    /// The call that shows it, if a call does.
+    /// Returns the call that shows the finding, or `None` if its event is not a call.
     pub fn call(&self) -> Option<&Call> {
         match &self.trace.events[self.event?].kind {
             Kind::Call(call) => Some(call),
@@ -161,8 +164,9 @@ impl Finding {
     }
 }
 
-/// A finding follows from another if its rule is a known effect of the other's, and if it never
-/// showed without the other. A chain of effects is put under its first cause.
+/// Sets `follows_from` on each finding. A finding follows from another if its rule is a known
+/// effect of the other's rule, and it never appeared without the other. Each finding in a chain of
+/// effects is linked to the first cause.
 pub(super) fn link_effects_to_causes(findings: &mut [Finding]) {
     let cause_of = |effect: &usize| {
         findings.iter().position(|cause| {
@@ -185,7 +189,7 @@ impl Excerpt {
 }
 
 impl CodePlace {
-    /// Reads `path:line:column`.
+    /// Parses a stack frame of the form `path:line:column`.
     fn read(frame: &str) -> Option<Self> {
         let mut parts = frame.rsplitn(3, ':');
         let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
@@ -193,8 +197,8 @@ impl CodePlace {
     }
 }
 
-/// The last lines that the event's call logged. If it logged none, or the event has no call, those
-/// of its turn or step up to that moment.
+/// Returns the last lines that the event's call logged. If there are none, or the event has no
+/// call, returns the last lines logged earlier in the same turn or step.
 fn logs(trace: &Trace, event: Option<usize>) -> Vec<&str> {
     let events = &trace.events;
     let moment = event.map(|index| &events[index]);

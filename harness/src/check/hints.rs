@@ -1,4 +1,4 @@
-//! What of the plugin never ran. A pass says nothing about that code.
+//! Finds the parts of the plugin that never ran. A passing run says nothing about that code.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,8 @@ use crate::trace::Trace;
 
 const LISTED_FUNCTIONS: usize = 5;
 
-/// How many of the plugin's named functions ran. Those inside a function that never ran are not counted.
+/// How many of the plugin's named functions ran. Functions nested in a function that never ran are
+/// not counted.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FunctionCoverage {
     pub ran: usize,
@@ -22,7 +23,7 @@ pub struct FunctionCoverage {
 
 #[derive(Default)]
 pub(super) struct Usage {
-    /// Whether each function ran, by its size, file and name.
+    /// Whether each function ran. The key is its size, file and name.
     functions: BTreeMap<(usize, String, String), bool>,
     /// The methods that were called on each host that commits turns.
     called: BTreeMap<HostId, BTreeSet<Method>>,
@@ -53,7 +54,8 @@ impl Usage {
         })
     }
 
-    /// Names the methods of the engine that a host passes over in favour of `commitTurn`.
+    /// Returns notes about engine methods that a host never called because it calls `commitTurn`
+    /// instead.
     pub fn notes(&self, engine: &Instance) -> impl Iterator<Item = String> {
         self.called.iter().filter_map(|(host, called)| {
             let idle = [Method::AfterTurn, Method::IngestBatch].into_iter().find(|it| engine.has(*it))?;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-/// How long findings may still be confirmed after the request.
+/// How long findings may still be confirmed after an interrupt.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Once it is raised, it holds the time at which the grace period ends.
+/// A shared stop signal. Once it is raised, it holds the time at which the grace period ends.
 #[derive(Debug, Clone, Default)]
 pub struct Interrupt(watch::Sender<Option<Instant>>);
 
@@ -17,7 +17,7 @@ impl Interrupt {
         self.0.send_modify(|end| _ = end.get_or_insert_with(|| Instant::now() + GRACE));
     }
 
-    /// Raises it with no time for confirming findings.
+    /// Raises the interrupt without a grace period for confirming findings.
     pub fn cancel(&self) {
         self.0.send_replace(Some(Instant::now()));
     }

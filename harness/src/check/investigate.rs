@@ -1,4 +1,5 @@
-//! From a sighting to a finding: seen again in a fresh process, and made as small as time allows.
+//! Turns a sighting into a finding: reproduces it in a fresh process, and shrinks its scenario
+//! within a time limit.
 
 use std::time::{Duration, Instant};
 
@@ -11,21 +12,21 @@ use crate::rules;
 use crate::scenario::Scenario;
 use crate::trace::{Answer, Kind};
 
-/// Confirms, shrinks to a scenario that `is_legal` accepts, and saves.
+/// Confirms a sighting, shrinks it to a scenario that `is_legal` accepts, and saves the finding.
 pub async fn investigate(
     plan: &Plan,
     sighting: Sighting,
     shrink_for: Duration,
     is_legal: fn(&Scenario) -> bool,
 ) -> Result<Finding, DriverError> {
-    // A second sight would take another gateway, and what the real host did needs no witness.
+    // Reproducing it would need another gateway, and a real host's result needs no confirmation.
     if plan.setup.real_host.is_some() {
         return Ok(Finding::new(plan, Sighting { after: Vec::new(), ..sighting }, true));
     }
     let mut quiet = Plan { rules: rules::all().collect(), ..plan.clone() };
     (quiet.setup.keep_state, quiet.setup.show_output, quiet.setup.probes) = (false, false, None);
     quiet.setup.counts_functions = false;
-    // Whoever watches in a debugger has seen it happen.
+    // Under a debugger the user has seen the violation happen, so it counts as confirmed.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
     let mut is_met_today = false;
     let work = async {
@@ -51,7 +52,7 @@ pub async fn investigate(
     Ok(finding)
 }
 
-/// Whether a fault that showed with the bypass mended also shows on the host as it is.
+/// Says whether a violation that was found with the bypass removed also occurs with it in place.
 async fn shows_with_bypass(plan: &Plan, sighting: &Sighting) -> Result<bool, DriverError> {
     if !sighting.trace.behind_bypass || sighting.violation.event.is_none() || plan.setup.inspect {
         return Ok(true);
@@ -78,8 +79,9 @@ async fn confirm(plan: &Plan, sighting: &Sighting) -> Result<Option<Sighting>, D
     again(plan, sighting, &sighting.after, &sighting.scenario).await
 }
 
-/// Candidates share a process, which is fast. If what they left in it misled the search, each
-/// then gets its own.
+/// Returns the sighting with the smallest scenario found. The candidates first share one process,
+/// which is fast. If the result does not reproduce in a fresh process, state left by earlier
+/// candidates misled the search, so it is repeated with one process for each candidate.
 async fn smallest(
     plan: &Plan,
     sighting: &Sighting,
@@ -141,7 +143,7 @@ impl Sighting {
         self.violation.is_same_as(&first.violation) && self.violation.level <= first.violation.level
     }
 
-    /// Whether seeing it again may take a whole deadline.
+    /// Says whether reproducing the sighting may mean waiting for a whole timeout.
     pub(super) fn is_costly(&self) -> bool {
         match self.violation.event.map(|event| &self.trace.events[event].kind) {
             Some(Kind::Call(call)) => matches!(call.answer, Answer::Stalled(_)),
@@ -149,8 +151,9 @@ impl Sighting {
         }
     }
 
-    /// The least is the best to show: the worst, on a shipped host, without a fault, written by hand,
-    /// and short.
+    /// Returns a sort key that puts the best sighting to report first. It prefers, in order: the
+    /// most severe level, a shipped host, no injected fault, a scenario from a file, and a short
+    /// scenario.
     pub(super) fn rank(&self) -> (Level, HostId, [bool; 2], usize, String) {
         let (trace, scenario) = (&self.trace, &self.scenario);
         let size = trace.script.blocks.len() + trace.script.acts.len();

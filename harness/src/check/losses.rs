@@ -1,4 +1,5 @@
-//! Which scenarios would only repeat a hang, an exit or a refusal that is already known.
+//! Decides which scenarios to skip because they would only repeat a known hang, exit or refusal to
+//! load.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,20 +8,21 @@ use crate::contract::{HostId, Method};
 use crate::scenario::{Scenario, Step, Turn};
 use crate::trace::{Answer, End, Trace};
 
-/// After this many losses in a row, the fault is the method's and not some rare input's.
+/// After this many hangs or exits in a row, the method itself is broken, whatever its input.
 const STREAK: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Losses {
-    /// For each host and method, how many of the latest scenarios that called it lost the engine.
+    /// For each host and method, the number of consecutive scenarios in which the engine hung or
+    /// exited in that method. Scenarios that did not call the method are ignored.
     streaks: BTreeMap<(HostId, Method), usize>,
-    /// The hosts on which the plugin does not get as far as an engine.
+    /// The hosts on which the plugin fails to load or registers no engine.
     refused: BTreeSet<HostId>,
 }
 
 impl Losses {
     pub fn note(&mut self, trace: &Trace) {
-        // What follows a fault says nothing of the scenarios that have none.
+        // A failure after an injected fault says nothing about scenarios without faults.
         if trace.strikes().next().is_some() {
             return;
         }
@@ -39,7 +41,7 @@ impl Losses {
         }
     }
 
-    /// Why the scenario is not worth playing, if it is not.
+    /// Returns the reason to skip the scenario, or `None` if it should be played.
     pub fn reason_to_skip(&self, host: HostId, scenario: &Scenario) -> Option<Shortfall> {
         if self.refused.contains(&host) {
             return Some(Shortfall::no_engine());

@@ -1,4 +1,4 @@
-//! From scenarios to a verdict: scheduling, confirming, shrinking and the baseline.
+//! Turns scenarios into a verdict: scheduling, confirming, shrinking and the baseline.
 
 mod baseline;
 pub mod build;

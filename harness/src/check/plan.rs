@@ -36,7 +36,7 @@ pub struct Plan {
     pub interrupt: Interrupt,
 }
 
-/// What the command line said, so that a finding can say how to replay it.
+/// The command-line arguments that are needed to print the replay command of a finding.
 #[derive(Debug, Clone, Default)]
 pub struct Origin {
     /// The plugin's path or, with `exec`, the command.
@@ -47,14 +47,14 @@ pub struct Origin {
     pub findings: Option<PathBuf>,
 }
 
-/// One of several parts of a run, from 1.
+/// One of several parts of a run. The index starts at 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shard {
     pub index: usize,
     pub count: usize,
 }
 
-/// Is told of a run's progress, from any of its threads.
+/// A listener for a run's progress. It may be called from any thread of the run.
 pub trait Watcher: Sync {
     fn planned(&self, _total: usize) {}
 
@@ -67,7 +67,8 @@ pub trait Watcher: Sync {
 impl Watcher for () {}
 
 impl Plan {
-    /// Every built-in scenario and every rule that is not switched off, on the plugin's own hosts.
+    /// Creates a plan with every built-in scenario and every enabled rule, on the plugin's default
+    /// hosts.
     pub fn new(setup: Setup) -> Self {
         Self {
             hosts: setup.target.default_hosts(),
@@ -85,12 +86,13 @@ impl Plan {
         }
     }
 
-    /// What each of this shard's processes plays. A group stays whole, since a fault may show only
-    /// after its earlier scenarios. It is played on every host, since those decide a fault's level.
+    /// Returns the host and the scenarios for each process of this shard. A group is never split,
+    /// since a fault may appear only after the group's earlier scenarios. One shard plays the group
+    /// on every host, since a finding's level depends on which hosts show it.
     pub(super) fn units(&self) -> Vec<(HostId, Vec<Scenario>)> {
         let ours = self.groups.iter().enumerate().filter(|(number, _)| self.shard.holds(*number));
         let mut groups: Vec<_> = ours.map(|(_, group)| group.clone()).collect();
-        // A gateway is slow to start, so one plays everything.
+        // A gateway is slow to start, so a single gateway plays all the scenarios.
         if self.setup.real_host.is_some() && !groups.is_empty() {
             groups = vec![groups.concat()];
         }
@@ -108,15 +110,17 @@ impl Plan {
         units
     }
 
-    /// Whether the other shards hold every group. More shards than scenarios are a mistake instead.
+    /// Says whether this shard is empty because there are fewer groups than shards. Returns `false`
+    /// if there are more shards than scenarios, since that is a user's mistake.
     pub(super) fn is_spare_shard(&self) -> bool {
         let scenarios: usize = self.groups.iter().map(Vec::len).sum();
         self.shard.index > self.groups.len() && self.shard.count <= scenarios
     }
 }
 
-/// Neighbours of one suite stay together. A process is slow to start and to warm up, so suites share
-/// a group, and scenarios that replace it come last.
+/// Splits scenarios into groups that each share a process. Adjacent scenarios of one suite stay
+/// together. A process is slow to start and to warm up, so a group may hold several suites, and
+/// scenarios that replace the process come last in it.
 pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     let mut groups: Vec<Vec<Scenario>> = Vec::new();
     let suites = scenarios.chunk_by(|one, next| one.suite() == next.suite());
@@ -135,7 +139,7 @@ pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
 }
 
 impl Shard {
-    /// Whether the work with this number, from 0, is this shard's.
+    /// Says whether the work item with this zero-based number belongs to this shard.
     pub fn holds(self, number: usize) -> bool {
         number % self.count + 1 == self.index
     }

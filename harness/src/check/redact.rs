@@ -1,10 +1,11 @@
-//! Takes the user's secrets out of what an engine said, before anything is made from it.
+//! Removes the user's secrets from an engine's output, before anything is derived from it.
 
 use crate::config::Secrets;
 use crate::rules::{Excuse, Judgement, Note};
 use crate::trace::{Answer, End, Incident, Kind, Trace};
 
-/// An error's cause holds only parts of its message, so the rules must not see a secret there.
+/// Redacts the errors in a trace before the rules see them. A cause holds only parts of an error's
+/// message, so a secret in it could not be recognised later.
 pub(super) fn trace(trace: &mut Trace, secrets: &Secrets) {
     let mut texts = Vec::new();
     for event in &mut trace.events {
@@ -24,7 +25,7 @@ pub(super) fn trace(trace: &mut Trace, secrets: &Secrets) {
     texts.into_iter().for_each(|text| *text = secrets.redact(text));
 }
 
-/// Findings, baselines, saved files and fingerprints are all made from a judgement.
+/// Redacts a judgement. Findings, baselines, saved files and fingerprints are all derived from it.
 pub(super) fn judgement(judgement: &mut Judgement, secrets: &Secrets) {
     let mut texts = Vec::new();
     for violation in &mut judgement.violations {

@@ -23,7 +23,7 @@ pub struct Report {
     pub hosts: Vec<HostId>,
     /// Whether an installed OpenClaw played the scenarios.
     pub on_real_host: bool,
-    /// Worst first.
+    /// The findings, with the most severe first.
     pub findings: Vec<Finding>,
     /// Every selected rule.
     pub rules: Vec<RuleStatus>,
@@ -32,20 +32,20 @@ pub struct Report {
     pub excused: Vec<ExcusedChecks>,
     /// The backends that the engine called, and that never worked.
     pub failed_backends: Vec<Shortfall>,
-    /// Whether the run has fewer groups of scenarios than shards, and left none for this one.
+    /// Whether this shard got no scenarios because the run has fewer groups than shards.
     pub is_spare_shard: bool,
     /// Whether the engine's requirements are met, for each runtime and operation.
     pub runtimes: Vec<Support>,
     pub figures: Figures,
     /// With `--trace`, each scenario's name and what happened in it.
     pub traces: Vec<(String, Arc<Trace>)>,
-    /// Only `ctxcheck fuzz` has one.
+    /// The campaign's statistics. Only `ctxcheck fuzz` sets them.
     pub campaign: Option<CampaignFigures>,
     /// Entries of the baseline whose scenario ran and passed.
     pub stale: Vec<BaselineEntry>,
-    /// What the user should know that is no finding.
+    /// Information for the user that is not a finding.
     pub notes: Vec<String>,
-    /// The least level that fails the run.
+    /// The least severe level that fails the run.
     pub fail_on: Level,
     pub interrupted: bool,
     pub elapsed: Duration,
@@ -56,9 +56,9 @@ pub struct Report {
 pub struct Subject {
     /// The plugin's id.
     pub name: String,
-    /// As the command line named it.
+    /// The target as it was given on the command line.
     pub target: String,
-    /// The plugin's folder, where that is one of the author's.
+    /// The plugin's folder, if it is one of the author's own folders.
     pub folder: Option<PathBuf>,
     /// The entry file, relative to the plugin's folder.
     pub entry: Option<PathBuf>,
@@ -67,11 +67,12 @@ pub struct Subject {
 #[derive(Debug, Clone)]
 pub struct ScenarioResult {
     pub name: String,
-    /// Its name and, if it was generated, a digest of its steps. Those change between releases.
+    /// The name and, for a generated scenario, a digest of its steps. Generated steps change
+    /// between releases.
     pub identity: String,
     pub host: HostId,
     pub outcome: Outcome,
-    /// What each rule, by its id, made of it. Empty unless every step ran.
+    /// The id and the status of each rule in this scenario. Empty unless every step ran.
     pub statuses: Vec<(&'static str, Status)>,
     pub elapsed: Duration,
 }
@@ -81,9 +82,9 @@ pub enum Outcome {
     /// Every step ran, with no error or warning.
     Passed,
     Failed,
-    /// This host cannot take one of its steps, or never used the engine, for this reason.
+    /// This host does not support one of the steps, or never used the engine. Holds the reason.
     NotExercised(String),
-    /// It was skipped, broke off or was cut short.
+    /// The scenario was skipped, or stopped before its end.
     Incomplete(Shortfall),
 }
 
@@ -91,7 +92,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct ExcusedChecks {
     pub rule: &'static str,
-    /// The failure.
+    /// A description of the failure.
     pub excuse: String,
     pub scenarios: Vec<String>,
 }
@@ -112,7 +113,7 @@ impl ScenarioResult {
 }
 
 impl Outcome {
-    /// Of several plays under one name, the weightiest stands.
+    /// Returns the outcome's priority. If a scenario is played several times, the highest is kept.
     pub(super) fn weight(&self) -> u8 {
         match self {
             Self::NotExercised(_) => 0,
@@ -138,12 +139,12 @@ pub struct Support {
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Figures {
     pub methods: Vec<MethodFigures>,
-    /// The longest time for which the engine held the event loop, if that was noticeable.
+    /// The longest time for which the engine blocked the event loop, if that was noticeable.
     pub longest_stall_ms: Option<u64>,
-    /// How much the engine's process grew over the longest scenario.
+    /// How much the memory of the engine's process grew during the longest scenario.
     pub memory_growth_mib: Option<f64>,
-    /// The share of the tokens that a provider's prefix cache would serve, compactions included. It is
-    /// that of `memory/long-chat`, or else of the longest scenario.
+    /// The share of the tokens that a provider's prefix cache would serve, compactions included. It
+    /// is measured on `memory/long-chat`, or else on the longest scenario.
     pub cacheable_share: Option<f64>,
     pub memory: Option<MemoryFigures>,
     pub functions: Option<FunctionCoverage>,
@@ -176,7 +177,7 @@ pub enum Verdict {
 }
 
 impl Report {
-    /// Whether this finding fails the run.
+    /// Says whether this finding fails the run.
     pub fn fails(&self, finding: &Finding) -> bool {
         finding.is_established() && !finding.baselined && finding.level <= self.fail_on
     }
@@ -195,7 +196,8 @@ impl Report {
         self.rules.iter().filter(|rule| rule.status == status).count()
     }
 
-    /// A text from a trace, without the user's secrets and with markers that read alike each run.
+    /// Prepares a text from a trace for output: redacts the user's secrets, and normalises the
+    /// markers so that they are the same in every run.
     pub fn clean(&self, text: &str) -> String {
         clean(&self.config, text)
     }

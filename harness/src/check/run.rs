@@ -1,4 +1,4 @@
-//! A whole run: every scenario on every host, then each kind of breach confirmed once.
+//! Runs a whole check: plays the scenarios on each host, then confirms each kind of violation once.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -14,25 +14,26 @@ use crate::host::Setup;
 use crate::scenario::Scenario;
 use crate::trace::End;
 
-/// The deadline once a host has seen a hang or an overrun. Missing this one is never a finding.
+/// The shorter timeout that is used on a host after a hang or an overrun. Exceeding it is never a
+/// finding.
 const REDUCED_DEADLINE_SECONDS: f64 = 1.5;
 const REDUCED_SCENARIO_SECONDS: f64 = 8.0;
 const SHRINK_FOR: Duration = Duration::from_secs(10);
 const SHRINK_LONG_FOR: Duration = Duration::from_secs(60);
-/// How many scenarios may fail to show a breach again before it counts as intermittent.
+/// How many scenarios are replayed to reproduce a violation before it counts as intermittent.
 const WITNESSES: usize = 3;
 
 struct Run<'a> {
     plan: &'a Plan,
     watcher: &'a dyn Watcher,
     losses: Mutex<Losses>,
-    /// The plan with reduced time limits, and the hosts that have been put on it.
+    /// The plan with reduced time limits. It is used for the hosts in `slow_hosts`.
     reduced: Plan,
     slow_hosts: Mutex<BTreeSet<HostId>>,
     tally: Mutex<Tally>,
     /// For each rule and cause, the best sightings so far.
     leads: Mutex<Vec<Vec<Sighting>>>,
-    /// A hang is confirmed at once, while the other threads go on.
+    /// The findings for hangs. A hang is confirmed at once, while the other threads continue.
     hangs: Mutex<Vec<Finding>>,
 }
 
@@ -59,7 +60,7 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
 
     let mut findings = std::mem::take(&mut *lock(&run.hangs));
     let mut leads = std::mem::take(&mut *lock(&run.leads));
-    // A hang that was confirmed on one host may be worse on another.
+    // A hang that was confirmed on one host may have a more severe level on another.
     let is_settled = |best: &Sighting| {
         findings.iter().any(|it| it.is_of(&best.violation) && it.level <= best.violation.level)
     };
@@ -151,7 +152,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Says whether it is the first sighting of its rule and cause.
+    /// Keeps the sighting if it is among the best for its rule and cause. Says whether it is the
+    /// first for that rule and cause.
     fn keep(&self, sighting: Sighting) -> bool {
         let mut leads = lock(&self.leads);
         match leads.iter_mut().find(|lead| lead[0].violation.is_same_as(&sighting.violation)) {
@@ -169,11 +171,13 @@ impl Run<'_> {
     }
 }
 
-/// The first of the sightings that shows again, else the best of them as unconfirmed.
+/// Returns a finding for the first sighting that can be reproduced. If none can, returns an
+/// unconfirmed finding for the best sighting.
 async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverError> {
     let mut intermittent = None;
     for sighting in sightings.iter().take(if sightings[0].is_costly() { 1 } else { WITNESSES }) {
-        // People write short scenarios, and the finding points at their line.
+        // By default a scenario from a file is not shrunk: people write short ones, and the finding
+        // should point at the line that they wrote.
         let shrink_for = match &sighting.scenario {
             Scenario { shrink: true, .. } => SHRINK_LONG_FOR,
             Scenario { source: None, .. } => SHRINK_FOR,

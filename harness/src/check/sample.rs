@@ -2,7 +2,7 @@
 
 use crate::scenario::Scenario;
 
-/// Each thing that the hosts do differently, with the scenarios that cover it.
+/// Each difference between the hosts, with the scenarios that cover it.
 const DIFFERENCES: [(&str, &[&str]); 8] = [
     ("the loader, the SDK and the parameters", &["activation/first-turn", "lifecycle/restart"]),
     (

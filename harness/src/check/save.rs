@@ -8,14 +8,14 @@ use super::{Excerpt, Finding, Plan};
 use crate::atomic;
 use crate::scenario::{Provenance, Scenario};
 
-/// Saves the finding if the plan has a folder for that, and gives the command that shows it again.
+/// Saves the finding if the plan has a folder for findings. Returns the command that replays it.
 pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> String {
     let (origin, host) = (&plan.origin, finding.trace.host);
     let provenance = Provenance {
         rule: finding.rule.id.into(),
         cause: finding.cause.clone(),
         hosts: vec![host],
-        // A file must not be able to start a command of its own choosing.
+        // An `--exec` command is not saved, since a file must never be able to start a command.
         target: (!origin.exec).then(|| origin.target.clone()),
         config: origin.config.clone(),
         after,
@@ -25,7 +25,7 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
     let text = case.to_yaml();
     let saved = path.filter(|path| atomic::write(path, &text).is_ok());
     let saved = saved.map(|path| path.display().to_string());
-    // A generated scenario has no other file to point at.
+    // A generated scenario has no source file, so the finding points at the saved file.
     if let (None, Some(path), Some(event)) = (&finding.step, &saved, finding.event) {
         let source = Scenario::parse(&text, path, "").ok().and_then(|read| read.source);
         finding.step = source.and_then(|source| Excerpt::of(&source, &finding.trace.events[event]));
@@ -61,7 +61,8 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
     shlex::Quoter::new().allow_nul(true).join(words).expect("any text can be quoted")
 }
 
-/// The digest keeps apart the causes of one rule, and the runs that share a folder.
+/// Returns the name of a finding's file. A digest makes it unique among the causes of one rule, and
+/// among runs that share a folder.
 fn file_name(plan: &Plan, finding: &Finding) -> String {
     let origin = &plan.origin;
     let digest = Sha256::digest(format!("{:?}", (&origin.target, &origin.config, &finding.cause)));

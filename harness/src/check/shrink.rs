@@ -1,7 +1,7 @@
-//! Making a scenario smaller, one cut at a time, for as long as it still shows a fault.
+//! Shrinks a scenario, one cut at a time, for as long as it still shows a fault.
 //!
-//! A mutated case has no generator to shrink it, so this works on the scenario as written: it drops
-//! steps, merges runs of turns, and then puts each option back to its default and halves each number.
+//! A mutated case has no generator that could shrink it, so this module edits the scenario itself.
+//! It drops steps, merges consecutive turns, resets options to their defaults and halves numbers.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -11,19 +11,21 @@ use serde_json::{Map, Value};
 
 use crate::scenario::{Scenario, Step, Text, TextSpec, Turn, limits};
 
-/// One way to make a scenario smaller. A long scenario has thousands, so each is made only when tried.
+/// One way to make a scenario smaller. A long scenario has thousands of cuts, so the smaller
+/// scenario is built only when a cut is tried.
 enum Cut {
     Steps(Range<usize>),
-    /// Replaces the turns among some steps by one turn of their mean size, which is repeated.
+    /// Replaces the turns in a range of steps with one repeated turn of their mean size.
     Merge(Range<usize>),
-    /// Removes an option wherever it stands. A search puts the same words into every text, and a
-    /// session's name can only go from all of its steps at once.
+    /// Removes an option from every step at once. The fuzzer puts the same words into every text,
+    /// and a session's name can only be removed from all of its steps together.
     Everywhere(String),
     /// Replaces or removes the value at a JSON pointer.
     Value(String, Option<Value>),
 }
 
-/// `last_step` is the step at which the fault showed.
+/// Returns the smallest scenario found for which `still_shows` is true. `last_step` is the step at
+/// which the fault appeared.
 pub(super) async fn shrink(
     mut best: Scenario,
     last_step: Option<usize>,
@@ -60,7 +62,7 @@ pub(super) async fn shrink(
 }
 
 impl Cut {
-    /// Returns `None` if the result is no valid scenario, or is the same one.
+    /// Returns the scenario with this cut applied, or `None` if the result is invalid or unchanged.
     fn apply(&self, scenario: &Scenario) -> Option<Scenario> {
         let mut result = Scenario { source: None, ..scenario.clone() };
         match self {
@@ -94,14 +96,15 @@ impl Cut {
     }
 }
 
-/// Lists the removal and the merging of each half, then of each quarter, and so on down to each step.
+/// Returns cuts that remove or merge each half of the steps, then each quarter, and so on down to
+/// single steps.
 fn fewer_steps(scenario: &Scenario) -> Vec<Cut> {
     let count = scenario.steps.len();
     let lengths = std::iter::successors(Some(count / 2), |length| Some(length / 2));
     let runs = lengths.take_while(|length| *length > 0).flat_map(|length| {
         (0..count).step_by(length).rev().map(move |start| start..count.min(start + length))
     });
-    // A fault that needs only a long history survives a merge of all but the last step.
+    // If a fault needs only a long history, it remains when all steps but the last are merged.
     let history = Cut::Merge(0..count.saturating_sub(1));
     let cuts = runs.flat_map(|run| [Cut::Steps(run.clone()), Cut::Merge(run)]);
     std::iter::once(history).chain(cuts).collect()

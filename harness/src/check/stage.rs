@@ -1,4 +1,4 @@
-//! One open host, and what the rules make of each scenario that it plays.
+//! Plays scenarios on one open host, and applies the rules to each trace.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -25,13 +25,13 @@ pub struct Played {
     pub trace: Arc<Trace>,
 }
 
-/// A breach of a rule that is not yet confirmed.
+/// A violation that is not yet confirmed, with the scenario and the trace that show it.
 #[derive(Clone)]
 pub struct Sighting {
     pub violation: Violation,
     pub scenario: Scenario,
     pub trace: Arc<Trace>,
-    /// What the process had played before.
+    /// The scenarios that the same process played before this one.
     pub after: Vec<Scenario>,
 }
 
@@ -62,7 +62,7 @@ pub fn judge(plan: &Plan, scenario: &Scenario, mut trace: Trace) -> Played {
     redact::trace(&mut trace, secrets);
     let mut judgement = match &trace.end {
         End::Complete | End::EngineLost | End::Overran => rules::judge(&trace, &plan.setup.config),
-        // What the engine did without something that it needs proves nothing.
+        // The engine lacked something that it needs, so its behaviour is not judged.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
     };
     redact::judgement(&mut judgement, secrets);
@@ -97,7 +97,7 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
     let is_unsupplied = trace.incidents().any(|(_, it)| matches!(it, Incident::Unsupplied { .. }));
     let is_refused = trace.loaded.refusal.is_some();
     let is_failure = |it: &Violation| it.level < Level::Advice && !(is_refused && it.is_timed);
-    // A fault that leaves the engine unchecked must not pass when its level is lowered.
+    // A fault that leaves the engine unchecked must not pass, even if its level is lowered.
     let is_unchecked = |it: &Violation| it.rule.is_fatal() && it.level != Level::Error;
     match &trace.end {
         End::Unsupported(why) => Outcome::NotExercised(why.clone()),
@@ -123,7 +123,7 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
 }
 
 impl Played {
-    /// Whether the scenario took a whole deadline and got nowhere.
+    /// Says whether the scenario was cut short after it had run for a whole timeout.
     pub(super) fn hung(&self, plan: &Plan) -> bool {
         let is_cut_short = self.trace.end == End::EngineLost || self.trace.loaded.refusal.is_some();
         // On a real host, the time includes the gateway's start.
@@ -132,7 +132,8 @@ impl Played {
         is_cut_short && is_timed && is_late && !self.died_in_a_call()
     }
 
-    /// Whether the process ended by itself, and not because a call or the wait between two ran out.
+    /// Says whether the process ended by itself during a call, and not because of a timeout in a
+    /// call or between calls.
     fn died_in_a_call(&self) -> bool {
         let answers = || self.trace.calls().map(|(_, call)| &call.answer);
         answers().any(|answer| matches!(answer, Answer::Lost(_)))

@@ -1,4 +1,4 @@
-//! Adding up what each scenario gave, in any order, into one report.
+//! Combines the results of the scenarios, in any order, into one report.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,16 +23,16 @@ pub struct Tally {
     started: Instant,
     /// The worst result of each scenario on each host.
     scenarios: BTreeMap<(HostId, String), ScenarioResult>,
-    /// The result of each planned scenario if it is never played.
+    /// For each planned scenario, the result to report if it is never played.
     planned: Vec<ScenarioResult>,
     /// The hosts on which scenarios were skipped.
     skipping: BTreeSet<HostId>,
     rules: BTreeMap<&'static str, RuleStatus>,
-    /// By rule and cause.
+    /// Where and how often each rule and cause was seen.
     seen: BTreeMap<(&'static str, String), Seen>,
-    /// By rule and excuse, the scenarios in which checks were excused.
+    /// For each rule and excuse, the scenarios in which checks were excused.
     excused: BTreeMap<(&'static str, String), BTreeSet<String>>,
-    /// By rule, a failed backend that may explain a violation, and may as well not.
+    /// For each rule, a failed backend that may or may not explain a violation.
     inconclusive: BTreeMap<&'static str, FailedBackend>,
     health: Health,
     engine: Option<Instance>,
@@ -129,7 +129,7 @@ impl Tally {
         self.add_incomplete(scenario, host, why);
     }
 
-    /// Records a scenario that gave no trace, through a fault of our own.
+    /// Records a scenario that produced no trace because of an internal error in ctxcheck.
     pub fn break_off(&mut self, scenario: &Scenario, host: HostId, why: &str) {
         self.add_incomplete(scenario, host, Shortfall::broke_off(why));
     }
@@ -245,7 +245,7 @@ impl Tally {
                 note: Some(Note::of(&Excuse::FailedBackend(failed.clone()))),
                 ..untouched
             },
-            // Its breach turned out to be another rule's.
+            // The violation turned out to belong to another rule.
             Some(known) if known.status == Status::Failed => untouched,
             Some(known) => known.clone(),
             None => untouched,

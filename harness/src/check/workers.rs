@@ -1,13 +1,13 @@
-//! Threads for hosts, which are not `Send`: each thread has a runtime of its own.
+//! Worker threads. Hosts are not `Send`, so each thread has its own async runtime.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::engine::DriverError;
 
-/// A value from an engine may be nested as deeply as the wire allows.
+/// The stack is large because an engine's values may be nested as deeply as the protocol allows.
 const STACK_BYTES: usize = 16 << 20;
 
-/// Runs a future that holds a host to its end.
+/// Runs a future to completion on this thread. The future may hold a host, which is not `Send`.
 pub fn on_local_runtime<T>(future: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     tokio::task::LocalSet::new().block_on(&runtime.expect("a runtime can be started"), future)

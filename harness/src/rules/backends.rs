@@ -1,4 +1,4 @@
-//! What came of the engine's attempts to use its backends.
+//! The results of the engine's attempts to use its backends.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -29,8 +29,8 @@ pub struct Contact {
     pub result: Result<(), BackendFailure>,
 }
 
-/// How much a contact says about its backend. A health check that works does not make up for real
-/// requests that all fail.
+/// How strong a contact is as evidence about its backend. A successful health check does not
+/// outweigh real requests that all fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
     Connection,
@@ -49,7 +49,7 @@ pub enum BackendFailure {
     ExitCode(i32),
 }
 
-/// What a set of contacts shows of each backend. Outages show nothing.
+/// Whether each backend works, according to a set of contacts. Scripted outages are ignored.
 #[derive(Debug, Default)]
 pub struct Health(BTreeMap<Backend, (Depth, Result<(), BackendFailure>)>);
 
@@ -60,8 +60,8 @@ pub struct FailedBackend {
     pub failure: BackendFailure,
 }
 
-/// The contacts that the engine's calls made with the backends that it requires. What the plugin
-/// tries while it loads is left out, and so is a backend that is declared optional.
+/// Returns the contacts that the engine's calls made with required backends. It leaves out contacts
+/// made while the plugin loads, and backends that are declared optional.
 pub fn contacts(trace: &Trace, config: &Config) -> Vec<Contact> {
     let is_optional = |contact: &Contact| {
         config.backends.optional.iter().any(|name| contact.backend.is_named(name))
@@ -133,7 +133,7 @@ fn read_incident(incident: &Incident) -> Option<(Backend, Depth, Result<(), Back
 }
 
 impl Backend {
-    /// What `backends.optional` calls it.
+    /// Returns the backend's name, as it is written in `backends.optional`.
     pub fn name(&self) -> &str {
         match self {
             Self::Model => MODEL,
@@ -198,7 +198,7 @@ impl Health {
 }
 
 impl FailedBackend {
-    /// The step that would let the engine be checked.
+    /// Returns what the user must do so that the engine can be checked.
     pub fn remedy(&self) -> String {
         let supply = match (&self.backend, self.failure) {
             (Backend::Model, _) => "send it only requests that it serves",

@@ -2,7 +2,7 @@
 
 use super::{Rule, budget, commit, compaction, history, isolation, lifecycle, messages, subagent};
 
-/// Each rule whose fault has others as its usual effects.
+/// Pairs each rule with the rules that its violation usually causes to fail too.
 static EFFECTS: &[(&Rule, &[&Rule])] = &[
     (&lifecycle::throws::RULE, &[&lifecycle::turn_lost::RULE, &history::capture_loss::RULE]),
     (&lifecycle::restart_loss::RULE, &[&history::forgotten::RULE, &history::capture_loss::RULE]),
@@ -39,7 +39,7 @@ static EFFECTS: &[(&Rule, &[&Rule])] = &[
     (&isolation::session_leak::RULE, &[&subagent::leak::RULE]),
 ];
 
-/// Whether a breach of `cause` usually leads to one of `effect`.
+/// Says whether a violation of `cause` usually leads to a violation of `effect`.
 pub fn explains(cause: &Rule, effect: &Rule) -> bool {
     EFFECTS.iter().any(|(rule, effects)| *rule == cause && effects.contains(&effect))
 }

@@ -64,7 +64,8 @@ impl Excuses {
         let failed: Vec<FailedBackend> = health.failed().collect();
         let mut excuses = Self::default();
         for Contact { call, backend, result, .. } in contacts {
-            // An error from a backend that otherwise works is the engine's to handle.
+            // If the backend works at other times, the engine must handle the error and has no
+            // excuse.
             let excuse = match result {
                 Ok(()) => None,
                 Err(BackendFailure::Outage) => Some(Excuse::Outage(backend.clone())),
@@ -84,8 +85,9 @@ impl Excuses {
         excuses
     }
 
-    /// A client that has found a service down may fail its next requests without sending them. So
-    /// while the outage lasts, the other calls of the method that met it suffer it too.
+    /// Extends the excuse for a service outage to the other calls of the same method during that
+    /// outage. A client that has found a service down may fail its next requests without sending
+    /// them.
     fn add_fast_failures(&mut self, case: &Case<'_>) {
         let calls = case.all_calls().filter_map(|it| Some((case.outage_at(it.event)?, it.call)));
         let calls: Vec<_> = calls.collect();
@@ -103,7 +105,8 @@ impl Excuses {
         }
     }
 
-    /// A fault excuses the call that it struck. A kill also ends the calls that ran beside that one.
+    /// Excuses each call that an injected fault hit. A kill also excuses the concurrent calls that
+    /// it ended.
     fn add_strikes(&mut self, case: &Case<'_>) {
         for (index, strike) in case.trace.strikes() {
             let event = &case.trace.events[index];
@@ -127,7 +130,8 @@ impl Excuses {
         }
     }
 
-    /// Those of the call that an event is, or that caused it.
+    /// Returns the excuses of the event's call. If the event is not a call, returns those of the
+    /// call that caused it.
     pub fn at(&self, event: &Event) -> &[Excuse] {
         match &event.kind {
             Kind::Call(call) => self.of_call(call.id),

@@ -34,7 +34,7 @@ use crate::contract::HostId;
 use crate::scenario::{FaultKind, Scenario, Step};
 use crate::trace::Trace;
 
-/// Among findings of one level, reports follow this order: causes come before their effects.
+/// Findings of one level are reported in this order, which puts causes before their effects.
 const FAMILIES: &[&[&Rule]] = &[
     activation::RULES,
     capability::RULES,
@@ -51,7 +51,7 @@ const FAMILIES: &[&[&Rule]] = &[
     expect::RULES,
 ];
 
-/// What a rule's file needs.
+/// The imports that most rule files need.
 mod prelude {
     pub(super) use super::case::{Assembly, Case};
     pub(super) use super::excuses::ExcuseKind::{Abort, FailedBackend, Outage};
@@ -68,7 +68,7 @@ pub fn find(id: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.id.eq_ignore_ascii_case(id))
 }
 
-/// What every rule that is not switched off makes of a trace. The levels are final.
+/// Applies every enabled rule to a trace. The returned violations have their final levels.
 pub fn judge(trace: &Trace, config: &Config) -> Judgement {
     let case = Case::new(trace, config);
     let mut judgement = Judgement::default();
@@ -80,7 +80,7 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
             Some(RuleSetting::Advice) => Some(Level::Advice),
             None => (trace.host == HostId::Contract && !rule.required).then_some(Level::Advice),
         };
-        // No user runs the contract, so a breach there is never an error.
+        // No user runs the `contract` profile, so a violation there is never an error.
         let worst = if trace.host == HostId::Contract { Level::Warning } else { Level::Error };
         let mut ruling = Ruling::new(rule);
         (rule.check)(&case, &mut ruling);
@@ -95,8 +95,8 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
     Judgement { contacts: case.contacts, ..judgement }
 }
 
-/// Returns the scenario without its faults, or without the malformed calls on which a violation is
-/// blamed. If that shows the same cause, they are not to blame.
+/// Returns the scenario without its faults, or without the malformed calls that a violation is
+/// blamed on. If that scenario shows the same cause, the removed steps did not cause it.
 pub fn control(violation: &Violation, scenario: &Scenario) -> Option<Scenario> {
     if scenario.faults().any(|fault| fault.is != FaultKind::None) {
         return Some(Scenario { source: None, ..scenario.without_faults() });

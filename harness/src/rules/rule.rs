@@ -1,4 +1,4 @@
-//! What a rule is, and what it says of one trace.
+//! The types for a rule and for its results on one trace.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,27 +11,28 @@ use crate::config::{Config, Level, RuleSetting};
 /// A rule's identity and its page in the manual.
 #[derive(Debug)]
 pub struct Rule {
-    /// `family/name`. Ids are an API.
+    /// The id, as `family/name`. Ids are part of the public API.
     pub id: &'static str,
     /// The worst level that it reports.
     pub level: Level,
     /// What is wrong, in a few words.
     pub title: &'static str,
-    /// What users would suffer.
+    /// How the fault harms users.
     pub harm: &'static str,
     /// What to change.
     pub help: &'static str,
     /// Why the host or a provider makes this a fault.
     pub reason: &'static str,
-    /// JavaScript that trips the rule.
+    /// An example in JavaScript that violates the rule.
     pub wrong: &'static str,
-    /// The same JavaScript, put right.
+    /// The same example, corrected.
     pub right: &'static str,
     pub not_flagged: &'static [&'static str],
     pub effect: Effect,
-    /// Whether the host's page requires this of an engine. If not, a breach on `contract` is advice.
+    /// Whether the host's documentation requires this of an engine. If not, a violation on the
+    /// `contract` profile is only advice.
     pub(super) required: bool,
-    /// The failures that could explain this fault, in a call that suffered one.
+    /// The kinds of failure that excuse a violation, if its call suffered one of them.
     pub(super) excuses: &'static [ExcuseKind],
     pub(super) check: fn(&Case<'_>, &mut Ruling),
 }
@@ -50,32 +51,33 @@ pub enum Effect {
     ContextDiscarded,
 }
 
-/// Ordered so that the greatest of a rule's statuses is its status for a whole run.
+/// The result of a rule. The variants are ordered: a rule's status for a whole run is the greatest
+/// of its statuses in the scenarios.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     /// Nothing that ran could have shown the fault.
     NotExercised,
-    /// The engine, as it declares itself, cannot have the fault on these hosts.
+    /// Given what the engine declares, it cannot have the fault on these hosts.
     NotApplicable,
     Passed,
     Failed,
 }
 
-/// One breach of a rule in one trace.
+/// One violation of a rule in one trace.
 #[derive(Debug, Clone)]
 pub struct Violation {
     pub rule: &'static Rule,
     pub level: Level,
-    /// A stable name for the kind of breach. A rule and a cause make one finding.
+    /// A stable name for the kind of violation. A rule and a cause identify a finding.
     pub cause: String,
     /// What happened.
     pub message: String,
-    /// What to change, where that is more exact than the rule's help.
+    /// What to change, if there is more specific advice than the rule's help.
     pub help: Option<String>,
     /// The index of the event that shows it. `None` for a fault in loading.
     pub event: Option<usize>,
-    /// The events whose failure could explain it. By default that is `event`.
+    /// The events in which a failure could excuse the violation. The default is `event` alone.
     pub(super) rests_on: Vec<usize>,
     /// Frames in the plugin's files, innermost first, as `path:line:column`.
     pub frames: Vec<String>,
@@ -83,10 +85,10 @@ pub struct Violation {
     pub is_timed: bool,
 }
 
-/// What every rule made of one trace.
+/// The results of all rules on one trace.
 #[derive(Debug, Clone, Default)]
 pub struct Judgement {
-    /// At most one for each rule and cause.
+    /// At most one violation for each rule and cause.
     pub violations: Vec<Violation>,
     pub statuses: Vec<RuleStatus>,
     pub excused: Vec<Excused>,
@@ -102,7 +104,8 @@ pub struct Excused {
     pub hides_violation: bool,
 }
 
-/// Why a rule is not applicable or was not exercised. The greatest of a run's notes is shown.
+/// Why a rule is not applicable or was not exercised. The variants are ordered by priority, and the
+/// report shows the note with the highest.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Note {
     Default(String),
@@ -118,7 +121,8 @@ pub struct RuleStatus {
 }
 
 impl Excused {
-    /// Whether the engine may have the fault, which only a working backend would show.
+    /// Says whether a failed backend excused a violation, so that only a run with a working backend
+    /// can tell whether the engine has the fault.
     pub fn is_inconclusive(&self) -> bool {
         self.hides_violation && self.excuse.kind() == ExcuseKind::FailedBackend
     }
@@ -142,7 +146,7 @@ impl PartialEq for Rule {
 }
 
 impl Rule {
-    /// Whether a breach leaves no engine for the other rules to judge.
+    /// Says whether a violation leaves no engine for the other rules to judge.
     pub fn is_fatal(&self) -> bool {
         self.effect == Effect::NoEngine
     }

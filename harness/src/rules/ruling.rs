@@ -4,10 +4,11 @@ use super::case::Case;
 use super::excuses::{Excuse, ExcuseKind};
 use super::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 
-/// A rule starts as not exercised, so that forgetting to look never passes.
+/// Collects one rule's results. A rule starts as not exercised, so one that checks nothing never
+/// passes.
 pub(super) struct Ruling {
     rule: &'static Rule,
-    /// For each check that was made, the events that it rests on.
+    /// For each check that was made, the events that it depends on.
     checks: Vec<Vec<usize>>,
     violations: Vec<Violation>,
     is_applicable: bool,
@@ -19,22 +20,23 @@ impl Ruling {
         Self { rule, checks: Vec::new(), violations: Vec::new(), is_applicable: true, note: None }
     }
 
-    /// These events could have shown the fault. A check of the whole trace names none.
+    /// Records one check in which these events together could have shown the fault. A check of the
+    /// whole trace passes no events.
     pub fn exercised(&mut self, events: impl IntoIterator<Item = usize>) {
         self.checks.push(events.into_iter().collect());
     }
 
-    /// Each of these events could have shown the fault by itself.
+    /// Records one check for each event, since each could have shown the fault by itself.
     pub fn exercised_at(&mut self, events: impl IntoIterator<Item = usize>) {
         self.checks.extend(events.into_iter().map(|event| vec![event]));
     }
 
-    /// Says what it would take to exercise the rule.
+    /// Sets a note that says what is needed to exercise the rule.
     pub fn needs(&mut self, note: &str) {
         self.note = Some(Note::Specific(note.into()));
     }
 
-    /// The same, unless another scenario of the run gives a better reason.
+    /// Works like [`Self::needs`], but a more specific note from another scenario takes priority.
     pub fn needs_by_default(&mut self, note: &str) {
         self.note = Some(Note::Default(note.into()));
     }
@@ -44,7 +46,7 @@ impl Ruling {
         self.needs(why);
     }
 
-    /// Records a breach at the rule's level. `event` is `None` for a fault in loading.
+    /// Records a violation at the rule's level. `event` is `None` for a fault in loading.
     pub fn flag(
         &mut self,
         event: impl Into<Option<usize>>,
@@ -65,13 +67,13 @@ impl Ruling {
         })
     }
 
-    /// Adds the rule's status, its excused checks and, for each cause, the first of its worst
-    /// breaches.
+    /// Adds the rule's status, its excused checks and its violations to the judgement. For each
+    /// cause, it keeps only the first violation of the most severe level.
     pub fn finish(mut self, case: &Case<'_>, judgement: &mut Judgement) {
         let rule = self.rule;
         let mut excused = Vec::new();
         let mut is_excused = |events: &[usize], hides_violation: bool| {
-            // What the engine does without its backend proves no rule.
+            // A check that passed while a backend was failing proves nothing, whatever the rule.
             let applies = |excuse: &&Excuse| {
                 rule.excuses.contains(&excuse.kind())
                     || excuse.kind() == ExcuseKind::Kill

@@ -1,4 +1,4 @@
-//! Reads and rewrites a baseline's file. The author's comments stay, and writers take turns.
+//! Reads and rewrites a baseline file. It keeps the author's comments, and locks out other writers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -26,7 +26,8 @@ pub struct BaselineError {
     problem: String,
 }
 
-/// What is read first: a newer format must be named as such, not as a list of unknown keys.
+/// The version alone. It is read first, so that a newer format is reported as a newer format and
+/// not as a list of unknown keys.
 #[derive(Deserialize)]
 struct Outline {
     version: u32,
@@ -49,7 +50,7 @@ impl Baseline {
         baseline.map_err(|problem| BaselineError { path: path.into(), problem })
     }
 
-    /// Brings the file up to date with a run. Gives the baseline before and after.
+    /// Updates the file with the results of a run. Returns the old baseline and the new one.
     pub fn update(path: &Path, report: &Report) -> Result<(Self, Self), BaselineError> {
         let unwritable = |cause| format!("cannot write it: {cause}");
         let update = || {
@@ -68,7 +69,7 @@ impl Baseline {
     }
 }
 
-/// The file itself is replaced at each write, so it cannot hold the lock.
+/// Locks the file's folder. A lock on the file would not work, since each write replaces the file.
 fn lock_folder_of(path: &Path) -> io::Result<File> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
@@ -95,7 +96,8 @@ fn edit(document: &mut DocumentMut, old: &Baseline, new: &Baseline, report: &Rep
     let mut unused: Vec<Table> = tables.into_iter().flatten().collect();
     let mut tables = ArrayOfTables::new();
     for entry in &new.entries {
-        // An entry of version 1 may have had another cause.
+        // A version 1 entry may have had a different cause, so look for its table under the old
+        // key.
         let finding = report.findings.iter().find(|it| (it.rule.id, &*it.cause) == entry.key());
         let former = finding.and_then(|it| old.entries.iter().find(|old| old.covers(it, report)));
         let key = former.unwrap_or(entry).key();
@@ -147,7 +149,7 @@ fn write_played(document: &mut DocumentMut, baseline: &Baseline, position: isize
     }
 }
 
-/// Keeps the comments around the value that it replaces.
+/// Sets a value, and keeps the comments around the value that it replaces.
 fn set(table: &mut Table, key: &str, value: impl Into<Value>) {
     let mut value = value.into();
     if let Some(old) = table.get(key).and_then(Item::as_value) {
@@ -156,7 +158,7 @@ fn set(table: &mut Table, key: &str, value: impl Into<Value>) {
     table[key] = Item::Value(value);
 }
 
-/// Writes one name a line, so that a diff shows what changed. A comment on a name that goes moves
+/// Writes one name per line, so that a diff shows what changed. The comment on a removed name moves
 /// to the end of the list.
 fn set_list(table: &mut Table, key: &str, names: &BTreeSet<String>) {
     let mut list: Array = table.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
@@ -176,7 +178,7 @@ fn set_list(table: &mut Table, key: &str, names: &BTreeSet<String>) {
     set(table, key, list);
 }
 
-/// The comments of an entry that is taken out, for the end of the file.
+/// Returns the comments of a removed entry, to be appended to the file.
 fn comments_of_removed(table: &Table) -> String {
     let mut document = DocumentMut::new();
     document["finding"] = Item::Table(table.clone());
@@ -187,7 +189,7 @@ fn comments_of_removed(table: &Table) -> String {
     format!("\n# From a removed entry for {:?}:\n{comments}", key_of(table).0)
 }
 
-/// Each comment in a piece of TOML, as a line.
+/// Returns each comment in a piece of TOML as one line.
 fn comments_in(text: &str) -> Vec<String> {
     let tokens = toml_parser::Source::new(text).lex();
     let comments = tokens.filter(|token| token.kind() == toml_parser::lexer::TokenKind::Comment);

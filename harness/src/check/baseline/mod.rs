@@ -1,4 +1,4 @@
-//! The findings that an author has put up with for now.
+//! The baseline: known findings that the author accepts for now.
 
 mod file;
 mod version_1;
@@ -18,7 +18,7 @@ use crate::rules::{self, Status};
 pub struct Baseline {
     /// Sorted, and at most one for each rule and cause.
     entries: Vec<BaselineEntry>,
-    /// By host, the scenarios that ran when the entries were written.
+    /// For each host, the scenarios that ran when the entries were written.
     played: BTreeMap<HostId, BTreeSet<String>>,
 }
 
@@ -32,7 +32,8 @@ pub struct BaselineEntry {
     pub scenario: String,
     /// The host on which that scenario showed it.
     pub host: HostId,
-    /// Whether it shows only at times. Its absence from a run, or its place there, says nothing.
+    /// Whether the finding appears only in some runs. If so, it does not matter whether a run shows
+    /// it, or in which scenarios.
     #[serde(default, skip_serializing)]
     intermittent: bool,
     /// Every scenario that showed it. An entry from version 1 of the format has no such list.
@@ -41,7 +42,7 @@ pub struct BaselineEntry {
 }
 
 impl Baseline {
-    /// Its name in a plugin's folder.
+    /// The name of the baseline file in a plugin's folder.
     pub const FILE_NAME: &str = "ctxcheck-baseline.toml";
 
     fn new(mut entries: Vec<BaselineEntry>, played: BTreeMap<HostId, BTreeSet<String>>) -> Self {
@@ -55,7 +56,7 @@ impl Baseline {
         &self.entries
     }
 
-    /// Whether an entry names this finding, wherever it showed.
+    /// Says whether an entry matches this finding, whichever scenarios showed it.
     pub fn covers(&self, finding: &Finding) -> bool {
         finding.can_be_baselined() && self.entries.iter().any(|entry| entry.names(finding))
     }
@@ -76,7 +77,7 @@ impl Baseline {
                 && !report.findings.iter().any(|finding| entry.names(finding))
         };
         report.stale = self.entries.iter().filter(is_stale).cloned().collect();
-        // An entry of version 1 may hold a secret.
+        // The cause of a version 1 entry may contain a secret.
         report.stale.iter_mut().for_each(|entry| entry.cause = report.config.redact(&entry.cause));
         report.note_blocked_rules();
 
@@ -90,7 +91,7 @@ impl Baseline {
         }
     }
 
-    /// The scenarios that show the finding now, and were clean when its entry was written.
+    /// Returns the scenarios that show the finding now, but did not when its entry was written.
     fn spread(&self, entry: &BaselineEntry, finding: &Finding, report: &Report) -> Vec<String> {
         let is_repeatable = !entry.intermittent && !finding.is_timed;
         let Some(seen_in) = entry.seen_in.as_ref().filter(|_| is_repeatable) else {
@@ -104,8 +105,8 @@ impl Baseline {
         Vec::from_iter(spread.map(|run| run.name.clone()).collect::<BTreeSet<_>>())
     }
 
-    /// The baseline that excuses this run's errors and warnings. An entry stays unless its own
-    /// scenario has cleared it, so a partial run loses nothing.
+    /// Returns a baseline that excuses this run's errors and warnings. An old entry stays unless
+    /// its own scenario ran without showing the finding, so a partial run loses no entry.
     fn updated(&self, report: &Report) -> Self {
         let is_worth = |finding: &&Finding| {
             finding.is_established() && finding.level < Level::Advice && finding.can_be_baselined()
@@ -121,7 +122,8 @@ impl Baseline {
         };
         entries.extend(self.entries.iter().filter(stays).cloned());
 
-        // A scenario is known to be clean only of the rules that were asked about it.
+        // Record the scenarios as played only if this run checked the rules of all the entries. A
+        // scenario is not known to pass a rule that was not selected.
         let is_selected = |entry: &BaselineEntry| {
             report.rules.iter().any(|it| it.rule.id == entry.rule)
                 || !rules::find(&entry.rule).is_some_and(|rule| rule.is_on(&report.config))
@@ -136,7 +138,7 @@ impl Baseline {
         if self.is_partial(report) && self.has_entries_of(&new) { self.clone() } else { new }
     }
 
-    /// Whether the run left out a scenario that an earlier one played.
+    /// Says whether this run left out a scenario that an earlier run played.
     fn is_partial(&self, report: &Report) -> bool {
         let was_planned = |host: HostId, identity: &str| {
             let name = scenario_name(identity);
@@ -145,7 +147,8 @@ impl Baseline {
         self.played.iter().any(|(host, known)| !known.iter().all(|it| was_planned(*host, it)))
     }
 
-    /// Whether the other's entries are the same, but for scenarios that this baseline does not know.
+    /// Says whether `other` has the same entries, ignoring scenarios that this baseline does not
+    /// know.
     fn has_entries_of(&self, other: &Self) -> bool {
         let known: BTreeSet<&str> =
             self.played.values().flatten().map(|it| scenario_name(it)).collect();
@@ -171,7 +174,7 @@ impl Baseline {
         BaselineEntry { rule, cause, scenario, host, intermittent, seen_in: Some(seen_in) }
     }
 
-    /// Whether this run played a scenario on every host on which an earlier run did.
+    /// Says whether this run played a scenario on every host on which an earlier run played it.
     fn was_played_again(&self, name: &str, report: &Report) -> bool {
         let runs: Vec<_> =
             report.scenarios.iter().filter(|run| run.name == name && run.has_run()).collect();
@@ -182,7 +185,7 @@ impl Baseline {
     }
 }
 
-/// A scenario's name, from its [identity](super::ScenarioResult::identity).
+/// Returns the name part of a scenario's [identity](super::ScenarioResult::identity).
 fn scenario_name(identity: &str) -> &str {
     identity.rsplit_once('@').map_or(identity, |(name, _)| name)
 }
@@ -199,20 +202,22 @@ impl BaselineEntry {
                     && version_1::cause(finding).as_ref() == Some(&self.cause))
     }
 
-    /// A cause of version 1 may fit several bugs, and stands for those that its scenario shows.
+    /// Says whether this entry applies to the finding. A version 1 cause may match several bugs, so
+    /// it applies only to those that the entry's own scenario shows.
     fn covers(&self, finding: &Finding, report: &Report) -> bool {
         finding.can_be_baselined()
             && self.names(finding)
             && (self.cause == finding.cause || self.may_still_show(finding, report))
     }
 
-    /// Whether the entry's own scenario showed the finding in this run, or was not judged.
+    /// Says whether the entry's scenario showed the finding in this run, or did not exercise the
+    /// rule.
     fn may_still_show(&self, finding: &Finding, report: &Report) -> bool {
         finding.seen_in.contains(&(self.host, self.scenario.clone()))
             || self.status(report) == Status::NotExercised
     }
 
-    /// What the entry's rule made of the entry's own scenario and host in this run.
+    /// Returns this run's status of the entry's rule, for the entry's scenario and host.
     fn status(&self, report: &Report) -> Status {
         let runs = report.scenarios.iter();
         let runs = runs.filter(|run| run.name == self.scenario && run.host == self.host);

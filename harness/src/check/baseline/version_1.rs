@@ -1,4 +1,4 @@
-//! Reads the entries of a version 1 baseline, whose cause for an error had no method and no place.
+//! Supports version 1 baselines, in which an error's cause names no method and no code location.
 
 use crate::check::Finding;
 use crate::trace::{Answer, Incident, Kind, Thrown};
@@ -7,7 +7,7 @@ pub const NOTE: &str = "the baseline has entries of version 1, which cannot tell
     spread; `ctxcheck baseline` migrates each whose scenario it plays";
 const MALFORMED: &str = ", on malformed input";
 
-/// The cause that version 1 has for a finding, if that can differ from today's.
+/// Returns the cause of a finding in the version 1 format, if it can differ from the current cause.
 pub fn cause(finding: &Finding) -> Option<String> {
     let cause = match &finding.trace.events[finding.event?].kind {
         Kind::Call(call) => match &call.answer {

@@ -47,7 +47,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                     }
                 }
             }
-            // Once it has worked, a throw is a matter of the lifecycle.
+            // If the factory has worked once, the lifecycle rules report its throws instead.
             Answer::Threw(error) if case.engine.is_none() => {
                 let message = format!("the factory threw {error}");
                 let violation = ruling.flag(placed.index, "factory-throws", message);

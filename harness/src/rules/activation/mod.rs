@@ -1,4 +1,4 @@
-//! Whether the host loads the plugin and uses its engine.
+//! Rules that check whether the host loads the plugin and uses its engine.
 
 mod bypassed;
 mod id_mismatch;

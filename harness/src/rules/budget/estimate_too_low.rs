@@ -53,7 +53,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// What the engine seems not to count, judged by what a count of the plain characters would give.
+/// Guesses what the engine fails to count, by comparing its estimate with a plain character count.
+/// Returns the cause and a hint for the message.
 fn blind_spot(messages: &[Message], estimate: f64) -> (&'static str, &'static str) {
     let characters = |text: &str| text.encode_utf16().count() as f64;
     let all: f64 = messages.iter().map(|message| characters(&message.text())).sum();

@@ -1,4 +1,4 @@
-//! Whether the context fits, and is honestly counted.
+//! Rules that check whether the context fits its budget and is counted correctly.
 
 pub mod estimate_missing;
 pub mod estimate_too_low;

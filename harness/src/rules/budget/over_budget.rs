@@ -76,7 +76,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Whether the engine keeps nearly every turn, and so makes no attempt at a window.
+/// Says whether the engine keeps nearly every turn, and so does not try to trim the history.
 fn only_filters(assembly: &Assembly<'_>) -> bool {
     let turns = |messages: &[Message]| messages.iter().filter(|it| it.role() == Role::User).count();
     turns(assembly.output) * 4 >= turns(assembly.input) * 3

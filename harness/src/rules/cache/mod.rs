@@ -1,4 +1,4 @@
-//! Whether the provider's prompt cache can hit.
+//! Rules that check whether the provider's prompt cache can get hits.
 
 mod prefix;
 

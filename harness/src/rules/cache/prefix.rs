@@ -95,7 +95,8 @@ fn check_warm_rewrites(
     }
 }
 
-/// Successive turns of one session, with ample room and no compaction between them.
+/// Returns pairs of successive turns of one session that have ample room in the budget and no
+/// compaction between them.
 fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembly<'a>)> {
     let openings: Vec<_> =
         case.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();

@@ -1,4 +1,4 @@
-//! What the engine requires of a runtime, and of the operator.
+//! Rules about what the engine requires of a runtime and of the operator.
 
 mod not_permitted;
 mod unknown;

@@ -11,7 +11,7 @@ use crate::contract::{Marker, Message, Method, Role, js, tokens};
 use crate::scenario::script::{Part, Script, ScriptedTurn, TurnId};
 use crate::trace::{Event, Kind, Request, Response};
 
-/// Under this, an engine's own framing may fairly not fit.
+/// With a smaller budget, it is acceptable if the text that an engine adds does not fit.
 const MIN_BUDGET: u64 = 1_000;
 
 pub struct Assembly<'a> {
@@ -19,22 +19,23 @@ pub struct Assembly<'a> {
     pub event: &'a Event,
     pub session: &'a str,
     pub turn: &'a ScriptedTurn,
-    /// As the host words it, which for a subagent's task or result is more than the turn's text.
+    /// The prompt as the host passes it. For a subagent's task or result, that is more than the
+    /// turn's text.
     pub prompt: &'a str,
     pub input: &'a [Message],
     pub output: &'a [Message],
     /// The result, without its messages.
     pub result: &'a Value,
     pub budget: Option<u64>,
-    /// Whether it is the first of an attempt, and so gets the host's own history.
+    /// Whether this is the first assembly of an attempt, whose input is the host's own history.
     pub opens_attempt: bool,
     /// Whether the turn has had an attempt before.
     pub is_retry: bool,
-    /// Whether the output is the input.
+    /// Whether the output is equal to the input.
     pub is_untouched: bool,
     /// The request that followed, unless another assembly came first.
     pub request: Option<&'a Request>,
-    /// The position of its attempt's first assembly, if that is another.
+    /// The position of the attempt's first assembly, or `None` if this is the first.
     pub(super) opening: Option<usize>,
     script: &'a Script,
     made: OnceCell<Vec<&'a Message>>,
@@ -107,18 +108,19 @@ impl<'a> Assembly<'a> {
         all
     }
 
-    /// The system prompt addition. The host uses only that of an attempt's first assembly.
+    /// Returns the system prompt addition. It is empty unless this is the first assembly of an
+    /// attempt, since the host ignores later additions.
     pub fn addition(&self) -> &'a str {
         let addition = js::text(&self.result["systemPromptAddition"]);
         addition.filter(|_| self.opens_attempt).unwrap_or_default()
     }
 
-    /// The markers in the input.
+    /// Returns the markers in the input.
     pub fn given(&self) -> &Census {
         self.given.get_or_init(|| Census::of(self.script, self.input, ""))
     }
 
-    /// The markers in the output and the addition.
+    /// Returns the markers in the output and the addition.
     pub fn shown(&self) -> &Census {
         self.shown.get_or_init(|| Census::of(self.script, self.output, self.addition()))
     }
@@ -127,7 +129,7 @@ impl<'a> Assembly<'a> {
         self.shown().mentions(marker)
     }
 
-    /// The output's messages that are not the very messages of the input.
+    /// Returns the output messages that the engine created or changed.
     pub fn made(&self) -> &[&'a Message] {
         if self.is_untouched {
             return &[];
@@ -138,7 +140,7 @@ impl<'a> Assembly<'a> {
         })
     }
 
-    /// Whether a text reaches the model, from the engine or from the host.
+    /// Says whether a text reaches the model, from the engine or from the host.
     pub fn sends(&self, marker: Marker) -> bool {
         let holds =
             |messages: &[Message]| messages.iter().rev().any(|message| message.mentions(marker));
@@ -150,7 +152,7 @@ impl<'a> Assembly<'a> {
                 .is_some_and(|request| holds(&request.messages) || quotes(&request.addition))
     }
 
-    /// The texts of earlier turns that stand as dialogue more often than they were said.
+    /// Returns the texts of earlier turns that appear as dialogue more often than they were said.
     pub fn repeated(&self) -> Vec<Marker> {
         if self.is_untouched {
             return Vec::new();
@@ -165,30 +167,32 @@ impl<'a> Assembly<'a> {
         self.shown().spoken.iter().copied().filter(is_repeated).collect()
     }
 
-    /// What stands for the oldest turn that the engine was given. A compacted history can open in
-    /// the middle of a turn, with tool calls that a filter drops.
+    /// Returns the marker of the oldest user message in the input, which represents the oldest
+    /// turn. The first message would not do: a compacted history can start in the middle of a turn,
+    /// with tool calls that a filter drops.
     pub fn oldest_question(&self) -> Option<Marker> {
         let is_users =
             |marker: &Marker| self.script.block(*marker).is_some_and(|it| it.part == Part::User);
         self.given().spoken.iter().copied().find(is_users)
     }
 
-    /// Whether the whole input fits so easily that no way of counting calls for a cut.
+    /// Says whether the input fits the budget so easily that no token counter would require
+    /// trimming.
     pub fn has_ample_room(&self) -> bool {
         self.budget.is_some_and(|budget| tokens::high(self.input) <= budget / 2)
     }
 
-    /// Whether the output leaves so much of the budget free that it was not trimmed to fit.
+    /// Says whether the output leaves so much of the budget free that it was not trimmed to fit.
     pub fn has_room(&self) -> bool {
         self.budget.is_some_and(|budget| self.high_size() <= budget * 9 / 10)
     }
 
-    /// The high estimate of the output and the addition, in tokens.
+    /// Returns the high estimate of the output and the addition, in tokens.
     fn high_size(&self) -> u64 {
         tokens::high(self.output) + tokens::of_text(self.addition()) * 4 / 3
     }
 
-    /// Whether the newest turn that the output leaves out would fit. Engines trim by whole turns.
+    /// Says whether the newest turn that the output omits would fit. Engines trim whole turns.
     fn has_room_for_omitted_turn(&self) -> bool {
         let is_left_out =
             |turn: &&[Message]| turn[0].sightings().iter().any(|it| !self.sends(it.marker));
@@ -197,14 +201,15 @@ impl<'a> Assembly<'a> {
         self.budget.is_some_and(|budget| size <= budget)
     }
 
-    /// Whether the output's size is the engine's own choice, and owes nothing to the budget.
+    /// Says whether the engine chose the output's size freely, and was not forced by the budget.
     pub fn is_untrimmed(&self) -> bool {
         self.has_room() && self.has_room_for_omitted_turn()
             || self.output.len() >= self.input.len()
                 && tokens::weighed(self.output, "") >= tokens::weighed(self.input, "")
     }
 
-    /// The budget, if the newest question and its newest step would easily meet it.
+    /// Returns the budget if the newest user message and the last step of its turn easily fit in
+    /// it.
     pub fn feasible_budget(&self) -> Option<u64> {
         let budget = self.budget.filter(|budget| *budget >= MIN_BUDGET)?;
         let (question, rest) = last_turn(self.input).split_at(self.input.len().min(1));
@@ -213,14 +218,14 @@ impl<'a> Assembly<'a> {
             .then_some(budget)
     }
 
-    /// The low size of what came out, if that is clearly over a feasible budget.
+    /// Returns the low estimate of the output's size, if it clearly exceeds a feasible budget.
     pub fn excess(&self) -> Option<u64> {
         let budget = self.feasible_budget()?;
         tokens::low_if_over(self.output, self.addition(), budget + budget / 50)
     }
 }
 
-/// The messages from the last user message on.
+/// Returns the last user message and all messages after it.
 pub fn last_turn(messages: &[Message]) -> &[Message] {
     let is_user = |message: &Message| message.role() == Role::User;
     &messages[messages.iter().rposition(is_user).unwrap_or(0)..]

@@ -1,4 +1,4 @@
-//! Every presentation of one `advancementKey`.
+//! Groups the `commitTurn` calls that have the same `advancementKey`.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use crate::trace::Event;
 pub struct Commit<'a> {
     pub session: &'a str,
     pub messages: &'a [Message],
-    /// The first presentation, then the retries.
+    /// The first call, then its retries.
     pub calls: Vec<Placed<'a>>,
 }
 
@@ -30,7 +30,7 @@ impl<'a> Commit<'a> {
         all
     }
 
-    /// The presentations that got this status.
+    /// Returns the calls that returned this status.
     pub fn answered(&self, status: &str) -> impl Iterator<Item = &Placed<'a>> {
         self.calls.iter().filter(move |placed| {
             placed.call.returned().is_some_and(|result| result.value["status"] == status)

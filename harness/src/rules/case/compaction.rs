@@ -1,4 +1,4 @@
-//! One `compact` call, with the assemblies on either side of it.
+//! One `compact` call, with the assemblies before and after it.
 
 use super::assembly::last_turn;
 use super::{Assembly, Case, Placed, session_of};
@@ -12,7 +12,7 @@ pub struct Compaction<'a> {
     pub event: &'a Event,
     pub call: &'a Call,
     pub session: &'a str,
-    /// `None` if the call gave no answer, or `undefined`.
+    /// The call's result. `None` if the call did not return, or returned `undefined`.
     pub result: Option<CompactResult>,
     /// The request that the provider had just refused as too long.
     pub refused: Option<&'a Request>,
@@ -91,12 +91,12 @@ impl<'a> Compaction<'a> {
         })
     }
 
-    /// Whether the engine called the delegate, whatever came of that.
+    /// Says whether the engine called the host's compaction delegate, successfully or not.
     pub fn asked_host(&self) -> bool {
         self.delegate_answers().next().is_some()
     }
 
-    /// The delegate's reason, if it failed when it was given no `runtimeContext`.
+    /// Returns the delegate's failure reason, if it failed in a call without `runtimeContext`.
     pub fn failed_for_lack_of_context(&self) -> Option<String> {
         self.effects.iter().find_map(|kind| match kind {
             Kind::Callback(back)
@@ -111,12 +111,12 @@ impl<'a> Compaction<'a> {
         })
     }
 
-    /// Whether the engine's answer is the delegate's.
+    /// Says whether the engine returned the same result as the delegate.
     pub fn echoes_delegate(&self) -> bool {
         self.delegate_answers().flatten().any(|answer| CompactResult::read(answer) == self.result)
     }
 
-    /// The requests to the model that this call made.
+    /// Returns the model requests that the engine made in this call.
     pub fn completions(&self) -> impl Iterator<Item = &'a Completion> {
         self.effects.iter().filter_map(|kind| match kind {
             Kind::Completion(completion) if !completion.by_host => Some(completion),
@@ -124,14 +124,15 @@ impl<'a> Compaction<'a> {
         })
     }
 
-    /// The session's last assembly of the host's history, if nothing but a turn has happened since.
+    /// Returns the session's last assembly that opened an attempt. Returns `None` if a compaction,
+    /// reset, restart or change of window has happened since.
     pub fn before<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
         let before = &case.assemblies[self.before?];
         let is_stale = case.compacted_between(self.session, before.index, self.index);
         (!is_stale && is_undisturbed(case, before.event.step, self.event.step)).then_some(before)
     }
 
-    /// The session's next assembly, if it can be compared with the one before.
+    /// Returns the session's next assembly, if it can be compared with the one before.
     pub fn after<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
         let after = &case.assemblies[self.after?];
         let is_other_compaction = |event: &Event| {
@@ -144,7 +145,8 @@ impl<'a> Compaction<'a> {
         is_comparable.then_some(after)
     }
 
-    /// Why the session could not go on as it was, if it could not and older turns were to blame.
+    /// Returns why the session needed this compaction. Returns `None` unless the context was too
+    /// large and older turns were the cause.
     pub fn need(&self, case: &Case<'a>) -> Option<String> {
         let before = self.before(case)?;
         if let (Some(size), Some(budget)) = (before.excess(), before.budget) {
@@ -167,7 +169,8 @@ impl<'a> Compaction<'a> {
         })
     }
 
-    /// How the context's size changed, apart from what was said in between, by the host's estimate.
+    /// Returns the change in the context's size by the host's token estimate, without the messages
+    /// that were added in between.
     pub fn change(before: &Assembly<'_>, after: &Assembly<'_>) -> i64 {
         let said =
             tokens::weighed(after.input, "").saturating_sub(tokens::weighed(before.input, ""));
@@ -175,14 +178,14 @@ impl<'a> Compaction<'a> {
         size(after) - size(before) - said as i64
     }
 
-    /// The dialogue that the context held before, and no longer holds as dialogue.
+    /// Returns the texts that appear as dialogue in `before` but not in `after`.
     pub fn removed(before: &Assembly<'_>, after: &Assembly<'_>) -> Vec<Marker> {
         let held = before.shown().spoken.iter().copied();
         held.filter(|marker| after.shown().count(*marker) == 0).collect()
     }
 }
 
-/// Whether the steps keep one window, and hold no reset or restart.
+/// Says whether these steps all have the same window, and include no reset, restart or crash.
 fn is_undisturbed(case: &Case<'_>, from: usize, to: usize) -> bool {
     let mut acts = case.script.acts.iter().filter(|act| (from..=to).contains(&act.step)).peekable();
     let window = acts.peek().map(|act| act.window);

@@ -1,4 +1,4 @@
-//! What the scenario has done to the things that an engine depends on.
+//! Tracks the scripted state of the summariser and the services at each step.
 
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ impl Case<'_> {
     }
 
     /// Returns the virtual time that a call spent in the engine's own timers. That is known only in
-    /// a step in which no model is asked and nothing fails.
+    /// a step without a model request or a failure, so other steps return zero.
     pub fn own_wait(&self, placed: &Placed<'_>) -> Duration {
         let is_explained = || {
             let step = placed.event.step;
@@ -56,7 +56,7 @@ impl Case<'_> {
         if is_short || is_explained() { Duration::ZERO } else { placed.call.waited }
     }
 
-    /// If the scenario holds a service down at this point, the step at which that began.
+    /// Returns the step at which the current service outage began, or `None` if no service is down.
     pub fn outage_at(&self, event: &Event) -> Option<usize> {
         self.conditions.get(event.step)?.outage
     }

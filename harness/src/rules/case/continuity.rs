@@ -1,4 +1,4 @@
-//! One session's context on either side of something that should not change it.
+//! Compares a session's context before and after an event that should not change it.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +7,12 @@ use crate::scenario::Via;
 use crate::scenario::script::TurnKind;
 use crate::trace::Kind;
 
-/// With fewer texts than this, a narrow window explains any loss.
+/// With fewer texts than this, a small sliding window could explain any loss.
 const MIN_TEXTS: usize = 6;
 
 impl<'a> Case<'a> {
-    /// For each session, its last turn before an event and its first after, if nothing else differs.
+    /// Returns, for each session, the assemblies of the last turn before an event and the first
+    /// turn after it. Skips a session if something else could explain a difference between the two.
     pub fn across(&self, index: usize) -> impl Iterator<Item = (&Assembly<'a>, &Assembly<'a>)> {
         let is_plain = |it: &&Assembly<'a>| {
             it.opens_attempt && it.turn.kind == TurnKind::User && it.turn.spec.via != Via::Heartbeat
@@ -33,7 +34,8 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// Whether the later context has nothing of the earlier, although little was said in between.
+    /// Says whether the later context has lost all the dialogue of the earlier one, although little
+    /// was said in between.
     pub fn forgets_everything(&self, before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
         let held = &before.shown().spoken;
         let said_since = after.input.len().saturating_sub(before.input.len());

@@ -1,4 +1,4 @@
-//! Which marked texts a list of messages holds as dialogue, and which it merely quotes.
+//! Finds which marked texts appear in messages as dialogue, and which are only quoted.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +10,7 @@ const MAX_DECORATION_LETTERS: usize = 6;
 
 #[derive(Default)]
 pub struct Census {
-    /// The texts that stand as dialogue, in order.
+    /// The texts that appear as dialogue, in order.
     pub spoken: Vec<Marker>,
     counts: HashMap<Marker, usize>,
     mentioned: HashSet<Marker>,
@@ -30,7 +30,7 @@ impl Census {
         census
     }
 
-    /// How often the text stands as dialogue.
+    /// Returns how often the text appears as dialogue.
     pub fn count(&self, marker: Marker) -> usize {
         self.counts.get(&marker).copied().unwrap_or_default()
     }
@@ -40,7 +40,7 @@ impl Census {
     }
 }
 
-/// The marked texts that a model would take for this message's own words, and not for a quote.
+/// Returns the marked texts that a model would read as this message's own words, not as quotes.
 pub fn spoken<'a>(script: &'a Script, message: &'a Message) -> impl Iterator<Item = Marker> + 'a {
     let starts = message.sightings().iter().filter(|sighting| sighting.edge == Edge::Start);
     starts.map(|sighting| sighting.marker).filter(move |marker| {
@@ -56,7 +56,7 @@ pub fn spoken<'a>(script: &'a Script, message: &'a Message) -> impl Iterator<Ite
     })
 }
 
-/// Whether the message holds no prose but the marked text, and so has no label.
+/// Says whether the marked text is the only prose in the message, so that nothing labels it.
 fn stands_alone(message: &Message, marker: Marker, words: &str) -> bool {
     let content = &message.value()["content"];
     let blocks = message.blocks_of("text").map(|block| &block["text"]);
@@ -73,7 +73,7 @@ fn stands_alone(message: &Message, marker: Marker, words: &str) -> bool {
         <= if is_dated { MAX_DECORATION_LETTERS } else { 0 }
 }
 
-/// A marked text, in words for a finding.
+/// Describes a marked text for a finding's message, such as "the reply of turn 3".
 pub fn describe(script: &Script, marker: Marker) -> String {
     let Some(block) = script.block(marker) else { return "a text of another scenario".into() };
     let part = match block.part {

@@ -1,4 +1,5 @@
-//! The cause of a finding about an error: what tells one bug from another, and nothing that varies.
+//! Builds the cause of a finding about an error. A cause distinguishes one bug from another, and
+//! contains nothing that varies between runs.
 
 use std::sync::LazyLock;
 
@@ -12,14 +13,14 @@ const MAX_WORDS: usize = 8;
 const MAX_CHARACTERS: usize = 80;
 const MAX_NAME_BYTES: usize = 40;
 
-/// A path, a run of ASCII that holds a digit, or a very long one. Many languages put no spaces
-/// around these.
+/// Matches the parts of a message that vary: a path, or a run of ASCII characters that contains a
+/// digit or is very long. It does not rely on spaces, since many languages put none around these.
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"[!-~&&[^'"]]*(?:/[^\s'"，。：；）]*|[0-9][!-~&&[^'"]]*)|[!-~]{33,}"#)
         .expect("the pattern is valid")
 });
 
-/// The cause for an error that a call threw: its method, and then as [`error_cause`].
+/// Returns the cause for an error that a call threw: the method, followed by [`error_cause`].
 pub fn throw_cause(call: &Call, error: &Thrown) -> String {
     match (call.method, js::text(&call.params.value["name"])) {
         (Method::Hook, Some(hook)) => format!("hook {hook}: {}", error_cause(error)),
@@ -27,10 +28,10 @@ pub fn throw_cause(call: &Call, error: &Thrown) -> String {
     }
 }
 
-/// The error's name, the start of its message, and a digest of the code that threw it.
+/// Returns the error's name, the start of its message, and a digest of the code that threw it.
 pub fn error_cause(error: &Thrown) -> String {
     let line = error.message.lines().next().unwrap_or_default();
-    // From its first marker on, the message quotes the conversation.
+    // Cut the message at its first marker, since the rest quotes the conversation.
     let quote = Marker::find_all(line).next().map(|it| it.marker.word(it.edge));
     let line = quote.and_then(|quote| line.split_once(&quote)).map_or(line, |(start, _)| start);
     let line = VARIABLE.replace_all(line, "#");
@@ -42,7 +43,8 @@ pub fn error_cause(error: &Thrown) -> String {
     format!("{name}: {words}{}", place(error).map(|it| format!(" @{it}")).unwrap_or_default())
 }
 
-/// Where the source cannot be read, as with `--exec`, the file's name stands for the place.
+/// Returns a digest of the code that threw the error. If the source cannot be read, as with
+/// `--exec`, returns the file's name instead.
 fn place(error: &Thrown) -> Option<String> {
     let Some(site) = &error.site else {
         let file = error.frames.first()?.split(':').next()?;

@@ -1,4 +1,4 @@
-//! Where each fact of a conversation is, at each turn's request.
+//! Tracks which facts of a conversation each turn's request contains.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -32,7 +32,7 @@ impl Prompt<'_> {
         &self.facts[..self.told_count]
     }
 
-    /// Returns those of them that the prompt lacks.
+    /// Returns the facts of earlier turns that the prompt lacks.
     pub fn missing(&self) -> impl Iterator<Item = Marker> {
         self.told().iter().copied().filter(|fact| !self.held.contains(*fact))
     }
@@ -41,18 +41,18 @@ impl Prompt<'_> {
 /// The facts in a list of messages.
 #[derive(Default)]
 pub struct Held {
-    /// Those in their own text, or in a quote of it.
+    /// The facts that appear in their original text, or in a quote of it.
     pub as_said: HashSet<Marker>,
     pub summarised: HashSet<Marker>,
 }
 
-/// Whether the model can get at a fact that is not in its prompt.
+/// Whether the model can retrieve a fact that is not in its prompt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Gone,
     /// The recall probe finds the turns that it asks for.
     Tool,
-    /// The plugin has tools, but no probe asked them.
+    /// The plugin has tools, but no recall probe has shown that they find the fact.
     Unprobed,
 }
 
@@ -61,11 +61,11 @@ pub enum Reach {
 pub struct FactCounts {
     /// The turn's number in its scenario, from 1.
     pub turn: usize,
-    /// In the prompt, as they were said.
+    /// The facts that are in the prompt in their original words.
     pub as_said: usize,
-    /// In the prompt, through a summary.
+    /// The facts that are in the prompt only through a summary.
     pub summarised: usize,
-    /// Not in the prompt. The recall probe found a sample of such facts.
+    /// The facts that are not in the prompt but can be retrieved. The recall probe checks a sample.
     pub reachable: usize,
     pub gone: usize,
 }
@@ -129,7 +129,8 @@ impl<'a> Case<'a> {
         conversations.into_values().map(share).collect()
     }
 
-    /// Returns the reach of each fact. The probe asks for a sample, which stands for the others.
+    /// Returns a function that gives the [`Reach`] of a fact. The probe asks only for a sample of
+    /// the facts, and its result is assumed for the others.
     pub fn reach(&self) -> impl Fn(Marker) -> Reach + use<> {
         let recalls = self.recalls().filter(|recall| recall.is_own);
         let found: HashMap<_, _> = recalls.map(|recall| (recall.wanted, recall.is_found)).collect();

@@ -1,4 +1,4 @@
-//! What the engine was given, what it made of its own, and what it can be held to keep.
+//! Tracks which messages the engine received, which it created, and which it must keep.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,7 +8,8 @@ use crate::scenario::Via;
 use crate::scenario::script::Part;
 use crate::trace::{Call, Kind, Notice};
 
-/// How much of a text, beside its marker, shows that an answer is no mere echo of the query.
+/// An answer must contain this many bytes of a text, besides the marker, to show that it does not
+/// merely repeat the query.
 const EVIDENCE_BYTES: usize = 12;
 
 /// The recall probe's answer about one text.
@@ -19,7 +20,7 @@ pub struct Recall {
     pub fed_at: Option<usize>,
     pub answer: String,
     pub is_found: bool,
-    /// Whether the text was said in the conversation that asks.
+    /// Whether the text was said in the same conversation that the probe runs in.
     pub is_own: bool,
     /// Whether an engine that keeps every turn must find it.
     pub is_owed: bool,
@@ -27,14 +28,15 @@ pub struct Recall {
 }
 
 impl Recall {
-    /// The events on which the answer rests.
+    /// Returns the events on which the answer depends.
     pub fn events(&self) -> impl Iterator<Item = usize> + use<> {
         [self.index].into_iter().chain(self.fed_at)
     }
 }
 
 impl<'a> Case<'a> {
-    /// Each message among any call's parameters, with the event at which it first came.
+    /// Returns each message that was passed to the engine, with the index of the first event that
+    /// passed it.
     pub fn given(&self) -> &[(usize, Message)] {
         self.given.get_or_init(|| {
             let mut seen = HashSet::new();
@@ -56,7 +58,8 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The first message of the engine's own with a defect that nothing it had been given had.
+    /// Returns the first message with a defect that the engine created or changed. Returns `None`
+    /// if the engine had already received a message with that defect.
     pub fn first_made(
         &self,
         has_defect: impl Fn(&Message) -> bool,
@@ -68,7 +71,7 @@ impl<'a> Case<'a> {
         (!earlier.any(|(_, given)| has_defect(given))).then_some((assembly, message))
     }
 
-    /// The event at which the engine took a text as new.
+    /// Returns the index of the event that first passed a text to the engine as a new message.
     pub fn fed_at(&self, marker: Marker) -> Option<usize> {
         let fed = self.fed.get_or_init(|| {
             let mut fed = HashMap::new();
@@ -95,7 +98,8 @@ impl<'a> Case<'a> {
         self.fed_at(marker).is_some_and(|index| index < before)
     }
 
-    /// Whether the engine took a text in a turn that it has no reason to pass over.
+    /// Says whether the engine received a text before an event, in a turn that it has no reason to
+    /// ignore.
     pub fn was_kept(&self, marker: Marker, before: usize) -> bool {
         let (Some(turn), Some(index)) = (self.turn_of(marker), self.fed_at(marker)) else {
             return false;
@@ -106,7 +110,7 @@ impl<'a> Case<'a> {
         is_plain && index < before
     }
 
-    /// Whether an engine that stores turns must still hold a text of the conversation.
+    /// Says whether an engine that stores turns must still have this text at event `at`.
     pub fn is_owed(&self, marker: Marker, at: usize) -> bool {
         let Some(turn) = self.turn_of(marker).filter(|_| self.was_kept(marker, at)) else {
             return false;
@@ -128,7 +132,7 @@ impl<'a> Case<'a> {
                 .is_some_and(|block| matches!(block.part, Part::User | Part::Reply | Part::Result))
     }
 
-    /// Whether the text's session was compacted after its turn began.
+    /// Says whether the text's session was compacted after the text's turn began.
     pub fn was_compacted(&self, marker: Marker, before: usize) -> bool {
         let turns = self.script.block(marker).map_or(&[][..], |block| &block.turns);
         let said = turns
@@ -138,7 +142,7 @@ impl<'a> Case<'a> {
         self.compacted_between(session, said.map_or(0, |assembly| assembly.index), before)
     }
 
-    /// The markers that reached a service.
+    /// Returns the markers that reached a service.
     pub fn delivered(&self) -> HashSet<Marker> {
         let traffic = self.events.iter().filter_map(|event| match &event.kind {
             Kind::Traffic(traffic)
@@ -176,7 +180,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// Whether an answer holds more of a text than the one word that was searched for.
+    /// Says whether an answer contains more of a text than the one word that was searched for.
     fn quotes(&self, answer: &str, marker: Marker) -> bool {
         let Some(turn) = self.turn_of(marker) else { return false };
         let results = turn.rounds.iter().flat_map(|round| &round.calls).map(|call| &call.result);
@@ -192,7 +196,7 @@ impl<'a> Case<'a> {
     }
 }
 
-/// What `ingest` is given.
+/// Returns the message that was passed to `ingest`, or `None` for any other method.
 fn single_message(call: &Call) -> Option<Message> {
     let message = call.params.value.get("message").filter(|_| call.method == Method::Ingest);
     message.cloned().map(Message::new)

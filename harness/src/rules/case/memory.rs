@@ -1,4 +1,4 @@
-//! Why a fact left the prompt. The evidence is what the summariser was sent, and what it answered.
+//! Finds out why a fact left the prompt, from the summariser's requests and answers.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,28 +10,28 @@ use crate::scenario::SummariserMode;
 use crate::scenario::script::TurnId;
 use crate::trace::Completion;
 
-/// Under this budget, an engine may fairly cut its own summary.
+/// With a smaller budget, it is acceptable for an engine to truncate its own summary.
 const MIN_BUDGET: u64 = 4_000;
-/// A trimmed fact must stay away for this many turns, since a summary may be on its way.
+/// A trimmed fact counts as lost only after this many turns, since a summary may still be pending.
 const MIN_TRIMMED_TURNS: usize = 3;
-/// A fact that is back within this many turns was only mislaid.
+/// A fact that returns within this many turns counts as only temporarily missing.
 const MAX_MISLAID_TURNS: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reason {
-    /// Its message was compacted without being sent to the summariser.
+    /// The fact's message was compacted without being sent to the summariser.
     NotSummarised,
-    /// A summary that was shown held it.
+    /// An earlier prompt had the fact in a summary, but the current prompt does not.
     SummaryReplaced,
-    /// A summary held it, and no prompt showed it there.
+    /// A summary contained the fact, but no prompt included that summary.
     SummaryNotShown,
-    /// It was trimmed to fit the budget, by an engine that can summarise.
+    /// The fact was trimmed to fit the budget, by an engine that can summarise.
     TrimmedFirst,
-    /// It left after a request for a summary failed, and a working model did not bring it back.
+    /// The fact was lost when a summary request failed, and stayed lost after the model recovered.
     ModelFailed,
-    /// It was in the part of a summary that the model never wrote, for lack of room.
+    /// The fact belonged in the part of a summary that the model's output limit cut off.
     CutOff,
-    /// It was trimmed by an engine that never summarises.
+    /// The fact was trimmed by an engine that never summarises.
     Window,
 }
 
@@ -41,15 +41,15 @@ pub struct Loss {
     pub reach: Reach,
     pub comes_back: bool,
     pub turn: TurnId,
-    /// The assembly that lacks it.
+    /// The event index of the assembly that lacks the fact.
     pub event: usize,
-    /// That assembly, and the first of its attempt.
+    /// The event indices of the attempt's first assembly and of the assembly that lacks the fact.
     pub rests_on: [usize; 2],
 }
 
 #[derive(Default)]
 pub struct Memory {
-    /// At most one for each fact, oldest first.
+    /// At most one loss for each fact, oldest first.
     pub losses: Vec<Loss>,
     /// The assemblies that were judged after a summary had been made.
     pub after_summary: Vec<usize>,
@@ -73,7 +73,7 @@ struct Moment<'c, 'a> {
     /// The facts in the host's own history.
     given: Held,
     has_room: bool,
-    /// Whether the window has never changed, and the provider has reported true sizes.
+    /// Whether, so far, the window has never changed and the provider has reported true sizes.
     is_steady: bool,
 }
 
@@ -144,7 +144,8 @@ impl<'c, 'a> Moment<'c, 'a> {
         Self { prompt, assembly, opening, given: Held::of(opening.input, ""), has_room, is_steady }
     }
 
-    /// Whether the history from a fact's message on fits beside what the engine added.
+    /// Says whether the history from a fact's message onwards fits in the budget, together with
+    /// what the engine added.
     fn could_show(&self, fact: Marker) -> bool {
         let (input, budget) = (self.opening.input, self.opening.budget.unwrap_or_default());
         let added = self.opening.made().iter().filter(|it| it.sightings().is_empty());
@@ -217,13 +218,13 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         self.summaries[..count].iter().copied()
     }
 
-    /// Returns for how many turns a fact stays away, if it comes back.
+    /// Returns the number of turns until a fact is in the prompt again, or `None` if it never is.
     fn absence(&self, fact: Marker, position: usize) -> Option<usize> {
         self.moments[position..].iter().position(|later| later.prompt.held.contains(fact))
     }
 
-    /// Whether this is the last prompt, and the engine was asked to compact after the model had
-    /// failed and recovered.
+    /// Says whether this is the last prompt, and the engine was asked to compact after the model
+    /// had failed and recovered.
     fn has_recovered(&self, position: usize) -> bool {
         let moment = &self.moments[position];
         let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) else {
@@ -238,7 +239,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             })
     }
 
-    /// Whether a later request that worked held nearly all the facts of one that failed.
+    /// Says whether a later, successful request contained nearly all the facts of the failed one.
     fn was_retried(&self, failure: &Summary<'_>) -> bool {
         let later =
             self.summaries.iter().filter(|it| it.index > failure.index && it.is_own_success());
@@ -267,7 +268,8 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         if let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) {
             let is_cut_off = failure.completion.mode == SummariserMode::CutOff;
             let reason = if is_cut_off { Reason::CutOff } else { Reason::ModelFailed };
-            // A fact that the engine clipped from the request or its retry was not lost to the failure.
+            // The failure did not cause the loss if the engine itself left the fact out of the
+            // request or out of its retry.
             let is_cause = |it: &Summary<'_>| {
                 it.is_own_failure()
                     && it.sent.contains(&fact)
@@ -295,7 +297,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         if last_sent.is_some() {
             let was_shown = earlier.iter().any(|it| it.prompt.held.summarised.contains(&fact));
             let reason = if was_shown { Reason::SummaryReplaced } else { Reason::SummaryNotShown };
-            // A summary of what the prompt still shows may be held back until it is needed.
+            // The engine may withhold a summary while the prompt still has the original messages.
             let is_due = was_shown
                 || moment.could_show(fact)
                 || self.is_skipped(fact, moment)
@@ -312,7 +314,8 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         (moment.is_steady && self.stays_away(fact, position)).then_some(Reason::TrimmedFirst)
     }
 
-    /// Whether the prompt's summaries go past a fact.
+    /// Says whether the prompt has a summary of a later fact, which shows that this one was
+    /// skipped.
     fn is_skipped(&self, fact: Marker, moment: &Moment<'_, '_>) -> bool {
         let held = &moment.prompt.held;
         held.summarised
@@ -328,7 +331,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
     }
 }
 
-/// Whether the engine shows the whole of the host's history but for its summary.
+/// Says whether the engine keeps all of the host's history except for the host's summary.
 fn drops_hosts_summary(moment: &Moment<'_, '_>) -> bool {
     moment.has_room
         && moment.opening.oldest_question().is_some_and(|oldest| moment.assembly.sends(oldest))

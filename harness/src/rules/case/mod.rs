@@ -1,4 +1,4 @@
-//! A trace, read once into the things that rules talk about.
+//! Parses a trace once into what the rules check: assemblies, compactions and commits.
 
 mod assembly;
 mod commit;
@@ -42,11 +42,12 @@ pub struct Case<'a> {
     pub script: &'a Script,
     pub config: &'a Config,
     pub intent: &'a Intent,
-    /// The events before the first `call` step. After one, what the engine should hold is unknown.
+    /// The events before the first `call` step. After such a step, the engine's expected state is
+    /// unknown.
     pub events: &'a [Event],
-    /// The first valid instance that the factory gave.
+    /// The first valid instance that the factory returned.
     pub engine: Option<Instance>,
-    /// Each `assemble` that answered with a list of messages.
+    /// Each `assemble` call that returned a list of messages.
     pub assemblies: Vec<Assembly<'a>>,
     pub compactions: Vec<Compaction<'a>>,
     pub commits: Vec<Commit<'a>>,
@@ -62,7 +63,7 @@ pub struct Case<'a> {
     memory: OnceCell<Memory>,
 }
 
-/// A call, and where it stands in the trace.
+/// A call, with its event and that event's index in the trace.
 #[derive(Clone, Copy)]
 pub struct Placed<'a> {
     pub index: usize,
@@ -115,7 +116,8 @@ impl<'a> Case<'a> {
         self.memory.get_or_init(|| Memory::of(self))
     }
 
-    /// The requests for a summary or the like, by the engine or the host, with their indices.
+    /// Returns the model requests of the engine or the host, such as for a summary, with their
+    /// event indices.
     pub fn completions(&self) -> impl Iterator<Item = (usize, &'a Completion)> + Clone + use<'a> {
         self.events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
             Kind::Completion(completion) => Some((index, completion)),
@@ -123,7 +125,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The events that a call caused, with their indices.
+    /// Returns the events that a call caused, with their indices.
     pub fn effects_of(&self, call: &Call) -> impl Iterator<Item = (usize, &'a Event)> {
         self.effects.get(&call.id).into_iter().flatten().map(|index| (*index, &self.events[*index]))
     }
@@ -132,18 +134,18 @@ impl<'a> Case<'a> {
         self.excuses.at(&self.trace.events[index])
     }
 
-    /// Whether a call met the model or a service while the scenario made that fail. This is for the
-    /// rules that judge how an engine handles an outage.
+    /// Says whether a call used the model or a service while the scenario made it fail. This is for
+    /// the rules that judge how an engine handles an outage.
     pub fn met_outage(&self, placed: &Placed<'_>) -> bool {
         self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Outage)
     }
 
-    /// The calls of one method among [`Case::events`].
+    /// Returns the calls of one method in [`Case::events`].
     pub fn calls_of(&self, method: Method) -> impl Iterator<Item = Placed<'a>> + use<'a> {
         calls(self.events).filter(move |placed| placed.call.method == method)
     }
 
-    /// Every call, those of and after `call` steps included.
+    /// Returns every call, including those during and after `call` steps.
     pub fn all_calls(&self) -> impl Iterator<Item = Placed<'a>> + use<'a> {
         calls(&self.trace.events)
     }
@@ -155,7 +157,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The calls that a host made of its own accord, up to the first malformed one.
+    /// Returns the calls before the first malformed one, except those that a `call` step made.
     pub fn valid_calls(&self) -> impl Iterator<Item = Placed<'a>> + use<'a> {
         let end = self.first_malformed_call().map_or(usize::MAX, |placed| placed.index);
         self.all_calls()
@@ -170,7 +172,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The first assembly of the attempt that this one belongs to.
+    /// Returns the first assembly of the attempt that `assembly` belongs to.
     pub fn opening_of<'c>(&'c self, assembly: &'c Assembly<'a>) -> &'c Assembly<'a> {
         assembly.opening.map_or(assembly, |position| &self.assemblies[position])
     }
@@ -185,7 +187,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// For what only the Node side can watch: files, sockets, timers and stray errors.
+    /// Marks a rule as exercised if a Node plugin's engine was used. This is for rules about what
+    /// only the bridge can observe: files, sockets, timers and unhandled errors.
     pub fn exercise_if_watched(&self, ruling: &mut Ruling) {
         if self.trace.loaded.kinds.is_none() {
             ruling.needs("this is watched only in a Node plugin");
@@ -194,12 +197,12 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether a marker stands for one text of this script, which no label repeats.
+    /// Says whether a marker belongs to this script, and its text is said in exactly one turn.
     pub fn is_said_once(&self, marker: Marker) -> bool {
         self.script.block(marker).is_some_and(|block| block.turns.len() == 1)
     }
 
-    /// Says why a rule about commits has nothing to judge, if the engine gets none.
+    /// Notes why a rule about commits cannot be checked, if the engine receives no commits.
     pub fn require_commits(&self, ruling: &mut Ruling) {
         if !self.trace.abilities.commits_turns {
             ruling.not_applicable("these hosts have no durable turns");
@@ -225,7 +228,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether every repeated text is of a commit that was retried before this assembly.
+    /// Says whether every repeated text belongs to a commit that was retried before this assembly.
     pub fn retries_explain(&self, assembly: &Assembly<'_>, repeated: &[Marker]) -> bool {
         let is_retried = |commit: &&Commit<'_>| {
             commit.calls.get(1).is_some_and(|retry| retry.index < assembly.index)
@@ -235,23 +238,23 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The first turn that holds a marked text.
+    /// Returns the first turn that contains a marked text.
     pub fn turn_of(&self, marker: Marker) -> Option<&'a ScriptedTurn> {
         Some(&self.script.turns[*self.script.block(marker)?.turns.first()?])
     }
 
-    /// Whether the author says that the engine does not keep this session.
+    /// Says whether the author has declared that the engine does not store this session.
     pub fn is_excluded(&self, session: &str) -> bool {
         let key = keys::session_key(session, self.script.nonce);
         self.intent.excludes_keys.iter().any(|part| key.contains(&part.to_lowercase()))
     }
 
-    /// Whether anything compacted the session between two events.
+    /// Says whether the engine or the host compacted the session between two events.
     pub fn compacted_between(&self, session: &str, from: usize, to: usize) -> bool {
         self.compacted.iter().any(|(index, which)| *which == session && (from..to).contains(index))
     }
 
-    /// The `call` step that an event belongs to.
+    /// Returns the `call` step that an event belongs to.
     pub fn raw_call_at(&self, event: &Event) -> Option<&'a RawCall> {
         self.script.acts.iter().find_map(|act| match &act.action {
             Action::Other(Step::Call(call)) if act.step == event.step => Some(call),
@@ -259,12 +262,13 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// Whether the scenario killed the process during a call.
+    /// Says whether the scenario killed the process during a call.
     pub fn was_killed(&self, placed: &Placed<'_>) -> bool {
         self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Kill)
     }
 
-    /// Adds to a breach the last fault that struck before it, and the plugin's line at that moment.
+    /// Adds to a violation the last fault that was injected before it, and the plugin's stack
+    /// frames at that moment.
     pub fn name_the_fault(&self, violation: &mut Violation) {
         let is_earlier = |(index, _): &(usize, _)| violation.event.is_none_or(|it| *index <= it);
         let Some((_, strike)) = self.trace.strikes().rfind(is_earlier) else { return };
@@ -272,13 +276,13 @@ impl<'a> Case<'a> {
         if violation.frames.is_empty() {
             violation.frames.clone_from(&strike.frames);
         }
-        // Two processes must meet within milliseconds, so users suffer this less often.
+        // This needs two processes to collide within milliseconds, so users see it less often.
         if strike.fault == FaultKind::SecondProcess {
             violation.level = violation.level.max(Level::Warning);
         }
     }
 
-    /// Says of a breach during a `call` step whether a host would send such input.
+    /// If a violation occurred in a `call` step, adds to it whether a host would send that input.
     pub fn name_the_input(&self, violation: &mut Violation) {
         let event = violation.event.map(|index| &self.trace.events[index]);
         let Some(call) = event.and_then(|event| self.raw_call_at(event)) else { return };
@@ -302,7 +306,7 @@ fn session_of(event: &Event) -> &str {
     event.session.as_deref().unwrap_or_default()
 }
 
-/// The known name that a wrong one was most likely meant to be.
+/// Returns the known name that is closest to a misspelt one, if any is close enough.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distance =
         |name: &&str| strsim::damerau_levenshtein(&wrong.to_lowercase(), &name.to_lowercase());

@@ -1,4 +1,4 @@
-//! Whose text a context holds, other than its own session's.
+//! Finds texts from other conversations in a context, and where they came from.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::scenario::script::{Action, ScriptedTurn, TurnKind, session_name};
 use crate::scenario::{ContextMode, Step};
 use crate::trace::{Event, Kind};
 
-/// Where a text was said, as seen from a turn. The nearest comes first.
+/// Where a text was said, relative to a turn. The variants are ordered from nearest to farthest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relation {
     /// In the turn's own conversation, or in the one that it was forked from.
@@ -30,12 +30,13 @@ pub enum Relation {
 pub struct Stray {
     pub marker: Marker,
     pub relation: Relation,
-    /// Whether it stands as dialogue, and not as a quote or in a summary.
+    /// Whether the text appears as dialogue, and not as a quote or in a summary.
     pub is_dialogue: bool,
 }
 
 impl Relation {
-    /// The level of labelled recall, by what the author has declared.
+    /// Returns the level at which to report a labelled quote from another conversation. `is_meant`
+    /// says whether the author has declared such recall as intended.
     pub fn level_of_quote(is_meant: Option<bool>) -> Option<Level> {
         match is_meant {
             Some(true) => None,
@@ -72,7 +73,7 @@ impl<'a> Case<'a> {
                 Relation::Own | Relation::Child | Relation::BeforeReset if !is_fork => {
                     Relation::IsolatingParent
                 }
-                // What the parent should not hold is found in the parent.
+                // If the parent should not have this text, that is reported for the parent only.
                 Relation::Child | Relation::BeforeReset => Relation::Own,
                 relation => relation,
             };
@@ -101,7 +102,7 @@ impl<'a> Case<'a> {
             .collect()
     }
 
-    /// The last turn of an event's session, unless a reset has come since.
+    /// Returns the latest turn of an event's session, or `None` if the session was reset since.
     pub fn last_turn_at(&self, event: &Event) -> Option<&'a ScriptedTurn> {
         let session = event.session.as_deref()?;
         let turn =
@@ -113,12 +114,13 @@ impl<'a> Case<'a> {
         (!is_reset).then_some(turn)
     }
 
-    /// The texts that the plugin's tools gave the model, each with its event and where it was said.
+    /// Returns the texts that the plugin's tools gave the model, each with its event index and
+    /// where it was said.
     pub fn found_by_tools(&self) -> Vec<(usize, Marker, Relation)> {
         let recalled = self.recalls().filter(|recall| recall.is_found);
         let mut found: Vec<_> = recalled.map(|recall| (recall.index, recall.wanted)).collect();
         for placed in self.calls_of(Method::Tool) {
-            // A tool may repeat its query, whatever it finds.
+            // A tool may repeat its query even if it finds nothing, so ignore the query's markers.
             let query = placed.call.params.value["arguments"].to_string();
             let Some(result) = placed.call.returned() else { continue };
             js::each_text(&result.value["content"], &mut |text| {
@@ -138,7 +140,8 @@ impl<'a> Case<'a> {
         found.into_iter().filter_map(relate).collect()
     }
 
-    /// What the engine and its hooks show beyond the input, in words or in a summary.
+    /// Returns the markers of the texts that the engine and its hooks added to the input, whether
+    /// quoted or summarised.
     pub fn seen_by_model(&self, assembly: &Assembly<'a>) -> BTreeSet<Marker> {
         let made = assembly.made().iter().flat_map(|message| message.sightings());
         let mut markers: BTreeSet<Marker> = made.map(|sighting| sighting.marker).collect();
@@ -160,7 +163,7 @@ impl<'a> Case<'a> {
         markers
     }
 
-    /// The texts from which the model made the summaries that the engine shows.
+    /// Returns the markers of the source texts of the summaries that the engine shows.
     pub fn summarised(&self, assembly: &Assembly<'a>) -> Vec<Marker> {
         let mut texts: Vec<String> = assembly.made().iter().map(|message| message.text()).collect();
         texts.push(assembly.addition().into());

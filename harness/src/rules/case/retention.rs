@@ -1,4 +1,4 @@
-//! How much of a conversation its prompts hold, as a measurement and not as a verdict.
+//! Measures how much of a conversation its prompts contain. This does not affect the verdict.
 
 use std::collections::HashSet;
 
@@ -6,13 +6,15 @@ use super::Case;
 
 #[derive(Debug, Clone, Default)]
 pub struct Retention {
-    /// The facts in the prompt, over all turns. The first entry is for facts that are one turn old.
+    /// How many facts of each age were in the prompt, summed over all turns. The first entry is for
+    /// facts that are one turn old.
     pub by_age: Vec<Tallied>,
-    /// The answers of the recall probe, for facts that had left the prompt if it asked for any.
+    /// The results of the recall probe. If it asked for any facts that had left the prompt, only
+    /// those are counted.
     pub recalled: Tallied,
 }
 
-/// How many of some facts were found.
+/// How many facts were found, out of a total.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tallied {
     pub found: u64,
@@ -20,7 +22,7 @@ pub struct Tallied {
 }
 
 impl Tallied {
-    /// Returns `None` if there were no facts.
+    /// Returns the share of the facts that were found, or `None` if there were no facts.
     pub fn share(self) -> Option<f64> {
         (self.total > 0).then(|| self.found as f64 / self.total as f64)
     }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::contract::{Method, js};
 use crate::scenario::RawCall;
 
-/// Whether every edit of a `call` step is one that a supported host makes. When in doubt, no.
+/// Says whether a supported host could send the parameters of this `call` step. An edit that is not
+/// known to be possible counts as impossible.
 pub fn is_sendable(call: &RawCall) -> bool {
     let may_be_absent = |pointer: &String| may_be_absent(call.method, pointer);
     let may_be_set = |(pointer, value): (&String, &Value)| {
@@ -42,7 +43,8 @@ fn may_hold(method: Method, pointer: &str, value: &Value) -> bool {
     }
 }
 
-/// The messages that a host writes without a model: a user's words, and its own records.
+/// Says whether a host could write this message without a model: it is a user's message or one of
+/// the host's own records.
 fn is_host_made(message: &Value) -> bool {
     let has_text = |keys: &[&str]| keys.iter().all(|key| message[key].is_string());
     let is_whole = match message["role"].as_str() {

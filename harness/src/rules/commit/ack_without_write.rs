@@ -36,7 +36,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .recalls()
         .filter(|it| it.is_own && case.outage_at(&case.events[it.index]).is_none())
         .collect();
-    // Only the reply tells a write from a search, which sends the user's words too.
+    // Look for the reply to distinguish a write from a search, which also sends the user's words.
     let is_delivered = |commit: &Commit<'_>| {
         let reply = commit.messages.last().and_then(|message| message.sightings().last());
         let reply = reply?.marker;

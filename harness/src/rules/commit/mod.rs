@@ -1,4 +1,4 @@
-//! Whether each turn is stored exactly once.
+//! Rules that check whether each turn is stored exactly once.
 
 pub mod ack_without_write;
 pub mod bad_status;

@@ -44,7 +44,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let Some(&expected) = trace.stored_without_faults.get(marker.index as usize) else {
             continue;
         };
-        // The fault of the turn itself, or else the next one, is the likely cause.
+        // The likely cause is the fault injected in this turn, or else the next fault.
         let own = strikes.iter().find(|(index, _)| trace.events[*index].turn >= Some(turn));
         let (event, _) = own.unwrap_or(&strikes[strikes.len() - 1]);
         let (cause, what) = match copies(trace, marker) {
@@ -57,7 +57,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Whether a fault struck, and some turns are stored more often than others.
+/// Says whether a fault was injected, and some turns are stored more often than others.
 pub fn is_stored_unevenly(trace: &Trace) -> bool {
     let counts: Vec<_> = said(trace).map(|(marker, _)| copies(trace, marker)).collect();
     // Each turn has two messages, and a store may treat the two differently.
@@ -65,8 +65,9 @@ pub fn is_stored_unevenly(trace: &Trace) -> bool {
     trace.strikes().next().is_some() && differs
 }
 
-/// Returns the user's message and the reply of each turn that the host has delivered since the state
-/// folder was last emptied, and whose commit it need not retry.
+/// Returns the markers of the user's message and the reply, with the turn's index, for each turn
+/// whose `commitTurn` has returned since the state folder was last emptied. The host does not need
+/// to retry these commits.
 fn said(trace: &Trace) -> impl Iterator<Item = (Marker, usize)> {
     let acts = trace.script.acts.iter();
     let emptied = acts.filter(|act| act.empties_state()).map(|act| act.step).max();
@@ -82,7 +83,8 @@ fn said(trace: &Trace) -> impl Iterator<Item = (Marker, usize)> {
         .filter_map(move |(marker, id)| Some((marker.filter(|it| markers.contains(it))?, id)))
 }
 
-/// A reader skips the line that a torn write left unfinished, so a copy in it is no second one.
+/// Returns how many copies of a text are stored. A copy in the unfinished line of a torn write does
+/// not count as a second copy, since a reader skips that line.
 fn copies(trace: &Trace, marker: Marker) -> u32 {
     let word = marker.word(Edge::Start);
     let torn: usize = trace.strikes().map(|(_, it)| it.unfinished.matches(&word).count()).sum();

@@ -52,7 +52,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// A turn that was committed once is the control: an engine may repeat turns without any retry.
+/// Says whether the assembly shows a turn that was committed only once. Such a turn is the control,
+/// since an engine may repeat turns without any retry.
 fn shows_a_plain_turn(assembly: &Assembly<'_>, commits: &[Commit<'_>]) -> bool {
     let mut plain =
         commits.iter().filter(|it| !it.is_retried() && it.calls[0].index < assembly.index);

@@ -27,10 +27,10 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// Under this, a summary may fairly be no shorter than what it replaces.
+/// In a smaller context, it is acceptable if a summary is no shorter than what it replaces.
 const MIN_SIZE: u64 = 1_000;
 
-/// Whether a context is longer than any tail that an engine may fairly protect.
+/// Says whether a context is longer than the recent messages that an engine may reasonably keep.
 fn is_long(assembly: &Assembly<'_>) -> bool {
     assembly.output.len() >= 100
         && assembly.budget.is_some_and(|budget| tokens::weighed(assembly.output, "") >= budget / 2)

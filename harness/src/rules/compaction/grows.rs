@@ -23,7 +23,7 @@ if (count(summary) < count(older)) state.summary = summary;",
 };
 
 const MIN_GROWTH: u64 = 1_000;
-/// A claim of success on a context of this size must not come with more growth than labels explain.
+/// From this size on, a compaction that reports success may add only as much as labels would take.
 const LARGE: u64 = 4_000;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {

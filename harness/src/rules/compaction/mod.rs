@@ -1,4 +1,4 @@
-//! Whether a compaction happens, helps and is honestly reported.
+//! Rules that check whether a compaction happens, helps and is reported truthfully.
 
 pub mod bad_result;
 pub mod blocking_skip;

@@ -32,7 +32,8 @@ pub static RULE: Rule = Rule {
 const MAX_IDLE_REPEATS: usize = 3;
 const MAX_TRIES: usize = 20;
 
-/// A refused key does not mend itself between two turns.
+/// Flags an engine that resends a request in every turn after the model has refused its API key. A
+/// refused key does not become valid between two turns.
 fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
     let mut turns_by_text = HashMap::<_, HashSet<_>>::new();
     for (index, completion) in

@@ -25,7 +25,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.script.expectations().next().is_none() {
         return ruling.not_applicable("no scenario has an `expect` step");
     }
-    // After a `call` step the other rules see no events, but an assertion still holds.
+    // The other rules ignore the events after a `call` step, but assertions still apply to them.
     let events = &case.trace.events;
     for (step, expect) in case.script.expectations() {
         let Some(index) = events.iter().position(|event| {

@@ -56,7 +56,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// A turn that never reached the service, between two that did.
+/// Flags a turn that never reached the service, although an earlier and a later turn did.
 fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {
     let delivered = case.delivered();
     let replies = case.script.turns.iter().filter_map(|turn| Some((turn, turn.reply.marker?)));

@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// A retry, or an overlap of a few turns, sends a text less often than this.
+/// Retries, or an overlap of a few turns, send a text fewer times than this.
 const MAX_SENDINGS: usize = 8;
 
 fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {

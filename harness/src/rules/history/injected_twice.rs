@@ -44,7 +44,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let doubled = once
             .iter()
             .filter(|(line, count)| !hosts.contains_key(*line) && twice.get(*line) > Some(count));
-        // An echo of the prompt has a rule of its own.
+        // A separate rule reports an engine that repeats the prompt.
         let is_echo =
             |line: &str| first.prompt.contains(line) || again.turn.user.text.contains(line);
         let doubled = doubled.map(|(line, _)| line).filter(|line| !is_echo(line));

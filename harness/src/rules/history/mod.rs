@@ -1,4 +1,4 @@
-//! What is lost, repeated or piled up.
+//! Rules about history that is lost, repeated or accumulated.
 
 pub mod capture_loss;
 pub mod duplicate;

@@ -24,7 +24,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// The probe asks a lossless engine for the end of a reply, and for the start of any other text.
+/// Says whether a text is a reply. The probe asks a lossless engine for the end of a reply, and for
+/// the start of any other text.
 fn is_reply(case: &Case<'_>, marker: Marker) -> bool {
     case.script.block(marker).is_some_and(|block| block.part == Part::Reply)
 }

@@ -77,7 +77,7 @@ fn lacks_question(
             && !is_summarised
             && !case.was_compacted(marker, assembly.index);
     }
-    // A text without a marker is known by its place: it follows whatever was said before it.
+    // A text without a marker is identified by its position: it must come after the older dialogue.
     let mut since_older =
         output[..first].iter().rev().take_while(|it| spoken(case.script, it).next().is_none());
     case.turn_of(part).is_some_and(|turn| {

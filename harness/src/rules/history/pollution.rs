@@ -56,7 +56,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             }
             *copies.entry(note).or_insert(0) += 1;
         }
-        // Stubs are alike too, but they take a message's place.
+        // Stubs are also identical, but they replace messages, so they do not make the list longer.
         let has_grown = assembly.output.len() > assembly.input.len() + MAX_COPIES;
         let is_own =
             |note: &str| has_grown && !assembly.input.iter().any(|message| message.text() == note);

@@ -27,7 +27,7 @@ pub static RULE: Rule = Rule {
 };
 
 const MIN_WORDS: usize = 8;
-/// With more turns, or less room, an engine may fairly choose other text.
+/// With more turns or a smaller budget, it is acceptable for an engine to recall other text.
 const MAX_TURNS: usize = 8;
 const MIN_BUDGET: u64 = 8_000;
 

@@ -28,7 +28,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// An engine may fairly keep a tail of no more than this.
+/// It is acceptable for an engine to keep only this many tokens of the most recent messages.
 const MAX_TAIL: u64 = 2_500;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
@@ -101,7 +101,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// The reply or tool result with which the input ends.
+/// Returns the reply or tool result with which the input ends.
 fn newest<'a>(case: &Case<'_>, assembly: &Assembly<'a>) -> Option<(&'a Message, Marker, Part)> {
     let message = assembly.input.iter().rfind(|message| message.role() != Role::Custom)?;
     let marker = message.sightings().last()?.marker;

@@ -53,7 +53,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
     let is_reply =
         |marker| case.script.block(marker).is_some_and(|block| block.part == Part::Reply);
-    // What is sent while assembling may be a query, or text to compress.
+    // Check only the calls that store turns. What `assemble` sends may be a query, or text to
+    // compress.
     let storing = case.all_calls().filter(|placed| placed.call.method.feeds());
     for (index, event) in storing.flat_map(|placed| case.effects_of(placed.call)) {
         let Kind::Traffic(traffic) = &event.kind else { continue };

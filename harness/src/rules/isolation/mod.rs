@@ -1,4 +1,4 @@
-//! What crosses between sessions, or out of the engine's own files.
+//! Rules about data that leaks between sessions, or out of the engine's own files.
 
 pub mod excluded_kept;
 pub mod input_edit;

@@ -25,7 +25,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let help = format!(
             "Point the engine at `{{model.url}}` or a declared service in `ctxcheck.toml`, or set `network.allow = [{address:?}]`."
         );
-        // A socket's folder differs from one machine to the next.
+        // The cause omits a socket's folder, which differs between machines.
         let cause = address.rsplit('/').next().unwrap_or(address);
         ruling
             .flag(index, cause, format!("the engine tried to reach {address}, and was refused"))

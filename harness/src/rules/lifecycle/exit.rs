@@ -22,7 +22,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if case.trace.used_engine() {
         ruling.exercised([]);
     }
-    // After a missed deadline, we ended the process ourselves.
+    // After a timeout, ctxcheck itself ended the process.
     if case.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
         return;
     }

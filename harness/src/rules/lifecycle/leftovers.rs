@@ -25,7 +25,7 @@ return { ...methods, async dispose() { clearInterval(timer); } };",
     check,
 };
 
-/// Each registration of the plugin may leave one.
+/// Each registration of the plugin may leave one timer, so fewer turns cannot show a leak per turn.
 const MIN_PILE: usize = 4;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {

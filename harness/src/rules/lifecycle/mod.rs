@@ -1,4 +1,4 @@
-//! Throws, stalls, exits, and what a restart or an instance leaves.
+//! Rules about throws, stalls and exits, and about what remains after a restart or disposal.
 
 pub mod exit;
 pub mod flood;

@@ -71,8 +71,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Adds up the virtual time of the calls that each ordinary turn awaits, before the model has
-/// replied and after. A compaction that the host asks for has a timeout of its own.
+/// Flags an ordinary turn that waits too long for the engine. It sums the virtual time of the
+/// awaited calls, before and after the model's reply. A compaction that the host requests is left
+/// out, since it has its own timeout.
 fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bool) {
     let mut waits = BTreeMap::<_, [Duration; 2]>::new();
     let events = case.events.iter().enumerate();
@@ -104,7 +105,7 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
     }
 }
 
-/// How long the event loop stood still each time, with the event that says so.
+/// Returns the duration of each event loop block, with the index of the event that reports it.
 fn blocks(case: &Case<'_>) -> Vec<(Duration, usize)> {
     let incidents = case.incidents().filter(|(index, _)| *index < case.events.len());
     let blocks = incidents.filter_map(|(index, incident)| match incident {

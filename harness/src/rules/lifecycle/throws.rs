@@ -31,7 +31,7 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    // A factory that never works is a fault of activation.
+    // The activation rules report a factory that never works.
     let is_judged =
         |method| method != Method::Tool && (method != Method::Factory || case.engine.is_some());
     for placed in case.valid_calls().filter(|placed| is_judged(placed.call.method)) {

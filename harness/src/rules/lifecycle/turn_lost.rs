@@ -68,7 +68,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Whether the turn's last compaction answered with what the delegate had said.
+/// Says whether the turn's last compaction returned the delegate's result.
 fn was_left_to_host(case: &Case<'_>, turn: TurnId) -> bool {
     let last = case.compactions.iter().rfind(|it| it.event.turn == Some(turn));
     last.is_some_and(|it| it.echoes_delegate() && it.failed_for_lack_of_context().is_none())
@@ -82,7 +82,8 @@ fn size(request: &Request) -> u64 {
     tokens::weighed(&request.messages, &request.addition)
 }
 
-/// Whether the control got its reply, and left room for what an engine may fairly add.
+/// Says whether the turn got its reply in the control run, with room left for what an engine may
+/// reasonably add.
 fn is_served_with_ease(control: &Trace, turn: TurnId) -> bool {
     let has_succeeded = |kind: &Kind| matches!(kind, Kind::Outcome { failed: false });
     control.events.iter().any(|event| event.turn == Some(turn) && has_succeeded(&event.kind))
@@ -92,7 +93,8 @@ fn is_served_with_ease(control: &Trace, turn: TurnId) -> bool {
         })
 }
 
-/// A provider that refuses the control's request might well take a smaller one.
+/// Says whether the request is about as large as the one refused in the control run, or larger. A
+/// provider that refuses the control's request might accept a smaller one.
 fn is_as_large_as_control(request: &Request, control: &Trace, turn: TurnId) -> bool {
     requests_of(control, turn)
         .find(|it| matches!(it.response, Response::Overflow { .. }))

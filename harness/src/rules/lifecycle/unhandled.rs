@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-/// The gateway tells a failed connection by its message, and survives it.
+/// The gateway recognises a failed connection by the error's message, and does not crash on it.
 static FAILED_CONNECTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("(?i-u)fetch failed|ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|socket hang up|connection (error|refused)")
         .expect("the pattern is valid")

@@ -55,7 +55,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Whether a value holds nothing that the whole does not.
+/// Says whether `kept` contains only data that is also in `whole`.
 fn is_part_of(kept: &Value, whole: &Value) -> bool {
     match (kept, whole) {
         _ if js::is_nullish(kept) => true,

@@ -64,8 +64,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-/// Finds a text outside ASCII that comes back whole, but with question marks or replacement
-/// characters for its letters. A store with the wrong encoding does that.
+/// Flags a non-ASCII text that reaches the summariser with question marks or replacement characters
+/// in place of its letters. A store with the wrong encoding causes that.
 fn check_encoding(case: &Case<'_>, ruling: &mut Ruling) {
     let texts = case.script.turns.iter().flat_map(|turn| [&turn.user, &turn.reply]);
     let wide: Vec<_> =
@@ -99,8 +99,8 @@ fn holds_half(message: &Message) -> bool {
     js::find(message.value(), BROKEN).is_some()
 }
 
-/// Where a hook or a rewrite first broke a stored text that the model was then sent. `assemble` gets
-/// such a text as its input, and so seems to be innocent of it.
+/// Returns the event at which a hook or a rewrite first broke a stored text that was later sent to
+/// the model. `assemble` receives such a text as input, so checking its output would miss this.
 fn first_stored(case: &Case<'_>) -> Option<usize> {
     let stored = |event: &Event| match &event.kind {
         Kind::Call(call) if call.method == Method::Hook => {
@@ -114,7 +114,8 @@ fn first_stored(case: &Case<'_>) -> Option<usize> {
     let index = case.events.iter().position(stored)?;
     let was_given = case.given().iter().any(|(at, message)| *at <= index && holds_half(message));
     let is_sent = |event: &Event| matches!(&event.kind, Kind::Request(it) if it.messages.iter().any(holds_half));
-    // A real host's request is seen after the host has cleaned it for the scripted provider.
+    // Check the assemblies too, since a real host cleans a request before the scripted provider
+    // sees it.
     let is_assembled = |it: &Assembly<'_>| it.index > index && it.output.iter().any(holds_half);
     let goes_out =
         case.events[index..].iter().any(is_sent) || case.assemblies.iter().any(is_assembled);

@@ -39,7 +39,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         (Role::Assistant, "assistant", written().any(|turn| is_blank(&turn.reply))),
     ] {
         let made = case.first_made(|message| message.role() == role && is_empty(message));
-        // A reply of reasoning alone is less empty than one without any block.
+        // A message without any block is a defect even if the input had a reply with only
+        // reasoning.
         let has_no_block = |it: &Message| {
             it.role() == role && is_empty(it) && it.value()["content"] == serde_json::json!([])
         };

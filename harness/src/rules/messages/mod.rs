@@ -1,4 +1,4 @@
-//! Whether a provider would take the assembled messages.
+//! Rules that check whether a provider would accept the assembled messages.
 
 pub mod arguments;
 pub mod bad_result;

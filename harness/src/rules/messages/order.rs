@@ -67,13 +67,14 @@ fn opens_with_call(messages: &[Message]) -> bool {
     messages.first().is_some_and(|message| message.tool_calls().next().is_some())
 }
 
-/// The host answers a last tool call itself, and drops a failed reply.
+/// Says whether the last message is a plain reply. A tool call does not count, since the host adds
+/// its result. A failed reply does not count, since the host drops it.
 fn ends_with_reply(messages: &[Message]) -> bool {
     let is_plain = |last: &Message| !last.is_failed_reply() && last.tool_calls().next().is_none();
     messages.last().is_some_and(|last| last.role() == Role::Assistant && is_plain(last))
 }
 
-/// The parts of one round of tool calls have no order among themselves.
+/// Says whether two texts belong to one round of tool calls, within which any order is valid.
 fn is_parallel(
     case: &Case<'_>,
     one: crate::contract::Marker,

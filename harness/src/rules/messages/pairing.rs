@@ -49,7 +49,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .filter(|assembly| assembly.input.iter().any(|it| it.answers().is_some()))
     {
         ruling.exercised([assembly.index]);
-        // A fork's history ends in the call that spawned it.
+        // A fork's history ends with the call that spawned it, which has no result yet.
         if assembly.is_untouched || matches!(assembly.turn.kind, TurnKind::Child { .. }) {
             continue;
         }
@@ -113,7 +113,8 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// Each call by the markers of its arguments and its result, where those are its alone.
+/// Maps the markers of each scripted call's arguments and result to that call. Leaves out markers
+/// that are used in several turns.
 fn scripted_calls<'a>(case: &Case<'a>) -> HashMap<Marker, &'a ScriptedCall> {
     let calls =
         case.script.turns.iter().flat_map(|turn| &turn.rounds).flat_map(|round| &round.calls);

@@ -107,7 +107,8 @@ const DEFECTS: [Defect; 9] = [
     },
 ];
 
-/// The host tells the model who sent a message of a group chat only if the message still says so.
+/// Flags a group chat message that has lost its sender. The host tells the model who sent a message
+/// only if the message still has that information.
 fn check_senders(case: &Case<'_>, ruling: &mut Ruling) {
     let sender =
         |message: &Message| Some(message.value()["__openclaw"]["senderName"].as_str()?.to_owned());

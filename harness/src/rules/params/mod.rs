@@ -1,4 +1,4 @@
-//! Unusual and malformed parameters.
+//! Rules about unusual and malformed parameters.
 
 pub mod damaged;
 mod misspelt_accepted;

@@ -1,4 +1,4 @@
-//! What a subagent and its parent share.
+//! Rules about what a subagent and its parent share.
 
 pub mod fork_loss;
 pub mod leak;
