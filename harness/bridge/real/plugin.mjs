@@ -7,8 +7,7 @@ import { recordCall, recordCallback } from "./record.mjs";
 
 /** @typedef {Record<"engines" | "tools" | "hooks", string[]>} Names */
 
-* * @param {(api: any) => unknown} register the `register` function of any plugin that the host
-*   loads */
+/** @param {(api: any) => unknown} register the function of any plugin that the host loads */
 export function recordRegister(register) {
   return (/** @type {any} */ api) => {
     if (api.id !== settings.plugin.id) return register(api);
