@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::{Failure, print};
+use super::{CliError, print};
 use crate::config;
 
 const CONFIG: &str = include_str!("../../../templates/ctxcheck.toml");
@@ -30,9 +30,9 @@ enum Effect {
     Kept,
 }
 
-pub fn run(Args { folder }: Args) -> Result<ExitCode, Failure> {
+pub fn run(Args { folder }: Args) -> Result<ExitCode, CliError> {
     let cannot = |path: &Path, cause: io::Error| {
-        Failure::Usage(format!("cannot write {}: {cause}", path.display()))
+        CliError::Usage(format!("cannot write {}: {cause}", path.display()))
     };
     let real = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
     let real = real.map_err(|cause| cannot(&folder, cause))?;
@@ -49,7 +49,7 @@ pub fn run(Args { folder }: Args) -> Result<ExitCode, Failure> {
             Effect::Kept => "kept  ",
         };
         lines.push(format!("{verb} {}", path.strip_prefix(".").unwrap_or(&path).display()));
-        Ok::<_, Failure>(())
+        Ok::<_, CliError>(())
     };
     let mut ignored = vec![IGNORED];
     if starter::is_wanted(&real).map_err(|cause| cannot(&folder, cause))? {

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::watch;
 
 use self::legacy::Legacy;

@@ -4,7 +4,6 @@ use super::ending::{Ending, Served};
 use super::flow::Flow;
 use super::maintain::Occasion;
 use super::profile::{Protocol, ToolLoop};
-use super::recorder::Scope;
 use super::turn::Run;
 
 impl Run<'_> {

@@ -28,13 +28,13 @@ pub struct Turnstile {
     waiting: [RefCell<Option<oneshot::Sender<()>>>; 2],
     /// The process that goes next, if they strictly alternate.
     next: Cell<Option<usize>>,
-    chance: SeededRandom,
+    random: SeededRandom,
 }
 
 impl Turnstile {
     pub fn new(first: Option<usize>, seed: u32) -> Self {
         let (states, waiting) = Default::default();
-        Self { states, waiting, next: first.into(), chance: SeededRandom::new(seed, "order") }
+        Self { states, waiting, next: first.into(), random: SeededRandom::new(seed, "order") }
     }
 
     /// Waits until it is this process's turn.
