@@ -46,7 +46,7 @@ fn the_engine_commits_soundly() {
 #[test]
 fn the_manual_shows_this_example() {
     let page = include_str!("../../../docs/library.md");
-    let example = page.split("```").nth(1).unwrap().strip_prefix("rust\n").unwrap();
+    let example = page.split("```").find_map(|block| block.strip_prefix("rust\n")).unwrap();
     assert!(include_str!("library.rs").contains(example));
 }
 

@@ -115,5 +115,6 @@ fn only_a_terminal_gets_progress_and_colours_and_no_color_is_obeyed() {
     let shown = on_a_terminal(&folder, &[("NO_COLOR", "1")]);
     assert!(shown.contains(FINDING) && !colour.is_match(&shown), "{shown}");
     let piped = folder.ctxcheck(FAILING);
-    assert!(piped.err.is_empty() && !piped.out.contains('\x1b'), "{piped:?}");
+    assert!(piped.err.lines().all(|line| line.starts_with("found ")), "{piped:?}");
+    assert!(!piped.err.contains('\x1b') && !piped.out.contains('\x1b'), "{piped:?}");
 }

@@ -36,8 +36,7 @@ impl Engine for Faulty {
 fn status(rule: &str, scenario: &str, engine: Faulty) -> Value {
     let check = Check::new(move |_| engine).host(HostId::V2026_9).scenario("small", scenario);
     let report: Value = serde_json::from_str(&check.run().report(Format::Json)).unwrap();
-    let rules = report["rules"].as_array().unwrap();
-    rules.iter().find(|it| it["id"] == rule).unwrap()["status"].clone()
+    report["rules"][rule].clone()
 }
 
 /// The rule must pass the sound engine and fail the faulty one, in the same scenario.
