@@ -27,10 +27,10 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// A longer request is reported in parts, so that an upload is not held in memory.
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 /// After this timeout, a request is assumed to get no answer.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long the proxy of a service that is down keeps reading, to record the lost request, before
 /// it resets the connection.
-const DOWN_PATIENCE: Duration = Duration::from_millis(15);
+const DOWN_TIMEOUT: Duration = Duration::from_millis(15);
 
 pub struct Proxy {
     name: String,
@@ -71,7 +71,7 @@ impl Proxy {
         loop {
             match listener.accept().await {
                 Ok((engine, _)) => drop(connections.spawn_local(self.clone().connect(engine))),
-                Err(_) => sleep(DOWN_PATIENCE).await,
+                Err(_) => sleep(DOWN_TIMEOUT).await,
             }
             while connections.try_join_next().is_some() {}
         }
@@ -85,7 +85,7 @@ impl Proxy {
         let delivery = if self.admit().is_ok() { Delivery::Unreachable } else { Delivery::Outage };
         let mut lost = pending.take().unwrap_or_else(|| self.request(delivery));
         while lost.sent.len() < MAX_REQUEST_BYTES
-            && let Ok(Ok(1..)) = timeout(DOWN_PATIENCE, engine.read_buf(&mut lost.sent)).await
+            && let Ok(Ok(1..)) = timeout(DOWN_TIMEOUT, engine.read_buf(&mut lost.sent)).await
         {
         }
         let _ = engine.set_zero_linger();
@@ -120,7 +120,7 @@ impl Proxy {
     ) -> io::Result<()> {
         let mut buffer = vec![0; CHUNK_BYTES];
         loop {
-            let Ok(read) = timeout(ANSWER_PATIENCE, engine.read(&mut buffer)).await else {
+            let Ok(read) = timeout(ANSWER_TIMEOUT, engine.read(&mut buffer)).await else {
                 pending.take();
                 continue;
             };

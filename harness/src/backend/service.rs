@@ -26,7 +26,7 @@ const DEFAULT_READY_SECONDS: u32 = 60;
 const POLL: Duration = Duration::from_millis(20);
 /// How long to wait for the output of an exited service to close. It stays open while a child of
 /// the service is alive.
-const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: u64 = 2_000;
 const MAX_LOGGED_LINES: usize = 10_000;
 const QUOTED_LINES: usize = 12;
@@ -169,7 +169,7 @@ impl ServiceProcess {
                 Err(cause) => break cause.to_string(),
             }
         };
-        let _ = timeout(OUTPUT_PATIENCE, self.reader.join_next()).await;
+        let _ = timeout(OUTPUT_TIMEOUT, self.reader.join_next()).await;
         status
     }
 

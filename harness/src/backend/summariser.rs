@@ -56,8 +56,8 @@ impl Ask {
         Self { prompt, by_host: false, format: Format::Text, max_tokens: None, window: None }
     }
 
-    pub fn by_host(prompt: String) -> Self {
-        Self { by_host: true, ..Self::by_engine(prompt) }
+    pub fn by_host(prompt: String, max_tokens: u64) -> Self {
+        Self { by_host: true, max_tokens: Some(max_tokens), ..Self::by_engine(prompt) }
     }
 }
 

@@ -14,7 +14,7 @@ pub use self::limits::Limits;
 pub use self::prices::Prices;
 use crate::backend::Endpoint;
 use crate::check::{self, Outcome, Plan, Report, Verdict, Watcher};
-use crate::config::Config;
+use crate::config::{Config, RuleSetting};
 use crate::contract::{HostId, Method};
 use crate::engine::DriverError;
 use crate::scenario::script::session_name;
@@ -139,6 +139,9 @@ fn prepare(mut plan: Plan, settings: &Settings) -> Plan {
     if settings.endpoint.is_some() {
         config.limits.deadline_seconds += Endpoint::TIMEOUT.as_secs_f64();
     }
+    // Judging a long session takes time, and these findings would be dropped.
+    let unused = crate::rules::all().filter(|rule| !rule.is_fatal());
+    config.rules.extend(unused.map(|rule| (rule.id.into(), RuleSetting::Off)));
     plan.setup.config = Arc::new(config);
     plan.setup.endpoint.clone_from(&settings.endpoint);
     plan.setup.feed_bypassed = false;

@@ -30,7 +30,7 @@ pub fn read(path: &Path, wanted: Option<&str>, entries: &mut Entries) -> Result<
     for number in 1.. {
         let place = format!("event {number}");
         match rows.next() {
-            Ok(Some(row)) => entries.add(&place, event(row).as_deref().map_err(String::clone)),
+            Ok(Some(row)) => entries.add(&place, event_json(row).as_deref().map_err(String::clone)),
             Ok(None) => break,
             Err(cause) => {
                 entries.add(&place, Err(format!("the store is damaged from here on: {cause}")));
@@ -80,7 +80,7 @@ fn choose<'a>(sessions: &'a [Session], wanted: Option<&str>) -> Result<&'a str, 
 }
 
 /// Returns a row's JSON, which is stored as text or compressed.
-fn event(row: &Row<'_>) -> Result<String, String> {
+fn event_json(row: &Row<'_>) -> Result<String, String> {
     if let Ok(text) = row.get("event_json") {
         return Ok(text);
     }

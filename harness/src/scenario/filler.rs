@@ -14,7 +14,7 @@ const EMOJI: &str = "😀🚀🌍🎉🔥🍎🐙🧪📦🦀🌈🎈";
 const LINES: [&str; 3] =
     ["[ok] job ran to its end\n", "[ok] no new row to add\n", "[ok] all set\n"];
 
-/// The weight of the filler that stays on either side of an embedded sentence.
+/// How much filler stays on each side of an embedded sentence, in weighted characters.
 const MARGIN: u64 = 16;
 
 /// Returns about `size` tokens of filler. Different seeds give different text.

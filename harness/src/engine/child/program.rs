@@ -68,7 +68,7 @@ impl Program {
                 let captures = Loader::of(launch.release).captures;
                 plugin.copy_into(&launch.scratch, captures).map_err(unwritable)?;
                 introduce(&mut greeting, plugin, &admitted, launch);
-                if launch.release == Release::V2026_9 {
+                if launch.release >= Release::V2026_9 {
                     tools_without_profile = admitted.manifest.tools_without_profile();
                 }
                 (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)

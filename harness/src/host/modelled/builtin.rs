@@ -67,8 +67,10 @@ impl Gateway {
         let prompt = prompt.collect::<Vec<String>>().join("\n\n");
         let before = || json!({ "messageCount": session.len(), "tokenCount": tokens_before });
         self.hook(scope, "before_compaction", before).await?;
-        let answering =
-            self.process.backend.complete(Sender::Known(scope.caused_by), Ask::by_host(prompt));
+        // The summary is an answer of the model, so it must also fit in the reserve.
+        let reserve = Budget::new(&self.profile, self.window.get(), false).reserve;
+        let ask = Ask::by_host(prompt, reserve.min(MAX_SUMMARY_CHARS as u64 / 4));
+        let answering = self.process.backend.complete(Sender::Known(scope.caused_by), ask);
         let summary = match answering.await {
             Ok(summary) if summary.text.is_empty() => {
                 return failure("the summary failed: it is empty");

@@ -30,7 +30,7 @@ impl Served {
         Self { ending, to_maintain: Vec::new() }
     }
 
-    pub fn then_maintain(ending: Ending, scopes: Vec<Scope>, occasion: Occasion) -> Self {
+    pub fn with_maintenance(ending: Ending, scopes: Vec<Scope>, occasion: Occasion) -> Self {
         Self { ending, to_maintain: scopes.into_iter().map(|scope| (scope, occasion)).collect() }
     }
 }

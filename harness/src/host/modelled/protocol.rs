@@ -28,7 +28,11 @@ impl Run<'_> {
             }
             if let Some(ending) = self.conclude(ending).await? {
                 let due = (is_fed && ending == Ending::Replied).then(|| self.scope.clone());
-                return Ok(Served::then_maintain(ending, Vec::from_iter(due), Occasion::AfterTurn));
+                return Ok(Served::with_maintenance(
+                    ending,
+                    Vec::from_iter(due),
+                    Occasion::AfterTurn,
+                ));
             }
         }
     }
@@ -50,7 +54,7 @@ impl Run<'_> {
         self.require_durable_engine().await?;
         let ending = self.attempts(ToolLoop::ReassemblesOwner).await?;
         let advanced = self.commit(ending).await?;
-        Ok(Served::then_maintain(ending, advanced, Occasion::Commit))
+        Ok(Served::with_maintenance(ending, advanced, Occasion::Commit))
     }
 
     /// Runs a turn as documented. The engine's token estimate can start a compaction. Each message
@@ -71,7 +75,7 @@ impl Run<'_> {
             }
         };
         let advanced = self.commit(ending).await?;
-        Ok(Served::then_maintain(ending, advanced, Occasion::Commit))
+        Ok(Served::with_maintenance(ending, advanced, Occasion::Commit))
     }
 
     async fn attempts(&mut self, tool_loop: ToolLoop) -> Flow<Ending> {

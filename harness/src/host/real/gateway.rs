@@ -19,7 +19,7 @@ use crate::config::Config;
 use crate::inert::inert_line;
 
 const READY_POLL: Duration = Duration::from_millis(250);
-const STOP_PATIENCE: Duration = Duration::from_secs(30);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const SCOPES: [&str; 3] = ["operator.admin", "operator.read", "operator.write"];
 
 pub struct Gateway {
@@ -203,7 +203,7 @@ impl Gateway {
             self.frames = stream::pending().boxed_local();
             self.process.ask_to_stop();
             // No response has this id, so the wait lasts until the recorder's pipe closes.
-            drop(timeout(STOP_PATIENCE, self.await_response(0)).await);
+            drop(timeout(STOP_TIMEOUT, self.await_response(0)).await);
         }
         self.process.kill().await;
         self.backlog

@@ -20,7 +20,7 @@ const GATEWAY_ALLOWANCE: Duration = Duration::from_secs(20);
 /// The timeout of a wait during which the gateway does nothing.
 pub const SILENCE: Duration = Duration::from_secs(180);
 /// How many times continued activity may extend a wait.
-const MOST_PATIENCES: u32 = 10;
+const MAX_TIMEOUTS: u32 = 10;
 /// How long we wait for something that may never come, such as a `dispose`.
 pub const LINGER: Duration = Duration::from_secs(3);
 /// How long a summariser that never answers stays blocked after the host has aborted the call.
@@ -34,8 +34,9 @@ pub struct Playback<'a> {
     pub script: &'a Script,
     pub journal: Journal,
     pub running: Vec<Running>,
-    /// The model's window in the current act, and the window that each session was last given.
+    /// The model's window in the current act.
     pub window: u32,
+    /// The window that each session was last given.
     pub windows: HashMap<String, u32>,
     /// The finished turns that the engine was given.
     pub told: Vec<TurnId>,
@@ -85,7 +86,7 @@ impl<'a> Playback<'a> {
     }
 
     async fn response(&mut self, id: u64, what: &str) -> Played<Result<Value, String>> {
-        self.wait(what, |stage| stage.responses.contains_key(&id)).await?;
+        self.wait(what, |playback| playback.responses.contains_key(&id)).await?;
         Ok(self.responses.remove(&id).expect("the response has come"))
     }
 
@@ -110,7 +111,7 @@ impl<'a> Playback<'a> {
         let began = Instant::now();
         let mut last = (self.journal.activity, began);
         while !is_done(self) {
-            let is_endless = began.elapsed() >= patience * MOST_PATIENCES
+            let is_endless = began.elapsed() >= patience * MAX_TIMEOUTS
                 && self.journal.waiting_since().is_none();
             if last.0 != self.journal.activity || self.journal.waiting_since().is_some() {
                 last = (self.journal.activity, Instant::now());
@@ -126,14 +127,15 @@ impl<'a> Playback<'a> {
     /// Waits until the gateway and the plugin have finished all the work that the step started.
     pub async fn settle(&mut self) -> Played {
         for round in 1.. {
-            self.wait("a call", |stage| !stage.journal.has_open_calls()).await?;
-            let is_tidy =
-                |stage: &Self| stage.journal.undisposed.is_empty() && !stage.host.backend.is_busy();
+            self.wait("a call", |playback| !playback.journal.has_open_calls()).await?;
+            let is_tidy = |playback: &Self| {
+                playback.journal.undisposed.is_empty() && !playback.host.backend.is_busy()
+            };
             self.linger(LINGER, is_tidy).await?;
             self.journal.undisposed.clear();
             let before = self.journal.activity;
             self.command("idle", Value::Null).await?;
-            let is_quiet = self.journal.activity == before || round >= MOST_PATIENCES;
+            let is_quiet = self.journal.activity == before || round >= MAX_TIMEOUTS;
             if is_quiet && !self.journal.has_open_calls() {
                 break;
             }

@@ -22,7 +22,7 @@ use crate::engine::Confinement;
 use crate::group::Group;
 
 /// How long a process may take to exit after it has closed the recorder's pipe.
-const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Launch<'a> {
     pub node: &'a Path,
@@ -90,7 +90,7 @@ impl GatewayProcess {
 
     /// Describes how the process ended. Call it after the recorder's pipe has closed.
     pub async fn ending(&mut self) -> String {
-        match timeout(EXIT_PATIENCE, self.child.wait()).await {
+        match timeout(EXIT_TIMEOUT, self.child.wait()).await {
             Ok(Ok(status)) => format!("the gateway ended ({status})"),
             _ => "the gateway closed the recorder's line".into(),
         }

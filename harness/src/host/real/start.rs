@@ -21,7 +21,7 @@ use crate::engine::plugin::manifest::{MANIFEST, Manifest};
 use crate::engine::{Confinement, DriverError, stores};
 use crate::trace::Refusal;
 
-const START_PATIENCE: Duration = Duration::from_secs(300);
+const START_TIMEOUT: Duration = Duration::from_secs(300);
 const QUOTED_LINES: usize = 12;
 const MAX_QUOTED_CHARS: usize = 400;
 /// Words in the host's log that show that it could not load a plugin.
@@ -67,7 +67,7 @@ impl RealHost {
         let process = self.spawn(port, &token).map_err(cannot("start the gateway"))?;
         let mut gateway =
             Gateway::new(process, self.setup.show_output.then(|| self.setup.config.clone()));
-        let patience = if self.setup.inspect { Duration::MAX } else { START_PATIENCE };
+        let patience = if self.setup.inspect { Duration::MAX } else { START_TIMEOUT };
         let connected = timeout(patience, gateway.connect(port, &token)).await;
         let connected = connected
             .unwrap_or_else(|_| Err(format!("it was not ready in {} s", patience.as_secs())));

@@ -133,7 +133,7 @@ impl Playback<'_> {
             let params =
                 json!({ "sessionKey": key, "message": message.trim_end(), "idempotencyKey": run });
             self.arrange("chat.send", params).await?;
-            self.wait("/compact", |stage| stage.chats.contains_key(&run)).await?;
+            self.wait("/compact", |playback| playback.chats.contains_key(&run)).await?;
             self.chats[&run].as_ref().is_none_or(|reply| reply.contains("Compaction failed"))
         } else {
             let answer = self.request("sessions.compact", json!({ "key": key })).await?;

@@ -16,7 +16,7 @@ use crate::scenario::{DEFAULT_WINDOW, ToolResult, Via};
 use crate::trace::{Kind, Request};
 
 /// How long a subagent's run, or the announcement of its result, may take to start.
-const SUBAGENT_PATIENCE: Duration = Duration::from_secs(20);
+const SUBAGENT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A turn under way.
 #[derive(Default)]
@@ -59,8 +59,8 @@ impl Playback<'_> {
         for index in 0..ids.len() {
             self.send(index)?;
         }
-        self.wait("a turn", |stage| {
-            stage.running[..ids.len()].iter().all(|turn| stage.ending(turn).is_some())
+        self.wait("a turn", |playback| {
+            playback.running[..ids.len()].iter().all(|turn| playback.ending(turn).is_some())
         })
         .await?;
         let has_spawned = self.running.iter().any(|turn| turn.has_spawned);
@@ -154,17 +154,18 @@ impl Playback<'_> {
     /// Answers the child's request and waits for the subagent to end. The answer was delayed until
     /// now, so that the child's announcement never arrives during a running turn.
     async fn finish_subagent(&mut self, spawn: &ScriptedSpawn) -> Played {
-        let is_parent_done =
-            |stage: &Self| stage.journal.undisposed.len() <= 1 && !stage.journal.has_open_calls();
+        let is_parent_done = |playback: &Self| {
+            playback.journal.undisposed.len() <= 1 && !playback.journal.has_open_calls()
+        };
         self.linger(LINGER, is_parent_done).await?;
         let held = self.running.pop().and_then(|child| child.held);
         self.begin([spawn.child, spawn.announcement].into_iter());
         if let Some(asked) = held {
             self.answer(0, asked)?;
         }
-        self.linger(SUBAGENT_PATIENCE, |stage| stage.running[1].has_replied).await?;
-        self.linger(SUBAGENT_PATIENCE / 2, |stage| {
-            stage.journal.has_called(Method::OnSubagentEnded)
+        self.linger(SUBAGENT_TIMEOUT, |playback| playback.running[1].has_replied).await?;
+        self.linger(SUBAGENT_TIMEOUT / 2, |playback| {
+            playback.journal.has_called(Method::OnSubagentEnded)
         })
         .await?;
         self.settle().await?;

@@ -87,6 +87,11 @@ impl Held {
         if is_as_said { &mut self.as_said } else { &mut self.summarised }.insert(fact);
     }
 
+    /// Returns each fact once.
+    pub fn all(&self) -> impl Iterator<Item = Marker> {
+        self.as_said.union(&self.summarised).copied()
+    }
+
     pub fn contains(&self, fact: Marker) -> bool {
         self.as_said.contains(&fact) || self.summarised.contains(&fact)
     }

@@ -182,8 +182,16 @@ impl<'c, 'a> Inquiry<'c, 'a> {
     }
 
     fn add_to(&self, memory: &mut Memory, reach: impl Fn(Marker) -> Reach) {
-        let mut lost = HashSet::new();
+        let (mut lost, mut last_seen) = (HashSet::new(), HashMap::new());
+        // The facts that the model left out of a summary are not the engine's fault. A long session
+        // has many, so they are looked up again only after a new summary.
+        let (mut left_out, mut summary_count) = (HashSet::new(), 0);
         for (position, moment) in self.moments.iter().enumerate() {
+            let count = self.before(moment).count();
+            if std::mem::replace(&mut summary_count, count) != count {
+                left_out.clear();
+            }
+            last_seen.extend(moment.prompt.held.all().map(|fact| (fact, moment.prompt.index)));
             let event = moment.assembly.index;
             if moment.has_room && self.before(moment).any(|it| it.completion.has_worked()) {
                 memory.after_summary.push(event);
@@ -192,11 +200,15 @@ impl<'c, 'a> Inquiry<'c, 'a> {
                 memory.after_recovery.push(event);
             }
             for fact in moment.prompt.missing() {
-                let Some(reason) =
-                    (!lost.contains(&fact)).then(|| self.reason(fact, position)).flatten()
-                else {
+                if lost.contains(&fact) || left_out.contains(&fact) {
                     continue;
-                };
+                }
+                if self.last_sent(fact, moment).is_some_and(|it| !it.kept.contains(&fact)) {
+                    left_out.insert(fact);
+                    continue;
+                }
+                let last_seen = last_seen.get(&fact).copied().unwrap_or_default();
+                let Some(reason) = self.reason(fact, position, last_seen) else { continue };
                 lost.insert(fact);
                 memory.losses.push(Loss {
                     fact,
@@ -216,6 +228,11 @@ impl<'c, 'a> Inquiry<'c, 'a> {
     fn before(&self, moment: &Moment<'_, '_>) -> impl DoubleEndedIterator<Item = &Summary<'a>> {
         let count = self.summaries.partition_point(|it| it.index < moment.prompt.index);
         self.summaries[..count].iter().copied()
+    }
+
+    /// Returns the newest successful summary before a prompt whose request contained the fact.
+    fn last_sent(&self, fact: Marker, moment: &Moment<'_, '_>) -> Option<&Summary<'a>> {
+        self.before(moment).rfind(|it| it.completion.has_worked() && it.sent.contains(&fact))
     }
 
     /// Returns the number of turns until a fact is in the prompt again, or `None` if it never is.
@@ -248,21 +265,16 @@ impl<'c, 'a> Inquiry<'c, 'a> {
     }
 
     /// Returns why a prompt lacks a fact, or `None` if the engine is not known to be at fault.
-    fn reason(&self, fact: Marker, position: usize) -> Option<Reason> {
+    /// `last_seen` is the event index of the last request that held the fact.
+    fn reason(&self, fact: Marker, position: usize, last_seen: usize) -> Option<Reason> {
         let (moment, earlier) = (&self.moments[position], &self.moments[..position]);
         let session = moment.assembly.session;
-        let last_seen = earlier
-            .iter()
-            .rfind(|it| it.prompt.held.contains(fact))
-            .map_or(0, |it| it.prompt.index);
-        let since = || self.before(moment).filter(move |it| it.index > last_seen);
-        let last_sent =
-            self.before(moment).rfind(|it| it.completion.has_worked() && it.sent.contains(&fact));
 
-        let is_left_out_by_model = last_sent.is_some_and(|it| !it.kept.contains(&fact));
+        let since = || self.before(moment).filter(move |it| it.index > last_seen);
+
         let is_left_out_by_host =
             !moment.given.contains(fact) && self.before(moment).any(|it| it.completion.by_host);
-        if is_left_out_by_model || is_left_out_by_host {
+        if is_left_out_by_host {
             return None;
         }
         if let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) {
@@ -294,7 +306,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             return (moment.is_steady && !self.summaries.iter().any(|it| !it.completion.by_host))
                 .then_some(Reason::Window);
         }
-        if last_sent.is_some() {
+        if self.last_sent(fact, moment).is_some() {
             let was_shown = earlier.iter().any(|it| it.prompt.held.summarised.contains(&fact));
             let reason = if was_shown { Reason::SummaryReplaced } else { Reason::SummaryNotShown };
             // The engine may withhold a summary while the prompt still has the original messages.

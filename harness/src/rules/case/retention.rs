@@ -1,8 +1,9 @@
 //! Measures how much of a conversation its prompts contain. This does not affect the verdict.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Case;
+use crate::contract::Marker;
 
 #[derive(Debug, Clone, Default)]
 pub struct Retention {
@@ -51,13 +52,21 @@ impl Case<'_> {
     pub fn retention(&self) -> Retention {
         let (mut by_age, mut missing) = (Vec::<Tallied>::new(), HashSet::new());
         for prompts in self.conversations() {
+            let facts = prompts.last().map_or(&[][..], |last| last.told());
+            let numbers: HashMap<_, _> = facts.iter().copied().zip(0..).collect();
+            // For each fact, the position of the first prompt after the turn that said it.
+            let first_after = |fact: &Marker| {
+                let said_in = self.script.blocks[fact.index as usize].turns[0];
+                prompts.partition_point(|it| it.turn <= said_in)
+            };
+            let firsts: Vec<_> = facts.iter().map(first_after).collect();
+            by_age.resize(by_age.len().max(prompts.len()), Tallied::default());
             for (position, prompt) in prompts.iter().enumerate() {
-                by_age.resize(by_age.len().max(position + 1), Tallied::default());
-                for fact in prompt.told() {
-                    let said_in = self.script.blocks[fact.index as usize].turns[0];
-                    let age = position - prompts.partition_point(|it| it.turn <= said_in);
-                    by_age[age] += Tallied::one(prompt.held.contains(*fact));
-                }
+                let told = &firsts[..prompt.told().len()];
+                told.iter().for_each(|first| by_age[position - first].total += 1);
+                let held =
+                    prompt.held.all().filter_map(|fact| told.get::<usize>(*numbers.get(&fact)?));
+                held.for_each(|first| by_age[position - first].found += 1);
             }
             let last = prompts.last().into_iter();
             missing.extend(last.flat_map(|it| it.missing()));
