@@ -23,7 +23,7 @@ pub fn by_source(
     let folder =
         path.with_file_name(map.as_ref().and_then(|it| it.get_source_root()).unwrap_or(""));
     let names = map.iter().flat_map(|map| map.get_sources());
-    let sources: Vec<_> = names.map(|name| folder.join(&name[..]).canonicalize().ok()).collect();
+    let sources: Vec<_> = names.map(|name| folder.join(name).canonicalize().ok()).collect();
     let table = map.as_ref().map(|map| (map, map.generate_lookup_table()));
     let original = |offset: u32| {
         let ((map, table), line) = (table.as_ref()?, line_at(offset));

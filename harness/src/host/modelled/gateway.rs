@@ -1,7 +1,7 @@
 //! The state of the gateway during one scenario.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
@@ -15,7 +15,7 @@ use super::profile::Profile;
 use super::recorder::{Recorder, Scope};
 use super::session::Session;
 use super::shared::SharedHost;
-use crate::contract::Runtime;
+use crate::contract::{Message, Runtime};
 use crate::scenario::keys;
 use crate::scenario::script::Script;
 use crate::scenario::{DEFAULT_WINDOW, Scenario, SeededRandom, SummariserMode};
@@ -43,6 +43,8 @@ pub struct Gateway {
     pub commits: CommitQueue,
     /// The session of the last `maintain`. A rewrite that arrives after that call applies to it.
     pub last_maintained: RefCell<Option<Rc<Session>>>,
+    /// Each message as it is sent to the model, by its id, so that a summary is measured only once.
+    pub converted: RefCell<HashMap<u64, Option<Message>>>,
     sessions: RefCell<BTreeMap<String, Rc<Session>>>,
 }
 
@@ -70,6 +72,7 @@ impl Gateway {
             is_behind_bypass: Cell::default(),
             commits: CommitQueue::default(),
             last_maintained: RefCell::default(),
+            converted: RefCell::default(),
             sessions: RefCell::default(),
             process,
         }

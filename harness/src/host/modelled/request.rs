@@ -16,7 +16,11 @@ impl<'a> Run<'a> {
     /// Returns the model's answer, and the size that the model reports for the request.
     pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
         let (gateway, window) = (self.gateway, self.gateway.window.get());
-        let mut messages: Vec<Message> = assembly.iter().filter_map(for_model).collect();
+        let convert = |message: &Message| {
+            let mut converted = self.gateway.converted.borrow_mut();
+            converted.entry(message.id()).or_insert_with(|| for_model(message)).clone()
+        };
+        let mut messages: Vec<Message> = assembly.iter().filter_map(convert).collect();
         let is_embedded = gateway.runtime() == Runtime::Embedded;
         if gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into()) {
             gateway.recorder.notice(&self.scope, Notice::Pruned);

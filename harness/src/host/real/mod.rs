@@ -161,7 +161,7 @@ impl RealHost {
     async fn prepare(&mut self, script: &Script) -> Result<(), DriverError> {
         let (channel, events) = mpsc::unbounded_channel();
         self.backend
-            .attach(&script, Rc::new(move |sender, kind| drop(channel.send((sender, kind)))));
+            .attach(script, Rc::new(move |sender, kind| drop(channel.send((sender, kind)))));
         self.backend_events = events;
         self.summaries = JoinSet::new();
         while self.provider.requests.try_recv().is_ok() {}
