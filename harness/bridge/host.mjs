@@ -45,7 +45,8 @@ import { ask, notify } from "./wire.mjs";
  * @property {boolean} activate whether `activate` is accepted instead of `register`
  * @property {boolean} receiver whether `register` is called as a method
  * @property {"always" | "entry" | "first" | "never"} native when JavaScript follows Node's rules
- * @property {boolean} captures whether the plugin runs from a copy of its package alone
+ * @property {boolean} captures whether each registration runs from a new copy of the package alone
+ * @property {boolean} registersOnReload whether a restart within the process calls `register` again
  * @property {boolean} freezesConfig
  * @property {boolean} skipsNamelessServices
  * @property {boolean} discovery whether a read-only registration follows the full one

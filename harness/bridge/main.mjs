@@ -12,7 +12,8 @@ import { settle, watchFetch } from "./guard/work.mjs";
 import { guardWorkers } from "./guard/workers.mjs";
 import { Unsupplied, forgetIncidents, report, settings, task } from "./host.mjs";
 import { captureOutput } from "./output.mjs";
-import { announceStop, load, unload } from "./plugin/load.mjs";
+import { announceStop, unload } from "./plugin/lifetime.mjs";
+import { load, reload } from "./plugin/load.mjs";
 import { installClock } from "./simulation/clock.mjs";
 import { arm } from "./simulation/faults.mjs";
 import { watchFiles } from "./simulation/files.mjs";
@@ -70,6 +71,7 @@ const controls = {
   coverage: () => probes?.take(),
   functions: () => functions?.take(),
   stopping: announceStop,
+  reload,
   shutdown: unload,
   leftovers: () => ({ timers: countRepeatingTimers(), children: running.size }),
 };

@@ -1,17 +1,16 @@
-// Loads, registers, starts and stops a plugin, and refuses what the host refuses.
+// Loads and registers a plugin, and refuses what the host refuses.
 
 import path from "node:path";
-
 
 import { Refused, describe, summarise } from "../errors.mjs";
 import { Unsupplied, settings, task } from "../host.mjs";
 import { Graph, hookIntoNode } from "../modules/loader.mjs";
 import { lacking } from "../modules/node-version.mjs";
 import { isTypeScript } from "../modules/resolve.mjs";
-import { createLogger, log } from "../output.mjs";
 import { nextTimer } from "../simulation/timers.mjs";
 import { createApi, freezeDeeply } from "./api.mjs";
-import { discovered, makeTools, ownerOf, registry, runHook } from "./registry.mjs";
+import { start, stopServices, tolerate, unload } from "./lifetime.mjs";
+import { discovered, ownerOf, registry } from "./registry.mjs";
 import { explainMissingSubpath, isSdk } from "./sdk.mjs";
 
 /** @typedef {import("../host.mjs").Entry} Entry */
@@ -20,9 +19,11 @@ import { explainMissingSubpath, isSdk } from "./sdk.mjs";
 /** How long to wait for a late engine registration, while the plugin has a pending timer. */
 const LATE_MS = 4000;
 const LATE_STEP_MS = 200;
-/** How long a gateway's start or stop waits for one service or hook. */
-const SERVICE_MS = 5000;
 
+/** The modules of the full registration. @type {Graph} */
+let full;
+/** The exports of each entry that has been evaluated. @type {Map<Entry, unknown>} */
+const evaluated = new Map();
 
 /**
  * Finds the plugin's `register` function, id and kind among a module's exports.
@@ -69,6 +70,16 @@ function evaluate({ file: entry }, use) {
   } catch {
     return load(false);
   }
+}
+
+/**
+ * Returns the exports for a registration. Only a host that captures the package gives each
+ * registration new modules.
+ * @type {typeof evaluate}
+ */
+function exportsOf(entry, use) {
+  if (settings.loader.captures || !evaluated.has(entry)) evaluated.set(entry, evaluate(entry, use));
+  return evaluated.get(entry);
 }
 
 /** @type {(into: Registry, entry: Entry, exports: unknown, mode: string) => unknown} */
@@ -142,62 +153,6 @@ function explain(error) {
   return { cause, message, help: "the entry, and all that it imports, must load without an error" };
 }
 
-/**
- * Runs one step of the gateway's start or stop. Returns a summary of its error, if it threw.
- * @param {() => unknown} part
- */
-async function attempt(part) {
-  let timer;
-  try {
-    const running = part();
-    await Promise.race([
-      running,
-      new Promise((resolve) => (timer = setTimeout(resolve, SERVICE_MS))),
-    ]);
-    return undefined;
-  } catch (error) {
-    return error instanceof Unsupplied ? undefined : summarise(error);
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-function serviceContext() {
-  const { config, folders } = settings;
-  return {
-    config,
-    workspaceDir: folders.workspace,
-    stateDir: folders.state,
-    logger: createLogger(),
-  };
-}
-
-/** @type {(what: string, part: () => unknown) => Promise<void>} */
-async function tolerate(what, part) {
-  const problem = await attempt(part);
-  if (problem) log(`${what} threw ${problem}`);
-}
-
-async function start() {
-  for (const service of registry.services) {
-    const problem = await attempt(() => service.start?.(serviceContext()));
-    const help =
-      "a service's `start` must not throw; if it needs a backend, declare that in ctxcheck.toml";
-    if (problem)
-      registry.drop("service-failed", `the service "${service.id}" threw ${problem}`, help);
-  }
-  const { config, workspaceDir } = serviceContext();
-  const { signal: abortSignal } = registry.lifetime;
-  const context = { port: 0, config, workspaceDir, abortSignal, getCron: () => undefined };
-  await tolerate("a gateway_start handler", () => runHook("gateway_start", { port: 0 }, context));
-  for (const tool of registry.tools.filter(({ names }) => names.length === 0)) {
-    await tolerate(
-      "a tool's factory",
-      () => (tool.names = makeTools(tool).map(({ name }) => String(name))),
-    );
-  }
-}
-
 /** Waits for a plugin that has no engine yet to register one from a timer. */
 async function awaitLateEngine() {
   const isOver = () =>
@@ -216,18 +171,38 @@ function refusalOf(entry, error) {
 }
 
 /** Loads and starts the plugin, and returns the answer to `initialize`. */
-export async function load() {
-  const { plugin, loader } = settings;
-  if (loader.freezesConfig) freezeDeeply(settings.config);
-  /** @type {Graph} */
-  let full;
+export function load() {
+  if (settings.loader.freezesConfig) freezeDeeply(settings.config);
   hookIntoNode(() => full);
+  return registerAndStart();
+}
+
+/** Restarts the plugin within this process, and returns what it has then registered. */
+export async function reload() {
+  if (!settings.loader.registersOnReload) {
+    await stopServices();
+    await start();
+    return listRegistered();
+  }
+  await unload();
+  registry.clear();
+  discovered.clear();
+  // Node keeps a JavaScript module for good, but the host compiles TypeScript again.
+  for (const entry of evaluated.keys()) if (isTypeScript(entry.file)) evaluated.delete(entry);
+  const loaded = await registerAndStart();
+  if (loaded.refusal) loaded.refusal.message += ", when the gateway restarts within its process";
+  return loaded;
+}
+
+/** @returns {Promise<{ refusal?: import("./registry.mjs").Refusal, [key: string]: unknown }>} */
+async function registerAndStart() {
+  const { plugin, loader } = settings;
   /** @type {Map<Entry, unknown>} */
   const failures = new Map();
   for (const entry of plugin.entries) {
     const engines = new Map(registry.engines);
     try {
-      const exports = evaluate(entry, (graph) => (full = graph));
+      const exports = exportsOf(entry, (graph) => (full = graph));
       const pending = register(registry, entry, exports, "full");
       if (pending) await tolerate("`register`", () => pending);
     } catch (error) {
@@ -246,10 +221,14 @@ export async function load() {
   await awaitLateEngine();
   await start();
   for (const entry of loader.discovery ? plugin.entries.filter((it) => !failures.has(it)) : []) {
-    const discover = () => void register(discovered, entry, evaluate(entry), "discovery");
+    const discover = () => void register(discovered, entry, exportsOf(entry), "discovery");
     await tolerate("the discovery registration", () => task.run({ isDiscovery: true }, discover));
   }
-  if (lacking) return needsNewerNode();
+  return lacking ? needsNewerNode() : listRegistered();
+}
+
+function listRegistered() {
+  const { plugin } = settings;
   const hooks = activeHooks();
   const { engines, tools, dropped } = registry;
   const names = (/** @type {string[]} */ list) => [
@@ -282,24 +261,4 @@ function needsNewerNode() {
   return {
     setup: `the plugin uses ${lacking}, which Node ${process.versions.node} cannot run; ${help}`,
   };
-}
-
-/**
- * Runs the first part of a clean stop. The host then ends its sessions, and stops services last.
- */
-export async function announceStop() {
-  await tolerate("a gateway_stop handler", () =>
-    runHook("gateway_stop", { reason: "gateway stopping" }, { port: 0 }),
-  );
-}
-
-export async function unload() {
-  for (const service of registry.services.toReversed()) {
-    await tolerate(`stopping the service "${service.id}"`, () => service.stop?.(serviceContext()));
-  }
-  for (const { lifetime, disposers } of [registry, discovered]) {
-    lifetime.abort();
-    for (const dispose of disposers.toReversed())
-      await tolerate("an onDispose handler", () => dispose());
-  }
 }

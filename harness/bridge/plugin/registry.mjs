@@ -21,6 +21,11 @@ export class Registry {
   dropped = [];
   lifetime = new AbortController();
 
+  /** Forgets all that was registered. */
+  clear() {
+    Object.assign(this, new Registry());
+  }
+
   /** @type {(cause: string, message: string, help: string) => void} */
   drop(cause, message, help) {
     if (!this.dropped.some((known) => known.message === message)) {
@@ -31,7 +36,7 @@ export class Registry {
 
 /** The full registration. */
 export const registry = new Registry();
-/** The read-only registration of a second copy of the module, on a host that makes one. */
+/** The second, read-only registration, on a host that makes one. */
 export const discovered = new Registry();
 
 /** The hooks that run in an agent's turn or in a compaction, and not in the gateway itself. */

@@ -130,8 +130,7 @@ pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
             None => groups.push(members.to_vec()),
         }
     }
-    let restarts =
-        |it: &Scenario| it.steps.iter().any(|step| matches!(step, Step::Restart | Step::Crash));
+    let restarts = |it: &Scenario| it.steps.iter().any(Step::restarts);
     for group in &mut groups {
         group.sort_by_key(|it| (it.faults().next().is_some(), restarts(it)));
     }

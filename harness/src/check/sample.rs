@@ -4,7 +4,10 @@ use crate::scenario::Scenario;
 
 /// Each difference between the hosts, with the scenarios that cover it.
 const DIFFERENCES: [(&str, &[&str]); 8] = [
-    ("the loader, the SDK and the parameters", &["activation/first-turn", "lifecycle/restart"]),
+    (
+        "the loader, the SDK and the parameters",
+        &["activation/first-turn", "lifecycle/restart", "lifecycle/reload"],
+    ),
     (
         "how an engine gets its messages",
         &[
@@ -14,6 +17,9 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/same-topic",
             "history/redelivery",
             "history/injected",
+            "history/redacted",
+            "isolation/secret",
+            "time/slow-model-in-short-chat",
         ],
     ),
     (
@@ -36,6 +42,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "compaction/manual",
             "compaction/manual-over-budget",
             "compaction/budget-trigger",
+            "compaction/large-system-prompt",
             "compaction/overflow",
             "compaction/overflow-in-tool-loop",
             "compaction/timeout",
@@ -50,7 +57,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/same-words-after-reset",
         ],
     ),
-    ("the subagent hooks", &["subagent/isolated", "subagent/fork"]),
+    ("the subagent hooks", &["subagent/isolated", "subagent/fork", "subagent/after-compaction"]),
 ];
 
 fn names() -> impl Iterator<Item = &'static str> {

@@ -125,6 +125,13 @@ impl Message {
         self.0.outline.has_content
     }
 
+    /// Says whether the gateway wrote this reply for the user's eyes. The model never gets it.
+    pub fn is_display_only(&self) -> bool {
+        let fields = self.value();
+        fields["provider"] == "openclaw"
+            && matches!(fields["model"].as_str(), Some("gateway-injected" | "delivery-mirror"))
+    }
+
     pub fn image_count(&self) -> usize {
         self.0.outline.images
     }

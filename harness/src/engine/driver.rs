@@ -61,6 +61,12 @@ pub trait Driver {
     /// Runs the plugin's `gateway_stop` hooks, which come first in a clean stop.
     async fn announce_stop(&self);
 
+    /// Stops the plugin and starts it again in the same process. Returns what it has then
+    /// registered, or `None` if the driver cannot do this.
+    async fn reload(&self) -> Option<Loaded> {
+        None
+    }
+
     async fn stop(&self, how: Stop);
 }
 

@@ -13,7 +13,8 @@ const RECALLED_TURNS: usize = 8;
 const FOREIGN_TURNS: usize = 4;
 
 /// Returns the marker of each text to look for, with the tool arguments that search for it. `told`
-/// lists the turns of the current conversation that the engine was given.
+/// lists the turns of the current conversation that the engine was given. The first question is a
+/// control, which asks for a word that nobody said.
 pub fn questions(
     probe: &RecallProbe,
     is_lossless: bool,
@@ -36,7 +37,8 @@ pub fn questions(
         fill_in(&mut arguments, &wanted.word(edge));
         (wanted, arguments)
     };
-    texts.chain(foreign).map(ask).collect()
+    let control = (script.unused_marker(), Edge::Start);
+    [control].into_iter().chain(texts).chain(foreign).map(ask).collect()
 }
 
 fn fill_in(value: &mut Value, query: &str) {

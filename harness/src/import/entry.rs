@@ -145,7 +145,7 @@ impl Entries {
                 has_image,
                 is_heartbeat: words == HEARTBEAT_POLL,
             },
-            Role::Assistant => EntryKind::Assistant(Assistant {
+            Role::Assistant if !message.is_display_only() => EntryKind::Assistant(Assistant {
                 text: text(Part::Reply),
                 calls: self.calls(message),
                 has_reasoning: message.blocks_of("thinking").next().is_some(),

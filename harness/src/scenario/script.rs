@@ -101,6 +101,7 @@ pub struct ScriptedRound {
     pub reasoning: Option<Said>,
     pub says: Option<Said>,
     pub calls: Vec<ScriptedCall>,
+    pub has_progress: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -214,6 +215,11 @@ impl Script {
     pub fn expected_phrases(&self) -> Vec<String> {
         let phrases = self.expectations().flat_map(|(_, expect)| expect.required());
         BTreeSet::from_iter(phrases).into_iter().cloned().collect()
+    }
+
+    /// Returns a marker that no text holds.
+    pub fn unused_marker(&self) -> Marker {
+        Marker { nonce: self.nonce, index: self.blocks.len() as u32 }
     }
 
     /// Returns the text block that a marker stands for, or `None` if the marker is from another
@@ -336,7 +342,7 @@ impl Writer {
             result: self.say(&call.result, Part::Result),
             ends: call.ends,
         });
-        ScriptedRound { reasoning, says, calls: calls.collect() }
+        ScriptedRound { reasoning, says, calls: calls.collect(), has_progress: spec.progress }
     }
 
     fn call_id(&mut self) -> String {

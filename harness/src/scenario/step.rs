@@ -26,6 +26,8 @@ pub enum Step {
     Sweep(Sweep),
     /// The gateway stops cleanly and starts again.
     Restart,
+    /// The gateway restarts within its process, as it does after a change of its configuration.
+    Reload,
     /// The gateway is killed and starts again.
     Crash,
     /// Time passes, and the plugin's timers fire.
@@ -135,6 +137,11 @@ impl Step {
             Self::Together(turns) => turns,
             _ => &[],
         }
+    }
+
+    /// Says whether the gateway stops and starts again in this step.
+    pub fn restarts(&self) -> bool {
+        matches!(self, Self::Restart | Self::Reload | Self::Crash)
     }
 }
 

@@ -111,6 +111,10 @@ pub struct Round {
     /// Whether the provider numbers its call ids afresh, so that earlier ones come again.
     #[serde(skip_serializing_if = "is_default")]
     pub reuse_ids: bool,
+    /// Whether the gateway stores a progress message of its own while the tools run. It stands
+    /// between the calls and their results in the transcript and the commit, but not in the history.
+    #[serde(skip_serializing_if = "is_default")]
+    pub progress: bool,
     /// How many such rounds there are. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub times: Option<u32>,

@@ -22,6 +22,7 @@ export interface Message {
   toolName?: string;
   isError?: boolean;
   stopReason?: string;
+  provider?: string;
   excludeFromContext?: boolean;
 }
 

@@ -201,10 +201,18 @@ export class Session {
 
   /** @param {Message[]} messages */
   #unseen(messages) {
-    return stepsOf(messages).filter(
+    return stepsOf(messages.filter(isForModel)).filter(
       ([head]) => this.positionOf(head) === undefined && isSaid(head),
     );
   }
+}
+
+/**
+ * The gateway stores messages of its own for the user, even between a tool call and its result.
+ * @param {Message} message
+ */
+function isForModel(message) {
+  return !(message.role === "assistant" && message.provider === "openclaw");
 }
 
 /** @param {Message} message */

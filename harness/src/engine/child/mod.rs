@@ -259,6 +259,11 @@ impl Driver for ChildDriver {
         }
     }
 
+    async fn reload(&self) -> Option<Loaded> {
+        let link = self.link().filter(|link| link.is_bridge())?;
+        serde_json::from_value(self.control(&link, "reload").await?).ok()
+    }
+
     async fn stop(&self, how: Stop) {
         let Some(process) = self.running() else { return };
         if how == Stop::Clean {

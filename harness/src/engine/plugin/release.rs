@@ -23,8 +23,11 @@ pub struct Loader {
     discovery: bool,
     /// Whether the hooks of a turn or a compaction come from the read-only registration.
     discovery_serves_turns: bool,
-    /// Whether each start copies the package and all that it depends on, and nothing around it.
+    /// Whether each registration gets new modules, from a copy of the package and all that it
+    /// depends on. The files around the package are not copied.
     pub captures: bool,
+    /// Whether a restart within the process calls `register` again.
+    registers_on_reload: bool,
     /// Whether `api.config` is frozen, with the plugin's options in it.
     freezes_config: bool,
     /// Whether a service without an id is left out, where older hosts throw.
@@ -78,6 +81,7 @@ impl Loader {
             discovery: since(Release::V2026_8),
             discovery_serves_turns: since(Release::V2026_9),
             captures: since(Release::V2026_9),
+            registers_on_reload: since(Release::V2026_8),
             freezes_config: since(Release::V2026_9),
             skips_nameless_services: since(Release::V2026_9),
             loads_every_entry: since(Release::V2026_8),

@@ -175,6 +175,7 @@ pub fn round() -> impl Strategy<Value = Round> {
             parallel,
             more_calls: Vec::new(),
             reuse_ids,
+            progress: false,
             times,
         },
     )

@@ -114,8 +114,7 @@ impl Event {
             }
             Self::Compaction => compact(),
             Self::Reset => Step::Reset(Reset::default()),
-            Self::Restart if random.percent(50) => Step::Restart,
-            Self::Restart => Step::Crash,
+            Self::Restart => random.draw(select(vec![Step::Restart, Step::Reload, Step::Crash])),
             Self::Wait => Step::Wait(random.draw(lifecycle::wait())),
             Self::Fault => {
                 let fault = random.draw(lifecycle::fault_in_a_running_session());

@@ -56,6 +56,7 @@ impl Variation {
                 turns_mut(scenario).for_each(|turn| (turn.reasoning, turn.image) = (true, true));
                 return edit_rounds(scenario, |round| {
                     round.ends = ToolResult::Image;
+                    round.progress = true;
                     round.parallel.get_or_insert(2);
                     round.says.get_or_insert_default();
                 });

@@ -117,7 +117,7 @@ impl Run<'_> {
                 }
             }
             for message in self.carry_out(next, tokens).await? {
-                self.scope.session.append(message.clone())?;
+                self.store(message.clone(), next)?;
                 self.ingest_as_added(&message, kind).await?;
                 context.work.push(message);
             }

@@ -27,6 +27,9 @@ impl History {
     }
 
     pub fn push(&mut self, stored: &Message) {
+        if stored.is_display_only() {
+            return;
+        }
         let message = self.tidy(stored);
         let role = message.role();
         match self.messages.last_mut() {

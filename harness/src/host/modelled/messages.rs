@@ -12,6 +12,7 @@ use crate::scenario::{DEFAULT_PROVIDER, Scenario, ToolResult};
 const DEFAULT_MODEL: &str = "m";
 
 const CUT: &str = "\n[cut]\n";
+const PROGRESS: &str = "Still working on it.";
 
 pub struct Author {
     pub model: String,
@@ -154,6 +155,14 @@ impl Author {
     /// Returns an assistant message with text that the host wrote itself.
     pub fn notice(&self, text: &str) -> Message {
         Message::new(self.assistant(json!([text_block(text)]), "stop", 0))
+    }
+
+    /// Returns the message in which the gateway tells the user that a tool is still running.
+    pub fn progress(&self) -> Message {
+        self.notice(PROGRESS).edited(|fields| {
+            fields["provider"] = "openclaw".into();
+            fields["model"] = "gateway-injected".into();
+        })
     }
 
     fn assistant(&self, content: Value, stop_reason: &str, input: u64) -> Value {

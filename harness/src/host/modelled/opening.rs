@@ -14,6 +14,8 @@ const GO_ON: &str = "The last request did not go through. Carry on with the user
     the conversation stands, and do not repeat tool calls that have already given their results.";
 
 const UNANSWERED: &str = "[An earlier message of the user's has had no answer yet]";
+/// How a prompt opens if it comes from another session, and is not stored.
+const RELAYED: &str = "[Inter-session message]\n";
 const HEARTBEAT: &str = "This is a heartbeat. See to the events below, if there are any.";
 
 #[derive(Default)]
@@ -119,7 +121,8 @@ impl Run<'_> {
             TurnKind::Announcement { child } => {
                 let child = &self.gateway.script.turns[child];
                 let (task, result) = (&child.user.text, &child.reply.text);
-                format!("[Internal task completion event]\nTask: {task}\nResult: {result}")
+                let source = if self.profile.stores_announcements { "" } else { RELAYED };
+                format!("{source}[Internal task completion event]\nTask: {task}\nResult: {result}")
             }
         }
     }

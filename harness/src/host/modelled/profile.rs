@@ -68,6 +68,8 @@ pub struct Profile {
     /// Whether a user's image is stored as a block. If not, it is stored as a note, which each
     /// request replaces with the image.
     pub stores_images: bool,
+    /// Whether the transcript masks API keys. The turn under way keeps them.
+    pub redacts_transcript: bool,
     pub caps_tool_results: bool,
     /// If compaction does not fix an overflow, the host truncates the stored tool results to this
     /// limit and retries.
@@ -359,6 +361,7 @@ const V2026_9: Profile = Profile {
     stores_commands: true,
     sends_runtime_context: true,
     stores_images: false,
+    redacts_transcript: true,
     caps_tool_results: true,
     truncation_after_overflow: Some(ResultsLimit::HalfTheWindow),
     disposes_after_subagent_hooks: true,
@@ -452,6 +455,7 @@ const V2026_3: Profile = Profile {
     stores_decorated_prompt: true,
     stores_commands: false,
     stores_announcements: true,
+    redacts_transcript: false,
     caps_tool_results: false,
     ends_sessions_on_stop: false,
     prompt_hooks: &["before_prompt_build", "before_agent_start"],

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::flow::Flow;
+use super::redaction::redacted;
 use super::session_file::{self, SessionFile};
 use super::shared::SharedHost;
 use super::transcript::Transcript;
@@ -38,6 +39,7 @@ pub struct Session {
     pub told: RefCell<Vec<TurnId>>,
     /// The epoch and the messages of the persistent thread.
     pub thread: RefCell<Option<(String, Vec<Message>)>>,
+    is_redacted: bool,
     folder: PathBuf,
     file: Option<SessionFile>,
 }
@@ -63,6 +65,7 @@ impl Session {
             usage: Cell::default(),
             told: RefCell::default(),
             thread: RefCell::default(),
+            is_redacted: process.profile.redacts_transcript,
             folder,
         }
     }
@@ -109,6 +112,7 @@ impl Session {
 
     /// Stores a message and returns its entry's index.
     pub fn append(&self, message: Message) -> Flow<usize> {
+        let message = if self.is_redacted { redacted(message) } else { message };
         let index = self.transcript.borrow_mut().append(message);
         self.write_entries_from(index).map(|()| index)
     }

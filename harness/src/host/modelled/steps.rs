@@ -93,6 +93,7 @@ impl Gateway {
             }
             Step::Reset(reset) => self.reset(&scope(&reset.session)?).await,
             Step::Restart => self.restart(Stop::Clean, handler).await,
+            Step::Reload => self.reload(handler).await,
             Step::Crash => self.restart(Stop::Kill, handler).await,
             Step::Tool(tool) => self.use_tool(&scope(&tool.session)?, tool).await,
             Step::Recall(probe) => self.probe_recall(&scope(&probe.session)?).await,
@@ -164,40 +165,5 @@ impl Gateway {
         ended["nextSessionId"] = session.id().into();
         self.hook(scope, "session_end", || ended).await?;
         self.announce_session_start(scope, Some(before)).await
-    }
-
-    pub async fn restart(&self, how: Stop, handler: &Rc<CallbackHandler>) -> Flow {
-        let driver = &self.process.driver;
-        if how == Stop::Clean {
-            driver.announce_stop().await;
-        }
-        if how == Stop::Clean && self.profile.ends_sessions_on_stop {
-            for session in self.sessions().into_iter().filter(|session| session.is_announced.get())
-            {
-                let event = || self.session_end_event(&session, "shutdown");
-                self.hook(&Scope::of(session.clone()), "session_end", event).await?;
-            }
-        }
-        driver.stop(how).await;
-        self.quarantine.lift();
-        for session in self.sessions() {
-            session.is_bootstrapped.set(false);
-            session.current_input.take();
-        }
-        self.recorder.record(None, Kind::Notice(Notice::Restarted { killed: how == Stop::Kill }));
-
-        self.start(handler).await
-    }
-
-    pub async fn start(&self, handler: &Rc<CallbackHandler>) -> Flow {
-        let loaded = self
-            .process
-            .driver
-            .start(handler.clone())
-            .await
-            .map_err(|error| End::Incomplete(error.to_string()))?;
-        let is_refused = loaded.refusal.is_some();
-        self.process.loaded.replace(loaded);
-        if is_refused { Err(End::Complete) } else { Ok(()) }
     }
 }

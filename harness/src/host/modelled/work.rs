@@ -14,6 +14,9 @@ use crate::scenario::ToolResult;
 use crate::scenario::script::{INJECTED, ScriptedCall, TurnId};
 
 const UNCAPPED_RESULT_CHARS: usize = 400_000;
+/// How long the model takes to write a reply. Engines may rely on two turns of a session never
+/// having the same second.
+const REPLY_MS: u64 = 1_000;
 
 impl Run<'_> {
     pub async fn carry_out(&mut self, next: Move<'_>, prompt_tokens: u64) -> Flow<Vec<Message>> {
@@ -34,7 +37,22 @@ impl Run<'_> {
         Ok(messages)
     }
 
+    /// Stores one of the messages of an answer. A round's progress message follows its calls.
+    pub fn store(&self, message: Message, next: Move) -> Flow {
+        let has_progress = message.role() == Role::Assistant
+            && matches!(next, Move::Tools(round) if round.has_progress);
+        self.scope.session.append(message)?;
+        if has_progress {
+            self.scope.session.append(self.gateway.author.progress())?;
+        }
+        Ok(())
+    }
+
     fn models_message(&self, next: Move, prompt_tokens: u64) -> Message {
+        if matches!(next, Move::Reply) {
+            let clock = self.gateway.process.backend.clock();
+            clock.catch_up(clock.now() + REPLY_MS);
+        }
         let (reasoning, text, calls) = match next {
             Move::Tools(round) => {
                 let calls = round
@@ -124,8 +142,8 @@ impl Gateway {
             match next {
                 Move::Overflow { .. } | Move::ServerError => continue,
                 Move::BadRequest | Move::Abort => break true,
-                _ => session.append(run.models_message(next, 0))?,
-            };
+                _ => run.store(run.models_message(next, 0), next)?,
+            }
             let results = match next {
                 Move::Tools(round) => round.calls.iter().map(|call| run.result_of(call)).collect(),
                 Move::Spawn(spawn) => vec![self.author.tool_result(

@@ -23,8 +23,9 @@ pub const SILENCE: Duration = Duration::from_secs(180);
 const MAX_TIMEOUTS: u32 = 10;
 /// How long we wait for something that may never come, such as a `dispose`.
 pub const LINGER: Duration = Duration::from_secs(3);
-/// How long a summariser that never answers stays blocked after the host has aborted the call.
-const RELEASE_DELAY: Duration = Duration::from_millis(1_500);
+/// How long a summariser that never answers stays blocked after the host has aborted the call. It
+/// must exceed the time that `lifecycle/ignores-abort` allows.
+const RELEASE_DELAY: Duration = Duration::from_secs(6);
 
 /// The result of playing part of a scenario. An `Err` ends the scenario, and says why.
 pub type Played<T = ()> = Result<T, End>;

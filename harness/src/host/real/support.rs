@@ -36,6 +36,7 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             has_act(&|action| matches!(action, Action::Other(Step::Redeliver(_)))),
             "deliver a history again",
         ),
+        (scenario.steps.contains(&Step::Reload), "restart within its process"),
         (
             has_act(&|action| {
                 matches!(
@@ -95,6 +96,7 @@ fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
             "load another plugin, or store a message in an old format",
         ),
         (spec.sender.is_some(), "take a message from a group chat"),
+        (turn.rounds.iter().any(|it| it.has_progress), "show progress while a tool runs"),
         (spec.reasoning_item, "use OpenAI's Responses API"),
         (spawn.fails, "fail a subagent's launch"),
         (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),

@@ -1,4 +1,5 @@
 use crate::rules::prelude::*;
+use crate::trace::{Event, Kind, Notice};
 
 pub static RULE: Rule = Rule {
     id: "activation/no-engine",
@@ -27,7 +28,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return;
     }
     ruling.exercised([]);
-    if loaded.engines.is_empty() && !case.trace.used_engine() {
+    if loaded.engines.is_empty() && case.trace.used_engine() {
+        let is_restart = |it: &Event| matches!(it.kind, Kind::Notice(Notice::Restarted { .. }));
+        let message = "after the gateway restarts, the plugin does not register its engine again";
+        ruling.flag(case.events.iter().rposition(is_restart), "after-restart", message).with_help(
+            "Register in every call of `register`. A restart within the process keeps \
+             `globalThis` and, before 2026.9, the module's variables.",
+        );
+    } else if loaded.engines.is_empty() {
         let entry = match loaded.entries.as_slice() {
             [] => String::new(),
             entries => format!(" (the entry is {})", entries.join(", ")),

@@ -191,7 +191,7 @@ fn is_undisturbed(case: &Case<'_>, from: usize, to: usize) -> bool {
     let window = acts.peek().map(|act| act.window);
     acts.all(|act| {
         let disturbs =
-            matches!(act.action, Action::Other(Step::Reset(_) | Step::Restart | Step::Crash));
+            matches!(&act.action, Action::Other(step) if step.restarts() || matches!(step, Step::Reset(_)));
         Some(act.window) == window && !disturbs
     })
 }

@@ -156,10 +156,17 @@ impl<'a> Case<'a> {
     }
 
     pub fn recalls(&self) -> impl Iterator<Item = Recall> {
-        self.events.iter().enumerate().filter_map(|(index, event)| {
+        // How often the tool repeats a query that matches nothing.
+        let mut echoes = usize::MAX;
+        self.events.iter().enumerate().filter_map(move |(index, event)| {
             let Kind::Recalled { wanted, answer: result } = &event.kind else { return None };
             let mut answer = String::new();
             js::each_text(result, &mut |text| answer.extend([text, "\n"]));
+            let mentions = Marker::find_all(&answer).filter(|it| it.marker == *wanted).count();
+            if *wanted == self.script.unused_marker() {
+                echoes = if js::is_undefined(result) { usize::MAX } else { mentions };
+                return None;
+            }
             let is_off = |event: &crate::trace::Event| {
                 matches!(event.kind, Kind::Notice(Notice::Quarantined { .. }))
             };
@@ -170,7 +177,7 @@ impl<'a> Case<'a> {
                 is_own,
                 wanted: *wanted,
                 fed_at: self.fed_at(*wanted),
-                is_found: self.quotes(&answer, *wanted),
+                is_found: mentions > echoes || self.quotes(&answer, *wanted),
                 is_owed: is_own
                     && self.is_owed(*wanted, index)
                     && !self.events[..index].iter().any(is_off),
@@ -191,7 +198,7 @@ impl<'a> Case<'a> {
         let head = &filler[..filler.floor_char_boundary(EVIDENCE_BYTES)];
         let tail =
             &filler[filler.ceil_char_boundary(filler.len().saturating_sub(EVIDENCE_BYTES))..];
-        let has = |text: &str| answer.contains(text);
+        let has = |text: &str| !text.is_empty() && answer.contains(text);
         has(&start) && (has(&end) || has(head)) || has(&end) && has(tail)
     }
 }

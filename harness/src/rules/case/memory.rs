@@ -144,6 +144,16 @@ impl<'c, 'a> Moment<'c, 'a> {
         Self { prompt, assembly, opening, given: Held::of(opening.input, ""), has_room, is_steady }
     }
 
+    /// Says whether the prompt has no summary, and spends its room on messages that an earlier
+    /// prompt had only as a summary.
+    fn undoes_summary_of(&self, earlier: &[Self]) -> bool {
+        let now = &self.prompt.held;
+        let had_replaced = |before: &Held| {
+            before.summarised.difference(&before.as_said).any(|fact| now.as_said.contains(fact))
+        };
+        now.summarised.is_empty() && earlier.iter().rev().any(|it| had_replaced(&it.prompt.held))
+    }
+
     /// Says whether the history from a fact's message onwards fits in the budget, together with
     /// what the engine added.
     fn could_show(&self, fact: Marker) -> bool {
@@ -314,7 +324,8 @@ impl<'c, 'a> Inquiry<'c, 'a> {
                 || moment.could_show(fact)
                 || self.is_skipped(fact, moment)
                 || self.stays_away(fact, position);
-            return (moment.has_room && is_due).then_some(reason);
+            let has_room = moment.has_room || moment.undoes_summary_of(earlier);
+            return (has_room && is_due).then_some(reason);
         }
         let was_compacted = since().next().is_some()
             || self.case.compacted_between(session, last_seen, moment.prompt.index);

@@ -38,19 +38,19 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let is_due = |message: &Message, marker: Marker| {
             is_small(std::slice::from_ref(message)) && !case.was_compacted(marker, assembly.index)
         };
-        if let Some(marker) = assembly
-            .turn
-            .user
-            .marker
-            .filter(|marker| assembly.request.is_some() && !assembly.sends(*marker))
-        {
+        let (prompt, cause, lacks) = match assembly.turn.kind {
+            TurnKind::Announcement { child } => (
+                &case.script.turns[child].reply,
+                "announcement",
+                "the request lacks the subagent's report, which this turn is to answer",
+            ),
+            _ => (&assembly.turn.user, "question", "the request lacks the user's current message"),
+        };
+        let is_missing = |marker: &Marker| assembly.request.is_some() && !assembly.sends(*marker);
+        if let Some(marker) = prompt.marker.filter(is_missing) {
             let question = assembly.input.iter().rfind(|message| message.mentions(marker));
             if question.is_some_and(|message| is_due(message, marker)) {
-                ruling.flag(
-                    assembly.index,
-                    "question",
-                    "the request lacks the user's current message",
-                );
+                ruling.flag(assembly.index, cause, lacks);
             }
         }
         let has_injection = |messages: &[Message]| {

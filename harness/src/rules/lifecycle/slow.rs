@@ -19,8 +19,9 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Calls under 5 s, and a loop that is blocked for under 1 s.",
         "A manual compaction, and background maintenance.",
-        "Anything is advice, but a `dispose` that misses its 10 s and a turn that waits for over \
-         90 s, before or after its reply, while the model answers each request within 20 s.",
+        "Only three things are warnings, and the rest is advice: a `dispose` that misses its 10 s, a \
+         turn that waits for over 90 s while the model answers each request within 20 s, and three \
+         replies in a row that are each held back for 10 s after the model has written them.",
     ],
     effect: Effect::None,
     required: false,
@@ -32,6 +33,9 @@ const SLOW: Duration = Duration::from_secs(5);
 const DISPOSE_DEADLINE: Duration = Duration::from_secs(10);
 const BLOCKED: Duration = Duration::from_secs(1);
 const MAX_TURN_WAIT: Duration = Duration::from_secs(90);
+/// A finished reply may wait this long now and then, but not in [`HELD_REPLIES`] turns in a row.
+const HELD: Duration = Duration::from_secs(10);
+const HELD_REPLIES: usize = 3;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(engine) = &case.engine else { return };
@@ -76,6 +80,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 /// out, since it has its own timeout.
 fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bool) {
     let mut waits = BTreeMap::<_, [Duration; 2]>::new();
+    // For each turn whose finished reply was held back, the call that held it.
+    let mut holders = BTreeMap::new();
     let events = case.events.iter().enumerate();
     let requests = events.filter(|(_, event)| matches!(event.kind, Kind::Request(_)));
     let last_requests: BTreeMap<_, _> =
@@ -88,6 +94,9 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
         let wait = waits.entry(turn).or_default();
         let has_replied = last_requests.get(&Some(turn)).is_some_and(|last| *last < placed.index);
         wait[usize::from(has_replied)] += placed.call.waited;
+        if wait[1] >= HELD {
+            holders.entry(turn).or_insert((placed.index, method, wait[1]));
+        }
         let is_at_once = wait.iter().any(|part| *part > MAX_TURN_WAIT);
         let wait = wait[0] + wait[1];
         if wait > MAX_TURN_WAIT {
@@ -103,6 +112,23 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
             );
         }
     }
+    let is_habit = |turn: usize| (turn..turn + HELD_REPLIES).all(|it| holders.contains_key(&it));
+    let habit = holders.iter().find(|(turn, _)| is_habit(**turn) && is_short(case, **turn));
+    if let Some((_, (index, method, wait))) = habit {
+        let message = format!(
+            "each reply was held back for {} s after the model had written it, while {method} waited",
+            wait.as_secs()
+        );
+        ruling.flag(*index, "replies-wait", message).with_help(
+            "The host delivers a reply only after this call. Store the turn, and leave the model's \
+             work to background maintenance.",
+        );
+    }
+}
+
+/// Says whether the history was far from its budget in this turn, so that no summary was due.
+fn is_short(case: &Case<'_>, turn: usize) -> bool {
+    case.assemblies.iter().any(|it| it.event.turn == Some(turn) && it.has_ample_room())
 }
 
 /// Returns the duration of each event loop block, with the index of the event that reports it.

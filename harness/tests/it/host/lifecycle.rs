@@ -28,6 +28,28 @@ fn a_bypassed_engine_is_fed_every_message_once() {
 }
 
 #[test]
+fn a_progress_message_is_in_the_commit_and_not_in_the_history() {
+    let played = shipped(json!({}), "[turn: { tools: [{ progress: true }] }, turn: {}]");
+    assert_eq!(played.given(Method::CommitTurn), ["uaata", "ua"]);
+    assert_eq!(played.given(Method::Assemble).last().unwrap(), "uata");
+}
+
+#[test]
+fn the_transcript_masks_a_key_that_the_turn_under_way_still_has() {
+    let steps = "[turn: { user: sk-EXAMPLEexampleEXAMPLE0000 }, turn: {}]";
+    let keeps_key = |host, method, call: usize| {
+        let played = play(host, json!({}), steps);
+        let text = played.calls(method)[call].params.messages()[0].text();
+        assert!(text.contains("sk-EXA"), "{text}");
+        text.contains("example")
+    };
+    assert!(!keeps_key(HostId::V2026_9, Method::CommitTurn, 0));
+    assert!(keeps_key(HostId::V2026_7, Method::AfterTurn, 0));
+    assert!(!keeps_key(HostId::V2026_7, Method::AfterTurn, 2));
+    assert!(keeps_key(HostId::V2026_3, Method::AfterTurn, 1));
+}
+
+#[test]
 fn a_commit_comes_twice_to_one_instance_or_at_once_to_two() {
     let played = shipped(json!({}), "[turn: { commit: twice }, turn: { commit: overlap }]");
     let commits = played.calls(Method::CommitTurn);
@@ -195,7 +217,7 @@ fn a_reset_and_a_compaction_run_their_hooks() {
 }
 
 #[test]
-fn the_recall_probe_asks_for_each_turn_that_the_engine_was_given() {
+fn the_recall_probe_asks_for_an_unused_word_and_then_for_each_turn_that_the_engine_was_given() {
     let config = Config::parse(
         "[intent.recall]\ntool = 'probe_echo'\narguments = { query = 'find {query}' }",
     )
@@ -208,7 +230,7 @@ fn the_recall_probe_asks_for_each_turn_that_the_engine_was_given() {
         }
         _ => None,
     });
-    assert_eq!(recalled.collect::<Vec<_>>(), [(2, true), (3, true)]);
+    assert_eq!(recalled.collect::<Vec<_>>(), [(6, true), (2, true), (3, true)]);
 }
 
 #[test]
