@@ -62,7 +62,10 @@ fn a_message_that_the_gateway_wrote_for_the_user_is_no_reply() {
     let mut all = entries();
     let mirror = json!({ "role": "assistant", "content": "Sent.", "provider": "openclaw", "model": "delivery-mirror" });
     all[2]["parentId"] = "mirror".into();
-    all.insert(2, json!({ "type": "message", "id": "mirror", "parentId": "e1", "message": mirror }));
+    all.insert(
+        2,
+        json!({ "type": "message", "id": "mirror", "parentId": "e1", "message": mirror }),
+    );
     let plain = imported(&folder, "session.jsonl");
     folder.write("session.jsonl", jsonl(all));
     assert_eq!(imported(&folder, "session.jsonl"), plain);
