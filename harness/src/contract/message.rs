@@ -128,8 +128,13 @@ impl Message {
     /// Says whether the gateway wrote this reply for the user's eyes. The model never gets it.
     pub fn is_display_only(&self) -> bool {
         let fields = self.value();
-        fields["provider"] == "openclaw"
-            && matches!(fields["model"].as_str(), Some("gateway-injected" | "delivery-mirror"))
+        Self::names_the_gateway(fields["provider"].as_str(), fields["model"].as_str())
+    }
+
+    /// Says whether these are the provider and the model that mark the gateway's own messages.
+    pub(crate) fn names_the_gateway(provider: Option<&str>, model: Option<&str>) -> bool {
+        provider == Some("openclaw")
+            && matches!(model, Some("gateway-injected" | "delivery-mirror"))
     }
 
     pub fn image_count(&self) -> usize {

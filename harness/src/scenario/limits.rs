@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::script::session_name;
 use super::{Fault, Scenario, Step, Turn};
-use crate::contract::Method;
+use crate::contract::{Message, Method};
 
 /// The host refuses smaller windows.
 pub const MIN_WINDOW: u32 = 4_000;
@@ -27,6 +27,9 @@ pub fn check(scenario: &Scenario) -> Result<(), Breach> {
     }
     let whole = |problem| Breach { step: None, problem };
     scenario.window.map_or(Ok(()), check_window).map_err(whole)?;
+    if Message::names_the_gateway(scenario.provider.as_deref(), scenario.model.as_deref()) {
+        return Err(whole("this `provider` and `model` mark the gateway's own messages".into()));
+    }
     if scenario.steps.is_empty() {
         return Err(whole("a scenario needs at least one step, such as `- turn: {}`".into()));
     }

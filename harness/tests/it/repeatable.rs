@@ -1,4 +1,5 @@
-//! The same seed gives the same traces. `ROUNDS=20` repeats each run more often than CI does.
+//! The same seed gives the same traces and the same corpus. `ROUNDS=20` repeats each run more often
+//! than CI does.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -11,6 +12,7 @@ use regex::Regex;
 
 use crate::mutant::ENGINES;
 use crate::subject::Subject;
+use crate::user::Folder;
 
 const SCENARIOS: [&str; 5] = [
     "commit/overlapping-retries",
@@ -43,13 +45,35 @@ fn play(engine: &str) -> BTreeMap<String, Vec<String>> {
     events.0.into_inner().unwrap()
 }
 
+/// The files of the corpus that a short search saves. Each is named after its content.
+fn search(engine: &str) -> Vec<String> {
+    let folder = Folder::empty();
+    let options = "--seed 1 --jobs 1 --cases 15 --host 2026.9 --corpus corpus";
+    folder.ctxcheck(&format!("fuzz builtin:{engine} {options}")).exits(0);
+    folder.files().into_iter().filter(|file| file.starts_with("corpus")).collect()
+}
+
+fn rounds() -> u32 {
+    std::env::var("ROUNDS").map_or(2, |it| it.parse().unwrap())
+}
+
+#[test]
+fn the_reference_engines_give_the_same_corpus_each_time() {
+    for engine in ENGINES {
+        let first = search(engine);
+        assert!(first.len() > 5, "{engine} saved only {first:?}");
+        for round in 1..rounds() {
+            assert_eq!(first, search(engine), "{engine}, round {round}");
+        }
+    }
+}
+
 #[test]
 fn the_reference_engines_give_the_same_traces_each_time() {
-    let rounds = std::env::var("ROUNDS").map_or(2, |it| it.parse().unwrap());
     for engine in ENGINES {
         let first = play(engine);
         assert_eq!(first.keys().collect::<Vec<_>>(), SCENARIOS);
-        for round in 1..rounds {
+        for round in 1..rounds() {
             for (scenario, events) in play(engine) {
                 for (old, new) in first[&scenario].iter().zip(&events) {
                     assert_eq!(old, new, "{engine} in {scenario}, round {round}");

@@ -23,6 +23,7 @@ export interface Message {
   isError?: boolean;
   stopReason?: string;
   provider?: string;
+  model?: string;
   excludeFromContext?: boolean;
 }
 

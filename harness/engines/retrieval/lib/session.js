@@ -22,6 +22,8 @@ import { countFitting, isNote, opensTurn, stepsOf } from "./window.js";
 
 const CACHED_SESSIONS = 16;
 const RECENT_TURNS = 2;
+/** What the gateway names as the model of its own messages. */
+const GATEWAY_MODELS = new Set(["gateway-injected", "delivery-mirror"]);
 /** The share of an assembly's budget at which a summary cannot wait any longer. */
 const NEARLY_FULL = 0.8;
 
@@ -212,7 +214,7 @@ export class Session {
  * @param {Message} message
  */
 function isForModel(message) {
-  return !(message.role === "assistant" && message.provider === "openclaw");
+  return !(message.provider === "openclaw" && GATEWAY_MODELS.has(message.model ?? ""));
 }
 
 /** @param {Message} message */

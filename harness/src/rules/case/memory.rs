@@ -10,7 +10,7 @@ use crate::scenario::SummariserMode;
 use crate::scenario::script::TurnId;
 use crate::trace::Completion;
 
-/// With a smaller budget, it is acceptable for an engine to truncate its own summary.
+/// With a smaller budget, it is acceptable for an engine to truncate a summary or its input.
 const MIN_BUDGET: u64 = 4_000;
 /// A trimmed fact counts as lost only after this many turns, since a summary may still be pending.
 const MIN_TRIMMED_TURNS: usize = 3;
@@ -60,6 +60,7 @@ pub struct Memory {
 /// One request to the summariser that held facts.
 struct Summary<'a> {
     index: usize,
+    session: Option<&'a str>,
     completion: &'a Completion,
     sent: HashSet<Marker>,
     kept: HashSet<Marker>,
@@ -94,7 +95,7 @@ impl Loss {
 
 impl Memory {
     pub(super) fn of(case: &Case<'_>) -> Self {
-        let summaries: Vec<_> = case.completions().map(Summary::read).collect();
+        let summaries: Vec<_> = case.completions().map(|it| Summary::read(case, it)).collect();
         let assemblies: HashMap<_, _> = case
             .assemblies
             .iter()
@@ -117,9 +118,11 @@ impl Memory {
 }
 
 impl<'a> Summary<'a> {
-    fn read((index, completion): (usize, &'a Completion)) -> Self {
+    fn read(case: &Case<'a>, (index, completion): (usize, &'a Completion)) -> Self {
         let facts = |text: &str| fact::find_all(text).collect();
-        Self { index, completion, sent: facts(&completion.prompt), kept: facts(&completion.answer) }
+        let session = case.events[index].session.as_deref();
+        let (sent, kept) = (facts(&completion.prompt), facts(&completion.answer));
+        Self { index, session, completion, sent, kept }
     }
 
     fn is_own_success(&self) -> bool {
@@ -241,8 +244,14 @@ impl<'c, 'a> Inquiry<'c, 'a> {
     }
 
     /// Returns the newest successful summary before a prompt whose request contained the fact.
+    /// One for the prompt's own session comes first, since a fork summarises the same messages.
     fn last_sent(&self, fact: Marker, moment: &Moment<'_, '_>) -> Option<&Summary<'a>> {
-        self.before(moment).rfind(|it| it.completion.has_worked() && it.sent.contains(&fact))
+        let sent = || {
+            self.before(moment).filter(|it| it.completion.has_worked() && it.sent.contains(&fact))
+        };
+        sent()
+            .rfind(|it| it.session == Some(moment.assembly.session))
+            .or_else(|| sent().next_back())
     }
 
     /// Returns the number of turns until a fact is in the prompt again, or `None` if it never is.
@@ -334,7 +343,8 @@ impl<'c, 'a> Inquiry<'c, 'a> {
         {
             return Some(Reason::NotSummarised);
         }
-        (moment.is_steady && self.stays_away(fact, position)).then_some(Reason::TrimmedFirst)
+        let could_summarise = moment.is_steady && moment.opening.budget >= Some(MIN_BUDGET);
+        (could_summarise && self.stays_away(fact, position)).then_some(Reason::TrimmedFirst)
     }
 
     /// Says whether the prompt has a summary of a later fact, which shows that this one was
