@@ -44,14 +44,15 @@ export function isNote(message) {
 }
 
 /**
- * The newest messages that fit the budget, after the note that `messages` may open with.
+ * The newest messages that fit the budget, after the note or the host's summary that
+ * `messages` may open with.
  * @param {Message[]} messages
  * @param {number} budget
  */
 export function fit(messages, budget) {
   if (messages.length === 0 || sizeOf(messages) <= budget) return messages;
-  const hasNote = isNote(messages[0]);
-  const told = hasNote ? textOf(messages[0]).slice(LABEL.length + 1) : OMITTED;
+  const hasNote = isNote(messages[0]) || messages[0].role === "compactionSummary";
+  const told = hasNote ? textOf(messages[0]).replace(`${LABEL}\n`, "") : OMITTED;
   const head = note(clip(told, Math.max(budget / 4, MIN_CLIP)));
   const turns = split(stepsOf(messages.slice(hasNote ? 1 : 0)), opensTurn);
 

@@ -27,7 +27,7 @@ export function* passages(steps, { from, to }, limit) {
     while (end < to && (isLast || (size += sizeOf(steps[end])) <= limit)) end += 1;
     const quotes = steps.slice(from, end).flat().map(quote);
     const text = quotes.map((said) => clip(said, MAX_QUOTED_TOKENS)).join("\n\n");
-    yield { from, to: end, text: clip(text, limit * 1.5) };
+    yield { from, to: end, text: clip(text, Math.max(limit * 1.5, MAX_QUOTED_TOKENS)) };
     from = end;
   }
 }
