@@ -19,7 +19,7 @@ const MAX_MISLAID_TURNS: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reason {
-    /// The fact's message was compacted without being sent to the summariser.
+    /// The fact's message was compacted or dropped without being sent to the summariser.
     NotSummarised,
     /// An earlier prompt had the fact in a summary, but the current prompt does not.
     SummaryReplaced,

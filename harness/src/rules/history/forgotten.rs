@@ -32,7 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let (cause, why, help) = match loss.reason {
             Reason::NotSummarised => (
                 "not-summarised",
-                "its message was compacted without being sent to the summariser",
+                "its message was compacted or dropped without being sent to the summariser",
                 "Send the summariser every message that the summary replaces, whole. Split a long history into pieces, and do not clip it.",
             ),
             Reason::SummaryReplaced => (
