@@ -42,3 +42,14 @@ fn a_newer_format_is_named_as_such() {
     let error = parse("version: 2\nsteps:\n  - teleport: {}\n").unwrap_err();
     assert!(error.contains("version 2 of the scenario format"), "{error}");
 }
+
+#[test]
+fn a_model_that_marks_the_gateways_own_messages_is_refused() {
+    let with_model =
+        |model| parse(&format!("provider: openclaw\nmodel: {model}\nsteps:\n  - turn: {{}}\n"));
+    for model in ["gateway-injected", "delivery-mirror"] {
+        let error = with_model(model).unwrap_err();
+        assert!(error.contains("mark the gateway's own messages"), "{error}");
+    }
+    assert!(with_model("another-model").is_ok());
+}
