@@ -17,6 +17,7 @@ import { load, reload } from "./plugin/load.mjs";
 import { installClock } from "./simulation/clock.mjs";
 import { arm } from "./simulation/faults.mjs";
 import { watchFiles } from "./simulation/files.mjs";
+import { watchSleeps } from "./simulation/locks.mjs";
 import { installRandom, reseed } from "./simulation/random.mjs";
 import { watchSqlite } from "./simulation/sqlite.mjs";
 import { advance, countRepeatingTimers, installTimers } from "./simulation/timers.mjs";
@@ -45,6 +46,7 @@ const controls = {
     watchFiles();
     guardFiles();
     watchSqlite();
+    watchSleeps();
     watchChildren();
     watchFetch();
     installClock(settings.now);

@@ -34,12 +34,9 @@ export function resetLoop() {
 
 export function checkLoop() {
   const millis = Math.round(now() - wall);
-  if (
-    isWatching &&
-    millis >= BUSY_MS &&
-    (millis >= ASLEEP_MS || processorTime() - processor >= BUSY_MS)
-  ) {
-    report({ kind: "loop-blocked", millis });
+  if (isWatching && millis >= BUSY_MS) {
+    const busy = Math.min(millis, Math.round(processorTime() - processor));
+    if (millis >= ASLEEP_MS || busy >= BUSY_MS) report({ kind: "loop-blocked", millis, busy });
   }
   resetLoop();
 }

@@ -6,7 +6,7 @@ import { askNow } from "../wire.mjs";
 
 /**
  * @typedef {object} Fault
- * @property {"kill" | "torn-write" | "full-disk" | "host-error" | "second-process"} kind
+ * @property {"kill" | "torn-write" | "full-disk" | "held-lock" | "host-error" | "second-process"} kind
  * @property {string} [method] limits the fault to the work of this method
  * @property {number} [at] selects the write with this number, counted from 1
  * @property {string[]} done without `at`, the first write that is not listed here is selected
@@ -35,6 +35,9 @@ export function arm(params) {
 
 export const armedKind = () => fault?.kind;
 
+/** Says whether the running code belongs to the method that the fault is limited to, if any. */
+export const isFaultDue = () => !fault?.method || fault.method === task.getStore()?.method;
+
 /** Lets a second process run, if there is one. */
 export function yieldToOtherProcess() {
   if (fault?.kind === "second-process") askNow("gate", {});
@@ -49,12 +52,21 @@ export function reportStrike(strike) {
 }
 
 /**
+ * Reports the fault, and disarms it.
+ * @param {Parameters<typeof reportStrike>[0]} strike
+ */
+export function strikeOnce(strike) {
+  reportStrike(strike);
+  fault = undefined;
+}
+
+/**
  * Runs before each write. Returns the error with which the write must fail, if any.
  * @param {Write} write
  */
 export function beforeWrite({ name, fullDisk, tear }) {
   yieldToOtherProcess();
-  if (!fault || (fault.method && fault.method !== task.getStore()?.method)) return undefined;
+  if (!fault || !isFaultDue()) return undefined;
   const { kind, at, done } = fault;
   if (!(kind === "kill" || (kind === "torn-write" && tear) || (kind === "full-disk" && fullDisk))) {
     return undefined;
@@ -64,7 +76,6 @@ export function beforeWrite({ name, fullDisk, tear }) {
   const place = `${line} ${Math.min(places.filter((it) => it === line).length, MAX_REPEATS)}`;
   if (at ? places.length !== at : done.includes(place)) return undefined;
 
-  reportStrike({ write: name, place, unfinished: kind === "kill" ? "" : tear?.() });
-  fault = undefined;
+  strikeOnce({ write: name, place, unfinished: kind === "kill" ? "" : tear?.() });
   return kind === "full-disk" ? fullDisk?.() : void kill();
 }

@@ -7,6 +7,7 @@ import { isTranscript } from "../guard/files.mjs";
 import { settings } from "../host.mjs";
 import { currentTime, startTime } from "./clock.mjs";
 import { armedKind, beforeWrite, reportStrike } from "./faults.mjs";
+import { mayMeetLock, meetsLock, takesLock } from "./locks.mjs";
 
 /** @typedef {(error: Error, args: any[]) => unknown} Fail */
 
@@ -68,6 +69,9 @@ function check(name, args) {
   const writes = WRITERS.includes(name);
   if (typeof target === "string" && (writes || name === "mkdir" || /[wa]/.test(`${second}`))) {
     written.set(path.resolve(name === "rename" ? String(second) : target), currentTime());
+  }
+  if (mayMeetLock() && takesLock(name, args) && meetsLock(name)) {
+    return systemError("EEXIST", "file already exists", name);
   }
   if (!armedKind()) return undefined;
   if (writes) return strike(name, args);

@@ -3,9 +3,17 @@
 
 import { currentTime } from "./clock.mjs";
 import { armedKind, beforeWrite, yieldToOtherProcess } from "./faults.mjs";
+import { block, mayMeetLock, meetsLock } from "./locks.mjs";
+
+/**
+ * @typedef {object} Connection
+ * @property {() => boolean} isInTransaction
+ * @property {(name: string) => any} pragma returns the first row
+ */
 
 const WRITE =
   /(?:^|[;)])\s*(?:--.*\s*)*((?:insert|replace|update|delete|create|alter|drop|commit|end|release)\b[^(;]{0,40})/i;
+const TAKES_LOCK = /^\s*(begin\s+(?:immediate|exclusive))/i;
 const ENDS_TRANSACTION = /^(commit|end|release)/i;
 /**
  * For each date function: its name, the function that computes it, and its time argument's index.
@@ -29,6 +37,8 @@ const { get } = sqlite?.StatementSync.prototype ?? {};
 
 /** @type {WeakSet<object>} */
 const retimed = new WeakSet();
+/** The database of each prepared statement. @type {WeakMap<object, object>} */
+const databases = new WeakMap();
 /** @type {Map<string, any>} */
 const evaluators = new Map();
 /** @type {unknown} */
@@ -49,6 +59,19 @@ function evaluate(name, position, args) {
     evaluators.get(sql).setReadBigInts(true);
   }
   return get.apply(evaluators.get(sql), args).value;
+}
+
+/**
+ * Says whether a statement fails because another process holds the write lock. SQLite first waits
+ * for the connection's `busy_timeout`, in the calling thread.
+ * @type {(sql: string, connection: Connection) => boolean}
+ */
+function isBusy(sql, connection) {
+  const name = (TAKES_LOCK.exec(sql) ?? WRITE.exec(sql))?.[1].replace(/\s+/g, " ").trim();
+  // A transaction may hold the lock already, and no other process sees a database in memory.
+  if (!name || ENDS_TRANSACTION.test(name) || connection.isInTransaction()) return false;
+  if (!connection.pragma("database_list").file) return false;
+  return meetsLock(name) && block(Number(connection.pragma("busy_timeout").timeout));
 }
 
 /** @type {(sql: string, fullDisk: () => Error) => void} */
@@ -78,10 +101,19 @@ function watch(owner, name, before) {
  * @param {any} library.Statement
  * @param {(statement: any) => string} library.sourceOf
  * @param {(database: any, name: string, body: Function) => void} library.define
+ * @param {(database: any) => Connection} library.connect
  * @param {object} library.fullDisk the fields of its error for a full disk
+ * @param {object} library.busy the fields of its error for a locked database
  */
-function watchLibrary({ Database, Statement, sourceOf, define, fullDisk }) {
+function watchLibrary({ Database, Statement, sourceOf, define, connect, fullDisk, busy }) {
   const error = () => Object.assign(new Error("database or disk is full"), fullDisk);
+  /** @type {(database: object | undefined, sql: string) => void} */
+  function injectFault(database, sql) {
+    if (database && mayMeetLock() && isBusy(sql, connect(database))) {
+      throw Object.assign(new Error("database is locked"), busy);
+    }
+    if (armedKind()) beforeStatement(sql, error);
+  }
   /** @param {object} database */
   function retime(database) {
     if (retimed.has(database) || !sqlite) return;
@@ -91,13 +123,20 @@ function watchLibrary({ Database, Statement, sourceOf, define, fullDisk }) {
     retimed.add(database);
   }
   watch(Database.prototype, "prepare", retime);
+  const { prepare } = Database.prototype;
+  /** @type {(this: object, ...args: unknown[]) => object} */
+  Database.prototype.prepare = function (...args) {
+    const statement = prepare.apply(this, args);
+    databases.set(statement, this);
+    return statement;
+  };
   watch(Database.prototype, "exec", (database, [sql]) => {
     retime(database);
-    if (armedKind()) beforeStatement(String(sql), error);
+    injectFault(database, String(sql));
   });
   for (const name of ["run", "get", "all", "iterate"]) {
     watch(Statement.prototype, name, (statement) => {
-      if (armedKind()) beforeStatement(sourceOf(statement), error);
+      if (armedKind() || mayMeetLock()) injectFault(databases.get(statement), sourceOf(statement));
     });
   }
 }
@@ -110,7 +149,12 @@ export function watchSqlite() {
       Statement: sqlite.StatementSync,
       sourceOf: (statement) => statement.sourceSQL,
       define: (database, name, body) => database.function?.(name, options, body),
+      connect: (database) => ({
+        isInTransaction: () => database.isTransaction !== false,
+        pragma: (name) => get.call(prepare.call(database, `pragma ${name}`)),
+      }),
       fullDisk: { code: "ERR_SQLITE_ERROR", errcode: 13, errstr: "database or disk is full" },
+      busy: { code: "ERR_SQLITE_ERROR", errcode: 5, errstr: "database is locked" },
     });
   }
   const { dlopen } = process;
@@ -124,7 +168,12 @@ export function watchSqlite() {
       sourceOf: (statement) => statement.source,
       // Any number of arguments, safe integers, deterministic, not only in direct SQL.
       define: (database, name, body) => database.function(body, name, -1, 1, true, false),
+      connect: (database) => ({
+        isInTransaction: () => database.inTransaction,
+        pragma: (name) => database.prepare(`pragma ${name}`, {}, true).get(),
+      }),
       fullDisk: { name: "SqliteError", code: "SQLITE_FULL" },
+      busy: { name: "SqliteError", code: "SQLITE_BUSY" },
     });
   };
 }

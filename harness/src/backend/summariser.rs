@@ -148,11 +148,11 @@ impl Summariser {
             }
             _ => {}
         }
-        let Ask { prompt, by_host, .. } = ask;
+        let Ask { prompt, by_host, max_tokens, .. } = ask;
         let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
         self.activity.report(
             sender,
-            Kind::Completion(Completion { by_host, prompt, mode, answer, refused }),
+            Kind::Completion(Completion { by_host, prompt, max_tokens, mode, answer, refused }),
         );
         // A service or a child process runs in real time, so the usual delay would only slow the
         // run.

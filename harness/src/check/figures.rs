@@ -64,7 +64,7 @@ impl Measurements {
             }
         }
         for (_, incident) in trace.incidents() {
-            if let Incident::LoopBlocked { millis } = incident {
+            if let Incident::LoopBlocked { millis, .. } = incident {
                 self.longest_stall_ms = self.longest_stall_ms.max(Some(*millis));
             }
         }

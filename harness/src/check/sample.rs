@@ -18,6 +18,7 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/redelivery",
             "history/injected",
             "history/redacted",
+            "messages/group-chat",
             "isolation/secret",
             "time/slow-model-in-short-chat",
         ],

@@ -81,6 +81,9 @@ pub struct Intent {
     pub recalls_across_sessions: Option<bool>,
     /// It shows a session what was said before a reset. `false` forbids that.
     pub carries_over_reset: Option<bool>,
+    /// It summarises unasked only when the context fills this share of the budget, from 0 to 1.
+    #[schemars(range(min = 0, max = 1))]
+    pub compacts_above: Option<f64>,
     /// It rewrites secrets in what it keeps.
     pub redacts: bool,
     /// Parts of session keys, such as `:cron:`, whose sessions it does not keep.
@@ -257,6 +260,9 @@ impl Config {
             if !(0.01..=86_400.0).contains(&seconds) {
                 return Err(format!("`limits.{name}-seconds` must be from 0.01 to 86400"));
             }
+        }
+        if config.intent.compacts_above.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+            return Err("`intent.compacts-above` must be from 0 to 1, such as 0.75".into());
         }
         Ok(config)
     }

@@ -40,6 +40,8 @@ pub enum FaultKind {
     TornWrite,
     /// A write fails because the disk is full.
     FullDisk,
+    /// Another process holds the store's lock, for as long as the plugin blocks to wait for it.
+    HeldLock,
     /// A request to a declared service never arrives.
     LostRequest,
     /// A declared service acts on a request, and its answer never arrives.
@@ -87,6 +89,7 @@ impl fmt::Display for FaultKind {
             Self::Kill => "a kill",
             Self::TornWrite => "a kill halfway through a write",
             Self::FullDisk => "a full disk",
+            Self::HeldLock => "a lock that another process held",
             Self::LostRequest => "a lost request",
             Self::LostAnswer => "a lost answer",
             Self::HostError => "a passing failure of the host",

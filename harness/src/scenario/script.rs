@@ -21,6 +21,8 @@ pub const INJECTED: &str =
     "<relevant-memories>\n- The user once asked about qzinjected.\n</relevant-memories>";
 /// A word that stands only in [`INJECTED`].
 pub const INJECTED_WORD: &str = "qzinjected";
+/// A word that stands only in the metadata that some hosts put before a group chat's message.
+pub const ENVELOPE_WORD: &str = "qzenvelope";
 
 /// The usage that a sweep's turns report. It is too low to trigger a budget compaction in any
 /// window.

@@ -15,7 +15,8 @@ pub struct Turn {
     pub session: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub user: Text,
-    /// The name of the user in a group chat. Hosts from 2026.8 on store it beside the message.
+    /// The name of the user in a group chat. Hosts from 2026.8 on store it beside the message, and
+    /// 2026.3 in blocks of metadata before its words.
     #[serde(skip_serializing_if = "is_default")]
     pub sender: Option<String>,
     /// Whether the user's message carries an image.

@@ -38,8 +38,14 @@ pub enum Incident {
     UndeclaredOption { name: String },
     /// A fault of the scenario struck.
     Struck(Strike),
-    /// The event loop was blocked for this long.
-    LoopBlocked { millis: u64 },
+    /// The event loop was blocked for this long. `busy` is the processor time of that, in ms.
+    LoopBlocked {
+        millis: u64,
+        #[serde(default)]
+        busy: u64,
+    },
+    /// The plugin blocked the event loop for this long in virtual time, to wait for a held lock.
+    WaitedForLock { millis: u64 },
     /// Output went past the cap, and the rest was dropped.
     Flooded,
     /// What was still running after the plugin had been stopped.

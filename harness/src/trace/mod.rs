@@ -148,6 +148,8 @@ pub struct Completion {
     /// Whether the host's built-in compaction asked, and not the engine.
     pub by_host: bool,
     pub prompt: String,
+    /// The limit that the request put on the answer, in tokens.
+    pub max_tokens: Option<u64>,
     pub mode: SummariserMode,
     pub answer: String,
     /// The size of the request and the model's window, if the model refused it as too large.

@@ -57,6 +57,9 @@ pub struct Mutant {
     /// Whether the fault deserves no more than advice.
     #[serde(default)]
     pub advice: bool,
+    /// Whether it is checked as the archive that `npm pack` would make of it.
+    #[serde(default)]
+    pub packed: bool,
     /// For a variant: the suites that could mistake it for a fault. The default is every suite.
     #[serde(default)]
     pub suites: Vec<String>,

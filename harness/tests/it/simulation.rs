@@ -78,13 +78,6 @@ fn a_fault_without_a_next_step_is_refused() {
 #[test]
 #[ignore = "needs Node 24, and is run by .ci/real-host"]
 fn sqlite_commits_need_a_transaction_and_follow_the_virtual_clock() {
-    let addon = repository("node_modules/better-sqlite3");
-    let libraries = [
-        r#"import { DatabaseSync as Database } from "node:sqlite";"#.to_owned(),
-        format!(
-            r#"import {{ createRequire }} from "node:module"; const Database = createRequire(import.meta.url)({addon:?});"#
-        ),
-    ];
     let commit = |begin: &str, end: &str| {
         format!(
             r#"const db = new Database(path.join(api.runtime.state.resolveStateDir(), "turns.db"));
@@ -100,7 +93,7 @@ fn sqlite_commits_need_a_transaction_and_follow_the_virtual_clock() {
             }} finally {{ db.close(); }}"#
         )
     };
-    for top in &libraries {
+    for top in &sqlite_imports() {
         let faulty = Folder::with_engine(&[("top", top), ("commit", &commit("", ""))]);
         assert_eq!(faulty.run("--scenario faults/commit").alarms(), ["commit/not-atomic"], "{top}");
         let atomic = commit(r#"db.exec("begin");"#, r#"db.exec("commit");"#);
@@ -108,4 +101,35 @@ fn sqlite_commits_need_a_transaction_and_follow_the_virtual_clock() {
         sound.run("--scenario faults/commit --fail-on warning").exits(0);
         assert_eq!(seen(&sound, TWO_TURNS), ["2026-10-01", "2026-10-04"], "{top}");
     }
+}
+
+#[test]
+#[ignore = "needs Node 24, and is run by .ci/real-host"]
+fn sqlite_may_wait_for_a_held_lock_only_briefly() {
+    for top in &sqlite_imports() {
+        let alarms = |millis: u32| {
+            let commit = format!(
+                r#"const db = new Database(path.join(api.runtime.state.resolveStateDir(), "turns.db"));
+                try {{
+                  db.exec("pragma busy_timeout = {millis}");
+                  db.prepare("create table if not exists keys(key primary key)").run();
+                }} finally {{ db.close(); }}"#
+            );
+            let folder = Folder::with_engine(&[("top", top), ("commit", &commit)]);
+            folder.run("--scenario faults/held-lock").alarms()
+        };
+        assert_eq!(alarms(30_000), ["lifecycle/slow"], "{top}");
+        assert_eq!(alarms(5_000), [""; 0], "{top}");
+    }
+}
+
+/// Returns code that imports each SQLite library as `Database`.
+fn sqlite_imports() -> [String; 2] {
+    let addon = repository("node_modules/better-sqlite3");
+    [
+        r#"import { DatabaseSync as Database } from "node:sqlite";"#.to_owned(),
+        format!(
+            r#"import {{ createRequire }} from "node:module"; const Database = createRequire(import.meta.url)({addon:?});"#
+        ),
+    ]
 }

@@ -1,11 +1,15 @@
 //! An engine, and the plan that `ctxcheck run` would make for it.
 
+use std::path::{Path, PathBuf};
+
 use ctxcheck::check::{self, Plan, Report};
 use ctxcheck::config::{self, Config};
 use ctxcheck::contract::HostId;
 use ctxcheck::engine::Target;
 use ctxcheck::host::Setup;
 use ctxcheck::{fuzz, scenario};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tempfile::TempDir;
 
 use crate::mutant::Mutant;
@@ -13,6 +17,14 @@ use crate::mutant::Mutant;
 pub struct Subject {
     pub plan: Plan,
     _folder: Option<TempDir>,
+}
+
+fn pack(folder: &Path) -> PathBuf {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    archive.append_dir_all("package", folder).unwrap();
+    let path = folder.join("package.tgz");
+    std::fs::write(&path, archive.into_inner().unwrap().finish().unwrap()).unwrap();
+    path
 }
 
 impl Subject {
@@ -27,7 +39,8 @@ impl Subject {
 
     /// `folder` is what [`Mutant::build`] made. Only the mutant's scenario or suites are played.
     pub fn built(mutant: &Mutant, folder: TempDir) -> Self {
-        let mut subject = Self::find(folder.path().to_str().unwrap());
+        let path = if mutant.packed { pack(folder.path()) } else { folder.path().into() };
+        let mut subject = Self::find(path.to_str().unwrap());
         subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
         let is_played = |suite: &str| mutant.suites.iter().any(|it| it == suite);
         for group in &mut subject.plan.groups {

@@ -89,8 +89,8 @@ fn fault() -> impl Strategy<Value = Fault> {
 
 /// Generates a fault that does not empty the state folder, and that hits an early write.
 pub fn fault_in_a_running_session() -> impl Strategy<Value = Fault> {
-    use FaultKind::{FullDisk, HostError, Kill, TornWrite};
-    let kinds = &[Kill, TornWrite, FullDisk, FullDisk, HostError][..];
+    use FaultKind::{FullDisk, HeldLock, HostError, Kill, TornWrite};
+    let kinds = &[Kill, TornWrite, FullDisk, FullDisk, HeldLock, HostError][..];
     let methods = &[Method::CommitTurn, Method::CommitTurn, Method::Compact][..];
     (select(kinds), select(methods), option::weighted(0.5, 1..4u32))
         .prop_map(|(is, method, at)| Fault { is, method: Some(method), at, first_start: false })

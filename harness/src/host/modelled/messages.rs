@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::backend::Clock;
 use crate::contract::{Message, RUNTIME_CONTEXT_START, Role, tokens};
-use crate::scenario::script::{IMAGE, Said};
+use crate::scenario::script::{ENVELOPE_WORD, IMAGE, Said};
 use crate::scenario::{DEFAULT_PROVIDER, Scenario, ToolResult};
 
 const DEFAULT_MODEL: &str = "m";
@@ -53,6 +53,14 @@ pub fn runtime_context(event: Option<&str>) -> Message {
         "{RUNTIME_CONTEXT_START}\n{event}## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
     );
     Message::new(json!({ "role": "user", "content": text, "timestamp": 0 }))
+}
+
+/// Returns a group chat's message behind the blocks of metadata that the oldest hosts store with it.
+pub fn enveloped(text: &str, sender: &str) -> String {
+    let chat = json!({ "message_id": ENVELOPE_WORD, "sender": sender, "is_group_chat": true });
+    let block = |label, fields| format!("{label} (untrusted metadata):\n```json\n{fields:#}\n```");
+    let sender = json!({ "label": sender, "name": sender });
+    [block("Conversation info", chat), block("Sender", sender), text.into()].join("\n\n")
 }
 
 /// Returns the message with a media note in place of its image.

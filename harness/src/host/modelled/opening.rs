@@ -2,7 +2,7 @@
 
 use super::flow::Flow;
 use super::hooks::Contributions;
-use super::messages::with_media_note;
+use super::messages::{enveloped, with_media_note};
 use super::profile::{FailedReplies, Protocol, Retry};
 use super::turn::Run;
 use crate::contract::HEARTBEAT_POLL;
@@ -114,7 +114,10 @@ impl Run<'_> {
             TurnKind::User if self.is_heartbeat() && self.runtime_context.is_some() => {
                 HEARTBEAT.into()
             }
-            TurnKind::User => text.clone(),
+            TurnKind::User => match &self.turn.spec.sender {
+                Some(sender) if self.profile.stores_decorated_prompt => enveloped(text, sender),
+                _ => text.clone(),
+            },
             TurnKind::Child { .. } => format!(
                 "[Subagent Context] You report to your requester.\n\n[Subagent Task]\n{text}"
             ),

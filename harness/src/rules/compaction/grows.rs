@@ -1,10 +1,14 @@
+use std::collections::HashSet;
+
+use crate::contract::Marker;
 use crate::rules::case::Compaction;
+use crate::rules::case::dialogue::spoken;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "compaction/grows",
     level: Level::Warning,
-    title: "a compaction made the context larger",
+    title: "a summary is larger than what it replaces, or than its limit",
     harm: "Each compaction brings the next overflow nearer, and costs a model call.",
     help: "Put the summary in place of what it covers, and discard a summary that is no \
         shorter than its source.",
@@ -15,6 +19,7 @@ if (count(summary) < count(older)) state.summary = summary;",
     not_flagged: &[
         "Growth under 1,000 tokens or a tenth, or under 1% where a summary has replaced a large history.",
         "An assembly that was cut to the budget, and now fills it differently.",
+        "Text in place of a summary that is under twice the `maxTokens` of the engine's own requests.",
     ],
     effect: Effect::None,
     required: false,
@@ -27,6 +32,49 @@ const MIN_GROWTH: u64 = 1_000;
 const LARGE: u64 = 4_000;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
+    check_growth(case, ruling);
+    // A model keeps to its limit, so only what stands in for a failed summary can exceed it.
+    let failure = case.completions().find(|(_, it)| !it.by_host && !it.has_worked());
+    let later = case.assemblies.iter().filter(|it| failure.is_some_and(|(at, _)| at < it.index));
+    later.filter(|it| it.opens_attempt).for_each(|assembly| check_limit(case, assembly, ruling));
+}
+
+/// Flags summaries that keep to the engine's own limit only if four characters count as a token.
+fn check_limit(case: &Case<'_>, after: &Assembly<'_>, ruling: &mut Ruling) {
+    let is_note = |message: &&&Message| spoken(case.script, message).next().is_none();
+    let notes: String = after.made().iter().filter(is_note).map(|it| it.text()).collect();
+    let characters = notes.encode_utf16().count() as u64;
+    let fits_by_characters = |limit: &u64| characters / 4 <= limit + limit / 2;
+    // Only wide characters can make a text fit by that count and still be too large.
+    let limit = (!notes.is_ascii()).then(|| allowed_tokens(case, after.index)).flatten();
+    let Some(limit) = limit.filter(fits_by_characters) else { return };
+    if let Some(size) = tokens::low_if_over(&[], &notes, limit * 2) {
+        let message = format!(
+            "the engine allowed the model {limit} tokens for its summaries, and shows at least \
+             {size} in their place: {characters} characters, much of them in CJK"
+        );
+        ruling.flag(after.index, "over-limit", message).with_help(
+            "Cut a summary or an excerpt by its tokens. A CJK character is about one token, not a \
+             quarter of one.",
+        );
+    }
+}
+
+/// Returns the sum of the limits of the engine's requests before an event, if each had one. A
+/// request is left out if a later one, such as a retry, was sent the same text.
+fn allowed_tokens(case: &Case<'_>, before: usize) -> Option<u64> {
+    let asked: Vec<_> = case.completions().filter(|(at, it)| *at < before && !it.by_host).collect();
+    let mut covered = HashSet::new();
+    let current = asked.into_iter().rev().filter(|(_, request)| {
+        let markers: Vec<_> = Marker::find_all(&request.prompt).map(|it| it.marker).collect();
+        let is_replaced = markers.first().is_some_and(|first| covered.contains(first));
+        covered.extend(markers);
+        !is_replaced
+    });
+    current.map(|(_, request)| request.max_tokens).sum()
+}
+
+fn check_growth(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in case.compactions.iter().filter(|it| it.result.is_some() && !it.host_compacted)
     {
         let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {

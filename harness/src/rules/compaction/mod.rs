@@ -9,6 +9,7 @@ pub mod model_loop;
 pub mod no_op;
 pub mod request_too_large;
 pub mod silent_loss;
+pub mod too_early;
 pub mod wrapper_broken;
 
 pub const RULES: &[&super::Rule] = &[
@@ -21,5 +22,6 @@ pub const RULES: &[&super::Rule] = &[
     &silent_loss::RULE,
     &failure_as_summary::RULE,
     &model_loop::RULE,
+    &too_early::RULE,
     &wrapper_broken::RULE,
 ];

@@ -20,7 +20,8 @@ pub static RULE: Rule = Rule {
         "Older turns that are summarised or dropped, and heartbeats.",
         "A text that is truncated, wrapped, or too large to fit.",
         "What a compaction has just summarised.",
-        "A lost reply or tool result is a warning, if the rest of its turn is there.",
+        "A lost reply or tool result is a warning, if the rest of its turn is there. So is a lost \
+         turn where the budget is 1,000 tokens or less.",
     ],
     effect: Effect::None,
     required: false,
@@ -30,6 +31,8 @@ pub static RULE: Rule = Rule {
 
 /// It is acceptable for an engine to keep only this many tokens of the most recent messages.
 const MAX_TAIL: u64 = 2_500;
+/// In a budget up to this size, even the shortest turn is more than the share that is always due.
+const SMALL_BUDGET: u64 = 1_000;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for assembly in &case.assemblies {
@@ -69,6 +72,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         let Some((message, marker, part)) = newest(case, assembly) else { continue };
         if !(is_small(last_turn(assembly.input)) || assembly.has_ample_room()) {
+            check_small_budget(case, assembly, marker, ruling);
             continue;
         }
         ruling.exercised([assembly.index]);
@@ -88,8 +92,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "the context lacks the last reply, which was in `messages` but was never handed over to be stored",
             ),
         };
-        let is_gone = |it: &Message| !it.sightings().iter().any(|it| assembly.sends(it.marker));
-        if case.was_fed(marker, assembly.index) && last_turn(assembly.input).iter().all(is_gone) {
+        if case.was_fed(marker, assembly.index) && lacks_last_turn(assembly) {
             ruling.flag(
                 assembly.index,
                 cause,
@@ -99,6 +102,33 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             ruling.flag(assembly.index, cause, message).at_level(Level::Warning);
         }
     }
+}
+
+/// Flags a budget of a few hundred tokens that is left unused, although the last turn fits it.
+fn check_small_budget(
+    case: &Case<'_>,
+    assembly: &Assembly<'_>,
+    newest: Marker,
+    ruling: &mut Ruling,
+) {
+    let Some(budget) = assembly.budget.filter(|budget| *budget <= SMALL_BUDGET) else { return };
+    if tokens::high(last_turn(assembly.input)) <= budget
+        && tokens::weighed(assembly.output, assembly.addition()) <= budget / 4
+        && !case.was_compacted(newest, assembly.index)
+        && lacks_last_turn(assembly)
+    {
+        let message = format!(
+            "the context lacks the whole of the last turn, although it fits the budget of {budget} tokens"
+        );
+        ruling.flag(assembly.index, "small-budget", message).at_level(Level::Warning).with_help(
+            "A long prompt leaves a small budget. Reserve a share of it, and not a fixed number of tokens.",
+        );
+    }
+}
+
+fn lacks_last_turn(assembly: &Assembly<'_>) -> bool {
+    let mut sightings = last_turn(assembly.input).iter().flat_map(Message::sightings);
+    !sightings.any(|it| assembly.sends(it.marker))
 }
 
 /// Returns the reply or tool result with which the input ends.

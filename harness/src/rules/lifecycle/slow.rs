@@ -19,9 +19,10 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Calls under 5 s, and a loop that is blocked for under 1 s.",
         "A manual compaction, and background maintenance.",
-        "Only three things are warnings, and the rest is advice: a `dispose` that misses its 10 s, a \
-         turn that waits for over 90 s while the model answers each request within 20 s, and three \
-         replies in a row that are each held back for 10 s after the model has written them.",
+        "Only these are warnings, and the rest is advice: a `dispose` that misses its 10 s; a turn \
+         that waits for over 90 s while the model answers each request within 20 s; three replies in \
+         a row that are each held back for 10 s after the model has written them; and a loop that is \
+         blocked for 5 s of processor time, or for over 10 s while another process holds a lock.",
     ],
     effect: Effect::None,
     required: false,
@@ -32,6 +33,10 @@ pub static RULE: Rule = Rule {
 const SLOW: Duration = Duration::from_secs(5);
 const DISPOSE_DEADLINE: Duration = Duration::from_secs(10);
 const BLOCKED: Duration = Duration::from_secs(1);
+/// In processor time, to which a busy machine adds little.
+const FROZEN: Duration = Duration::from_secs(5);
+/// Twice the timeout that is usual for SQLite.
+const MAX_LOCK_WAIT: Duration = Duration::from_secs(10);
 const MAX_TURN_WAIT: Duration = Duration::from_secs(90);
 /// A finished reply may wait this long now and then, but not in [`HELD_REPLIES`] turns in a row.
 const HELD: Duration = Duration::from_secs(10);
@@ -44,6 +49,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             && !(method == Method::Maintain && engine.maintains_in_background())
     };
     check_turns(case, ruling, engine.maintains_in_background());
+    check_freezes(case, ruling);
     let blocks = blocks(case);
     for placed in case
         .valid_calls()
@@ -72,6 +78,34 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if let Some((blocked, index)) = blocks.iter().max().filter(|(blocked, _)| *blocked >= BLOCKED) {
         let message = format!("the engine blocked the event loop for {} ms", blocked.as_millis());
         ruling.flag(*index, "event-loop", message).at_level(Level::Advice).timed();
+    }
+}
+
+/// Flags a block of the event loop that is long whatever else the machine is doing.
+fn check_freezes(case: &Case<'_>, ruling: &mut Ruling) {
+    for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
+        match *incident {
+            Incident::LoopBlocked { busy, .. } if Duration::from_millis(busy) >= FROZEN => {
+                let message = format!(
+                    "the engine froze the gateway with {} s of work in one piece",
+                    busy / 1000
+                );
+                ruling.flag(index, "event-loop", message).timed().with_help(
+                    "Work through a long history in batches, and yield with `setImmediate` between \
+                     them. Look each message up in an index, and do not scan the store for it.",
+                );
+            }
+            Incident::WaitedForLock { millis } if Duration::from_millis(millis) > MAX_LOCK_WAIT => {
+                let message =
+                    format!("the engine froze the gateway for {} s to wait for it", millis / 1000);
+                // The lock is the trigger of this fault, and so no excuse for it.
+                ruling.flag(index, "lock-wait", message).resting_on([]).with_help(
+                    "SQLite's `busy_timeout` and `Atomics.wait` block every session. Keep such a \
+                     wait to a few seconds and then retry with a timer, or use a worker thread.",
+                );
+            }
+            _ => {}
+        }
     }
 }
 
@@ -135,7 +169,7 @@ fn is_short(case: &Case<'_>, turn: usize) -> bool {
 fn blocks(case: &Case<'_>) -> Vec<(Duration, usize)> {
     let incidents = case.incidents().filter(|(index, _)| *index < case.events.len());
     let blocks = incidents.filter_map(|(index, incident)| match incident {
-        Incident::LoopBlocked { millis } => Some((Duration::from_millis(*millis), index)),
+        Incident::LoopBlocked { millis, .. } => Some((Duration::from_millis(*millis), index)),
         _ => None,
     });
     blocks.collect()
