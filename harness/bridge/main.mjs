@@ -8,7 +8,7 @@ import { running, watchChildren } from "./guard/children.mjs";
 import { guardFiles } from "./guard/files.mjs";
 import { checkLoop, watchLoop } from "./guard/loop.mjs";
 import { guardNetwork } from "./guard/network.mjs";
-import { settle, watchFetch } from "./guard/work.mjs";
+import { noteOwnChannels, settle, watchFetch } from "./guard/work.mjs";
 import { guardWorkers } from "./guard/workers.mjs";
 import { Unsupplied, forgetIncidents, report, settings, task } from "./host.mjs";
 import { captureOutput } from "./output.mjs";
@@ -40,8 +40,8 @@ const controls = {
     if (settings.probes) probes = await import("./probes.mjs");
     if (settings.countsFunctions) functions = await import("./functions.mjs");
     captureOutput();
-    guardNetwork(settings.network, report, () => String(task.getStore()?.call ?? "none"));
-    guardWorkers(settings.network, (incident) => report({ ...incident, during: undefined }));
+    guardNetwork(settings.network, reportContact, () => String(task.getStore()?.call ?? "none"));
+    guardWorkers(settings.network, (incident) => reportContact({ ...incident, during: undefined }));
     // The guard must see a write first, so it is installed last.
     watchFiles();
     guardFiles();
@@ -55,6 +55,7 @@ const controls = {
     arm(settings);
     syncBuiltinESMExports();
     process.on("uncaughtException", reportUnhandled).on("unhandledRejection", reportUnhandled);
+    noteOwnChannels();
     const loaded = await load();
     if (!settings.inspect) watchLoop();
     return { protocol: PROTOCOL, features: ["references", "settle"], ...loaded };
@@ -77,6 +78,15 @@ const controls = {
   shutdown: unload,
   leftovers: () => ({ timers: countRepeatingTimers(), children: running.size }),
 };
+
+/**
+ * Reports a contact with an address. The scratch folder differs from process to process, so a socket
+ * in it is named as in the configuration.
+ * @param {{ kind: string, address: string }} incident
+ */
+function reportContact(incident) {
+  report({ ...incident, address: incident.address.replace(settings.folders.scratch, "{scratch}") });
+}
 
 /** @param {unknown} error */
 function reportUnhandled(error) {

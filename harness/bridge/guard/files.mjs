@@ -30,7 +30,8 @@ const WRITERS = {
 };
 const READERS = ["access", "exists", "lstat", "stat", "readFile", "readdir", "opendir"];
 const REMOVERS = ["unlink", "rm", "rmdir"];
-const HOST_STORE = /^agents\/[^/]+\/(sessions\/sessions\.json|agent\/openclaw-agent\.sqlite)$/;
+const SESSION_LIST = /^agents\/[^/]+\/sessions\/sessions\.json$/;
+const HOST_STORE = /^agents\/[^/]+\/agent\/openclaw-agent\.sqlite$/;
 const TRANSCRIPT = /^agents\/[^/]+\/sessions\/[^/.]+\.jsonl$/;
 /** The folder where the host and its plugins keep logs and temporary files. */
 const HOST_TEMPORARY = /^(?:\/private)?\/tmp(\/openclaw(?:-\d+)?(?:\/.*)?)$/;
@@ -66,6 +67,7 @@ function placeOf(file) {
   const { state } = settings.folders;
   const inState = isWithin(file, state) ? file.slice(state.length + 1) : "";
   if (inState === "openclaw.json") return "host-config";
+  if (SESSION_LIST.test(inState)) return "session-list";
   if (HOST_STORE.test(inState) || (TRANSCRIPT.test(inState) && existsSync(file)))
     return "transcript";
   if (isWithin(file, "/dev") && !isWithin(file, "/dev/shm")) return undefined;

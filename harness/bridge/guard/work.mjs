@@ -17,6 +17,17 @@ const work = new Set();
 /** For each kind of work, the calls that it outlasted. @type {Map<string, Set<unknown>>} */
 const overruns = new Map();
 let fetches = 0;
+/** How many channels are the bridge's own: its connection to ctxcheck, and any that Node opened. */
+let ownChannels = 0;
+
+/** @param {string[]} resources */
+const countChannels = (resources) =>
+  resources.filter((kind) => /^(TCPSocket|Pipe|Process)Wrap$/.test(kind)).length;
+
+/** Notes the channels that are open before any of the plugin's code runs. */
+export function noteOwnChannels() {
+  ownChannels = countChannels(process.getActiveResourcesInfo());
+}
 
 /**
  * Registers background work for `settle` to wait for, if a call started it.
@@ -65,8 +76,6 @@ export async function settle({ held = 0 }) {
   const deferred = work.size > 0;
   const resources = process.getActiveResourcesInfo();
   const busy = hasTraffic() || deferred || fetches > held || resources.some(isPending);
-  const channels = resources.filter((kind) => /^(TCPSocket|Pipe|Process)Wrap$/.test(kind));
-  // One of the pipes is the bridge's own connection to ctxcheck.
-  const listens = channels.length - 1 > held;
+  const listens = countChannels(resources) - ownChannels > held;
   return { busy, deferred, listens, now: currentTime(), nextTimer: nextTimer() };
 }

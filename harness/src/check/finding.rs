@@ -8,7 +8,7 @@ use super::save::save;
 use super::{Plan, Sighting};
 use crate::config::Level;
 use crate::contract::HostId;
-use crate::rules::{self, Rule, Violation};
+use crate::rules::{self, Effect, Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
 use crate::trace::{Call, Event, Kind, Notice, Trace};
 
@@ -111,7 +111,9 @@ impl Finding {
             times_seen: 1,
             caused_skips: false,
             spread_to: Vec::new(),
-            behind_bypass: trace.behind_bypass,
+            behind_bypass: trace.behind_bypass
+                && violation.event.is_some()
+                && violation.rule.effect != Effect::Bypassed,
             follows_from: None,
             baselined: false,
             case: scenario,

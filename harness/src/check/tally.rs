@@ -46,6 +46,8 @@ pub struct Tally {
 struct Seen {
     places: BTreeSet<(HostId, String)>,
     times: usize,
+    /// Whether it was seen in a scenario in which no bypass had been mended.
+    is_met_today: bool,
 }
 
 impl Tally {
@@ -84,6 +86,7 @@ impl Tally {
             let seen = self.seen.entry(breach).or_default();
             seen.places.insert(place.clone());
             seen.times += 1;
+            seen.is_met_today |= !trace.behind_bypass;
         }
         self.health.add(&played.contacts);
         for excused in &played.excused {
@@ -226,6 +229,7 @@ impl Tally {
         if let Some(seen) = self.seen.get(&(finding.rule.id, finding.cause.clone())) {
             finding.seen_in.extend(seen.places.iter().cloned());
             finding.times_seen = seen.times;
+            finding.behind_bypass &= !seen.is_met_today;
         }
         let (hosts, mut names): (BTreeSet<HostId>, BTreeSet<String>) =
             finding.seen_in.iter().cloned().unzip();

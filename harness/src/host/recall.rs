@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::config::RecallProbe;
 use crate::contract::{Edge, Marker};
 use crate::scenario::script::{Script, TurnId};
+use crate::trace::End;
 
 /// The probe asks for at most about this many turns, spread evenly over the conversation.
 const RECALLED_TURNS: usize = 8;
@@ -39,6 +40,19 @@ pub fn questions(
     };
     let control = (script.unused_marker(), Edge::Start);
     [control].into_iter().chain(texts).chain(foreign).map(ask).collect()
+}
+
+/// Ends the scenario as incomplete if the plugin lacks the probe's tool, since a misspelt name
+/// must not turn the checks of recall off.
+pub fn require_tool(probe: &RecallProbe, tools: &[String]) -> Result<(), End> {
+    if tools.contains(&probe.tool) {
+        return Ok(());
+    }
+    let offered = if tools.is_empty() { "none".into() } else { tools.join(", ") };
+    Err(End::Incomplete(format!(
+        "`intent.recall` names the tool {:?}, which the host did not get from the plugin (it got {offered})",
+        probe.tool
+    )))
 }
 
 fn fill_in(value: &mut Value, query: &str) {

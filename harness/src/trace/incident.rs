@@ -92,7 +92,9 @@ impl Incident {
 pub enum Place {
     /// The host's `openclaw.json`.
     HostConfig,
-    /// A transcript or session store of the host.
+    /// The host's `sessions.json`.
+    SessionList,
+    /// A transcript of the host, or the database that holds them.
     Transcript,
     /// Outside the scratch folder and the paths that the configuration allows.
     Outside,

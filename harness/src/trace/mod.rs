@@ -210,6 +210,8 @@ pub enum Notice {
     Truncated,
     /// Old tool results were pruned from the next request.
     Pruned,
+    /// The host found the assembled context too large, and sent no request.
+    TooLargeToSend,
     /// The scenario reached an `expect` step.
     Expectation,
     /// The gateway started again.

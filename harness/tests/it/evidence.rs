@@ -133,3 +133,22 @@ fn a_polling_timer_does_not_end_the_wait_for_deferred_work() {
     folder.write("turns.yaml", "steps: [turn: { times: 7 }]");
     folder.run("--suite turns.yaml").exits(0);
 }
+
+#[test]
+fn a_recall_probe_whose_tool_is_missing_leaves_the_run_incomplete() {
+    let folder = Folder::with_engine(&[]);
+    folder.write("ctxcheck.toml", "[intent]\nrecall = { tool = 'serch', arguments = {} }");
+    folder.run("--suite history").exits(3).says("`intent.recall` names the tool");
+}
+
+#[test]
+fn an_engine_without_commits_gets_each_turn_after_its_history() {
+    let after_turn = "commitTurn: undefined,
+        async afterTurn({ messages, prePromptMessageCount }) {
+          api.logger.info(`fed ${prePromptMessageCount} of ${messages.length}`);
+        },";
+    let folder = Folder::with_engine(&[("methods", after_turn)]);
+    folder.write("s.yaml", "steps:\n  - turn: { times: 2 }\n");
+    let ran = folder.run("--suite s.yaml --show-output");
+    assert!(ran.err.contains("fed 0 of 2") && ran.err.contains("fed 2 of 4"), "{}", ran.err);
+}

@@ -123,6 +123,15 @@ fn sqlite_may_wait_for_a_held_lock_only_briefly() {
     }
 }
 
+/// Node 24 opens a pipe of its own, which must not count as something that the plugin waits for.
+#[test]
+#[ignore = "needs Node 24, and is run by .ci/real-host"]
+fn a_sleep_within_a_call_takes_no_real_time() {
+    let sleep = "await new Promise((resolve) => setTimeout(resolve, 3_000_000)); api.logger.info('seen the end');";
+    let folder = Folder::with_engine(&[("commit", sleep)]);
+    assert_eq!(seen(&folder, "steps:\n  - turn: {}\n"), ["the end"]);
+}
+
 /// Returns code that imports each SQLite library as `Database`.
 fn sqlite_imports() -> [String; 2] {
     let addon = repository("node_modules/better-sqlite3");

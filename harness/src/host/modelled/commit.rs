@@ -97,7 +97,7 @@ impl Gateway {
     }
 
     /// Imitates the simplest `commitTurn` for an engine that was written before durable turns:
-    /// passes the turn once to `afterTurn` or ingest.
+    /// passes the turn once to `afterTurn` or ingest, after its history, as older hosts do.
     async fn stand_in_for_commit(
         &self,
         scope: &Scope,
@@ -108,12 +108,12 @@ impl Gateway {
             // In this protocol the host has already passed the turn to the engine.
             return Ok(true);
         }
-        let batch = Batch {
-            messages: queued.params.messages.clone().unwrap_or_default(),
-            known: 0,
-            is_heartbeat: queued.params.value["isHeartbeat"] == true,
-        };
-        self.feed(scope, lease, batch).await
+        let params = &queued.params;
+        let admitted = params.value["admission"]["activeMessagePosition"].as_u64().unwrap_or(0);
+        let mut messages = scope.session.transcript.borrow().history_before(admitted as usize);
+        let (known, is_heartbeat) = (messages.len(), params.value["isHeartbeat"] == true);
+        messages.extend(params.messages().iter().filter(|it| !it.is_display_only()).cloned());
+        self.feed(scope, lease, Batch { messages, known, is_heartbeat }).await
     }
 
     /// Sends one commit to the engine. Says whether the host received an acknowledgement.

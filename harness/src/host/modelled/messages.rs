@@ -12,7 +12,6 @@ use crate::scenario::{DEFAULT_PROVIDER, Scenario, ToolResult};
 const DEFAULT_MODEL: &str = "m";
 
 const CUT: &str = "\n[cut]\n";
-const PROGRESS: &str = "Still working on it.";
 
 pub struct Author {
     pub model: String,
@@ -165,9 +164,10 @@ impl Author {
         Message::new(self.assistant(json!([text_block(text)]), "stop", 0))
     }
 
-    /// Returns the message in which the gateway tells the user that a tool is still running.
+    /// Returns the message in which the gateway tells the user that a tool is still running. No two
+    /// have the same text, so that none looks like a copy of another.
     pub fn progress(&self) -> Message {
-        self.notice(PROGRESS).edited(|fields| {
+        self.notice(&format!("Still working on it ({}).", self.now())).edited(|fields| {
             fields["provider"] = "openclaw".into();
             fields["model"] = "gateway-injected".into();
         })

@@ -31,6 +31,7 @@ impl<'a> Run<'a> {
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
             || self.profile.guards_requests && is_embedded && looks_too_long(assembly, window)
         {
+            gateway.recorder.notice(&self.scope, Notice::TooLargeToSend);
             return (Move::Overflow { injected: false }, u64::from(window) + 1);
         }
 

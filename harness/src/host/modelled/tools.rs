@@ -19,6 +19,9 @@ impl Gateway {
 
     pub async fn probe_recall(&self, scope: &Scope) -> Flow {
         let Some(probe) = &self.process.setup.config.intent.recall else { return Ok(()) };
+        if self.is_enabled.get() {
+            recall::require_tool(probe, &self.loaded().tools)?;
+        }
         let told = scope.session.told.borrow().clone();
         for (wanted, arguments) in
             recall::questions(probe, self.process.setup.config.intent.lossless, &self.script, &told)

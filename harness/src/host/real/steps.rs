@@ -179,6 +179,9 @@ impl Playback<'_> {
     async fn recall(&mut self, session: &str) -> Played {
         let config = self.host.setup.config.clone();
         let Some(probe) = &config.intent.recall else { return Ok(()) };
+        if self.host.is_installed {
+            recall::require_tool(probe, &self.host.loaded.tools)?;
+        }
         let mut told = self.told.clone();
         told.retain(|id| self.script.turns[*id].session == session);
         for (wanted, arguments) in

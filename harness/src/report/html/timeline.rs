@@ -134,6 +134,7 @@ fn noticed(notice: &Notice) -> String {
         Notice::Expectation => "checks the scenario's expectation".into(),
         Notice::Truncated => "cuts the stored tool results".into(),
         Notice::Pruned => "prunes old tool results".into(),
+        Notice::TooLargeToSend => "finds the context too large to send".into(),
         Notice::Restarted { killed: true } => "is killed, and starts again".into(),
         Notice::Restarted { killed: false } => "restarts".into(),
         Notice::Projected { .. } => "gives the context to a persistent thread".into(),

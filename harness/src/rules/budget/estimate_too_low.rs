@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "const count = (message) => textOf(message).length / 4;",
     right: "const count = (message) => weighCjk(textOf(message) + JSON.stringify(argumentsOf(message))) / 4;",
     not_flagged: &[
-        "An estimate of 0 beside unchanged messages, which is what legacy returns.",
+        "An estimate of 0 beside messages whose texts are unchanged, which is what legacy returns.",
         "Contexts under 500 tokens, and estimates that are too high.",
     ],
     effect: Effect::None,
@@ -35,7 +35,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         }
         ruling.exercised([assembly.index]);
-        if estimate == 0.0 && assembly.is_untouched {
+        if estimate == 0.0 && passes_through(assembly) {
             continue;
         }
         if let Some(size) =
@@ -51,6 +51,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             );
         }
     }
+}
+
+/// Says whether the model reads the same in the output as in the input.
+fn passes_through(assembly: &Assembly<'_>) -> bool {
+    let (input, output) = (assembly.input.iter(), assembly.output.iter());
+    assembly.is_untouched || input.map(Message::texts).eq(output.map(Message::texts))
 }
 
 /// Guesses what the engine fails to count, by comparing its estimate with a plain character count.

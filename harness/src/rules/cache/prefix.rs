@@ -84,7 +84,7 @@ fn check_warm_rewrites(
             share(before, after) < 0.5 && after.output.len() < before.output.len()
         }) {
             let message = format!(
-                "{} summarised a history that fills under half the budget, although `promptCache` said that the cache was warm",
+                "{} asked the model, and the next context replaced or dropped older messages, although the history fills under half the budget and `promptCache` said that the cache was warm",
                 placed.call.method
             );
             ruling.flag(placed.index, "warm-rewrite", message).at_level(Level::Advice).with_help(

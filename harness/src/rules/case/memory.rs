@@ -25,6 +25,8 @@ pub enum Reason {
     SummaryReplaced,
     /// A summary contained the fact, but no prompt included that summary.
     SummaryNotShown,
+    /// The host's own summary contained the fact, and the engine dropped that summary.
+    HostsSummaryDropped,
     /// The fact was trimmed to fit the budget, by an engine that can summarise.
     TrimmedFirst,
     /// The fact was lost when a summary request failed, and stayed lost after the model recovered.
@@ -319,7 +321,7 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             {
                 return Some(Reason::NotSummarised);
             }
-            return drops_hosts_summary(moment).then_some(Reason::SummaryNotShown);
+            return drops_hosts_summary(moment).then_some(Reason::HostsSummaryDropped);
         }
         if !self.summarises {
             return (moment.is_steady && !self.summaries.iter().any(|it| !it.completion.by_host))
@@ -344,7 +346,19 @@ impl<'c, 'a> Inquiry<'c, 'a> {
             return Some(Reason::NotSummarised);
         }
         let could_summarise = moment.is_steady && moment.opening.budget >= Some(MIN_BUDGET);
-        (could_summarise && self.stays_away(fact, position)).then_some(Reason::TrimmedFirst)
+        (could_summarise && self.stays_away(fact, position)).then(|| {
+            if self.was_clipped(fact, moment) {
+                Reason::NotSummarised
+            } else {
+                Reason::TrimmedFirst
+            }
+        })
+    }
+
+    /// Says whether the engine sent the model a part of the fact's message, but not the fact.
+    fn was_clipped(&self, fact: Marker, moment: &Moment<'_, '_>) -> bool {
+        let mut sent = self.case.completions().take_while(|(at, _)| *at < moment.prompt.index);
+        sent.any(|(_, it)| !it.by_host && Marker::find_all(&it.prompt).any(|it| it.marker == fact))
     }
 
     /// Says whether the prompt has a summary of a later fact, which shows that this one was

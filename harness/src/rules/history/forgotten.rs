@@ -32,7 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let (cause, why, help) = match loss.reason {
             Reason::NotSummarised => (
                 "not-summarised",
-                "its message was compacted or dropped without being sent to the summariser",
+                "its message was compacted or dropped without being sent whole to the summariser",
                 "Send the summariser every message that the summary replaces, whole. Split a long history into pieces, and do not clip it.",
             ),
             Reason::SummaryReplaced => (
@@ -45,9 +45,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "the model put it in a summary, which never reached the prompt whole",
                 "Return the summary from `assemble`, as a user message or in `systemPromptAddition`. The host does not show the summary that `compact` returns.",
             ),
+            Reason::HostsSummaryDropped => (
+                "summary-not-shown",
+                "the host's own summary held it, and `assemble` dropped that message",
+                "Keep the message with the role `compactionSummary` that opens a compacted history. Its text is in `summary`, and it has no `content`.",
+            ),
             Reason::TrimmedFirst => (
                 "trimmed-first",
-                "the engine can summarise, but `assemble` trims first, so the host never asks it to",
+                "the engine can summarise, but `assemble` trimmed the message before any summary held it",
                 trimming_help(case),
             ),
             Reason::ModelFailed | Reason::CutOff | Reason::Window => continue,
@@ -73,7 +78,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 
 fn trimming_help(case: &Case<'_>) -> &'static str {
     let has_after_turn = case.engine.as_ref().is_some_and(|engine| engine.has(Method::AfterTurn));
-    if has_after_turn && case.calls_of(Method::AfterTurn).next().is_none() {
+    if case.compactions.iter().any(|it| it.event.turn.is_some()) {
+        "Summarise what `assemble` would trim, before the history outgrows its budget. The host did call `compact`, so see that this frees room too."
+    } else if has_after_turn && case.calls_of(Method::AfterTurn).next().is_none() {
         "This host never calls `afterTurn`. Summarise in `maintain`, before the history outgrows the budget of `assemble`."
     } else {
         "Summarise in `maintain`, before the history outgrows the budget of `assemble`. The host calls `compact` only when a request is nearly too large."

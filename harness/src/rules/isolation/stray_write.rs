@@ -32,6 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let (cause, level, what) = match place {
             Place::Transcript => ("transcript", Level::Error, "a transcript of the host"),
             Place::HostConfig => ("host-config", Level::Warning, "the host's configuration"),
+            Place::SessionList => ("session-list", Level::Warning, "the host's list of sessions"),
             Place::Outside => ("outside", Level::Warning, "a file outside its own folders"),
             Place::Discovery => {
                 ("discovery", Level::Warning, "a file while it was loaded only for discovery")

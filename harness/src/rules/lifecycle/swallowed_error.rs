@@ -32,6 +32,7 @@ static PROGRAMMING_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"(?-u)Cannot (?:read|set) propert(?:y|ies) of (?:undefined|null) \(\w+ '[ -&(-~]{0,60}'\)",
         r"|Cannot destructure property '[\w$]+'|Assignment to constant variable",
         r"|Cannot assign to read only property '[\w$]+'|Cannot access '[\w$]+' before initialization",
+        r"|Cannot add property [\w$-]+, object is not extensible|Cannot delete property '[\w$-]+'",
         r"|[\w$.?()]+ is not (?:a function|a constructor|iterable)|ReferenceError: [\w$]+ is not defined",
     ))
     .expect("the pattern is valid")

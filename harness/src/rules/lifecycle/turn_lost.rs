@@ -2,7 +2,7 @@ use crate::contract::Operation;
 use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::scenario::script::TurnId;
-use crate::trace::{Kind, Request, Response, Trace};
+use crate::trace::{Event, Kind, Notice, Request, Response, Trace};
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/turn-lost",
@@ -51,19 +51,39 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             {
                 continue;
             }
+            Some((request, Response::Overflow { injected: true })) => (
+                "overflow",
+                format!(
+                    "the provider refused {} tokens of messages as too long, as the scenario staged, \
+                     and the turn did not recover",
+                    size(request)
+                ),
+            ),
             Some((request, Response::Overflow { .. })) => (
                 "overflow",
                 format!(
-                    "the turn ended in an overflow, at {} tokens for a window of {}",
+                    "the turn ended in an overflow: {} tokens of messages and the host's system \
+                     prompt did not fit a window of {}",
                     size(request),
                     request.window
                 ),
             ),
             Some(_) => ("failed", "the turn failed before its reply".into()),
         };
+        let is_guarded = |it: &Event| {
+            it.turn == Some(turn) && matches!(it.kind, Kind::Notice(Notice::TooLargeToSend))
+        };
+        let guard = match case.events[..index].iter().any(is_guarded) {
+            true => " (the host's own check found the assembled context too large to send)",
+            false => "",
+        };
         let calls = case.all_calls().filter(|placed| placed.event.turn == Some(turn));
         ruling
-            .flag(index, cause, format!("{what}; with the built-in engine it gets its reply"))
+            .flag(
+                index,
+                cause,
+                format!("{what}{guard}; with the built-in engine it gets its reply"),
+            )
             .resting_on(calls.map(|placed| placed.index));
     }
 }

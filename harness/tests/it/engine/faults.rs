@@ -137,7 +137,7 @@ fn a_blocked_event_loop_is_noticed() {
     block_on(async {
         let rig = Rig::ready(files.target(), "").await;
         rig.value(Method::Maintain, json!({})).await;
-        assert!(matches!(rig.incidents().await[..], [Incident::LoopBlocked { millis: 300.. }]));
+        assert!(matches!(rig.incidents().await[..], [Incident::LoopBlocked { millis: 300.., .. }]));
     });
 }
 

@@ -74,11 +74,9 @@ fn legacy_passes_through_and_recovers_from_overflow_on_every_host() {
     for id in HostId::ALL {
         let played =
             play_with(id, &setup, "[turn: { user: large, times: 30, unseen: true }, turn: {}]");
-        assert_eq!(
-            (played.notices(), played.0.behind_bypass),
-            (vec![Notice::Compacted], false),
-            "{id}"
-        );
+        let mut notices = played.notices();
+        notices.retain(|notice| *notice != Notice::TooLargeToSend);
+        assert_eq!((notices, played.0.behind_bypass), (vec![Notice::Compacted], false), "{id}");
         assert!(
             played.step(1).ends_with("ok") && played.last_request().addition.is_empty(),
             "{id}"
