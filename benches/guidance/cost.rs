@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use ctxcheck::check::{self, Plan, Stage};
 use ctxcheck::contract::HostId;
-use ctxcheck::fuzz::{Campaign, Random, Search, Space};
+use ctxcheck::fuzz::{Campaign, Player, Random, Search, Space};
 use ctxcheck::scenario::{Round, Scenario, Step, Turn};
 use serde_json::Value;
 
-use crate::{median, plan, repository};
+use crate::{median, plan, repository, setting};
 
 const ENGINES: [&str; 3] = ["delegating", "owning", "summary-graph"];
 const ROUNDS: usize = 5;
@@ -40,21 +40,21 @@ async fn guided_and_blind(blind: &Plan) -> Vec<[f64; 2]> {
     let mut search =
         Search::new(Space { hosts: vec![host], ..campaign.space() }, Random::new("cost"));
 
-    let (mut probed, mut plain) =
-        (Stage::open(guided, host).await.unwrap(), Stage::open(blind, host).await.unwrap());
+    let (mut probed, mut plain) = (Player::new(guided), Player::new(blind));
+    let cases = setting("CASES", CASES as u64);
     let mut rounds = vec![[0.0; 2]; ROUNDS + 1];
     for [guided_ms, blind_ms] in &mut rounds {
-        for _ in 0..CASES {
+        for _ in 0..cases {
             let start = Instant::now();
             let case = search.next_case(None);
-            let played = probed.play(guided, &case.scenario).await.unwrap();
-            let coverage = probed.host.coverage().await.expect("the engine has probes");
-            search.learn(&case, &played.trace, Some(&coverage));
-            *guided_ms += millis_since(start) / CASES as f64;
+            let play = probed.play(&case).await.unwrap();
+            let coverage = play.coverage.expect("the engine has probes");
+            search.learn(&case, &play.played.trace, Some(&coverage));
+            *guided_ms += millis_since(start) / cases as f64;
 
             let start = Instant::now();
-            plain.play(blind, &case.scenario).await.unwrap();
-            *blind_ms += millis_since(start) / CASES as f64;
+            plain.play(&case).await.unwrap();
+            *blind_ms += millis_since(start) / cases as f64;
         }
     }
     probed.close().await;

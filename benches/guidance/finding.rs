@@ -8,7 +8,7 @@ use ctxcheck::config::Level;
 use ctxcheck::fuzz::{Campaign, CampaignStatus, Listener};
 
 use crate::mutant::Mutant;
-use crate::{median, plan};
+use crate::{median, plan, setting};
 
 const REPLAYS: usize = 3;
 
@@ -37,8 +37,6 @@ impl Listener for Clock {
 }
 
 pub fn times(modes: &[&str], only: &[String]) {
-    let setting =
-        |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
     let (seeds, limit) =
         (setting("SEEDS", 5), Duration::from_secs(setting("SECONDS_PER_SEED", 30)));
     println!(

@@ -2,7 +2,8 @@
 //!
 //! `cargo bench --bench guidance -- [cost] [model-test] [guided] [blind] [MUTANT]...` runs the named
 //! parts, on the named mutants, or all. `SEEDS` (5) and `SECONDS_PER_SEED` (30) bound the searches.
-//! `PLUGIN` is the absolute path of a plugin whose cost is measured in place of our engines'.
+//! `PLUGIN` is the absolute path of a plugin whose cost is measured in place of our engines', with
+//! `CASES` (40) in each of six rounds.
 
 mod cost;
 mod finding;
@@ -34,6 +35,10 @@ fn main() {
     if !modes.is_empty() {
         finding::times(&modes, &mutants);
     }
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
 fn repository(path: &str) -> PathBuf {

@@ -4,10 +4,10 @@
 import { types } from "node:util";
 
 const MAX_PROBES = 1 << 20;
-/**
- * After this many visits in one case a probe does nothing, so a hot loop costs one test per probe.
- */
+/** After this many visits in one case a probe records nothing more. */
 const SATURATED = 255;
+/** A probe with this many further visits in one case is reported, so that it can be removed. */
+const HOT = 1_000_000;
 const MAX_TEXT = 200;
 const MAX_KEYS = 32;
 const MAX_OPERANDS = 192;
@@ -17,6 +17,8 @@ const MAX_OPERANDS = 192;
 
 /** How often each counter or site was reached since the last `take`. */
 const counts = new Uint8Array(MAX_PROBES);
+/** The visits after the count was saturated. */
+const surplus = new Uint32Array(MAX_PROBES);
 /** How often each site has been reported, so that the rare ones go first. */
 const reports = new Uint32Array(MAX_PROBES);
 /** @type {number[]} */
@@ -33,6 +35,16 @@ const held = new Array(MAX_PROBES).fill(undefined);
 const patternOf = /** @type {(this: unknown) => string} */ (
   Object.getOwnPropertyDescriptor(RegExp.prototype, "source")?.get
 );
+
+/**
+ * Says whether a probe still records. If not, counts the visit.
+ * @param {number} probe
+ */
+function records(probe) {
+  if (counts[probe] < SATURATED) return true;
+  surplus[probe]++;
+  return false;
+}
 
 /**
  * Counts a visit to a site, and says whether to log it. Only the 1st, 2nd, 4th and so on are
@@ -109,7 +121,7 @@ function members(collection) {
 const probes = {
   /** @param {number} counter */
   hit(counter) {
-    if (counts[counter] < SATURATED && counts[counter]++ === 0) counters.push(counter);
+    if (records(counter) && counts[counter]++ === 0) counters.push(counter);
   },
 
   /** @type {<T>(value: T, site: number) => T} */
@@ -123,13 +135,13 @@ const probes = {
    * @type {<T>(value: T, site: number, literal: unknown) => T}
    */
   expect(value, site, literal) {
-    if (counts[site] < SATURATED) logComparison(site, value, literal);
+    if (records(site)) logComparison(site, value, literal);
     return value;
   },
 
   /** Logs the label of a `case`. @type {<T>(label: T, site: number, subject: number) => T} */
   match(label, site, subject) {
-    if (counts[site] < SATURATED) logComparison(site, held[subject], label);
+    if (records(site)) logComparison(site, held[subject], label);
     return label;
   },
 
@@ -138,7 +150,7 @@ const probes = {
    * @type {<T>(right: T, site: number) => T}
    */
   compare(right, site) {
-    if (counts[site] < SATURATED) logBothWays(site, held[site], right);
+    if (records(site)) logBothWays(site, held[site], right);
     return right;
   },
 
@@ -147,7 +159,7 @@ const probes = {
    * @type {<T>(sought: T, site: number, receiver?: unknown) => T}
    */
   seek(sought, site, receiver) {
-    if (counts[site] < SATURATED) logSearch(site, receiver ?? held[site], sought);
+    if (records(site)) logSearch(site, receiver ?? held[site], sought);
     return sought;
   },
 
@@ -210,8 +222,10 @@ export function take() {
       operands.push({ site, seen: whole(seen), wanted: sought, constant });
     }
   }
-  for (const probe of [...counters, ...logs.keys()]) counts[probe] = 0;
+  const visited = [...counters, ...logs.keys()];
+  const hot = visited.filter((probe) => surplus[probe] >= HOT);
+  for (const probe of visited) counts[probe] = surplus[probe] = 0;
   counters = [];
   logs.clear();
-  return { hits, operands };
+  return { hits, operands, hot };
 }

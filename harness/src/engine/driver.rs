@@ -87,6 +87,8 @@ pub struct Coverage {
     pub hits: Vec<(u32, u8)>,
     /// A sample of the comparisons that the code made, with the rarest first.
     pub operands: Vec<Operands>,
+    /// The probes that ran so often that they slowed the plugin down.
+    pub hot: Vec<u32>,
 }
 
 /// Whether one process ran one of the plugin's functions.

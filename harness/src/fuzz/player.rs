@@ -36,6 +36,7 @@ struct OpenHost {
     calls: usize,
     first_case: Duration,
     was_lost: bool,
+    has_hot_probes: bool,
 }
 
 pub struct Play {
@@ -69,6 +70,10 @@ impl Player {
                 secrets.redact(&wanted) != wanted
             };
             coverage.operands.retain(|pair| !is_secret(pair));
+        }
+        if let Some((probes, coverage)) = self.plan.setup.probes.as_ref().zip(coverage.as_ref()) {
+            probes.retire(&coverage.hot);
+            process.has_hot_probes = !coverage.hot.is_empty();
         }
         process.note(scenario, &played.trace, start.elapsed());
         let stalled = has_stalled(&played.trace);
@@ -108,8 +113,8 @@ impl Player {
             process.stage.close().await;
         }
         let stage = Stage::open(&self.plan, case.host).await?;
-        let (recent, calls, first_case, was_lost) = Default::default();
-        Ok(OpenHost { stage, deadline, recent, calls, first_case, was_lost })
+        let (recent, calls, first_case, was_lost, has_hot_probes) = Default::default();
+        Ok(OpenHost { stage, deadline, recent, calls, first_case, was_lost, has_hot_probes })
     }
 
     /// Reduces the deadline. A search hits the same hang many times, and cannot wait for the full
@@ -127,7 +132,7 @@ impl OpenHost {
     /// Says whether the process must be replaced. The files that a dead process left could make
     /// other cases fail.
     fn is_spent(&self) -> bool {
-        self.was_lost || self.calls >= MAX_CALLS
+        self.was_lost || self.has_hot_probes || self.calls >= MAX_CALLS
     }
 
     fn note(&mut self, scenario: Scenario, trace: &Trace, elapsed: Duration) {

@@ -126,6 +126,7 @@ impl ChildDriver {
         let Some(Ok(taken)) = taken else { return };
         let mut all = self.earlier.borrow_mut();
         all.operands.extend(taken.operands);
+        all.hot.extend(taken.hot);
         if all.hits.is_empty() {
             all.hits = taken.hits;
             return;

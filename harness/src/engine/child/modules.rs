@@ -1,6 +1,8 @@
 //! Answers the bridge's module loader.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -9,6 +11,7 @@ use crate::contract::{HostId, Release};
 use crate::engine::mirror::Mirror;
 use crate::engine::plugin::Plugin;
 use crate::engine::plugin::release::Surface;
+use crate::engine::plugin::transform::Transformed;
 use crate::engine::{Launch, Probes};
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -19,6 +22,8 @@ pub struct Modules {
     release: Release,
     probes: Option<Arc<Probes>>,
     inspect: bool,
+    /// The files as this process runs them. Another process may run them with other probes.
+    loaded: RefCell<HashMap<PathBuf, Arc<Transformed>>>,
 }
 
 impl Modules {
@@ -29,6 +34,7 @@ impl Modules {
             release: launch.release,
             probes: launch.probes.clone(),
             inspect: launch.inspect,
+            loaded: RefCell::default(),
         }
     }
 
@@ -44,7 +50,8 @@ impl Modules {
             "locate" => {
                 let [line, column] =
                     ["line", "column"].map(|key| params[key].as_u64().unwrap_or(1) as u32);
-                json!(self.plugin.transforms.locate(file, line, column).unwrap_or((1, 1)))
+                let place = self.loaded.borrow().get(file).and_then(|it| it.locate(line, column));
+                json!(place.unwrap_or((1, 1)))
             }
             "sdk" => {
                 let subpath = params["subpath"].as_str().unwrap_or_default();
@@ -73,6 +80,7 @@ impl Modules {
             _ => text.to_owned(),
         };
         let made = self.plugin.transforms.get(file, source, self.inspect)?;
+        self.loaded.borrow_mut().insert(file.to_owned(), made.clone());
         Ok(json!(made))
     }
 }

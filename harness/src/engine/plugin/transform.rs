@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use oxc::allocator::Allocator;
 use oxc::ast::ast::{
@@ -31,9 +31,12 @@ const STACK_BYTES: usize = 256 << 20;
 /// A line and a column, from 0.
 type Position = (u32, u32);
 
-/// A cache of rewritten files. An entry is valid while the file's text stays the same.
+/// A campaign runs each file both with and without probes.
+const VERSIONS_KEPT: usize = 2;
+
+/// A cache of the newest rewritten versions of each file.
 #[derive(Default)]
-pub struct Transforms(Mutex<HashMap<PathBuf, Arc<Transformed>>>);
+pub struct Transforms(Mutex<HashMap<PathBuf, Vec<Arc<Transformed>>>>);
 
 /// A rewritten file, in the form that `loader.mjs` reads.
 #[derive(Serialize)]
@@ -65,11 +68,12 @@ impl Transforms {
         source: String,
         debug: bool,
     ) -> Result<Arc<Transformed>, String> {
-        let mut files = self.files();
+        let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let versions = files.entry(path.to_owned()).or_default();
         let fits = |known: &&Arc<Transformed>| {
             known.source == source && known.inline_map.is_some() == debug
         };
-        if let Some(known) = files.get(path).filter(fits) {
+        if let Some(known) = versions.iter().find(fits) {
             return Ok(known.clone());
         }
         let made = std::thread::scope(|scope| {
@@ -78,21 +82,19 @@ impl Transforms {
             thread.ok().and_then(|thread| thread.join().ok())
         });
         let made = Arc::new(made.ok_or("1:1: ctxcheck cannot compile this file")??);
-        files.insert(path.to_owned(), made.clone());
+        versions.insert(0, made.clone());
+        versions.truncate(VERSIONS_KEPT);
         Ok(made)
     }
+}
 
+impl Transformed {
     /// Maps a position in a stack trace to the position in the source. Both count from 1.
-    pub fn locate(&self, path: &Path, line: u32, column: u32) -> Option<(u32, u32)> {
-        let files = self.files();
-        let map = &files.get(path)?.map;
+    pub fn locate(&self, line: u32, column: u32) -> Option<(u32, u32)> {
+        let map = &self.map;
         let place = (line.checked_sub(1)?, column.checked_sub(1)?);
         let (_, (line, column)) = map[..map.partition_point(|(from, _)| *from <= place)].last()?;
         Some((line + 1, column + 1))
-    }
-
-    fn files(&self) -> MutexGuard<'_, HashMap<PathBuf, Arc<Transformed>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

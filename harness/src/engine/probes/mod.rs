@@ -8,7 +8,8 @@ mod operands;
 mod pass;
 mod patch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -28,12 +29,16 @@ pub struct Probes(Mutex<Numbering>);
 struct Numbering {
     next: u32,
     files: BTreeMap<PathBuf, Instrumented>,
+    /// The probes that are left out from now on. They keep their numbers.
+    retired: HashSet<u32>,
 }
 
 #[derive(Debug)]
 struct Instrumented {
     source: String,
-    output: String,
+    /// `None` if one of its probes has been retired since it was made.
+    output: Option<String>,
+    numbers: Range<u32>,
     /// The counters, by the source file that they belong to.
     counters: BTreeMap<PathBuf, Vec<Counter>>,
 }
@@ -53,19 +58,32 @@ impl Probes {
     /// parse is returned unchanged, so that the loader reports the error.
     pub fn instrument(&self, path: &Path, source: &str) -> String {
         let mut numbering = self.numbering();
-        if let Some(known) = numbering.files.get(path).filter(|known| known.source == source) {
-            return known.output.clone();
+        let known = numbering.files.get(path).filter(|known| known.source == source);
+        if let Some(output) = known.and_then(|known| known.output.clone()) {
+            return output;
         }
+        let first = known.map_or(numbering.next, |known| known.numbers.start);
         let allocator = Allocator::default();
         let Some(program) = parse(&allocator, path, source) else { return source.to_owned() };
-        let mut pass = Pass::new(source, numbering.next);
+        let mut pass = Pass::new(source, first, numbering.retired.clone());
         pass.visit_program(&program);
         let (output, branches, next) = pass.finish();
         let counters = lines::by_source(path, source, branches);
-        numbering.next = next;
-        let file = Instrumented { source: source.to_owned(), output: output.clone(), counters };
+        numbering.next = numbering.next.max(next);
+        let (source, numbers) = (source.to_owned(), first..next);
+        let file = Instrumented { source, output: Some(output.clone()), numbers, counters };
         numbering.files.insert(path.to_owned(), file);
         output
+    }
+
+    /// Leaves these probes out of every process that starts from now on. A probe in a loop over
+    /// characters can take more time than all the rest of the plugin, and has nothing more to tell.
+    pub fn retire(&self, probes: &[u32]) {
+        let Numbering { files, retired, .. } = &mut *self.numbering();
+        for probe in probes.iter().filter(|probe| retired.insert(**probe)) {
+            let holders = files.values_mut().filter(|file| file.numbers.contains(probe));
+            holders.for_each(|file| file.output = None);
+        }
     }
 
     /// Returns each source of the files that have probes, with its counters.

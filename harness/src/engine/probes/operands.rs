@@ -42,17 +42,17 @@ impl<'a> Pass<'a> {
             self.log_against(&it.right, literal);
         } else {
             let site = self.number();
-            self.wrap("hold", &it.left, &site.to_string());
-            self.wrap("compare", &it.right, &site.to_string());
+            self.wrap("hold", &it.left, site, "");
+            self.wrap("compare", &it.right, site, "");
         }
     }
 
     pub fn log_switch(&mut self, it: &SwitchStatement<'a>) {
         let held = self.number();
-        self.wrap("hold", &it.discriminant, &held.to_string());
+        self.wrap("hold", &it.discriminant, held, "");
         for test in it.cases.iter().filter_map(|case| case.test.as_ref()) {
             let site = self.number();
-            self.wrap("match", test, &format!("{site},{held}"));
+            self.wrap("match", test, site, &held.to_string());
         }
     }
 
@@ -69,13 +69,13 @@ impl<'a> Pass<'a> {
         // Wrapping `a?.b` in `a?.b.has(c)` would end the chain before the call.
         let continues_chain = receiver.contains("?.") && !method.optional;
         if matches!(method.object, Expression::Identifier(_)) {
-            self.wrap("seek", sought, &format!("{site},{receiver}"));
+            self.wrap("seek", sought, site, receiver);
         } else if continues_chain || method.object.is_super() {
             self.visit_expression(&method.object);
-            self.wrap("seek", sought, &site.to_string());
+            self.wrap("seek", sought, site, "");
         } else {
-            self.wrap("hold", &method.object, &site.to_string());
-            self.wrap("seek", sought, &site.to_string());
+            self.wrap("hold", &method.object, site, "");
+            self.wrap("seek", sought, site, "");
         }
         call.arguments[1..].iter().for_each(|argument| self.visit_argument(argument));
     }
@@ -90,7 +90,7 @@ impl<'a> Pass<'a> {
         match table {
             Expression::Identifier(table) if !key.is_literal() => {
                 let site = self.number();
-                self.wrap("index", key, &format!("{site},{}", table.name));
+                self.wrap("index", key, site, &table.name);
             }
             _ => self.visit_expression(key),
         }
@@ -98,7 +98,7 @@ impl<'a> Pass<'a> {
 
     fn log_against(&mut self, value: &Expression<'a>, literal: &str) {
         let site = self.number();
-        self.wrap("expect", value, &format!("{site},{literal}"));
+        self.wrap("expect", value, site, literal);
     }
 
     /// Returns the text of a string, a number or a constant's name, if it has no line break and so
@@ -113,10 +113,14 @@ impl<'a> Pass<'a> {
         (is_literal && !text.contains(['\n', '\r', '\u{2028}', '\u{2029}'])).then_some(text)
     }
 
-    fn wrap(&mut self, probe: &str, value: &Expression<'a>, arguments: &str) {
+    /// Passes a value through a probe, with its site and one more argument, which may be empty.
+    fn wrap(&mut self, probe: &str, value: &Expression<'a>, site: u32, argument: &str) {
+        if self.retired.contains(&site) {
+            return self.visit_expression(value);
+        }
         self.patch.insert(value.span().start, format!("({PRESENT}?$ctxcheck.{probe}:v=>v)(("));
         self.visit_expression(value);
-        self.patch.insert(value.span().end, format!("),{arguments})"));
+        self.patch.insert(value.span().end, format!("),{site},{argument})"));
     }
 }
 

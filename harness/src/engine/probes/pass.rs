@@ -1,5 +1,7 @@
 //! The walk over a file, which puts a counter on each branch.
 
+use std::collections::HashSet;
+
 use oxc::ast::ast::{
     ArrowFunctionBody, BinaryExpression, BlockStatement, CallExpression, ComputedMemberExpression,
     ConditionalExpression, Decorator, DoWhileStatement, Expression, ForInStatement, ForOfStatement,
@@ -26,11 +28,12 @@ pub struct Pass<'a> {
     pub patch: Patch<'a>,
     counters: Vec<Branch>,
     next: u32,
+    pub retired: HashSet<u32>,
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(source: &'a str, first_number: u32) -> Self {
-        Self { patch: Patch::new(source), counters: Vec::new(), next: first_number }
+    pub fn new(source: &'a str, first_number: u32, retired: HashSet<u32>) -> Self {
+        Self { patch: Patch::new(source), counters: Vec::new(), next: first_number, retired }
     }
 
     /// Returns the new text, its counters, and the first number that is still free.
@@ -47,7 +50,10 @@ impl<'a> Pass<'a> {
     fn counter(&mut self, offset: u32) -> String {
         let id = self.number();
         self.counters.push(Branch { id, start: offset, statements: Vec::new() });
-        format!("{PRESENT}&&$ctxcheck.hit({id})")
+        match self.retired.contains(&id) {
+            true => "0".into(),
+            false => format!("{PRESENT}&&$ctxcheck.hit({id})"),
+        }
     }
 
     /// Counts each straight run of statements once.
