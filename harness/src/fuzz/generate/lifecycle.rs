@@ -21,7 +21,7 @@ pub const ARGUMENT_NAMES: [&str; 6] = ["path", "file_path", "command", "url", "a
 
 /// Texts that a user could write, and that often break code which stores, searches, cuts or quotes
 /// them.
-const AWKWARD_WORDS: [&str; 16] = [
+pub const AWKWARD_WORDS: [&str; 16] = [
     "it's \"quoted\"",
     "a\\b\\",
     "100% of $& and $1",
@@ -90,8 +90,8 @@ fn fault() -> impl Strategy<Value = Fault> {
 /// Generates a fault that does not empty the state folder, and that hits an early write.
 pub fn fault_in_a_running_session() -> impl Strategy<Value = Fault> {
     use FaultKind::{FullDisk, HeldLock, HostError, Kill, TornWrite};
-    let kinds = &[Kill, TornWrite, FullDisk, FullDisk, HeldLock, HostError][..];
-    let methods = &[Method::CommitTurn, Method::CommitTurn, Method::Compact][..];
+    let kinds = &[Kill, Kill, TornWrite, TornWrite, FullDisk, FullDisk, HeldLock, HostError][..];
+    let methods = &[Method::CommitTurn, Method::Compact][..];
     (select(kinds), select(methods), option::weighted(0.5, 1..4u32))
         .prop_map(|(is, method, at)| Fault { is, method: Some(method), at, first_start: false })
 }

@@ -36,8 +36,9 @@ enum Event {
     Recall,
 }
 
-/// Compactions are listed twice, since most of an engine's state changes in them.
-const EVENTS: [Event; 17] = {
+/// Compactions are listed twice, since most of an engine's state changes in them. So are faults,
+/// since there are several kinds.
+const EVENTS: [Event; 18] = {
     use Event::*;
     [
         Compaction,
@@ -45,6 +46,7 @@ const EVENTS: [Event; 17] = {
         Reset,
         Restart,
         Wait,
+        Fault,
         Fault,
         FailedModel,
         FailedTurn,
@@ -76,12 +78,18 @@ pub fn scenario(start: Option<&Scenario>, random: &mut Random) -> Scenario {
     let mut events: Vec<Event> =
         (0..2 + random.below(3)).map(|_| random.draw(select(&EVENTS[..]))).collect();
     events.extend(random.percent(50).then_some(Event::Compaction));
-    for _ in 0..5 + random.below(8) {
-        scenario.steps.extend(events[random.below(events.len())].steps(&ordinary, random));
-        let gap = [0, 1, 1, 2, 4, 8][random.below(6)];
-        scenario.steps.extend((gap > 0).then(|| turns(gap)));
+    // Events come in bursts, so that one meets what another has left unfinished. The turns between
+    // two bursts give the next compaction something to do.
+    for _ in 0..3 + random.below(4) {
+        for _ in 0..1 + random.below(3) {
+            scenario.steps.extend(events[random.below(events.len())].steps(&ordinary, random));
+        }
+        scenario.steps.push(turns([1, 2, 4, 8, 8][random.below(5)]));
     }
-    scenario.steps.push(Step::Turn(Turn::default()));
+    // These steps show what is left of the history, and whether it can still be compacted.
+    let (compact, recall) = (Step::Compact(Compact::default()), Step::Recall(Probe::default()));
+    scenario.steps.extend(random.percent(50).then_some(compact));
+    scenario.steps.extend([Step::Turn(Turn::default()), recall]);
     scenario
 }
 

@@ -1,19 +1,27 @@
-//! Edits of a lifecycle that change neither words nor numbers. Each is tried on every case with new
+//! Edits of a lifecycle that no comparison asks for. Each is tried on every case with new
 //! coverage, since a rare branch often needs one of them next.
 
-use super::{ensure_round, turns_mut};
+use super::words::{Field, Style};
+use super::{Knob, ensure_round, turns_mut};
+use crate::fuzz::generate::lifecycle::AWKWARD_WORDS;
 use crate::scenario::{
     CommitFault, Compact, ContextMode, Failure, Reset, Round, Scenario, Size, Spawn, Step, Text,
-    ToolResult, Turn, Via,
+    ToolResult, Turn, Via, Wait,
 };
 
 /// Small enough for a few large results to overflow.
 const TIGHT_WINDOW: u32 = 16_000;
+/// More calls than the round numbers at which engines cap a batch.
+const WIDE_ROUND: f64 = 21.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Variation {
     /// Reasoning, images, remarks and parallel calls, all at once.
     Rich,
+    /// Every awkward word at once, in each free text that is not a message.
+    Awkward,
+    /// Many parallel calls.
+    Wide,
     FailedTools,
     EmptyResults,
     OverBudget,
@@ -26,12 +34,16 @@ pub enum Variation {
     ThenOverflow,
     ThenAbort,
     ThenLostAck,
+    /// A commit whose answer is lost, and whose retry comes days later.
+    ThenLateRetry,
     ThenOtherSession,
 }
 
 impl Variation {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 17] = [
         Self::Rich,
+        Self::Awkward,
+        Self::Wide,
         Self::FailedTools,
         Self::OverBudget,
         Self::ThenCompact,
@@ -39,6 +51,7 @@ impl Variation {
         Self::ThenFailedFork,
         Self::ThenHeartbeat,
         Self::ThenLostAck,
+        Self::ThenLateRetry,
         Self::ThenReset,
         Self::ThenOverflow,
         Self::ThenAbort,
@@ -61,6 +74,12 @@ impl Variation {
                     round.says.get_or_insert_default();
                 });
             }
+            Self::Awkward => {
+                let words = AWKWARD_WORDS.join(" ");
+                let fields = [Field::Arguments, Field::Instructions];
+                return fields.iter().for_each(|it| it.put(scenario, Style::Whole, &words, None));
+            }
+            Self::Wide => return Knob::Parallel.set(scenario, WIDE_ROUND),
             Self::FailedTools => {
                 return edit_rounds(scenario, |round| round.ends = ToolResult::Error);
             }
@@ -82,6 +101,10 @@ impl Variation {
             Self::ThenOverflow => Step::Turn(Turn { fail: Some(Failure::Overflow), ..plain }),
             Self::ThenAbort => Step::Turn(Turn { fail: Some(Failure::Abort), ..plain }),
             Self::ThenLostAck => Step::Turn(Turn { commit: Some(CommitFault::LoseAck), ..plain }),
+            Self::ThenLateRetry => {
+                Self::ThenLostAck.apply(scenario);
+                Step::Wait(Wait { days: 40, ..Wait::default() })
+            }
             Self::ThenOtherSession => Step::Turn(Turn { session: Some("second".into()), ..plain }),
         };
         // The event goes before the last turn, which then shows its effect.

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "if (promptTokens + count(unsummarised) > budget * threshold) await summarise();",
     right: "if (promptTokens > budget * threshold) await summarise();",
     not_flagged: &[
-        "A compaction that the host or the user asks for.",
+        "A compaction that the host or the user asks for, and any summary after one.",
         "A context within a tenth of the threshold.",
         "A summary that is prepared early, and not yet shown.",
     ],
@@ -57,8 +57,8 @@ fn summarised_unasked(
         let between = before.index..after.index;
         case.completions().any(|(index, it)| between.contains(&index) && !it.by_host)
     };
-    let is_unasked = before.session == after.session
-        && !case.compacted_between(after.session, before.index, after.index);
+    let is_unasked =
+        before.session == after.session && !case.compacted_between(after.session, 0, after.index);
     if !(is_unasked && has_asked() && is_whole()) || Compaction::removed(before, after).is_empty() {
         return None;
     }
