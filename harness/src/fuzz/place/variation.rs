@@ -2,7 +2,7 @@
 //! coverage, since a rare branch often needs one of them next.
 
 use super::words::{Field, Style};
-use super::{Knob, ensure_round, turns_mut};
+use super::{ensure_round, turns_mut};
 use crate::fuzz::generate::lifecycle::AWKWARD_WORDS;
 use crate::scenario::{
     CommitFault, Compact, ContextMode, Failure, Reset, Round, Scenario, Size, Spawn, Step, Text,
@@ -12,7 +12,7 @@ use crate::scenario::{
 /// Small enough for a few large results to overflow.
 const TIGHT_WINDOW: u32 = 16_000;
 /// More calls than the round numbers at which engines cap a batch.
-const WIDE_ROUND: f64 = 21.0;
+const WIDE_ROUND: u32 = 21;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Variation {
@@ -20,7 +20,7 @@ pub enum Variation {
     Rich,
     /// Every awkward word at once, in each free text that is not a message.
     Awkward,
-    /// Many parallel calls.
+    /// A turn with many parallel calls.
     Wide,
     FailedTools,
     EmptyResults,
@@ -79,7 +79,6 @@ impl Variation {
                 let fields = [Field::Arguments, Field::Instructions];
                 return fields.iter().for_each(|it| it.put(scenario, Style::Whole, &words, None));
             }
-            Self::Wide => return Knob::Parallel.set(scenario, WIDE_ROUND),
             Self::FailedTools => {
                 return edit_rounds(scenario, |round| round.ends = ToolResult::Error);
             }
@@ -91,6 +90,10 @@ impl Variation {
                 scenario.window = Some(TIGHT_WINDOW);
                 let round =
                     Round { result: Text::Size(Size::Large), times: Some(4), ..Round::default() };
+                Step::Turn(Turn { tools: vec![round], ..plain })
+            }
+            Self::Wide => {
+                let round = Round { parallel: Some(WIDE_ROUND), ..Round::default() };
                 Step::Turn(Turn { tools: vec![round], ..plain })
             }
             Self::ThenCompact => Step::Compact(Compact { session, ..Compact::default() }),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Case, Placed};
-use crate::scenario::script::{Action, Script};
+use crate::scenario::script::{Act, Action, Script};
 use crate::scenario::{ServiceState, Step, SummariserMode};
 use crate::trace::Event;
 
@@ -44,12 +44,14 @@ impl Case<'_> {
     }
 
     /// Returns the virtual time that a call spent in the engine's own timers. That is known only in
-    /// a step without a model request or a failure, so other steps return zero.
+    /// a step without a model request, a failure or a second turn, so other steps return zero.
     pub fn own_wait(&self, placed: &Placed<'_>) -> Duration {
+        let is_concurrent = |act: &Act| matches!(&act.action, Action::Turns(it) if it.len() > 1);
         let is_explained = || {
             let step = placed.event.step;
             self.summariser_at(placed.event) != SummariserMode::Good
                 || self.met_outage(placed)
+                || self.script.acts.iter().any(|it| it.step == step && is_concurrent(it))
                 || self.completions().any(|(index, _)| self.events[index].step == step)
         };
         let is_short = placed.call.waited < Duration::from_secs(1);

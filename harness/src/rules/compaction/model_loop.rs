@@ -42,7 +42,8 @@ fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
         let Some(first) = Marker::find_all(&completion.prompt).next() else { continue };
         let turns = turns_by_text.entry(first.marker).or_default();
         turns.insert(case.events[index].turn);
-        if turns.len() > MAX_TRIES && case.assemblies.last().is_some_and(Assembly::has_ample_room) {
+        let last = || case.assemblies.iter().rfind(|it| it.opens_attempt);
+        if turns.len() > MAX_TRIES && last().is_some_and(Assembly::has_ample_room) {
             let message = format!(
                 "the model refused the key, and got the same text again in more than {MAX_TRIES} turns in a row"
             );

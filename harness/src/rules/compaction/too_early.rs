@@ -63,7 +63,8 @@ fn summarised_unasked(
         return None;
     }
     let own = before.result["estimatedTokens"].as_u64().unwrap_or(0);
-    let size = own.max(tokens::of_messages(before.output)).saturating_add(tokens::high(added));
+    let counted = tokens::of_messages(before.input).max(tokens::of_messages(before.output));
+    let size = own.max(counted).saturating_add(tokens::high(added));
     // Where the budget is the whole window, the host's system prompt may count too.
     let mut later = case.assemblies.iter().filter(|it| it.index >= after.index);
     let window = u64::from(later.find_map(|it| it.request)?.window);
