@@ -41,6 +41,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 
 /// Flags summaries that keep to the engine's own limit only if four characters count as a token.
 fn check_limit(case: &Case<'_>, after: &Assembly<'_>, ruling: &mut Ruling) {
+    // If the engine labels even the newest text, its notes cannot be told from the dialogue.
+    if after.given().spoken.last().is_none_or(|newest| after.shown().count(*newest) == 0) {
+        return;
+    }
     let is_note = |message: &&&Message| spoken(case.script, message).next().is_none();
     let notes: String = after.made().iter().filter(is_note).map(|it| it.text()).collect();
     let characters = notes.encode_utf16().count() as u64;
