@@ -72,10 +72,8 @@ fn a_store_that_is_rewritten_in_place_is_found_with_its_line_and_replays() {
 fn the_time_that_other_sessions_take_is_not_blamed_on_a_call() {
     let folder = Folder::with_engine(&[]);
     let turns = (0..12).map(|number| format!("{{ session: chat{number} }}"));
-    folder.write(
-        "s.yaml",
-        &format!("steps:\n  - together: [{}]\n", Vec::from_iter(turns).join(", ")),
-    );
+    folder
+        .write("s.yaml", format!("steps:\n  - together: [{}]\n", Vec::from_iter(turns).join(", ")));
     let report = folder.run("--suite s.yaml --rule lifecycle").exits(0).json();
     assert!(!report["findings"].to_string().contains(" took "), "{}", report["findings"]);
 }
