@@ -170,7 +170,7 @@ export function watchSqlite() {
       define: (database, name, body) => database.function(body, name, -1, 1, true, false),
       connect: (database) => ({
         isInTransaction: () => database.inTransaction,
-        pragma: (name) => database.prepare(`pragma ${name}`, {}, true).get(),
+        pragma: (name) => database.prepare(`pragma ${name}`, {}, true, false).get(),
       }),
       fullDisk: { name: "SqliteError", code: "SQLITE_FULL" },
       busy: { name: "SqliteError", code: "SQLITE_BUSY" },
