@@ -27,6 +27,15 @@ image:
 long-prompt:
   hosts: *all
   steps: [turn: { user: { tokens: 15000 } }]
+oversized-tool-results:
+  hosts: ["2026.3"]
+  steps:
+    - turn: { tools: [{ result: { tokens: 65000 } }] }
+    - turn: { tools: [{ times: 5, result: { tokens: 6000 } }] }
+overflow-with-oversized-tool-result:
+  hosts: ["2026.3"]
+  engine: { compact: noop }
+  steps: [turn: { tools: [{ result: { tokens: 30000 } }] }, turn: { fail: overflow }, turn: {}]
 other-window:
   hosts: *all
   steps: [turn: {}, window: 32000, turn: {}]

@@ -71,7 +71,7 @@ fn describe(event: &Event, ordinals: &mut Ordinals) -> Option<String> {
             format!("summary for the {}", if asked.by_host { "host" } else { "engine" })
         }
         // The real host does not announce it. The next request shows it.
-        Kind::Notice(Notice::Truncated | Notice::TooLargeToSend) => return None,
+        Kind::Notice(Notice::Truncated | Notice::Pruned | Notice::TooLargeToSend) => return None,
         Kind::Notice(notice) => format!("host {notice:?}"),
         Kind::Outcome { failed } => format!("outcome {}", if *failed { "failed" } else { "ok" }),
         Kind::Incident(_) | Kind::Log(_) | Kind::Traffic(_) | Kind::Recalled { .. } => return None,

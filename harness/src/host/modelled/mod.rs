@@ -34,6 +34,7 @@ mod recorder;
 mod redaction;
 mod repair;
 mod request;
+mod request_guard;
 mod restart;
 mod session;
 mod session_file;

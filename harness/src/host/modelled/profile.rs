@@ -31,8 +31,7 @@ pub struct Profile {
     pub fails_without_content: bool,
     /// Whether a user message that a retry adds again keeps its original timestamp.
     pub repeats_keep_their_time: bool,
-    /// Whether the host treats a request that looks too long as an overflow, and never sends it.
-    pub guards_requests: bool,
+    pub request_guard: Option<RequestGuard>,
 
     /// The size of the host's own system prompt, and what a chat channel adds to it.
     pub system_tokens: u64,
@@ -323,6 +322,17 @@ pub enum ResultsLimit {
     OneResult,
     /// Half of the window, or four times the limit for a single result if that is more.
     HalfTheWindow,
+    /// Only single results are limited.
+    Unlimited,
+}
+
+/// What the host does about a request that looks too long.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RequestGuard {
+    /// It counts the request as an overflow, and never sends it.
+    Refuses,
+    /// It sends the request without its oldest tool results.
+    ClearsResults,
 }
 
 const V2026_9: Profile = Profile {
@@ -339,7 +349,7 @@ const V2026_9: Profile = Profile {
     assembles_in_tool_loop: true,
     addition_leads: false,
     repeats_keep_their_time: false,
-    guards_requests: false,
+    request_guard: None,
     retry: Retry::Continues,
     resends_after_server_error: false,
     fails_without_content: true,
@@ -408,7 +418,7 @@ const V2026_7: Profile = Profile {
     retry: Retry::Repeats,
     resends_after_server_error: true,
     repeats_keep_their_time: true,
-    guards_requests: true,
+    request_guard: Some(RequestGuard::Refuses),
     system_tokens: 3_553,
     chat_tokens: 187,
     reserve: Reserve::UpToAllButAMinimum,
@@ -444,7 +454,8 @@ const V2026_3: Profile = Profile {
     assembles_in_tool_loop: false,
     addition_leads: true,
     repeats_keep_their_time: false,
-    guards_requests: false,
+    request_guard: Some(RequestGuard::ClearsResults),
+    truncation_after_overflow: Some(ResultsLimit::Unlimited),
     system_tokens: 2_970,
     budget_is_window: true,
     usage_trigger: UsageTrigger::Never,

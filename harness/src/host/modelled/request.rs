@@ -3,14 +3,13 @@
 use serde_json::json;
 
 use super::messages::{text_block, with_media};
-use super::profile::Retry;
+use super::profile::{RequestGuard, Retry};
+use super::request_guard::{clear_results, looks_too_long};
 use super::turn::Run;
 use super::{pruning, repair};
 use crate::contract::{Message, Role, Runtime};
 use crate::host::model::{Load, Move};
 use crate::trace::{Kind, Notice, Request};
-
-const IMAGE_CHARS: usize = 8_000;
 
 impl<'a> Run<'a> {
     /// Returns the model's answer, and the size that the model reports for the request.
@@ -22,14 +21,19 @@ impl<'a> Run<'a> {
         };
         let mut messages: Vec<Message> = assembly.iter().filter_map(convert).collect();
         let is_embedded = gateway.runtime() == Runtime::Embedded;
-        if gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into()) {
+        let guard = self.profile.request_guard.filter(|_| is_embedded);
+        let is_pruned =
+            gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into());
+        let is_cleared =
+            guard == Some(RequestGuard::ClearsResults) && clear_results(&mut messages, window);
+        if is_pruned || is_cleared {
             gateway.recorder.notice(&self.scope, Notice::Pruned);
         }
         messages.extend(self.runtime_context.clone());
         // Some providers refuse a request that ends with an assistant message.
         while messages.pop_if(|last| last.role() == Role::Assistant).is_some() {}
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
-            || self.profile.guards_requests && is_embedded && looks_too_long(assembly, window)
+            || guard == Some(RequestGuard::Refuses) && looks_too_long(assembly, window)
         {
             gateway.recorder.notice(&self.scope, Notice::TooLargeToSend);
             return (Move::Overflow { injected: false }, u64::from(window) + 1);
@@ -76,19 +80,6 @@ fn for_model(message: &Message) -> Option<Message> {
     Some(Message::new(
         json!({ "role": "user", "content": content, "timestamp": message.value()["timestamp"] }),
     ))
-}
-
-/// Says whether the host's size check rejects these messages. It counts four characters as a token.
-/// In a tool result it counts two, after cutting the result to `window / 2` characters. It allows
-/// nine tenths of the window.
-fn looks_too_long(messages: &[Message], window: u32) -> bool {
-    let window = window as usize;
-    let weigh = |message: &Message| {
-        let text: usize = message.texts().iter().map(|text| text.encode_utf16().count()).sum();
-        let characters = text + message.image_count() * IMAGE_CHARS;
-        if message.role() == Role::ToolResult { window.min(characters * 2) } else { characters }
-    };
-    messages.iter().map(weigh).sum::<usize>() > window * 4 * 9 / 10
 }
 
 fn reads_the_same(one: &[Message], other: &[Message]) -> bool {
