@@ -35,5 +35,6 @@ mod services;
 mod simulation;
 mod snapshots;
 mod subject;
+mod unusual_sessions;
 mod user;
 mod user_files;

@@ -192,12 +192,15 @@ impl<'a> Assembly<'a> {
         tokens::high(self.output) + tokens::of_text(self.addition()) * 4 / 3
     }
 
-    /// Says whether the newest turn that the output omits would fit. Engines trim whole turns.
+    /// Says whether the newest turn that the output omits would fit. Engines trim whole turns. If
+    /// no turn is seen to be omitted, any may have been cut, so the largest must fit.
     fn has_room_for_omitted_turn(&self) -> bool {
         let is_left_out =
             |turn: &&[Message]| turn[0].sightings().iter().any(|it| !self.sends(it.marker));
-        let turn = self.input.chunk_by(|_, next| next.role() != Role::User).rfind(is_left_out);
-        let size = self.high_size() + turn.map_or(0, tokens::high);
+        let turns = || self.input.chunk_by(|_, next| next.role() != Role::User);
+        let omitted = turns().rfind(is_left_out).map(tokens::high);
+        let size =
+            self.high_size() + omitted.or_else(|| turns().map(tokens::high).max()).unwrap_or(0);
         self.budget.is_some_and(|budget| size <= budget)
     }
 

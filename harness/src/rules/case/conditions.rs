@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Case, Placed};
 use crate::scenario::script::{Act, Action, Script};
 use crate::scenario::{ServiceState, Step, SummariserMode};
-use crate::trace::Event;
+use crate::trace::{Event, Kind};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Conditions {
@@ -47,12 +47,14 @@ impl Case<'_> {
     /// a step without a model request, a failure or a second turn, so other steps return zero.
     pub fn own_wait(&self, placed: &Placed<'_>) -> Duration {
         let is_concurrent = |act: &Act| matches!(&act.action, Action::Turns(it) if it.len() > 1);
+        let asks_model = |event: &Event| matches!(event.kind, Kind::Completion(_));
         let is_explained = || {
             let step = placed.event.step;
             self.summariser_at(placed.event) != SummariserMode::Good
                 || self.met_outage(placed)
                 || self.script.acts.iter().any(|it| it.step == step && is_concurrent(it))
-                || self.completions().any(|(index, _)| self.events[index].step == step)
+                // The whole trace is read, since stalls are also judged after a malformed call.
+                || self.trace.events.iter().any(|it| it.step == step && asks_model(it))
         };
         let is_short = placed.call.waited < Duration::from_secs(1);
         if is_short || is_explained() { Duration::ZERO } else { placed.call.waited }

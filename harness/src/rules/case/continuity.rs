@@ -27,7 +27,6 @@ impl<'a> Case<'a> {
                 .iter()
                 .any(|event| matches!(event.kind, Kind::Completion(_)));
             let is_alike = before.turn.epoch == after.turn.epoch
-                && before.has_ample_room()
                 && !asks_model
                 && !self.compacted_between(session, before.index, after.index);
             is_alike.then_some((before, after))

@@ -8,7 +8,7 @@ use super::{Assembly, Case};
 use crate::contract::{Marker, fact, tokens};
 use crate::scenario::SummariserMode;
 use crate::scenario::script::TurnId;
-use crate::trace::Completion;
+use crate::trace::{Completion, Event, Kind, Notice};
 
 /// With a smaller budget, it is acceptable for an engine to truncate a summary or its input.
 const MIN_BUDGET: u64 = 4_000;
@@ -97,7 +97,8 @@ impl Loss {
 
 impl Memory {
     pub(super) fn of(case: &Case<'_>) -> Self {
-        let summaries: Vec<_> = case.completions().map(|it| Summary::read(case, it)).collect();
+        let summaries = case.completions().map(|it| Summary::read(case, it));
+        let summaries: Vec<_> = summaries.filter(|it| !it.is_discarded_by_host(case)).collect();
         let assemblies: HashMap<_, _> = case
             .assemblies
             .iter()
@@ -125,6 +126,15 @@ impl<'a> Summary<'a> {
         let session = case.events[index].session.as_deref();
         let (sent, kept) = (facts(&completion.prompt), facts(&completion.answer));
         Self { index, session, completion, sent, kept }
+    }
+
+    /// Says whether the host asked for the summary and never stored it, as after a timeout.
+    fn is_discarded_by_host(&self, case: &Case<'_>) -> bool {
+        let stores = |event: &Event| {
+            matches!(event.kind, Kind::Notice(Notice::Compacted))
+                && self.session.is_none_or(|it| event.session.as_deref() == Some(it))
+        };
+        self.completion.by_host && !case.events[self.index..].iter().any(stores)
     }
 
     fn is_own_success(&self) -> bool {

@@ -73,8 +73,8 @@ impl<'a> Case<'a> {
                 Relation::Own | Relation::Child | Relation::BeforeReset if !is_fork => {
                     Relation::IsolatingParent
                 }
-                // If the parent should not have this text, that is reported for the parent only.
-                Relation::Child | Relation::BeforeReset => Relation::Own,
+                // A parent may quote its other subagents, and a fork inherits that.
+                Relation::Child => Relation::Own,
                 relation => relation,
             };
         }

@@ -1,6 +1,7 @@
 use crate::rules::case::Relation;
 use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
+use crate::scenario::script::TurnKind;
 
 pub static RULE: Rule = Rule {
     id: "isolation/reset-leak",
@@ -40,7 +41,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             ruling.flag(index, "tool", message).at_level(level);
         }
     }
-    for assembly in case.assemblies.iter().filter(|assembly| assembly.turn.epoch > 0) {
+    let follows_reset = |assembly: &&Assembly<'_>| match assembly.turn.kind {
+        TurnKind::Child { parent } => case.script.turns[parent].epoch > 0,
+        _ => assembly.turn.epoch > 0,
+    };
+    for assembly in case.assemblies.iter().filter(follows_reset) {
         ruling.exercised([assembly.index]);
         for stray in case
             .strays(assembly)

@@ -26,22 +26,36 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for (index, event) in case.events.iter().enumerate() {
         let Kind::Notice(Notice::Restarted { killed }) = event.kind else { continue };
         let stop = if killed { "a crash" } else { "a restart" };
-        for (before, after) in case.across(index).filter(|(_, after)| after.has_ample_room()) {
-            ruling.exercised([before.index, after.index]);
-            if case.forgets_everything(before, after) {
+        for (before, after) in case.across(index) {
+            let has_room = before.has_ample_room() && after.has_ample_room();
+            if has_room {
+                ruling.exercised([before.index, after.index]);
+            }
+            if has_room && case.forgets_everything(before, after) {
                 ruling.flag(
                     after.index,
                     "forgotten",
                     format!("after {stop}, the context holds nothing of what it held before"),
                 );
-            } else if is_compaction_undone(case, before, after) {
+            } else if (has_room || is_comparable(before, after))
+                && is_compaction_undone(case, before, after)
+            {
                 let message = format!(
                     "after {stop}, the context again holds every message that had been compacted"
                 );
-                ruling.flag(after.index, "compaction-undone", message).at_level(Level::Warning);
+                ruling
+                    .flag(after.index, "compaction-undone", message)
+                    .resting_on([before.index])
+                    .at_level(Level::Warning);
             }
         }
     }
+}
+
+/// Says whether the budget cannot explain why the later context holds more than the earlier one.
+fn is_comparable(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
+    let budgets = before.budget.zip(after.budget);
+    before.is_untrimmed() && budgets.is_some_and(|(before, after)| after <= before * 11 / 10)
 }
 
 fn is_compaction_undone(case: &Case<'_>, before: &Assembly<'_>, after: &Assembly<'_>) -> bool {

@@ -27,8 +27,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .valid_calls()
         .filter(|placed| matches!(placed.call.method, Method::OnSubagentEnded | Method::Rollback))
     {
-        for (before, after) in case.across(ended.index).filter(|(_, after)| after.has_ample_room())
-        {
+        for (before, after) in case.across(ended.index) {
+            if !(before.has_ample_room() && after.has_ample_room()) {
+                continue;
+            }
             ruling.exercised([before.index, after.index]);
             if case.forgets_everything(before, after) {
                 let message = format!(

@@ -1,0 +1,65 @@
+//! Sessions that no built-in scenario has. The reference engines must not be blamed in them, and a
+//! fault must still show.
+
+use crate::user::{Folder, Ran};
+
+fn reference(engine: &str) -> Folder {
+    let folder = Folder::empty();
+    folder.copy(&format!("harness/engines/{engine}"), ".");
+    folder
+}
+
+fn play(folder: &Folder, host: &str, rule: &str, scenario: &str) -> Ran {
+    folder.write("case.yaml", scenario);
+    let only = format!("--host {host} --suite case.yaml --format json");
+    let ran = folder.ctxcheck(&format!("run . {only}"));
+    assert!(ran.json()["rules"][rule].is_string(), "{rule} is not in the report");
+    ran
+}
+
+#[track_caller]
+fn assert_not_blamed(engine: &str, host: &str, rule: &str, scenario: &str) {
+    let report = play(&reference(engine), host, rule, scenario).json();
+    assert_eq!(report["scenarios"][0]["outcome"], "passed");
+    assert_ne!(report["rules"][rule], "failed");
+}
+
+#[test]
+fn the_oldest_host_cuts_a_huge_tool_result_itself() {
+    let scenario = "steps: [turn: {tools: [{result: {tokens: 65535}}]}]";
+    assert_not_blamed("owning", "2026.3", "lifecycle/turn-lost", scenario);
+}
+
+#[test]
+fn a_summary_that_the_host_discarded_is_not_expected_in_the_prompt() {
+    let scenario = "{window: 16000, seed: 1890407329, steps: [
+        turn: {user: {tokens: 65}, reply: {tokens: 65}, times: 72},
+        compact: {times-out: true}, turn: {}]}";
+    assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
+fn a_context_that_was_cut_within_a_turn_does_not_disprove_a_compaction() {
+    let scenario = "{window: 16000, seed: 1890407329, steps: [
+        turn: {tools: [{}, {arguments: large, result: large, parallel: 3}]},
+        compact: {}, turn: {}]}";
+    assert_not_blamed("retrieval", "2026.9", "compaction/false-claim", scenario);
+}
+
+#[test]
+fn waiting_for_the_model_after_a_malformed_call_is_no_stall() {
+    let scenario = "{seed: 3194483723, steps: [
+        turn: {times: 3}, call: {method: assemble, set: {/tokenBudget: 1}}, turn: {}]}";
+    assert_not_blamed("summary-graph", "contract", "lifecycle/stall", scenario);
+}
+
+#[test]
+fn a_restart_that_undoes_a_compaction_shows_in_a_fuller_session() {
+    let scenario =
+        "steps: [turn: {times: 8, reply: large}, compact: {}, turn: {}, restart, turn: {}]";
+    let (folder, rule) = (reference("owning"), "lifecycle/restart-loss");
+    let status = || play(&folder, "2026.9", rule, scenario).json()["rules"][rule].clone();
+    assert_ne!(status(), "failed");
+    folder.edit("lib/session.js", "this.#write({ summary });", "this.#summaries = [summary];");
+    assert_eq!(status(), "failed");
+}
