@@ -43,7 +43,7 @@ pub fn times(modes: &[&str], only: &[String]) {
         "\n| Mutant | Search | Found | Median seconds | Median cases | Most steps | Replays | Rule |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    let mutants = [Mutant::read_folder("hidden"), Mutant::read_folder("hidden-state")].concat();
+    let mutants = ["hidden", "hidden-state", "hidden-held-out"].map(Mutant::read_folder).concat();
     for mutant in mutants.iter().filter(|mutant| only.is_empty() || only.contains(&mutant.name)) {
         let folder = mutant.build();
         let plan = Plan { fail_on: Level::Warning, ..plan(folder.path()) };

@@ -60,12 +60,12 @@ impl Leads {
         self.tried.entry(site).or_default();
     }
 
-    /// Queues the leads for a hint. Unless `is_early` is set, they go to the back of their queues.
-    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, is_early: bool, random: &mut Random) {
+    /// Queues the leads for a hint.
+    pub fn add(&mut self, base: &Arc<Case>, hint: &Hint, random: &mut Random) {
         let raw = base.kind() == Kind::Params;
         let tried = self.tried.entry(hint.site).or_default();
         let limit = if hint.wanted.is_number() { MAX_NUMBERS } else { MAX_STRINGS };
-        let key = format!("{} {:?} {raw} {is_early}", hint.wanted, hint.fields);
+        let key = format!("{} {:?} {raw}", hint.wanted, hint.fields);
         if tried.len() >= limit || !tried.insert(key) {
             return;
         }
@@ -81,24 +81,20 @@ impl Leads {
             let lead =
                 Lead { base: base.clone(), placement, site: hint.site, before, corrections: 0 };
             match (is_likely, hint.is_constant) {
-                (true, _) if is_early => self.likely.push_front(lead),
-                (true, _) => self.likely.push_back(lead),
-                (false, true) if is_early => self.guesses.push_front(lead),
-                (false, _) => self.guesses.push_back(lead),
+                (true, _) => self.likely.push_front(lead),
+                (false, true) => self.guesses.push_front(lead),
+                (false, false) => self.guesses.push_back(lead),
             }
         }
         self.likely.truncate(MAX_WAITING);
         self.guesses.truncate(MAX_WAITING);
     }
 
-    pub fn vary(&mut self, base: &Arc<Case>, is_early: bool) {
-        let add = if is_early { VecDeque::push_front } else { VecDeque::push_back };
+    pub fn vary(&mut self, base: &Arc<Case>) {
         for variation in Variation::ALL.into_iter().rev() {
             let (base, placement) = (base.clone(), Placement::Variation(variation));
-            add(
-                &mut self.variations,
-                Lead { base, placement, site: 0, before: None, corrections: 0 },
-            );
+            let lead = Lead { base, placement, site: 0, before: None, corrections: 0 };
+            self.variations.push_front(lead);
         }
         self.variations.truncate(MAX_WAITING);
     }

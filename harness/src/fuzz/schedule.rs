@@ -3,26 +3,32 @@
 //! Work is counted from the trace and never timed, so a seed gives the same search on any machine.
 
 use super::Random;
+use crate::contract::tokens;
 use crate::trace::{Kind, Notice, Trace};
 
 /// Starting a process takes about as long as this many calls.
 const RESTART_WORK: u64 = 300;
 /// A call that is given this many messages takes about twice as long as one that is given none.
 const MESSAGES_PER_CALL: u64 = 40;
+/// The same holds for this many tokens.
+const TOKENS_PER_CALL: u64 = 4_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {
     /// Tries to satisfy one of the engine's comparisons, or adds one event to a case with new
     /// coverage.
     Lead,
+    /// The same, on a case that took much work. A separate share keeps these few from crowding out
+    /// the many short ones.
+    LongLead,
     Mutation,
     /// A long session with many events.
     Swarm,
 }
 
 /// Each strategy, and its share of the work.
-const SHARES: [(Strategy, u64); 3] =
-    [(Strategy::Lead, 4), (Strategy::Mutation, 2), (Strategy::Swarm, 4)];
+const SHARES: [(Strategy, u64); 4] =
+    [(Strategy::Lead, 3), (Strategy::LongLead, 1), (Strategy::Mutation, 2), (Strategy::Swarm, 4)];
 
 #[derive(Debug, Default)]
 pub struct Schedule {
@@ -46,7 +52,11 @@ impl Schedule {
 /// Returns how long a case took, in calls to the engine.
 pub fn work_of(trace: &Trace) -> u64 {
     let work = trace.events.iter().map(|event| match &event.kind {
-        Kind::Call(call) => 1 + call.params.messages().len() as u64 / MESSAGES_PER_CALL,
+        Kind::Call(call) => {
+            let messages = call.params.messages();
+            let size = tokens::weighed(messages, "") / TOKENS_PER_CALL;
+            1 + messages.len() as u64 / MESSAGES_PER_CALL + size
+        }
         Kind::Notice(Notice::Restarted { .. }) => RESTART_WORK,
         _ => 0,
     });
@@ -73,5 +83,5 @@ fn a_strategy_with_costly_cases_gets_fewer_of_them() {
     });
     let chosen: Vec<_> = chosen.take(160).collect();
     let count = |wanted| chosen.iter().filter(|it| **it == wanted).count();
-    assert_eq!([Strategy::Lead, Strategy::Mutation, Strategy::Swarm].map(count), [100, 50, 10]);
+    assert_eq!([Strategy::Lead, Strategy::Mutation, Strategy::Swarm].map(count), [75, 50, 10]);
 }

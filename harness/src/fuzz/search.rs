@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::features::{self, Feature, Seen};
-use super::generate::{lifecycle, params, swarm};
+use super::generate::swarm::Swarm;
+use super::generate::{lifecycle, params};
 use super::leads::{Lead, Leads};
 use super::legal::{Bulk, is_legal};
 use super::mutate::{Stock, end_with_plain_turn, mutate};
@@ -17,8 +18,8 @@ use crate::trace::Trace;
 
 /// A short case of up to this estimated cost is always played, and a costlier one less often.
 const FAIR_COST: u64 = 10;
-/// The leads of a case that took more work than this go to the back of their queues.
-const MAX_WORK_FOR_EARLY_LEADS: u64 = 200;
+/// The leads of a case that took more work than this are long leads.
+const MAX_WORK_OF_SHORT_CASE: u64 = 200;
 const MAX_KEPT: usize = 2_000;
 const HINTS_KEPT: usize = 32;
 const MAX_TRIES: usize = 20;
@@ -58,8 +59,10 @@ pub struct Search {
     /// would crowd out the others.
     by_state: Pool,
     by_digest: HashMap<String, Arc<Kept>>,
-    leads: Leads,
+    short_leads: Leads,
+    long_leads: Leads,
     following: Option<Lead>,
+    swarm: Swarm,
 }
 
 impl Space {
@@ -90,7 +93,8 @@ impl Pool {
 impl Search {
     pub fn new(space: Space, random: Random) -> Self {
         let (schedule, strategy, seen_branches, seen_states) = Default::default();
-        let (by_branch, by_state, by_digest, leads, following) = Default::default();
+        let (by_branch, by_state, by_digest) = Default::default();
+        let (short_leads, long_leads, following, swarm) = Default::default();
         Self {
             space,
             random,
@@ -101,8 +105,10 @@ impl Search {
             by_branch,
             by_state,
             by_digest,
-            leads,
+            short_leads,
+            long_leads,
             following,
+            swarm,
         }
     }
 
@@ -122,7 +128,7 @@ impl Search {
         let strategy = *self.strategy.insert(self.schedule.next());
         self.following = None;
         let special = match strategy {
-            Strategy::Lead => self.follow_lead(),
+            Strategy::Lead | Strategy::LongLead => self.follow_lead().or_else(|| self.swarm()),
             Strategy::Swarm => self.swarm(),
             Strategy::Mutation => None,
         };
@@ -138,9 +144,14 @@ impl Search {
         coverage: Option<&Coverage>,
     ) -> Option<Arc<Kept>> {
         let (work, lead) = (work_of(trace), self.following.take());
-        self.strategy.take().into_iter().for_each(|it| self.schedule.charge(it, work));
+        let strategy = self.strategy.take();
+        strategy.into_iter().for_each(|it| self.schedule.charge(it, work));
         let coverage = coverage?;
-        lead.into_iter().for_each(|lead| self.leads.correct(lead, &coverage.operands));
+        let leads = match strategy {
+            Some(Strategy::LongLead) => &mut self.long_leads,
+            _ => &mut self.short_leads,
+        };
+        lead.into_iter().for_each(|lead| leads.correct(lead, &coverage.operands));
         let is_new = self.seen_branches.add(&features::of(coverage));
         let is_new_state = self.seen_states.add(&states::of(&case.scenario, trace));
         let case = Arc::new(case.clone());
@@ -168,20 +179,22 @@ impl Search {
         coverage: &Coverage,
         is_new: bool,
     ) -> Vec<Hint> {
-        let is_early = work_of(trace) <= MAX_WORK_FOR_EARLY_LEADS;
+        let is_short = work_of(trace) <= MAX_WORK_OF_SHORT_CASE;
+        let is_known = |site| self.short_leads.knows(site) || self.long_leads.knows(site);
         // A large engine reports its comparisons a few at a time, so even a case without new
         // coverage may report new ones.
         let operands = coverage.operands.iter();
-        let operands: Vec<_> = operands.filter(|it| is_new || !self.leads.knows(it.site)).collect();
+        let operands: Vec<_> = operands.filter(|it| is_new || !is_known(it.site)).collect();
         let mut hints = match operands.is_empty() {
             true => Vec::new(),
             false => Hint::all(&operands, &case.scenario, trace),
         };
-        operands.iter().for_each(|pair| self.leads.meet(pair.site));
+        let leads = if is_short { &mut self.short_leads } else { &mut self.long_leads };
+        operands.iter().for_each(|pair| leads.meet(pair.site));
         // The rarest comparisons come first, and so are added last.
-        hints.iter().rev().for_each(|hint| self.leads.add(case, hint, is_early, &mut self.random));
+        hints.iter().rev().for_each(|hint| leads.add(case, hint, &mut self.random));
         if is_new && case.kind() == Kind::Lifecycle {
-            self.leads.vary(case, is_early);
+            leads.vary(case);
         }
         hints.truncate(HINTS_KEPT);
         hints.shrink_to_fit();
@@ -197,7 +210,10 @@ impl Search {
 
     fn follow_lead(&mut self) -> Option<Case> {
         loop {
-            let lead = self.leads.next(&mut self.random)?;
+            let lead = match self.strategy {
+                Some(Strategy::LongLead) => self.long_leads.next(&mut self.random)?,
+                _ => self.short_leads.next(&mut self.random)?,
+            };
             if let Some(case) = lead.case().filter(|case| self.space.holds(case)) {
                 self.following = Some(lead);
                 return Some(case);
@@ -209,9 +225,9 @@ impl Search {
     fn swarm(&mut self) -> Option<Case> {
         self.space.kinds.contains(&Kind::Lifecycle).then_some(())?;
         (0..MAX_TRIES).find_map(|_| {
-            let start = self.random.percent(30).then(|| self.any_kept()).flatten();
+            let start = self.random.percent(20).then(|| self.any_kept()).flatten();
             let start = start.as_ref().map(|it| &it.case).filter(|it| it.kind() == Kind::Lifecycle);
-            let scenario = swarm::scenario(start.map(|it| &it.scenario), &mut self.random);
+            let scenario = self.swarm.scenario(start.map(|it| &it.scenario), &mut self.random);
             let host = if self.random.percent(50) { self.space.hosts[0] } else { self.host() };
             Some(Case::new(host, scenario)).filter(|case| self.space.holds(case))
         })

@@ -37,6 +37,7 @@ fn every_change_applies_and_parses() {
         Mutant::variants(),
         Mutant::read_folder("hidden"),
         Mutant::read_folder("hidden-state"),
+        Mutant::read_folder("hidden-held-out"),
         Mutant::reported(),
         Mutant::memory_bugs(),
     ]

@@ -70,7 +70,7 @@ pub fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-pub fn wait() -> impl Strategy<Value = Wait> {
+fn wait() -> impl Strategy<Value = Wait> {
     prop_oneof![
         (1..90u32).prop_map(|minutes| Wait { minutes, ..Wait::default() }),
         (1..30u32).prop_map(|hours| Wait { hours, ..Wait::default() }),
@@ -85,15 +85,6 @@ fn fault() -> impl Strategy<Value = Fault> {
     let at = option::weighted(0.8, prop_oneof![3 => 1..6u32, 2 => 1..20u32, 1 => 1..200u32]);
     (select(kinds), option::weighted(0.6, select(methods)), at, weighted(0.15))
         .prop_map(|(is, method, at, first_start)| Fault { is, method, at, first_start })
-}
-
-/// Generates a fault that does not empty the state folder, and that hits an early write.
-pub fn fault_in_a_running_session() -> impl Strategy<Value = Fault> {
-    use FaultKind::{FullDisk, HeldLock, HostError, Kill, TornWrite};
-    let kinds = &[Kill, Kill, TornWrite, TornWrite, FullDisk, FullDisk, HeldLock, HostError][..];
-    let methods = &[Method::CommitTurn, Method::Compact][..];
-    (select(kinds), select(methods), option::weighted(0.5, 1..4u32))
-        .prop_map(|(is, method, at)| Fault { is, method: Some(method), at, first_start: false })
 }
 
 pub fn window() -> impl Strategy<Value = u32> {

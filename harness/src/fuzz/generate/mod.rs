@@ -1,5 +1,6 @@
 //! proptest strategies for scenarios: what `run` includes, and where a search starts.
 
+mod event;
 pub mod lifecycle;
 pub mod params;
 pub mod swarm;

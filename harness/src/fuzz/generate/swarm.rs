@@ -1,96 +1,58 @@
-//! Generates long sessions that repeat a few kinds of event many times.
+//! Generates long sessions in which a few kinds of event meet many compactions.
 //!
 //! This is swarm testing (Groce and others, 2012). A session that uses all kinds of event seldom
 //! repeats one, and seldom has three given events in a given order. A session that uses only a few
 //! kinds does both. All of its events also share one long history, which is built only once.
 
+use proptest::prelude::{Just, Strategy};
 use proptest::sample::select;
 
-use super::lifecycle;
+use super::event::{Event, Session};
 use crate::fuzz::Random;
-use crate::scenario::{
-    CommitFault, Compact, ContextMode, Failure, Probe, Reset, Round, Scenario, Spawn, Step,
-    SummariserMode, Text, TextSpec, Turn, Via,
-};
+use crate::scenario::{Probe, Round, Scenario, Step, Text, TextSpec, Turn, Via};
 
-const WINDOWS: [u32; 4] = [16_000, 16_000, 32_000, 64_000];
-const OTHER_SESSION: &str = "other";
+const WINDOWS: [u32; 4] = [16_000, 16_000, 16_000, 32_000];
+const KINDS_IN_A_SESSION: usize = 4;
+const COMPACTIONS: usize = 5;
 
-#[derive(Debug, Clone, Copy)]
-enum Event {
-    Compaction,
-    Reset,
-    Restart,
-    Wait,
-    Fault,
-    FailedModel,
-    FailedTurn,
-    RetriedCommit,
-    Subagent,
-    Heartbeat,
-    OtherSession,
-    Window,
-    Unseen,
-    ToolLoop,
-    AnyTurn,
-    Recall,
+/// Deals the kinds of event from a shuffled deck, so that each is played before any is repeated.
+#[derive(Default)]
+pub struct Swarm {
+    deck: Vec<Event>,
 }
 
-/// Compactions are listed twice, since most of an engine's state changes in them. So are faults,
-/// since there are several kinds.
-const EVENTS: [Event; 18] = {
-    use Event::*;
-    [
-        Compaction,
-        Compaction,
-        Reset,
-        Restart,
-        Wait,
-        Fault,
-        Fault,
-        FailedModel,
-        FailedTurn,
-        RetriedCommit,
-        Subagent,
-        Heartbeat,
-        OtherSession,
-        Window,
-        Unseen,
-        ToolLoop,
-        AnyTurn,
-        Recall,
-    ]
-};
-
-/// Returns a new scenario with a long session, or one that continues `start`.
-pub fn scenario(start: Option<&Scenario>, random: &mut Random) -> Scenario {
-    let new = || Scenario::new("", Vec::new());
-    let mut scenario = start.cloned().unwrap_or_else(new);
-    let window = *scenario.window.get_or_insert(random.draw(select(&WINDOWS[..])));
-    let is_deep = random.percent(25);
-    // A short session needs large turns to fill its window, and a deep one needs small ones.
-    let ordinary = ordinary_turn(window / if is_deep { 120 } else { 30 }, random);
-    let turns = |count: usize| {
-        Step::Turn(Turn { times: Some(count as u32).filter(|it| *it > 1), ..ordinary.clone() })
-    };
-    scenario.steps.push(turns(if is_deep { 40 + random.below(110) } else { 4 + random.below(14) }));
-
-    let mut events: Vec<Event> =
-        (0..2 + random.below(3)).map(|_| random.draw(select(&EVENTS[..]))).collect();
-    events.extend(random.percent(50).then_some(Event::Compaction));
-    // Events come in bursts, so that one meets what another has left unfinished. The turns between
-    // two bursts give the next compaction something to do.
-    for _ in 0..3 + random.below(4) {
-        for _ in 0..1 + random.below(3) {
-            scenario.steps.extend(events[random.below(events.len())].steps(&ordinary, random));
+impl Swarm {
+    /// Returns a new scenario with a long session, or one that continues `start`.
+    pub fn scenario(&mut self, start: Option<&Scenario>, random: &mut Random) -> Scenario {
+        let mut scenario = start.cloned().unwrap_or_else(|| Scenario::new("", Vec::new()));
+        let window = *scenario.window.get_or_insert(random.draw(select(&WINDOWS[..])));
+        if random.percent(15) {
+            // These turns are small, so that the session is deep and still cheap.
+            let times = Some(40 + random.below(110) as u32);
+            scenario.steps.push(Step::Turn(Turn { times, ..ordinary_turn(window / 200, random) }));
         }
-        scenario.steps.push(turns([1, 2, 4, 8, 8][random.below(5)]));
+        let kinds = [(); KINDS_IN_A_SESSION].map(|()| self.deal(random));
+        let mut session = Session::new(ordinary_turn(window / 30, random), random);
+        // Most of an engine's state changes in a compaction. So the events come straight before
+        // one, during it and straight after it, with no turn that could mend what they leave.
+        for _ in 0..COMPACTIONS {
+            session.talk();
+            session.compact_amid(&kinds);
+        }
+        // These steps show whether the session can still be compacted, and what is left of it.
+        session.talk();
+        session.overflow();
+        scenario.steps.extend(session.into_steps());
+        scenario.steps.extend([Step::Turn(Turn::default()), Step::Recall(Probe::default())]);
+        scenario
     }
-    // These steps show what is left of the history, and whether it can still be compacted.
-    let (compact, recall) = (Step::Compact(Compact::default()), Step::Recall(Probe::default()));
-    scenario.steps.extend(random.percent(50).then_some(compact));
-    scenario.steps.extend([Step::Turn(Turn::default()), recall]);
-    scenario
+
+    fn deal(&mut self, random: &mut Random) -> Event {
+        if self.deck.is_empty() {
+            self.deck = random.draw(Just(Event::all()).prop_shuffle());
+        }
+        self.deck.pop().expect("the deck has been filled")
+    }
 }
 
 fn ordinary_turn(tokens: u32, random: &mut Random) -> Turn {
@@ -108,73 +70,11 @@ fn ordinary_turn(tokens: u32, random: &mut Random) -> Turn {
     }
 }
 
-impl Event {
-    fn steps(self, ordinary: &Turn, random: &mut Random) -> Vec<Step> {
-        use SummariserMode::{CutOff, Empty, Error, Flaky, Good, RateLimited, Slow, Unavailable};
-        let turn = ordinary.clone();
-        let compact = || Step::Compact(Compact::default());
-        let step = match self {
-            Self::Compaction if random.percent(20) => {
-                Step::Turn(Turn { fail: Some(Failure::Overflow), ..turn })
-            }
-            Self::Compaction if random.percent(20) => {
-                Step::Compact(Compact { session: None, ..random.draw(lifecycle::compact()) })
-            }
-            Self::Compaction => compact(),
-            Self::Reset => Step::Reset(Reset::default()),
-            Self::Restart => random.draw(select(vec![Step::Restart, Step::Reload, Step::Crash])),
-            Self::Wait => Step::Wait(random.draw(lifecycle::wait())),
-            Self::Fault => {
-                let fault = random.draw(lifecycle::fault_in_a_running_session());
-                let is_in_compaction = fault.method == Some(crate::contract::Method::Compact);
-                return vec![
-                    Step::Fault(fault),
-                    if is_in_compaction { compact() } else { Step::Turn(turn) },
-                ];
-            }
-            Self::FailedModel => {
-                let mode = random.draw(select(
-                    &[Error, Empty, Unavailable, RateLimited, Flaky, CutOff, Slow][..],
-                ));
-                return vec![Step::Summariser(mode), compact(), Step::Summariser(Good)];
-            }
-            Self::FailedTurn => {
-                let failures = &[Failure::Abort, Failure::BadRequest, Failure::ServerError][..];
-                let tools = random.percent(50).then(Round::default).into_iter().collect();
-                Step::Turn(Turn { fail: Some(random.draw(select(failures))), tools, ..turn })
-            }
-            Self::RetriedCommit => {
-                use CommitFault::{LoseAck, Overlap, Twice};
-                let commit = random.draw(select(&[LoseAck, LoseAck, Twice, Overlap][..]));
-                Step::Turn(Turn { commit: Some(commit), ..turn })
-            }
-            Self::Subagent => {
-                let Spawn { fails, ends, .. } = random.draw(lifecycle::spawn());
-                let context =
-                    if random.percent(60) { ContextMode::Fork } else { ContextMode::Isolated };
-                Step::Turn(Turn {
-                    spawn: Some(Spawn { context, fails, ends, ..Spawn::default() }),
-                    ..turn
-                })
-            }
-            Self::Heartbeat => Step::Turn(Turn { via: Via::Heartbeat, ..Turn::default() }),
-            Self::OtherSession if random.percent(25) => Step::Together(vec![
-                turn.clone(),
-                Turn { session: Some(OTHER_SESSION.into()), ..turn },
-            ]),
-            Self::OtherSession => {
-                let session = random.draw(lifecycle::session()).or(Some(OTHER_SESSION.into()));
-                Step::Turn(Turn { session, ..turn })
-            }
-            Self::Window => Step::Window(random.draw(lifecycle::window())),
-            Self::Unseen => Step::Turn(Turn { unseen: true, ..turn }),
-            Self::ToolLoop => {
-                Step::Turn(Turn { tools: vec![random.draw(lifecycle::round())], ..turn })
-            }
-            Self::AnyTurn => Step::Turn(Turn { session: None, ..random.draw(lifecycle::turn()) }),
-            Self::Recall if random.percent(50) => Step::Recall(Probe::default()),
-            Self::Recall => Step::Redeliver(Probe::default()),
-        };
-        vec![step]
+#[test]
+fn every_kind_of_event_is_dealt_before_any_is_repeated() {
+    let (mut swarm, mut random) = (Swarm::default(), Random::new("deck"));
+    for _ in 0..2 {
+        let dealt = Vec::from_iter(Event::all().iter().map(|_| swarm.deal(&mut random)));
+        assert!(Event::all().iter().all(|event| dealt.contains(event)));
     }
 }
