@@ -47,6 +47,15 @@ fn a_context_that_was_cut_within_a_turn_does_not_disprove_a_compaction() {
 }
 
 #[test]
+fn a_compaction_that_removes_only_images_frees_room() {
+    let scenario = "{window: 16000, steps: [
+        turn: {user: &old {words: old, bare: true}, reply: *old, image: true, tools: [
+            {arguments: {bare: true}, result: {bare: true}, ends: image, parallel: 2}]},
+        turn: {reply: {tokens: 1100}}, turn: {}, compact: {}, turn: {}]}";
+    assert_not_blamed("retrieval", "2026.9", "compaction/false-claim", scenario);
+}
+
+#[test]
 fn waiting_for_the_model_after_a_malformed_call_is_no_stall() {
     let scenario = "{seed: 3194483723, steps: [
         turn: {times: 3}, call: {method: assemble, set: {/tokenBudget: 1}}, turn: {}]}";
