@@ -41,7 +41,8 @@ pub struct Suspect {
 }
 
 impl Suspects {
-    /// Queues the case's violations that need triage, and says whether there were any.
+    /// Queues the case's violations that need triage. Says whether any of them is independent of
+    /// wall-clock time, since a machine's load must not decide what the corpus holds.
     pub fn add(
         &mut self,
         play: &Play,
@@ -58,7 +59,7 @@ impl Suspects {
                 self.waiting.push(Suspect { sighting, seen_after, cut_short: play.cut_short });
             }
         }
-        self.waiting.len() > waiting
+        self.waiting[waiting..].iter().any(|it| !it.sighting.violation.is_timed)
     }
 
     pub fn established(&self) -> usize {

@@ -11,6 +11,10 @@ use crate::trace::{End, Incident, Kind, Trace};
 
 impl Gateway {
     pub async fn play(process: Rc<SharedHost>, scenario: &Scenario) -> Result<Trace, DriverError> {
+        // Overlapping work can move the clock by a millisecond more or less. Starting on a whole
+        // second keeps that from changing the later scenarios.
+        let clock = process.backend.clock();
+        clock.catch_up(clock.now().next_multiple_of(1_000));
         let gateway = Rc::new(Self::new(process.clone(), scenario));
         let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
         let listener = handler.clone();
