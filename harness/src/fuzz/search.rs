@@ -155,7 +155,7 @@ impl Search {
         let is_new = self.seen_branches.add(&features::of(coverage));
         let is_new_state = self.seen_states.add(&states::of(&case.scenario, trace));
         let case = Arc::new(case.clone());
-        let hints = self.add_leads(&case, trace, coverage, is_new);
+        let hints = self.add_leads(&case, trace, coverage, work, is_new);
         let kept = Arc::new(Kept { case, hints, work });
         if is_new {
             self.keep(kept.clone());
@@ -177,9 +177,10 @@ impl Search {
         case: &Arc<Case>,
         trace: &Trace,
         coverage: &Coverage,
+        work: u64,
         is_new: bool,
     ) -> Vec<Hint> {
-        let is_short = work_of(trace) <= MAX_WORK_OF_SHORT_CASE;
+        let is_short = work <= MAX_WORK_OF_SHORT_CASE;
         let is_known = |site| self.short_leads.knows(site) || self.long_leads.knows(site);
         // A large engine reports its comparisons a few at a time, so even a case without new
         // coverage may report new ones.

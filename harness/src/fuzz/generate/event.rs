@@ -12,7 +12,7 @@ use crate::scenario::{
 };
 
 const OTHER_SESSION: &str = "other";
-/// A reported usage that is over any window of a generated session.
+/// A reported usage that is over the usual windows, so that the host asks for a compaction.
 const HIGH_USAGE: u32 = 130_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -107,7 +107,7 @@ impl<'a> Session<'a> {
             match *event {
                 _ if self.random.percent(45) => {}
                 Event::During(next) => trouble = trouble.or(Some(next)),
-                // The place after the compaction is the rarer one, since turns soon follow.
+                // Fewer events go after the compaction than before it.
                 Event::Beside(interlude) if self.random.percent(30) => order.push(Some(interlude)),
                 Event::Beside(interlude) => {
                     let before = order.iter().take_while(|it| it.is_some()).count();

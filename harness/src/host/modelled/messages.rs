@@ -89,6 +89,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
     [&text[..head], CUT, &text[text.len() - tail..]].concat()
 }
 
+/// Returns a copy of the message whose whole content is this text.
+pub fn with_text(message: &Message, text: &str) -> Message {
+    message.edited(|message| message["content"] = json!([text_block(text)]))
+}
+
 fn bytes_within(characters: impl Iterator<Item = char>, limit: u64) -> usize {
     let mut weight = 0;
     let kept = characters.take_while(|character| {

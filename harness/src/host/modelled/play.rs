@@ -11,7 +11,7 @@ use crate::trace::{End, Incident, Kind, Trace};
 
 impl Gateway {
     pub async fn play(process: Rc<SharedHost>, scenario: &Scenario) -> Result<Trace, DriverError> {
-        // Overlapping work can move the clock by a millisecond more or less. Starting on a whole
+        // Under load, the clock can differ by a millisecond between two runs. Starting on a whole
         // second keeps that from changing the later scenarios.
         let clock = process.backend.clock();
         clock.catch_up(clock.now().next_multiple_of(1_000));

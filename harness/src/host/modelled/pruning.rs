@@ -1,8 +1,6 @@
 //! Session pruning: old tool results shrink in the request, and stay whole in the transcript.
 
-use serde_json::json;
-
-use super::messages::{shorten, text_block};
+use super::messages::{shorten, with_text};
 use crate::contract::{Message, Role, tokens};
 
 const PROTECTED_REPLIES: usize = 3;
@@ -45,7 +43,7 @@ fn size_of(message: &Message) -> u64 {
 }
 
 fn replace(result: &mut Message, text: &str, total: &mut u64) {
-    let pruned = result.edited(|result| result["content"] = json!([text_block(text)]));
+    let pruned = with_text(result, text);
     *total = *total - size_of(result) + size_of(&pruned);
     *result = pruned;
 }

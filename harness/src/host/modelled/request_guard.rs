@@ -1,9 +1,7 @@
 //! The check that older hosts make of a request's size. It counts four characters as a token, and
 //! two in a tool result. It leaves the transcript as it is.
 
-use serde_json::json;
-
-use super::messages::text_block;
+use super::messages::with_text;
 use crate::contract::{Message, Role};
 
 const IMAGE_CHARS: usize = 8_000;
@@ -43,8 +41,4 @@ fn weight(message: &Message) -> usize {
     let text: usize = message.texts().iter().map(|text| text.encode_utf16().count()).sum();
     let characters = text + message.image_count() * IMAGE_CHARS;
     if message.role() == Role::ToolResult { characters * 2 } else { characters }
-}
-
-fn with_text(result: &Message, text: &str) -> Message {
-    result.edited(|result| result["content"] = json!([text_block(text)]))
 }
