@@ -10,6 +10,8 @@ import { siteOf } from "./site.mjs";
 
 const MAX_MESSAGE = 4000;
 const MAX_FRAMES = 8;
+/** An imported name as it stands in a rewritten module, where V8 quotes it: in a call, or elsewhere. */
+const REWRITTEN_IMPORT = /\(0 ?, __vite_ssr_import_\d+__\.([\w$]+)\)|__vite_ssr_import_\d+__\./g;
 
 /** @param {any} error Anything can be thrown, and reading it can throw again. */
 export function describe(error) {
@@ -23,7 +25,7 @@ export function describe(error) {
             .slice(0, 100)
             .toWellFormed()
         : "",
-      message: message.slice(0, MAX_MESSAGE).toWellFormed(),
+      message: message.slice(0, MAX_MESSAGE).replace(REWRITTEN_IMPORT, "$1").toWellFormed(),
       ...locate(String(error?.stack ?? "")),
     };
   } catch {

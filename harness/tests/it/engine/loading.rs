@@ -100,6 +100,18 @@ fn a_stack_names_the_authors_lines() {
 }
 
 #[test]
+fn an_error_names_an_import_as_its_author_wrote_it() {
+    let members = "maintain() { size(); }, bootstrap() { table.rows(); }";
+    let files = Files::engine("import { size, table } from './lib.mjs';", members);
+    files.write("lib.mjs", "export const size = 1, table = {};");
+    block_on(async {
+        let rig = Rig::ready(files.target(), "").await;
+        assert_says(rig.call(Method::Maintain, json!({})).await, "\"size is not a function");
+        assert_says(rig.call(Method::Bootstrap, json!({})).await, "\"table.rows is not a function");
+    });
+}
+
+#[test]
 fn late_imports_reach_the_sdk_and_files_that_await() {
     let members = "async maintain() {
         const { isCronSessionKey } = await import('openclaw/plugin-sdk/routing');
