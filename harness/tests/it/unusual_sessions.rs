@@ -47,6 +47,13 @@ fn a_context_that_was_cut_within_a_turn_does_not_disprove_a_compaction() {
 }
 
 #[test]
+fn a_compaction_removes_a_turn_that_failed() {
+    let scenario = "steps: [turn: {user: medium, fail: bad-request},
+        turn: {tools: [{result: medium, parallel: 2}]}, turn: {}, compact: {}, turn: {}]";
+    assert_not_blamed("retrieval", "2026.8", "compaction/false-claim", scenario);
+}
+
+#[test]
 fn a_compaction_that_removes_only_images_frees_room() {
     let scenario = "{window: 16000, steps: [
         turn: {user: &old {words: old, bare: true}, reply: *old, image: true, tools: [

@@ -135,7 +135,9 @@ export class Session {
    */
   visible(history, horizon = this.horizon) {
     const steps = stepsOf(history);
-    const cut = steps.findLastIndex(([head]) => (this.positionOf(head) ?? Infinity) < horizon) + 1;
+    let cut = steps.findLastIndex(([head]) => (this.positionOf(head) ?? Infinity) < horizon) + 1;
+    // A failed reply is not stored, and leaves with the step before it.
+    while (cut > 0 && cut < steps.length && hasFailed(steps[cut][0])) cut++;
     const question = steps.slice(0, cut + 1).findLastIndex(opensTurn);
     return steps
       .filter((step, at) => at >= cut || at === question || isHostSummary(step[0]))
@@ -227,6 +229,11 @@ function isHostSummary(message) {
  * @param {Message} message
  */
 function isSaid(message) {
-  const failed = message.stopReason === "error" || message.stopReason === "aborted";
-  return !failed && message.role !== "custom" && !isHostSummary(message) && !isNote(message);
+  const isInjected = message.role === "custom" || isHostSummary(message) || isNote(message);
+  return !hasFailed(message) && !isInjected;
+}
+
+/** @param {Message} message */
+function hasFailed(message) {
+  return message.stopReason === "error" || message.stopReason === "aborted";
 }
