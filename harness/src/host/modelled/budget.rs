@@ -58,7 +58,12 @@ impl Budget {
             100_000.. => 32_000,
             _ => 16_000,
         };
-        (self.window * 3 / 10 * 4).min(ceiling) as usize
+        self.tool_result_share().min(ceiling)
+    }
+
+    /// Returns the characters in 30% of the window.
+    pub fn tool_result_share(self) -> usize {
+        self.window as usize * 3 / 10 * 4
     }
 }
 

@@ -315,15 +315,15 @@ const METHODS_2026_3: Methods = &[
 
 const SPAWN: &str = "parentSessionKey childSessionKey contextMode parentSessionId parentSessionFile childSessionId childSessionFile ttlMs";
 
-/// How large all stored tool results may be together.
+/// How large stored tool results may be after an overflow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ResultsLimit {
-    /// The same limit as for a single result.
+    /// Together, they have the limit for a single result.
     OneResult,
-    /// Half of the window, or four times the limit for a single result if that is more.
+    /// Together, they may fill half of the window, or four times that limit if that is more.
     HalfTheWindow,
-    /// Only single results are limited.
-    Unlimited,
+    /// Only single results are limited: to their share of the window, and to this many characters.
+    EachUpTo(usize),
 }
 
 /// What the host does about a request that looks too long.
@@ -455,7 +455,7 @@ const V2026_3: Profile = Profile {
     addition_leads: true,
     repeats_keep_their_time: false,
     request_guard: Some(RequestGuard::ClearsResults),
-    truncation_after_overflow: Some(ResultsLimit::Unlimited),
+    truncation_after_overflow: Some(ResultsLimit::EachUpTo(400_000)),
     system_tokens: 2_970,
     budget_is_window: true,
     usage_trigger: UsageTrigger::Never,

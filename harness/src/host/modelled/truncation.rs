@@ -13,27 +13,28 @@ use crate::contract::{Role, tokens};
 
 /// The length of the host's notice, which is all that remains of a fully truncated result.
 const NOTICE_CHARS: usize = 72;
-const MAX_RESULT_CHARS: usize = 400_000;
 
 /// Truncates each tool result to the limit for a single result. Then truncates further, oldest
-/// first, until their total fits `sum`. Says whether anything was truncated.
-pub fn truncate_tool_results(session: &Session, budget: Budget, sum: ResultsLimit) -> Flow<bool> {
+/// first, until their total fits `limits`. Says whether anything was truncated.
+pub fn truncate_tool_results(
+    session: &Session,
+    budget: Budget,
+    limits: ResultsLimit,
+) -> Flow<bool> {
     let transcript = session.transcript.borrow();
     let entries = transcript.entries().iter().skip(transcript.start());
     let results: Vec<_> = entries
         .filter(|entry| entry.message.role() == Role::ToolResult)
         .map(|entry| (entry, tokens::weight(&entry.message.text()) as usize))
         .collect();
-    let limit = match sum {
-        ResultsLimit::Unlimited => (budget.window as usize * 3 / 10 * 4).min(MAX_RESULT_CHARS),
-        _ => budget.tool_result_chars(),
+    let single = budget.tool_result_chars();
+    let (limit, together) = match limits {
+        ResultsLimit::OneResult => (single, single),
+        ResultsLimit::HalfTheWindow => (single, (single * 4).max(budget.window as usize * 2)),
+        ResultsLimit::EachUpTo(ceiling) => (budget.tool_result_share().min(ceiling), usize::MAX),
     };
     let total: usize = results.iter().map(|(_, size)| limit.min(*size)).sum();
-    let mut excess = total.saturating_sub(match sum {
-        ResultsLimit::OneResult => limit,
-        ResultsLimit::HalfTheWindow => (limit * 4).max(budget.window as usize * 2),
-        ResultsLimit::Unlimited => total,
-    });
+    let mut excess = total.saturating_sub(together);
 
     let mut replacements = Vec::new();
     for (entry, size) in results {
