@@ -39,6 +39,15 @@ fn a_summary_that_the_host_discarded_is_not_expected_in_the_prompt() {
 }
 
 #[test]
+fn a_later_compaction_does_not_store_a_summary_that_the_host_discarded() {
+    let scenario = "{window: 16000, seed: 1890407329, steps: [
+        turn: {times: 36}, turn: {user: {tokens: 133}, reply: {tokens: 533}, times: 6},
+        compact: {}, compact: {times-out: true},
+        turn: {user: {tokens: 533}, reply: {tokens: 533}, times: 4}, compact: {}]}";
+    assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
 fn a_context_that_was_cut_within_a_turn_does_not_disprove_a_compaction() {
     let scenario = "{window: 16000, seed: 1890407329, steps: [
         turn: {tools: [{}, {arguments: large, result: large, parallel: 3}]},

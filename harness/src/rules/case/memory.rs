@@ -134,7 +134,9 @@ impl<'a> Summary<'a> {
             matches!(event.kind, Kind::Notice(Notice::Compacted))
                 && self.session.is_none_or(|it| event.session.as_deref() == Some(it))
         };
-        self.completion.by_host && !case.events[self.index..].iter().any(stores)
+        let step = case.events[self.index].step;
+        let mut rest_of_step = case.events[self.index..].iter().take_while(|it| it.step == step);
+        self.completion.by_host && !rest_of_step.any(stores)
     }
 
     fn is_own_success(&self) -> bool {
