@@ -23,6 +23,8 @@ const surplus = new Uint32Array(MAX_PROBES);
 const reports = new Uint32Array(MAX_PROBES);
 /** @type {number[]} */
 let counters = [];
+/** The visits to the bodies of loops after their counts were saturated. */
+let iterations = 0;
 /** @type {Map<number, Operands[]>} */
 const logs = new Map();
 /**
@@ -122,6 +124,15 @@ const probes = {
   /** @param {number} counter */
   hit(counter) {
     if (records(counter) && counts[counter]++ === 0) counters.push(counter);
+  },
+
+  /**
+   * Counts a loop's body. This probe is never reported as hot, since it measures the plugin's work.
+   * @param {number} counter
+   */
+  loop(counter) {
+    if (counts[counter] < SATURATED) probes.hit(counter);
+    else iterations++;
   },
 
   /** @type {<T>(value: T, site: number) => T} */
@@ -224,8 +235,12 @@ export function take() {
   }
   const visited = [...counters, ...logs.keys()];
   const hot = visited.filter((probe) => surplus[probe] >= HOT);
+  // A hot probe is about to be removed, so counting it would make this case seem costlier than later ones.
+  const lasting = counters.filter((counter) => surplus[counter] < HOT);
+  const visits = lasting.reduce((sum, counter) => sum + counts[counter] + surplus[counter], iterations);
   for (const probe of visited) counts[probe] = surplus[probe] = 0;
+  iterations = 0;
   counters = [];
   logs.clear();
-  return { hits, operands, hot };
+  return { hits, operands, hot, visits };
 }

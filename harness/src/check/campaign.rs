@@ -15,6 +15,8 @@ pub struct CampaignFigures {
     /// How many cases were played.
     pub cases: u64,
     pub cases_per_second: f64,
+    /// How many turns of those cases ended in a reply.
+    pub turns: usize,
     /// How many cases the corpus holds now.
     pub corpus: usize,
     /// The coverage of each engine file that was loaded. Empty if the search was unguided.

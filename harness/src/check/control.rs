@@ -17,7 +17,7 @@ pub async fn without_faults(
     if !rules::is_stored_unevenly(trace) {
         return Ok(Vec::new());
     }
-    let setup = Setup { keep_state: false, show_output: false, inspect: false, ..setup.clone() };
+    let setup = Setup { inspect: false, ..setup.unobserved() };
     let mut host = host::open(&setup, trace.host).await?;
     let control = host.play(&scenario.without_faults()).await?;
     host.close().await;

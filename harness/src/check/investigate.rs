@@ -23,9 +23,8 @@ pub async fn investigate(
     if plan.setup.real_host.is_some() {
         return Ok(Finding::new(plan, Sighting { after: Vec::new(), ..sighting }, true));
     }
-    let mut quiet = Plan { rules: rules::all().collect(), ..plan.clone() };
-    (quiet.setup.keep_state, quiet.setup.show_output, quiet.setup.probes) = (false, false, None);
-    quiet.setup.counts_functions = false;
+    let setup = plan.setup.unobserved();
+    let quiet = Plan { setup, rules: rules::all().collect(), ..plan.clone() };
     // Under a debugger the user has seen the violation happen, so it counts as confirmed.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
     let mut is_met_today = false;

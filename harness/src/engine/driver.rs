@@ -89,6 +89,8 @@ pub struct Coverage {
     pub operands: Vec<Operands>,
     /// The probes that ran so often that they slowed the plugin down.
     pub hot: Vec<u32>,
+    /// How often the other counters were hit, in all. It measures the work of the plugin's own code.
+    pub visits: u64,
 }
 
 /// Whether one process ran one of the plugin's functions.

@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use super::place::{Hint, Knob, Placement, Variation};
+use super::place::{Hint, Knob, Placement};
 use super::{Case, Kind, Random};
 use crate::engine::Operands;
 
@@ -27,7 +27,6 @@ pub struct Leads {
     likely: VecDeque<Lead>,
     /// The less likely edits. Those for a constant in the engine's code go first.
     guesses: VecDeque<Lead>,
-    variations: VecDeque<Lead>,
     tried: HashMap<u32, HashSet<String>>,
     draws: u64,
 }
@@ -90,23 +89,14 @@ impl Leads {
         self.guesses.truncate(MAX_WAITING);
     }
 
-    pub fn vary(&mut self, base: &Arc<Case>) {
-        for variation in Variation::ALL.into_iter().rev() {
-            let (base, placement) = (base.clone(), Placement::Variation(variation));
-            let lead = Lead { base, placement, site: 0, before: None, corrections: 0 };
-            self.variations.push_front(lead);
-        }
-        self.variations.truncate(MAX_WAITING);
-    }
-
     /// Returns `None` if no lead is waiting.
     pub fn next(&mut self, random: &mut Random) -> Option<Lead> {
         self.draws += 1;
         if self.draws >= FIRST_RETRY && self.draws.is_power_of_two() {
             self.tried.clear();
         }
-        let mut queues = [&mut self.likely, &mut self.guesses, &mut self.variations];
-        queues.swap(0, [0, 0, 0, 1, 2][random.below(5)]);
+        let mut queues = [&mut self.likely, &mut self.guesses];
+        queues.swap(0, usize::from(random.percent(25)));
         queues.into_iter().find_map(VecDeque::pop_front)
     }
 

@@ -22,7 +22,7 @@ impl Bulk {
     pub fn of(scenario: &Scenario) -> Self {
         let mut bulk = Self::default();
         for step in &scenario.steps {
-            bulk.restarts += u64::from(step.restarts() || matches!(step, Step::Fault(_)));
+            bulk.restarts += u64::from(step.costs_a_process());
             bulk.requests += u64::from(matches!(step, Step::Compact(_) | Step::Call(_)));
             step.turns().iter().for_each(|turn| bulk.add(turn));
         }

@@ -9,6 +9,7 @@ pub mod generate;
 mod leads;
 mod legal;
 mod mutate;
+mod pools;
 mod random;
 
 mod place;
@@ -18,6 +19,7 @@ mod schedule;
 mod search;
 mod states;
 mod survey;
+mod work;
 
 pub use self::campaign::{Campaign, CampaignStatus, Listener, Outcome};
 pub use self::case::{Case, Kind};

@@ -8,9 +8,11 @@ use serde_json::{Map, Value};
 
 use super::Random;
 use super::generate::{lifecycle, params};
-use super::place::{texts_mut, turns_mut};
+use super::place::{Field, Style, ensure_round, texts_mut, turns_mut};
 use crate::contract::Runtime;
-use crate::scenario::{Scenario, ServiceChange, ServiceState, Step, Text, TextSpec, Turn};
+use crate::scenario::{
+    Scenario, ServiceChange, ServiceState, Step, Text, TextSpec, ToolResult, Turn,
+};
 
 const PROVIDERS: [&str; 5] = ["anthropic", "openai", "google", "openrouter", "ollama"];
 const MODELS: [&str; 4] = ["claude-opus-4-5", "gpt-5.1", "gemini-2.5-pro", "qwen3:8b"];
@@ -29,7 +31,7 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
     }
     let count = scenario.steps.len();
     let (at, gap) = (random.below(count), random.below(count + 1));
-    match random.below(20) {
+    match random.below(22) {
         0..=4 => scenario.steps.insert(gap, new_step(stock, random)),
         5..=6 if count > 1 => drop(scenario.steps.remove(at)),
         7 => scenario.steps.insert(gap, scenario.steps[at].clone()),
@@ -49,6 +51,8 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
                 .into_iter()
                 .for_each(|round| mutate_field(round, lifecycle::round(), random));
         }
+        15 => use_every_block(scenario),
+        16 => use_every_awkward_word(scenario, random),
         _ => match &mut scenario.steps[at] {
             Step::Turn(turn) => mutate_field(turn, lifecycle::turn(), random),
             Step::Compact(compact) => mutate_field(compact, lifecycle::compact(), random),
@@ -88,6 +92,25 @@ fn mutate_settings(scenario: &mut Scenario, random: &mut Random) {
         }
         _ => scenario.window = Some(random.draw(lifecycle::window())),
     }
+}
+
+/// Gives the turns reasoning, images, remarks and parallel calls, all at once. One field at a time,
+/// a fault that needs several of them would take thousands of cases.
+fn use_every_block(scenario: &mut Scenario) {
+    ensure_round(scenario);
+    for turn in turns_mut(scenario) {
+        (turn.reasoning, turn.image) = (true, true);
+        for round in &mut turn.tools {
+            (round.ends, round.progress) = (ToolResult::Image, true);
+            round.parallel.get_or_insert(2);
+            round.says.get_or_insert_default();
+        }
+    }
+}
+
+fn use_every_awkward_word(scenario: &mut Scenario, random: &mut Random) {
+    let field = random.one_of(&[Field::Texts(None), Field::Arguments, Field::Instructions]);
+    field.put(scenario, Style::After, &lifecycle::every_awkward_word(), None);
 }
 
 fn mutate_text(scenario: &mut Scenario, random: &mut Random) {

@@ -8,7 +8,7 @@ use super::{Case, Kind};
 use crate::check::{Plan, Played, Stage};
 use crate::contract::HostId;
 use crate::engine::{Coverage, DriverError, Operands};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Step};
 use crate::trace::{Answer, End, Trace};
 
 /// A process and its files are replaced after this many calls, so that a growing store slows few
@@ -23,10 +23,19 @@ pub struct Player {
     /// A copy of the plan, whose deadline is reduced after a hang.
     plan: Plan,
     whole_deadline: Duration,
-    /// Malformed calls get processes of their own, so that no legal case is blamed for their damage.
-    processes: BTreeMap<(Kind, HostId), OpenHost>,
+    processes: BTreeMap<(Purpose, HostId), OpenHost>,
     /// The longest time that a call or a process start has taken without hanging.
     slowest: Duration,
+}
+
+/// The cases that share a process.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Purpose {
+    /// These are apart so that no legal case is blamed for their damage.
+    MalformedCalls,
+    /// These are apart so that the other process lives on, with the code that V8 has optimised.
+    Restarts,
+    Others,
 }
 
 struct OpenHost {
@@ -84,14 +93,14 @@ impl Player {
             self.slowest = calls.fold(self.slowest.max(process.first_case), Duration::max);
         }
         let cut_short = stalled && process.deadline < self.whole_deadline;
-        self.processes.insert((case.kind(), case.host), process);
+        self.processes.insert(key_of(case), process);
         Ok(Play { played, coverage, cut_short })
     }
 
     /// Returns the recent scenarios that the same process played before `case`, which was just
     /// played.
     pub fn before(&self, case: &Case) -> Vec<Scenario> {
-        let process = self.processes.get(&(case.kind(), case.host));
+        let process = self.processes.get(&key_of(case));
         let mut earlier: Vec<_> =
             process.iter().flat_map(|process| process.recent.clone()).collect();
         earlier.pop();
@@ -106,7 +115,7 @@ impl Player {
 
     async fn process_for(&mut self, case: &Case) -> Result<OpenHost, DriverError> {
         let deadline = self.plan.setup.config.limits.deadline();
-        if let Some(process) = self.processes.remove(&(case.kind(), case.host)) {
+        if let Some(process) = self.processes.remove(&key_of(case)) {
             if !process.is_spent() && process.deadline <= deadline {
                 return Ok(process);
             }
@@ -146,6 +155,15 @@ impl OpenHost {
             self.recent.pop_front();
         }
     }
+}
+
+fn key_of(case: &Case) -> (Purpose, HostId) {
+    let purpose = match case.kind() {
+        Kind::Params => Purpose::MalformedCalls,
+        _ if case.scenario.steps.iter().any(Step::costs_a_process) => Purpose::Restarts,
+        _ => Purpose::Others,
+    };
+    (purpose, case.host)
 }
 
 fn has_stalled(trace: &Trace) -> bool {

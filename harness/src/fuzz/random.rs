@@ -36,6 +36,10 @@ impl Random {
         (!items.is_empty()).then(|| items.swap_remove(at))
     }
 
+    pub fn one_of<T: Copy>(&mut self, values: &[T]) -> T {
+        values[self.below(values.len())]
+    }
+
     /// Returns a value built from random bytes, without the bias of our own generators.
     pub fn arbitrary<T: for<'a> Arbitrary<'a> + Default>(&mut self) -> T {
         let mut bytes = [0; 32];

@@ -1,38 +1,46 @@
 //! Shares a search's effort between its strategies, by the work that their cases have taken.
-//!
-//! Work is counted from the trace and never timed, so a seed gives the same search on any machine.
 
-use super::Random;
-use crate::contract::tokens;
-use crate::trace::{Kind, Notice, Trace};
-
-/// Starting a process takes about as long as this many calls.
-const RESTART_WORK: u64 = 300;
-/// A call that is given this many messages takes about twice as long as one that is given none.
-const MESSAGES_PER_CALL: u64 = 40;
-/// The same holds for this many tokens.
-const TOKENS_PER_CALL: u64 = 4_000;
+use super::work::{Length, Work};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {
-    /// Tries to satisfy one of the engine's comparisons, or adds one event to a case with new
-    /// coverage.
-    Lead,
-    /// The same, on a case that took much work. A separate share keeps these few from crowding out
-    /// the many short ones.
-    LongLead,
+    /// Edits a short case at random.
     Mutation,
+    /// Edits a short case to satisfy one of the engine's comparisons.
+    Lead,
     /// A long session with many events.
     Swarm,
+    /// Edits a long case in either way. A separate share keeps these few from crowding out the many
+    /// short ones.
+    LongEdit,
 }
 
-/// Each strategy, and its share of the work.
+/// Each strategy, and its share of the work. The first makes the first case, which should be short:
+/// every branch is new to it, and the leads for those branches are copies of it.
 const SHARES: [(Strategy, u64); 4] =
-    [(Strategy::Lead, 3), (Strategy::LongLead, 1), (Strategy::Mutation, 2), (Strategy::Swarm, 4)];
+    [(Strategy::Mutation, 3), (Strategy::Lead, 3), (Strategy::Swarm, 12), (Strategy::LongEdit, 2)];
+/// While short cases are favoured, their shares are this many times as large.
+const FAVOUR: u64 = 12;
 
-#[derive(Debug, Default)]
+/// The strategies with long cases start as if they had played one of this much work. Otherwise a
+/// search of a slow engine would begin with two of them, which can take most of a minute.
+const HANDICAP: u64 = 1_000;
+
+#[derive(Debug)]
 pub struct Schedule {
     spent: [u64; SHARES.len()],
+    /// For how much more of their work short cases are favoured.
+    favoured_for: u64,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        let spent = SHARES.map(|(strategy, _)| match strategy {
+            Strategy::Mutation | Strategy::Lead => 0,
+            Strategy::Swarm | Strategy::LongEdit => HANDICAP * FAVOUR,
+        });
+        Self { spent, favoured_for: 0 }
+    }
 }
 
 impl Schedule {
@@ -43,45 +51,51 @@ impl Schedule {
         behind.map_or(Strategy::Mutation, |((strategy, _), _)| *strategy)
     }
 
-    pub fn charge(&mut self, strategy: Strategy, work: u64) {
+    pub fn charge(&mut self, strategy: Strategy, work: Work) {
+        let mut charge = work.calls * FAVOUR;
+        if work.length == Length::Short && self.favoured_for > 0 {
+            self.favoured_for = self.favoured_for.saturating_sub(work.calls);
+            charge = work.calls;
+        }
         let charged = SHARES.iter().zip(&mut self.spent).filter(|((it, _), _)| *it == strategy);
-        charged.for_each(|(_, spent)| *spent += work);
+        charged.for_each(|(_, spent)| *spent += charge);
+    }
+
+    /// Is called when a short case has taken a new branch. While short cases do that, they are the
+    /// cheaper way to cover the engine. The more branches a case takes, the larger the engine is,
+    /// and the longer the search for the next one may last.
+    pub fn favour_short_cases(&mut self, branches_taken: usize) {
+        self.favoured_for = self.favoured_for.max(branches_taken as u64);
     }
 }
 
-/// Returns how long a case took, in calls to the engine.
-pub fn work_of(trace: &Trace) -> u64 {
-    let work = trace.events.iter().map(|event| match &event.kind {
-        Kind::Call(call) => {
-            let messages = call.params.messages();
-            let size = tokens::weighed(messages, "") / TOKENS_PER_CALL;
-            1 + messages.len() as u64 / MESSAGES_PER_CALL + size
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Returns the percentage of the work that each strategy gets.
+    fn shares(branches_taken: usize) -> [u64; 4] {
+        let (mut schedule, mut spent) = (Schedule::default(), [0; 4]);
+        while spent.iter().sum::<u64>() < 10_000_000 {
+            schedule.favour_short_cases(branches_taken);
+            let strategy = schedule.next();
+            let work = match strategy {
+                Strategy::Mutation | Strategy::Lead => Work { calls: 50, length: Length::Short },
+                _ => Work { calls: 1_000, length: Length::Long },
+            };
+            schedule.charge(strategy, work);
+            spent[strategy as usize] += work.calls;
         }
-        Kind::Notice(Notice::Restarted { .. }) => RESTART_WORK,
-        _ => 0,
-    });
-    // After a fault, the next case needs a new process.
-    1 + work.sum::<u64>() + RESTART_WORK * u64::from(trace.strikes().next().is_some())
-}
+        spent.map(|calls| (calls + 50_000) / 100_000)
+    }
 
-/// Returns the index of the cheapest of three items that are drawn at random.
-pub fn cheapest_of_three(
-    count: usize,
-    cost: impl Fn(usize) -> u64,
-    random: &mut Random,
-) -> Option<usize> {
-    (0..3).map(|_| random.below(count)).filter(|_| count > 0).min_by_key(|index| cost(*index))
-}
+    #[test]
+    fn each_strategy_gets_its_share_whatever_its_cases_cost() {
+        assert_eq!(shares(0), [15, 15, 60, 10]);
+    }
 
-#[test]
-fn a_strategy_with_costly_cases_gets_fewer_of_them() {
-    let mut schedule = Schedule::default();
-    let chosen = std::iter::repeat_with(|| {
-        let strategy = schedule.next();
-        schedule.charge(strategy, if strategy == Strategy::Swarm { 1_000 } else { 100 });
-        strategy
-    });
-    let chosen: Vec<_> = chosen.take(160).collect();
-    let count = |wanted| chosen.iter().filter(|it| **it == wanted).count();
-    assert_eq!([Strategy::Lead, Strategy::Mutation, Strategy::Swarm].map(count), [75, 50, 10]);
+    #[test]
+    fn long_cases_keep_a_sixth_of_the_work_while_short_ones_take_new_branches() {
+        assert_eq!(shares(100), [42, 42, 14, 2]);
+    }
 }

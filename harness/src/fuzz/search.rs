@@ -1,6 +1,5 @@
 //! Which case to play next, and what to learn from it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::features::{self, Feature, Seen};
@@ -10,7 +9,9 @@ use super::leads::{Lead, Leads};
 use super::legal::{Bulk, is_legal};
 use super::mutate::{Stock, end_with_plain_turn, mutate};
 use super::place::Hint;
-use super::schedule::{Schedule, Strategy, cheapest_of_three, work_of};
+use super::pools::{Kept, Pools};
+use super::schedule::{Schedule, Strategy};
+use super::work::{Length, Work};
 use super::{Case, Kind, Random, states};
 use crate::contract::HostId;
 use crate::engine::Coverage;
@@ -18,9 +19,6 @@ use crate::trace::Trace;
 
 /// A short case of up to this estimated cost is always played, and a costlier one less often.
 const FAIR_COST: u64 = 10;
-/// The leads of a case that took more work than this are long leads.
-const MAX_WORK_OF_SHORT_CASE: u64 = 200;
-const MAX_KEPT: usize = 2_000;
 const HINTS_KEPT: usize = 32;
 const MAX_TRIES: usize = 20;
 
@@ -33,18 +31,6 @@ pub struct Space {
     pub has_services: bool,
 }
 
-/// A case with new coverage or a new state, and the hints from its rarest comparisons.
-#[derive(Debug)]
-pub struct Kept {
-    pub case: Arc<Case>,
-    hints: Vec<Hint>,
-    work: u64,
-}
-
-/// Kept cases, each with how often it has been chosen.
-#[derive(Default)]
-struct Pool(Vec<(Arc<Kept>, u64)>);
-
 pub struct Search {
     space: Space,
     random: Random,
@@ -53,12 +39,7 @@ pub struct Search {
     strategy: Option<Strategy>,
     seen_branches: Seen,
     seen_states: Seen,
-    /// The cases that took a new branch.
-    by_branch: Pool,
-    /// The cases that only reached a new state. They have their own pool because they are many, and
-    /// would crowd out the others.
-    by_state: Pool,
-    by_digest: HashMap<String, Arc<Kept>>,
+    pools: Pools,
     short_leads: Leads,
     long_leads: Leads,
     following: Option<Lead>,
@@ -76,25 +57,10 @@ impl Space {
     }
 }
 
-impl Pool {
-    fn add(&mut self, kept: Arc<Kept>) {
-        self.0.extend((self.0.len() < MAX_KEPT).then_some((kept, 0)));
-    }
-
-    /// Returns a random case, preferring one that is cheap and has seldom been chosen.
-    fn choose(&mut self, random: &mut Random) -> Option<Arc<Kept>> {
-        let cost = |index: usize| self.0[index].0.work * (1 + self.0[index].1);
-        let index = cheapest_of_three(self.0.len(), cost, random)?;
-        self.0[index].1 += 1;
-        Some(self.0[index].0.clone())
-    }
-}
-
 impl Search {
     pub fn new(space: Space, random: Random) -> Self {
         let (schedule, strategy, seen_branches, seen_states) = Default::default();
-        let (by_branch, by_state, by_digest) = Default::default();
-        let (short_leads, long_leads, following, swarm) = Default::default();
+        let (pools, short_leads, long_leads, following, swarm) = Default::default();
         Self {
             space,
             random,
@@ -102,9 +68,7 @@ impl Search {
             strategy,
             seen_branches,
             seen_states,
-            by_branch,
-            by_state,
-            by_digest,
+            pools,
             short_leads,
             long_leads,
             following,
@@ -128,7 +92,8 @@ impl Search {
         let strategy = *self.strategy.insert(self.schedule.next());
         self.following = None;
         let special = match strategy {
-            Strategy::Lead | Strategy::LongLead => self.follow_lead().or_else(|| self.swarm()),
+            Strategy::Lead => self.follow_lead().or_else(|| self.swarm()),
+            Strategy::LongEdit => self.edit_long_case().or_else(|| self.swarm()),
             Strategy::Swarm => self.swarm(),
             Strategy::Mutation => None,
         };
@@ -143,24 +108,26 @@ impl Search {
         trace: &Trace,
         coverage: Option<&Coverage>,
     ) -> Option<Arc<Kept>> {
-        let (work, lead) = (work_of(trace), self.following.take());
+        let (work, lead) = (Work::of(trace, coverage), self.following.take());
         let strategy = self.strategy.take();
         strategy.into_iter().for_each(|it| self.schedule.charge(it, work));
+        self.swarm.learn(work.length);
         let coverage = coverage?;
         let leads = match strategy {
-            Some(Strategy::LongLead) => &mut self.long_leads,
+            Some(Strategy::LongEdit) => &mut self.long_leads,
             _ => &mut self.short_leads,
         };
         lead.into_iter().for_each(|lead| leads.correct(lead, &coverage.operands));
         let is_new = self.seen_branches.add(&features::of(coverage));
         let is_new_state = self.seen_states.add(&states::of(&case.scenario, trace));
+        if is_new && work.length == Length::Short {
+            self.schedule.favour_short_cases(coverage.hits.len());
+        }
         let case = Arc::new(case.clone());
-        let hints = self.add_leads(&case, trace, coverage, work, is_new);
+        let hints = self.add_leads(&case, trace, coverage, work.length, is_new);
         let kept = Arc::new(Kept { case, hints, work });
-        if is_new {
-            self.keep(kept.clone());
-        } else if is_new_state {
-            self.by_state.add(kept.clone());
+        if is_new || is_new_state {
+            self.pools.add(kept.clone(), is_new);
         }
         is_new.then_some(kept)
     }
@@ -168,7 +135,7 @@ impl Search {
     /// Keeps a case that another job found, if its coverage is new. That job follows its leads.
     pub fn adopt(&mut self, kept: Arc<Kept>, features: &[Feature]) {
         if self.seen_branches.add(features) {
-            self.keep(kept);
+            self.pools.add(kept, true);
         }
     }
 
@@ -177,10 +144,9 @@ impl Search {
         case: &Arc<Case>,
         trace: &Trace,
         coverage: &Coverage,
-        work: u64,
+        length: Length,
         is_new: bool,
     ) -> Vec<Hint> {
-        let is_short = work <= MAX_WORK_OF_SHORT_CASE;
         let is_known = |site| self.short_leads.knows(site) || self.long_leads.knows(site);
         // A large engine reports its comparisons a few at a time, so even a case without new
         // coverage may report new ones.
@@ -190,29 +156,33 @@ impl Search {
             true => Vec::new(),
             false => Hint::all(&operands, &case.scenario, trace),
         };
-        let leads = if is_short { &mut self.short_leads } else { &mut self.long_leads };
+        let leads = match length {
+            Length::Short => &mut self.short_leads,
+            Length::Long => &mut self.long_leads,
+            Length::LockedUp => return Vec::new(),
+        };
         operands.iter().for_each(|pair| leads.meet(pair.site));
         // The rarest comparisons come first, and so are added last.
         hints.iter().rev().for_each(|hint| leads.add(case, hint, &mut self.random));
-        if is_new && case.kind() == Kind::Lifecycle {
-            leads.vary(case);
-        }
         hints.truncate(HINTS_KEPT);
         hints.shrink_to_fit();
         hints
     }
 
-    fn keep(&mut self, kept: Arc<Kept>) {
-        if self.by_digest.len() < MAX_KEPT {
-            self.by_digest.insert(kept.case.digest(), kept.clone());
-            self.by_branch.add(kept);
-        }
+    fn edit_long_case(&mut self) -> Option<Case> {
+        let led = self.random.percent(60).then(|| self.follow_lead()).flatten();
+        led.or_else(|| {
+            let parent = self.pools.choose_long(&mut self.random)?.case.clone();
+            (0..MAX_TRIES).find_map(|_| {
+                Some(self.mutant(&parent)).filter(|it| *it != *parent && self.space.holds(it))
+            })
+        })
     }
 
     fn follow_lead(&mut self) -> Option<Case> {
         loop {
             let lead = match self.strategy {
-                Some(Strategy::LongLead) => self.long_leads.next(&mut self.random)?,
+                Some(Strategy::LongEdit) => self.long_leads.next(&mut self.random)?,
                 _ => self.short_leads.next(&mut self.random)?,
             };
             if let Some(case) = lead.case().filter(|case| self.space.holds(case)) {
@@ -226,7 +196,11 @@ impl Search {
     fn swarm(&mut self) -> Option<Case> {
         self.space.kinds.contains(&Kind::Lifecycle).then_some(())?;
         (0..MAX_TRIES).find_map(|_| {
-            let start = self.random.percent(20).then(|| self.any_kept()).flatten();
+            let start = match self.random.below(10) {
+                0 => self.any_kept(),
+                1 => self.pools.choose_long(&mut self.random),
+                _ => None,
+            };
             let start = start.as_ref().map(|it| &it.case).filter(|it| it.kind() == Kind::Lifecycle);
             let scenario = self.swarm.scenario(start.map(|it| &it.scenario), &mut self.random);
             let host = if self.random.percent(50) { self.space.hosts[0] } else { self.host() };
@@ -266,8 +240,7 @@ impl Search {
     }
 
     fn any_kept(&mut self) -> Option<Arc<Kept>> {
-        let by_state = self.random.percent(30).then(|| self.by_state.choose(&mut self.random));
-        by_state.flatten().or_else(|| self.by_branch.choose(&mut self.random))
+        self.pools.choose_short(&mut self.random)
     }
 
     fn accepts(&mut self, case: &Case) -> bool {
@@ -299,7 +272,7 @@ impl Search {
     }
 
     fn replace_operand(&mut self, case: &mut Case, parent: &Case) {
-        let own = self.by_digest.get(&parent.digest()).cloned();
+        let own = self.pools.find(parent);
         let Some(kept) = own.filter(|_| self.random.percent(70)).or_else(|| self.any_kept()) else {
             return;
         };

@@ -58,6 +58,12 @@ impl Setup {
         }
     }
 
+    /// Returns the setup for playing a scenario again: it measures, shows and keeps nothing.
+    pub fn unobserved(&self) -> Self {
+        let (probes, counts_functions, show_output, keep_state) = Default::default();
+        Self { probes, counts_functions, show_output, keep_state, ..self.clone() }
+    }
+
     /// Says whether a scenario's seed determines its ids and times. Only a Node plugin is guarded,
     /// so any other engine may keep its state anywhere.
     pub fn is_repeatable(&self) -> bool {

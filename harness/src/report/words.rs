@@ -225,10 +225,11 @@ pub fn scenario_counts(report: &Report) -> String {
         return format!("{ran} of {} ran {setting}", report.scenarios.len());
     };
     format!(
-        "{} generated {setting} ({:.*} a second), {}, from seed {}; the corpus holds {}",
+        "{} generated {setting} ({:.*} a second), with {} turns, {}, from seed {}; the corpus holds {}",
         campaign.cases,
         usize::from(campaign.cases_per_second < 10.0),
         campaign.cases_per_second,
+        campaign.turns,
         if campaign.guided { "guided by coverage" } else { "unguided" },
         campaign.seed,
         campaign.corpus

@@ -143,6 +143,11 @@ impl Step {
     pub fn restarts(&self) -> bool {
         matches!(self, Self::Restart | Self::Reload | Self::Crash)
     }
+
+    /// Says whether the plugin's process is replaced, at this step or after its scenario.
+    pub fn costs_a_process(&self) -> bool {
+        self.restarts() || matches!(self, Self::Fault(_))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

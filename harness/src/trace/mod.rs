@@ -241,6 +241,12 @@ impl Trace {
         })
     }
 
+    /// Returns how many turns ended in a reply.
+    pub fn count_replies(&self) -> usize {
+        let of_turns = self.events.iter().filter(|event| event.turn.is_some());
+        of_turns.filter(|event| matches!(event.kind, Kind::Outcome { failed: false })).count()
+    }
+
     /// Returns the events at which the user got an error in place of a reply, with their turns.
     pub fn failed_turns(&self) -> impl Iterator<Item = (usize, TurnId)> {
         let events = self.events.iter().enumerate();

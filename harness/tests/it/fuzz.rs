@@ -186,6 +186,26 @@ fn an_engine_without_coverage_is_said_to_be_unguided() {
 }
 
 #[test]
+fn a_campaign_counts_the_turns_that_got_a_reply() {
+    let folder = engine("");
+    folder.write("corpus/corpus.toml", "version = 1\n");
+    let steps = "[turn: { times: 3 }, turn: { fail: bad-request }, compact: {}]";
+    folder.write("corpus/2026.9/own.yaml", format!("version: 1\nsteps: {steps}\n"));
+    let report = folder.ctxcheck(&format!("{FUZZ} --cases 1 --corpus corpus")).exits(0).json();
+    assert_eq!(report["campaign"]["turns"], 3);
+}
+
+#[test]
+fn the_search_follows_leads_in_an_engine_whose_every_call_is_slow() {
+    let folder = engine(
+        r#"for (let i = 0; i < 4e6; i++) globalThis.sum = i;
+        if (text.startsWith("rare-") && text.includes("words")) throw new Error("hidden");"#,
+    );
+    let search = format!("{FUZZ} --target lifecycle --fail-fast --cases 200");
+    folder.ctxcheck(&search).exits(1).says("hidden");
+}
+
+#[test]
 fn a_plugin_that_does_not_load_ends_the_search() {
     let folder = engine("syntax error");
     let report = folder.ctxcheck(&format!("{FUZZ} --time 1h")).exits(1).json();

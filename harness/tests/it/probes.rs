@@ -74,12 +74,14 @@ fn counters_lead_back_to_the_lines_that_ran() {
 
 #[test]
 fn a_hot_probe_is_retired_and_the_others_keep_their_numbers() {
-    let source = "let sum = 0;\nfor (let i = 0; i < 2e6; i++) if (i === 7) sum++;\nsum === 5;";
+    let source = "let sum = 0;\nfor (let i = 0; i < 2e6; i++) if (i !== 7) sum++;\nsum === 5;";
     let probes = Probes::default();
     let first = coverage_of(&probes, source);
-    assert_eq!(first.hot.len(), 2, "the loop's body and its comparison");
+    assert_eq!(first.hot.len(), 2, "the comparison and the branch in the loop");
     probes.retire(&first.hot);
     let second = coverage_of(&probes, source);
+    // The loop's own counter stays, and still measures the work.
+    assert_eq!([first.visits, second.visits].map(|visits| visits / 1_000_000), [2, 2]);
     let cold: Vec<_> = first.hits.into_iter().filter(|(id, _)| !first.hot.contains(id)).collect();
     assert_eq!((second.hits, second.hot), (cold, vec![]));
     assert_eq!(Vec::from_iter(second.operands.iter().map(|it| &it.wanted)), [&json!(5)]);

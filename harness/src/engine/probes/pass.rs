@@ -29,11 +29,14 @@ pub struct Pass<'a> {
     counters: Vec<Branch>,
     next: u32,
     pub retired: HashSet<u32>,
+    /// The number of the counter that opens the latest loop's body.
+    loop_counter: Option<u32>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(source: &'a str, first_number: u32, retired: HashSet<u32>) -> Self {
-        Self { patch: Patch::new(source), counters: Vec::new(), next: first_number, retired }
+        let patch = Patch::new(source);
+        Self { patch, counters: Vec::new(), next: first_number, retired, loop_counter: None }
     }
 
     /// Returns the new text, its counters, and the first number that is still free.
@@ -52,6 +55,7 @@ impl<'a> Pass<'a> {
         self.counters.push(Branch { id, start: offset, statements: Vec::new() });
         match self.retired.contains(&id) {
             true => "0".into(),
+            false if self.loop_counter == Some(id) => format!("{PRESENT}&&$ctxcheck.loop({id})"),
             false => format!("{PRESENT}&&$ctxcheck.hit({id})"),
         }
     }
@@ -86,6 +90,12 @@ impl<'a> Pass<'a> {
             _ => self.count_statements(std::slice::from_ref(body)),
         }
         self.patch.insert(body.span().end, "}");
+    }
+
+    fn count_loop_body(&mut self, body: &Statement<'a>) {
+        self.loop_counter = Some(self.next);
+        self.count_body(body);
+        self.loop_counter = None;
     }
 
     fn count_expression(&mut self, branch: &Expression<'a>) {
@@ -133,26 +143,26 @@ impl<'a> Visit<'a> for Pass<'a> {
             Some(Expression::BinaryExpression(test)) => walk::walk_binary_expression(self, test),
             test => test.iter().for_each(|test| self.visit_expression(test)),
         }
-        self.count_body(&it.body);
+        self.count_loop_body(&it.body);
     }
 
     fn visit_for_in_statement(&mut self, it: &ForInStatement<'a>) {
         self.visit_expression(&it.right);
-        self.count_body(&it.body);
+        self.count_loop_body(&it.body);
     }
 
     fn visit_for_of_statement(&mut self, it: &ForOfStatement<'a>) {
         self.visit_expression(&it.right);
-        self.count_body(&it.body);
+        self.count_loop_body(&it.body);
     }
 
     fn visit_while_statement(&mut self, it: &WhileStatement<'a>) {
         self.visit_expression(&it.test);
-        self.count_body(&it.body);
+        self.count_loop_body(&it.body);
     }
 
     fn visit_do_while_statement(&mut self, it: &DoWhileStatement<'a>) {
-        self.count_body(&it.body);
+        self.count_loop_body(&it.body);
         self.visit_expression(&it.test);
     }
 

@@ -8,7 +8,7 @@ use super::suspects::Suspects;
 use crate::check::{CampaignFigures, Tally};
 use crate::engine::DriverError;
 use crate::fuzz::features::Feature;
-use crate::fuzz::search::Kept;
+use crate::fuzz::pools::Kept;
 use crate::fuzz::{Case, Corpus, Play, Reach};
 use crate::scenario::Scenario;
 use crate::trace::End;
@@ -33,6 +33,7 @@ struct State {
     corpus: usize,
     started: u64,
     played: u64,
+    turns: usize,
     /// For each job, the discoveries of other jobs that it has not read yet.
     inboxes: Vec<Vec<Arc<Discovery>>>,
     /// `None` until the engine gives coverage.
@@ -93,6 +94,7 @@ impl<'a> Shared<'a> {
     pub fn record(&self, case: &Case, play: &Play, before: impl Fn() -> Vec<Scenario>) {
         let mut state = self.state();
         state.played += 1;
+        state.turns += play.played.trace.count_replies();
         if let Some(coverage) = &play.coverage {
             state.reach.get_or_insert_default().add(coverage);
         }
@@ -172,6 +174,7 @@ impl<'a> Shared<'a> {
             guided,
             cases: status.cases,
             cases_per_second: status.cases as f64 / status.elapsed.as_secs_f64(),
+            turns: state.turns,
             corpus: status.corpus,
             coverage: probes
                 .map(|probes| reach.by_file(probes, setup.target.root()))

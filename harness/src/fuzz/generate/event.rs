@@ -1,7 +1,6 @@
 //! The events that disturb a long session, and the steps that stage each.
 
 use proptest::option;
-use proptest::sample::select;
 
 use super::lifecycle;
 use crate::contract::Method;
@@ -152,16 +151,16 @@ impl<'a> Session<'a> {
         match trouble {
             Trouble::Fault(is) => vec![self.fault(is, Method::Compact), manual()],
             Trouble::FailedModel => {
-                with_model(self.any(&[Error, Unavailable, RateLimited, Flaky]), manual())
+                with_model(self.random.one_of(&[Error, Unavailable, RateLimited, Flaky]), manual())
             }
             Trouble::UnusableAnswer => {
-                with_model(self.any(&[Empty, CutOff, Echo, Reasoning, Awkward]), manual())
+                with_model(self.random.one_of(&[Empty, CutOff, Echo, Reasoning, Awkward]), manual())
             }
             Trouble::Timeout => {
                 vec![Step::Compact(Compact { times_out: true, ..Compact::default() })]
             }
             Trouble::Instructions => {
-                let instructions = Some(self.random.draw(lifecycle::words()));
+                let instructions = Some(lifecycle::every_awkward_word());
                 vec![Step::Compact(Compact { instructions, ..Compact::default() })]
             }
             Trouble::OtherSessionCompacts => {
@@ -201,17 +200,21 @@ impl<'a> Session<'a> {
                 Step::Wait(Wait { days: self.random.draw(2..45u32), ..Wait::default() })
             }
             Interlude::FaultInCommit => {
-                let is = self.any(&[Kill, TornWrite, FullDisk, HeldLock]);
+                let is = self.random.one_of(&[Kill, TornWrite, FullDisk, HeldLock]);
                 return vec![self.fault(is, Method::CommitTurn), Step::Turn(turn)];
             }
             Interlude::FailedTurn => {
-                let fail = self.any(&[Failure::Abort, Failure::BadRequest, Failure::ServerError]);
+                let fail = self.random.one_of(&[
+                    Failure::Abort,
+                    Failure::BadRequest,
+                    Failure::ServerError,
+                ]);
                 let tools = self.random.percent(50).then(Round::default).into_iter().collect();
                 Step::Turn(Turn { fail: Some(fail), tools, ..turn })
             }
             Interlude::LostAck => Step::Turn(Turn { commit: Some(CommitFault::LoseAck), ..turn }),
             Interlude::RepeatedCommit => {
-                let commit = Some(self.any(&[CommitFault::Twice, CommitFault::Overlap]));
+                let commit = Some(self.random.one_of(&[CommitFault::Twice, CommitFault::Overlap]));
                 Step::Turn(Turn { commit, ..turn })
             }
             Interlude::Fork => self.subagent(ContextMode::Fork, false),
@@ -249,9 +252,5 @@ impl<'a> Session<'a> {
         let Spawn { ends, .. } = self.random.draw(lifecycle::spawn());
         let spawn = Some(Spawn { context, fails, ends, ..Spawn::default() });
         Step::Turn(Turn { spawn, ..self.ordinary.clone() })
-    }
-
-    fn any<T: Clone + std::fmt::Debug + 'static>(&mut self, values: &[T]) -> T {
-        self.random.draw(select(values.to_vec()))
     }
 }

@@ -21,7 +21,7 @@ pub const ARGUMENT_NAMES: [&str; 6] = ["path", "file_path", "command", "url", "a
 
 /// Texts that a user could write, and that often break code which stores, searches, cuts or quotes
 /// them.
-pub const AWKWARD_WORDS: [&str; 16] = [
+const AWKWARD_WORDS: [&str; 16] = [
     "it's \"quoted\"",
     "a\\b\\",
     "100% of $& and $1",
@@ -29,7 +29,7 @@ pub const AWKWARD_WORDS: [&str; 16] = [
     "<a href='x'>&amp;</a> ]]>",
     "{\"role\":\"user\"}",
     "```\ncode\n```",
-    "one\r\ntwo\n\n",
+    "one\r\ntwo\u{2028}three\n\n",
     "  \t indented",
     "__proto__",
     "constructor",
@@ -208,4 +208,9 @@ pub fn text() -> impl Strategy<Value = Text> {
 
 pub fn words() -> impl Strategy<Value = String> {
     select(&AWKWARD_WORDS[..]).prop_map(String::from)
+}
+
+/// Returns a text that tries them all at once.
+pub fn every_awkward_word() -> String {
+    AWKWARD_WORDS.join(" ")
 }

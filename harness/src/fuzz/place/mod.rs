@@ -3,15 +3,13 @@
 mod hint;
 mod numbers;
 mod pattern;
-mod variation;
 mod words;
 
 use serde_json::Value;
 
 pub use self::hint::Hint;
 pub use self::numbers::Knob;
-pub use self::variation::Variation;
-use self::words::{Field, Style};
+pub use self::words::{Field, Style};
 use super::generate::params;
 use crate::contract::Method;
 use crate::scenario::script::Part;
@@ -23,7 +21,6 @@ pub enum Placement {
     Words { field: Field, style: Style, words: String },
     Number { knob: Knob, value: f64 },
     Parameter { method: Method, pointer: String, value: Value },
-    Variation(Variation),
 }
 
 impl Placement {
@@ -32,7 +29,6 @@ impl Placement {
     pub fn apply(&self, scenario: &mut Scenario, only: Option<usize>) {
         match self {
             Self::Words { field, style, words } => field.put(scenario, *style, words, only),
-            Self::Variation(variation) => variation.apply(scenario),
             Self::Number { knob, value } => knob.set(scenario, *value),
             Self::Parameter { method, pointer, value } => {
                 params::apply(call_of(scenario, *method), (pointer.clone(), Some(value.clone())));
@@ -90,7 +86,7 @@ pub fn texts_mut(scenario: &mut Scenario, only: Option<Part>) -> Vec<&mut Text> 
 }
 
 /// Gives the first turn a tool call, if no turn has one.
-fn ensure_round(scenario: &mut Scenario) {
+pub fn ensure_round(scenario: &mut Scenario) {
     if turns_mut(scenario).all(|turn| turn.tools.is_empty()) {
         turns_mut(scenario).take(1).for_each(|turn| turn.tools.push(Default::default()));
     }
