@@ -1,6 +1,7 @@
 // Asks the session's model for summaries, and trusts no answer.
 
 import { clip, quote, sizeOf, tokensIn } from "./messages.js";
+import { joinsPrevious } from "./window.js";
 
 /** @import { Llm } from "./host.js" */
 /** @import { Step } from "./window.js" */
@@ -25,6 +26,7 @@ export function* passages(steps, { from, to }, limit) {
     const isLast = sizeOf(steps.slice(from, to).flat()) <= limit * 1.25;
     let size = sizeOf(steps[end++]);
     while (end < to && (isLast || (size += sizeOf(steps[end])) <= limit)) end += 1;
+    while (end < to && joinsPrevious(steps, end)) end += 1;
     const quotes = steps.slice(from, end).flat().map(quote);
     const text = quotes.map((said) => clip(said, MAX_QUOTED_TOKENS)).join("\n\n");
     yield { from, to: end, text: clip(text, Math.max(limit * 1.5, MAX_QUOTED_TOKENS)) };

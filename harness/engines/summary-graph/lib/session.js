@@ -8,7 +8,7 @@ import path from "node:path";
 
 import { Journal } from "./journal.js";
 import { identify, sizeOf } from "./messages.js";
-import { countFitting, isNote, opensTurn, stepsOf } from "./window.js";
+import { countFitting, isNote, joinsPrevious, opensTurn, stepsOf } from "./window.js";
 
 /** @import { Message } from "./host.js" */
 /** @import { Step } from "./window.js" */
@@ -155,9 +155,10 @@ export class Session {
    */
   nextHorizon(room) {
     const open = this.steps.slice(this.horizon);
-    const turns = open.flatMap((step, at) => (opensTurn(step) ? [at] : []));
+    const turns = [...open.keys()].filter((at) => opensTurn(open[at]) && !joinsPrevious(open, at));
     const firstFitting = open.length - Math.max(countFitting(open, room), 1);
-    const first = turns.slice(-RECENT_TURNS).find((at) => at >= firstFitting) ?? firstFitting;
+    let first = turns.slice(-RECENT_TURNS).find((at) => at >= firstFitting) ?? firstFitting;
+    while (joinsPrevious(open, first)) first--;
     return this.horizon + Math.max(first, 0);
   }
 

@@ -11,6 +11,7 @@ import { blocksOf, clip, sizeOf, textOf } from "./messages.js";
 
 const LABEL = "[Earlier context, supplied by the context engine. It is not the user speaking.]";
 const OMITTED = "Older messages were left out to fit the context window.";
+const RELAYED = "[Inter-session message]";
 /** A text cut to fewer tokens than this says nothing. */
 const MIN_CLIP = 32;
 
@@ -22,6 +23,18 @@ export function stepsOf(messages) {
 /** @param {Step} step */
 export function opensTurn(step) {
   return step[0].role === "user";
+}
+
+/**
+ * Whether the host may show the step at `at` and the one before it as one message, so that nothing
+ * may cut between them. It merges neighbours of one role, and leaves a relayed message out.
+ * @param {Step[]} steps
+ * @param {number} at
+ */
+export function joinsPrevious(steps, at) {
+  const [last, next] = [steps[at - 1]?.at(-1), steps[at]?.[0]];
+  if (!last || !next) return false;
+  return last.role === next.role || [last, next].some((it) => textOf(it).startsWith(RELAYED));
 }
 
 /**
@@ -44,17 +57,17 @@ export function isNote(message) {
 }
 
 /**
- * The newest messages that fit the budget, after the note or the host's summary that
+ * The newest messages that fit the budget, after the note and the host's summary that
  * `messages` may open with.
  * @param {Message[]} messages
  * @param {number} budget
  */
 export function fit(messages, budget) {
   if (messages.length === 0 || sizeOf(messages) <= budget) return messages;
-  const hasNote = isNote(messages[0]) || messages[0].role === "compactionSummary";
-  const told = hasNote ? textOf(messages[0]).replace(`${LABEL}\n`, "") : OMITTED;
+  const notes = messages.slice(0, 2).filter((it) => isNote(it) || it.role === "compactionSummary");
+  const told = notes.map((it) => textOf(it).replace(`${LABEL}\n`, "")).join("\n\n") || OMITTED;
   const head = note(clip(told, Math.max(budget / 4, MIN_CLIP)));
-  const turns = split(stepsOf(messages.slice(hasNote ? 1 : 0)), opensTurn);
+  const turns = split(stepsOf(messages.slice(notes.length)), opensTurn);
 
   let room = budget - sizeOf([head]);
   const kept = [];
