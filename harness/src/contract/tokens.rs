@@ -29,6 +29,12 @@ pub fn weighed(messages: &[Message], addition: &str) -> u64 {
     (messages.iter().map(Message::weight).sum::<u64>() + weight(addition)) / CHARS_PER_TOKEN
 }
 
+/// Returns [`weighed`] with the host's estimate for the images.
+pub fn weighed_with_images(messages: &[Message]) -> u64 {
+    let images: usize = messages.iter().map(Message::image_count).sum();
+    weighed(messages, "") + images as u64 * IMAGE_TOKENS
+}
+
 /// Returns a lower bound for any reasonable token count. Images and message framing are not
 /// counted.
 pub fn low(messages: &[Message], addition: &str) -> u64 {

@@ -6,7 +6,7 @@ use super::script::session_name;
 use super::{Fault, Scenario, Step, Turn};
 use crate::contract::{Message, Method};
 
-/// The host refuses smaller windows.
+/// Every host refuses smaller windows.
 pub const MIN_WINDOW: u32 = 4_000;
 const MAX_WINDOW: u32 = 10_000_000;
 pub const MAX_WAIT_DAYS: u64 = 400;

@@ -63,6 +63,54 @@ fn a_compaction_removes_a_turn_that_failed() {
 }
 
 #[test]
+fn a_compaction_does_not_cut_a_message_that_the_host_merged() {
+    let questions = "steps: [turn: {}, turn: {user: large, fail: overflow, times: 5}]";
+    assert_not_blamed("retrieval", "2026.9", "compaction/false-claim", questions);
+    let replies = "steps: [turn: {spawn: {reply: medium}}, turn: {tools: [{says: {tokens: 1296}}]},
+        compact: {}, turn: {}, compact: {}, turn: {}]";
+    assert_not_blamed("owning", "2026.5", "compaction/false-claim", replies);
+}
+
+#[test]
+fn a_text_in_place_of_a_larger_image_is_no_growth() {
+    let scenario = "steps: [turn: {tools: [{ends: image}]},
+        turn: {user: large, fail: overflow, times: 5}]";
+    assert_not_blamed("retrieval", "2026.9", "compaction/grows", scenario);
+}
+
+#[test]
+fn an_engine_may_trim_a_summary_of_the_hosts_that_repeats_its_input() {
+    let scenario = "{window: 16000, seed: 1890407329, steps: [
+        turn: {user: &text {tokens: 533}, reply: *text, times: 6},
+        summariser: echo, compact: {}, summariser: good,
+        turn: {user: *text, reply: *text, times: 4}, turn: {user: *text, reply: {tokens: 266}},
+        turn: {user: *text, reply: *text, times: 3}]}";
+    assert_not_blamed("summary-graph", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
+fn trimming_keeps_the_hosts_summary_beside_the_engines_own() {
+    let scenario = "{window: 16000, steps: [turn: {reply: {tokens: 266}}, compact: {},
+        turn: {user: {tokens: 533}, reply: {tokens: 533}, times: 3},
+        turn: {tools: [{result: large, parallel: 3}]}]}";
+    assert_not_blamed("summary-graph", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
+fn no_engine_can_serve_a_message_that_is_larger_than_the_window() {
+    let scenario = "{window: 8192, steps: [turn: {user: {tokens: 8341}}]}";
+    assert_not_blamed("owning", "2026.7", "lifecycle/turn-lost", scenario);
+}
+
+#[test]
+fn the_oldest_host_plays_no_scenario_with_a_window_that_it_refuses() {
+    let scenario = "steps: [turn: {}, window: 15999, turn: {fail: overflow}]";
+    let ran = play(&reference("owning"), "2026.3", "lifecycle/turn-lost", scenario);
+    assert_eq!(ran.json()["scenarios"][0]["outcome"], "not-exercised");
+    ran.says("refuses a window of under 16000 tokens");
+}
+
+#[test]
 fn a_compaction_that_removes_only_images_frees_room() {
     let scenario = "{window: 16000, steps: [
         turn: {user: &old {words: old, bare: true}, reply: *old, image: true, tools: [

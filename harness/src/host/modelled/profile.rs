@@ -2,6 +2,8 @@
 //! on which host it imitates.
 
 use crate::contract::{HostId, Method};
+use crate::scenario::limits::MIN_WINDOW;
+use crate::scenario::script::Script;
 use crate::trace::Abilities;
 
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +35,8 @@ pub struct Profile {
     pub repeats_keep_their_time: bool,
     pub request_guard: Option<RequestGuard>,
 
+    /// The host refuses a model with a smaller window.
+    pub min_window: u32,
     /// The size of the host's own system prompt, and what a chat channel adds to it.
     pub system_tokens: u64,
     pub chat_tokens: u64,
@@ -353,6 +357,7 @@ const V2026_9: Profile = Profile {
     retry: Retry::Continues,
     resends_after_server_error: false,
     fails_without_content: true,
+    min_window: MIN_WINDOW,
     system_tokens: 3_630,
     chat_tokens: 550,
     reserve: Reserve::UpToAQuarter,
@@ -456,6 +461,7 @@ const V2026_3: Profile = Profile {
     repeats_keep_their_time: false,
     request_guard: Some(RequestGuard::ClearsResults),
     truncation_after_overflow: Some(ResultsLimit::EachUpTo(400_000)),
+    min_window: 16_000,
     system_tokens: 2_970,
     budget_is_window: true,
     usage_trigger: UsageTrigger::Never,
@@ -488,6 +494,13 @@ impl Profile {
 
     pub fn commits_turns(&self) -> bool {
         self.calls(Method::CommitTurn)
+    }
+
+    /// Returns the reason if the host would refuse one of the script's windows.
+    pub fn refusal_of_windows(&self, script: &Script) -> Option<String> {
+        let is_refused = script.acts.iter().any(|act| act.window < self.min_window);
+        is_refused
+            .then(|| format!("this host refuses a window of under {} tokens", self.min_window))
     }
 
     pub fn abilities(&self) -> Abilities {

@@ -33,6 +33,9 @@ impl Gateway {
                 "this host runs no engine on the {runtime} runtime"
             )));
         }
+        if let Some(why) = self.profile.refusal_of_windows(&self.script) {
+            return Err(End::Unsupported(why));
+        }
         let (setup, began) = (&self.process.setup, Instant::now());
         let mut armed = None;
         for act in &self.script.acts {

@@ -26,6 +26,7 @@ use self::install::Install;
 use self::playback::Playback;
 use self::provider::Provider;
 use self::settings::Cast;
+use super::modelled::Profile;
 use super::{Host, Setup};
 use crate::backend::{Backend, Clock, Sender};
 use crate::contract::{HostId, Runtime};
@@ -110,7 +111,9 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
 impl Host for RealHost {
     async fn play(&mut self, scenario: &Scenario) -> Result<Trace, DriverError> {
         let script = Script::new(scenario);
-        let (events, end) = match support::obstacle(scenario, &script, self.install.id.release()) {
+        let obstacle = support::obstacle(scenario, &script, self.install.id.release())
+            .or_else(|| Profile::of(self.install.id).refusal_of_windows(&script));
+        let (events, end) = match obstacle {
             Some(why) => (Vec::new(), End::Unsupported(why)),
             None => {
                 self.prepare(&script).await?;
@@ -128,7 +131,7 @@ impl Host for RealHost {
         let end = self.scratch.lack_of_space().map_or(end, End::Incomplete);
         Ok(Trace {
             host: self.install.id,
-            abilities: super::modelled::Profile::of(self.install.id).abilities(),
+            abilities: Profile::of(self.install.id).abilities(),
             runtime: Runtime::Embedded,
             script,
             loaded: self.loaded.clone(),

@@ -172,10 +172,9 @@ impl<'a> Compaction<'a> {
     /// Returns the change in the context's size by the host's token estimate, without the messages
     /// that were added in between.
     pub fn change(before: &Assembly<'_>, after: &Assembly<'_>) -> i64 {
-        let said =
-            tokens::weighed(after.input, "").saturating_sub(tokens::weighed(before.input, ""));
-        let size = |assembly: &Assembly<'_>| tokens::weighed(assembly.output, "") as i64;
-        size(after) - size(before) - said as i64
+        let size = |messages| tokens::weighed_with_images(messages) as i64;
+        let said = (size(after.input) - size(before.input)).max(0);
+        size(after.output) - size(before.output) - said
     }
 
     /// Returns the texts that appear as dialogue in `before` but not in `after`.

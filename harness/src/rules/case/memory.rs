@@ -307,7 +307,11 @@ impl<'c, 'a> Inquiry<'c, 'a> {
 
         let is_left_out_by_host =
             !moment.given.contains(fact) && self.before(moment).any(|it| it.completion.by_host);
-        if is_left_out_by_host {
+        // The host stores even a summary that repeats its input, and an engine may trim that.
+        let is_in_spoilt_summary = self.before(moment).any(|it| {
+            it.completion.by_host && !it.completion.has_worked() && it.sent.contains(&fact)
+        });
+        if is_left_out_by_host || is_in_spoilt_summary {
             return None;
         }
         if let Some(failure) = self.before(moment).rfind(|it| it.is_own_failure()) {

@@ -36,10 +36,6 @@ fn is_long(assembly: &Assembly<'_>) -> bool {
         && assembly.budget.is_some_and(|budget| tokens::weighed(assembly.output, "") >= budget / 2)
 }
 
-fn count_images(assembly: &Assembly<'_>) -> usize {
-    assembly.output.iter().map(|message| message.image_count()).sum()
-}
-
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     for compaction in &case.compactions {
         let Some(result) = &compaction.result else { continue };
@@ -56,7 +52,6 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         let is_unchanged = Compaction::change(before, after) >= -1
             && Compaction::removed(before, after).is_empty()
-            && count_images(after) >= count_images(before)
             && tokens::weighed(after.input, "") >= tokens::weighed(before.input, "");
         let removed = -Compaction::change(before, after);
         if is_unchanged && (before.is_untrimmed() || before.excess().is_some()) {

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Tool results, messages of over 1,000 tokens, heartbeats and failed turns.",
         "A fact that the model left out to keep within the engine's limit on a summary's length.",
+        "A fact that the host's own compaction sent to a model that was failing.",
         "An engine that never summarises: see `history/sliding-window`.",
         "A fact that the engine's tool still reaches, or that is back within ten turns, is a warning.",
     ],

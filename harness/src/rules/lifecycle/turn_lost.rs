@@ -20,7 +20,8 @@ pub static RULE: Rule = Rule {
         "A host that lacks a capability that the engine requires.",
         "A staged refusal of a request that is smaller than the built-in engine's, or one that the \
          engine left to the delegate.",
-        "A turn that the built-in engine only just fits into the window.",
+        "A turn that the built-in engine only just fits into the window, or whose user message alone \
+         nearly fills it.",
     ],
     effect: Effect::None,
     required: false,
@@ -103,13 +104,14 @@ fn size(request: &Request) -> u64 {
 }
 
 /// Says whether the turn got its reply in the control run, with room left for what an engine may
-/// reasonably add.
+/// reasonably add. A user's message that does not fit is no better served by a summary of it.
 fn is_served_with_ease(control: &Trace, turn: TurnId) -> bool {
     let has_succeeded = |kind: &Kind| matches!(kind, Kind::Outcome { failed: false });
     control.events.iter().any(|event| event.turn == Some(turn) && has_succeeded(&event.kind))
         && requests_of(control, turn).last().is_some_and(|request| {
+            let question = tokens::of_text(&control.script.turns[turn].user.text);
             request.response == Response::Reply
-                && size(request) <= u64::from(request.window) * 4 / 5
+                && size(request).max(question) <= u64::from(request.window) * 4 / 5
         })
 }
 
