@@ -89,7 +89,7 @@ pub struct Coverage {
     pub operands: Vec<Operands>,
     /// The probes that ran so often that they slowed the plugin down.
     pub hot: Vec<u32>,
-    /// How often the other counters were hit, in all. It measures the work of the plugin's own code.
+    /// The total hits of the counters that are not hot. It measures the plugin's own work.
     pub visits: u64,
 }
 

@@ -147,6 +147,9 @@ impl Search {
         length: Length,
         is_new: bool,
     ) -> Vec<Hint> {
+        if length == Length::LockedUp {
+            return Vec::new();
+        }
         let is_known = |site| self.short_leads.knows(site) || self.long_leads.knows(site);
         // A large engine reports its comparisons a few at a time, so even a case without new
         // coverage may report new ones.
@@ -156,11 +159,8 @@ impl Search {
             true => Vec::new(),
             false => Hint::all(&operands, &case.scenario, trace),
         };
-        let leads = match length {
-            Length::Short => &mut self.short_leads,
-            Length::Long => &mut self.long_leads,
-            Length::LockedUp => return Vec::new(),
-        };
+        let is_short = length == Length::Short;
+        let leads = if is_short { &mut self.short_leads } else { &mut self.long_leads };
         operands.iter().for_each(|pair| leads.meet(pair.site));
         // The rarest comparisons come first, and so are added last.
         hints.iter().rev().for_each(|hint| leads.add(case, hint, &mut self.random));
@@ -197,7 +197,7 @@ impl Search {
         self.space.kinds.contains(&Kind::Lifecycle).then_some(())?;
         (0..MAX_TRIES).find_map(|_| {
             let start = match self.random.below(10) {
-                0 => self.any_kept(),
+                0 => self.short_kept(),
                 1 => self.pools.choose_long(&mut self.random),
                 _ => None,
             };
@@ -210,7 +210,7 @@ impl Search {
 
     /// Returns a mutated case. It generates a new one at times, and whenever there is no parent.
     pub(super) fn mutate(&mut self, parent: Option<&Case>) -> Case {
-        let any = self.any_kept();
+        let any = self.short_kept();
         let parent =
             parent.or(any.as_ref().map(|kept| &*kept.case)).filter(|_| self.random.percent(90));
         // If no mutation is accepted, as when the parent is too slow, a new case is generated.
@@ -239,7 +239,7 @@ impl Search {
         }
     }
 
-    fn any_kept(&mut self) -> Option<Arc<Kept>> {
+    fn short_kept(&mut self) -> Option<Arc<Kept>> {
         self.pools.choose_short(&mut self.random)
     }
 
@@ -260,7 +260,7 @@ impl Search {
                 0 => case.host = self.host(),
                 1..=5 => self.replace_operand(&mut case, parent),
                 _ => {
-                    let donor = self.any_kept();
+                    let donor = self.short_kept();
                     let donor = donor.as_ref().map(|donor| &donor.case.scenario);
                     let stock = Stock { donor, has_services: self.space.has_services };
                     mutate(&mut case.scenario, &stock, &mut self.random);
@@ -273,7 +273,8 @@ impl Search {
 
     fn replace_operand(&mut self, case: &mut Case, parent: &Case) {
         let own = self.pools.find(parent);
-        let Some(kept) = own.filter(|_| self.random.percent(70)).or_else(|| self.any_kept()) else {
+        let Some(kept) = own.filter(|_| self.random.percent(70)).or_else(|| self.short_kept())
+        else {
             return;
         };
         let random = &mut self.random;

@@ -210,7 +210,7 @@ pub fn words() -> impl Strategy<Value = String> {
     select(&AWKWARD_WORDS[..]).prop_map(String::from)
 }
 
-/// Returns a text that tries them all at once.
+/// Returns one text that holds all of [`AWKWARD_WORDS`].
 pub fn every_awkward_word() -> String {
     AWKWARD_WORDS.join(" ")
 }
