@@ -9,7 +9,7 @@ export interface RunOptions {
   host?: HostId;
   /** A `ctxcheck.toml` or an `openclaw.json`. The default is the plugin's `ctxcheck.toml`. */
   config?: string | URL;
-  /** The least level that makes the verdict `fail`. The default is `error`. */
+  /** The least level that makes the verdict `fail`. The default is `warning`. */
   failOn?: "error" | "warning";
   signal?: AbortSignal;
 }

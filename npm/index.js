@@ -14,7 +14,7 @@ import { findBinary } from "./binary.js";
 const VERDICT_CODES = [1, 3];
 
 /** @type {typeof import("./index.d.ts").runScenario} */
-export async function runScenario(plugin, scenario, { host = "2026.9", config, failOn = "error", signal } = {}) {
+export async function runScenario(plugin, scenario, { host = "2026.9", config, failOn = "warning", signal } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "ctxcheck-"));
   try {
     const file = join(folder, "report.json");

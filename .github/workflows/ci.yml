@@ -44,5 +44,4 @@ jobs:
       - uses: ./.github/actions/ctxcheck
         with:
           target: harness/engines/owning
-          fail-on: warning
           shard: ${{ matrix.shard }}

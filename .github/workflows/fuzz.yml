@@ -59,7 +59,7 @@ jobs:
         run: |
           tar -xf tool.tar
           tool/bin/ctxcheck fuzz "$ENGINE" --time "$TIME" --seed "$GITHUB_RUN_NUMBER" --shard "$SHARD" \
-            --corpus corpus --fail-on warning --report "markdown=$GITHUB_STEP_SUMMARY"
+            --corpus corpus --report "markdown=$GITHUB_STEP_SUMMARY"
         env:
           TIME: ${{ inputs.time || '20m' }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}

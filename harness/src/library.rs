@@ -38,7 +38,7 @@ impl Check {
             config: Config::default(),
             hosts: Vec::new(),
             scenarios: Vec::new(),
-            fail_on: Level::Error,
+            fail_on: Level::Warning,
         }
     }
 
@@ -87,9 +87,15 @@ impl Check {
         self
     }
 
-    /// Makes warnings fail the check too.
+    /// Makes warnings fail the check, which is the default.
     pub fn fail_on_warnings(mut self) -> Self {
         self.fail_on = Level::Warning;
+        self
+    }
+
+    /// Lets warnings pass, so that only errors fail the check.
+    pub fn allow_warnings(mut self) -> Self {
+        self.fail_on = Level::Error;
         self
     }
 
@@ -104,6 +110,7 @@ impl Check {
             plan.hosts = HostId::ALL.into_iter().filter(|it| self.hosts.contains(it)).collect();
         }
         plan.samples_other_hosts = self.hosts.is_empty() && self.scenarios.is_empty();
+        plan.contract_only_advises = self.hosts.is_empty();
         plan.groups =
             check::groups(if self.scenarios.is_empty() { built_in() } else { self.scenarios });
         plan.fail_on = self.fail_on;

@@ -9,8 +9,8 @@ inputs:
     description: More arguments for `ctxcheck run`. Quote one that holds a space.
     default: ""
   fail-on:
-    description: The least level that fails the job, error or warning.
-    default: error
+    description: The least level that fails the job, warning or error.
+    default: warning
   shard:
     description: This job's share of the scenarios, such as 2/4.
     default: 1/1

@@ -36,7 +36,7 @@ function check() {
     "run",
     ...(env.CTXCHECK_TARGET ? [env.CTXCHECK_TARGET] : []),
     ...(more.some((word) => CHOOSES_FORMAT.test(word)) ? [] : ["--format", "github"]),
-    ...["--fail-on", env.CTXCHECK_FAIL_ON || "error", "--shard", env.CTXCHECK_SHARD || "1/1"],
+    ...["--fail-on", env.CTXCHECK_FAIL_ON || "warning", "--shard", env.CTXCHECK_SHARD || "1/1"],
     ...Object.entries(FILES).flatMap(([kind, ending]) => ["--report", `${kind}=${folder}/report.${ending}`]),
     ...more,
   ];

@@ -22,6 +22,8 @@ pub struct Plan {
     pub hosts: Vec<HostId>,
     /// Whether the hosts after the first play only the scenarios that cover how hosts differ.
     pub samples_other_hosts: bool,
+    /// Whether a violation on `contract` is only advice, because the user did not ask for that host.
+    pub contract_only_advises: bool,
     /// The scenarios of a group share a process, in this order, whatever `jobs` is.
     pub groups: Vec<Vec<Scenario>>,
     /// If this is set, only these scenarios are played, each on its host.
@@ -73,13 +75,14 @@ impl Plan {
         Self {
             hosts: setup.target.default_hosts(),
             samples_other_hosts: false,
+            contract_only_advises: false,
             only: None,
             keeps_traces: false,
             groups: groups(scenario::builtin()),
             rules: rules::all().filter(|rule| rule.is_on(&setup.config)).collect(),
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),
             shard: Shard::default(),
-            fail_on: Level::Error,
+            fail_on: Level::Warning,
             origin: Origin { target: setup.target.name().into(), ..Origin::default() },
             interrupt: Interrupt::default(),
             setup,

@@ -192,10 +192,6 @@ impl Report {
         }
     }
 
-    pub fn count(&self, status: Status) -> usize {
-        self.rules.iter().filter(|rule| rule.status == status).count()
-    }
-
     /// Prepares a text from a trace for output: redacts the user's secrets, and normalises the
     /// markers so that they are the same in every run.
     pub fn clean(&self, text: &str) -> String {

@@ -69,6 +69,9 @@ pub fn judge(plan: &Plan, scenario: &Scenario, mut trace: Trace) -> Played {
     let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
     judgement.violations.retain(|violation| is_selected(violation.rule));
     judgement.excused.retain(|excused| is_selected(excused.rule));
+    if trace.host == HostId::Contract && plan.contract_only_advises {
+        judgement.violations.iter_mut().for_each(|violation| violation.level = Level::Advice);
+    }
     let is_whole = trace.end == End::Complete;
     judgement
         .statuses

@@ -30,7 +30,7 @@ pub struct Common {
     #[arg(long, value_name = "FILE")]
     pub config: Vec<PathBuf>,
     /// The least level that fails the run
-    #[arg(long, value_name = "LEVEL", default_value = "error", ignore_case = true)]
+    #[arg(long, value_name = "LEVEL", default_value = "warning", ignore_case = true)]
     pub fail_on: FailOn,
     /// How many engine processes run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
@@ -51,8 +51,8 @@ pub struct Common {
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum FailOn {
-    #[default]
     Error,
+    #[default]
     Warning,
 }
 
@@ -81,6 +81,7 @@ impl Common {
         }
         Ok(Plan {
             samples_other_hosts: self.hosts.is_empty(),
+            contract_only_advises: self.hosts.is_empty(),
             jobs: self.jobs.map_or(plan.jobs, NonZero::get),
             shard: self.shard.unwrap_or_default(),
             fail_on: match self.fail_on {

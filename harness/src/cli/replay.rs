@@ -8,7 +8,8 @@ use super::common::{Common, find_rule};
 use super::output::Reports;
 use super::progress::Progress;
 use super::selection::use_real_host;
-use crate::check::{self, Plan};
+use crate::check::{self, Finding, Plan};
+use crate::config::Level;
 use crate::scenario::Scenario;
 
 #[derive(clap::Args)]
@@ -47,7 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     }
     let mut plan = common.plan()?;
     plan.groups = vec![scenario.with_forerunners()];
-    if let Some(saved) = saved {
+    if let Some(saved) = &saved {
         plan.rules = vec![find_rule(&saved.rule).map_err(CliError::Usage)?];
     }
     plan.origin.findings = None;
@@ -57,7 +58,14 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     }
     let plan = use_real_host(plan, args.real_host.as_deref())?;
     let output = args.reports.prepare()?;
-    let report =
+    let mut report =
         check::run(&Plan { keeps_traces: args.trace, ..plan.clone() }, &Progress::new(&plan))?;
+    // The saved finding fails a replay even if it is advice, unless only errors are to fail.
+    let is_saved = |it: &&Finding| saved.as_ref().is_some_and(|saved| it.cause == saved.cause);
+    if let Some(shown) = report.findings.iter().find(is_saved)
+        && plan.fail_on != Level::Error
+    {
+        report.fail_on = report.fail_on.max(shown.level);
+    }
     Ok(output.finish(report))
 }

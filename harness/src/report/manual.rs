@@ -19,7 +19,7 @@ and [`ctxcheck.toml`](configuration.md#rules) can change it.
 | Level | Meaning |
 |---|---|
 | error | A shipped host or a provider fails, the engine is bypassed, data is lost, or the contract is broken. |
-| warning | Harm that the host tolerates. It fails the run only with `--fail-on warning`. |
+| warning | Harm that the host tolerates. It fails the run, except with `--fail-on error`. |
 | advice | The rest. It never fails the run. |
 ";
 

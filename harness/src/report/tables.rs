@@ -61,6 +61,9 @@ fn host_row(report: &Report, host: HostId) -> Vec<String> {
     };
     let result = match (found(Level::Error), found(Level::Warning)) {
         (1.., _) => "has errors",
+        _ if report.findings.iter().any(|it| report.fails(it) && it.hosts.contains(&host)) => {
+            "fails"
+        }
         _ if ran == 0 => "not checked",
         _ if broke_off || !report.shortfalls_of_the_whole().is_empty() => "partly checked",
         (_, 1..) => "passes, with warnings",

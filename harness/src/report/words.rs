@@ -5,7 +5,9 @@ use std::fmt::Display;
 
 use crate::check::{BaselineEntry, Finding, Outcome, Report, Verdict};
 use crate::config::Level;
-use crate::rules::{Note, Status};
+use crate::rules::{Note, RuleStatus, Status};
+
+const TOLERATED: &str = "tolerated";
 
 /// Things that went unchecked for one reason.
 pub struct Gap {
@@ -75,6 +77,16 @@ pub fn status(status: Status) -> &'static str {
     }
 }
 
+/// Returns a rule's status in this run. A rule is `tolerated` if it has findings, and none of them
+/// fails the run.
+pub fn rule_status(report: &Report, rule: &RuleStatus) -> &'static str {
+    let fails = |finding: &Finding| finding.rule == rule.rule && report.fails(finding);
+    match rule.status {
+        Status::Failed if !report.findings.iter().any(fails) => TOLERATED,
+        other => status(other),
+    }
+}
+
 /// Returns the finding's labels, such as `baselined`. An ordinary finding, which counts and affects
 /// users today, has none.
 pub fn labels(finding: &Finding) -> Vec<String> {
@@ -98,7 +110,7 @@ pub fn legend(report: &Report) -> Vec<&'static str> {
     let meanings = [
         (
             has_warning && report.verdict() == Verdict::Pass,
-            "a warning fails the run only with `--fail-on warning`",
+            "`--fail-on error` lets these warnings pass",
         ),
         (
             any(|it| !it.is_established()),
@@ -211,8 +223,13 @@ pub fn headline(report: &Report) -> String {
 
 /// Returns a text such as `40 passed, 2 failed, 3 not applicable, 1 not exercised`.
 pub fn rule_counts(report: &Report) -> String {
-    let statuses = [Status::Passed, Status::Failed, Status::NotApplicable, Status::NotExercised];
-    list(statuses.map(|it| format!("{} {}", report.count(it), status(it))))
+    let [passed, failed, others @ ..] =
+        [Status::Passed, Status::Failed, Status::NotApplicable, Status::NotExercised].map(status);
+    let counts = [passed, failed, TOLERATED].into_iter().chain(others).filter_map(|word| {
+        let count = report.rules.iter().filter(|it| rule_status(report, it) == word).count();
+        (count > 0 || word == passed).then(|| format!("{count} {word}"))
+    });
+    list(counts)
 }
 
 /// Returns a text such as `120 of 124 ran on 2026.9, contract, in 8.1 s`.

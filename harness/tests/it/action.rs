@@ -32,8 +32,16 @@ fn a_finding_is_annotated_and_summed_up_and_fails_the_step() {
     assert!(folder.read(&format!("{reports}/report.sarif")).contains("commit/retry-not-duplicate"));
 
     folder.ctxcheck("baseline . --host 2026.9 --suite retry.yaml").exits(0);
-    let ran = action(&folder, &[("CTXCHECK_FAIL_ON", "warning")]).exits(0);
+    let ran = action(&folder, &[]).exits(0);
     assert!(annotations(&ran).iter().all(|line| line.starts_with("::notice")), "{}", ran.out);
+}
+
+#[test]
+fn a_warning_fails_the_step_unless_only_errors_are_to() {
+    let folder = Folder::with_engine(&[("assemble", "return { messages: params.messages };")]);
+    folder.write("ctxcheck.toml", "rules.'budget/estimate-missing' = 'warning'");
+    action(&folder, &[]).exits(1);
+    action(&folder, &[("CTXCHECK_FAIL_ON", "error")]).exits(0).says("::warning title=budget/");
 }
 
 #[test]

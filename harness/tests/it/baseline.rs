@@ -16,7 +16,7 @@ fn baselined() -> Folder {
 #[test]
 fn known_findings_pass_and_stay_in_sight_and_a_new_one_fails() {
     let folder = baselined();
-    folder.ctxcheck(&format!("run {GIVEN} --fail-on warning")).exits(0).says("(baselined)");
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("(baselined)");
     folder.ctxcheck(&format!("run {GIVEN} --no-baseline")).exits(1);
     folder.ctxcheck(&format!("replay {}", folder.saved_retry())).exits(1);
 
@@ -203,9 +203,12 @@ fn the_configuration_changes_a_rules_level() {
     let levels =
         "[rules]\n'commit/retry-not-duplicate' = 'warning'\n'budget/estimate-missing' = 'off'";
     folder.write("ctxcheck.toml", levels);
-    let ran = folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("warning[commit/retry-not");
+    let ran = folder
+        .ctxcheck(&format!("run {GIVEN} --fail-on error"))
+        .exits(0)
+        .says("warning[commit/retry-not");
     assert!(!ran.out.contains("[budget/estimate-missing]"), "{}", ran.out);
-    folder.ctxcheck(&format!("run {GIVEN} --fail-on warning")).exits(1);
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(1);
 
     folder.edit("ctxcheck.toml", "estimate-missing", "estimate-mising");
     folder

@@ -25,7 +25,7 @@ fn a_core_family_that_applies_must_be_exercised() {
     let folder = Folder::with_engine(&[("compact", "throw new Error('planted');")]);
     let lowered = "[rules]\n'lifecycle/throws' = 'warning'\n'lifecycle/turn-lost' = 'warning'";
     folder.write("ctxcheck.toml", lowered);
-    let report = folder.run("--suite compaction").exits(3).json();
+    let report = folder.run("--suite compaction --fail-on error").exits(3).json();
     assert!(report["incomplete"][0]["reason"].to_string().contains("no `compaction` rule"));
 
     folder.ctxcheck("baseline . --host 2026.9 --suite compaction").exits(0);
@@ -51,7 +51,7 @@ fn an_exit_on_one_host_skips_nothing_on_another() {
 fn an_exit_that_is_only_a_warning_still_leaves_the_run_incomplete() {
     let folder = Folder::with_engine(&[("commit", "process.exit(1);")]);
     folder.write("ctxcheck.toml", "rules.'lifecycle/exit' = 'warning'");
-    folder.run("--suite retry.yaml").exits(3).says("fix that hang or exit");
+    folder.run("--suite retry.yaml --fail-on error").exits(3).says("fix that hang or exit");
 }
 
 #[test]
@@ -76,8 +76,10 @@ fn shards_together_give_the_verdict_and_the_levels_of_the_whole_run() {
         folder.write(&format!("many/{number}.yaml"), "steps: [turn: { times: 2 }]");
     }
     let run = |shard: &str| {
-        let report =
-            folder.ctxcheck(&format!("run . --suite many --format json {shard}")).exits(0).json();
+        let report = folder
+            .ctxcheck(&format!("run . --suite many --fail-on error --format json {shard}"))
+            .exits(0)
+            .json();
         let findings = report["findings"].as_array().unwrap().iter();
         let levels: BTreeSet<_> =
             findings.map(|it| format!("{} {}", it["rule"], it["level"])).collect();
@@ -100,7 +102,7 @@ fn only_a_timer_that_repeats_is_a_leftover() {
         ("setInterval(() => {}, 60_000);", true),
     ] {
         let folder = Folder::with_engine(&[("top", sleep), ("assemble", code)]);
-        let report = folder.run("--scenario lifecycle/restart").exits(0).json();
+        let report = folder.run("--scenario lifecycle/restart --fail-on error").exits(0).json();
         assert_eq!(report["rules"]["lifecycle/leftovers"] == "failed", is_leftover, "{code}");
     }
 }

@@ -35,7 +35,7 @@ fn a_declared_range_chooses_the_hosts() {
 }
 
 #[test]
-fn a_default_run_plays_a_sample_on_the_other_hosts_and_the_contract_only_warns() {
+fn a_default_run_plays_a_sample_on_the_other_hosts_and_the_contract_only_advises() {
     let folder =
         Folder::with_engine(&[("methods", "async afterTurn() { throw new Error('no'); },")]);
     let report = folder.ctxcheck("run . --format json").exits(0).json();
@@ -45,13 +45,18 @@ fn a_default_run_plays_a_sample_on_the_other_hosts_and_the_contract_only_warns()
     }
     assert!((10..played["2026.9"] / 2).contains(&played["contract"]), "{played:?}");
     let thrown = finding(&report, "lifecycle/throws");
-    assert_eq!((&thrown["level"], &thrown["hosts"]), (&json!("warning"), &json!(["contract"])));
+    assert_eq!((&thrown["level"], &thrown["hosts"]), (&json!("advice"), &json!(["contract"])));
+
+    folder.ctxcheck(&format!("run . {FIRST_TURN}")).exits(0).says("advice[lifecycle/throws]");
+    let asked = folder.ctxcheck(&format!("run . --host contract {FIRST_TURN}"));
+    asked.exits(1).says("warning[lifecycle/throws]");
 }
 
 #[test]
 fn a_plugin_that_does_not_load_cannot_pass_on_the_contract() {
     let folder = Folder::with_engine(&[("top", "throw new Error('no');")]);
-    folder.ctxcheck(&format!("run . --host contract {FIRST_TURN}")).exits(3);
+    folder.ctxcheck(&format!("run . --host contract {FIRST_TURN}")).exits(1);
+    folder.ctxcheck(&format!("run . --host contract {FIRST_TURN} --fail-on error")).exits(3);
 }
 
 #[test]
@@ -71,7 +76,7 @@ fn a_model_override_needs_a_permission_that_the_author_can_declare() {
     let ask =
         "await params.runtimeContext.llm.complete({ messages: [], model: 'a/b' }).catch(() => {});";
     let folder = Folder::with_engine(&[("compact", ask)]);
-    let run = || folder.run("--scenario compaction/manual --fail-on warning");
+    let run = || folder.run("--scenario compaction/manual");
     run().exits(1).says("plugins.entries.template.llm.allowModelOverride");
     folder.write("ctxcheck.toml", "permissions.model-override = true");
     run().exits(0);

@@ -83,8 +83,8 @@ fn a_fault_fails_the_test_with_its_report() {
 #[test]
 fn levels_apply_as_on_the_command_line() {
     let lenient = || forgetful().config("[rules]\n'commit/retry-not-duplicate' = 'warning'");
-    lenient().assert_passes();
-    let checked = lenient().fail_on_warnings().run();
+    lenient().allow_warnings().assert_passes();
+    let checked = lenient().run();
     assert_eq!(checked.failed_rules(), ["commit/retry-not-duplicate"]);
     assert!(checked.report(ctxcheck::Format::Junit).contains("<failure"));
 }

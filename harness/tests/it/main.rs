@@ -16,6 +16,7 @@ mod hosts_in_a_run;
 mod import;
 mod imports;
 mod init;
+mod levels;
 mod library;
 mod mutant;
 mod mutant_files;

@@ -80,8 +80,10 @@ fn a_child_process_reaches_only_the_ports_that_are_allowed() {
 fn a_refused_write_is_not_blamed_on_the_engine_and_is_no_pass() {
     let elsewhere = Folder::empty();
     let write = format!("fs.writeFileSync({:?}, '');", elsewhere.path("store.json"));
-    let ran =
-        Folder::with_engine(&[("commit", &write)]).run(TURN).exits(3).says("files.allow-write");
+    let ran = Folder::with_engine(&[("commit", &write)])
+        .run(&format!("{TURN} --fail-on error"))
+        .exits(3)
+        .says("files.allow-write");
     assert_eq!(ran.alarms(), ["isolation/stray-write"]);
     assert_eq!(elsewhere.files(), [""; 0]);
 }

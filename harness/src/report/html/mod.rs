@@ -48,7 +48,7 @@ fn page(report: &Report) -> Value {
     let gaps =
         gaps.map(|gap| json!({ "what": gap.what, "reason": gap.reason, "names": gap.names }));
     let rules = report.rules.iter().map(|it| {
-        json!({ "id": it.rule.id, "status": words::status(it.status), "note": it.note.as_ref().map(|note| note.text()).unwrap_or("") })
+        json!({ "id": it.rule.id, "status": words::rule_status(report, it), "note": it.note.as_ref().map(|note| note.text()).unwrap_or("") })
     });
     let notes = words::legend(report).into_iter().chain(report.notes.iter().map(String::as_str));
     json!({

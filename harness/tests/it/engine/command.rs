@@ -103,7 +103,7 @@ fn each_fault_gives_its_finding_and_leaves_nothing() {
         ("assemble", child, "lifecycle/leftovers", 0),
     ] {
         let (folder, temporary) = (plugin(place, fault), TempDir::new().unwrap());
-        let ran = Ran::of(&mut run(&folder, ".", &temporary)).exits(code);
+        let ran = Ran::of(&mut run(&folder, ". --fail-on error", &temporary)).exits(code);
         assert!(rules(&ran).contains(&rule.into()), "{fault}: {}", ran.out);
         assert_nothing_is_left(&ran.err, &temporary);
     }
