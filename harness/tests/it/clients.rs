@@ -7,6 +7,7 @@ use ctxcheck::config::Config;
 use crate::user::repository;
 
 #[test]
+#[ignore = "needs `npm ci`, and is run by .ci/run"]
 fn every_client_gets_its_answer() {
     let scratch = tempfile::tempdir().unwrap();
     let output = on_local_runtime(async {

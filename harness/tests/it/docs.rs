@@ -14,8 +14,8 @@ use regex::Regex;
 
 use crate::user::{Folder, RETRY, Ran, repository};
 
-/// These never end by themselves or need an installed OpenClaw, so their commands are only parsed.
-const NEEDS_MORE: [&str; 3] = ["--inspect", "--real-host", "--watch"];
+/// These never end by themselves or need more than Node, so their commands are only parsed.
+const NEEDS_MORE: [&str; 4] = ["--inspect", "--real-host", "--watch", "python3"];
 const SHELLS: [&str; 4] = ["sh", "bash", "shell", "console"];
 
 fn pages() -> Vec<(PathBuf, String)> {

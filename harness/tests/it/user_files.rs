@@ -47,6 +47,7 @@ fn a_child_process_writes_outside_the_scratch_folder_only_where_it_is_allowed() 
 }
 
 #[test]
+#[ignore = "needs Python, and is run by .ci/run"]
 fn an_exec_engine_is_confined_too() {
     let folder = Folder::empty();
     folder.copy("harness/engines/python", ".");
@@ -226,6 +227,7 @@ fn no_configuration_file_is_ignored() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs user namespaces, and is run by .ci/run"]
 fn a_full_scratch_disk_is_not_blamed_on_the_engine() {
     let fill = "fs.writeFileSync(`${process.env.HOME}/store`, Buffer.alloc(16 << 20));";
     let folder = Folder::with_engine(&[("commit", fill)]);

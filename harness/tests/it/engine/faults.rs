@@ -22,8 +22,12 @@ const ENDINGS: [(&str, &str); 4] = [
 /// Waits for a process to be gone, or to be a zombie that its new parent has yet to reap.
 pub async fn assert_ends(pid: &str) {
     for _ in 0..500 {
-        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output();
-        if matches!(state.unwrap().stdout.trim_ascii().first(), None | Some(b'Z')) {
+        let is_gone =
+            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.trim().parse().unwrap()), None)
+                .is_err();
+        let state =
+            std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).unwrap_or_default();
+        if is_gone || state.contains(") Z ") {
             return;
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
