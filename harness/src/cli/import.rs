@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::error::INCOMPLETE;
 use super::{CliError, print};
 use crate::report::inert_line;
-use crate::scenario::{ReadError, Scenario, Step};
+use crate::scenario::Scenario;
 use crate::{atomic, import};
 
 const MAX_LISTED_DAMAGE: usize = 10;
@@ -34,32 +34,26 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     refuse_to_replace_other_file(&output)?;
     let options = import::Options { session, keep_text, window };
     let imported = import::read(&path, &options).map_err(CliError::Usage)?;
-    let text = imported.scenario.to_yaml();
-    if let Err(error) = Scenario::parse(&text, &output.to_string_lossy(), "") {
-        let problem = match error {
-            ReadError::Invalid { problem, .. } => problem,
-            other => other.to_string(),
-        };
-        return Err(CliError::Usage(format!("the session gives no valid scenario: {problem}")));
-    }
-    atomic::write(&output, &text)
+    atomic::write(&output, &imported.scenario.to_yaml())
         .map_err(|cause| CliError::Usage(format!("cannot write {}: {cause}", output.display())))?;
 
     for problem in imported.damage.iter().take(MAX_LISTED_DAMAGE) {
         print::err(&format!("warning: {}\n", inert_line(problem)));
     }
-    let turns = imported.scenario.steps.iter().flat_map(Step::turns).count();
+    let turns = imported.turns;
     let content =
         if keep_text { "the conversation's words" } else { "none of the conversation's text" };
     let mut lines = vec![format!("wrote {}: {turns} turns, with {content}", output.display())];
     let left_out = [
         (imported.skipped, "messages that a scenario cannot express, such as shell runs"),
+        (imported.cut, "the oldest turns, since the whole session is too long to play"),
         (imported.damage.len(), "entries that could not be read"),
     ];
     let left_out = left_out.into_iter().filter(|(count, _)| *count > 0);
     lines.extend(left_out.map(|(count, what)| format!("left out: {what}: {count}")));
     print::lines(&lines)?;
-    Ok(if imported.damage.is_empty() { ExitCode::SUCCESS } else { INCOMPLETE.into() })
+    let is_whole = imported.damage.is_empty() && imported.cut == 0;
+    Ok(if is_whole { ExitCode::SUCCESS } else { INCOMPLETE.into() })
 }
 
 /// A slip of the hand must not replace the session itself.

@@ -1,6 +1,5 @@
 //! The entries of a transcript, reduced to what a scenario can express.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -9,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::text::Recorded;
+use super::tree::Tree;
 use crate::contract::{HEARTBEAT_ACK, HEARTBEAT_POLL, Message, Role};
 use crate::scenario::script::Part;
 use crate::scenario::{Failure, ToolResult};
@@ -69,16 +69,13 @@ pub struct Call {
 pub struct Entries {
     file: String,
     keep_text: bool,
-    /// Each entry, with the index of its parent.
-    entries: Vec<(Entry, Option<usize>)>,
-    indices: HashMap<String, usize>,
+    tree: Tree<Entry>,
     damage: Vec<String>,
 }
 
 impl Entries {
     pub fn new(file: &Path, keep_text: bool) -> Self {
-        let (entries, indices, damage) = Default::default();
-        Self { file: file.display().to_string(), keep_text, entries, indices, damage }
+        Self { file: file.display().to_string(), keep_text, tree: Tree::new(), damage: Vec::new() }
     }
 
     /// Takes the JSON of one entry or of one exported event, or why that could not be read.
@@ -90,29 +87,14 @@ impl Entries {
         }
     }
 
-    /// Returns the entries from the root to the newest one, and the damage. A retry or an edit
-    /// leaves other branches behind.
+    /// Returns the entries of the active branch, and the damage.
     pub fn into_active_branch(self) -> (Vec<Entry>, Vec<String>) {
-        let mut wanted = self.entries.len().checked_sub(1);
-        let mut branch = Vec::new();
-        for (index, (entry, parent)) in self.entries.into_iter().enumerate().rev() {
-            if wanted == Some(index) {
-                branch.push(entry);
-                wanted = parent;
-            }
-        }
-        branch.reverse();
-        (branch, self.damage)
+        (self.tree.into_active_branch(), self.damage)
     }
 
     fn add_stored(&mut self, entry: &Value) {
         let kind = self.kind(entry["type"].as_str().unwrap_or_default(), &entry["message"]);
-        let named = entry[if entry["type"] == "leaf" { "targetId" } else { "parentId" }].as_str();
-        // The oldest transcripts have no ids, and a damaged line leaves its child without a parent.
-        let known = named.and_then(|id| self.indices.get(id).copied());
-        let parent = known.or(self.entries.len().checked_sub(1));
-        self.indices.extend(entry["id"].as_str().map(|id| (id.into(), self.entries.len())));
-        self.entries.push((Entry { time: time(&entry["timestamp"]), kind }, parent));
+        self.tree.add(entry, Entry { time: time(&entry["timestamp"]), kind });
     }
 
     /// An export holds only the active branch, and events of the runtime beside it.
@@ -120,8 +102,7 @@ impl Entries {
         if event["source"] == "transcript" {
             let name = event["type"].as_str().unwrap_or_default().trim_start_matches("session.");
             let kind = self.kind(name, &event["data"]["message"]);
-            let parent = self.entries.len().checked_sub(1);
-            self.entries.push((Entry { time: time(&event["ts"]), kind }, parent));
+            self.tree.push(Entry { time: time(&event["ts"]), kind });
         }
     }
 

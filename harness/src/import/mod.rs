@@ -1,10 +1,13 @@
 //! Turns a real session into a scenario.
 
 mod convert;
+mod database;
 mod entry;
+mod fit;
 mod jsonl;
 mod store;
 mod text;
+mod tree;
 
 use std::fs::File;
 use std::io::Read;
@@ -32,40 +35,47 @@ pub struct Imported {
     pub damage: Vec<String>,
     /// How many messages have a role that a scenario cannot express.
     pub skipped: usize,
+    /// How many turns the scenario has.
+    pub turns: usize,
+    /// How many older turns were left out, because the session is too long.
+    pub cut: usize,
 }
 
 /// An `Err` says why nothing could be read.
 pub fn read(path: &Path, options: &Options) -> Result<Imported, String> {
     let file = find_file(path)?;
     let unreadable = |cause: std::io::Error| format!("cannot read {}: {cause}", file.display());
-    let mut start = Vec::new();
-    let header = File::open(&file).map_err(unreadable)?.take(SQLITE_HEADER.len() as u64);
-    { header }.read_to_end(&mut start).map_err(unreadable)?;
+    // A pipe can be opened and read only once.
+    let (mut opened, mut start) = (File::open(&file).map_err(unreadable)?, Vec::new());
+    let size = opened.metadata().map_err(unreadable)?.len();
+    (&mut opened).take(SQLITE_HEADER.len() as u64).read_to_end(&mut start).map_err(unreadable)?;
+    let content = start.as_slice().chain(opened);
 
     let mut entries = Entries::new(&file, options.keep_text);
     if start == SQLITE_HEADER {
-        store::read(&file, options.session.as_deref(), &mut entries)?;
+        store::read(&file, content, options.session.as_deref(), &mut entries)?;
     } else if options.session.is_some() {
         return Err(format!("`--session` is for a SQLite store, and {} is none", file.display()));
     } else if start.starts_with(&[0xff, 0xfe]) || start.starts_with(&[0xfe, 0xff]) {
         return Err(format!("{} is UTF-16: save it as UTF-8", file.display()));
-    } else if file.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
-        return Err(format!(
-            "{} is over the limit of {} GiB",
-            file.display(),
-            MAX_FILE_BYTES >> 30
-        ));
     } else {
-        jsonl::read(&file, &mut entries).map_err(unreadable)?;
+        let mut limited = content.take(if size > MAX_FILE_BYTES { 0 } else { MAX_FILE_BYTES + 1 });
+        jsonl::read(&mut limited, &mut entries).map_err(unreadable)?;
+        if limited.limit() == 0 {
+            let limit = MAX_FILE_BYTES >> 30;
+            return Err(format!("{} is over the limit of {limit} GiB", file.display()));
+        }
     }
 
     let (branch, damage) = entries.into_active_branch();
-    let (scenario, skipped) = convert::to_scenario(&branch, options.window);
-    if scenario.steps.iter().all(|step| step.turns().is_empty()) {
+    let (mut scenario, skipped) = convert::to_scenario(&branch, options.window);
+    if fit::count_turns(&scenario) == 0 {
         let first = damage.first().map(|problem| format!("; {problem}")).unwrap_or_default();
         return Err(format!("{} holds no turn of an OpenClaw session{first}", file.display()));
     }
-    Ok(Imported { scenario, damage, skipped })
+    let cut = fit::cut_to_limits(&mut scenario)
+        .map_err(|problem| format!("the session gives no valid scenario: {problem}"))?;
+    Ok(Imported { turns: fit::count_turns(&scenario), scenario, damage, skipped, cut })
 }
 
 fn find_file(path: &Path) -> Result<PathBuf, String> {

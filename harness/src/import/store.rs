@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, Row};
 
+use super::database::Database;
 use super::entry::Entries;
 
 /// The host compresses no event that is larger.
@@ -17,10 +18,17 @@ struct Session {
     key: Option<String>,
 }
 
-pub fn read(path: &Path, wanted: Option<&str>, entries: &mut Entries) -> Result<(), String> {
+pub fn read(
+    path: &Path,
+    content: impl Read,
+    wanted: Option<&str>,
+    entries: &mut Entries,
+) -> Result<(), String> {
+    let database = Database::open(path, content)
+        .map_err(|cause| format!("cannot open {}: {cause}", path.display()))?;
+    let store = &database.connection;
     let unreadable = |cause| format!("cannot read {} as an agent's store: {cause}", path.display());
-    let store = open(path).map_err(unreadable)?;
-    let sessions = sessions(&store).map_err(unreadable)?;
+    let sessions = sessions(store).map_err(unreadable)?;
     let id =
         choose(&sessions, wanted).map_err(|problem| format!("{} {problem}", path.display()))?;
 
@@ -39,16 +47,6 @@ pub fn read(path: &Path, wanted: Option<&str>, entries: &mut Entries) -> Result<
         }
     }
     Ok(())
-}
-
-fn open(path: &Path) -> rusqlite::Result<Connection> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let text = path.to_string_lossy();
-    // Even a reader creates a missing write-ahead log, unless it says that the file cannot change.
-    let is_closed = !Path::new(&format!("{text}-wal")).exists();
-    let escaped = text.replace('%', "%25").replace('?', "%3F").replace('#', "%23");
-    let uri = format!("file:{escaped}?immutable={}", u8::from(is_closed));
-    Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
 }
 
 /// Returns the sessions that have events, the newest first.

@@ -3,7 +3,7 @@
 use ctxcheck::scenario::Scenario;
 use serde_json::{Value, json};
 
-use crate::user::Folder;
+use crate::user::{Folder, Ran};
 
 const SECRET: &str = "the-door-code-is-4711";
 
@@ -175,7 +175,7 @@ fn bad_input_loses_nothing() {
 fn a_finding_in_a_long_session_is_shrunk_to_a_few_steps() {
     let folder = with_transcript();
     let mut long: Vec<Value> = (0..12).flat_map(|_| entries().into_iter().take(5)).collect();
-    long.iter_mut().for_each(|entry| entry["parentId"] = Value::Null);
+    long.iter_mut().for_each(|entry| _ = entry.as_object_mut().unwrap().remove("parentId"));
     folder.write("session.jsonl", jsonl(long.iter().chain(&long).cloned()));
     imported(&folder, "session.jsonl");
     folder.insert(
@@ -186,4 +186,81 @@ fn a_finding_in_a_long_session_is_shrunk_to_a_few_steps() {
     let saved = report["findings"][0]["replay"].as_str().unwrap().strip_prefix("ctxcheck replay ");
     let saved = Scenario::read(&folder.path(saved.unwrap())).unwrap();
     assert!(saved.steps.len() <= 2, "{}", saved.to_yaml());
+}
+
+#[test]
+fn a_side_entry_or_a_rewind_past_a_reset_changes_nothing() {
+    let folder = with_transcript();
+    let expected = imported(&folder, "session.jsonl");
+    let side = json!({ "type": "custom", "id": "s", "parentId": "e1", "appendMode": "side" });
+    let rewind = json!({ "type": "leaf", "id": "l", "parentId": "s", "targetId": "e4" });
+    folder.write("session.jsonl", jsonl(entries().into_iter().chain([side, rewind])));
+    assert_eq!(imported(&folder, "session.jsonl"), expected);
+}
+
+/// Returns an open store that holds [`entries`], all of them still in its write-ahead log.
+fn live_store(folder: &Folder) -> rusqlite::Connection {
+    let store = rusqlite::Connection::open(folder.path("live.sqlite")).unwrap();
+    let tables = "pragma journal_mode = wal;
+        create table session_nodes (session_key, current_session_id);
+        create table transcript_events (session_id, seq, event_json, created_at);";
+    store.execute_batch(tables).unwrap();
+    for row in (0..).zip(entries().iter().map(Value::to_string)) {
+        store.execute("insert into transcript_events values ('s', ?, ?, 0)", row).unwrap();
+    }
+    store
+}
+
+#[test]
+fn a_pipe_is_read_whole() {
+    let folder = with_transcript();
+    let expected = imported(&folder, "session.jsonl");
+    drop(live_store(&folder));
+    for file in ["session.jsonl", "live.sqlite"] {
+        let script = format!("cat {file} | \"$0\" import /dev/stdin -o {file}.yaml");
+        Ran::of(folder.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ctxcheck")]))
+            .exits(0);
+        assert_eq!(folder.read(&format!("{file}.yaml")), expected);
+    }
+}
+
+#[test]
+fn a_backup_of_a_live_store_is_read_whole_and_left_as_it_is() {
+    let folder = with_transcript();
+    let (expected, _store) = (imported(&folder, "session.jsonl"), live_store(&folder));
+    for endings in [&["", "-wal"][..], &["", "-wal", "-shm"]] {
+        let backup = Folder::empty();
+        for name in endings.iter().map(|ending| format!("live.sqlite{ending}")) {
+            backup.write(&name, std::fs::read(folder.path(&name)).unwrap());
+        }
+        let bytes = || {
+            Vec::from_iter(backup.files().iter().map(|it| std::fs::read(backup.path(it)).unwrap()))
+        };
+        let before = bytes();
+        assert_eq!(imported(&folder, &backup.path("live.sqlite").to_string_lossy()), expected);
+        assert!(bytes() == before, "{:?}", backup.files());
+    }
+}
+
+#[test]
+fn a_session_that_is_too_long_to_play_keeps_its_newest_turns() {
+    let folder = Folder::empty();
+    let session = |turns, words: usize| {
+        let message = |role, text: String| json!({ "type": "message", "message": { "role": role, "content": text } });
+        let turn = |it| {
+            [
+                message("user", format!("<{it}>{}", "x".repeat(words))),
+                message("assistant", "Yes.".into()),
+            ]
+        };
+        jsonl((1..=turns).flat_map(turn))
+    };
+    for (turns, words) in [(5_002, 0), (5, 1 << 20)] {
+        folder.write("session.jsonl", session(turns, words));
+        folder.ctxcheck("import session.jsonl --keep-text -o out.yaml").exits(3).says("to play: 2");
+        let text = folder.read("out.yaml");
+        assert!(
+            !text.contains("<2>") && text.contains("<3>") && text.contains(&format!("<{turns}>"))
+        );
+    }
 }

@@ -41,6 +41,7 @@ mod session_file;
 mod shared;
 mod steps;
 mod subagent;
+mod time_limit;
 mod tools;
 mod transcript;
 mod truncation;

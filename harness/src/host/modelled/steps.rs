@@ -12,6 +12,7 @@ use super::callbacks::CallbackHandler;
 use super::flow::Flow;
 use super::gateway::Gateway;
 use super::recorder::Scope;
+use super::time_limit::TimeLimit;
 use crate::backend::{SUMMARY_WORD, Sleep};
 use crate::contract::Runtime;
 use crate::engine::Stop;
@@ -36,12 +37,11 @@ impl Gateway {
         if let Some(why) = self.profile.refusal_of_windows(&self.script) {
             return Err(End::Unsupported(why));
         }
-        let (setup, began) = (&self.process.setup, Instant::now());
+        let setup = &self.process.setup;
+        let mut limit = TimeLimit::new(setup.config.limits.scenario_seconds);
         let mut armed = None;
         for act in &self.script.acts {
-            if !setup.inspect
-                && began.elapsed().as_secs_f64() > setup.config.limits.scenario_seconds
-            {
+            if !setup.inspect && !limit.allows_step(Instant::now()) {
                 return Err(End::Overran);
             }
             self.recorder.step.set(act.step);
