@@ -1,10 +1,11 @@
 //! A real model behind an OpenAI-compatible endpoint, whose answers are cached in files.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -13,6 +14,13 @@ use super::extract::DEFAULT_TOKENS;
 use crate::atomic;
 
 const MAX_ERROR_CHARACTERS: usize = 300;
+/// The values of `finish_reason` with which an answer is no summary, whatever its text.
+const FAILED_ENDINGS: [&str; 3] = ["content_filter", "error", "tool_calls"];
+
+/// Local servers leave a model's reasoning in the text. Its end is missing if it was cut off.
+static REASONING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\z)").expect("the pattern is valid")
+});
 
 pub struct Endpoint {
     /// The base address, such as `http://localhost:8080/v1`.
@@ -29,6 +37,12 @@ pub struct Endpoint {
 struct Answer {
     text: String,
     is_cut_off: bool,
+}
+
+impl Answer {
+    fn has_summary(&self) -> bool {
+        REASONING.replace(&self.text, "").chars().any(char::is_alphanumeric)
+    }
 }
 
 impl Endpoint {
@@ -77,7 +91,7 @@ impl Endpoint {
         let digest = Sha256::digest(format!("{} {request}", self.url));
         let file = self.cache.join(hex::encode(digest)).with_extension("json");
         let cached = std::fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok());
-        if let Some(answer) = cached {
+        if let Some(answer) = cached.filter(Answer::has_summary) {
             return Ok(answer);
         }
         let answer = self.send(request)?;
@@ -95,18 +109,17 @@ impl Endpoint {
         }
         let mut response = post.send_json(request).map_err(|cause| cause.to_string())?;
         let body = response.body_mut().read_to_string().map_err(|cause| cause.to_string())?;
-        let answer = serde_json::from_str::<Value>(&body).unwrap_or_default();
-        let choice = &answer["choices"][0];
-        match choice["message"]["content"].as_str().filter(|_| response.status().is_success()) {
-            Some(text) => {
-                Ok(Answer { text: text.into(), is_cut_off: choice["finish_reason"] == "length" })
-            }
-            None => {
-                let start: String =
-                    self.without_key(&body).chars().take(MAX_ERROR_CHARACTERS).collect();
-                Err(format!("it answered {} with no text: {start}", response.status()))
-            }
+        let fields = serde_json::from_str::<Value>(&body).unwrap_or_default();
+        let (choice, status) = (&fields["choices"][0], response.status());
+        let ending = choice["finish_reason"].as_str().unwrap_or_default();
+        let text = choice["message"]["content"].as_str().unwrap_or_default().into();
+        let answer = Answer { text, is_cut_off: ending == "length" };
+        if status.is_success() && answer.has_summary() && !FAILED_ENDINGS.contains(&ending) {
+            return Ok(answer);
         }
+        let start: String = self.without_key(&body).chars().take(MAX_ERROR_CHARACTERS).collect();
+        let why = if answer.is_cut_off { " before its output limit" } else { "" };
+        Err(format!("it answered {status} with no summary{why}: {start}"))
     }
 
     fn without_key(&self, text: &str) -> String {

@@ -201,6 +201,45 @@ fn an_endpoint_that_fails_gives_no_figures_and_no_key() {
     assert_eq!(ran.says("401").says("[redacted] is wrong").out, "");
 }
 
+fn compare_at(folder: &Folder, url: &str) -> Ran {
+    let arguments =
+        format!("compare plain . --suite chat.yaml --endpoint {url} --endpoint-model tiny");
+    Ran::of(folder.command(&arguments).env("NO_PROXY", "*"))
+}
+
+fn cached(folder: &Folder) -> Vec<String> {
+    folder.files().into_iter().filter(|it| it.starts_with(".ctxcheck/summaries/")).collect()
+}
+
+#[test]
+fn an_answer_without_a_summary_is_neither_counted_nor_cached() {
+    let folder = engine(&[]);
+    let answers = [
+        ("", "length"),
+        (" \n", "stop"),
+        ("<think>Let me", "length"),
+        ("Sorry.", "content_filter"),
+    ];
+    for (text, ending) in answers {
+        let choice = json!({ "message": { "content": text }, "finish_reason": ending });
+        let (url, _received) = endpoint(200, json!({ "choices": [choice] }));
+        assert_eq!(compare_at(&folder, &url).exits(2).says("with no summary").out, "");
+        assert_eq!(cached(&folder), [""; 0]);
+    }
+}
+
+#[test]
+fn an_empty_answer_in_the_cache_is_asked_for_again() {
+    let folder = engine(&[]);
+    let (url, _received) =
+        endpoint(200, json!({ "choices": [{ "message": { "content": "They talked." } }] }));
+    compare_at(&folder, &url).exits(0);
+    let files = cached(&folder);
+    files.iter().for_each(|file| folder.write(file, r#"{"text":"","is_cut_off":true}"#));
+    compare_at(&folder, &url).exits(0);
+    assert!(!files.is_empty() && files.iter().all(|it| folder.read(it).contains("They talked.")));
+}
+
 #[test]
 fn the_cache_figure_of_a_run_counts_the_breaks() {
     let share = |code| {
