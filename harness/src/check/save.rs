@@ -1,11 +1,12 @@
 //! Saving a finding as a scenario, and the command that replays it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
 use super::{Excerpt, Finding, Plan};
 use crate::atomic;
+use crate::scenario::script::Script;
 use crate::scenario::{Provenance, Scenario};
 
 /// Saves the finding if the plan has a folder for findings. Returns the command that replays it.
@@ -21,8 +22,9 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
         after,
     };
     let case = Scenario { finding: Some(provenance), ..finding.case.clone() };
-    let path = origin.findings.as_ref().map(|folder| folder.join(file_name(plan, finding)));
     let text = case.to_yaml();
+    let path = origin.findings.as_ref().map(|folder| folder.join(file_name(plan, finding)));
+    let path = path.map(|path| sparing_shorter(path, &case));
     let saved = path.filter(|path| atomic::write(path, &text).is_ok());
     let saved = saved.map(|path| path.display().to_string());
     // A generated scenario has no source file, so the finding points at the saved file.
@@ -59,6 +61,26 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
     let real_host = plan.setup.real_host.as_ref().map(|folder| folder.to_string_lossy());
     words.extend(real_host.iter().flat_map(|folder| ["--real-host", folder]));
     shlex::Quoter::new().allow_nul(true).join(words).expect("any text can be quoted")
+}
+
+/// Returns `path`, or a path beside it if it holds a shorter case. The longer one is saved too,
+/// since only it is known to show the fault in the engine as it is now.
+fn sparing_shorter(path: PathBuf, case: &Scenario) -> PathBuf {
+    let is_shorter = |old| std::iter::zip(lengths(old), lengths(case.clone())).any(|(a, b)| a < b);
+    if !Scenario::read(&path).is_ok_and(is_shorter) {
+        return path;
+    }
+    let digest = hex::encode(&Sha256::digest(case.to_yaml())[..3]);
+    path.with_extension(format!("{digest}.yaml"))
+}
+
+/// Returns how much of a saved case there is to read, and how much to play.
+fn lengths(case: Scenario) -> [usize; 2] {
+    case.with_forerunners().into_iter().fold([0, 0], |[written, played], scenario| {
+        let steps = Scenario::new("", scenario.steps);
+        let script = Script::new(&steps);
+        [written + steps.to_yaml().len(), played + script.blocks.len() + script.acts.len()]
+    })
 }
 
 /// Returns the name of a finding's file. A digest makes it unique among the causes of one rule, and

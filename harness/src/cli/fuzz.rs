@@ -29,7 +29,7 @@ pub struct Args {
     /// Stop after this many cases
     #[arg(long, value_name = "N")]
     cases: Option<NonZero<u64>>,
-    /// Where chance starts [default: a new one]
+    /// Random seed [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// What to feed the engine [default: both]

@@ -265,3 +265,23 @@ fn bad_arguments_are_refused_before_any_work() {
     folder.ctxcheck("corpus merge lib --into all").exits(2).says("corpus.toml");
     assert!(!folder.path("all").exists());
 }
+
+#[test]
+fn a_saved_finding_is_replaced_only_by_a_case_that_is_no_longer() {
+    let folder = engine("throw new Error('planted');");
+    let save = |steps: &str| {
+        folder.write("case.yaml", format!("steps: {steps}"));
+        let report = folder.run("--suite case.yaml --rule lifecycle/throws").exits(1).json();
+        let replay = findings(&report)[0]["replay"].as_str().unwrap();
+        replay.strip_prefix("ctxcheck replay ").unwrap().to_owned()
+    };
+    let path = save("[turn: { times: 2 }]");
+    let short = folder.read(&path);
+    for longer in ["[turn: { times: 9 }]", "[turn: { user: Many more words. }]"] {
+        let beside = save(longer);
+        assert_eq!(folder.read(&path), short);
+        folder.ctxcheck(&format!("replay {beside}")).exits(1).says("planted");
+    }
+    assert_eq!(save("[turn: {}]"), path);
+    assert_ne!(folder.read(&path), short);
+}
