@@ -29,7 +29,7 @@ export interface RunResult {
 }
 
 /**
- * Plays one scenario on a plugin. It rejects only for a mistake in the scenario or the set-up.
+ * Plays one scenario on a plugin. It rejects only for a mistake in the scenario, the options or the set-up.
  * @param plugin The plugin's folder, entry file or `.tgz`, or `builtin:NAME`.
  * @param scenario A scenario, the path of a YAML file, or a name that `ctxcheck scenarios` lists.
  */

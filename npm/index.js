@@ -13,13 +13,19 @@ import { findBinary } from "./binary.js";
 /** The exit codes that come with a report: a finding, and an incomplete run. */
 const VERDICT_CODES = [1, 3];
 
+const OPTIONS = ["host", "config", "failOn", "signal"];
+const DATA_KINDS = ["Object", "Array", "String", "Number", "Boolean", "Null", "Undefined"];
+
 /** @type {typeof import("./index.d.ts").runScenario} */
-export async function runScenario(plugin, scenario, { host = "2026.9", config, failOn = "warning", signal } = {}) {
+export async function runScenario(plugin, scenario, options = {}) {
+  checkOptions(options);
+  const { host = "2026.9", config, failOn, signal } = options;
   const folder = await mkdtemp(join(tmpdir(), "ctxcheck-"));
   try {
     const file = join(folder, "report.json");
-    const args = ["run", `--host=${host}`, `--fail-on=${failOn}`, "--no-baseline", "--trace", `--report=json=${file}`];
+    const args = ["run", `--host=${host}`, "--no-baseline", "--trace", `--report=json=${file}`];
     args.push(await scenarioArgument(scenario, folder));
+    if (failOn !== undefined) args.push(`--fail-on=${failOn}`);
     if (config) args.push(`--config=${pathOf(config)}`);
     await start([...args, "--", pathOf(plugin)], signal);
 
@@ -34,6 +40,30 @@ export async function runScenario(plugin, scenario, { host = "2026.9", config, f
 }
 
 /**
+ * Refuses an option that would have no effect, so that a test never passes without it.
+ * @param {unknown} options
+ */
+function checkOptions(options) {
+  const known = `the options are ${OPTIONS.join(", ")}`;
+  if (Object.prototype.toString.call(options) !== "[object Object]") {
+    throw new TypeError(`runScenario takes its options as an object; ${known}`);
+  }
+  const unknown = Object.keys(Object(options)).find((key) => !OPTIONS.includes(key));
+  if (unknown !== undefined) throw new TypeError(`runScenario has no option \`${unknown}\`; ${known}`);
+}
+
+/**
+ * Refuses a value that `JSON.stringify` would drop or empty, such as a function or a pattern.
+ * @param {string} key
+ * @param {unknown} value
+ */
+function onlyData(key, value) {
+  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  if (DATA_KINDS.includes(kind)) return value;
+  throw new TypeError(`a scenario holds only plain data, and \`${key}\` is a ${kind}`);
+}
+
+/**
  * @param {Parameters<typeof runScenario>[1]} scenario
  * @param {string} folder
  */
@@ -42,7 +72,7 @@ async function scenarioArgument(scenario, folder) {
   if (typeof scenario === "string" || scenario instanceof URL) return `--suite=${pathOf(scenario)}`;
   const file = join(folder, "scenario.yaml");
   // JSON is YAML too.
-  await writeFile(file, JSON.stringify(scenario, null, 2));
+  await writeFile(file, JSON.stringify(scenario, onlyData, 2));
   return `--suite=${file}`;
 }
 

@@ -1,4 +1,4 @@
-//! The public Rust API. Everything up to the first test's end is the example in `docs/library.md`.
+//! The public APIs. Everything up to the first test's end is the example in `docs/library.md`.
 
 use ctxcheck::{Check, Engine, Host, Method};
 use serde_json::{Value, json};
@@ -87,4 +87,28 @@ fn levels_apply_as_on_the_command_line() {
     let checked = lenient().run();
     assert_eq!(checked.failed_rules(), ["commit/retry-not-duplicate"]);
     assert!(checked.report(ctxcheck::Format::Junit).contains("<failure"));
+}
+
+/// Returns what `runScenario` rejects these arguments with. It needs no binary to refuse them.
+fn rejection(arguments: &str) -> String {
+    let script = format!(
+        "const {{ runScenario }} = await import(process.argv[1]);
+        await runScenario('.', {arguments}).catch((error) => console.log(String(error)));"
+    );
+    let mut node = std::process::Command::new("node");
+    node.args(["--input-type=module", "-e", &script]).arg(crate::user::repository("npm/index.js"));
+    crate::user::Ran::of(&mut node).exits(0).out
+}
+
+#[test]
+fn the_typescript_api_refuses_what_it_would_ignore() {
+    for (arguments, said) in [
+        ("'commit', { failon: 'error' }", "TypeError: runScenario has no option `failon`"),
+        ("'commit', '2026.3'", "TypeError: runScenario takes its options as an object"),
+        ("{ steps: [{ expect: /words/ }] }", "`expect` is a RegExp"),
+        ("{ steps: [], check() {} }", "`check` is a Function"),
+    ] {
+        let rejection = rejection(arguments);
+        assert!(rejection.contains(said), "{rejection}");
+    }
 }
