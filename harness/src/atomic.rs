@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+const DRAFT_PREFIX: &str = ".ctxcheck-draft-";
+
 /// Makes the file's folder if need be. A link is followed, and a device or a pipe is just written.
 pub fn write(path: &Path, text: &str) -> io::Result<()> {
     let Some((mut draft, path)) = draft(path)? else {
@@ -21,6 +23,11 @@ pub fn write(path: &Path, text: &str) -> io::Result<()> {
 /// Finds out whether [`write()`] could start, and leaves the file as it is.
 pub fn try_out(path: &Path) -> io::Result<()> {
     draft(path).map(drop)
+}
+
+/// Says whether a path is that of a file which [`write()`] has yet to put in its place.
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX))
 }
 
 /// A new file beside the one to replace, and that one's real path.
@@ -40,7 +47,11 @@ fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
     let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    Ok(Some((tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?, path)))
+    let draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .permissions(permissions)
+        .tempfile_in(folder)?;
+    Ok(Some((draft, path)))
 }
 
 fn is_descriptor_folder(folder: &Path) -> bool {

@@ -83,6 +83,12 @@ impl Target {
         self.plugin().map(Plugin::entry)
     }
 
+    /// Returns the modules that the plugin has loaded so far, unless ctxcheck unpacked the plugin.
+    pub fn loaded_modules(&self) -> Vec<PathBuf> {
+        let plugin = self.plugin().filter(|plugin| plugin.is_in_place());
+        plugin.map(|plugin| plugin.transforms.paths()).unwrap_or_default()
+    }
+
     /// Makes a copy of the plugin's folder for a real host to load, and returns its root.
     pub fn copy_into(&self, scratch: &Scratch) -> Option<io::Result<PathBuf>> {
         self.plugin().map(|plugin| plugin.copy_into(scratch, false))

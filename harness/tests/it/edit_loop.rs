@@ -1,7 +1,7 @@
 //! What helps an author from a finding to its fix: places, causes, traces and `--watch`.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
@@ -107,4 +107,60 @@ fn watching_plays_what_failed_first() {
     assert_eq!(round(), "now passes: retry on 2026.9\nplaying every scenario");
     kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGINT).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(0));
+}
+
+/// Runs `--watch` in a shell that sends standard output through `sink`. An edit of each file in
+/// `edits` must start one round, and nothing else may start any.
+fn assert_watches(folder: &Folder, sink: &str, edits: &[&str]) {
+    let script = format!(
+        "sh -c 'echo $$ >&2; exec \"$0\" run . --watch --host 2026.9 --suite retry.yaml --report json=out/report.json' \"$0\" {sink}"
+    );
+    let mut shell = folder.program("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_ctxcheck")]);
+    let mut child = shell.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let pid = Pid::from_raw(lines.next().unwrap().parse().unwrap());
+    let (sender, rounds) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        lines.filter(|it| it.starts_with("watching")).try_for_each(|line| sender.send(line))
+    });
+    let has_round = |seconds| rounds.recv_timeout(Duration::from_secs(seconds)).is_ok();
+    let has_started = has_round(60);
+    let is_missed = |file: &&&str| {
+        File::options().append(true).open(folder.path(file)).unwrap().write_all(b"\n").unwrap();
+        !has_round(60)
+    };
+    let missed = edits.iter().find(is_missed);
+    let loops = has_round(2);
+    kill(pid, Signal::SIGINT).unwrap();
+    child.wait().unwrap();
+    assert_eq!((has_started, missed, loops), (true, None, false));
+}
+
+#[test]
+fn watching_sees_every_file_that_the_plugin_can_read() {
+    let (folder, shared) = (Folder::with_engine(&[]), Folder::empty());
+    let (module, prompts) = (shared.path("util.js"), shared.path("prompts"));
+    shared.write("prompts/rules.out", "");
+    std::os::unix::fs::symlink(prompts, folder.path("linked")).unwrap();
+    let outside = module.to_str().unwrap();
+    let files = ["prompt.txt", ".env", "node_modules/dep/index.js", "linked/rules.out", outside];
+    files.iter().for_each(|file| folder.write(file, ""));
+    folder.insert("top", &format!("import {module:?};"));
+    assert_watches(&folder, "> out.json", &files);
+}
+
+#[test]
+fn watching_ignores_what_the_run_writes() {
+    let folder = Folder::with_engine(&[]);
+    let note = format!("fs.appendFileSync({:?}, 'more');", folder.path("notes.json"));
+    folder.insert("commit", &format!("{note} return {{ status: 'committed' }};"));
+    folder.write("notes.json", "");
+    folder.write("ctxcheck.toml", "files.allow-write = ['notes.json']");
+    let sink = if cfg!(target_os = "linux") { "| tee out.md" } else { "> out.md" };
+    assert_watches(&folder, sink, &[]);
+    assert!(folder.read("notes.json").contains("more") && folder.read("out.md").contains("retry"));
+
+    folder.write("ctxcheck.toml", "files.allow-write = ['.']");
+    assert_watches(&folder, "", &["index.js"]);
 }

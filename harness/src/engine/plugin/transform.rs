@@ -61,6 +61,11 @@ pub struct Transformed {
 }
 
 impl Transforms {
+    /// Returns the path of each file that was asked for.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+    }
+
     /// Returns the rewritten file. An `Err` is a syntax error, with its line and column.
     pub fn get(
         &self,
