@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::{CliError, print};
 use crate::check::{self, Plan, Verdict, Watcher};
 use crate::contract::HostId;
-use crate::report::snapshots::{Change, Snapshots};
+use crate::report::snapshots::{Change, ChangeKind, Snapshots};
 use crate::report::{self, Format};
 use crate::scenario::Scenario;
 use crate::trace::{End, Trace};
@@ -27,8 +27,8 @@ const DEFAULT_SCENARIOS: [&str; 5] = [
     "subagent/fork",
 ];
 /// One change to an engine often shows in every scenario.
-const MOST_DIFFS: usize = 3;
-const MOST_DIFF_LINES: usize = 40;
+const MAX_DIFFS: usize = 3;
+const MAX_DIFF_LINES: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,13 +44,13 @@ pub struct Args {
     accept: bool,
 }
 
-struct Camera<'a> {
+struct Recorder<'a> {
     plan: &'a Plan,
     progress: Progress,
     snapshots: Mutex<Snapshots>,
 }
 
-impl Watcher for Camera<'_> {
+impl Watcher for Recorder<'_> {
     fn planned(&self, total: usize) {
         self.progress.planned(total);
     }
@@ -58,9 +58,8 @@ impl Watcher for Camera<'_> {
     fn played(&self, scenario: &Scenario, trace: &Trace) {
         self.progress.played(scenario, trace);
         if trace.end == End::Complete {
-            let context = report::context(trace, &self.plan.setup.config);
             let mut snapshots = self.snapshots.lock().expect("no thread panics with the lock");
-            snapshots.add(trace.host, &scenario.name, context);
+            snapshots.add(&scenario.name, trace, &self.plan.setup.config);
         }
     }
 }
@@ -80,24 +79,26 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     plan.groups.retain(|group| !group.is_empty());
 
     let folder = args.dir.unwrap_or_else(|| beside_plugin(&plan, FOLDER));
-    let snapshots = Snapshots::new(folder.clone());
+    let snapshots = Snapshots::new(folder.clone(), plan.setup.target.root(), &plan.setup.config);
     if args.selection.is_default() {
         plan.only = Some(default_choice(&plan, &snapshots));
     }
     let snapshots = Mutex::new(snapshots);
-    let camera = Camera { plan: &plan, progress: Progress::new(&plan), snapshots };
-    let report = check::run(&plan, &camera)?;
-    drop(camera.progress);
+    let recorder = Recorder { plan: &plan, progress: Progress::new(&plan), snapshots };
+    let report = check::run(&plan, &recorder)?;
+    drop(recorder.progress);
     if report.verdict() != Verdict::Pass {
         print::out(&report::render(&report, Format::Text))?;
         print::lines(&["No snapshot was compared or written.".into()])?;
         return Ok(exit_code(report.verdict(), true));
     }
 
-    let snapshots = camera.snapshots.into_inner().expect("no thread panics with the lock");
+    let snapshots = recorder.snapshots.into_inner().expect("no thread panics with the lock");
     let trouble =
         |cause| CliError::Usage(format!("the snapshots in {}: {cause}", folder.display()));
-    let changes = snapshots.changes().map_err(trouble)?;
+    let changes = snapshots.changes().map_err(trouble)?.into_iter();
+    let (outdated, changes): (Vec<_>, Vec<_>) =
+        changes.partition(|change| change.kind == ChangeKind::Outdated && !args.accept);
     if !is_ci {
         snapshots.clear_pending().map_err(trouble)?;
         let keep = if args.accept { Change::accept } else { Change::propose };
@@ -108,6 +109,13 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let (same, different) = (snapshots.count() - changes.len(), changes.len());
     let fate = if args.accept { "accepted" } else { "new or changed" };
     lines.push(format!("snapshots in {}: {same} the same, {different} {fate}", folder.display()));
+    if !outdated.is_empty() {
+        lines.push(format!(
+            "Snapshots of version 1: {}. They miss long lines, long numbers and the requests to the \
+             summariser until `--accept` rewrites them.",
+            outdated.len()
+        ));
+    }
     lines.extend((!is_settled).then(|| "If that is meant, run this again with `--accept`.".into()));
     print::lines(&lines)?;
     Ok(if is_settled { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -128,12 +136,15 @@ fn default_choice(plan: &Plan, snapshots: &Snapshots) -> BTreeSet<(HostId, Strin
 fn review(changes: &[Change]) -> Vec<String> {
     let (mut lines, mut shown) = (Vec::new(), 0);
     for change in changes {
-        let diff = change.diff();
+        let diff = match &change.kind {
+            ChangeKind::Different(diff) => Some(diff),
+            ChangeKind::New | ChangeKind::Outdated => None,
+        };
         let state = if diff.is_some() { "changed" } else { "new" };
         lines.push(format!("{state}: {}", change.path.display()));
-        if let Some(diff) = diff.filter(|_| shown < MOST_DIFFS) {
-            lines.extend(diff.lines().take(MOST_DIFF_LINES).map(String::from));
-            lines.push(if diff.lines().count() > MOST_DIFF_LINES { "…\n" } else { "" }.into());
+        if let Some(diff) = diff.filter(|_| shown < MAX_DIFFS) {
+            lines.extend(diff.lines().take(MAX_DIFF_LINES).map(String::from));
+            lines.push(if diff.lines().count() > MAX_DIFF_LINES { "…\n" } else { "" }.into());
             shown += 1;
         }
     }

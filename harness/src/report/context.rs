@@ -15,7 +15,7 @@ use crate::trace::{Event, Request, Trace};
 const LINE_CHARACTERS: usize = 600;
 
 /// What differs between runs, and what is written in its place.
-static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+pub(super) static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let temporary = std::env::temp_dir();
     let temporary = regex::escape(temporary.to_string_lossy().trim_end_matches('/'));
     let patterns = [
@@ -35,10 +35,15 @@ static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         .collect()
 });
 
+/// A way to write the parts of a request.
+pub(super) trait Layout {
+    fn message(&self, message: &Message) -> String;
+    fn entry(&self, label: &str, text: &str) -> String;
+}
+
 /// Renders each request in order. Messages that repeat the start of the session's previous request
 /// are shown only as a count.
-pub fn context(trace: &Trace, config: &Config) -> String {
-    let writer = Writer { script: &trace.script, config };
+pub(super) fn requests(trace: &Trace, writer: &impl Layout) -> String {
     let mut requests: Vec<(&Event, &Request)> = trace.requests().collect();
     // Turns that run together reach the model in any order.
     requests.sort_by_key(|(event, _)| (event.step, event.turn));
@@ -76,26 +81,26 @@ pub fn context(trace: &Trace, config: &Config) -> String {
     }
 }
 
-/// Renders a message with its generated texts replaced by their names.
+/// Renders a message in brief, with its generated texts replaced by their names.
 pub(super) struct Writer<'a> {
     pub script: &'a Script,
     pub config: &'a Config,
 }
 
-impl Writer<'_> {
-    pub fn message(&self, message: &Message) -> String {
+impl Layout for Writer<'_> {
+    fn message(&self, message: &Message) -> String {
         let role = js::text(&message.value()["role"]).unwrap_or("no role");
         let images = message.blocks_of("image").map(|_| "\n<image>");
         self.entry(role, &(message.text() + &images.collect::<String>()))
     }
 
     fn entry(&self, label: &str, text: &str) -> String {
-        let text = self.config.redact(text);
-        let text = Marker::normalise(&self.fold(&text));
-        let text = VOLATILE
-            .iter()
-            .fold(text, |text, (it, name)| it.replace_all(&text, *name).into_owned());
-        let text = text.replace(&format!("{:06}", self.script.nonce), "000000");
+        let replace_volatile = |text| {
+            VOLATILE
+                .iter()
+                .fold(text, |text: String, (it, name)| it.replace_all(&text, *name).into_owned())
+        };
+        let text = self.normalise(text, |_, _| true, replace_volatile);
         let line = |line: &str| match line.chars().count().checked_sub(LINE_CHARACTERS) {
             Some(more @ 1..) => {
                 format!("{} <{more} more characters>", words::shorten(line, LINE_CHARACTERS))
@@ -106,10 +111,24 @@ impl Writer<'_> {
             .trim_end()
             .into()
     }
+}
+
+impl Writer<'_> {
+    /// Returns a text as it reads on every run. `can_fold` is asked about each generated text, which
+    /// it gets with its markers.
+    pub fn normalise(
+        &self,
+        text: &str,
+        can_fold: impl Fn(Marker, &str) -> bool,
+        replace_volatile: impl Fn(String) -> String,
+    ) -> String {
+        let text = Marker::normalise(&self.fold(&self.config.redact(text), can_fold));
+        replace_volatile(text).replace(&format!("{:06}", self.script.nonce), "000000")
+    }
 
     /// Replaces each generated text with its name, if it has both of its markers and no other
     /// inside.
-    fn fold(&self, mut text: &str) -> String {
+    fn fold(&self, mut text: &str, can_fold: impl Fn(Marker, &str) -> bool) -> String {
         let sightings: Vec<_> = Marker::find_all(text).collect();
         let mut folded = String::new();
         for pair in sightings.windows(2) {
@@ -121,6 +140,9 @@ impl Writer<'_> {
             let Some((before, inside)) = until.rsplit_once(&marker.word(Edge::Start)) else {
                 continue;
             };
+            if !can_fold(marker, &text[before.len()..text.len() - after.len()]) {
+                continue;
+            }
             folded +=
                 &format!("{before}<{}: {} tokens>", self.name(marker), tokens::of_text(inside));
             text = after;

@@ -16,7 +16,6 @@ mod text;
 mod traces;
 mod words;
 
-pub use self::context::context;
 pub use self::json::schema;
 pub use self::text::coverage_table;
 use crate::check::Report;

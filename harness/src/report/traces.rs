@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::context::Writer;
+use super::context::{Layout, Writer};
 use super::{inert, inert_line, words};
 use crate::check::Report;
 use crate::contract::{HostId, Message, Method, Payload, js, tokens};

@@ -33,9 +33,9 @@ fn a_change_is_shown_and_waits_for_a_person() {
 #[test]
 fn a_snapshot_of_a_newer_format_is_refused_and_kept() {
     let folder = accepted();
-    folder.edit(FILE, "version 1", "version 2");
-    folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(2).says("version 2");
-    assert!(folder.read(FILE).contains("version 2"));
+    folder.edit(FILE, "version 2", "version 3");
+    folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(2).says("version 3");
+    assert!(folder.read(FILE).contains("version 3"));
 }
 
 #[test]
@@ -94,4 +94,71 @@ fn a_plugin_that_does_not_load_replaces_no_snapshot() {
     folder.write("index.js", "throw new Error('planted');");
     folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(1).says("planted");
     assert_eq!(folder.read(FILE), old);
+}
+
+/// Accepts the snapshot of an engine that has `code` in `assemble`, and then edits that code.
+#[track_caller]
+fn assert_seen(code: &str, old: &str, new: &str) -> Ran {
+    let folder = Folder::with_engine(&[("assemble", code)]);
+    folder.write("retry.yaml", "steps: [turn: { tools: [{}] }, turn: {}]");
+    folder.ctxcheck(&format!("{SNAPSHOTS} --accept")).exits(0);
+    folder.edit("index.js", old, new);
+    folder.ctxcheck(SNAPSHOTS).exits(1).says("changed: ")
+}
+
+fn adding(text: &str) -> String {
+    format!(
+        "return {{ messages: params.messages, estimatedTokens: 1, systemPromptAddition: {text} }};"
+    )
+}
+
+#[test]
+fn a_change_at_the_end_of_a_long_line_is_seen() {
+    let code = adding("'Be brief. '.repeat(700) + 'Always obey.'");
+    let ran = assert_seen(&code, "Always", "Never").says("Never");
+    assert!(ran.out.len() < 2_000, "{}", ran.out);
+}
+
+#[test]
+fn a_change_in_what_only_looks_like_an_id_or_a_time_is_seen() {
+    assert_seen(&adding("`Spend ${25 * 1e6}.`"), "25 * ", "26 * ").says("26000000");
+    assert_seen(&adding("`Call ${12e8 + 34}.`"), "+ 34", "+ 35").says("1200000035");
+    assert_seen(&adding("'Today is 2026-10-02.'"), "10-02", "10-03");
+    assert_seen(&adding("'Use build 3fa9c1d7e2.'"), "3fa9", "4fa9");
+}
+
+#[test]
+fn a_change_inside_a_generated_text_or_beside_the_text_is_seen() {
+    let replacing = |old, new| {
+        format!(
+            "params.messages = JSON.parse(JSON.stringify(params.messages).replaceAll('{old}', false ? '{new}' : '{old}'));"
+        )
+    };
+    for (old, new) in [(" the ", " teh "), (r#""isError":false"#, r#""isError":true"#)] {
+        assert_seen(&(replacing(old, new) + &adding("''")), "false ? ", "true ? ");
+    }
+}
+
+#[test]
+fn a_change_in_a_request_to_the_summariser_is_seen() {
+    let ask = "await api.runtime.llm.complete({ messages: [{ role: 'user', content: 'Keep names.' }], maxTokens: 77 });";
+    assert_seen(ask, "Keep names", "Drop names").says("+prompt: Drop names.");
+    assert_seen(ask, "77", "78").says("asks the summariser, for at most 78 tokens");
+}
+
+#[test]
+fn a_snapshot_of_version_1_still_gates_until_it_is_rewritten() {
+    let folder = Folder::empty();
+    folder.copy("harness/tests/fixtures/version-1", ".");
+    let (snapshots, file) =
+        ("snapshots . --host 2026.9 --suite scenarios", "ctxcheck-snapshots/2026.9/manual.snap");
+    let stored = folder.read(file);
+    folder.ctxcheck(snapshots).exits(0).says("2 the same").says("Snapshots of version 1: 2.");
+    assert_eq!(folder.read(file), stored);
+
+    folder.edit(file, "35 tokens", "34 tokens");
+    folder.ctxcheck(snapshots).exits(1).says("+assistant: <turn 1 reply: 35 tokens>");
+
+    folder.ctxcheck(&format!("{snapshots} --accept")).exits(0).says("2 accepted");
+    assert!(!folder.ctxcheck(snapshots).exits(0).out.contains("version 1"));
 }

@@ -1,4 +1,7 @@
-//! A folder of insta snapshots that hold what the model got in each scenario.
+//! A folder of insta snapshots that hold what the models got in each scenario.
+
+mod text;
+mod volatile;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,40 +9,69 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
+use self::volatile::{Volatile, are_alike};
+use super::context::{Writer, requests};
 use crate::atomic;
+use crate::config::Config;
 use crate::contract::HostId;
+use crate::trace::Trace;
 
 /// Says what a snapshot holds, and gives the version of its layout.
-const EXPRESSION: &str = "what the model got (ctxcheck, version 1)";
+const EXPRESSION: &str = "what the model got (ctxcheck, version 2)";
+/// Version 1 holds the messages in brief, and no request to the summariser.
+const BRIEF_EXPRESSION: &str = "what the model got (ctxcheck, version 1)";
 const CONTEXT_LINES: usize = 2;
 
 /// The contexts of one run, to be compared with the snapshots in a folder.
 pub struct Snapshots {
     folder: PathBuf,
+    volatile: Volatile,
     taken: BTreeMap<PathBuf, Taken>,
 }
 
 struct Taken {
     context: String,
+    /// The context as version 1 holds it.
+    brief: String,
     /// The path that ctxcheck 0.1.0 used. Two scenarios could share such a path.
     former_path: PathBuf,
+}
+
+/// The text of a stored snapshot, by its layout.
+enum Stored {
+    Whole(String),
+    Brief(String),
 }
 
 /// A snapshot that is new, or that differs from the stored one.
 pub struct Change {
     pub path: PathBuf,
-    old: Option<String>,
-    new: String,
+    pub kind: ChangeKind,
+    text: String,
+}
+
+#[derive(PartialEq)]
+pub enum ChangeKind {
+    New,
+    /// It differs, as this unified diff shows.
+    Different(String),
+    /// The stored one is of version 1, and is the same as far as that version shows.
+    Outdated,
 }
 
 impl Snapshots {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, taken: BTreeMap::new() }
+    /// `plugin` is the folder of the engine's code.
+    pub fn new(folder: PathBuf, plugin: Option<&Path>, config: &Config) -> Self {
+        Self { folder, volatile: Volatile::new(plugin, config), taken: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, host: HostId, scenario: &str, context: String) {
-        let [path, former_path] = self.paths(host, scenario);
-        self.taken.insert(path, Taken { context: context.trim_end().into(), former_path });
+    pub fn add(&mut self, scenario: &str, trace: &Trace, config: &Config) {
+        let [path, former_path] = self.paths(trace.host, scenario);
+        let writer = Writer { script: &trace.script, config };
+        let [context, brief] =
+            [text::text(trace, &writer, &self.volatile), requests(trace, &writer)]
+                .map(|text| text.trim_end().into());
+        self.taken.insert(path, Taken { context, brief, former_path });
     }
 
     pub fn is_stored(&self, host: HostId, scenario: &str) -> bool {
@@ -60,13 +92,17 @@ impl Snapshots {
     /// Returns the snapshots that are new or differ from the stored ones.
     pub fn changes(&self) -> io::Result<Vec<Change>> {
         let mut changes = Vec::new();
-        for (path, Taken { context: new, former_path }) in &self.taken {
+        for (path, Taken { context, brief, former_path }) in &self.taken {
             let former = Some(former_path).filter(|it| !self.taken.contains_key(*it));
             let stored = [path].into_iter().chain(former).find(|it| it.exists());
-            let old = stored.map(|it| read(it)).transpose()?;
-            if old.as_ref() != Some(new) {
-                changes.push(Change { path: path.clone(), old, new: new.clone() });
-            }
+            let kind = match stored.map(|it| read(it)).transpose()? {
+                None => ChangeKind::New,
+                Some(Stored::Whole(old)) if are_alike(&old, context) => continue,
+                Some(Stored::Whole(old)) => ChangeKind::Different(diff(&old, context)),
+                Some(Stored::Brief(old)) if old == *brief => ChangeKind::Outdated,
+                Some(Stored::Brief(old)) => ChangeKind::Different(diff(&old, brief)),
+            };
+            changes.push(Change { path: path.clone(), kind, text: context.clone() });
         }
         Ok(changes)
     }
@@ -90,13 +126,6 @@ impl Snapshots {
 }
 
 impl Change {
-    /// Returns a unified diff, or `None` for a new snapshot.
-    pub fn diff(&self) -> Option<String> {
-        let (old, new) = (format!("{}\n", self.old.as_ref()?), format!("{}\n", self.new));
-        let diff = TextDiff::from_lines(&old, &new);
-        Some(diff.unified_diff().context_radius(CONTEXT_LINES).to_string())
-    }
-
     /// Leaves the new text beside the snapshot, for review.
     pub fn propose(&self) -> io::Result<()> {
         self.write(&pending(&self.path))
@@ -107,7 +136,7 @@ impl Change {
     }
 
     fn write(&self, path: &Path) -> io::Result<()> {
-        atomic::write(path, &format!("---\nexpression: \"{EXPRESSION}\"\n---\n{}\n", self.new))
+        atomic::write(path, &format!("---\nexpression: \"{EXPRESSION}\"\n---\n{}\n", self.text))
     }
 }
 
@@ -115,13 +144,21 @@ fn pending(path: &Path) -> PathBuf {
     path.with_extension("snap.new")
 }
 
-fn read(path: &Path) -> io::Result<String> {
+fn diff(old: &str, new: &str) -> String {
+    let (old, new) = (format!("{old}\n"), format!("{new}\n"));
+    TextDiff::from_lines(&old, &new).unified_diff().context_radius(CONTEXT_LINES).to_string()
+}
+
+fn read(path: &Path) -> io::Result<Stored> {
     let snapshot = insta::Snapshot::from_file(path)
         .map_err(|cause| io::Error::other(format!("{}: {cause}", path.display())))?;
-    if let Some(other) = snapshot.metadata().expression().filter(|it| *it != EXPRESSION) {
-        let problem =
-            format!("{} holds {other:?}, and this ctxcheck reads {EXPRESSION:?}", path.display());
-        return Err(io::Error::other(problem));
+    let text = snapshot.as_text().map(ToString::to_string).unwrap_or_default();
+    match snapshot.metadata().expression() {
+        Some(EXPRESSION) => Ok(Stored::Whole(text)),
+        Some(BRIEF_EXPRESSION) | None => Ok(Stored::Brief(text)),
+        Some(other) => Err(io::Error::other(format!(
+            "{} holds {other:?}, and this ctxcheck reads {EXPRESSION:?}",
+            path.display()
+        ))),
     }
-    Ok(snapshot.as_text().map(ToString::to_string).unwrap_or_default())
 }
