@@ -104,8 +104,10 @@ impl<T> Tree<T> {
             _ if !is_reachable => self.cursor = self.leaf,
             Some(places) => (self.leaf, self.cursor) = places,
             None => {
-                let place = self.insert(entry, item, self.find(entry.get("parentId")).flatten());
-                return place.into_iter().for_each(|index| self.nodes[index].is_broken = true);
+                self.insert(entry, item, self.find(entry.get("parentId")).flatten());
+                let node = self.nodes.last_mut().expect("a node was just added");
+                (node.is_broken, node.reset) = (true, None);
+                return;
             }
         }
         self.insert(entry, item, self.leaf);

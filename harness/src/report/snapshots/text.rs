@@ -58,8 +58,13 @@ impl Layout for Whole<'_> {
         let is_intact =
             |marker, text: &str| self.generated.get(&marker).is_some_and(|it| it.ends_with(text));
         let text = self.writer.normalise(text, is_intact, |text| self.volatile.replace(text));
-        let lines = text.split('\n').map(|line| wrap(line.strip_suffix('\r').unwrap_or(line)));
-        format!("{label}: {}", lines.collect::<Vec<_>>().join("\n  | ")).trim_end().into()
+        let starts = std::iter::once(format!("{label}:")).chain(std::iter::repeat("  |".into()));
+        let line = |(start, line): (String, &str)| {
+            format!("{start} {}", wrap(line.strip_suffix('\r').unwrap_or(line)))
+                .trim_end()
+                .to_owned()
+        };
+        starts.zip(text.split('\n')).map(line).collect::<Vec<_>>().join("\n")
     }
 }
 
