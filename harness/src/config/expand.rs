@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::read_text;
+use super::{parse_json5, read_text};
 
 const INCLUDE: &str = "$include";
 /// The host's limit on nested includes. It also stops a file that includes itself.
@@ -32,8 +32,7 @@ pub fn read(path: &Path) -> Result<Value, String> {
 }
 
 fn read_with_includes(path: &Path, depth: usize) -> Result<Value, String> {
-    let mut file =
-        json5::from_str(&read_text(path)?).map_err(|error| format!("it is not JSON5: {error}"))?;
+    let mut file = parse_json5(&read_text(path)?)?;
     include(&mut file, path.parent().unwrap_or(path), depth).map(|()| file)
 }
 
@@ -112,6 +111,13 @@ mod tests {
             read_files(&[("main", main), ("a", a), ("b", "\u{feff}{ list: [2] }\r\n")]).unwrap();
         let text = "blue ${CTX_A} ${CTX_UNSET} ${lower}";
         assert_eq!(file["p"], json!({ "list": [1, 2], "x": 3, "text": text }));
+    }
+
+    #[test]
+    fn deep_nesting_is_refused_even_in_an_included_file() {
+        let deep = "{a:[".repeat(100_000);
+        let problem = read_files(&[("a", "{ $include: 'b' }"), ("b", &deep)]).unwrap_err();
+        assert_eq!(problem, "in b: it is nested more than 100 levels deep");
     }
 
     #[test]

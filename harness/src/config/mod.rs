@@ -1,6 +1,7 @@
 //! What an author says about a plugin: `ctxcheck.toml`, and optionally a real `openclaw.json`.
 
 mod expand;
+mod lenient;
 mod openclaw;
 mod secrets;
 mod suggest;
@@ -13,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+pub(crate) use self::lenient::parse_json5;
 pub use self::openclaw::OpenClaw;
 pub use self::secrets::Secrets;
 pub use self::suggest::{did_you_mean, explain, guess_from};

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::refusal;
+use crate::config::parse_json5;
 use crate::trace::Refusal;
 
 pub const MANIFEST: &str = "openclaw.plugin.json";
@@ -15,8 +16,6 @@ pub const PACKAGE: &str = "package.json";
 /// The host's own limit.
 const MAX_MANIFEST_BYTES: u64 = 256 << 10;
 const MAX_PACKAGE_BYTES: u64 = 4 << 20;
-/// The JSON5 parser has no limit of its own.
-const MAX_DEPTH: usize = 100;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Debug, Clone)]
@@ -71,10 +70,9 @@ impl Manifest {
                 (fields, (text != whole).then(|| "it starts with a byte-order mark".into()))
             }
             Err(error) => {
-                let lenient = (depth(text) <= MAX_DEPTH).then(|| json5::from_str(text).ok());
                 let broken =
-                    || invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
-                (lenient.flatten().ok_or_else(broken)?, Some(error.to_string()))
+                    |_| invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
+                (parse_json5(text).map_err(broken)?, Some(error.to_string()))
             }
         };
         let id = fields["id"].as_str().unwrap_or_default().trim().to_owned();
@@ -117,35 +115,6 @@ pub(super) fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is over the limit of {} KiB", limit >> 10)));
     }
     Ok(bytes)
-}
-
-/// Returns the maximum nesting depth of a JSON5 text.
-fn depth(text: &str) -> usize {
-    let (mut depth, mut deepest, mut quote, mut is_escaped) = (0_usize, 0, None, false);
-    let mut letters = text.chars().peekable();
-    while let Some(letter) = letters.next() {
-        match (quote, letter) {
-            (Some(_), _) if is_escaped => is_escaped = false,
-            (Some(_), '\\') => is_escaped = true,
-            (Some(open), _) => quote = (letter != open).then_some(open),
-            (None, '"' | '\'') => quote = Some(letter),
-            (None, '/') if letters.next_if_eq(&'/').is_some() => {
-                letters.find(|next| matches!(next, '\n' | '\r' | '\u{2028}' | '\u{2029}'));
-            }
-            (None, '/') if letters.next_if_eq(&'*').is_some() => {
-                while letters
-                    .next()
-                    .is_some_and(|it| it != '*' || letters.next_if_eq(&'/').is_none())
-                {
-                }
-            }
-            (None, '[' | '{') => depth += 1,
-            (None, ']' | '}') => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        deepest = deepest.max(depth);
-    }
-    deepest
 }
 
 /// Reads a value that is one string or a list of strings.
