@@ -15,6 +15,9 @@ const WRITE =
   /(?:^|[;)])\s*(?:--.*\s*)*((?:insert|replace|update|delete|create|alter|drop|commit|end|release)\b[^(;]{0,40})/i;
 const TAKES_LOCK = /^\s*(begin\s+(?:immediate|exclusive))/i;
 const ENDS_TRANSACTION = /^(commit|end|release)/i;
+/** `pragma trusted_schema` at the start of a statement, with the value that it sets, if any. */
+const TRUST =
+  /(?<=(?:^|;)(?:\s|--.*\n|\/\*[^]*?\*\/)*)pragma\s+(?:\w+\.)?["'`]?trusted_schema\b["'`]?(?:\s*[=(]\s*["']?(\w+)["']?\s*\)?)?/gi;
 /**
  * For each date function: its name, the function that computes it, and its time argument's index.
  */
@@ -37,6 +40,8 @@ const { get } = sqlite?.StatementSync.prototype ?? {};
 
 /** @type {WeakSet<object>} */
 const retimed = new WeakSet();
+/** The connections that have turned `trusted_schema` off. @type {WeakSet<object>} */
+const distrustful = new WeakSet();
 /** The database of each prepared statement. @type {WeakMap<object, object>} */
 const databases = new WeakMap();
 /** @type {Map<string, any>} */
@@ -62,6 +67,21 @@ function evaluate(name, position, args) {
 }
 
 /**
+ * Keeps `trusted_schema` on, while the plugin reads back what it set. With it off, SQLite refuses
+ * our date functions in a default, a trigger or a view, where it accepts its own.
+ * @type {(database: object, sql: string) => string}
+ */
+function keepSchemaTrusted(database, sql) {
+  if (!/trusted_schema/i.test(sql)) return sql;
+  return sql.replace(TRUST, (_, value) => {
+    if (!value) return `select ${Number(!distrustful.has(database))} as trusted_schema`;
+    if (/^(on|yes|true|0*[1-9]\d*)$/i.test(value)) distrustful.delete(database);
+    else distrustful.add(database);
+    return "pragma trusted_schema = on";
+  });
+}
+
+/**
  * Says whether a statement fails because another process holds the write lock. SQLite first waits
  * for the connection's `busy_timeout`, in the calling thread.
  * @type {(sql: string, connection: Connection) => boolean}
@@ -70,8 +90,15 @@ function isBusy(sql, connection) {
   const name = (TAKES_LOCK.exec(sql) ?? WRITE.exec(sql))?.[1].replace(/\s+/g, " ").trim();
   // A transaction may hold the lock already, and no other process sees a database in memory.
   if (!name || ENDS_TRANSACTION.test(name) || connection.isInTransaction()) return false;
-  if (!connection.pragma("database_list").file) return false;
-  return meetsLock(name) && block(Number(connection.pragma("busy_timeout").timeout));
+  let timeout;
+  try {
+    if (!connection.pragma("database_list").file) return false;
+    ({ timeout } = connection.pragma("busy_timeout"));
+  } catch {
+    // The plugin's authorizer forbids pragmas. That error must not become the statement's.
+    return false;
+  }
+  return meetsLock(name) && block(Number(timeout));
 }
 
 /** @type {(sql: string, fullDisk: () => Error) => void} */
@@ -114,9 +141,11 @@ function watchLibrary({ Database, Statement, sourceOf, define, connect, fullDisk
     }
     if (armedKind()) beforeStatement(sql, error);
   }
-  /** @param {object} database */
-  function retime(database) {
-    if (retimed.has(database) || !sqlite) return;
+  /** @type {(database: object, args: unknown[]) => void} */
+  function retime(database, args) {
+    if (!sqlite) return;
+    if (typeof args[0] === "string") args[0] = keepSchemaTrusted(database, args[0]);
+    if (retimed.has(database)) return;
     for (const [name, builtIn, position] of DATE_FUNCTIONS) {
       define(database, name, (/** @type {unknown[]} */ ...args) => evaluate(builtIn, position, args));
     }
@@ -130,9 +159,9 @@ function watchLibrary({ Database, Statement, sourceOf, define, connect, fullDisk
     databases.set(statement, this);
     return statement;
   };
-  watch(Database.prototype, "exec", (database, [sql]) => {
-    retime(database);
-    injectFault(database, String(sql));
+  watch(Database.prototype, "exec", (database, args) => {
+    retime(database, args);
+    injectFault(database, String(args[0]));
   });
   for (const name of ["run", "get", "all", "iterate"]) {
     watch(Statement.prototype, name, (statement) => {

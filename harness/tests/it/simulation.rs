@@ -133,6 +133,25 @@ fn sqlite_may_wait_for_a_held_lock_only_briefly() {
     }
 }
 
+#[test]
+#[ignore = "needs Node 24, and is run by .ci/real-host"]
+fn a_hardened_sqlite_connection_follows_the_virtual_clock() {
+    let commit = r#"const db = new Database(":memory:");
+        db.exec(`pragma foreign_keys = on; -- Hardening
+          PRAGMA trusted_schema = OFF;
+          create table said(text, day default (date('now')));
+          create view days as select day, datetime('now') from said;
+          insert into said(text) values ('pragma trusted_schema')`);
+        const { trusted_schema } = db.prepare("pragma trusted_schema").get();
+        const { text } = db.prepare("select text from said").get();
+        if (trusted_schema !== 0 || text !== "pragma trusted_schema") throw new Error("changed");
+        api.logger.info(`seen ${db.prepare("select day from days").get().day}`);"#;
+    for top in &sqlite_imports() {
+        let folder = Folder::with_engine(&[("top", top), ("commit", commit)]);
+        assert_eq!(seen(&folder, TWO_TURNS), ["2026-10-01", "2026-10-04"], "{top}");
+    }
+}
+
 /// Node 24 opens a pipe of its own, which must not count as something that the plugin waits for.
 #[test]
 #[ignore = "needs Node 24, and is run by .ci/real-host"]
