@@ -21,7 +21,7 @@ import { watchSleeps } from "./simulation/locks.mjs";
 import { installRandom, reseed } from "./simulation/random.mjs";
 import { watchSqlite } from "./simulation/sqlite.mjs";
 import { advance, countRepeatingTimers, installTimers } from "./simulation/timers.mjs";
-import { listen, send } from "./wire.mjs";
+import { listen, notify, send } from "./wire.mjs";
 
 const PROTOCOL = 1;
 const INTERNAL_ERROR = -32603;
@@ -56,6 +56,7 @@ const controls = {
     syncBuiltinESMExports();
     process.on("uncaughtException", reportUnhandled).on("unhandledRejection", reportUnhandled);
     noteOwnChannels();
+    notify("ready", {});
     const loaded = await load();
     if (!settings.inspect) watchLoop();
     return { protocol: PROTOCOL, features: ["references", "settle"], ...loaded };

@@ -10,8 +10,6 @@ pub mod atomic;
 
 mod inert;
 
-mod group;
-
 #[doc(hidden)]
 pub mod contract;
 
@@ -25,6 +23,9 @@ pub mod config;
 
 #[doc(hidden)]
 pub mod trace;
+
+#[doc(hidden)]
+pub mod confine;
 
 #[doc(hidden)]
 pub mod backend;

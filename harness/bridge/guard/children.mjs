@@ -1,9 +1,10 @@
 // Tracks the plugin's child processes. Reports how each one ends, which programs are not installed,
-// and which children leave our process group.
+// and which children leave our process group, for a system whose kernel does not say.
 
 import { AsyncResource } from "node:async_hooks";
 import childProcess, { ChildProcess } from "node:child_process";
 import { errorMonitor } from "node:events";
+import { existsSync } from "node:fs";
 import path from "node:path";
 
 import { report } from "../host.mjs";
@@ -30,9 +31,15 @@ function programOf(file, args) {
   return path.basename(quoted ?? bare ?? name);
 }
 
-/** @type {(program: string, error: any, code?: number | null) => void} */
-function reportEnd(program, error, code) {
-  if (error?.code === "ENOENT" || code === NOT_FOUND) report({ kind: "program-missing", program });
+/**
+ * @param {{ program: string, cwd?: string | URL }} command
+ * @param {any} error
+ * @param {number | null} [code]
+ */
+function reportEnd({ program, cwd }, error, code) {
+  // A missing working folder gives the same error as a missing program.
+  const isMissing = error?.code === "ENOENT" && (!cwd || existsSync(cwd));
+  if (isMissing || code === NOT_FOUND) report({ kind: "program-missing", program });
   else if (typeof code === "number") report({ kind: "program-exited", program, code });
 }
 
@@ -44,12 +51,13 @@ function watchSynchronousStarts() {
       const [file, args] = command;
       const usesShell = name === "execSync" || command.some((part) => part?.shell);
       const program = usesShell ? programOf("sh", ["-c", file]) : programOf(file, args);
+      const cwd = command.find((part) => part?.cwd)?.cwd;
       try {
         const result = start(...command);
-        reportEnd(program, result?.error, name === "spawnSync" ? result.status : 0);
+        reportEnd({ program, cwd }, result?.error, name === "spawnSync" ? result.status : 0);
         return result;
       } catch (error) {
-        reportEnd(program, error, Object(error).status);
+        reportEnd({ program, cwd }, error, Object(error).status);
         throw error;
       }
     };
@@ -60,15 +68,15 @@ export function watchChildren() {
   watchSynchronousStarts();
   const prototype = /** @type {any} */ (ChildProcess.prototype);
   const { spawn } = prototype;
-  /** @type {(this: ChildProcess, options: { file: string, args?: string[], detached?: boolean }) => unknown} */
+  /** @type {(this: ChildProcess, options: { file: string, args?: string[], cwd?: string, detached?: boolean }) => unknown} */
   prototype.spawn = function (options) {
     const program = programOf(options.file, options.args);
-    const onEnd = AsyncResource.bind(reportEnd);
+    const onEnd = AsyncResource.bind(reportEnd.bind(null, { program, cwd: options.cwd }));
     const result = spawn.call(this, options);
     const { pid } = this;
     if (pid === undefined) {
       const events = /** @type {import("node:events")} */ (this);
-      events.once(errorMonitor, (error) => onEnd(program, error));
+      events.once(errorMonitor, (error) => onEnd(error));
       return result;
     }
     running.add(this);
@@ -77,7 +85,7 @@ export function watchChildren() {
       running.delete(this);
       if (options.detached) notify("detached", { pid });
       // A program that the plugin stopped has not failed.
-      onEnd(program, undefined, this.killed ? 0 : code);
+      onEnd(undefined, this.killed ? 0 : code);
     });
     waitFor(`program ${program}`, () => !running.has(this));
     return result;

@@ -3,17 +3,18 @@
 import { AsyncResource } from "node:async_hooks";
 import dgram from "node:dgram";
 import dns from "node:dns";
+import { existsSync, realpathSync } from "node:fs";
 import net from "node:net";
 import path from "node:path";
 
 import { watchHttp } from "./http.mjs";
-import { findServer, routeTo, watchServers } from "./own-servers.mjs";
+import { hasServer, watchServers } from "./own-servers.mjs";
 
 /**
  * @typedef {object} Network
- * @property {string[]} allow what the configuration lists
+ * @property {string[]} allow what the plugin may reach, as `network.allow` would list it
  * @property {string[]} ours where the scripted model and the declared services listen
- * @property {boolean} limitsPorts whether the kernel refuses connections to other ports
+ * @property {string} scratch the folder whose sockets belong to the plugin or to a service
  */
 
 const LOOPBACK = ["localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0", "::"];
@@ -63,6 +64,24 @@ function refuse(address) {
 }
 
 /**
+ * Returns a Unix socket's absolute path, or `@name` if it has no file.
+ * @param {string} socket
+ */
+const nameOf = (socket) => (/^[\0@]/.test(socket) ? `@${socket.slice(1)}` : path.resolve(socket));
+
+/** @param {string} name */
+const withoutLinks = (name) => (existsSync(name) ? realpathSync(name) : name);
+
+/** @param {string} name */
+function mayReachSocket(name) {
+  const real = withoutLinks(name);
+  const isIt = (/** @type {unknown} */ other) =>
+    typeof other === "string" && withoutLinks(nameOf(other)) === real;
+  const isListed = network.allow.some((entry) => entry === "*" || isIt(entry));
+  return isListed || real.startsWith(network.scratch + path.sep) || hasServer(isIt);
+}
+
+/**
  * Returns the destination of a `connect` call, for any form of its arguments.
  * @param {any[]} args
  */
@@ -72,19 +91,16 @@ function destination(args) {
   const options =
     typeof first === "object" ? first : isPath ? { path: first } : { port: first, host: second };
   if (options?.path) {
-    const address = path.resolve(options.path);
-    const isListed = (/** @type {unknown} */ entry) =>
-      typeof entry === "string" && (entry === "*" || path.resolve(entry) === address);
-    return { address, isAllowed: network.allow.some(isListed) || Boolean(findServer(isListed)) };
+    const address = nameOf(options.path);
+    return { address, isAllowed: mayReachSocket(address) };
   }
   const host = (typeof options?.host === "string" && options.host) || "localhost";
   const port = Number(options?.port);
-  const server = plain(host) === "127.0.0.1" && findServer((address) => address.port === port);
+  const isOwn = plain(host) === "127.0.0.1" && hasServer((address) => address.port === port);
   return {
     address: addressOf(host, port),
     isOurs: isOurs(host, port),
-    isAllowed: Boolean(server) || mayReach(host, port),
-    route: server && network.limitsPorts && routeTo(server),
+    isAllowed: isOwn || mayReach(host, port),
   };
 }
 
@@ -92,7 +108,7 @@ function guardSockets() {
   const { connect } = net.Socket.prototype;
   /** @type {(this: net.Socket, ...args: any[]) => net.Socket} */
   net.Socket.prototype.connect = function (...args) {
-    const { address, isAllowed, isOurs, route } = destination(args);
+    const { address, isAllowed, isOurs } = destination(args);
     if (!isAllowed) {
       // As with a real refusal, writes wait and the error arrives later in the event loop.
       Object.assign(this, { connecting: true });
@@ -115,8 +131,7 @@ function guardSockets() {
       unreachable.add(address);
       tell("unreachable");
     });
-    const listener = args.flat().find((argument) => typeof argument === "function");
-    return Reflect.apply(connect, this, route ? [{ path: route }, listener] : args);
+    return Reflect.apply(connect, this, args);
   };
 }
 

@@ -10,7 +10,7 @@ export const settings = {
   url: "",
   token: "",
   /** @type {import("../guard/network.mjs").Network} */
-  network: { allow: [], ours: [], limitsPorts: false },
+  network: { allow: [], ours: [], scratch: "" },
 };
 
 const usual = {

@@ -42,14 +42,17 @@ use self::service::ServiceProcess;
 use self::summariser::Summariser;
 pub use self::summariser::{Ask, ERROR_WORD, ESCAPED_WORD, REASONING_WORD, Summary};
 use crate::config::Config;
+use crate::confine::{Allowed, Confinement};
 use crate::scenario::script::Script;
 use crate::scenario::{FaultKind, ServiceChange, ServiceState, SummariserMode};
+use crate::trace::Kind;
 
 /// The scripted model and the declared services of one host. Dropping it ends them.
 pub struct Backend {
     summariser: Arc<Summariser>,
     proxies: BTreeMap<String, Rc<Proxy>>,
     placeholders: Placeholders,
+    confinement: Confinement,
     activity: Activity,
     relay: Rc<Relay>,
     _tasks: JoinSet<()>,
@@ -88,15 +91,27 @@ impl Backend {
         }
         placeholders.check(config)?;
 
+        let reporter = activity.clone();
+        let report = move |incident| reporter.report(Sender::Unknown, Kind::Incident(incident));
+        let strictest = Confinement::new(scratch, report);
+        let confinement = &widen(&strictest, config, &direct);
         let mut processes = Vec::new();
         for name in service::starting_order(&config.services) {
             let (_, address) = reserved.remove(name).expect("every service has a port");
-            let launch = service::Launch { name, config, scratch, address, placeholders: &direct };
+            let launch = service::Launch {
+                name,
+                config,
+                scratch,
+                address,
+                placeholders: &direct,
+                confinement,
+            };
             processes.push(launch.start(&activity).await?);
         }
         Ok(Self {
             summariser,
             proxies,
+            confinement: widen(&strictest, config, &placeholders),
             placeholders,
             activity,
             relay,
@@ -119,8 +134,21 @@ impl Backend {
         self.placeholders.addresses().map(ToString::to_string).collect()
     }
 
+    /// Returns what the engine's processes may do. Their blocked connections are this backend's
+    /// events.
+    pub fn confinement(&self) -> &Confinement {
+        &self.confinement
+    }
+
+    /// Delivers the events that are waiting, so that they are put down to the call that is open.
+    pub fn flush(&self) {
+        self.confinement.flush();
+        self.relay.flush();
+    }
+
     /// Begins a scenario: the summariser is good, every service is up, and events go to `sink`.
     pub fn attach(&self, script: &Script, sink: Sink) {
+        self.confinement.flush();
         self.relay.attach(sink);
         self.summariser.reset(script);
         self.proxies.values().for_each(|proxy| proxy.set(ServiceState::Up));
@@ -173,6 +201,16 @@ impl Backend {
     pub fn is_busy(&self) -> bool {
         self.in_flight() > 0
     }
+}
+
+/// Adds what the configuration allows, and the addresses of the model and the services.
+fn widen(confinement: &Confinement, config: &Config, placeholders: &Placeholders) -> Confinement {
+    let read = |entry: &String| Allowed::parse(&placeholders.expand_text(entry), &config.folder);
+    let mut wider = confinement.clone();
+    wider.writable.extend(config.writable_paths());
+    wider.reachable.extend(placeholders.addresses().copied().map(Allowed::from));
+    wider.reachable.extend(config.network.allow.iter().map(read));
+    wider
 }
 
 async fn listen() -> std::io::Result<(TcpListener, SocketAddr)> {

@@ -4,15 +4,15 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::net::SocketAddr;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -20,7 +20,7 @@ use super::activity::Activity;
 use super::error::BackendError;
 use super::placeholders::{Placeholders, mentions};
 use crate::config::{Config, Service};
-use crate::group::Group;
+use crate::confine::{Confinement, Group};
 
 const DEFAULT_READY_SECONDS: u32 = 60;
 const POLL: Duration = Duration::from_millis(20);
@@ -30,6 +30,8 @@ const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: u64 = 2_000;
 const MAX_LOGGED_LINES: usize = 10_000;
 const QUOTED_LINES: usize = 12;
+const CONFINED: &str = "\nA service may write only under {scratch} and `files.allow-write`, and \
+    reach only the model, other services and `network.allow`";
 
 pub struct Launch<'a> {
     pub name: &'a str,
@@ -38,17 +40,16 @@ pub struct Launch<'a> {
     /// Where the service is to listen.
     pub address: SocketAddr,
     pub placeholders: &'a Placeholders,
+    pub confinement: &'a Confinement,
 }
 
 /// A running service. Dropping it kills the service and whatever that started.
 pub struct ServiceProcess {
-    service: Reaped,
+    service: Child,
     _group: Group,
     reader: JoinSet<()>,
     last_lines: Rc<RefCell<VecDeque<String>>>,
 }
-
-struct Reaped(Child);
 
 /// Returns the order in which services start: each after those whose addresses it is given, and
 /// otherwise by name.
@@ -79,7 +80,7 @@ impl Launch<'_> {
         })?;
         match self.await_ready(&mut process).await {
             Ok(()) => Ok(process),
-            Err(problem) => Err(fail(problem + &process.quote_output())),
+            Err(problem) => Err(fail(problem + &process.quote_output() + CONFINED)),
         }
     }
 
@@ -95,9 +96,8 @@ impl Launch<'_> {
         let group = Group::new()?;
         let (output, input) = io::pipe()?;
         let mut command = self.command()?;
-        command.process_group(group.id());
         command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
-        let service = Reaped(command.spawn()?);
+        let service = self.confinement.spawn(&mut command, &group)?;
 
         let output = pipe::Receiver::from_owned_fd(output.into())?;
         let last_lines = Rc::<RefCell<_>>::default();
@@ -162,13 +162,8 @@ impl Launch<'_> {
 impl ServiceProcess {
     /// Waits until the service has exited and its last output is read, and returns its exit status.
     async fn ending(&mut self) -> String {
-        let status = loop {
-            match self.service.0.try_wait() {
-                Ok(None) => sleep(POLL).await,
-                Ok(Some(status)) => break status.to_string(),
-                Err(cause) => break cause.to_string(),
-            }
-        };
+        let status =
+            self.service.wait().await.map_or_else(|it| it.to_string(), |it| it.to_string());
         let _ = timeout(OUTPUT_TIMEOUT, self.reader.join_next()).await;
         status
     }
@@ -200,12 +195,5 @@ async fn log(
             last_lines.pop_front();
         }
         last_lines.push_back(line);
-    }
-}
-
-impl Drop for Reaped {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }

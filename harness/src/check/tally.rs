@@ -13,8 +13,9 @@ use super::{
     ExcusedChecks, Figures, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall,
     Subject, Support,
 };
+use crate::confine::Confinement;
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
-use crate::engine::{Confinement, FunctionUse};
+use crate::engine::{FunctionUse, stores};
 use crate::rules::{self, Effect, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
@@ -179,6 +180,7 @@ impl Tally {
             notes.extend(self.engine.iter().flat_map(|engine| self.usage.notes(engine)));
             notes.extend(Confinement::gaps(config).into_iter().map(String::from));
         }
+        notes.extend(stores::note(config, target));
         notes.extend(target.folder().zip(target.entry()).and_then(stale_build));
         let is_spare_shard = plan.is_spare_shard() && scenarios.is_empty();
         notes.extend(is_spare_shard.then(|| {

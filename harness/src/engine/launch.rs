@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Confinement, Probes, Scratch, Target, stores};
+use super::{Probes, Scratch, Target, stores};
 use crate::backend::Backend;
 use crate::config::Config;
 use crate::contract::Release;
@@ -34,11 +34,7 @@ impl Launch {
 
     /// Returns the options that the user set, with stores redirected and placeholders filled in.
     pub(super) fn options(&self) -> io::Result<Value> {
-        Ok(self.backend.expand(&stores::options(&self.config, self.target.name(), &self.scratch)?))
-    }
-
-    pub(super) fn confinement(&self) -> Confinement {
-        Confinement::new(&self.config, &self.scratch, &self.backend)
+        Ok(self.backend.expand(&stores::options(&self.config, &self.target, &self.scratch)?))
     }
 
     /// Returns the `openclaw.json` of the modelled gateway.

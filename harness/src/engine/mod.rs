@@ -2,7 +2,6 @@
 
 pub mod child;
 mod choose_driver;
-mod confinement;
 mod driver;
 mod launch;
 mod mirror;
@@ -16,7 +15,6 @@ mod target;
 mod time;
 
 pub use self::choose_driver::driver;
-pub use self::confinement::Confinement;
 pub use self::driver::{
     Armed, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply, Stop,
 };

@@ -1,7 +1,8 @@
-//! Temporary folders that go away however ctxcheck ends.
+//! Temporary folders that only the user can open, and that go away however ctxcheck ends.
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -38,7 +39,7 @@ pub struct Scratch {
 impl TempFolder {
     pub fn new(keep: bool) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
-        let builder = builder.prefix("ctxcheck-");
+        let builder = builder.prefix("ctxcheck-").permissions(fs::Permissions::from_mode(0o700));
         let in_memory = (!keep && has_room_in_memory()).then(|| builder.tempdir_in(IN_MEMORY).ok());
         let folder = in_memory.flatten().map_or_else(|| builder.tempdir(), Ok)?;
         // Node names files by their real paths, and macOS keeps temporary ones behind a link.

@@ -13,8 +13,10 @@ fn a_service_ends_when_ctxcheck_is_killed() {
     let witness = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = witness.local_addr().unwrap().port();
     let script = format!(r#"require("net").connect({port}, "127.0.0.1")"#);
-    let settings =
-        format!(r#"services.db.command = ['sh', '-c', 'node -e "$0"; exit', '{script}']"#);
+    let settings = format!(
+        r#"services.db.command = ['sh', '-c', 'node -e "$0"; exit', '{script}']
+        network.allow = ['localhost:{port}']"#
+    );
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("db.toml"), settings).unwrap();
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use ctxcheck::config::Config;
-use ctxcheck::engine::Confinement;
+use ctxcheck::confine::Confinement;
 use serde_json::{Value, json};
 
 use crate::user::{Folder, Ran};
@@ -66,11 +66,10 @@ fn a_child_process_reaches_only_the_ports_that_are_allowed() {
     );
     let connect = format!("programs.spawnSync(process.execPath, ['-e', {script:?}]);");
     let folder = Folder::with_engine(&[("top", PROGRAMS), ("commit", &connect)]);
-    if is_confined(&folder.run(TURN).exits(0)) {
+    let ran = folder.run(TURN);
+    if is_confined(&ran) {
+        ran.exits(3).says(&format!("127.0.0.1:{port} is blocked"));
         assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
-        folder.write("ctxcheck.toml", "network.allow = ['localhost']");
-        folder.run("--suite retry.yaml --rule activation").exits(0).says("has no port");
-        while listener.accept().is_ok() {}
     }
     folder.write("ctxcheck.toml", format!("network.allow = ['localhost:{port}']"));
     folder.run(TURN).exits(0);
@@ -141,6 +140,49 @@ fn the_stores_of_openclaw_json_are_redirected_and_what_is_only_read_still_works(
     Ran::of(command.env("HOME", home.path(""))).exits(0);
     assert_eq!(home.files().len(), 6);
     assert!(home.files().iter().all(|file| file == "bin/tool" || home.read(file) == "the user's"));
+}
+
+#[test]
+fn the_plugin_reads_its_resources_and_none_of_the_users_texts() {
+    let home = Folder::empty();
+    let private = ["brain/a.md", "todo.md", "people.json", "big/a.md", "mine/a.md", "etc/a.md"];
+    private.iter().for_each(|file| home.write(file, r#"["private"]"#));
+    (0..2_001).for_each(|number| home.write(&format!("big/{number}"), ""));
+    std::fs::set_permissions(home.path("todo.md"), PermissionsExt::from_mode(0o755)).unwrap();
+    let needed = ["recall.txt", "mini.onnx", "prompts/a.md", "engine.yaml"];
+    needed.iter().for_each(|file| home.write(file, "needed"));
+    let code = "const read = (at) => fs.statSync(at).isFile() ? fs.readFileSync(at, 'utf8')
+          : fs.readdirSync(at).map((name) => read(`${at}/${name}`)).join('');
+        const { source, todo, people, model, notesDir, configDir } = api.pluginConfig;
+        const { memoryPrompt, embedder, texts, configPath, fixtureNotes } = api.pluginConfig;
+        const readAll = (paths) => paths.map(read).join();
+        api.logger.info(`data: ${readAll([source, todo, people, model.vault, notesDir, configDir])}.`);
+        api.logger.info(readAll([memoryPrompt, embedder, texts, configPath, fixtureNotes]));";
+    let folder = Folder::with_engine(&[("commit", code)]);
+    let options = json!({
+        "source": home.path("brain"),
+        "todo": home.path("todo.md"),
+        "people": home.path("people.json"),
+        "model": {"vault": home.path("big")},
+        "configDir": home.path("etc"),
+        "memoryPrompt": home.path("recall.txt"),
+        "embedder": home.path("mini.onnx"),
+        "texts": home.path("prompts"),
+        "configPath": home.path("engine.yaml"),
+    });
+    write_openclaw_json(&folder, options);
+    folder.write("fixture.md", "needed");
+    let (mine, fixture) = (home.path("mine"), folder.path("fixture.md"));
+    folder.write(
+        "ctxcheck.toml",
+        format!("[options]\nnotesDir = {mine:?}\nfixtureNotes = {fixture:?}"),
+    );
+    folder
+        .run(&format!("{WITH_HOST_FILE} --config ctxcheck.toml --show-output"))
+        .exits(0)
+        .says("data: ,,[],,,.")
+        .says("needed,needed,needed,needed,needed")
+        .says("an empty file or folder for `source`, `todo`");
 }
 
 #[test]

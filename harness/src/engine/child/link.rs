@@ -14,9 +14,9 @@ use super::frame::{self, Frame, METHOD_NOT_FOUND, Outcome, THREW, TOO_LARGE};
 use super::messages::Crossed;
 use super::modules::Modules;
 use super::output::Output;
+use crate::confine::Group;
 use crate::contract::js;
 use crate::engine::Callbacks;
-use crate::group::Group;
 use crate::trace::{CallId, CallbackName, Incident};
 
 /// How often a deadline may be extended while modules load, since a large plugin loads slowly.
@@ -56,6 +56,8 @@ pub struct Link {
     end: RefCell<Option<String>>,
     /// How many requests and answers have been exchanged, not counting `settle`.
     frames: Cell<u64>,
+    /// Whether the bridge has started, and goes on to load the plugin.
+    pub is_bridge_ready: Cell<bool>,
     pub can_settle: Cell<bool>,
     pub uses_references: Cell<bool>,
     pub crossed: RefCell<Crossed>,
@@ -74,6 +76,7 @@ impl Link {
             host: RefCell::new(host),
             to_process,
             frames: Cell::default(),
+            is_bridge_ready: Cell::default(),
             can_settle: modules.is_some().into(),
             modules,
             group: RefCell::new(Some(group)),
@@ -269,10 +272,11 @@ impl Link {
                     host.incident(caused_by, incident);
                 }
             }
+            "ready" => self.is_bridge_ready.set(true),
             "detached" if self.modules.is_some() => {
                 let leader = params["pid"].as_i64().and_then(|pid| pid.try_into().ok());
-                if let (Some(group), Some(leader)) = (&mut *self.group.borrow_mut(), leader) {
-                    group.adopt(leader);
+                if let Some(group) = &*self.group.borrow() {
+                    group.detached.update(leader);
                 }
             }
             _ => {}

@@ -174,6 +174,7 @@ impl Driver for ChildDriver {
         let (loaded, running) =
             start::start(&self.program, &self.launch, host, self.fault.take(), &self.watched)
                 .await?;
+        self.launch.backend.flush();
         let mut history = self.history.borrow_mut();
         if let History::Unstarted = *history {
             *history = if running.is_some() {
@@ -206,7 +207,9 @@ impl Driver for ChildDriver {
             Silence::Stalled(deadline) => (Answer::Stalled(deadline), Vec::new()),
             Silence::Lost(how) => (Answer::Lost(how), Vec::new()),
         });
-        Reply { answer, edits, elapsed: began.elapsed() }
+        let elapsed = began.elapsed();
+        self.launch.backend.flush();
+        Reply { answer, edits, elapsed }
     }
 
     fn abort(&self, call: CallId) {
@@ -224,6 +227,7 @@ impl Driver for ChildDriver {
 
     async fn settle(&self) {
         self.timekeeper.settle().await;
+        self.launch.backend.flush();
     }
 
     fn arm(&self, fault: Option<Armed>) {

@@ -7,8 +7,10 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use include_dir::{Dir, include_dir};
+use serde_json::{Value, json};
 
-use crate::engine::DriverError;
+use crate::confine::Confinement;
+use crate::engine::{DriverError, Scratch};
 
 static BRIDGE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/bridge");
 
@@ -61,6 +63,12 @@ fn is_script(path: &Path) -> bool {
     let read =
         std::fs::File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut start));
     read.is_ok() && start == *b"#!"
+}
+
+/// Returns the settings of the bridge's network guard. `ours` are the addresses that ctxcheck serves.
+pub fn network_settings(confinement: &Confinement, ours: &[String], scratch: &Scratch) -> Value {
+    let allow: Value = confinement.reachable.iter().map(ToString::to_string).collect();
+    json!({"allow": allow, "ours": ours, "scratch": scratch.path().to_string_lossy()})
 }
 
 /// Writes the bridge's files into `scratch`, unless they are there, and returns their folder.

@@ -20,8 +20,8 @@ use super::link::{Link, too_large};
 use super::modules::Modules;
 use super::output::{MAX_LINE_BYTES, Output};
 use super::{frame, memory};
+use crate::confine::Group;
 use crate::engine::{Callbacks, Launch};
-use crate::group::Group;
 
 /// The bridge's descriptors, as in `wire.mjs`.
 const INCOMING: i32 = 3;
@@ -79,8 +79,7 @@ impl EngineProcess {
             drop(printing);
             None
         };
-        let child =
-            launch.confinement().spawn(command.process_group(group.id()).kill_on_drop(true))?;
+        let child = launch.backend.confinement().spawn(&mut command, &group)?;
         drop(command);
 
         let output = Output::new(launch.show_output || launch.inspect, launch.config.clone());

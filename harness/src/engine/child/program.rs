@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use tokio::process::Command;
 
 use super::modules::Modules;
+use super::node::network_settings;
 use super::{frame, node};
 use crate::config::Limits;
 use crate::contract::Release;
@@ -138,7 +139,7 @@ fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
 /// Adds the parameters of `initialize` that only the bridge needs.
 fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch: &Launch) {
     let (surface, fields) = (Surface::of(launch.release), &admitted.manifest.fields);
-    let (mirror, confinement) = (launch.scratch.plugin_mirror(), launch.confinement());
+    let (mirror, confinement) = (launch.scratch.plugin_mirror(), launch.backend.confinement());
     let entries = admitted
         .entries
         .iter()
@@ -162,9 +163,8 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["loader"] = json!(Loader::of(launch.release));
     greeting["loader"]["hooks"] = json!(surface.hooks);
     greeting["loader"]["blockedHooks"] = blocked_hooks(surface, launch).into();
-    let allowed =
-        launch.config.network.allow.iter().map(|address| launch.backend.expand_text(address));
-    greeting["network"] = json!({"allow": allowed.collect::<Value>(), "ours": launch.backend.addresses(), "limitsPorts": confinement.limits_ports()});
+    greeting["network"] =
+        network_settings(confinement, &launch.backend.addresses(), &launch.scratch);
     greeting["writable"] = confinement.writable.iter().map(|it| it.to_string_lossy()).collect();
     greeting["probes"] = launch.probes.is_some().into();
     greeting["countsFunctions"] = launch.counts_functions.into();

@@ -79,6 +79,9 @@ pub(super) async fn start(
                 "the command given to --exec cannot be run; check its spelling and the PATH: {said:?}"
             )));
         }
+        Err(silence) if plugin.is_some() && !process.link.is_bridge_ready.get() => {
+            return Err(node_failure(silence, &process.link.output.borrow().last_lines()));
+        }
         Err(silence) => return refused(explain(silence, plugin.is_some())),
     };
 
@@ -121,6 +124,19 @@ fn read_hello(answer: serde_json::Value) -> Result<Hello, DriverError> {
         ),
     };
     Err(DriverError::Setup(problem))
+}
+
+/// Explains a failure from before any of the plugin's code ran.
+fn node_failure(silence: Silence, said: &str) -> DriverError {
+    let how = match silence {
+        Silence::Stalled(deadline) => format!("did not answer within {deadline:?}"),
+        Silence::Lost(how) => how,
+    };
+    let quoted: String = said.lines().flat_map(|line| ["\n  | ", line]).collect();
+    DriverError::Setup(format!(
+        "Node could not start: it {how} before it loaded the plugin. Check the machine's limits \
+         (`ulimit -a`), and `limits.memory-mib` and `env.NODE_OPTIONS` in ctxcheck.toml{quoted}"
+    ))
 }
 
 fn refusal(cause: &str, message: String, help: &str) -> Refusal {

@@ -81,10 +81,14 @@ impl Transforms {
         if let Some(known) = versions.iter().find(fits) {
             return Ok(known.clone());
         }
+        let compile = || transform(path, source.clone(), debug);
         let made = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let thread = thread.spawn_scoped(scope, || transform(path, source, debug));
-            thread.ok().and_then(|thread| thread.join().ok())
+            match thread.spawn_scoped(scope, compile) {
+                Ok(thread) => thread.join().ok(),
+                // The machine has no room for that stack, which few files need.
+                Err(_) => Some(compile()),
+            }
         });
         let made = Arc::new(made.ok_or("1:1: ctxcheck cannot compile this file")??);
         versions.insert(0, made.clone());

@@ -147,7 +147,7 @@ impl Gateway {
             };
             match &heard {
                 Some(GatewayEvent::Report(Report::Detached { leader })) => {
-                    self.process.group.adopt(*leader)
+                    self.process.group.detached.update(Some(*leader));
                 }
                 Some(GatewayEvent::Report(Report::Output { text, by_plugin, .. })) => {
                     self.show(text, *by_plugin)

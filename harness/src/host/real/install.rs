@@ -6,9 +6,10 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use crate::confine::{Confinement, Group};
 use crate::contract::{HostId, Release};
 use crate::engine::plugin::range::holds;
-use crate::engine::{Confinement, DriverError, Scratch};
+use crate::engine::{DriverError, Scratch};
 
 /// The possible paths of the package, relative to the folder that the user names.
 const PLACES: [&str; 4] = ["", "node_modules/openclaw", "lib/node_modules/openclaw", "openclaw"];
@@ -67,13 +68,10 @@ impl Install {
         command.arg(self.launcher()).arg("--version").env_clear().current_dir(scratch.home());
         command.env("HOME", scratch.home()).env("TMPDIR", scratch.temporary());
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let writable = vec![self.root.clone(), scratch.path().to_owned()];
+        let (mut confinement, group) = (Confinement::new(scratch.path(), drop), Group::new()?);
+        confinement.writable.push(self.root.clone());
         // The exit status is ignored: if this fails, the gateway reports why when it starts.
-        Confinement { writable, ports: Some(Vec::new()) }
-            .spawn(&mut command)?
-            .wait()
-            .await
-            .map(drop)
+        confinement.spawn(&mut command, &group)?.wait().await.map(drop)
     }
 
     /// Returns the path of the `node` on `PATH`, or an error if its version is not supported. With

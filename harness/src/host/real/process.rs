@@ -18,8 +18,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::engine::Confinement;
-use crate::group::Group;
+use crate::confine::{Confinement, Group};
 
 /// How long a process may take to exit after it has closed the recorder's pipe.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -55,14 +54,15 @@ impl GatewayProcess {
             .env_clear()
             .envs(launch.environment)
             .current_dir(launch.folder);
-        command.stdin(Stdio::null()).process_group(group.id()).kill_on_drop(true);
+        command.stdin(Stdio::null());
         match launch.spill.map(File::create).transpose()? {
             Some(spill) => command.stdout(spill.try_clone()?).stderr(spill),
             None => command.stdout(Stdio::null()),
         };
         let mappings = vec![mapping(their_output.into(), 3), mapping(their_input.into(), 4)];
-        let child =
-            launch.confinement.spawn(command.fd_mappings(mappings).map_err(io::Error::other)?)?;
+        let child = launch
+            .confinement
+            .spawn(command.fd_mappings(mappings).map_err(io::Error::other)?, &group)?;
 
         let mut input = pipe::Sender::from_owned_fd(input.into())?;
         let (commands, mut lines) = mpsc::unbounded_channel::<String>();

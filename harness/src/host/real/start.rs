@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,9 +16,10 @@ use super::gateway::Gateway;
 use super::link::Report;
 use super::process::{GatewayProcess, Launch};
 use super::settings::Settings;
-use crate::engine::child::node::unpack_bridge;
+use crate::confine::Allowed;
+use crate::engine::child::node::{network_settings, unpack_bridge};
 use crate::engine::plugin::manifest::{MANIFEST, Manifest};
-use crate::engine::{Confinement, DriverError, stores};
+use crate::engine::{DriverError, stores};
 use crate::trace::Refusal;
 
 const START_TIMEOUT: Duration = Duration::from_secs(300);
@@ -105,10 +106,10 @@ impl RealHost {
         };
         fs::write(settings.config_path(), format!("{:#}\n", settings.config()))?;
 
-        let allowed = config.network.allow.iter().map(|address| self.backend.expand_text(address));
-        let ours = self.backend.addresses().into_iter().chain([self.provider.address.to_string()]);
-        let mut confinement = Confinement::new(config, &self.scratch, &self.backend);
-        confinement.ports.iter_mut().for_each(|it| it.extend([port, self.provider.address.port()]));
+        let ours = [self.backend.addresses(), vec![self.provider.address.to_string()]].concat();
+        let mut confinement = self.backend.confinement().clone();
+        let gateway = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+        confinement.reachable.extend([gateway, self.provider.address].map(Allowed::from));
         // The host keeps its lock files in this folder, whatever TMPDIR says.
         let locks = format!("/tmp/openclaw-state-locks-{}", nix::unistd::getuid());
         for folder in std::env::var_os("NODE_COMPILE_CACHE").into_iter().chain([locks.into()]) {
@@ -120,7 +121,7 @@ impl RealHost {
             "plugin": { "id": plugin_id, "root": self.plugin_root.to_string_lossy() },
             "url": format!("http://127.0.0.1:{port}"),
             "token": token,
-            "network": { "allow": allowed.collect::<Value>(), "ours": ours.collect::<Value>(), "limitsPorts": confinement.limits_ports() },
+            "network": network_settings(&confinement, &ours, &self.scratch),
         });
         // Our variables come last, so that no setting can point the gateway at a real home folder.
         let mut environment: Vec<(OsString, OsString)> = config
@@ -153,7 +154,8 @@ impl RealHost {
         if !self.is_installed {
             return Ok(json!({ "enabled": false }));
         }
-        let options = self.backend.expand(&stores::options(config, id, &self.scratch)?);
+        let options =
+            self.backend.expand(&stores::options(config, &self.setup.target, &self.scratch)?);
         // OpenClaw 2026.3 refuses settings that it does not know, and has no policies to enforce.
         let has_policies = self.install.id != crate::contract::HostId::V2026_3;
         let mut entry = if has_policies { config.policy_for(id) } else { json!({}) };

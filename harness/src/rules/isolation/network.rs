@@ -22,6 +22,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_watched(ruling);
     for (index, incident) in case.incidents() {
         let Incident::Blocked { address } = incident else { continue };
+        // A process may try a server of its own before that has started.
+        let reached = Incident::Reconnected { address: address.clone() };
+        if case.incidents().any(|(_, other)| *other == reached) {
+            continue;
+        }
         let help = format!(
             "Point the engine at `{{model.url}}` or a declared service in `ctxcheck.toml`, or set `network.allow = [{address:?}]`."
         );

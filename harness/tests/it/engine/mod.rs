@@ -1,6 +1,8 @@
 //! The drivers, against small plugins that each test writes.
 
 mod command;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod disturbances;
 mod exec;
 mod faults;
