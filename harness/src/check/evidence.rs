@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Finding, Outcome, Report};
 use crate::contract::Method;
@@ -31,7 +31,7 @@ const CORE_FAMILIES: [CoreFamily; 3] = [
 static BUILT_IN: LazyLock<Vec<Scenario>> = LazyLock::new(scenario::builtin);
 
 /// A reason why a run is incomplete.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Shortfall {
     /// What was not checked, or why.
     pub reason: String,

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::report::clean;
 use super::save::save;
-use super::{Plan, Sighting};
+use super::{Plan, Sighting, redact};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::rules::{self, Effect, Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
-use crate::trace::{Call, Event, Kind, Notice, Trace};
+use crate::trace::{Answer, Call, Event, Incident, Kind, Notice, Thrown, Trace};
 
 const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
@@ -23,6 +22,8 @@ pub struct Finding {
     pub level: Level,
     /// A stable name for the kind of violation. The rule and the cause identify the finding.
     pub cause: String,
+    /// The cause before its secrets were redacted. It is for matching, and is never written.
+    pub(super) raw_cause: String,
     /// What happened.
     pub message: String,
     /// What to change.
@@ -42,6 +43,8 @@ pub struct Finding {
     pub replay: String,
     /// Whether it showed again in a fresh process.
     pub confirmed: bool,
+    /// Whether it was played again. An interrupt can prevent that.
+    pub was_replayed: bool,
     /// Whether it depends on wall-clock time, so that a busy machine could have caused it.
     pub is_timed: bool,
     /// Each host and scenario that showed it.
@@ -52,6 +55,8 @@ pub struct Finding {
     pub caused_skips: bool,
     /// The scenarios that show it now, but did not when its baseline entry was written.
     pub spread_to: Vec<String>,
+    /// The level of its baseline entry, if the finding has become worse than that.
+    pub worse_than: Option<Level>,
     /// Whether it would affect users only after the host stops bypassing the engine.
     pub behind_bypass: bool,
     /// The rule and the cause of the finding that this one probably follows from.
@@ -64,6 +69,14 @@ pub struct Finding {
     pub trace: Arc<Trace>,
     /// The index of the event in `trace` that shows it.
     pub event: Option<usize>,
+}
+
+/// What came of playing a violation's scenario again in a fresh process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Replay {
+    Showed,
+    DidNotShow,
+    Interrupted,
 }
 
 /// A place in a scenario file.
@@ -83,9 +96,11 @@ pub struct CodePlace {
 
 impl Finding {
     /// Creates a finding from a sighting, and saves it if the plan has a folder for findings.
-    pub(super) fn new(plan: &Plan, sighting: Sighting, confirmed: bool) -> Self {
+    pub(super) fn new(plan: &Plan, sighting: Sighting, replay: Replay) -> Self {
         let Sighting { violation, scenario, trace, after } = sighting;
-        let tidy = |text: &str| shorten(clean(&plan.setup.config, text));
+        let all_secrets = &plan.setup.config.secrets;
+        let secrets = all_secrets.except_names(redact::backend_names(&trace));
+        let tidy = |text: &str| shorten(redact::clean(&secrets, text));
         let event = violation.event.map(|index| &trace.events[index]);
         let step = scenario
             .source
@@ -95,7 +110,8 @@ impl Finding {
         let mut finding = Self {
             rule: violation.rule,
             level: violation.level,
-            cause: violation.cause.clone(),
+            cause: redact::cause(&violation, &trace, all_secrets),
+            raw_cause: violation.cause.clone(),
             message: tidy(&violation.message),
             help: tidy(violation.help.as_deref().unwrap_or(violation.rule.help)),
             hosts: vec![trace.host],
@@ -105,12 +121,14 @@ impl Finding {
             code: violation.frames.first().and_then(|frame| CodePlace::read(frame)),
             logs: logs(&trace, violation.event).into_iter().map(tidy).collect(),
             replay: String::new(),
-            confirmed,
+            confirmed: replay == Replay::Showed,
+            was_replayed: replay != Replay::Interrupted,
             is_timed: violation.is_timed,
             seen_in: BTreeSet::from([(trace.host, scenario.name.clone())]),
             times_seen: 1,
             caused_skips: false,
             spread_to: Vec::new(),
+            worse_than: None,
             behind_bypass: trace.behind_bypass
                 && violation.event.is_some()
                 && violation.rule.effect != Effect::Bypassed,
@@ -131,7 +149,7 @@ impl Finding {
     }
 
     pub fn is_intermittent(&self) -> bool {
-        self.is_established() && !self.confirmed
+        self.is_established() && self.was_replayed && !self.confirmed
     }
 
     /// Says whether a baseline may excuse this finding. It may not if the fault leaves the rest of
@@ -161,8 +179,13 @@ impl Finding {
         })
     }
 
+    /// Says whether a cause from a stored file is this finding's, with or without its secrets.
+    pub fn has_cause(&self, cause: &str) -> bool {
+        self.cause == cause || self.raw_cause == cause
+    }
+
     pub(super) fn is_of(&self, violation: &Violation) -> bool {
-        self.rule.id == violation.rule.id && self.cause == violation.cause
+        self.rule.id == violation.rule.id && self.raw_cause == violation.cause
     }
 }
 
@@ -181,6 +204,15 @@ pub(super) fn link_effects_to_causes(findings: &mut [Finding]) {
     let identity = |cause: usize| (findings[cause].rule.id, findings[cause].cause.clone());
     let links: Vec<_> = (0..findings.len()).map(|it| first_cause(it).map(identity)).collect();
     findings.iter_mut().zip(links).for_each(|(finding, link)| finding.follows_from = link);
+}
+
+/// Returns the error that an event threw or left unhandled.
+pub(super) fn error_at(trace: &Trace, event: usize) -> Option<&Thrown> {
+    match &trace.events[event].kind {
+        Kind::Call(call) if let Answer::Threw(error) = &call.answer => Some(error),
+        Kind::Incident(Incident::Unhandled { error }) => Some(error),
+        _ => None,
+    }
 }
 
 impl Excerpt {

@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::finding::Replay;
 use super::shrink::shrink;
 use super::{Finding, Plan, Sighting, Stage};
 use crate::config::Level;
@@ -21,16 +22,17 @@ pub async fn investigate(
 ) -> Result<Finding, DriverError> {
     // Reproducing it would need another gateway, and a real host's result needs no confirmation.
     if plan.setup.real_host.is_some() {
-        return Ok(Finding::new(plan, Sighting { after: Vec::new(), ..sighting }, true));
+        return Ok(Finding::new(plan, Sighting { after: Vec::new(), ..sighting }, Replay::Showed));
     }
     let setup = plan.setup.unobserved();
     let quiet = Plan { setup, rules: rules::all().collect(), ..plan.clone() };
     // Under a debugger the user has seen the violation happen, so it counts as confirmed.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
-    let mut is_met_today = false;
+    let (mut replay, mut is_met_today) = (Replay::Interrupted, false);
     let work = async {
         if confirmed.is_none() {
             confirmed = confirm(&quiet, &sighting).await?;
+            replay = Replay::DidNotShow;
         }
         let is_worth =
             |it: &&mut Sighting| !shrink_for.is_zero() && it.after.is_empty() && !it.is_costly();
@@ -45,8 +47,8 @@ pub async fn investigate(
         () = plan.interrupt.grace_is_over() => {}
         ended = work => ended?,
     }
-    let is_confirmed = confirmed.is_some();
-    let mut finding = Finding::new(plan, confirmed.unwrap_or(sighting), is_confirmed);
+    let replay = if confirmed.is_some() { Replay::Showed } else { replay };
+    let mut finding = Finding::new(plan, confirmed.unwrap_or(sighting), replay);
     finding.behind_bypass &= !is_met_today;
     Ok(finding)
 }

@@ -18,11 +18,13 @@ mod run;
 mod sample;
 mod save;
 mod shrink;
+mod spare_shard;
 mod stage;
 mod tally;
+mod unplayed;
 mod workers;
 
-pub use self::baseline::{Baseline, BaselineEntry, BaselineError};
+pub use self::baseline::{Baseline, BaselineEntry, BaselineError, Found, Results};
 pub use self::campaign::{CampaignFigures, FileCoverage, Share};
 pub use self::evidence::Shortfall;
 pub use self::finding::{CodePlace, Excerpt, Finding};

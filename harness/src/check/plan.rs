@@ -41,7 +41,7 @@ pub struct Plan {
 /// The command-line arguments that are needed to print the replay command of a finding.
 #[derive(Debug, Clone, Default)]
 pub struct Origin {
-    /// The plugin's path or, with `exec`, the command.
+    /// The plugin's path or, with `exec`, the command with its secrets redacted.
     pub target: String,
     pub exec: bool,
     pub config: Vec<String>,
@@ -111,13 +111,6 @@ impl Plan {
             }
         }
         units
-    }
-
-    /// Says whether this shard is empty because there are fewer groups than shards. Returns `false`
-    /// if there are more shards than scenarios, since that is a user's mistake.
-    pub(super) fn is_spare_shard(&self) -> bool {
-        let scenarios: usize = self.groups.iter().map(Vec::len).sum();
-        self.shard.index > self.groups.len() && self.shard.count <= scenarios
     }
 }
 

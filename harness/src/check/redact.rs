@@ -1,46 +1,72 @@
-//! Removes the user's secrets from an engine's output, before anything is derived from it.
+//! Takes the user's secrets out of what a run is about to write. Rules, replays and the baseline
+//! work on the engine's own words, so a secret never changes what is found.
 
+use super::{Outcome, Report, Shortfall};
 use crate::config::Secrets;
-use crate::rules::{Excuse, Judgement, Note};
-use crate::trace::{Answer, End, Incident, Kind, Trace};
+use crate::contract::Marker;
+use crate::engine::DriverError;
+use crate::rules::{self, Note, Violation};
+use crate::trace::{Incident, Thrown, Trace};
 
-/// Redacts the errors in a trace before the rules see them. A cause holds only parts of an error's
-/// message, so a secret in it could not be recognised later.
-pub(super) fn trace(trace: &mut Trace, secrets: &Secrets) {
-    let mut texts = Vec::new();
-    for event in &mut trace.events {
-        let error = match &mut event.kind {
-            Kind::Call(call) => match &mut call.answer {
-                Answer::Threw(error) => error,
-                _ => continue,
-            },
-            Kind::Incident(Incident::Unhandled { error }) => error,
-            _ => continue,
-        };
-        texts.extend([&mut error.name, &mut error.message]);
-    }
-    if let End::Unsupported(why) | End::Incomplete(why) = &mut trace.end {
-        texts.push(why);
-    }
-    texts.into_iter().for_each(|text| *text = secrets.redact(text));
+/// Redacts a text, and normalises its markers so that they are the same in every run.
+pub(super) fn clean(secrets: &Secrets, text: &str) -> String {
+    secrets.redact(&Marker::normalise(text))
 }
 
-/// Redacts a judgement. Findings, baselines, saved files and fingerprints are all derived from it.
-pub(super) fn judgement(judgement: &mut Judgement, secrets: &Secrets) {
-    let mut texts = Vec::new();
-    for violation in &mut judgement.violations {
-        texts.extend([&mut violation.cause, &mut violation.message]);
-        texts.extend(&mut violation.help);
-    }
-    texts.extend(judgement.statuses.iter_mut().filter_map(|it| match it.note.as_mut()? {
-        Note::Excused(text) => Some(text),
-        Note::Default(_) | Note::Specific(_) => None,
-    }));
-    let excusing = judgement.excused.iter_mut().filter_map(|it| match &mut it.excuse {
-        Excuse::FailedBackend(failed) => Some(&mut failed.backend),
-        Excuse::Outage(_) | Excuse::Abort | Excuse::Fault(_) => None,
+/// Returns the programs, addresses and folders that the engine could not use. A report names these
+/// even if they come from a setting, since the user must know what to supply.
+pub(super) fn backend_names(trace: &Trace) -> impl Iterator<Item = &str> + Clone {
+    let names = trace.incidents().filter_map(|(_, incident)| match incident {
+        Incident::ProgramMissing { program: name, .. }
+        | Incident::ProgramExited { program: name, .. }
+        | Incident::Blocked { address: name, .. }
+        | Incident::Unreachable { address: name, .. }
+        | Incident::Responded { address: name, .. }
+        | Incident::WriteRefused { folder: name, .. } => Some(name.as_str()),
+        _ => None,
     });
-    let backends = judgement.contacts.iter_mut().map(|it| &mut it.backend).chain(excusing);
-    texts.extend(backends.filter_map(|backend| backend.name_mut()));
-    texts.into_iter().for_each(|text| *text = secrets.redact(text));
+    Vec::from_iter(names).into_iter()
+}
+
+/// Returns a violation's cause as it is written. The cause of an error holds only pieces of its
+/// message, in which a secret cannot be recognised, so it is made again from the redacted message.
+pub(super) fn cause(violation: &Violation, trace: &Trace, secrets: &Secrets) -> String {
+    let mut cause = violation.cause.clone();
+    if let Some(error) = violation.event.and_then(|event| super::finding::error_at(trace, event)) {
+        let [name, message] = [&error.name, &error.message].map(|text| secrets.redact(text));
+        let redacted = Thrown { name, message, ..error.clone() };
+        cause = cause.replace(&rules::error_cause(error), &rules::error_cause(&redacted));
+    }
+    secrets.redact(&cause)
+}
+
+/// Redacts an error, which may quote a command or the output of a process.
+pub(super) fn error(error: DriverError, secrets: &Secrets) -> DriverError {
+    match error {
+        DriverError::Setup(message) => DriverError::Setup(secrets.redact(&message)),
+        DriverError::Internal(message) => DriverError::Internal(secrets.redact(&message)),
+    }
+}
+
+/// Redacts every text of a report that may quote the engine, apart from its findings and traces.
+pub(super) fn report(report: &mut Report, secrets: &Secrets) {
+    let mut texts = Vec::from_iter(&mut report.notes);
+    texts.extend(report.scenarios.iter_mut().filter_map(|it| match &mut it.outcome {
+        Outcome::NotExercised(reason) | Outcome::Incomplete(Shortfall { reason, .. }) => {
+            Some(reason)
+        }
+        Outcome::Passed | Outcome::Failed => None,
+    }));
+    texts.extend(
+        report
+            .rules
+            .iter_mut()
+            .filter_map(|it| it.note.as_mut())
+            .map(|(Note::Default(text) | Note::Specific(text) | Note::Excused(text))| text),
+    );
+    texts.extend(report.excused.iter_mut().map(|it| &mut it.excuse));
+    texts.extend(report.failed_backends.iter_mut().flat_map(|it| [&mut it.reason, &mut it.step]));
+    texts.extend(report.runtimes.iter_mut().flat_map(|it| &mut it.missing));
+    texts.extend(report.figures.functions.iter_mut().flat_map(|it| &mut it.largest_unused));
+    texts.into_iter().for_each(|text| *text = clean(secrets, text));
 }

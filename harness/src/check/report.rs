@@ -9,9 +9,9 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::hints::FunctionCoverage;
-use super::{BaselineEntry, CampaignFigures, Finding, Shortfall};
+use super::{BaselineEntry, CampaignFigures, Finding, Shortfall, redact};
 use crate::config::{Config, Level};
-use crate::contract::{HostId, Marker, Method, Operation, Runtime};
+use crate::contract::{HostId, Method, Operation, Runtime};
 use crate::rules::{FactCounts, RuleStatus, Status};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
@@ -195,10 +195,6 @@ impl Report {
     /// Prepares a text from a trace for output: redacts the user's secrets, and normalises the
     /// markers so that they are the same in every run.
     pub fn clean(&self, text: &str) -> String {
-        clean(&self.config, text)
+        redact::clean(&self.config.secrets, text)
     }
-}
-
-pub(super) fn clean(config: &Config, text: &str) -> String {
-    config.redact(&Marker::normalise(text))
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use super::finding::Replay;
 use super::losses::Losses;
+use super::unplayed::Unplayed;
 use super::{Finding, Outcome, Plan, Played, Report, Shortfall, Sighting, Stage, Tally, Watcher};
-use super::{investigate, workers};
+use super::{investigate, spare_shard, workers};
 use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::DriverError;
@@ -27,6 +29,7 @@ struct Run<'a> {
     plan: &'a Plan,
     watcher: &'a dyn Watcher,
     losses: Mutex<Losses>,
+    unplayed: Mutex<Unplayed>,
     /// The plan with reduced time limits. It is used for the hosts in `slow_hosts`.
     reduced: Plan,
     slow_hosts: Mutex<BTreeSet<HostId>>,
@@ -38,6 +41,13 @@ struct Run<'a> {
 }
 
 pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
+    match spare_shard::plan(plan) {
+        Some(loading) => Ok(spare_shard::report(plan, play_and_confirm(&loading, &())?)),
+        None => play_and_confirm(plan, watcher),
+    }
+}
+
+fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
     let setup = Setup { counts_functions: !plan.setup.inspect, ..plan.setup.clone() };
     let plan = &Plan { setup, ..plan.clone() };
     let units = plan.units();
@@ -47,9 +57,9 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
     for (host, group) in &units {
         group.iter().for_each(|scenario| tally.expect(scenario, *host));
     }
-    let (losses, slow_hosts, leads, hangs) = Default::default();
+    let (losses, unplayed, slow_hosts, leads, hangs) = Default::default();
     let (reduced, tally) = (with_reduced_limits(plan), Mutex::new(tally));
-    let run = Run { plan, watcher, losses, reduced, slow_hosts, tally, leads, hangs };
+    let run = Run { plan, watcher, losses, unplayed, reduced, slow_hosts, tally, leads, hangs };
     workers::in_parallel(&units, plan.jobs, async |(host, group)| {
         tokio::select! {
             biased;
@@ -69,7 +79,9 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
     findings.extend(workers::in_parallel(&leads, plan.jobs, async |lead| {
         confirm(plan, lead).await.inspect(|finding| watcher.confirmed(finding))
     })?);
-    Ok(lock(&run.tally).report(plan, findings))
+    let mut tally = lock(&run.tally);
+    lock(&run.unplayed).add_to(&mut tally, plan);
+    Ok(tally.report(plan, findings))
 }
 
 impl Run<'_> {
@@ -121,6 +133,7 @@ impl Run<'_> {
     ) -> Result<(), DriverError> {
         self.watcher.played(scenario, &played.trace);
         lock(&self.losses).note(&played.trace);
+        lock(&self.unplayed).note(plan, scenario, &played.trace);
         let (hung, host) = (played.hung(plan), played.trace.host);
         if hung && !std::ptr::eq(plan, self.plan) {
             let why = Shortfall::new(
@@ -174,7 +187,7 @@ impl Run<'_> {
 /// Returns a finding for the first sighting that can be reproduced. If none can, returns an
 /// unconfirmed finding for the best sighting.
 async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverError> {
-    let mut intermittent = None;
+    let (mut replay, mut behind_bypass) = (Replay::Interrupted, None);
     for sighting in sightings.iter().take(if sightings[0].is_costly() { 1 } else { WITNESSES }) {
         // By default a scenario from a file is not shrunk: people write short ones, and the finding
         // should point at the line that they wrote.
@@ -187,10 +200,13 @@ async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverE
         if finding.confirmed {
             return Ok(finding);
         }
-        intermittent.get_or_insert(finding.behind_bypass);
+        if finding.was_replayed {
+            replay = Replay::DidNotShow;
+        }
+        behind_bypass.get_or_insert(finding.behind_bypass);
     }
-    let finding = Finding::new(plan, sightings[0].clone(), false);
-    Ok(Finding { behind_bypass: intermittent == Some(true), ..finding })
+    let finding = Finding::new(plan, sightings[0].clone(), replay);
+    Ok(Finding { behind_bypass: behind_bypass == Some(true), ..finding })
 }
 
 fn with_reduced_limits(plan: &Plan) -> Plan {

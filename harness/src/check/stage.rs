@@ -37,10 +37,20 @@ pub struct Sighting {
 
 impl Stage {
     pub async fn open(plan: &Plan, id: HostId) -> Result<Self, DriverError> {
-        Ok(Self { host: host::open(&plan.setup, id).await? })
+        let host = host::open(&plan.setup, id).await;
+        Ok(Self { host: host.map_err(|error| redact::error(error, &plan.setup.config.secrets))? })
     }
 
     pub async fn play(&mut self, plan: &Plan, scenario: &Scenario) -> Result<Played, DriverError> {
+        let played = self.play_with_controls(plan, scenario).await;
+        played.map_err(|error| redact::error(error, &plan.setup.config.secrets))
+    }
+
+    async fn play_with_controls(
+        &mut self,
+        plan: &Plan,
+        scenario: &Scenario,
+    ) -> Result<Played, DriverError> {
         let started = Instant::now();
         let mut trace = self.host.play(scenario).await?;
         let elapsed = started.elapsed();
@@ -57,15 +67,12 @@ impl Stage {
     }
 }
 
-pub fn judge(plan: &Plan, scenario: &Scenario, mut trace: Trace) -> Played {
-    let secrets = &plan.setup.config.secrets;
-    redact::trace(&mut trace, secrets);
+pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     let mut judgement = match &trace.end {
         End::Complete | End::EngineLost | End::Overran => rules::judge(&trace, &plan.setup.config),
         // The engine lacked something that it needs, so its behaviour is not judged.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
     };
-    redact::judgement(&mut judgement, secrets);
     let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
     judgement.violations.retain(|violation| is_selected(violation.rule));
     judgement.excused.retain(|excused| is_selected(excused.rule));

@@ -8,10 +8,9 @@ use super::build::stale_build;
 use super::figures::Measurements;
 use super::finding::link_effects_to_causes;
 use super::hints::Usage;
-use super::report::clean;
 use super::{
     ExcusedChecks, Figures, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall,
-    Subject, Support,
+    Subject, Support, redact,
 };
 use crate::confine::Confinement;
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
@@ -36,6 +35,7 @@ pub struct Tally {
     /// For each rule, a failed backend that may or may not explain a violation.
     inconclusive: BTreeMap<&'static str, FailedBackend>,
     health: Health,
+    backend_names: BTreeSet<String>,
     engine: Option<Instance>,
     measurements: Measurements,
     usage: Usage,
@@ -65,6 +65,7 @@ impl Tally {
             excused,
             inconclusive,
             health,
+            backend_names: BTreeSet::new(),
             engine,
             measurements,
             usage: Usage::default(),
@@ -90,6 +91,7 @@ impl Tally {
             seen.is_met_today |= !trace.behind_bypass;
         }
         self.health.add(&played.contacts);
+        self.backend_names.extend(redact::backend_names(trace).map(String::from));
         for excused in &played.excused {
             let key = (excused.rule.id, excused.excuse.to_string());
             self.excused.entry(key).or_default().insert(result.name.clone());
@@ -138,7 +140,8 @@ impl Tally {
         self.add_incomplete(scenario, host, Shortfall::broke_off(why));
     }
 
-    fn add_incomplete(&mut self, scenario: &Scenario, host: HostId, why: Shortfall) {
+    /// Records a scenario that was not played to its end.
+    pub(super) fn add_incomplete(&mut self, scenario: &Scenario, host: HostId, why: Shortfall) {
         let result = ScenarioResult::new(scenario, host, Outcome::Incomplete(why));
         self.scenarios.insert((host, scenario.name.clone()), result);
     }
@@ -152,7 +155,7 @@ impl Tally {
         findings
             .sort_by_cached_key(|it| (!it.is_established(), it.level, order(it), it.cause.clone()));
         let mut reported = BTreeSet::new();
-        findings.retain(|it| reported.insert((it.rule.id, it.cause.clone())));
+        findings.retain(|it| reported.insert((it.rule.id, it.raw_cause.clone())));
         findings.iter_mut().for_each(|finding| self.add_places(finding));
         link_effects_to_causes(&mut findings);
 
@@ -162,13 +165,6 @@ impl Tally {
             scenarios
                 .entry((planned.host, planned.name.clone()))
                 .or_insert_with(|| planned.clone());
-        }
-        for scenario in scenarios.values_mut() {
-            if let Outcome::NotExercised(why) | Outcome::Incomplete(Shortfall { reason: why, .. }) =
-                &mut scenario.outcome
-            {
-                *why = clean(config, why);
-            }
         }
         let excused = self.excused.iter().map(|((rule, excuse), scenarios)| ExcusedChecks {
             rule,
@@ -182,14 +178,7 @@ impl Tally {
         }
         notes.extend(stores::note(config, target));
         notes.extend(target.folder().zip(target.entry()).and_then(stale_build));
-        let is_spare_shard = plan.is_spare_shard() && scenarios.is_empty();
-        notes.extend(is_spare_shard.then(|| {
-            format!(
-                "this shard has nothing to play: the run splits into {} shards at most",
-                plan.groups.len()
-            )
-        }));
-        Report {
+        let mut report = Report {
             subject: Subject {
                 name: target.name().into(),
                 target: plan.origin.target.clone(),
@@ -204,7 +193,7 @@ impl Tally {
             scenarios: scenarios.into_values().collect(),
             excused: excused.collect(),
             failed_backends: self.failed_backends(),
-            is_spare_shard,
+            is_spare_shard: false,
             runtimes: self.engine.iter().flat_map(runtimes).collect(),
             figures: Figures { functions: self.usage.coverage(), ..self.measurements.figures() },
             traces: self.traces.iter().map(|((_, name), it)| (name.clone(), it.clone())).collect(),
@@ -214,7 +203,10 @@ impl Tally {
             fail_on: plan.fail_on,
             interrupted: plan.interrupt.is_raised(),
             elapsed: self.started.elapsed(),
-        }
+        };
+        let secrets = config.secrets.except_names(self.backend_names.iter().map(String::as_str));
+        redact::report(&mut report, &secrets);
+        report
     }
 
     fn failed_backends(&self) -> Vec<Shortfall> {
@@ -228,7 +220,7 @@ impl Tally {
     }
 
     fn add_places(&self, finding: &mut Finding) {
-        if let Some(seen) = self.seen.get(&(finding.rule.id, finding.cause.clone())) {
+        if let Some(seen) = self.seen.get(&(finding.rule.id, finding.raw_cause.clone())) {
             finding.seen_in.extend(seen.places.iter().cloned());
             finding.times_seen = seen.times;
             finding.behind_bypass &= !seen.is_met_today;

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::CliError;
-use super::common::beside_plugin;
+use super::common::beside;
 use crate::check::{Baseline, BaselineError, Plan};
 use crate::config;
+use crate::engine::Target;
 
 #[derive(clap::Args)]
 pub struct BaselineFile {
@@ -22,10 +23,20 @@ impl BaselineFile {
     }
 
     pub fn path(&self, plan: &Plan) -> Result<Option<PathBuf>, CliError> {
-        if self.baseline.is_some() || plan.origin.target.starts_with("builtin:") {
+        self.path_for(&plan.origin.target, || Ok(plan.setup.target.clone()))
+    }
+
+    /// Returns the path for the target that the user calls `named`. The target itself is needed
+    /// only if no file was named.
+    pub fn path_for(
+        &self,
+        named: &str,
+        target: impl FnOnce() -> Result<Target, CliError>,
+    ) -> Result<Option<PathBuf>, CliError> {
+        if self.baseline.is_some() || named.starts_with("builtin:") {
             return Ok(self.baseline.clone());
         }
-        let usual = beside_plugin(plan, Baseline::FILE_NAME);
+        let usual = beside(target()?.folder(), Baseline::FILE_NAME);
         Ok(config::find_file(&usual)?.or(Some(usual)))
     }
 }

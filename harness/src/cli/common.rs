@@ -72,7 +72,13 @@ impl Common {
                 return Err(CliError::Usage(help.into()));
             }
         };
-        let mut setup = Setup::new(target.clone(), Arc::new(self.read_config(&target)?));
+        let mut config = self.read_config(&target)?;
+        let mut named = named.clone();
+        if self.exec.is_some() {
+            config.secrets.collect_command(&named);
+            named = config.secrets.credentials().redact(&named);
+        }
+        let mut setup = Setup::new(target, Arc::new(config));
         (setup.show_output, setup.keep_state) = (self.show_output, self.keep_state);
 
         let mut plan = Plan::new(setup);
@@ -89,7 +95,7 @@ impl Common {
                 FailOn::Warning => Level::Warning,
             },
             origin: Origin {
-                target: named.clone(),
+                target: named,
                 exec: self.exec.is_some(),
                 config: self.config.iter().map(|path| path.display().to_string()).collect(),
                 findings: Some(FINDINGS.into()),
@@ -147,7 +153,12 @@ pub fn interrupt_on_signals() -> Interrupt {
 
 /// A path in the plugin's folder or, where the author has none, in the current one.
 pub fn beside_plugin(plan: &Plan, name: &str) -> PathBuf {
-    let path = plan.setup.target.folder().unwrap_or(Path::new("")).join(name);
+    beside(plan.setup.target.folder(), name)
+}
+
+/// A path in a folder or else in the current one, as short as it can be written.
+pub fn beside(folder: Option<&Path>, name: &str) -> PathBuf {
+    let path = folder.unwrap_or(Path::new("")).join(name);
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(here).unwrap_or(&path).into()
 }

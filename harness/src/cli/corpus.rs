@@ -100,7 +100,7 @@ fn survey(args: &Played, minimises: bool) -> Result<ExitCode, CliError> {
         }
         () => survey.obstacle().filter(|_| minimises),
     };
-    if let Some(obstacle) = obstacle.as_deref().map(inert_line) {
+    if let Some(obstacle) = obstacle.map(|it| inert_line(&plan.setup.config.redact(&it))) {
         print::err(&format!("incomplete: {obstacle}. The corpus is as it was.\n"));
         return Ok(INCOMPLETE.into());
     }

@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let mut report =
         check::run(&Plan { keeps_traces: args.trace, ..plan.clone() }, &Progress::new(&plan))?;
     // The saved finding fails a replay even if it is advice, unless only errors are to fail.
-    let is_saved = |it: &&Finding| saved.as_ref().is_some_and(|saved| it.cause == saved.cause);
+    let is_saved = |it: &&Finding| saved.as_ref().is_some_and(|saved| it.has_cause(&saved.cause));
     if let Some(shown) = report.findings.iter().find(is_saved)
         && plan.fail_on != Level::Error
     {

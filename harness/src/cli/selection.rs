@@ -170,7 +170,7 @@ fn read_folder(folder: &Path) -> Result<Vec<Scenario>, CliError> {
 
 fn scenarios_in(folder: &Path) -> Result<Vec<Scenario>, CliError> {
     let mut scenarios = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let path = entry.map_err(|cause| CliError::Usage(cause.to_string()))?.into_path();
         let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
         if ending == "yaml" || ending == "yml" {

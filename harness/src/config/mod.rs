@@ -1,8 +1,8 @@
 //! What an author says about a plugin: `ctxcheck.toml`, and optionally a real `openclaw.json`.
 
 mod expand;
-mod lenient;
 mod openclaw;
+mod parse;
 mod secrets;
 mod suggest;
 
@@ -14,10 +14,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::lenient::parse_json5;
 pub use self::openclaw::OpenClaw;
+pub use self::parse::{parse_json5, parse_toml};
 pub use self::secrets::Secrets;
-pub use self::suggest::{did_you_mean, explain, guess_from};
+pub use self::suggest::{did_you_mean, guess_from};
 
 pub const FILE_NAME: &str = "ctxcheck.toml";
 pub const VERSION: u32 = 1;
@@ -196,6 +196,16 @@ pub struct ConfigError {
     pub problem: String,
 }
 
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Advice => "advice",
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { deadline_seconds: 20.0, scenario_seconds: 60.0, memory_mib: 2_048 }
@@ -247,10 +257,13 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut config: Self = toml::from_str(text).map_err(explain)?;
+        let mut config: Self = parse_toml(text)?;
         config.secrets.collect(&config.options.clone().into());
         for env in [&config.env].into_iter().chain(config.services.values().map(|it| &it.env)) {
             config.secrets.collect(&json!(env));
+        }
+        for service in config.services.values() {
+            config.secrets.collect_arguments(&service.command);
         }
         if let Some(version) = config.version.filter(|version| *version != VERSION) {
             return Err(format!(

@@ -32,18 +32,6 @@ pub fn guess_from(message: &str) -> String {
     did_you_mean(&found[1], found[2].split([',', '`', ' ']).filter(|name| *name != "or"))
 }
 
-/// Returns the parser's message, with a guess if it is about an unknown key or value. The line
-/// itself is not quoted, since it may hold a secret.
-pub fn explain(error: toml::de::Error) -> String {
-    let (whole, message) = (error.to_string(), error.message().trim_end());
-    let place = whole.lines().next().filter(|_| error.span().is_some());
-    format!(
-        "{}{message}{}",
-        place.map(|it| format!("{it}: ")).unwrap_or_default(),
-        guess_from(message)
-    )
-}
-
 /// Normalises a name: lower case, without hyphens and underscores.
 fn plain(name: &str) -> String {
     name.to_lowercase().replace(['-', '_'], "")

@@ -63,8 +63,8 @@ impl Corpus {
         let text = fs::read_to_string(folder.join(LABEL)).map_err(|cause| {
             fault(folder, format!("cannot read its {LABEL}, which `ctxcheck fuzz` writes: {cause}"))
         })?;
-        let Label { version } = toml::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|cause| fault(folder, format!("{LABEL}: {}", cause.message())))?;
+        let Label { version } = crate::config::parse_toml(&text)
+            .map_err(|problem| fault(folder, format!("{LABEL}: {problem}")))?;
         if version != VERSION {
             let problem =
                 format!("it has version {version}, and this ctxcheck reads version {VERSION}");

@@ -6,7 +6,7 @@ use crate::check::{Finding, Report, Verdict};
 use crate::config::Level;
 
 pub fn render(report: &Report) -> String {
-    let sources = Sources::of(&report.subject);
+    let sources = Sources::of(report);
     let findings = words::in_order(report).into_iter().filter(|it| !it.baselined);
     let mut commands: String = findings.map(|it| finding(report, it, &sources)).collect();
     for entry in &report.stale {

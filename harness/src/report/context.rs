@@ -122,7 +122,7 @@ impl Writer<'_> {
         can_fold: impl Fn(Marker, &str) -> bool,
         replace_volatile: impl Fn(String) -> String,
     ) -> String {
-        let text = Marker::normalise(&self.fold(&self.config.redact(text), can_fold));
+        let text = self.config.redact(&Marker::normalise(&self.fold(text, can_fold)));
         replace_volatile(text).replace(&format!("{:06}", self.script.nonce), "000000")
     }
 

@@ -17,7 +17,7 @@ use crate::contract::HostId;
 use crate::inert::inert_json;
 use crate::rules::Status;
 
-const SCHEMA: u32 = 1;
+pub(super) const SCHEMA: u32 = 1;
 
 /// What one run of ctxcheck found.
 #[derive(Serialize, JsonSchema)]
@@ -84,8 +84,12 @@ struct Finding<'a> {
     hosts: &'a [HostId],
     /// The scenario that showed it first.
     scenario: &'a str,
+    /// The host on which that scenario showed it.
+    host: HostId,
     /// The other scenarios that showed it.
     also_in: &'a [String],
+    /// Every scenario that showed it, by host.
+    seen_in: BTreeMap<&'a str, Vec<&'a str>>,
     /// The step of the scenario at which it showed.
     step: Option<Place>,
     /// The place in the plugin's files that the finding points to.
@@ -98,12 +102,18 @@ struct Finding<'a> {
     fails: bool,
     /// Whether it was reproduced in a fresh process.
     confirmed: bool,
-    /// Whether it counts although it was not reproduced.
+    /// Whether it was played again. Only an interrupt prevents that.
+    replayed: bool,
+    /// Whether it counts although it was played again and did not show.
     intermittent: bool,
     /// The number of scenario executions in which it occurred.
     times_seen: usize,
     /// The scenarios that show it now, and were clean when its baseline entry was written.
     spread_to: &'a [String],
+    /// The level of its baseline entry, if it has become worse than that.
+    worse_than: Option<Level>,
+    /// Whether a baseline could excuse it. None excuses a fault that leaves scenarios unplayed.
+    can_be_baselined: bool,
     /// Whether the baseline excuses it.
     baselined: bool,
     /// Whether users meet it only once the host stops bypassing the engine.
@@ -121,6 +131,8 @@ struct FindingId<'a> {
 #[derive(Serialize, JsonSchema)]
 struct Scenario<'a> {
     name: &'a str,
+    /// The name and, for a generated scenario, a digest of its steps.
+    identity: &'a str,
     host: HostId,
     #[schemars(extend("enum" = ["passed", "failed", "not-exercised", "incomplete"]))]
     outcome: &'a str,
@@ -137,7 +149,7 @@ pub fn schema() -> Schema {
 }
 
 pub fn render(report: &check::Report) -> String {
-    let sources = Sources::of(&report.subject);
+    let sources = Sources::of(report);
     let rules = || report.rules.iter();
     inert_json(&Report {
         schema: SCHEMA,
@@ -175,6 +187,10 @@ fn finding<'a>(
     sources: &Sources,
 ) -> Finding<'a> {
     let step = finding.step.as_ref();
+    let mut seen_in = BTreeMap::<_, Vec<&str>>::new();
+    for (host, scenario) in &finding.seen_in {
+        seen_in.entry(host.name()).or_default().push(scenario);
+    }
     Finding {
         rule: finding.rule.id,
         cause: &finding.cause,
@@ -185,7 +201,9 @@ fn finding<'a>(
         help: &finding.help,
         hosts: &finding.hosts,
         scenario: &finding.scenario,
+        host: finding.trace.host,
         also_in: &finding.also_in,
+        seen_in,
         step: step.map(|it| Place {
             path: it.path.clone(),
             line: it.at.line,
@@ -196,9 +214,12 @@ fn finding<'a>(
         replay: &finding.replay,
         fails: report.fails(finding),
         confirmed: finding.confirmed,
+        replayed: finding.was_replayed,
         intermittent: finding.is_intermittent(),
         times_seen: finding.times_seen,
         spread_to: &finding.spread_to,
+        worse_than: finding.worse_than,
+        can_be_baselined: finding.can_be_baselined(),
         baselined: finding.baselined,
         behind_bypass: finding.behind_bypass,
         follows_from: finding.follows_from.as_ref().map(|(rule, cause)| FindingId { rule, cause }),
@@ -214,6 +235,7 @@ fn scenario(result: &check::ScenarioResult) -> Scenario<'_> {
     };
     Scenario {
         name: &result.name,
+        identity: &result.identity,
         host: result.host,
         outcome,
         reason,

@@ -87,6 +87,6 @@ fn failing(kind: NonSuccessKind, message: &str, description: &str) -> TestCaseSt
 }
 
 fn in_full(report: &Report, findings: &[&Finding]) -> String {
-    let sources = std::cell::LazyCell::new(|| Sources::of(&report.subject));
+    let sources = std::cell::LazyCell::new(|| Sources::of(report));
     findings.iter().map(|finding| text::plain(finding, &sources)).collect::<Vec<_>>().join("\n\n")
 }

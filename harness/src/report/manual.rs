@@ -3,7 +3,7 @@
 use anstyle::Style;
 use serde_json::json;
 
-use super::{text, words};
+use super::text;
 use crate::inert::inert_json;
 use crate::rules::Rule;
 
@@ -27,7 +27,7 @@ and [`ctxcheck.toml`](configuration.md#rules) can change it.
 pub fn list(rules: &[&Rule]) -> String {
     let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
     let line = |rule: &&Rule| {
-        let (style, level) = (text::style(rule.level), words::level(rule.level));
+        let (style, level) = (text::style(rule.level), rule.level.name());
         format!("{:width$}  {style}{level:7}{style:#}  {}\n", rule.id, rule.title)
     };
     rules.iter().map(line).collect()
@@ -40,7 +40,7 @@ pub fn json(rules: &[&Rule]) -> String {
 
 /// Returns one rule's page, with colours.
 pub fn explain(rule: &Rule) -> String {
-    let (style, level) = (text::style(rule.level), words::level(rule.level));
+    let (style, level) = (text::style(rule.level), rule.level.name());
     let indented = |text: &str| text.lines().map(|line| format!("  {line}\n")).collect::<String>();
     let sections = sections(rule).into_iter();
     let sections = sections
@@ -57,7 +57,7 @@ pub fn explain(rule: &Rule) -> String {
 pub fn markdown(rules: &[&Rule]) -> String {
     let row = |rule: &&Rule| {
         let (anchor, title) = (rule.id.replace('/', ""), rule.title.replace('|', r"\|"));
-        format!("| [`{}`](#{anchor}) | {} | {title} |\n", rule.id, words::level(rule.level))
+        format!("| [`{}`](#{anchor}) | {} | {title} |\n", rule.id, rule.level.name())
     };
     let index: String = rules.iter().map(row).collect();
     let pages: String = rules.iter().map(|rule| page(rule)).collect();
@@ -70,7 +70,7 @@ fn page(rule: &Rule) -> String {
         Body::Code => format!("\n**{heading}:**\n\n```js\n{body}\n```\n"),
         Body::List => format!("\n**{heading}:**\n\n{body}\n"),
     });
-    let level = words::level(rule.level);
+    let level = rule.level.name();
     format!("\n## {}\n\n*{level}:* {}\n{}", rule.id, rule.title, sections.collect::<String>())
 }
 

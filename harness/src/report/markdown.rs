@@ -19,7 +19,7 @@ pub fn render(report: &Report) -> String {
     ];
     if !report.findings.is_empty() {
         blocks.push("### Findings".into());
-        let sources = Sources::of(&report.subject);
+        let sources = Sources::of(report);
         blocks.extend(words::in_order(report).into_iter().map(|it| finding(report, it, &sources)));
     }
     let gaps = words::gaps(report);
@@ -38,7 +38,7 @@ fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
     format!(
         "<details{}><summary><b>{}</b> <code>{}</code>: {title}</summary>\n\n{}\n\n</details>",
         if report.fails(finding) { " open" } else { "" },
-        words::level(finding.level),
+        finding.level.name(),
         finding.rule.id,
         fenced(&text::plain(finding, sources)),
     )

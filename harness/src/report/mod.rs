@@ -11,12 +11,14 @@ mod markdown;
 mod place;
 mod sarif;
 pub mod snapshots;
+mod stored;
 mod tables;
 mod text;
 mod traces;
 mod words;
 
 pub use self::json::schema;
+pub use self::stored::StoredReport;
 pub use self::text::coverage_table;
 use crate::check::Report;
 pub use crate::inert::{inert, inert_line};

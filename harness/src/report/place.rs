@@ -8,7 +8,8 @@ use serde::Serialize;
 use walkdir::DirEntry;
 
 use crate::check::build::{code_files, is_built};
-use crate::check::{Finding, Subject};
+use crate::check::{Finding, Report, Subject};
+use crate::config::Secrets;
 use crate::contract::Method;
 use crate::trace::{Call, Kind, Notice};
 
@@ -30,6 +31,8 @@ pub struct Place {
 /// The plugin's source files, read once for a whole report.
 pub struct Sources<'a> {
     subject: &'a Subject,
+    /// What to redact from a line that is quoted.
+    pub secrets: &'a Secrets,
     /// The plugin's folder, as the start of a [`Place::path`].
     prefix: PathBuf,
     /// The path and text of each file. The file most likely to define the engine comes first.
@@ -37,7 +40,8 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn of(subject: &'a Subject) -> Self {
+    pub fn of(report: &'a Report) -> Self {
+        let (subject, secrets) = (&report.subject, &report.config.secrets);
         let folder = subject.folder.as_ref().and_then(|folder| folder.canonicalize().ok());
         let mut files = folder.as_deref().map(read_sources).unwrap_or_default();
         let required =
@@ -46,7 +50,7 @@ impl<'a> Sources<'a> {
             let lacking = required.iter().filter(|method| !method.is_match(text)).count();
             (is_built(path), lacking)
         });
-        Self { subject, prefix: folder.as_deref().map(prefix).unwrap_or_default(), files }
+        Self { subject, secrets, prefix: folder.as_deref().map(prefix).unwrap_or_default(), files }
     }
 
     /// Returns the frame that threw, else the definition of the method, hook or tool concerned, else

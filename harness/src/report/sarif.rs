@@ -10,7 +10,7 @@ use crate::inert::inert_json;
 use crate::rules::Rule;
 
 pub fn render(report: &Report) -> String {
-    let sources = Sources::of(&report.subject);
+    let sources = Sources::of(report);
     let results = words::in_order(report).into_iter().filter(|it| !it.baselined).map(|finding| {
         let target = || Place { path: report.subject.target.clone(), line: 1, column: 1 };
         result(finding, &sources.place(finding).unwrap_or_else(target))

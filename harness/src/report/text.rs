@@ -9,7 +9,7 @@ use regex::Regex;
 use super::place::{Place, Sources};
 use super::{inert_line, tables, traces, words};
 use crate::check::{CodePlace, FileCoverage, Finding, Report, Verdict};
-use crate::config::Level;
+use crate::config::{Level, Secrets};
 use crate::contract::Method;
 
 const BOLD: Style = Style::new().bold();
@@ -29,7 +29,7 @@ static SECOND_FILE: LazyLock<Regex> =
 pub fn render(report: &Report) -> String {
     // A run of one scenario is a replay or a debugging run, so it shows every finding in full.
     let is_close_look = report.scenarios.windows(2).all(|pair| pair[0].name == pair[1].name);
-    let (groups, sources) = (words::by_cause(report), Sources::of(&report.subject));
+    let (groups, sources) = (words::by_cause(report), Sources::of(report));
     let counts = groups.iter().map(|(cause, _)| cause).take_while(|it| !it.baselined);
     let shown = match is_close_look {
         true => counts.count(),
@@ -96,7 +96,7 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> S
             0 => (AnnotationKind::Primary, message.as_str()),
             _ => (AnnotationKind::Context, *label),
         };
-        group = group.element(snippet(line, place, kind, label));
+        group = group.element(snippet(line, place, kind, label, sources.secrets));
     }
     if places.is_empty() {
         group = group.element(note("found", &message));
@@ -113,7 +113,7 @@ fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> S
         others => format!(" (and in {})", words::count(others, "other scenario")),
     };
     let mut notes = vec![note("hosts", &(words::list(&finding.hosts) + &also))];
-    notes.extend(words::spread(finding).map(|text| note("baseline", &text)));
+    notes.extend(words::beyond_baseline(finding).map(|text| note("baseline", &text)));
     notes.extend(earlier.is_none().then(|| note("harm", finding.rule.harm)));
     notes.extend(
         earlier.is_none_or(|it| it.help != finding.help).then(|| note("help", &finding.help)),
@@ -131,12 +131,13 @@ fn snippet<'a>(
     place: &Place,
     kind: AnnotationKind,
     label: &'a str,
+    secrets: &Secrets,
 ) -> Snippet<'a, snippets::Annotation<'a>> {
     let column = line.char_indices().nth(place.column.saturating_sub(1)).map_or(0, |(at, _)| at);
     let (before, rest) = line.split_at(column);
     let word = rest.find([':', ',', ']', ' ', '(']).unwrap_or(rest.len());
-    let shown = inert_line(line);
-    let start = shown.floor_char_boundary(before.len());
+    let shown = inert_line(&secrets.redact(line));
+    let start = shown.floor_char_boundary(secrets.redact(before).len());
     let span = start..shown.ceil_char_boundary(start + word.max(1));
     let snippet = Snippet::source(shown).line_start(place.line).path(inert_line(&place.path));
     snippet.annotation(kind.span(span).label(label))
@@ -151,7 +152,7 @@ fn as_effect(finding: &Finding) -> String {
 }
 
 fn first_line(finding: &Finding) -> String {
-    let label = format!("{}[{}]", words::level(finding.level), finding.rule.id);
+    let label = format!("{}[{}]", finding.level.name(), finding.rule.id);
     let labels: String = words::labels(finding).iter().map(|it| format!(" ({it})")).collect();
     labelled(finding.level, &label, &format!("{}{labels}", finding.message))
 }

@@ -52,14 +52,6 @@ pub fn shorten(text: &str, most_characters: usize) -> String {
     }
 }
 
-pub fn level(level: Level) -> &'static str {
-    match level {
-        Level::Error => "error",
-        Level::Warning => "warning",
-        Level::Advice => "advice",
-    }
-}
-
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Pass => "pass",
@@ -93,6 +85,8 @@ pub fn labels(finding: &Finding) -> Vec<String> {
     let labels = [
         (finding.baselined, "baselined".into()),
         (!finding.spread_to.is_empty(), "spread beyond the baseline".into()),
+        (finding.worse_than.is_some(), "worse than in the baseline".into()),
+        (!finding.was_replayed, "not replayed".into()),
         (!finding.is_established(), "unconfirmed".into()),
         (
             finding.is_intermittent(),
@@ -115,6 +109,10 @@ pub fn legend(report: &Report) -> Vec<&'static str> {
         (
             any(|it| !it.is_established()),
             "unconfirmed: it depends on timing and was not seen again in a fresh process, so it fails nothing",
+        ),
+        (
+            any(|it| !it.was_replayed),
+            "not replayed: the run was interrupted before it could be tried in a fresh process",
         ),
         (
             any(Finding::is_intermittent),
@@ -182,9 +180,14 @@ pub fn stale(entry: &BaselineEntry) -> String {
     )
 }
 
-pub fn spread(finding: &Finding) -> Option<String> {
+/// Returns the reasons why a finding's baseline entry does not excuse it.
+pub fn beyond_baseline(finding: &Finding) -> impl Iterator<Item = String> {
+    let worse =
+        finding.worse_than.map(|it| format!("its entry excuses only the level {}", it.name()));
     let names = some_of(&finding.spread_to, 3);
-    (!names.is_empty()).then(|| format!("it has spread to what was clean before: {names}"))
+    let spread =
+        (!names.is_empty()).then(|| format!("it has spread to what was clean before: {names}"));
+    worse.into_iter().chain(spread)
 }
 
 /// Returns the text that follows the verdict, such as `2 errors, 1 warning`.
@@ -338,7 +341,7 @@ pub fn overall_figures(report: &Report) -> Vec<(&'static str, String)> {
 /// Returns how many of the plugin's functions ran, and the largest that did not.
 pub fn functions(report: &Report) -> Option<String> {
     let coverage = report.figures.functions.as_ref()?;
-    let names = coverage.largest_unused.iter().map(|name| shorten(&report.clean(name), 80));
+    let names = coverage.largest_unused.iter().map(|name| shorten(name, 80));
     let unused = (coverage.ran < coverage.total)
         .then(|| format!("; the largest that never ran: {}", list(names)));
     Some(format!("{} of {} ran{}", coverage.ran, coverage.total, unused.unwrap_or_default()))

@@ -144,16 +144,6 @@ impl Backend {
         }
     }
 
-    pub fn name_mut(&mut self) -> Option<&mut String> {
-        match self {
-            Self::Model => None,
-            Self::Service(name)
-            | Self::Address(name)
-            | Self::Program(name)
-            | Self::Folder(name) => Some(name),
-        }
-    }
-
     fn is_named(&self, given: &str) -> bool {
         let is_part = match self {
             Self::Address(address) => {

@@ -23,7 +23,7 @@ mod subagent;
 pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
 pub use self::case::sendable::is_sendable;
-pub use self::case::{FactCounts, Retention, Tallied};
+pub use self::case::{FactCounts, Retention, Tallied, error_cause};
 pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::consequences::explains;
 pub use self::excuses::Excuse;

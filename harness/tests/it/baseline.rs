@@ -77,7 +77,7 @@ fn a_baseline_that_cannot_be_read_stops_the_run_and_is_not_replaced() {
     let misspelt = "version = 1\n[[finding]]\nrule = 'commit/retry-not-duplicat'\n\
         cause = 'a'\nscenario = 'b'\nhost = '2026.9'";
     for (text, words) in [
-        ("version = 3", "version 3"),
+        ("version = 4", "version 4"),
         ("<<<<<<< HEAD", "line 1"),
         ("version = 1\n[[findings]]", "did you mean `finding`?"),
     ] {
@@ -215,4 +215,34 @@ fn the_configuration_changes_a_rules_level() {
         .ctxcheck(&format!("run {GIVEN}"))
         .exits(2)
         .says("did you mean `budget/estimate-missing`?");
+}
+
+#[test]
+fn a_finding_that_becomes_worse_fails_until_the_baseline_has_its_new_level() {
+    let folder = Folder::with_plugin("forgetful");
+    let rate = |level| {
+        folder.write("ctxcheck.toml", format!("rules.'commit/retry-not-duplicate' = '{level}'"));
+    };
+    let command = |name| folder.ctxcheck(&format!("{name} {GIVEN} --rule commit"));
+    for (milder, worse) in [("warning", "error"), ("advice", "warning")] {
+        rate(milder);
+        command("baseline").exits(0);
+        assert!(folder.read(FILE).contains(&format!("level = \"{milder}\"")));
+        rate(worse);
+        command("run").exits(1).says("(worse than in the baseline)").says("found commit/");
+        command("baseline").exits(0).says(&format!("now has the level {worse}"));
+        command("run").exits(0);
+        rate(milder);
+        command("run").exits(0).says("(baselined)");
+    }
+}
+
+#[test]
+fn a_partial_run_does_not_lower_the_level_of_an_entry() {
+    let folder = Folder::with_engine(&[("assemble", "throw new Error('planted');")]);
+    let both = ". --suite retry.yaml --rule lifecycle/throws --host contract --host 2026.9";
+    folder.ctxcheck(&format!("baseline {both}")).exits(0);
+    let only_contract = both.replace(" --host 2026.9", "");
+    folder.ctxcheck(&format!("baseline {only_contract}")).exits(0).says("unchanged");
+    folder.ctxcheck(&format!("run {both}")).exits(0);
 }

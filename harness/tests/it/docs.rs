@@ -43,7 +43,7 @@ fn commands(language: &str, text: &str) -> Vec<String> {
 
 fn shortened(command: &str) -> String {
     let command = pattern(r"--time[ =]\S+").replace(command, "--time 1s");
-    if pattern(r"--(suite|scenario|shard|rule)\b").is_match(&command) {
+    if pattern(r"--(suite|scenario|shard|rule|from)\b").is_match(&command) {
         return command.into();
     }
     let all_scenarios = pattern(r"ctxcheck (run|baseline|snapshots)\b");

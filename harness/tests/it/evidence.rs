@@ -154,3 +154,12 @@ fn an_engine_without_commits_gets_each_turn_after_its_history() {
     let ran = folder.run("--suite s.yaml --show-output");
     assert!(ran.err.contains("fed 0 of 2") && ran.err.contains("fed 2 of 4"), "{}", ran.err);
 }
+
+#[test]
+fn a_shard_with_nothing_to_play_passes_only_if_the_plugin_loads() {
+    let folder = Folder::with_engine(&[]);
+    folder.run("--shard 20/20").exits(0).says("only loads the plugin");
+    folder.insert("top", "this is no JavaScript");
+    folder.run("--shard 20/20").exits(1).says("activation/load-failed");
+    folder.run("--shard 20/20 --rule budget").exits(3);
+}

@@ -56,3 +56,40 @@ fn they_are_listed_and_join_the_default_run_on_every_host() {
     let own = report["scenarios"].as_array().unwrap().iter().filter(|it| it["name"] == "mine");
     assert_eq!(own.count(), report["hosts"].as_array().unwrap().len());
 }
+
+#[test]
+fn a_step_that_cannot_be_played_leaves_the_run_incomplete() {
+    let folder = Folder::with_engine(&[]);
+    for (step, reason) in [
+        ("tool: { name: serch }", "no tool \"serch\""),
+        ("service: { is: down }", "declares no service"),
+        ("fault: { is: lost-request }\n  - turn: {}", "declares no service"),
+        ("recall: {}", "line 3 was skipped, because `intent.recall`"),
+        ("call: { method: bootstrap }", "no engine with `bootstrap`"),
+        ("redeliver: {}", "without durable turns"),
+    ] {
+        folder.write(OWN, format!("steps:\n  - turn: {{}}\n  - {step}\n"));
+        folder.ctxcheck("run . --scenario first-turn --scenario mine").exits(3).says(reason);
+    }
+}
+
+#[test]
+fn a_scenario_for_older_hosts_needs_only_one_host_that_plays_it() {
+    let folder = Folder::with_engine(&[]);
+    folder.write(OWN, "steps: [turn: {}, redeliver: {}]");
+    folder.run("--host 2026.7 --scenario mine").exits(0);
+}
+
+#[test]
+fn linked_folders_are_followed_and_a_link_that_leads_nowhere_is_an_error() {
+    let folder = Folder::with_engine(&[]);
+    folder.write(OWN, "steps: [turn: {}]");
+    folder
+        .write("shared/linked.yaml", "steps: [turn: {}, expect: { prompt-contains: never said }]");
+    let link = folder.path("ctxcheck-scenarios/more");
+    std::os::unix::fs::symlink("../shared", &link).unwrap();
+    folder.run("--suite ctxcheck-scenarios").exits(1).says("expect/unmet");
+
+    std::fs::remove_dir_all(folder.path("shared")).unwrap();
+    folder.run("--scenario mine").exits(2).says("ctxcheck-scenarios/more");
+}

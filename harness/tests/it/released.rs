@@ -1,4 +1,5 @@
-//! Files that ctxcheck 0.1.0 wrote, at commit 703e7eb, still open and work.
+//! Files from earlier releases still open and work: `version-1` from commit 703e7eb, and `version-2`
+//! from commit 918cad5.
 
 use crate::user::Folder;
 
@@ -22,7 +23,7 @@ fn a_baseline_excuses_its_findings_and_is_migrated_with_its_comments() {
 
     folder.ctxcheck(&format!("baseline {GIVEN}")).exits(0);
     let migrated = folder.read(BASELINE);
-    assert!(migrated.contains("version = 2"), "{migrated}");
+    assert!(migrated.contains("version = 3"), "{migrated}");
     assert!(migrated.contains("# Tracked.\nrule = \"lifecycle/throws\"\ncause = \"compact: "));
     let ran = folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("3 baselined");
     assert!(!ran.out.contains("version 1"), "{ran:?}");
@@ -50,4 +51,21 @@ fn snapshots_and_the_corpus_open() {
         .count();
     let ran = folder.ctxcheck("corpus coverage . --corpus corpus").exits(0);
     assert_eq!(ran.says(&format!("cases played {cases}")).err, "");
+}
+
+#[test]
+fn a_baseline_without_levels_excuses_any_level_until_it_is_rewritten() {
+    let folder = Folder::empty();
+    folder.copy("harness/tests/fixtures/version-2", ".");
+    let config = folder.read("ctxcheck.toml");
+    let lowered = format!("{config}\n[rules]\n'lifecycle/throws' = 'warning'");
+    let run = || folder.ctxcheck(&format!("run {GIVEN}"));
+    run().exits(0).says("3 baselined").says("2 of 2 ran").says("without a level");
+
+    folder.write("ctxcheck.toml", lowered);
+    folder.ctxcheck(&format!("baseline {GIVEN}")).exits(0);
+    assert!(folder.read(BASELINE).contains("version = 3"));
+    assert!(!run().exits(0).says("3 baselined").out.contains("without a level"));
+    folder.write("ctxcheck.toml", config);
+    run().exits(1).says("worse than in the baseline");
 }

@@ -230,3 +230,23 @@ fn an_alias_bomb_and_an_endless_scenario_are_refused() {
     folder.write("endless.yaml", "steps:\n  - turn: { times: 4000000000 }\n");
     folder.ctxcheck("run . --suite endless.yaml").exits(2).says("limited to");
 }
+
+#[test]
+fn a_finding_that_an_interrupt_kept_from_being_replayed_is_not_intermittent() {
+    use ctxcheck::check::{self, Plan, Watcher};
+    use ctxcheck::report::{Format, render_for_file};
+
+    struct Canceller<'a>(&'a Plan);
+    impl Watcher for Canceller<'_> {
+        fn played(&self, _: &ctxcheck::scenario::Scenario, _: &ctxcheck::trace::Trace) {
+            self.0.interrupt.cancel();
+        }
+    }
+    let folder = assembling("throw new Error('always');");
+    let mut plan = crate::subject::Subject::find(folder.path("").to_str().unwrap()).plan;
+    plan.jobs = 1;
+    let report = check::run(&plan, &Canceller(&plan)).unwrap();
+    assert!(report.findings.iter().any(|it| it.rule.id == "lifecycle/throws" && report.fails(it)));
+    let text = render_for_file(&report, Format::Text);
+    assert!(text.contains("(not replayed") && !text.contains("intermittent"), "{text}");
+}

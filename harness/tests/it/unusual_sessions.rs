@@ -106,7 +106,7 @@ fn no_engine_can_serve_a_message_that_is_larger_than_the_window() {
 fn the_oldest_host_plays_no_scenario_with_a_window_that_it_refuses() {
     let scenario = "steps: [turn: {}, window: 15999, turn: {fail: overflow}]";
     let ran = play(&reference("owning"), "2026.3", "lifecycle/turn-lost", scenario);
-    assert_eq!(ran.json()["scenarios"][0]["outcome"], "not-exercised");
+    assert_eq!(ran.json()["scenarios"][0]["outcome"], "incomplete");
     ran.says("refuses a window of under 16000 tokens");
 }
 

@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use super::{Baseline, BaselineEntry};
-use crate::check::Report;
+use super::{Baseline, BaselineEntry, Results};
 use crate::contract::HostId;
 use crate::{atomic, config};
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const NEW_FILE: &str =
-    "# Findings that do not fail the run. `ctxcheck baseline` writes this file.\nversion = 2\n";
+    "# Findings that do not fail the run. `ctxcheck baseline` writes this file.\nversion = 3\n";
 const PLAYED_COMMENT: &str =
     "\n# The scenarios that ran. A finding that spreads to one of these fails the run.\n";
 
@@ -51,16 +50,16 @@ impl Baseline {
     }
 
     /// Updates the file with the results of a run. Returns the old baseline and the new one.
-    pub fn update(path: &Path, report: &Report) -> Result<(Self, Self), BaselineError> {
+    pub fn update(path: &Path, results: &Results) -> Result<(Self, Self), BaselineError> {
         let unwritable = |cause| format!("cannot write it: {cause}");
         let update = || {
             let _lock = lock_folder_of(path).map_err(unwritable)?;
             let text = if path.exists() { config::read_text(path)? } else { NEW_FILE.into() };
             let old = parse(&text)?;
-            let new = old.updated(report);
+            let new = old.updated(results);
             if new != old {
                 let mut document = text.parse().map_err(|error| format!("{error}"))?;
-                edit(&mut document, &old, &new, report);
+                edit(&mut document, &old, &new, results);
                 atomic::write(path, &document.to_string()).map_err(unwritable)?;
             }
             Ok((old, new))
@@ -80,26 +79,26 @@ fn lock_folder_of(path: &Path) -> io::Result<File> {
 }
 
 fn parse(text: &str) -> Result<Baseline, String> {
-    let Outline { version } = toml::from_str(text).map_err(config::explain)?;
+    let Outline { version } = config::parse_toml(text)?;
     if !(1..=VERSION).contains(&version) {
         return Err(format!(
             "this is version {version} of the format, and this ctxcheck reads versions 1 to {VERSION}"
         ));
     }
-    let contents: Contents = toml::from_str(text).map_err(config::explain)?;
+    let contents: Contents = config::parse_toml(text)?;
     Ok(Baseline::new(contents.finding, contents.played))
 }
 
-fn edit(document: &mut DocumentMut, old: &Baseline, new: &Baseline, report: &Report) {
+fn edit(document: &mut DocumentMut, old: &Baseline, new: &Baseline, results: &Results) {
     set(document, "version", i64::from(VERSION));
     let tables = document.remove("finding").and_then(|item| item.into_array_of_tables().ok());
     let mut unused: Vec<Table> = tables.into_iter().flatten().collect();
     let mut tables = ArrayOfTables::new();
     for entry in &new.entries {
-        // A version 1 entry may have had a different cause, so look for its table under the old
+        // The entry's cause may have been written differently, so look for its table under the old
         // key.
-        let finding = report.findings.iter().find(|it| (it.rule.id, &*it.cause) == entry.key());
-        let former = finding.and_then(|it| old.entries.iter().find(|old| old.covers(it, report)));
+        let found = results.findings.iter().find(|it| (&*it.rule, &*it.cause) == entry.key());
+        let former = found.and_then(|it| old.entry_of(it, results));
         let key = former.unwrap_or(entry).key();
         let known = unused.iter().position(|table| key_of(table) == key);
         let mut table = known.map(|index| unused.remove(index)).unwrap_or_default();
@@ -124,6 +123,9 @@ fn key_of(table: &Table) -> (&str, &str) {
 fn write_entry(table: &mut Table, entry: &BaselineEntry) {
     set(table, "rule", &entry.rule);
     set(table, "cause", &entry.cause);
+    if let Some(level) = entry.level {
+        set(table, "level", level.name());
+    }
     set(table, "scenario", &entry.scenario);
     set(table, "host", entry.host.name());
     if entry.intermittent {

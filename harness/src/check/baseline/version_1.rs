@@ -11,14 +11,14 @@ const MALFORMED: &str = ", on malformed input";
 pub fn cause(finding: &Finding) -> Option<String> {
     let cause = match &finding.trace.events[finding.event?].kind {
         Kind::Call(call) => match &call.answer {
-            Answer::Threw(error) if finding.cause != "backend-failure" => signature(error),
+            Answer::Threw(error) if finding.raw_cause != "backend-failure" => signature(error),
             _ => return None,
         },
         Kind::Incident(Incident::Unhandled { error }) => signature(error),
         Kind::Incident(Incident::Blocked { address }) => address.clone(),
         _ => return None,
     };
-    Some(if finding.cause.ends_with(MALFORMED) { cause + MALFORMED } else { cause })
+    Some(if finding.raw_cause.ends_with(MALFORMED) { cause + MALFORMED } else { cause })
 }
 
 fn signature(error: &Thrown) -> String {

@@ -18,7 +18,7 @@ const LAST_LINES: usize = 5;
 #[derive(Default)]
 pub struct Output {
     is_shown: bool,
-    /// The configuration, which lists the secrets to redact.
+    /// The configuration, which lists the secrets to redact from the output that is shown.
     config: Arc<Config>,
     bytes: usize,
     lines: usize,
@@ -49,11 +49,13 @@ impl Output {
             if self.is_flooded {
                 return host.incident(caused_by, Incident::Flooded);
             }
-            // Redacts before truncating, since truncation could leave half of a secret.
-            let line = self.config.redact(line);
             let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
             if self.is_shown {
-                let _ = writeln!(std::io::stderr(), "engine | {}", inert_line(line));
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "engine | {}",
+                    inert_line(&self.config.redact(line))
+                );
             }
             if self.last.len() == LAST_LINES {
                 self.last.pop_front();

@@ -42,7 +42,7 @@ pub(super) fn fill(template: &str, data: &Value) -> String {
 }
 
 fn page(report: &Report) -> Value {
-    let sources = Sources::of(&report.subject);
+    let sources = Sources::of(report);
     let findings = words::in_order(report).into_iter().map(|it| finding(report, it, &sources));
     let gaps = words::gaps(report).into_iter();
     let gaps =
