@@ -46,7 +46,7 @@ pub fn times(modes: &[&str], only: &[String]) {
     let mutants = ["hidden", "hidden-state", "hidden-held-out"].map(Mutant::read_folder).concat();
     for mutant in mutants.iter().filter(|mutant| only.is_empty() || only.contains(&mutant.name)) {
         let folder = mutant.build();
-        let plan = Plan { fail_on: Level::Warning, ..plan(folder.path()) };
+        let plan = plan(folder.path());
         for mode in modes {
             let finds: Vec<_> = (1..=seeds)
                 .filter_map(|seed| search(&plan, seed, limit, *mode == "guided"))

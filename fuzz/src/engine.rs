@@ -53,6 +53,7 @@ pub fn start(kind: Kind) {
     let config =
         Config::read(given.clone().or(own).as_slice()).unwrap_or_else(|error| refuse(&error));
     let mut plan = Plan::new(Setup::new(target, Arc::new(config)));
+    plan.contract_only_advises = true;
     plan.origin.target = named;
     plan.origin.config.extend(given.map(|file| file.display().to_string()));
     plan.origin.findings = Some(".ctxcheck/findings".into());
