@@ -95,7 +95,7 @@ function createEngine(sessions) {
  * @param {Message[]} history
  */
 function summarised(session, history) {
-  session.follow(history);
+  if (!session.follow(history)) return history;
   const summary = session.summaries.at(-1);
   return summary ? [note(summary.text), ...session.visible(history)] : history;
 }

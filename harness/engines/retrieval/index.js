@@ -5,7 +5,7 @@ import path from "node:path";
 
 import { retrieve } from "./chunks.js";
 import { Forks } from "./forks.js";
-import { budgetOf, messagesOf, sizeOf, tokensIn } from "./lib/messages.js";
+import { budgetOf, clip, messagesOf, sizeOf, textOf, tokensIn } from "./lib/messages.js";
 import { leaveToHost, memoryAddition } from "./lib/runtime.js";
 import { Sessions } from "./lib/session.js";
 import { fit, isNote, note } from "./lib/window.js";
@@ -116,7 +116,7 @@ function createEngine(open, forks) {
  * @param {number} budget
  */
 function recalled(store, history, prompt, budget) {
-  store.session.follow(store.own(history));
+  if (!store.session.follow(store.own(history))) return history;
   const visible = store.session.visible(history);
   if (visible.length === history.length && sizeOf(history) <= budget) return history;
 
@@ -126,7 +126,18 @@ function recalled(store, history, prompt, budget) {
   // Excerpts must never cost as much as the messages that they replace.
   const saved = sizeOf(history) - sizeOf(recent);
   const excerpts = retrieve(hidden, prompt, Math.min(room, saved / 2) - sizeOf([note(GUIDE)]));
-  return [note(`${GUIDE}\n${excerpts}`), ...recent];
+  return [note(`${hostsSummary(history, recent, budget - room)}${GUIDE}\n${excerpts}`), ...recent];
+}
+
+/**
+ * The host's summary, if trimming has left it out. `fit` keeps a quarter of its budget for that.
+ * @param {Message[]} history
+ * @param {Message[]} kept
+ * @param {number} budget
+ */
+function hostsSummary([first], kept, budget) {
+  if (first?.role !== "compactionSummary" || kept.includes(first)) return "";
+  return `${clip(textOf(first), budget / 4)}\n\n`;
 }
 
 /**

@@ -115,6 +115,6 @@ function createEngine(api, sessions) {
  * @param {Message[]} history
  */
 function summarised(session, history) {
-  session.follow(history);
+  if (!session.follow(history)) return history;
   return [...render(session.summaries), ...session.visible(history)];
 }

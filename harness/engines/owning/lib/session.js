@@ -7,7 +7,7 @@ import { createHash } from "node:crypto";
 import path from "node:path";
 
 import { Journal } from "./journal.js";
-import { identify, sizeOf } from "./messages.js";
+import { blocksOf, identify, sizeOf, textOf } from "./messages.js";
 import { countFitting, isNote, joinsPrevious, opensTurn, stepsOf } from "./window.js";
 
 /** @import { Message } from "./host.js" */
@@ -111,16 +111,24 @@ export class Session {
   /**
    * Catches up with the host's history, which may hold turns that were never committed. A reset
    * keeps the session's id and calls nothing: it shows only as a history with no known message.
+   * Returns false if the disk refuses the news: what is stored may then be of another conversation.
    * @param {Message[]} history
    */
   follow(history) {
     const positions = history.map((message) => this.positionOf(message) ?? Infinity);
-    const live = positions.reduce((least, next) => Math.min(least, next), this.steps.length);
+    let live = positions.reduce((least, next) => Math.min(least, next), this.steps.length);
+    // The host merges the message of a failed turn into the next one, whose time it then has.
+    while (live > this.view.live && joinsPrevious(this.steps, live)) live--;
     const wasReset = live === this.steps.length && !history.some(isHostSummary);
     const thread = wasReset ? live : Math.min(live, this.view.thread);
     const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
-    if (steps.length > 0 || live !== this.view.live || thread !== this.view.thread) {
+    steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
+    if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
+    try {
       this.#write({ steps, view: { thread, live } });
+      return true;
+    } catch {
+      return false;
     }
   }
 
@@ -202,6 +210,23 @@ export class Session {
   #write(entry) {
     this.#journal.append(entry);
     this.refresh();
+  }
+
+  /**
+   * The replies that the host has merged into a stored one and never committed, such as that to a
+   * subagent's report.
+   * @param {Message} message
+   * @returns {Step[]}
+   */
+  #mergedInto(message) {
+    if (message.role !== "assistant") return [];
+    const added = blocksOf(message).filter((block) => block.type === "text").slice(1);
+    const position = added.length > 0 ? this.positionOf(message) : undefined;
+    if (position === undefined) return [];
+    const stored = this.steps.slice(position).map(([head]) => textOf(head));
+    return added
+      .filter((block) => !stored.some((text) => text.includes(block.text ?? "")))
+      .map((block) => [{ role: "assistant", content: [block] }]);
   }
 
   /** @param {Message[]} messages */

@@ -11,6 +11,7 @@ const INSTRUCTIONS =
   "decisions, names, numbers and open tasks. Answer with the summary alone.";
 /** One long tool result must not crowd out the rest. */
 const MAX_QUOTED_TOKENS = 2000;
+const MIN_QUOTED_TOKENS = 64;
 const MAX_SUMMARY_TOKENS = 1500;
 
 /**
@@ -28,9 +29,20 @@ export function* passages(steps, { from, to }, limit) {
     while (end < to && (isLast || (size += sizeOf(steps[end])) <= limit)) end += 1;
     while (end < to && joinsPrevious(steps, end)) end += 1;
     const quotes = steps.slice(from, end).flat().map(quote);
-    const text = quotes.map((said) => clip(said, MAX_QUOTED_TOKENS)).join("\n\n");
-    yield { from, to: end, text: clip(text, Math.max(limit * 1.5, MAX_QUOTED_TOKENS)) };
+    yield { from, to: end, text: joinWithin(quotes, Math.max(limit * 1.5, MAX_QUOTED_TOKENS)) };
     from = end;
+  }
+}
+
+/**
+ * Cuts the longest quotes until all of them fit, so that none is left out.
+ * @param {string[]} quotes
+ * @param {number} room
+ */
+function joinWithin(quotes, room) {
+  for (let each = MAX_QUOTED_TOKENS; ; each *= 0.8) {
+    const text = quotes.map((said) => clip(said, each)).join("\n\n");
+    if (tokensIn(text) <= room || each < MIN_QUOTED_TOKENS) return clip(text, room);
   }
 }
 

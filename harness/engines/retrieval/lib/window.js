@@ -12,6 +12,7 @@ import { blocksOf, clip, sizeOf, textOf } from "./messages.js";
 const LABEL = "[Earlier context, supplied by the context engine. It is not the user speaking.]";
 const OMITTED = "Older messages were left out to fit the context window.";
 const RELAYED = "[Inter-session message]";
+const SPAWN_TOOL = "sessions_spawn";
 /** A text cut to fewer tokens than this says nothing. */
 const MIN_CLIP = 32;
 
@@ -34,7 +35,20 @@ export function opensTurn(step) {
 export function joinsPrevious(steps, at) {
   const [last, next] = [steps[at - 1]?.at(-1), steps[at]?.[0]];
   if (!last || !next) return false;
-  return last.role === next.role || [last, next].some((it) => textOf(it).startsWith(RELAYED));
+  // The host relays a subagent's report only after the turn that started it.
+  const isRelayed = (/** @type {number} */ step) =>
+    textOf(steps[step][0]).startsWith(RELAYED) && opensTurn(steps[step]) && startsSubagent(steps, step);
+  return last.role === next.role || isRelayed(at - 1) || isRelayed(at);
+}
+
+/**
+ * Whether the turn before the step at `at` started a subagent.
+ * @param {Step[]} steps
+ * @param {number} at
+ */
+function startsSubagent(steps, at) {
+  const turn = steps.slice(Math.max(steps.slice(0, at).findLastIndex(opensTurn), 0), at);
+  return turn.flat().some((message) => message.toolName === SPAWN_TOOL);
 }
 
 /**
@@ -66,8 +80,10 @@ export function fit(messages, budget) {
   if (messages.length === 0 || sizeOf(messages) <= budget) return messages;
   const notes = messages.slice(0, 2).filter((it) => isNote(it) || it.role === "compactionSummary");
   const told = notes.map((it) => textOf(it).replace(`${LABEL}\n`, "")).join("\n\n") || OMITTED;
-  const head = note(clip(told, Math.max(budget / 4, MIN_CLIP)));
   const turns = split(stepsOf(messages.slice(notes.length)), opensTurn);
+  // A summary says more than the older turns that would take its place.
+  const spare = budget * 0.75 - sizeOf(turns.at(-1)?.flat() ?? []);
+  const head = note(clip(told, Math.max(spare, budget / 4, MIN_CLIP)));
 
   let room = budget - sizeOf([head]);
   const kept = [];
@@ -101,6 +117,9 @@ export function countFitting(steps, room) {
 function thin([question, ...steps], room) {
   const count = countFitting(steps, room - sizeOf(question));
   if (count > 0) return [...question, ...steps.slice(-count).flat()];
+  // A history that the host has compacted may open in the middle of a turn.
+  const rest = opensTurn(question) ? 0 : countFitting(steps, room);
+  if (rest > 0) return steps.slice(-rest).flat();
   // Half of the room stays free, since some hosts give the whole window as the budget.
   const essentials = [...question, ...(steps.at(-1) ?? [])];
   return (

@@ -37,6 +37,13 @@ function view(book, history, limit) {
   return [{ role: "user", content: [{ type: "text", text }], timestamp: 0 }, ...groups.slice(dropped).flat()];
 }
 
+/** Puts the question of an unfinished tool loop back, after the first message. @param {any[]} shown @param {any[]} history */
+function keepQuestion(shown, history) {
+  const question = history.findLast(({ role }) => role === "user");
+  const isWorking = history.findLast(({ stopReason }) => stopReason !== "error")?.role === "toolResult";
+  if (isWorking && question && shown.length > 0 && !shown.includes(question)) shown.splice(1, 0, question);
+}
+
 /** @param {any} api @param {(sessionId: string) => string} fileOf */
 function createEngine(api, fileOf) {
   /** Sessions whose current turn has been assembled, so that later calls may hold this engine's output. */
@@ -108,6 +115,7 @@ function createEngine(api, fileOf) {
         const limit = Math.floor(tokenBudget * 0.9);
         if (weight(book) > limit * 0.95) await condense(book, params, limit * 0.4, tokenBudget);
         const shown = view(book, history, limit);
+        keepQuestion(shown, history);
         return { messages: shown, estimatedTokens: tokensOf(shown) };
       }),
 

@@ -41,6 +41,10 @@ export function tokensOf(messages) {
 
 /** An id that survives the host's tidying of call ids and pruning of results. @param {Message} message */
 export function idOf(message) {
+  // The host gives a user's image in the history, and not in the commit.
+  if (message.role === "user" && Array.isArray(message.content)) {
+    message = { ...message, content: message.content.filter((block) => block.type !== "image") };
+  }
   const body = message.role === "toolResult" ? message.toolCallId?.replace(/[^a-z0-9]/gi, "") : textOf(message);
   return createHash("sha256").update(`${message.role}\n${message.timestamp}\n${body}`).digest("hex").slice(0, 20);
 }

@@ -35,6 +35,13 @@ function present(summary, room) {
   return start ? `${TITLE}${start} [cut]` : "";
 }
 
+/** Puts the question of an unfinished tool loop back, after the first message. @param {any[]} shown @param {any[]} history */
+function keepQuestion(shown, history) {
+  const question = history.findLast(({ role }) => role === "user");
+  const isWorking = history.findLast(({ stopReason }) => stopReason !== "error")?.role === "toolResult";
+  if (isWorking && question && shown.length > 0 && !shown.includes(question)) shown.splice(1, 0, question);
+}
+
 /** @param {any} api */
 function createEngine(api) {
   /** What each attempt's first assembly put in the system prompt. @type {Map<string, { summary: string, addition: string }>} */
@@ -118,6 +125,7 @@ function createEngine(api) {
         if (bridged || covered > 0 || totalCost(lines) > room) {
           const start = covered + tailStart(lines.slice(covered), room - bridgeCost);
           shown = bridgeCost <= room ? [bridge, ...history.slice(start)] : [];
+          keepQuestion(shown, history);
         }
         return {
           messages: shown,
