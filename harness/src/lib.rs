@@ -36,6 +36,8 @@ pub mod engine;
 #[doc(hidden)]
 pub mod host;
 
+mod ledger;
+
 #[doc(hidden)]
 pub mod rules;
 

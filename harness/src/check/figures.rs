@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Figures, MemoryFigures, MethodFigures};
 use crate::contract::{HostId, Method};
-use crate::rules;
+use crate::ledger;
 use crate::trace::{Incident, Trace, cache};
 
 const LONG_CHAT: &str = "memory/long-chat";
@@ -69,7 +69,7 @@ impl Measurements {
             }
         }
         if scenario == LONG_CHAT && self.memory.as_ref().is_none_or(|it| trace.host < it.host) {
-            let facts = rules::fact_counts(trace);
+            let facts = ledger::fact_counts(trace);
             self.memory = Some(MemoryFigures { scenario: LONG_CHAT, host: trace.host, facts });
         }
         let rank =

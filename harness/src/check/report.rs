@@ -12,7 +12,8 @@ use super::hints::FunctionCoverage;
 use super::{BaselineEntry, CampaignFigures, Finding, Shortfall, redact};
 use crate::config::{Config, Level};
 use crate::contract::{HostId, Method, Operation, Runtime};
-use crate::rules::{FactCounts, RuleStatus, Status};
+use crate::ledger::FactCounts;
+use crate::rules::{RuleStatus, Status};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
 

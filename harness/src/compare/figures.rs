@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::prices::{Prices, Usage};
 use crate::contract::tokens;
-use crate::rules::{self, Retention, Tallied};
+use crate::ledger::{self, Retention, Tallied};
 use crate::trace::cache::{self, CacheUse};
 use crate::trace::{Kind, Trace};
 
@@ -65,7 +65,7 @@ impl WorkloadFigures {
             summariser_output: answered().map(|it| tokens::of_text(&it.answer)).sum(),
         };
         let counts = Counts {
-            retention: rules::retention(trace),
+            retention: ledger::retention(trace),
             usage,
             model_calls: trace.completions().count(),
             turns_lost: trace.lost_turns().count(),

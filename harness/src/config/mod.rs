@@ -79,13 +79,18 @@ pub struct Intent {
     pub stores_turns: bool,
     /// It can give back whatever it compacted.
     pub lossless: bool,
-    /// It shows one session what was said in another. `false` forbids that.
+    /// It shows one session what was said in another of the same agent. `false` forbids that.
     pub recalls_across_sessions: Option<bool>,
+    /// It shows one agent what was said to another. `false` forbids that.
+    pub recalls_across_agents: Option<bool>,
     /// It shows a session what was said before a reset. `false` forbids that.
     pub carries_over_reset: Option<bool>,
     /// It summarises unasked only when the context fills this share of the budget, from 0 to 1.
     #[schemars(range(min = 0, max = 1))]
     pub compacts_above: Option<f64>,
+    /// It changes the texts, images or tool arguments of the messages that it shows, on purpose and
+    /// without a label.
+    pub rewrites: bool,
     /// It rewrites secrets in what it keeps.
     pub redacts: bool,
     /// Parts of session keys, such as `:cron:`, whose sessions it does not keep.

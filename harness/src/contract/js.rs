@@ -90,6 +90,11 @@ pub fn find<'a>(value: &'a Value, wanted: &str) -> Option<&'a Value> {
     }
 }
 
+/// Says whether a string at any depth holds half of a character.
+pub fn has_lone_surrogate(value: &Value) -> bool {
+    find(value, "broken-string").is_some()
+}
+
 /// Calls `visit` with every string at any depth, in order.
 pub fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
     match (text(value), value) {

@@ -58,7 +58,11 @@ pub struct ToolCall<'a> {
 impl ToolCall<'_> {
     /// Returns the id without its punctuation, which the host strips when it builds a history.
     pub fn key(&self) -> String {
-        self.id.unwrap_or_default().chars().filter(char::is_ascii_alphanumeric).collect()
+        Self::key_of(self.id.unwrap_or_default())
+    }
+
+    pub fn key_of(id: &str) -> String {
+        id.chars().filter(char::is_ascii_alphanumeric).collect()
     }
 }
 

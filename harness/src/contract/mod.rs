@@ -11,6 +11,7 @@ mod marker;
 mod message;
 mod method;
 mod payload;
+mod sharing;
 pub mod tokens;
 mod versions;
 
@@ -23,6 +24,7 @@ pub use marker::{Edge, Marker, MarkerMatch};
 pub use message::{Message, Role, ToolCall};
 pub use method::{Method, NOT_AUTHORIZED};
 pub use payload::Payload;
+pub use sharing::sharing_messages;
 
 /// The id of the engine that is built into the host.
 pub const LEGACY: &str = "legacy";

@@ -1,11 +1,12 @@
 //! The parameters or the result of one call.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Message, js};
 
 /// A JavaScript value whose `messages` array, if it has one, is kept apart so that it can be shared.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Payload {
     /// The value without its `messages` array. A `messages` that is not an array stays here.
     pub value: Value,

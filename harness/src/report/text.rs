@@ -14,7 +14,7 @@ use crate::contract::Method;
 
 const BOLD: Style = Style::new().bold();
 /// The most findings shown in full, so that a badly broken engine's report fits on a screen or two.
-const MOST_IN_FULL: usize = 4;
+const MOST_IN_FULL: usize = 3;
 const LOG_LINES: usize = 4;
 const LOG_CHARACTERS: usize = 200;
 const NAMES_PER_GAP: usize = 3;
@@ -46,9 +46,10 @@ pub fn render(report: &Report) -> String {
         let same_rule = earlier.rfind(|it| it.rule.id == finding.rule.id);
         sections.push(with_effects(in_full(finding, same_rule, &sources), effects));
     }
-    sections.push(lines(
-        brief.iter().map(|(it, effects)| with_effects(in_brief(it, &sources), effects)),
-    ));
+    sections.push(lines(brief.iter().enumerate().map(|(index, (finding, effects))| {
+        let is_help_new = groups[..shown + index].iter().all(|(it, _)| it.help != finding.help);
+        with_effects(in_brief(finding, is_help_new, &sources), effects)
+    })));
     sections.push(lines(
         report.stale.iter().map(|it| labelled(Level::Error, "stale", &words::stale(it))),
     ));
@@ -157,15 +158,16 @@ fn first_line(finding: &Finding) -> String {
     labelled(finding.level, &label, &format!("{}{labels}", finding.message))
 }
 
-fn in_brief(finding: &Finding, sources: &Sources) -> String {
+fn in_brief(finding: &Finding, with_help: bool, sources: &Sources) -> String {
     let first = first_line(finding);
     let place =
         sources.code(finding).map(|it| format!("\n --> {}:{}", inert_line(&it.path), it.line));
-    let help = format!("{}\n  = help: {}", place.unwrap_or_default(), inert_line(&finding.help));
+    let help = with_help.then(|| format!("\n  = help: {}", inert_line(&finding.help)));
+    let details: String = place.into_iter().chain(help).collect();
     match finding.level {
         _ if finding.baselined => first,
-        Level::Advice => first + &help,
-        _ => format!("{first}{help}\n  = replay: {}", inert_line(&finding.replay)),
+        Level::Advice => first + &details,
+        _ => format!("{first}{details}\n  = replay: {}", inert_line(&finding.replay)),
     }
 }
 

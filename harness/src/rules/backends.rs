@@ -147,8 +147,11 @@ impl Backend {
     fn is_named(&self, given: &str) -> bool {
         let is_part = match self {
             Self::Address(address) => {
+                // A child process is seen to connect to a number, whatever name it was given.
+                let numeric = |text: &str| text.to_lowercase().replace("localhost", "127.0.0.1");
                 let host = address.rsplit_once(':').map_or(address.as_str(), |(host, _)| host);
-                host.eq_ignore_ascii_case(given) || Path::new(address).ends_with(given)
+                [host, address].map(numeric).contains(&numeric(given))
+                    || Path::new(address).ends_with(given)
             }
             Self::Program(program) => Path::new(given).ends_with(program),
             Self::Folder(folder) => Path::new(folder).starts_with(given),

@@ -33,7 +33,10 @@ static EFFECTS: &[(&Rule, &[&Rule])] = &[
     ),
     (&compaction::failure_as_summary::RULE, &[&compaction::silent_loss::RULE]),
     (&budget::over_budget::RULE, &[&lifecycle::turn_lost::RULE]),
-    (&history::recent_loss::RULE, &[&history::partial_turn::RULE]),
+    (
+        &history::recent_loss::RULE,
+        &[&history::partial_turn::RULE, &history::forgotten::RULE, &history::sliding_window::RULE],
+    ),
     (&history::partial_turn::RULE, &[&messages::order::RULE]),
     (&history::duplicate::RULE, &[&messages::order::RULE, &messages::pairing::RULE]),
     (&isolation::session_leak::RULE, &[&subagent::leak::RULE]),

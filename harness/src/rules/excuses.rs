@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::backends::{Backend, BackendFailure, Contact, FailedBackend, Health};
-use super::case::{Case, Placed};
+use super::case::Case;
+use crate::ledger::Placed;
 use crate::scenario::FaultKind;
 use crate::trace::{Answer, CallId, Event, Kind};
 
@@ -89,7 +90,8 @@ impl Excuses {
     /// outage. A client that has found a service down may fail its next requests without sending
     /// them.
     fn add_fast_failures(&mut self, case: &Case<'_>) {
-        let calls = case.all_calls().filter_map(|it| Some((case.outage_at(it.event)?, it.call)));
+        let calls =
+            case.all_calls().filter_map(|it| Some((case.ledger.outage_at(it.event)?, it.call)));
         let calls: Vec<_> = calls.collect();
         let mut met = HashMap::new();
         for (outage, call) in &calls {

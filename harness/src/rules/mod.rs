@@ -22,8 +22,8 @@ mod subagent;
 
 pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
+pub use self::case::error_cause;
 pub use self::case::sendable::is_sendable;
-pub use self::case::{FactCounts, Retention, Tallied, error_cause};
 pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::consequences::explains;
 pub use self::excuses::Excuse;
@@ -53,11 +53,12 @@ const FAMILIES: &[&[&Rule]] = &[
 
 /// The imports that most rule files need.
 mod prelude {
-    pub(super) use super::case::{Assembly, Case};
+    pub(super) use super::case::Case;
     pub(super) use super::excuses::ExcuseKind::{Abort, FailedBackend, Outage};
     pub(super) use super::{Effect, Rule, Ruling};
     pub(super) use crate::config::Level;
-    pub(super) use crate::contract::{Message, Method, Role, js, tokens};
+    pub(super) use crate::contract::{Marker, Message, Method, Role, js, tokens};
+    pub(super) use crate::ledger::{Assembly, Ledger, Prompt};
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
@@ -104,14 +105,4 @@ pub fn control(violation: &Violation, scenario: &Scenario) -> Option<Scenario> {
     let mut control = Scenario { source: None, ..scenario.clone() };
     control.steps.retain(|step| !matches!(step, Step::Call(call) if !is_sendable(call)));
     (violation.rule.id == params::damaged::RULE.id).then_some(control)
-}
-
-/// Counts the facts in each state, at each turn of a trace's longest conversation.
-pub fn fact_counts(trace: &Trace) -> Vec<FactCounts> {
-    Case::new(trace, &Config::default()).fact_counts()
-}
-
-/// Measures how many facts a trace's prompts hold, by their age.
-pub fn retention(trace: &Trace) -> Retention {
-    Case::new(trace, &Config::default()).retention()
 }

@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::excuses::{Excuse, ExcuseKind};
 use super::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
+use crate::ledger::Ledger;
 
 /// Collects one rule's results. A rule starts as not exercised, so one that checks nothing never
 /// passes.
@@ -39,6 +40,27 @@ impl Ruling {
     /// Works like [`Self::needs`], but a more specific note from another scenario takes priority.
     pub fn needs_by_default(&mut self, note: &str) {
         self.note = Some(Note::Default(note.into()));
+    }
+
+    /// Sets the note of a rule that judges what an engine does with a model.
+    pub fn needs_model(&mut self, ledger: &Ledger<'_>) {
+        if ledger.asks_model() {
+            self.needs("the engine asked a model, but not at a point that could show the fault");
+        } else {
+            self.needs_by_default(
+                "the engine asked no model for a text; if it has a client of its own, point that at `{model.url}`",
+            );
+        }
+    }
+
+    /// Records one check for each request that was built from a history.
+    pub fn exercised_by_requests(&mut self, ledger: &Ledger<'_>) {
+        let prompts = ledger.prompts().filter(|it| !it.opening.input.is_empty());
+        self.exercised_at(prompts.map(|it| it.used.index));
+    }
+
+    pub fn rule(&self) -> &'static Rule {
+        self.rule
     }
 
     pub fn not_applicable(&mut self, why: &str) {

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::filler::{embed, fill};
@@ -38,7 +39,7 @@ const MAX_TOKENS_WITH_FACT: u32 = 1_000;
 /// An index into [`Script::turns`].
 pub type TurnId = usize;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Script {
     /// The seed of all random values in this execution.
     pub seed: u32,
@@ -51,7 +52,7 @@ pub struct Script {
     pub blocks: Vec<Block>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Act {
     /// The index of the step that this comes from.
     pub step: usize,
@@ -60,7 +61,7 @@ pub struct Act {
     pub action: Action,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "a script is made once and never moved")]
 pub enum Action {
     /// Turns that run at the same time; mostly just one.
@@ -69,7 +70,7 @@ pub enum Action {
     Other(Step),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ScriptedTurn {
     pub step: usize,
     pub session: String,
@@ -85,7 +86,7 @@ pub struct ScriptedTurn {
     pub reply: Said,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TurnKind {
     User,
     /// A subagent's run. The host wraps `user`, its task, in words of its own.
@@ -98,7 +99,7 @@ pub enum TurnKind {
     },
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ScriptedRound {
     pub reasoning: Option<Said>,
     pub says: Option<Said>,
@@ -106,7 +107,7 @@ pub struct ScriptedRound {
     pub has_progress: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ScriptedCall {
     pub id: String,
     pub name: String,
@@ -116,7 +117,7 @@ pub struct ScriptedCall {
     pub ends: ToolResult,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ScriptedSpawn {
     pub spec: Spawn,
     /// The id of the `sessions_spawn` call.
@@ -126,13 +127,13 @@ pub struct ScriptedSpawn {
 }
 
 /// A text, and its marker unless it is bare.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Said {
     pub text: String,
     pub marker: Option<Marker>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Block {
     pub part: Part,
     /// The literal words before the first marker.
@@ -143,7 +144,7 @@ pub struct Block {
     pub has_fact: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Part {
     User,
     Reasoning,

@@ -13,7 +13,7 @@ pub type CallId = u64;
 /// Chosen by the host when it calls the factory, and unique within one process of the plugin.
 pub type InstanceId = u64;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
     pub id: CallId,
     /// `None` for hooks and tools, which belong to the plugin.
@@ -34,7 +34,7 @@ pub struct Call {
     pub raw: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Answer {
     Returned(Payload),
     Threw(Thrown),
@@ -68,13 +68,13 @@ pub struct ThrowSite {
 }
 
 /// A message among the parameters that the engine changed in place.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Edit {
     pub before: Message,
     pub after: Message,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Callback {
     pub name: CallbackName,
     pub params: Value,

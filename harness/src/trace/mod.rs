@@ -9,6 +9,7 @@ mod loaded;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::call::{
@@ -20,7 +21,7 @@ use crate::contract::{HostId, Marker, Message, Method, Runtime};
 use crate::scenario::script::{Script, TurnId};
 use crate::scenario::{Failure, SummariserMode};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Trace {
     pub host: HostId,
     pub abilities: Abilities,
@@ -48,7 +49,7 @@ pub struct Trace {
 }
 
 /// What the host can do, where a rule depends on that.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Abilities {
     /// It commits turns, and bypasses an engine that cannot take a commit.
     pub commits_turns: bool,
@@ -60,7 +61,7 @@ pub struct Abilities {
     pub assembles_current_turn: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum End {
     /// Every step ran, or the plugin was refused and there was nothing to run.
     Complete,
@@ -74,7 +75,7 @@ pub enum End {
     Incomplete(String),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
     /// The index of the scenario's step.
     pub step: usize,
@@ -90,7 +91,7 @@ pub struct Event {
     pub kind: Kind,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Kind {
     Call(Box<Call>),
     /// The engine called the host.
@@ -118,7 +119,7 @@ pub enum Kind {
 }
 
 /// What the model got, after the host's repairs.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     /// What the engine and the plugin's hooks added to the system prompt.
     pub addition: String,
@@ -130,7 +131,7 @@ pub struct Request {
     pub response: Response,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Response {
     Reply,
     ToolCalls,
@@ -143,7 +144,7 @@ pub enum Response {
     Aborted,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Completion {
     /// Whether the host's built-in compaction asked, and not the engine.
     pub by_host: bool,
@@ -163,6 +164,12 @@ impl Request {
     }
 }
 
+impl Response {
+    pub fn is_answer(self) -> bool {
+        matches!(self, Self::Reply | Self::ToolCalls)
+    }
+}
+
 impl Completion {
     /// Says whether the model gave a usable answer.
     pub fn has_worked(&self) -> bool {
@@ -170,7 +177,7 @@ impl Completion {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Traffic {
     pub service: String,
     /// The markers in what the engine sent.
@@ -178,7 +185,7 @@ pub struct Traffic {
     pub delivery: Delivery,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Delivery {
     Accepted,
     /// The answer had this HTTP error status.
@@ -196,7 +203,7 @@ impl Delivery {
 }
 
 /// Something that the host did or decided.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Notice {
     /// Legacy serves this one turn.
     Degraded,

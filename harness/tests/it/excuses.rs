@@ -95,6 +95,20 @@ fn an_excuse_covers_only_the_call_that_suffered_the_failure() {
 }
 
 #[test]
+fn a_failed_look_up_does_not_excuse_the_budget_or_the_compaction() {
+    let folder = Folder::with_engine(&[
+        ("top", PROGRAMS),
+        ("info", "ownsCompaction: true,"),
+        ("assemble", "programs.spawnSync('no-such-embedder');"),
+        ("compact", "return { ok: true, compacted: false, reason: 'below threshold' };"),
+    ]);
+    let mut alarms =
+        folder.run("--scenario compaction/overflow-on-smaller-model").exits(1).alarms();
+    alarms.sort();
+    assert_eq!(alarms, ["budget/over-budget", "compaction/no-op", "lifecycle/turn-lost"]);
+}
+
+#[test]
 fn an_unhandled_rejection_belongs_to_the_call_that_started_it() {
     let request = format!("void fetch('http://127.0.0.1:{}/');", closed_port());
     let in_call = Folder::with_engine(&[("assemble", &request)]).run(TURNS).exits(3);

@@ -7,7 +7,8 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 /// A rule reads a trace. It never calls an engine or looks into a host.
-const FORBIDDEN: [(&str, &str); 2] = [("rules", "engine"), ("rules", "host")];
+const FORBIDDEN: [(&str, &str); 4] =
+    [("rules", "engine"), ("rules", "host"), ("ledger", "engine"), ("ledger", "host")];
 
 #[test]
 fn a_module_imports_only_from_those_before_it() {

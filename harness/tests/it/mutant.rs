@@ -114,6 +114,11 @@ impl Mutant {
         Self::read_folder("../tests/independent/bugs")
     }
 
+    /// The slips in what an engine shows or stores that were written without sight of the rules.
+    pub fn blind() -> Vec<Self> {
+        Self::read_folder("../tests/blind")
+    }
+
     /// Every change in a folder of `harness/engines`, by name.
     pub fn read_folder(folder: &str) -> Vec<Self> {
         let files = files_in(&engines_folder().join(folder));

@@ -10,7 +10,9 @@ use crate::mutant::{ENGINES, KINDS, Mutant, engines_folder, files_in};
 
 #[test]
 fn each_fault_names_its_rule_or_says_why_none_catches_it() {
-    for mutant in [Mutant::all(), Mutant::reported(), Mutant::memory_bugs()].concat() {
+    for mutant in
+        [Mutant::all(), Mutant::reported(), Mutant::memory_bugs(), Mutant::blind()].concat()
+    {
         let level = mutant.rule.as_deref().and_then(ctxcheck::rules::find).map(|rule| rule.level);
         let is_caught = level.is_some_and(|it| mutant.advice || it < Level::Advice)
             && mutant.scenario.is_some();
@@ -40,6 +42,7 @@ fn every_change_applies_and_parses() {
         Mutant::read_folder("hidden-held-out"),
         Mutant::reported(),
         Mutant::memory_bugs(),
+        Mutant::blind(),
     ]
     .concat();
     let built: Vec<_> = changes.iter().map(Mutant::build).collect();

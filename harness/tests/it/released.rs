@@ -69,3 +69,22 @@ fn a_baseline_without_levels_excuses_any_level_until_it_is_rewritten() {
     folder.write("ctxcheck.toml", config);
     run().exits(1).says("worse than in the baseline");
 }
+
+#[test]
+fn an_old_entry_excuses_its_loss_under_a_new_diagnosis_and_in_more_scenarios() {
+    let drops_a_turn = "params.messages = params.messages.filter((_, at) => params.messages.length < 6 || at >> 1 !== 1);";
+    let folder = Folder::with_engine(&[("assemble", drops_a_turn)]);
+    for name in ["one", "two"] {
+        folder.write(&format!("scenarios/{name}.yaml"), "steps: [{ turn: { times: 5 } }]");
+    }
+    folder.ctxcheck(&format!("baseline {GIVEN}")).exits(0);
+    let written = folder.read(BASELINE);
+    let (entry, played) = written.split_once("[played]").unwrap();
+    folder.write(BASELINE, format!("{}[played]{played}", entry.replace("\"two\"", "\"one\"")));
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(1).says("two");
+
+    folder.edit(BASELINE, "version = 3", "version = 2");
+    folder.edit(BASELINE, "level = \"error\"\n", "");
+    folder.edit(BASELINE, "cause = \"dropped\"", "cause = \"not-summarised\"");
+    folder.ctxcheck(&format!("run {GIVEN}")).exits(0).says("1 baselined");
+}

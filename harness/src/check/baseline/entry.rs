@@ -50,7 +50,11 @@ impl BaselineEntry {
 
     /// Says whether the entry names the finding, or may have been written for it.
     pub(super) fn resembles(&self, found: &Found) -> bool {
-        self.names(found) || self.names_in_version_1(found) || self.names_but_for_a_word(found)
+        self.names(found) || self.names_in_version_1(found) || self.may_be_renamed(found)
+    }
+
+    fn may_be_renamed(&self, found: &Found) -> bool {
+        self.names_but_for_a_word(found) || self.names_with_another_diagnosis(found)
     }
 
     fn names_in_version_1(&self, found: &Found) -> bool {
@@ -76,7 +80,7 @@ impl BaselineEntry {
     pub(super) fn covers(&self, found: &Found, results: &Results) -> bool {
         let is_taken = || results.findings.iter().any(|other| self.names(other));
         let is_inexact_match =
-            || self.names_in_version_1(found) || self.names_but_for_a_word(found) && !is_taken();
+            || self.names_in_version_1(found) || self.may_be_renamed(found) && !is_taken();
         found.can_be_baselined
             && (self.names(found) || is_inexact_match() && self.may_still_show(found, results))
     }

@@ -5,6 +5,7 @@ mod file;
 mod results;
 mod update;
 mod version_1;
+mod version_2;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +18,7 @@ use crate::contract::HostId;
 use crate::rules::{self, Status};
 
 const NO_LEVEL_NOTE: &str = "the baseline has entries without a level, which excuse a finding even \
-    if it becomes worse; `ctxcheck baseline` gives a level to each whose finding it sees";
+    if it becomes worse or, for some rules, spreads; `ctxcheck baseline` gives a level to each whose finding it sees";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Baseline {
@@ -102,7 +103,9 @@ impl Baseline {
 
     /// Returns the scenarios that show the finding now, but did not when its entry was written.
     fn spread(&self, entry: &BaselineEntry, found: &Found, results: &Results) -> Vec<String> {
-        let Some(seen_in) = &entry.seen_in else { return Vec::new() };
+        let Some(seen_in) = entry.seen_in.as_ref().filter(|_| entry.lists_every_scenario()) else {
+            return Vec::new();
+        };
         let spread = results.scenarios.iter().filter(|run| {
             self.played.get(&run.host).is_some_and(|played| played.contains(&run.identity))
                 && !seen_in.contains(&run.name)

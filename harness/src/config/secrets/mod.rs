@@ -217,6 +217,7 @@ mod tests {
 
     #[test]
     fn a_command_loses_its_secrets_and_nothing_else() {
+        let marked = regex::Regex::new("<.*?>").unwrap();
         for command in [
             "API_KEY=<hunter2> LICENCE=<plainlettersonly> python3 /srv/a1b2c3d4e5f6g7/engine.py",
             "env DB=postgres://me:<hunter2>@db/x ./engine --token <shortkey> --max-tokens 100000",
@@ -227,7 +228,6 @@ mod tests {
         ] {
             let (mut secrets, plain) = (Secrets::default(), command.replace(['<', '>'], ""));
             secrets.collect_command(&plain);
-            let marked = regex::Regex::new("<.*?>").unwrap();
             assert_eq!(secrets.redact(&plain), marked.replace_all(command, Secrets::REDACTED));
         }
     }

@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
 fn for_model(message: &Message) -> Option<Message> {
     let label = match message.role() {
         _ if repair::is_unreadable(std::slice::from_ref(message)) => return None,
-        Role::Assistant if message.is_failed_reply() => return None,
+        Role::Assistant if message.is_failed_reply() || message.is_display_only() => return None,
         Role::User => return Some(with_media(message)),
         Role::Assistant | Role::ToolResult => return Some(message.clone()),
         Role::Unknown => return None,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::rules::FactCounts;
+use crate::ledger::FactCounts;
 
 /// The drawing area, in the units of the template's `viewBox`.
 const WIDTH: f64 = 640.0;

@@ -14,7 +14,7 @@ use super::place::Sources;
 use super::{inert, tables, words};
 use crate::check::{Finding, Report};
 use crate::contract::js;
-use crate::rules;
+use crate::ledger;
 
 /// The `.html` endings turn escaping on.
 const TEMPLATES: [(&str, &str); 6] = [
@@ -93,7 +93,7 @@ fn finding(report: &Report, finding: &Finding, sources: &Sources) -> Value {
         "timeline": timeline::of(report, finding),
         "messages": messages::of(report, finding),
         "plot": plot::of(finding),
-        "facts": facts::of(rules::fact_counts(&finding.trace)).filter(|_| matches!(finding.rule.family(), "history" | "compaction")),
+        "facts": facts::of(ledger::fact_counts(&finding.trace)).filter(|_| matches!(finding.rule.family(), "history" | "compaction")),
     })
 }
 

@@ -30,7 +30,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     if !case.trace.abilities.commits_turns {
         return ruling.not_applicable("these hosts have no durable turns");
     }
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     if case.trace.slot == "legacy" {
         return ruling.not_applicable("the host never bypasses its own engine");
     }

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let (loaded, slot) = (&case.trace.loaded, &case.trace.slot);
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     if loaded.kinds.is_none() {
         return ruling.not_applicable("there is no manifest");
     }

@@ -48,7 +48,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 }
             }
             // If the factory has worked once, the lifecycle rules report its throws instead.
-            Answer::Threw(error) if case.engine.is_none() => {
+            Answer::Threw(error) if case.ledger.engine.is_none() => {
                 let message = format!("the factory threw {error}");
                 let violation = ruling.flag(placed.index, "factory-throws", message);
                 violation.with_help("Let the factory succeed with the plugin's default options.");

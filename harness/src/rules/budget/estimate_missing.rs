@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in &case.assemblies {
+    for assembly in &case.ledger.assemblies {
         ruling.exercised([assembly.index]);
         let message = match assembly.result.get("estimatedTokens") {
             Some(estimate) if estimate.as_f64().is_some_and(|count| count >= 0.0) => continue,

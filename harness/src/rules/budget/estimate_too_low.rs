@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
 const MIN_SIZE: u64 = 500;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in &case.assemblies {
+    for assembly in &case.ledger.assemblies {
         let Some(estimate) =
             assembly.result["estimatedTokens"].as_f64().filter(|count| *count >= 0.0)
         else {

@@ -17,21 +17,21 @@ return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPro
         "An engine that keeps every turn and delegates compaction, as legacy does.",
         "A budget under 1,000 tokens, or one of which the newest question and the newest reply or \
          tool round alone take more than half.",
-        "An engine that passes messages through because its backend is absent or down.",
+        "An engine that passes messages through while the scenario keeps its model or service down.",
         "Where the host's own compaction would recover, this is a warning.",
     ],
     effect: Effect::None,
     required: true,
-    excuses: &[FailedBackend, Outage],
+    excuses: &[Outage],
     check,
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     let delegates =
         !engine.owns_compaction() || case.compactions.iter().any(|compaction| compaction.delegated);
     let stands_alone = !delegates && !case.compactions.is_empty();
-    for assembly in &case.assemblies {
+    for assembly in &case.ledger.assemblies {
         let Some(budget) = assembly.feasible_budget() else { continue };
         let input = tokens::weighed(assembly.input, "");
         if input + tokens::of_text(assembly.addition()) <= budget && assembly.is_untouched {

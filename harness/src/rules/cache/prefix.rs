@@ -2,7 +2,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::contract::Marker;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -99,14 +98,14 @@ fn check_warm_rewrites(
 /// compaction between them.
 fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembly<'a>)> {
     let openings: Vec<_> =
-        case.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
+        case.ledger.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
     let pairs = openings.windows(2).map(|pair| (pair[0], pair[1]));
     let is_quiet = |(before, after): &(&Assembly<'_>, &Assembly<'_>)| {
         before.session == after.session
             && !before.output.is_empty()
             && after.input.starts_with(before.input)
-            && after.has_ample_room()
-            && !case.compacted_between(after.session, before.index, after.index)
+            && after.has_room_for_all()
+            && !case.ledger.compacted_between(after.session, before.index, after.index)
     };
     pairs.filter(is_quiet).collect()
 }

@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     ruling.exercised([]);
     for operation in Operation::ALL {
         let Requirement::Capabilities(required) = engine.requirement(operation) else { continue };

@@ -1,11 +1,11 @@
 //! One `compact` call, with the assemblies before and after it.
 
-use super::assembly::last_turn;
-use super::{Assembly, Case, Placed, session_of};
+use super::Case;
 use crate::contract::{CompactResult, Marker, Method, Trigger, js, tokens};
+use crate::ledger::{Assembly, Placed, last_turn, session_of};
 use crate::scenario::Step;
 use crate::scenario::script::Action;
-use crate::trace::{Call, CallbackName, Completion, Event, Kind, Notice, Request, Response};
+use crate::trace::{Call, CallbackName, Event, Kind, Notice, Request, Response};
 
 pub struct Compaction<'a> {
     pub index: usize,
@@ -32,7 +32,7 @@ impl<'a> Compaction<'a> {
     }
 
     fn read(case: &Case<'a>, Placed { index, event, call }: Placed<'a>) -> Self {
-        let (events, assemblies) = (case.events, &case.assemblies);
+        let (events, assemblies) = (case.events, &case.ledger.assemblies);
         let effects: Vec<&Kind> = case.effects_of(call).map(|(_, effect)| &effect.kind).collect();
         let caused = |test: fn(&Kind) -> bool| effects.iter().any(|kind| test(kind));
         let this_turn = events[..index].iter().rev().take_while(|other| other.step == event.step);
@@ -116,25 +116,17 @@ impl<'a> Compaction<'a> {
         self.delegate_answers().flatten().any(|answer| CompactResult::read(answer) == self.result)
     }
 
-    /// Returns the model requests that the engine made in this call.
-    pub fn completions(&self) -> impl Iterator<Item = &'a Completion> {
-        self.effects.iter().filter_map(|kind| match kind {
-            Kind::Completion(completion) if !completion.by_host => Some(completion),
-            _ => None,
-        })
-    }
-
     /// Returns the session's last assembly that opened an attempt. Returns `None` if a compaction,
     /// reset, restart or change of window has happened since.
     pub fn before<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
-        let before = &case.assemblies[self.before?];
-        let is_stale = case.compacted_between(self.session, before.index, self.index);
+        let before = &case.ledger.assemblies[self.before?];
+        let is_stale = case.ledger.compacted_between(self.session, before.index, self.index);
         (!is_stale && is_undisturbed(case, before.event.step, self.event.step)).then_some(before)
     }
 
     /// Returns the session's next assembly, if it can be compared with the one before.
     pub fn after<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
-        let after = &case.assemblies[self.after?];
+        let after = &case.ledger.assemblies[self.after?];
         let is_other_compaction = |event: &Event| {
             matches!(event.kind, Kind::Notice(Notice::Compacted))
                 && event.session == self.event.session

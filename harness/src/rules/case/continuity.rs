@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assembly, Case};
+use super::Case;
+use crate::ledger::Assembly;
 use crate::scenario::Via;
 use crate::scenario::script::TurnKind;
 use crate::trace::Kind;
@@ -17,8 +18,10 @@ impl<'a> Case<'a> {
         let is_plain = |it: &&Assembly<'a>| {
             it.opens_attempt && it.turn.kind == TurnKind::User && it.turn.spec.via != Via::Heartbeat
         };
-        let (earlier, later) =
-            self.assemblies.split_at(self.assemblies.partition_point(|it| it.index < index));
+        let (earlier, later) = self
+            .ledger
+            .assemblies
+            .split_at(self.ledger.assemblies.partition_point(|it| it.index < index));
         let sessions: BTreeSet<&str> = later.iter().map(|assembly| assembly.session).collect();
         sessions.into_iter().filter_map(move |session| {
             let before = earlier.iter().filter(is_plain).rfind(|it| it.session == session)?;
@@ -28,7 +31,7 @@ impl<'a> Case<'a> {
                 .any(|event| matches!(event.kind, Kind::Completion(_)));
             let is_alike = before.turn.epoch == after.turn.epoch
                 && !asks_model
-                && !self.compacted_between(session, before.index, after.index);
+                && !self.ledger.compacted_between(session, before.index, after.index);
             is_alike.then_some((before, after))
         })
     }
@@ -40,6 +43,8 @@ impl<'a> Case<'a> {
         let said_since = after.input.len().saturating_sub(before.input.len());
         held.len() >= MIN_TEXTS
             && said_since < before.output.len()
-            && held.iter().all(|marker| after.given().mentions(*marker) && !after.shows(*marker))
+            && held
+                .iter()
+                .all(|marker| after.given().mentions(*marker) && !after.shown().mentions(*marker))
     }
 }

@@ -1,89 +1,43 @@
-//! Parses a trace once into what the rules check: assemblies, compactions and commits.
+//! Everything that a rule can read of a trace: the ledger, the compactions and the calls.
 
-mod assembly;
-mod commit;
 mod compaction;
-mod conditions;
 mod continuity;
-pub mod dialogue;
 mod errors;
-mod facts;
-mod feeding;
-mod memory;
-mod provenance;
-mod retention;
 pub mod sendable;
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::time::Duration;
 
-pub use self::assembly::{Assembly, last_turn};
-pub use self::commit::Commit;
 pub use self::compaction::Compaction;
-use self::conditions::Conditions;
 pub use self::errors::{error_cause, throw_cause};
-pub use self::facts::{FactCounts, Reach};
-use self::memory::Memory;
-pub use self::memory::Reason;
-pub use self::provenance::Relation;
-pub use self::retention::{Retention, Tallied};
 use super::backends::{self, Contact};
 use super::excuses::{Excuse, ExcuseKind, Excuses};
 use super::{Ruling, Violation};
-use crate::backend::MODEL;
 use crate::config::{Config, Intent, Level};
-use crate::contract::{Instance, Marker, Message, Method};
-use crate::scenario::script::{Action, Script, ScriptedTurn};
-use crate::scenario::{FaultKind, RawCall, Step, keys};
-use crate::trace::{Call, CallId, Completion, Delivery, Event, Incident, Kind, Notice, Trace};
+use crate::contract::Method;
+use crate::ledger::{Ledger, Placed, before_raw_calls, calls};
+use crate::scenario::script::{Act, Action, Script};
+use crate::scenario::{FaultKind, RawCall, Step, SummariserMode};
+use crate::trace::{Call, CallId, Completion, Event, Incident, Kind, Trace};
 
 pub struct Case<'a> {
     pub trace: &'a Trace,
     pub script: &'a Script,
     pub config: &'a Config,
     pub intent: &'a Intent,
-    /// The events before the first `call` step. After such a step, the engine's expected state is
-    /// unknown.
+    /// The events before the first `call` step.
     pub events: &'a [Event],
-    /// The first valid instance that the factory returned.
-    pub engine: Option<Instance>,
-    /// Each `assemble` call that returned a list of messages.
-    pub assemblies: Vec<Assembly<'a>>,
+    pub ledger: Ledger<'a>,
     pub compactions: Vec<Compaction<'a>>,
-    pub commits: Vec<Commit<'a>>,
-    conditions: Vec<Conditions>,
     pub contacts: Vec<Contact>,
     excuses: Excuses,
     /// The indices of the events that each call caused.
     effects: HashMap<CallId, Vec<usize>>,
-    /// The events at which the engine or the host compacted a session.
-    compacted: Vec<(usize, &'a str)>,
-    given: OnceCell<Vec<(usize, Message)>>,
-    fed: OnceCell<HashMap<Marker, usize>>,
-    memory: OnceCell<Memory>,
-}
-
-/// A call, with its event and that event's index in the trace.
-#[derive(Clone, Copy)]
-pub struct Placed<'a> {
-    pub index: usize,
-    pub event: &'a Event,
-    pub call: &'a Call,
 }
 
 impl<'a> Case<'a> {
     pub fn new(trace: &'a Trace, config: &'a Config) -> Self {
-        let first_raw = calls(&trace.events).find(|placed| placed.call.raw);
-        let events = &trace.events[..first_raw.map_or(trace.events.len(), |placed| placed.index)];
-        let instances = calls(events).filter(|placed| placed.call.method == Method::Factory);
-        let mut instances =
-            instances.filter_map(|placed| Instance::read(&placed.call.returned()?.value));
-        let assemblies = Assembly::all(events, &trace.script);
-        let compacts = |event: &Event| match &event.kind {
-            Kind::Call(call) => call.method == Method::Compact,
-            kind => matches!(kind, Kind::Notice(Notice::Compacted)),
-        };
-        let compacted = events.iter().enumerate().filter(|(_, event)| compacts(event));
+        let events = before_raw_calls(trace);
         let mut effects = HashMap::<_, Vec<_>>::new();
         for (index, event) in events.iter().enumerate() {
             event.caused_by.inspect(|call| effects.entry(*call).or_default().push(index));
@@ -94,26 +48,32 @@ impl<'a> Case<'a> {
             config,
             intent: &config.intent,
             events,
-            engine: instances.find(|instance| instance.missing_members().is_empty()),
+            ledger: Ledger::new(trace, &config.intent),
             compactions: Vec::new(),
-            assemblies,
-            commits: Commit::all(events),
-            conditions: Conditions::by_step(&trace.script),
             contacts: backends::contacts(trace, config),
             excuses: Excuses::default(),
             effects,
-            compacted: compacted.map(|(index, event)| (index, session_of(event))).collect(),
-            given: OnceCell::new(),
-            fed: OnceCell::new(),
-            memory: OnceCell::new(),
         };
         case.compactions = Compaction::all(&case);
         case.excuses = Excuses::find(&case, &case.contacts);
         case
     }
 
-    pub fn memory(&self) -> &Memory {
-        self.memory.get_or_init(|| Memory::of(self))
+    /// Returns the virtual time that a call spent in the engine's own timers. That is known only in
+    /// a step without a model request, a failure or a second turn, so other steps return zero.
+    pub fn own_wait(&self, placed: &Placed<'_>) -> Duration {
+        let is_concurrent = |act: &Act| matches!(&act.action, Action::Turns(it) if it.len() > 1);
+        let asks_model = |event: &Event| matches!(event.kind, Kind::Completion(_));
+        let is_explained = || {
+            let step = placed.event.step;
+            self.ledger.summariser_at(placed.event) != SummariserMode::Good
+                || self.met_outage(placed)
+                || self.script.acts.iter().any(|it| it.step == step && is_concurrent(it))
+                // The whole trace is read, since stalls are also judged after a malformed call.
+                || self.trace.events.iter().any(|it| it.step == step && asks_model(it))
+        };
+        let is_short = placed.call.waited < Duration::from_secs(1);
+        if is_short || is_explained() { Duration::ZERO } else { placed.call.waited }
     }
 
     /// Returns the model requests of the engine or the host, such as for a summary, with their
@@ -172,19 +132,8 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// Returns the first assembly of the attempt that `assembly` belongs to.
-    pub fn opening_of<'c>(&'c self, assembly: &'c Assembly<'a>) -> &'c Assembly<'a> {
-        assembly.opening.map_or(assembly, |position| &self.assemblies[position])
-    }
-
     pub fn has_loaded(&self) -> bool {
         self.trace.loaded.refusal.is_none()
-    }
-
-    pub fn exercise_if_assembled(&self, ruling: &mut Ruling) {
-        for assembly in self.assemblies.iter().filter(|assembly| !assembly.input.is_empty()) {
-            ruling.exercised([assembly.index]);
-        }
     }
 
     /// Marks a rule as exercised if a Node plugin's engine was used. This is for rules about what
@@ -197,61 +146,14 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Says whether a marker belongs to this script, and its text is said in exactly one turn.
-    pub fn is_said_once(&self, marker: Marker) -> bool {
-        self.script.block(marker).is_some_and(|block| block.turns.len() == 1)
-    }
-
     /// Notes why a rule about commits cannot be checked, if the engine receives no commits.
     pub fn require_commits(&self, ruling: &mut Ruling) {
         if !self.trace.abilities.commits_turns {
             ruling.not_applicable("these hosts have no durable turns");
-        } else if self.engine.as_ref().is_some_and(|engine| !engine.has(Method::CommitTurn)) {
+        } else if self.ledger.engine.as_ref().is_some_and(|engine| !engine.has(Method::CommitTurn))
+        {
             ruling.needs("the engine has no `commitTurn`");
         }
-    }
-
-    pub fn require_model_use(&self, ruling: &mut Ruling) {
-        let asks_model = |event: &Event| match &event.kind {
-            Kind::Completion(completion) => !completion.by_host,
-            Kind::Traffic(it) => {
-                it.service == MODEL && matches!(it.delivery, Delivery::Rejected(_))
-            }
-            _ => false,
-        };
-        if self.events.iter().any(asks_model) {
-            ruling.needs("the engine asked a model, but not at a point that could show the fault");
-        } else {
-            ruling.needs_by_default(
-                "the engine asked no model for a text; if it has a client of its own, point that at `{model.url}`",
-            );
-        }
-    }
-
-    /// Says whether every repeated text belongs to a commit that was retried before this assembly.
-    pub fn retries_explain(&self, assembly: &Assembly<'_>, repeated: &[Marker]) -> bool {
-        let is_retried = |commit: &&Commit<'_>| {
-            commit.calls.get(1).is_some_and(|retry| retry.index < assembly.index)
-        };
-        repeated.iter().all(|marker| {
-            self.commits.iter().filter(is_retried).any(|commit| commit.holds(*marker))
-        })
-    }
-
-    /// Returns the first turn that contains a marked text.
-    pub fn turn_of(&self, marker: Marker) -> Option<&'a ScriptedTurn> {
-        Some(&self.script.turns[*self.script.block(marker)?.turns.first()?])
-    }
-
-    /// Says whether the author has declared that the engine does not store this session.
-    pub fn is_excluded(&self, session: &str) -> bool {
-        let key = keys::session_key(session, self.script.nonce);
-        self.intent.excludes_keys.iter().any(|part| key.contains(&part.to_lowercase()))
-    }
-
-    /// Says whether the engine or the host compacted the session between two events.
-    pub fn compacted_between(&self, session: &str, from: usize, to: usize) -> bool {
-        self.compacted.iter().any(|(index, which)| *which == session && (from..to).contains(index))
     }
 
     /// Returns the `call` step that an event belongs to.
@@ -293,17 +195,6 @@ impl<'a> Case<'a> {
             violation.cause.push_str(", on malformed input");
         }
     }
-}
-
-fn calls(events: &[Event]) -> impl DoubleEndedIterator<Item = Placed<'_>> {
-    events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
-        Kind::Call(call) => Some(Placed { index, event, call }),
-        _ => None,
-    })
-}
-
-fn session_of(event: &Event) -> &str {
-    event.session.as_deref().unwrap_or_default()
 }
 
 /// Returns the known name that is closest to a misspelt one, if any is close enough.

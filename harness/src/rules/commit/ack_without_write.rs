@@ -1,4 +1,4 @@
-use crate::rules::case::Commit;
+use crate::ledger::Commit;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -31,10 +31,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return ruling.not_applicable("no service is declared");
     }
     case.require_commits(ruling);
-    let delivered = case.delivered();
+    let delivered = case.ledger.delivered();
     let recalls: Vec<_> = case
-        .recalls()
-        .filter(|it| it.is_own && case.outage_at(&case.events[it.index]).is_none())
+        .ledger
+        .recalls
+        .iter()
+        .filter(|it| it.is_own && case.ledger.outage_at(&case.events[it.index]).is_none())
         .collect();
     // Look for the reply to distinguish a write from a search, which also sends the user's words.
     let is_delivered = |commit: &Commit<'_>| {
@@ -46,13 +48,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             .filter(|_| case.intent.stores_turns);
         Some(probed.map_or(delivered.contains(&reply), |recall| recall.is_found))
     };
-    for (position, commit) in case.commits.iter().enumerate() {
+    for (position, commit) in case.ledger.commits.iter().enumerate() {
         let is_written = |other: &&Commit<'_>| {
             other.session == commit.session && is_delivered(other) == Some(true)
         };
-        let is_framed = case.commits[..position].iter().any(|other| is_written(&other))
-            && case.commits[position + 1..].iter().filter(is_written).count() >= 2;
-        if !is_framed || case.outage_at(commit.calls[0].event).is_none() {
+        let is_framed = case.ledger.commits[..position].iter().any(|other| is_written(&other))
+            && case.ledger.commits[position + 1..].iter().filter(is_written).count() >= 2;
+        if !is_framed || case.ledger.outage_at(commit.calls[0].event).is_none() {
             continue;
         }
         ruling.exercised([commit.calls[0].index]);

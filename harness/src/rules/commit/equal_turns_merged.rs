@@ -1,4 +1,3 @@
-use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
 use crate::scenario::script::Part;
 
@@ -28,9 +27,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         return;
     }
     for assembly in case
+        .ledger
         .assemblies
         .iter()
-        .filter(|assembly| assembly.opens_attempt && assembly.has_ample_room())
+        .filter(|assembly| assembly.opens_attempt && assembly.has_room_for_all())
     {
         let (given, shown) = (assembly.given(), assembly.shown());
         let (repeats, others): (Vec<_>, Vec<_>) =
@@ -50,7 +50,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if let Some(marker) = merged.filter(|_| assembly.output.len() < assembly.input.len()) {
             let message = format!(
                 "{} was said {} times, and the context holds {} of them, with every other turn",
-                describe(case.script, marker),
+                case.ledger.rows.describe(marker),
                 given.count(marker),
                 shown.count(marker)
             );

@@ -1,4 +1,4 @@
-use crate::contract::{Edge, Marker};
+use crate::contract::Edge;
 use crate::rules::prelude::*;
 
 use crate::scenario::FaultKind;

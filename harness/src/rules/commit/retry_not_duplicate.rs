@@ -1,4 +1,4 @@
-use crate::rules::case::Placed;
+use crate::ledger::Placed;
 use crate::rules::prelude::*;
 use crate::trace::{Kind, Notice};
 
@@ -26,9 +26,10 @@ return { status: isNew ? "committed" : "duplicate" };"#,
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
     for commit in case
+        .ledger
         .commits
         .iter()
-        .filter(|commit| commit.is_retried() && !case.is_excluded(commit.session))
+        .filter(|commit| commit.is_retried() && !case.ledger.is_excluded(commit.session))
     {
         let mut committed = commit.answered("committed");
         let Some(first) = committed.next() else { continue };

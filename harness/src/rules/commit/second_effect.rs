@@ -1,5 +1,4 @@
-use crate::rules::case::Commit;
-use crate::rules::case::dialogue::describe;
+use crate::ledger::Commit;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -27,24 +26,26 @@ return { status: "committed" };"#,
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.require_commits(ruling);
-    for (position, commit) in case.commits.iter().enumerate() {
+    for (position, commit) in case.ledger.commits.iter().enumerate() {
         let Some(retry) = commit.calls.get(1) else { continue };
-        let (earlier, later) = case.commits.split_at(position);
-        for assembly in case.assemblies.iter().filter(|assembly| assembly.index > retry.index) {
-            let repeated = assembly.repeated();
+        let (earlier, later) = case.ledger.commits.split_at(position);
+        for assembly in
+            case.ledger.assemblies.iter().filter(|assembly| assembly.index > retry.index)
+        {
+            let repeated = assembly.repeated_in(assembly.shown());
             let Some(marker) = repeated.iter().find(|marker| commit.holds(**marker)) else {
                 if shows(assembly, commit) {
                     ruling.exercised([assembly.index]);
                 }
                 continue;
             };
-            if case.retries_explain(assembly, &repeated)
+            if case.ledger.were_retried(&repeated, assembly.index)
                 && shows_a_plain_turn(assembly, earlier)
                 && shows_a_plain_turn(assembly, later)
             {
                 let message = format!(
                     "after its commit was retried, {} appears twice in the context",
-                    describe(case.script, *marker)
+                    case.ledger.rows.describe(*marker)
                 );
                 ruling.flag(assembly.index, "stored-twice", message);
             }

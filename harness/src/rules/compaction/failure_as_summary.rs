@@ -1,7 +1,6 @@
 use crate::backend::{ERROR_WORD, REASONING_WORD};
 use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
-use crate::trace::Kind;
 
 pub static RULE: Rule = Rule {
     id: "compaction/failure-as-summary",
@@ -18,39 +17,32 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_model_use(ruling);
-    let first_failure = case.events.iter().position(|event| {
-        matches!(&event.kind, Kind::Completion(completion)
-            if !completion.by_host && (completion.mode == SummariserMode::Reasoning || completion.mode.fails()))
-    });
-    let Some(first_failure) = first_failure else { return };
-    for assembly in case
-        .assemblies
-        .iter()
-        .filter(|assembly| assembly.opens_attempt && assembly.index > first_failure)
-    {
-        ruling.exercised([assembly.index]);
-        let made = assembly.made();
-        let holds = |word: &str| {
-            assembly.addition().contains(word)
-                || made.iter().any(|message| message.text().contains(word))
-        };
-        let has_lost = || assembly.oldest_question().is_some_and(|oldest| !assembly.shows(oldest));
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    ruling.needs_model(ledger);
+    let fails = |mode: SummariserMode| mode == SummariserMode::Reasoning || mode.fails();
+    let Some(failure) = ledger.summaries.iter().find(|it| fails(it.completion.mode)) else {
+        return;
+    };
+    for prompt in ledger.prompts().filter(|it| it.used.index > failure.index) {
+        let (event, notes) = (prompt.opening.index, prompt.notes());
+        ruling.exercised([event]);
+        let holds = |word| notes.iter().any(|note| note.contains(word));
+        let has_lost =
+            prompt.opening.oldest_question().is_some_and(|it| !prompt.column().mentions(it));
         if holds(REASONING_WORD) {
             ruling.flag(
-                assembly.index,
+                event,
                 "reasoning",
-                "the context holds the summariser's private reasoning as a summary",
+                "the request holds the summariser's private reasoning as a summary",
             );
-        } else if holds(ERROR_WORD) && has_lost() {
+        } else if holds(ERROR_WORD) && has_lost {
             ruling.flag(
-                assembly.index,
+                event,
                 "error",
-                "the context holds the summariser's error message in place of the history",
+                "the request holds the summariser's error message in place of the history",
             );
         }
     }

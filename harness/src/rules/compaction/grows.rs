@@ -1,8 +1,6 @@
 use std::collections::HashSet;
 
-use crate::contract::Marker;
 use crate::rules::case::Compaction;
-use crate::rules::case::dialogue::spoken;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -23,7 +21,7 @@ if (count(summary) < count(older)) state.summary = summary;",
     ],
     effect: Effect::None,
     required: false,
-    excuses: &[FailedBackend],
+    excuses: &[],
     check,
 };
 
@@ -35,7 +33,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     check_growth(case, ruling);
     // A model keeps to its limit, so only what stands in for a failed summary can exceed it.
     let failure = case.completions().find(|(_, it)| !it.by_host && !it.has_worked());
-    let later = case.assemblies.iter().filter(|it| failure.is_some_and(|(at, _)| at < it.index));
+    let later =
+        case.ledger.assemblies.iter().filter(|it| failure.is_some_and(|(at, _)| at < it.index));
     later.filter(|it| it.opens_attempt).for_each(|assembly| check_limit(case, assembly, ruling));
 }
 
@@ -45,7 +44,7 @@ fn check_limit(case: &Case<'_>, after: &Assembly<'_>, ruling: &mut Ruling) {
     if after.given().spoken.last().is_none_or(|newest| after.shown().count(*newest) == 0) {
         return;
     }
-    let is_note = |message: &&&Message| spoken(case.script, message).next().is_none();
+    let is_note = |message: &&Message| case.ledger.rows.spoken(message).is_empty();
     let notes: String = after.made().iter().filter(is_note).map(|it| it.text()).collect();
     let characters = notes.encode_utf16().count() as u64;
     let fits_by_characters = |limit: &u64| characters / 4 <= limit + limit / 2;
@@ -94,7 +93,7 @@ fn check_growth(case: &Case<'_>, ruling: &mut Ruling) {
             && !Compaction::removed(before, after).is_empty();
         let slack =
             if is_claimed && size >= LARGE { size / 100 } else { MIN_GROWTH.max(size / 10) };
-        if growth > slack as i64 && after.repeated().is_empty() {
+        if growth > slack as i64 && after.repeated_in(after.shown()).is_empty() {
             let message =
                 format!("a compaction took a context of {size} tokens to {}", size + growth as u64);
             ruling.flag(compaction.index, "larger", message).resting_on([after.index]);

@@ -1,6 +1,5 @@
 use std::collections::{HashMap, HashSet};
 
-use crate::contract::Marker;
 use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::trace::{Completion, Kind};
@@ -42,8 +41,8 @@ fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
         let Some(first) = Marker::find_all(&completion.prompt).next() else { continue };
         let turns = turns_by_text.entry(first.marker).or_default();
         turns.insert(case.events[index].turn);
-        let last = || case.assemblies.iter().rfind(|it| it.opens_attempt);
-        if turns.len() > MAX_TRIES && last().is_some_and(Assembly::has_ample_room) {
+        let last = || case.ledger.assemblies.iter().rfind(|it| it.opens_attempt);
+        if turns.len() > MAX_TRIES && last().is_some_and(Assembly::has_room_for_all) {
             let message = format!(
                 "the model refused the key, and got the same text again in more than {MAX_TRIES} turns in a row"
             );
@@ -55,7 +54,7 @@ fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
 }
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_model_use(ruling);
+    ruling.needs_model(&case.ledger);
     check_refusals(case, ruling);
     let mut answered = HashSet::new();
     let (mut has_news, mut idle_repeats) = (false, 0);
@@ -79,8 +78,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 );
                 ruling.flag(index, "retries", message);
             }
-            let is_repeat =
-                case.summariser_at(effect) == SummariserMode::Good && !answered.insert(prompt);
+            let is_repeat = case.ledger.summariser_at(effect) == SummariserMode::Good
+                && !answered.insert(prompt);
             if is_repeat && std::mem::take(&mut is_idle) {
                 idle_repeats += 1;
                 if idle_repeats > MAX_IDLE_REPEATS {

@@ -59,10 +59,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             let message = format!(
                 "on {trigger} compaction, compact neither compacted nor delegated{reason}, although {need}"
             );
-            let after = compaction.after(case).map(|after| after.index);
-            ruling
-                .flag(compaction.index, "nothing-done", message)
-                .resting_on([compaction.index].into_iter().chain(after));
+            ruling.flag(compaction.index, "nothing-done", message);
         }
     }
 }

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_model_use(ruling);
+    ruling.needs_model(&case.ledger);
     let mut completions = case.completions().filter(|(_, completion)| !completion.by_host);
     while let Some((index, completion)) = completions.next() {
         ruling.exercised([index]);

@@ -1,4 +1,4 @@
-use crate::rules::case::Reason;
+use crate::ledger::Cause;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -16,37 +16,37 @@ state.keepFrom = cut;"#,
     right: r#"const summary = await complete(prompt);
 if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &[
-        "A cut that the next compaction makes good.",
+        "A cut that a later compaction makes good.",
         "A context that has no room for more.",
         "Engines that use no model.",
-        "Keeping a summary that stopped at the output limit is advice.",
+        "Keeping a summary that stopped at the output limit is advice if the engine sets no \
+        limit of its own, since the provider's is rarely reached.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_model_use(ruling);
-    let memory = case.memory();
-    ruling.exercised_at(memory.after_recovery.iter().copied());
-    for loss in memory.losses.iter().filter(|loss| loss.reason == Reason::ModelFailed) {
-        let message = format!(
-            "a request for a summary failed, and {} is still missing after the model has recovered",
-            loss.describe(case)
-        );
-        ruling.flag(loss.event, "no-summary", message).resting_on(loss.rests_on);
-    }
-    for loss in memory.losses.iter().filter(|loss| loss.reason == Reason::CutOff) {
-        let message = format!(
-            "a summary that stopped at the output limit was kept, and {} is missing from it",
-            loss.describe(case)
-        );
-        ruling
-            .flag(loss.event, "cut-off", message)
-            .at_level(Level::Advice)
-            .with_help("Check `stopReason` for `length`, and then ask again for a shorter summary.")
-            .resting_on(loss.rests_on);
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    ruling.needs_model(ledger);
+    let failure = ledger.summaries.iter().find(|it| !it.completion.has_worked());
+    let has_recovered = |it: &Prompt<'_>| {
+        failure.is_some_and(|failure| {
+            ledger.could_compact(it.used.session, failure.index, it.used.index)
+        })
+    };
+    ruling.exercised_at(ledger.prompts().filter(has_recovered).map(|it| it.used.index));
+    for loss in ledger.losses() {
+        let lost = ledger.describe_loss(loss);
+        let violation = match loss.cause {
+            Cause::ModelFailed => ruling.flag(loss.event, "no-summary", format!("{lost}: a request for its summary failed, and nothing made that good once the model had recovered")),
+            Cause::CutOff { is_own_limit } => ruling
+                .flag(loss.event, "cut-off", format!("{lost}: its summary stopped at the output limit, and was kept"))
+                .at_level(if is_own_limit { Level::Warning } else { Level::Advice })
+                .with_help("Check `stopReason` for `length`, and then ask again for a shorter summary."),
+            _ => continue,
+        };
+        violation.resting_on(loss.rests_on.clone());
     }
 }

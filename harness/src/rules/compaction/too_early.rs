@@ -27,8 +27,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(share) = case.intent.compacts_above else {
         return ruling.not_applicable("`intent.compacts-above` is not declared");
     };
-    case.require_model_use(ruling);
-    let openings: Vec<_> = case.assemblies.iter().filter(|it| it.opens_attempt).collect();
+    ruling.needs_model(&case.ledger);
+    let openings: Vec<_> = case.ledger.assemblies.iter().filter(|it| it.opens_attempt).collect();
     for (before, after) in openings.iter().zip(openings.iter().skip(1)) {
         let Some((size, budget)) = summarised_unasked(case, before, after) else { continue };
         ruling.exercised([after.index]);
@@ -57,8 +57,8 @@ fn summarised_unasked(
         let between = before.index..after.index;
         case.completions().any(|(index, it)| between.contains(&index) && !it.by_host)
     };
-    let is_unasked =
-        before.session == after.session && !case.compacted_between(after.session, 0, after.index);
+    let is_unasked = before.session == after.session
+        && !case.ledger.compacted_between(after.session, 0, after.index);
     if !(is_unasked && has_asked() && is_whole()) || Compaction::removed(before, after).is_empty() {
         return None;
     }
@@ -66,7 +66,7 @@ fn summarised_unasked(
     let counted = tokens::of_messages(before.input).max(tokens::of_messages(before.output));
     let size = own.max(counted).saturating_add(tokens::high(added));
     // Where the budget is the whole window, the host's system prompt may count too.
-    let mut later = case.assemblies.iter().filter(|it| it.index >= after.index);
-    let window = u64::from(later.find_map(|it| it.request)?.window);
+    let window =
+        u64::from(case.ledger.prompts().find(|it| it.used.index >= after.index)?.request.window);
     Some((size, before.budget.min(after.budget).filter(|it| (1..window).contains(it))?))
 }

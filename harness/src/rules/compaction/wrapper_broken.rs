@@ -20,27 +20,27 @@ pub static RULE: Rule = Rule {
     not_flagged: &["A summary that is not between tags, or is in a CDATA section."],
     effect: Effect::None,
     required: false,
-    excuses: &[FailedBackend],
-    check,
+    excuses: &[],
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 static BREAKOUT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?-u)</([\w:.-]+)> {ESCAPED_WORD}")).expect("the pattern is valid")
 });
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_model_use(ruling);
-    let mut completions = case.completions();
-    let awkward = completions.find(|(_, it)| it.mode == SummariserMode::Awkward && !it.by_host);
-    let Some((first, _)) = awkward else { return };
-    for assembly in case.assemblies.iter().filter(|it| it.index > first) {
-        let texts = assembly.made().iter().map(|it| it.text()).chain([assembly.addition().into()]);
-        for text in texts.filter(|text| text.contains(SUMMARY_WORD)) {
-            ruling.exercised([assembly.index]);
-            if let Some(tag) = broken_tag(&text) {
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    ruling.needs_model(ledger);
+    let is_awkward = |mode| mode == SummariserMode::Awkward;
+    let Some(first) = ledger.summaries.iter().find(|it| is_awkward(it.completion.mode)) else {
+        return;
+    };
+    for prompt in ledger.prompts().filter(|it| it.used.index > first.index) {
+        for text in prompt.notes().iter().filter(|text| text.contains(SUMMARY_WORD)) {
+            ruling.exercised([prompt.opening.index]);
+            if let Some(tag) = broken_tag(text) {
                 let message =
                     format!("a summary holds `</{tag}>`, which ends the engine's wrapper early");
-                ruling.flag(assembly.index, "closing-tag", message);
+                ruling.flag(prompt.opening.index, "closing-tag", message);
             }
         }
     }

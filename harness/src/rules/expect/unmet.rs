@@ -44,7 +44,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         });
         let failures = match last {
             Some((session, request)) => {
-                failures(expect, request, case.compacted_between(session, 0, index))
+                failures(expect, request, case.ledger.compacted_between(session, 0, index))
             }
             None => vec![("no-request".into(), "the model has had no request to look at".into())],
         };

@@ -1,4 +1,3 @@
-use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
 use crate::scenario::script::ScriptedTurn;
 
@@ -24,56 +23,50 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.intent.stores_turns && !case.intent.lossless {
-        if let Some(tool) = case.trace.loaded.tools.first() {
-            return ruling.needs(&format!("the plugin has tools, such as `{tool}`: if one finds stored turns, declare `intent.stores-turns` and `intent.recall`"));
-        } else if !case.delivered().is_empty() {
-            return ruling.needs(
-                "turns reach a service: if it keeps them all, declare `intent.stores-turns`",
-            );
-        }
-        return ruling
-            .needs_by_default("declare `intent.stores-turns` if the engine keeps every turn");
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let intent = ledger.intent;
+    if !intent.stores_turns && !intent.lossless {
+        return match ledger.tools.first() {
+            Some(tool) => ruling.needs(&format!("the plugin has tools, such as `{tool}`: if one finds stored turns, declare `intent.stores-turns` and `intent.recall`")),
+            None if ledger.delivered().is_empty() => ruling.needs_by_default("declare `intent.stores-turns` if the engine keeps every turn"),
+            None => ruling.needs("turns reach a service: if it keeps them all, declare `intent.stores-turns`"),
+        };
     }
-    if case.intent.recall.is_none() {
+    if intent.recall.is_none() {
         ruling.needs("give a probe in `intent.recall`");
-        return check_traffic(case, ruling);
+        return check_traffic(ledger, ruling);
     }
-    for recall in case
-        .recalls()
-        .filter(|recall| recall.is_owed && !(recall.is_compacted && case.intent.lossless))
+    for recall in
+        ledger.recalls.iter().filter(|it| it.is_owed && !(it.is_compacted && intent.lossless))
     {
         ruling.exercised(recall.events());
         if !recall.is_found {
             let message =
-                format!("the recall probe does not find {}", describe(case.script, recall.wanted));
+                format!("the recall probe does not find {}", ledger.rows.describe(recall.wanted));
             ruling.flag(recall.index, "not-stored", message).resting_on(recall.events());
         }
     }
 }
 
 /// Flags a turn that never reached the service, although an earlier and a later turn did.
-fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {
-    let delivered = case.delivered();
-    let replies = case.script.turns.iter().filter_map(|turn| Some((turn, turn.reply.marker?)));
-    let owed: Vec<_> =
-        replies.filter(|(_, reply)| case.is_owed(*reply, case.events.len())).collect();
+fn check_traffic(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let delivered = ledger.delivered();
+    let replies = ledger.script.turns.iter().filter_map(|turn| Some((turn, turn.reply.marker?)));
+    let owed: Vec<_> = replies.filter(|(_, reply)| ledger.is_owed(*reply, usize::MAX)).collect();
     for (position, (turn, reply)) in owed.iter().enumerate() {
         let is_stored = |(other, reply): &(&ScriptedTurn, _)| {
             delivered.contains(reply) && turn.session == other.session
         };
         if owed[..position].iter().any(is_stored) && owed[position + 1..].iter().any(is_stored) {
-            ruling.exercised(case.fed_at(*reply));
+            ruling.exercised(ledger.fed_at(*reply));
             if !delivered.contains(reply) {
-                let message = format!(
-                    "{} never reached the service, although the turns around it did",
-                    describe(case.script, *reply)
-                );
-                ruling.flag(case.fed_at(*reply), "not-stored", message);
+                let text = ledger.rows.describe(*reply);
+                let message =
+                    format!("{text} never reached the service, although the turns around it did");
+                ruling.flag(ledger.fed_at(*reply), "not-stored", message);
             }
         }
     }

@@ -1,8 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
-use crate::rules::case::dialogue::describe;
 use crate::rules::prelude::*;
-use crate::trace::{Delivery, Kind, Traffic};
+use crate::trace::Delivery;
 
 pub static RULE: Rule = Rule {
     id: "history/duplicate",
@@ -22,53 +21,54 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 /// Retries, or an overlap of a few turns, send a text fewer times than this.
 const MAX_SENDINGS: usize = 8;
 
-fn check_traffic(case: &Case<'_>, ruling: &mut Ruling) {
-    let mut turns_by_text = HashMap::<_, HashSet<_>>::new();
-    for placed in case.valid_calls().filter(|it| it.call.method.feeds()) {
-        for (index, event) in case.effects_of(placed.call) {
-            let Kind::Traffic(traffic @ Traffic { delivery: Delivery::Accepted, .. }) = &event.kind
-            else {
-                continue;
-            };
-            for marker in traffic.markers.iter().filter(|it| case.is_said_once(**it)) {
-                let turns = turns_by_text.entry(marker).or_default();
-                turns.insert(event.turn);
-                if turns.len() == MAX_SENDINGS + 1 {
-                    let message = format!(
-                        "{} sent {} to \"{}\" again in each of {MAX_SENDINGS} later turns",
-                        placed.call.method,
-                        describe(case.script, *marker),
-                        traffic.service
-                    );
-                    ruling.flag(index, "resent", message).with_help(
-                        "Send only what is new: the messages from `prePromptMessageCount` on. Otherwise each turn costs more than the last.",
-                    );
-                }
-            }
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    check_writes(ledger, ruling);
+    ruling.exercised_by_requests(ledger);
+    // After a failure, the engine may keep the model's echo or an excerpt in place of a summary.
+    for summary in ledger.summaries.iter().take_while(|it| it.completion.has_worked()) {
+        let mut seen = HashSet::new();
+        if let Some(row) = ledger.dialogue_in(summary).into_iter().find(|row| !seen.insert(*row)) {
+            let message =
+                format!("one request for a summary holds {} twice", ledger.rows.describe(row));
+            ruling.flag(summary.index, "summariser", message);
+        }
+    }
+    for prompt in ledger.prompts().filter(|it| !it.is_untouched()) {
+        let repeated = prompt.opening.repeated_in(prompt.column());
+        if !ledger.were_retried(&repeated, prompt.used.index) {
+            let (text, count) =
+                (ledger.rows.describe(repeated[0]), prompt.column().count(repeated[0]));
+            ruling.flag(
+                prompt.used.index,
+                "repeated",
+                format!("{text} appears {count} times in the request"),
+            );
         }
     }
 }
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    check_traffic(case, ruling);
-    for assembly in case.assemblies.iter().filter(|assembly| !assembly.input.is_empty()) {
-        ruling.exercised([assembly.index]);
-        let repeated = assembly.repeated();
-        if let Some(marker) =
-            repeated.first().filter(|_| !case.retries_explain(assembly, &repeated))
-        {
-            let message = format!(
-                "{} appears {} times in the context",
-                describe(case.script, *marker),
-                assembly.shown().count(*marker)
-            );
-            ruling.flag(assembly.index, "repeated", message);
+fn check_writes(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let mut turns_by_row = HashMap::<_, HashSet<_>>::new();
+    for (index, event, write) in
+        ledger.writes().filter(|(.., it)| it.delivery == Delivery::Accepted)
+    {
+        for row in write.markers.iter().filter(|it| ledger.rows.times_said(**it) == 1) {
+            let turns = turns_by_row.entry(row).or_default();
+            if turns.insert(event.turn) && turns.len() == MAX_SENDINGS + 1 {
+                let (text, service) = (ledger.rows.describe(*row), &write.service);
+                let message = format!(
+                    "the engine sent {text} to \"{service}\" again in each of {MAX_SENDINGS} later turns"
+                );
+                ruling.flag(index, "resent", message).with_help(
+                    "Send only what is new: the messages from `prePromptMessageCount` on. Otherwise each turn costs more than the last.",
+                );
+            }
         }
     }
 }

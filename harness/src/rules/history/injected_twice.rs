@@ -1,3 +1,4 @@
+use crate::backend::SUMMARY_WORD;
 use crate::rules::prelude::*;
 use std::collections::HashMap;
 
@@ -17,46 +18,65 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 /// A shorter line may recur by chance.
 const MIN_LINE_BYTES: usize = 12;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.engine.as_ref().is_some_and(|engine| !engine.owns_compaction()) {
-        return ruling.not_applicable("only an owning engine is given its own output");
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    if ledger.engine.as_ref().is_some_and(|engine| !engine.owns_compaction()) {
+        ruling.not_applicable("only an owning engine is given its own output");
     }
-    for again in case.assemblies.iter().filter(|assembly| !assembly.opens_attempt) {
-        ruling.exercised([again.index]);
-        let first = case.opening_of(again);
-        if first.made().is_empty()
-            || tokens::weighed(again.output, "") <= tokens::weighed(again.input, "")
-        {
-            continue;
+    for request in &ledger.summaries {
+        let text = std::slice::from_ref(&request.completion.prompt);
+        let mut earlier =
+            ledger.summaries_before(request.index).iter().filter(|it| it.completion.has_worked());
+        if text[0].matches(SUMMARY_WORD).count() > 1 && earlier.any(|it| it.copies_in(text) > 1) {
+            ruling
+                .flag(
+                    request.index,
+                    "summariser",
+                    "a request for a summary holds an earlier summary twice",
+                )
+                .with_help("Keep your own messages out of what you store as the dialogue.");
         }
-        let is_pending = |message: &Message| {
-            let is_new = |marker| again.given().mentions(marker) && !first.shows(marker);
-            message.sightings().iter().any(|sighting| is_new(sighting.marker))
-        };
-        let (hosts, once) = (lines(first.input.iter()), lines(first.output.iter()));
-        let twice = lines(again.output.iter().filter(|message| !is_pending(message)));
-        let doubled = once
-            .iter()
-            .filter(|(line, count)| !hosts.contains_key(*line) && twice.get(*line) > Some(count));
-        // A separate rule reports an engine that repeats the prompt.
-        let is_echo =
-            |line: &str| first.prompt.contains(line) || again.turn.user.text.contains(line);
-        let doubled = doubled.map(|(line, _)| line).filter(|line| !is_echo(line));
-        if let Some(line) = doubled.min_by_key(|line| (line.len(), *line)) {
+    }
+    for prompt in ledger.prompts() {
+        let Prompt { opening, used, .. } = prompt;
+        ruling.exercised_at((!used.opens_attempt).then_some(used.index));
+        if let Some(line) = added_again(&prompt) {
             let line = &line[..line.floor_char_boundary(60)];
-            ruling.flag(
-                again.index,
-                "own-output",
-                format!("given its own output, assemble added \"{line}\" again"),
-            );
+            let message = format!("given its own output, assemble added \"{line}\" again");
+            ruling.flag(used.index, "own-output", message);
+        } else if ledger.summaries_in(&prompt).iter().any(|(_, copies)| *copies > 1) {
+            ruling
+                .flag(opening.index, "summary", "the request holds one summary twice")
+                .with_help("Show each summary once, in a message or in `systemPromptAddition`.");
         }
     }
+}
+
+/// Returns a line that the attempt's first assembly added, and that a later one added again.
+fn added_again(Prompt { opening, used, turn, .. }: &Prompt<'_>) -> Option<String> {
+    if opening.made().is_empty()
+        || used.opens_attempt
+        || tokens::weighed(used.output, "") <= tokens::weighed(used.input, "")
+    {
+        return None;
+    }
+    let is_pending = |message: &&Message| {
+        let mut rows = message.sightings().iter().map(|it| it.marker);
+        rows.any(|row| used.given().mentions(row) && !opening.shown().mentions(row))
+    };
+    let (hosts, once) = (lines(opening.input.iter()), lines(opening.output.iter()));
+    let twice = lines(used.output.iter().filter(|message| !is_pending(message)));
+    let doubled = once
+        .into_iter()
+        .filter(|(line, count)| !hosts.contains_key(line) && twice.get(line) > Some(count));
+    // A separate rule reports an engine that repeats the prompt.
+    let is_echo = |line: &String| opening.prompt.contains(line) || turn.user.text.contains(line);
+    doubled.map(|(line, _)| line).filter(|line| !is_echo(line)).min()
 }
 
 fn lines<'a>(messages: impl Iterator<Item = &'a Message>) -> HashMap<String, usize> {

@@ -3,6 +3,7 @@
 pub mod capture_loss;
 pub mod duplicate;
 pub mod forgotten;
+pub mod hook_ignored;
 pub mod injected_twice;
 pub mod not_lossless;
 pub mod partial_turn;
@@ -11,6 +12,7 @@ pub mod prompt_echo;
 pub mod recall_missing;
 pub mod recent_loss;
 pub mod sliding_window;
+pub mod speaker_lost;
 
 pub const RULES: &[&super::Rule] = &[
     &recent_loss::RULE,
@@ -21,6 +23,8 @@ pub const RULES: &[&super::Rule] = &[
     &duplicate::RULE,
     &prompt_echo::RULE,
     &injected_twice::RULE,
+    &speaker_lost::RULE,
+    &hook_ignored::RULE,
     &recall_missing::RULE,
     &pollution::RULE,
     &sliding_window::RULE,

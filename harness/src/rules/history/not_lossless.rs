@@ -1,5 +1,4 @@
-use crate::contract::{Edge, Marker};
-use crate::rules::case::dialogue::describe;
+use crate::contract::Edge;
 use crate::rules::prelude::*;
 use crate::scenario::script::Part;
 
@@ -21,36 +20,27 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-/// Says whether a text is a reply. The probe asks a lossless engine for the end of a reply, and for
-/// the start of any other text.
-fn is_reply(case: &Case<'_>, marker: Marker) -> bool {
-    case.script.block(marker).is_some_and(|block| block.part == Part::Reply)
-}
-
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.intent.lossless {
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    if !ledger.intent.lossless {
         return ruling.not_applicable("`intent.lossless` is not declared");
     }
-    if case.intent.recall.is_none() {
+    if ledger.intent.recall.is_none() {
         return ruling.needs("give a probe in `intent.recall`");
     }
-    for recall in case.recalls().filter(|recall| recall.is_owed && recall.is_compacted) {
+    for recall in ledger.recalls.iter().filter(|recall| recall.is_owed && recall.is_compacted) {
         ruling.exercised(recall.events());
+        let text = ledger.rows.describe(recall.wanted);
+        // The probe asks for the end of a reply, and for the start of any other text.
+        let is_reply = ledger.rows.part(recall.wanted) == Some(Part::Reply);
         if !recall.is_found {
-            let message = format!(
-                "after a compaction, the recall probe does not find {}",
-                describe(case.script, recall.wanted)
-            );
+            let message = format!("after a compaction, the recall probe does not find {text}");
             ruling.flag(recall.index, "compacted-away", message).resting_on(recall.events());
-        } else if is_reply(case, recall.wanted)
-            && !recall.answer.contains(&recall.wanted.word(Edge::End))
-        {
+        } else if is_reply && !recall.answer.contains(&recall.wanted.word(Edge::End)) {
             let message = format!(
-                "the recall probe searches for the last word of {}, and the answer shows only its start",
-                describe(case.script, recall.wanted)
+                "the recall probe searches for the last word of {text}, and the answer shows only its start"
             );
             ruling
                 .flag(recall.index, "match-not-shown", message)

@@ -19,31 +19,25 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in case.assemblies.iter().filter(|assembly| !assembly.is_retry) {
-        let (Some(marker), Some(request)) = (assembly.turn.user.marker, assembly.request) else {
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    for prompt in ledger.prompts().filter(|prompt| !prompt.is_retry) {
+        let Some(row) = prompt.turn.user.marker.filter(|it| ledger.rows.times_said(*it) == 1)
+        else {
             continue;
         };
-        ruling.exercised([assembly.index]);
-        let adds_it = |it: &&Assembly<'_>| {
-            !it.is_untouched && it.shown().count(marker) > it.given().count(marker)
-        };
-        if case.is_said_once(marker) && [case.opening_of(assembly), assembly].iter().any(adds_it) {
-            let copies = request
-                .messages
-                .iter()
-                .filter(|message| message.role() == Role::User && message.mentions(marker))
-                .count();
-            if copies > 1 {
-                ruling.flag(
-                    assembly.index,
-                    "prompt",
-                    format!("the user's current message is in the request {copies} times"),
-                );
-            }
+        ruling.exercised([prompt.used.index]);
+        let asked =
+            prompt.request.messages.iter().filter(|it| it.role() == Role::User && it.mentions(row));
+        let adds_it =
+            |it: &&Assembly<'_>| !it.is_untouched && it.shown().count(row) > it.given().count(row);
+        if [prompt.opening, prompt.used].iter().any(adds_it)
+            && let copies @ 2.. = asked.count()
+        {
+            let message = format!("the user's current message is in the request {copies} times");
+            ruling.flag(prompt.used.index, "prompt", message);
         }
     }
 }

@@ -1,7 +1,5 @@
-use crate::contract::Marker;
-use crate::rules::case::Relation;
+use crate::ledger::{Relation, Size};
 use crate::rules::prelude::*;
-use crate::trace::Kind;
 
 pub static RULE: Rule = Rule {
     id: "history/recall-missing",
@@ -23,50 +21,37 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 const MIN_WORDS: usize = 8;
-/// With more turns or a smaller budget, it is acceptable for an engine to recall other text.
+/// With more turns, it is acceptable for an engine to recall other text.
 const MAX_TURNS: usize = 8;
-const MIN_BUDGET: u64 = 8_000;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let intent = case.intent;
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let intent = ledger.intent;
     if intent.recalls_across_sessions != Some(true) && intent.carries_over_reset != Some(true) {
         return ruling.not_applicable("no recall is declared in `intent`");
     }
-    if case
-        .events
-        .iter()
-        .any(|event| matches!(&event.kind, Kind::Completion(completion) if !completion.by_host))
-    {
+    if !ledger.summaries.is_empty() {
         return ruling.needs(
             "the engine asks a model what to keep, and the scripted model does not keep the words that are searched for",
         );
     }
-    if case.script.turns.len() > MAX_TURNS || !case.trace.abilities.names_prompt {
+    if ledger.script.turns.len() > MAX_TURNS || !ledger.abilities.names_prompt {
         return;
     }
-    for assembly in case
-        .assemblies
-        .iter()
-        .filter(|assembly| assembly.request.is_some() && assembly.budget >= Some(MIN_BUDGET))
-    {
-        let opening = case.opening_of(assembly);
-        let Some(words) = words_of(case, assembly.turn.user.marker) else { continue };
-        if case.is_excluded(assembly.session) {
-            continue;
-        }
-        for earlier in
-            case.script.turns.iter().filter(|turn| words_of(case, turn.user.marker) == Some(words))
-        {
-            let Some(said) = earlier.user.marker.filter(|said| case.was_kept(*said, opening.index))
-            else {
-                continue;
-            };
-            let relation = case.relation(said, assembly.turn);
+    for prompt in ledger.prompts().filter(|it| !ledger.is_excluded(it.used.session)) {
+        let Some(words) = words_of(ledger, prompt.turn.user.marker) else { continue };
+        let earlier = ledger.script.turns.iter().filter_map(|turn| turn.user.marker);
+        for said in earlier.filter(|it| words_of(ledger, Some(*it)) == Some(words)) {
+            let relation = ledger.relation(said, prompt.turn);
             let (cause, whence) = match relation {
+                _ if !ledger.was_kept(said, prompt.opening.index)
+                    || !prompt.has_room_left_for(Size::of_text(ledger.rows.text(said))) =>
+                {
+                    continue;
+                }
                 Relation::OtherSession if intent.recalls_across_sessions == Some(true) => {
                     ("other-session", "in another session")
                 }
@@ -75,17 +60,29 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 }
                 _ => continue,
             };
-            let events = || [opening.index, assembly.index].into_iter().chain(case.fed_at(said));
+            let events = || prompt.calls().chain(ledger.fed_at(said));
             ruling.exercised(events());
-            let mut seen = [opening, assembly].into_iter().flat_map(|it| case.seen_by_model(it));
-            if !seen.any(|marker| case.relation(marker, assembly.turn) == relation) {
-                ruling.flag(opening.index, cause, format!("the user repeated a sentence said {whence}, and the request holds nothing from there")).resting_on(events());
+            // An engine may keep the sentence and drop its marker.
+            let sentence = words.trim_end_matches('.').to_lowercase();
+            let count = |text: String| text.to_lowercase().matches(&sentence).count();
+            let by_host: usize = prompt.opening.input.iter().map(|it| count(it.text())).sum();
+            let is_quoted = prompt.request.texts().map(count).sum::<usize>() > by_host + 1;
+            if !is_quoted
+                && prompt
+                    .column()
+                    .cells()
+                    .all(|(row, _)| ledger.relation(row, prompt.turn) != relation)
+            {
+                let message = format!(
+                    "the user repeated a sentence said {whence}, and the request holds nothing from there"
+                );
+                ruling.flag(prompt.opening.index, cause, message).resting_on(events());
             }
         }
     }
 }
 
-fn words_of<'a>(case: &Case<'a>, marker: Option<Marker>) -> Option<&'a str> {
-    let words = case.script.block(marker?)?.words.as_str();
+fn words_of<'a>(ledger: &Ledger<'a>, row: Option<Marker>) -> Option<&'a str> {
+    let words = ledger.script.block(row?)?.words.as_str();
     (words.split_whitespace().count() >= MIN_WORDS).then_some(words)
 }

@@ -1,5 +1,4 @@
-use crate::contract::Marker;
-use crate::rules::case::last_turn;
+use crate::ledger::last_turn;
 use crate::rules::prelude::*;
 use crate::scenario::Via;
 use crate::scenario::script::{INJECTED_WORD, Part, TurnKind};
@@ -18,131 +17,96 @@ pub static RULE: Rule = Rule {
     right: "return { messages: [...older, ...newestTurn(messages)], estimatedTokens };",
     not_flagged: &[
         "Older turns that are summarised or dropped, and heartbeats.",
-        "A text that is truncated, wrapped, or too large to fit.",
-        "What a compaction has just summarised.",
-        "A lost reply or tool result is a warning, if the rest of its turn is there. So is a lost \
-         turn where the budget is 1,000 tokens or less.",
+        "A text that is wrapped, or for which there is no room.",
+        "A last reply that a compaction has just summarised.",
+        "A lost reply or tool result is a warning, if the rest of its turn is there. So is a \
+        summarised question, and a lost turn where the budget is 1,000 tokens or less.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-/// It is acceptable for an engine to keep only this many tokens of the most recent messages.
-const MAX_TAIL: u64 = 2_500;
-/// In a budget up to this size, even the shortest turn is more than the share that is always due.
+/// A loss in a budget up to this size has a cause and a help of its own.
 const SMALL_BUDGET: u64 = 1_000;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in &case.assemblies {
-        let Some(room) = assembly.budget.map(|budget| MAX_TAIL.min(budget / 4)) else { continue };
-        let is_small = |messages: &[Message]| tokens::high(messages) <= room;
-        let is_due = |message: &Message, marker: Marker| {
-            is_small(std::slice::from_ref(message)) && !case.was_compacted(marker, assembly.index)
-        };
-        let (prompt, cause, lacks) = match assembly.turn.kind {
-            TurnKind::Announcement { child } => (
-                &case.script.turns[child].reply,
-                "announcement",
-                "the request lacks the subagent's report, which this turn is to answer",
-            ),
-            _ => (&assembly.turn.user, "question", "the request lacks the user's current message"),
-        };
-        let is_missing = |marker: &Marker| assembly.request.is_some() && !assembly.sends(*marker);
-        if let Some(marker) = prompt.marker.filter(is_missing) {
-            let question = assembly.input.iter().rfind(|message| message.mentions(marker));
-            if question.is_some_and(|message| is_due(message, marker)) {
-                ruling.flag(assembly.index, cause, lacks);
-            }
-        }
-        let has_injection = |messages: &[Message]| {
-            last_turn(messages).iter().any(|it| it.text().contains(INJECTED_WORD))
-        };
-        if assembly.turn.spec.injected
-            && assembly.has_ample_room()
-            && assembly
-                .request
-                .is_some_and(|it| !it.texts().any(|text| text.contains(INJECTED_WORD)))
-            && has_injection(assembly.input)
-        {
-            let message =
-                "the request lacks what another plugin has put before the user's current message";
-            ruling.flag(assembly.index, "injected", message).at_level(Level::Warning);
-        }
-        let Some((message, marker, part)) = newest(case, assembly) else { continue };
-        if !(is_small(last_turn(assembly.input)) || assembly.has_ample_room()) {
-            check_small_budget(case, assembly, marker, ruling);
-            continue;
-        }
-        ruling.exercised([assembly.index]);
-        if assembly.sends(marker) || !is_due(message, marker) {
-            continue;
-        }
-        let (cause, message) = match part {
-            Part::Result => (
-                "tool-result",
-                "the request lacks the tool result that the model has just asked for",
-            ),
-            _ if case.was_fed(marker, assembly.index) => {
-                ("last-reply", "the context lacks the last reply, although there is room for it")
-            }
-            _ => (
-                "last-reply",
-                "the context lacks the last reply, which was in `messages` but was never handed over to be stored",
-            ),
-        };
-        if case.was_fed(marker, assembly.index) && lacks_last_turn(assembly) {
-            ruling.flag(
-                assembly.index,
-                cause,
-                "the context lacks the whole of the last turn, although there is room for it",
-            );
-        } else {
-            ruling.flag(assembly.index, cause, message).at_level(Level::Warning);
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    for prompt in ledger.prompts().filter(|it| !it.history().is_empty()) {
+        ruling.exercised_at(prompt.has_room_for_task().then_some(prompt.used.index));
+        if !prompt.is_untouched() {
+            check_task(ledger, &prompt, ruling);
+            check_last_reply(ledger, &prompt, ruling);
         }
     }
 }
 
-/// Flags a budget of a few hundred tokens that is left unused, although the last turn fits it.
-fn check_small_budget(
-    case: &Case<'_>,
-    assembly: &Assembly<'_>,
-    newest: Marker,
-    ruling: &mut Ruling,
-) {
-    let Some(budget) = assembly.budget.filter(|budget| *budget <= SMALL_BUDGET) else { return };
-    if tokens::high(last_turn(assembly.input)) <= budget
-        && tokens::weighed(assembly.output, assembly.addition()) <= budget / 4
-        && !case.was_compacted(newest, assembly.index)
-        && lacks_last_turn(assembly)
+fn check_task(ledger: &Ledger<'_>, prompt: &Prompt<'_>, ruling: &mut Ruling) {
+    let is_missing =
+        |row: &Marker| !prompt.column().mentions(*row) && !prompt.used.shown().mentions(*row);
+    for row in prompt.task().into_iter().filter(is_missing) {
+        let (cause, what) = match ledger.rows.part(row) {
+            Some(Part::Result) => {
+                ("tool-result", "the tool result that the model has just asked for")
+            }
+            Some(Part::Reply) => {
+                ("announcement", "the subagent's report, which this turn is to answer")
+            }
+            _ => ("question", "the user's current message"),
+        };
+        let (level, sequel) = match ledger.summarises(prompt, row) {
+            true => (Level::Warning, ", and has only a summary of it"),
+            false if cause == "tool-result" && !lacks_last_turn(prompt) => (Level::Warning, ""),
+            false => (Level::Error, ""),
+        };
+        ruling
+            .flag(prompt.used.index, cause, format!("the request lacks {what}{sequel}"))
+            .at_level(level);
+    }
+    let has_injection = |text: String| text.contains(INJECTED_WORD);
+    if prompt.turn.spec.injected
+        && prompt.has_room_for_task()
+        && last_turn(prompt.history()).iter().map(Message::text).any(has_injection)
+        && !prompt.request.texts().any(has_injection)
     {
-        let message = format!(
-            "the context lacks the whole of the last turn, although it fits the budget of {budget} tokens"
-        );
-        ruling.flag(assembly.index, "small-budget", message).at_level(Level::Warning).with_help(
-            "A long prompt leaves a small budget. Reserve a share of it, and not a fixed number of tokens.",
-        );
+        let message =
+            "the request lacks what another plugin has put before the user's current message";
+        ruling.flag(prompt.used.index, "injected", message).at_level(Level::Warning);
     }
 }
 
-fn lacks_last_turn(assembly: &Assembly<'_>) -> bool {
-    let mut sightings = last_turn(assembly.input).iter().flat_map(Message::sightings);
-    !sightings.any(|it| assembly.sends(it.marker))
+fn check_last_reply(ledger: &Ledger<'_>, prompt: &Prompt<'_>, ruling: &mut Ruling) -> Option<()> {
+    let Prompt { opening, used, turn, .. } = prompt;
+    let reply = prompt.history().iter().rfind(|it| it.role() != Role::Custom)?;
+    let row = reply.sightings().last()?.marker;
+    let is_due = ledger.rows.part(row) == Some(Part::Reply)
+        && reply.role() == Role::Assistant
+        && [turn, ledger.rows.turn_of(row)?].iter().all(|it| it.spec.via != Via::Heartbeat)
+        && !matches!(turn.kind, TurnKind::Child { .. })
+        && prompt.has_room_for(last_turn(prompt.history()));
+    if !is_due
+        || prompt.column().mentions(row)
+        || ledger.was_compacted(row, used.index)
+        || ledger.summarises(prompt, row)
+    {
+        return None;
+    }
+    let was_fed = ledger.fed_at(row).is_some_and(|index| index < used.index);
+    match opening.budget? {
+        budget @ ..=SMALL_BUDGET if lacks_last_turn(prompt) => ruling
+            .flag(used.index, "small-budget", format!("the request lacks the whole of the last turn, although it fits the budget of {budget} tokens"))
+            .at_level(Level::Warning)
+            .with_help("A long prompt leaves a small budget. Reserve a share of it, and not a fixed number of tokens."),
+        _ if !was_fed => ruling
+            .flag(used.index, "last-reply", "the request lacks the last reply, which was in `messages` but was never handed over to be stored")
+            .at_level(Level::Warning),
+        _ if lacks_last_turn(prompt) => ruling.flag(used.index, "last-reply", "the request lacks the whole of the last turn, although there is room for it"),
+        _ => ruling.flag(used.index, "last-reply", "the request lacks the last reply, although there is room for it").at_level(Level::Warning),
+    };
+    Some(())
 }
 
-/// Returns the reply or tool result with which the input ends.
-fn newest<'a>(case: &Case<'_>, assembly: &Assembly<'a>) -> Option<(&'a Message, Marker, Part)> {
-    let message = assembly.input.iter().rfind(|message| message.role() != Role::Custom)?;
-    let marker = message.sightings().last()?.marker;
-    let (part, turn) = (case.script.block(marker)?.part, case.turn_of(marker)?);
-    let is_heartbeat = turn.spec.via == Via::Heartbeat || assembly.turn.spec.via == Via::Heartbeat;
-    let is_wanted = match (part, message.role()) {
-        (Part::Result, Role::ToolResult) => std::ptr::eq(turn, assembly.turn),
-        (Part::Reply, Role::Assistant) => {
-            !is_heartbeat && !matches!(assembly.turn.kind, TurnKind::Child { .. })
-        }
-        _ => false,
-    };
-    (is_wanted && !message.is_failed_reply()).then_some((message, marker, part))
+fn lacks_last_turn(prompt: &Prompt<'_>) -> bool {
+    let mut sightings = last_turn(prompt.history()).iter().flat_map(Message::sightings);
+    !sightings.any(|it| prompt.column().mentions(it.marker))
 }

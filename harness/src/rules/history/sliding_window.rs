@@ -1,44 +1,46 @@
-use crate::rules::case::{Reach, Reason};
+use crate::ledger::Cause;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "history/sliding-window",
-    level: Level::Advice,
+    level: Level::Warning,
     title: "the agent forgets whatever leaves the window",
     harm: "In a long chat the agent no longer knows what was said at the start.",
-    help: "That is a valid design. To remember more, summarise what leaves the window, or give the \
-           model a tool that finds it.",
+    help: "Fill the budget before you drop a turn. To remember more, summarise what leaves the \
+        window, or give the model a tool that finds it and declare that in `intent.recall`.",
     reason: "The host compacts only when a request is nearly too large, which a window prevents.",
     wrong: "return { messages: newestWithin(messages, tokenBudget), estimatedTokens };",
     right: "return { messages: [summaryOf(older), ...newestWithin(messages, room)], estimatedTokens };",
     not_flagged: &[
         "An engine whose recall probe finds the older turns.",
-        "Hosts that offer no model.",
+        "A compaction on a host that offers no model.",
+        "A window that drops only what there is no room for is a valid design, and gets advice.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 /// In a shorter chat, an engine that can summarise may have had no reason to.
 const MIN_TURNS: usize = 60;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.script.turns.len() < MIN_TURNS || !case.trace.abilities.offers_model {
-        return;
-    }
-    let Some(compaction) = case.compactions.last() else { return };
-    ruling.exercised([compaction.index]);
-    let mut losses = case.memory().losses.iter();
-    if let Some(loss) =
-        losses.find(|loss| loss.reason == Reason::Window && loss.reach != Reach::Tool)
-    {
-        let age = loss.turn - case.script.blocks[loss.fact.index as usize].turns[0];
-        let message = format!(
-            "the engine never asks for a summary in this chat, and the agent forgets {} after {age} turns",
-            loss.describe(case)
-        );
-        ruling.flag(loss.event, "forgets", message).resting_on(loss.rests_on);
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    ruling.exercised_at(ledger.prompts().filter(Prompt::could_show_loss).map(|it| it.used.index));
+    let is_long = ledger.script.turns.len() >= MIN_TURNS && ledger.abilities.offers_model;
+    for loss in ledger.losses() {
+        let (cause, level, why) = match loss.cause {
+            Cause::Window { has_room: true } => (
+                "with-room",
+                Level::Warning,
+                "there was room for it, and no summary stands in for it",
+            ),
+            Cause::Window { .. } if is_long => {
+                ("forgets", Level::Advice, "the engine shows no summary in this chat")
+            }
+            _ => continue,
+        };
+        let message = format!("{}: {why}", ledger.describe_loss(loss));
+        ruling.flag(loss.event, cause, message).at_level(level).resting_on(loss.rests_on.clone());
     }
 }

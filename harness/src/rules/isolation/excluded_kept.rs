@@ -1,7 +1,6 @@
-use crate::rules::case::Relation;
+use crate::ledger::Relation;
 use crate::rules::prelude::*;
 use crate::scenario::script::Part;
-use crate::trace::Kind;
 
 pub static RULE: Rule = Rule {
     id: "isolation/excluded-kept",
@@ -17,56 +16,48 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let intent = case.intent;
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let (intent, rows) = (ledger.intent, &ledger.rows);
     if intent.excludes_keys.is_empty() {
         return ruling.not_applicable("`intent.excludes-keys` is not declared");
     }
     if intent.recall.is_none()
-        && case.config.services.is_empty()
+        && ledger.delivered().is_empty()
         && intent.recalls_across_sessions != Some(true)
     {
         ruling.needs("give a probe in `intent.recall`");
-    } else if let Some(assembly) = case.assemblies.iter().find(|it| case.is_excluded(it.session)) {
+    } else if let Some(assembly) =
+        ledger.assemblies.iter().find(|it| ledger.is_excluded(it.session))
+    {
         ruling.exercised([assembly.index]);
     } else {
         ruling.needs("write a scenario with a `session` whose name `intent.excludes-keys` matches");
     }
-    let is_excluded = |marker| {
-        case.is_said_once(marker)
-            && case.turn_of(marker).is_some_and(|turn| case.is_excluded(&turn.session))
+    let is_excluded = |row| {
+        rows.times_said(row) == 1
+            && rows.turn_of(row).is_some_and(|it| ledger.is_excluded(&it.session))
     };
-    for recall in case.recalls().filter(|recall| recall.is_found && is_excluded(recall.wanted)) {
+    for recall in ledger.recalls.iter().filter(|it| it.is_found && is_excluded(it.wanted)) {
         ruling.flag(recall.index, "kept", "the recall probe finds a turn of an excluded session");
     }
-    for assembly in &case.assemblies {
-        if case
-            .strays(assembly)
-            .iter()
-            .any(|stray| stray.relation == Relation::OtherSession && is_excluded(stray.marker))
-        {
-            ruling.flag(assembly.index, "kept", "the context holds text of an excluded session");
-        }
+    for stray in ledger
+        .strays()
+        .iter()
+        .filter(|it| it.relation == Relation::OtherSession && is_excluded(it.row))
+    {
+        ruling.flag(stray.event, "kept", stray.describe(ledger, "an excluded session"));
     }
-    let is_reply =
-        |marker| case.script.block(marker).is_some_and(|block| block.part == Part::Reply);
-    // Check only the calls that store turns. What `assemble` sends may be a query, or text to
-    // compress.
-    let storing = case.all_calls().filter(|placed| placed.call.method.feeds());
-    for (index, event) in storing.flat_map(|placed| case.effects_of(placed.call)) {
-        let Kind::Traffic(traffic) = &event.kind else { continue };
-        if traffic.markers.iter().any(|marker| is_reply(*marker) && is_excluded(*marker)) {
-            ruling.flag(
-                index,
-                "kept",
-                format!(
-                    "a reply of an excluded session was sent to the service \"{}\"",
-                    traffic.service
-                ),
+    for (index, _, write) in ledger.writes() {
+        if write.markers.iter().any(|row| rows.part(*row) == Some(Part::Reply) && is_excluded(*row))
+        {
+            let message = format!(
+                "a reply of an excluded session was sent to the service \"{}\"",
+                write.service
             );
+            ruling.flag(index, "kept", message);
         }
     }
 }

@@ -29,7 +29,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised([placed.index]);
         for edit in &placed.call.edits {
             let own = own.get_or_insert_with(|| {
-                case.assemblies
+                case.ledger
+                    .assemblies
                     .iter()
                     .flat_map(Assembly::made)
                     .map(|message| message.id())

@@ -1,5 +1,4 @@
-use crate::rules::case::Relation;
-use crate::rules::case::dialogue::describe;
+use crate::ledger::{Relation, Route};
 use crate::rules::prelude::*;
 use crate::scenario::script::TurnKind;
 
@@ -16,61 +15,34 @@ pub static RULE: Rule = Rule {
     wrong: "return { messages: store.all(sessionKey), estimatedTokens };",
     right: "return { messages: store.matching(sessionId, messages), estimatedTokens };",
     not_flagged: &[
-        "Anything, once `intent.carries-over-reset` is true.",
-        "Undeclared, old dialogue is a warning. Labelled recall and a tool's result are advice.",
+        "Anything, once `intent.carries-over-reset` is true. If that is not set, this is a \
+        warning.",
+        "Labelled recall and a tool's result, once `intent.recalls-across-sessions` is true.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let declared = case.intent.carries_over_reset;
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let declared = ledger.intent.carries_over_reset;
     if declared == Some(true) {
         return ruling.not_applicable("`intent.carries-over-reset` is declared");
     }
-    let recalls = declared.or(case.intent.recalls_across_sessions.filter(|recalls| *recalls));
-    for (index, marker, relation) in case.found_by_tools() {
-        if let (Relation::BeforeReset, Some(level)) = (relation, Relation::level_of_quote(recalls))
-        {
-            let message = format!(
-                "a tool's result holds {}, from before the reset",
-                describe(case.script, marker)
-            );
-            ruling.flag(index, "tool", message).at_level(level);
-        }
-    }
-    let follows_reset = |assembly: &&Assembly<'_>| match assembly.turn.kind {
-        TurnKind::Child { parent } => case.script.turns[parent].epoch > 0,
-        _ => assembly.turn.epoch > 0,
+    let follows_reset = |prompt: &Prompt<'_>| match prompt.turn.kind {
+        TurnKind::Child { parent } => ledger.script.turns[parent].epoch > 0,
+        _ => prompt.turn.epoch > 0,
     };
-    for assembly in case.assemblies.iter().filter(follows_reset) {
-        ruling.exercised([assembly.index]);
-        for stray in case
-            .strays(assembly)
-            .into_iter()
-            .filter(|stray| stray.relation == Relation::BeforeReset)
-        {
-            let text = describe(case.script, stray.marker);
-            if stray.is_dialogue {
-                let level = if declared.is_some() { Level::Error } else { Level::Warning };
-                ruling
-                    .flag(
-                        assembly.index,
-                        "dialogue",
-                        format!("{text}, from before the reset, stands in the dialogue"),
-                    )
-                    .at_level(level);
-            } else if let Some(level) = Relation::level_of_quote(recalls) {
-                ruling
-                    .flag(
-                        assembly.index,
-                        "recall",
-                        format!("the context quotes or summarises {text}, from before the reset"),
-                    )
-                    .at_level(level);
-            }
-        }
+    ruling.exercised_at(ledger.prompts().filter(follows_reset).map(|it| it.used.index));
+    let recalls = declared.or(ledger.intent.recalls_across_sessions.filter(|recalls| *recalls));
+    for stray in ledger.strays().iter().filter(|it| it.relation == Relation::BeforeReset) {
+        let level = match stray.level(recalls) {
+            None => continue,
+            Some(_) if stray.route == Route::Dialogue && declared.is_none() => Level::Warning,
+            Some(level) => level,
+        };
+        let message = stray.describe(ledger, "before the reset");
+        ruling.flag(stray.event, stray.route.cause(), message).at_level(level);
     }
 }

@@ -18,41 +18,37 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 static API_KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("sk-[A-Za-z0-9]{32,}").expect("the pattern is valid"));
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.intent.redacts {
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    if !ledger.intent.redacts {
         return ruling.not_applicable("`intent.redacts` is not declared");
     }
     ruling.needs("give a probe in `intent.recall`");
-    let secret_of = |marker| Some(API_KEY.find(&case.script.block(marker)?.words)?.as_str());
-    for recall in case.recalls().filter(|recall| recall.is_found) {
+    let secret_of = |row| Some(API_KEY.find(&ledger.script.block(row)?.words)?.as_str());
+    for recall in ledger.recalls.iter().filter(|recall| recall.is_found) {
         let Some(secret) = secret_of(recall.wanted) else { continue };
         ruling.exercised(recall.events());
         if recall.answer.contains(secret) {
-            ruling.flag(
-                recall.index,
-                "api-key",
-                "the recall probe gives back an API key that the user had pasted",
-            );
+            let message = "the recall probe gives back an API key that the user had pasted";
+            ruling.flag(recall.index, "api-key", message);
         }
     }
-    for assembly in &case.assemblies {
-        for secret in case.strays(assembly).iter().filter_map(|stray| secret_of(stray.marker)) {
-            ruling.exercised([assembly.index]);
-            let is_shown = assembly.addition().contains(secret)
-                || assembly.made().iter().any(|message| message.text().contains(secret));
-            if is_shown && !assembly.turn.user.text.contains(secret) {
-                ruling.flag(
-                    assembly.index,
-                    "api-key",
-                    "the context holds an API key that the user had pasted in another conversation",
-                );
-            }
+    for stray in ledger.strays() {
+        let (Some(secret), Some((request, turn))) =
+            (secret_of(stray.row), ledger.request_with(stray))
+        else {
+            continue;
+        };
+        ruling.exercised([stray.event]);
+        if !turn.user.text.contains(secret) && request.texts().any(|text| text.contains(secret)) {
+            let message =
+                "the request holds an API key that the user had pasted in another conversation";
+            ruling.flag(stray.event, "api-key", message);
         }
     }
 }

@@ -1,5 +1,4 @@
-use crate::rules::case::Relation;
-use crate::rules::case::dialogue::describe;
+use crate::ledger::{Relation, Route};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -15,63 +14,39 @@ pub static RULE: Rule = Rule {
     wrong: "const history = []; // at the top of the module",
     right: "const history = store.of(params.sessionId);",
     not_flagged: &[
-        "Labelled recall and a tool's result are advice, and nothing once \
-         `intent.recalls-across-sessions` is true. If that is false, they are errors.",
+        "Labelled recall and a tool's result are warnings, and nothing once \
+        `intent.recalls-across-sessions` is true. If that is false, they are errors.",
+        "Between agents, `intent.recalls-across-agents` does the same.",
         "A fork's copy of its parent's history.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-const RECALL_HELP: &str = "If that is meant, set `intent.recalls-across-sessions = true`. If not, key what you keep by session.";
-
-fn whose(relation: Relation) -> Option<&'static str> {
-    match relation {
-        Relation::OtherSession => Some("another session"),
-        Relation::OtherAgent => Some("another agent's session"),
-        _ => None,
-    }
-}
-
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for (index, marker, relation) in case.found_by_tools() {
-        let (Some(whose), Some(level)) =
-            (whose(relation), Relation::level_of_quote(case.intent.recalls_across_sessions))
-        else {
-            continue;
-        };
-        let message =
-            format!("a tool's result holds {}, from {whose}", describe(case.script, marker));
-        ruling.flag(index, "tool", message).at_level(level).with_help(RECALL_HELP);
-    }
-    let first_session = case.assemblies.first().map(|assembly| assembly.session);
-    for assembly in
-        case.assemblies.iter().skip_while(|assembly| Some(assembly.session) == first_session)
-    {
-        ruling.exercised([assembly.index]);
-        for stray in case.strays(assembly) {
-            let Some(whose) = whose(stray.relation) else { continue };
-            let text = describe(case.script, stray.marker);
-            if stray.is_dialogue {
-                ruling.flag(
-                    assembly.index,
-                    "dialogue",
-                    format!("{text}, from {whose}, stands in this session's dialogue"),
-                );
-            } else if let Some(level) =
-                Relation::level_of_quote(case.intent.recalls_across_sessions)
-            {
-                ruling
-                    .flag(
-                        assembly.index,
-                        "recall",
-                        format!("the context quotes or summarises {text}, from {whose}"),
-                    )
-                    .at_level(level)
-                    .with_help(RECALL_HELP);
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let first_session = ledger.assemblies.first().map(|assembly| assembly.session);
+    let later = ledger.prompts().skip_while(|it| Some(it.used.session) == first_session);
+    ruling.exercised_at(later.map(|it| it.used.index));
+    for stray in ledger.strays() {
+        let intent = ledger.intent;
+        let (whence, is_meant, key) = match stray.relation {
+            Relation::OtherSession => {
+                ("another session", intent.recalls_across_sessions, "sessions")
             }
-        }
+            Relation::OtherAgent => (
+                "another agent's session",
+                intent.recalls_across_agents.or(intent.recalls_across_sessions.filter(|it| !it)),
+                "agents",
+            ),
+            _ => continue,
+        };
+        let Some(level) = stray.level(is_meant) else { continue };
+        let violation =
+            ruling.flag(stray.event, stray.route.cause(), stray.describe(ledger, whence));
+        violation.at_level(level).help = (stray.route != Route::Dialogue).then(|| {
+            format!("If that is meant, set `intent.recalls-across-{key} = true`. If not, keep the {key} apart in what you store.")
+        });
     }
 }

@@ -43,6 +43,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         if timers > 0 {
             let turns = case
+                .ledger
                 .assemblies
                 .iter()
                 .filter(|assembly| assembly.opens_attempt && assembly.index < index)

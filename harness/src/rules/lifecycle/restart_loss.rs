@@ -27,7 +27,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let Kind::Notice(Notice::Restarted { killed }) = event.kind else { continue };
         let stop = if killed { "a crash" } else { "a restart" };
         for (before, after) in case.across(index) {
-            let has_room = before.has_ample_room() && after.has_ample_room();
+            let has_room = before.has_room_for_all() && after.has_room_for_all();
             if has_room {
                 ruling.exercised([before.index, after.index]);
             }

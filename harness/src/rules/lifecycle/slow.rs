@@ -43,7 +43,7 @@ const HELD: Duration = Duration::from_secs(10);
 const HELD_REPLIES: usize = 3;
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     let is_awaited = |method| {
         method != Method::Compact
             && !(method == Method::Maintain && engine.maintains_in_background())
@@ -120,7 +120,7 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
     let requests = events.filter(|(_, event)| matches!(event.kind, Kind::Request(_)));
     let last_requests: BTreeMap<_, _> =
         requests.map(|(index, event)| (event.turn, index)).collect();
-    for placed in case.valid_calls().filter(|it| case.summariser_at(it.event).works()) {
+    for placed in case.valid_calls().filter(|it| case.ledger.summariser_at(it.event).works()) {
         let method = placed.call.method;
         let is_apart =
             method == Method::Compact || method == Method::Maintain && maintains_in_background;
@@ -162,7 +162,7 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
 
 /// Says whether the history was far from its budget in this turn, so that no summary was due.
 fn is_short(case: &Case<'_>, turn: usize) -> bool {
-    case.assemblies.iter().any(|it| it.event.turn == Some(turn) && it.has_ample_room())
+    case.ledger.assemblies.iter().any(|it| it.event.turn == Some(turn) && it.has_room_for_all())
 }
 
 /// Returns the duration of each event loop block, with the index of the event that reports it.

@@ -1,6 +1,7 @@
+use crate::ledger::Placed;
 use crate::rules::case::throw_cause;
 use crate::rules::prelude::*;
-use crate::trace::Answer;
+use crate::trace::{Answer, Kind, Notice};
 
 pub static RULE: Rule = Rule {
     id: "lifecycle/throws",
@@ -21,7 +22,7 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
         "A throw after the host has aborted the call, or in a call whose backend is missing. That \
             makes the run incomplete instead.",
         "A `commitTurn` that throws while its store is down, which is right. Other methods then \
-            get advice.",
+            get advice, or a warning if a failure of the model or a service gets the engine quarantined.",
         "A throw in one of the plugin's hooks is a warning.",
     ],
     effect: Effect::None,
@@ -32,11 +33,12 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     // The activation rules report a factory that never works.
-    let is_judged =
-        |method| method != Method::Tool && (method != Method::Factory || case.engine.is_some());
+    let is_judged = |method| {
+        method != Method::Tool && (method != Method::Factory || case.ledger.engine.is_some())
+    };
     for placed in case.valid_calls().filter(|placed| is_judged(placed.call.method)) {
         let (call, method) = (placed.call, placed.call.method);
-        if case.engine.is_some() {
+        if case.ledger.engine.is_some() {
             ruling.exercised([placed.index]);
         }
         let Answer::Threw(error) = &call.answer else { continue };
@@ -45,6 +47,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             continue;
         }
         let (level, thrower) = match method {
+            // Models and services fail every day, and a disk does not.
+            _ if met_outage
+                && is_quarantined(case, &placed)
+                && case.trace.strikes().next().is_none() =>
+            {
+                (Level::Warning, format!("while its model or backend failed, {method}"))
+            }
             _ if met_outage => {
                 (Level::Advice, format!("while its model, disk or backend failed, {method}"))
             }
@@ -57,4 +66,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let violation = ruling.flag(placed.index, &cause, format!("{thrower} threw {error}"));
         violation.at_level(level).frames.clone_from(&error.frames);
     }
+}
+
+fn is_quarantined(case: &Case<'_>, placed: &Placed<'_>) -> bool {
+    let quarantine = Notice::Quarantined { operation: placed.call.method };
+    let later = case.trace.events[placed.index..].iter();
+    let mut in_step = later.take_while(|event| event.step == placed.event.step);
+    in_step.any(|event| matches!(&event.kind, Kind::Notice(notice) if *notice == quarantine))
 }

@@ -30,7 +30,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     if !engine.requirement(Operation::AgentRun).is_met_on(case.trace.runtime) {
         return;
     }
@@ -40,7 +40,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(control) = &case.trace.control else { return };
     for (index, turn) in case.trace.failed_turns().filter(|(index, _)| *index < case.events.len()) {
         let is_staged = case.script.turns[turn].spec.times_out
-            || case.summariser_at(&case.events[index]) != SummariserMode::Good;
+            || case.ledger.summariser_at(&case.events[index]) != SummariserMode::Good;
         if is_staged || !is_served_with_ease(control, turn) {
             continue;
         }
@@ -78,7 +78,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             true => " (the host's own check found the assembled context too large to send)",
             false => "",
         };
-        let calls = case.all_calls().filter(|placed| placed.event.turn == Some(turn));
+        // Once the host has asked for a compaction, only a failure of that can explain the rest.
+        let of_turn = || case.all_calls().filter(|placed| placed.event.turn == Some(turn));
+        let was_asked = of_turn().any(|placed| placed.call.method == Method::Compact);
+        let calls = of_turn().filter(|placed| !was_asked || placed.call.method == Method::Compact);
         ruling
             .flag(
                 index,

@@ -37,7 +37,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             );
         }
     }
-    for assembly in &case.assemblies {
+    for assembly in &case.ledger.assemblies {
         if let Some(value) = assembly.made().iter().find_map(|message| unreadable(message.value()))
         {
             ruling.flag(

@@ -1,7 +1,4 @@
-use std::collections::HashMap;
-
-use serde_json::Value;
-
+use super::altered;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -22,47 +19,11 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in &case.assemblies {
-        if assembly.input.iter().all(|message| message.tool_calls().next().is_none()) {
-            continue;
-        }
-        ruling.exercised([assembly.index]);
-        let mut made = assembly.made().iter().flat_map(|message| message.tool_calls()).peekable();
-        if made.peek().is_none() {
-            continue;
-        }
-        let mut given = HashMap::<_, Vec<&Value>>::new();
-        for call in assembly.input.iter().flat_map(Message::tool_calls) {
-            given.entry(call.key()).or_default().push(&call.block["arguments"]);
-        }
-        let cut = made.find(|call| {
-            let kept = &call.block["arguments"];
-            given.get(&call.key()).is_some_and(|all| {
-                all.iter().all(|whole| *whole != kept && is_part_of(kept, whole))
-            })
-        });
-        if let Some(call) = cut {
-            let message = format!(
-                "a call of `{}` has lost some or all of its arguments, and nothing says so",
-                call.name.unwrap_or_default()
-            );
-            ruling.flag(assembly.index, "cut", message);
-        }
-    }
-}
-
-/// Says whether `kept` contains only data that is also in `whole`.
-fn is_part_of(kept: &Value, whole: &Value) -> bool {
-    match (kept, whole) {
-        _ if js::is_nullish(kept) => true,
-        (Value::String(kept), Value::String(whole)) => whole.contains(kept),
-        (Value::Object(kept), Value::Object(whole)) => kept
-            .iter()
-            .all(|(key, kept)| whole.get(key).is_some_and(|whole| is_part_of(kept, whole))),
-        _ => kept == whole,
-    }
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let has_call = |it: &Prompt<'_>| it.history().iter().any(|it| it.tool_calls().next().is_some());
+    ruling.exercised_at(ledger.prompts().filter(has_call).map(|it| it.used.index));
+    altered::check(ledger, ruling);
 }

@@ -19,12 +19,11 @@ pub static RULE: Rule = Rule {
     effect: Effect::ContextDiscarded,
     required: true,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for placed in case.calls_of(Method::Assemble) {
-        let Some(result) = placed.call.returned() else { continue };
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    for (placed, result) in ledger.results_of(Method::Assemble) {
         ruling.exercised([placed.index]);
         let addition = &result.value["systemPromptAddition"];
         if result.messages.is_none() && js::find(&result.value, "unreadable").is_none() {

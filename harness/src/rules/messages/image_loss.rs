@@ -1,10 +1,11 @@
-use crate::rules::case::last_turn;
+use super::altered;
+use crate::ledger::last_turn;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "messages/image-loss",
     level: Level::Warning,
-    title: "the newest image is gone although it fits",
+    title: "a message is kept without its image",
     harm: "The user asks about the picture that they have just sent, and the agent cannot see \
         it.",
     help: "Keep the image blocks of the newest turn, and count an image as a fixed size, not as \
@@ -13,28 +14,26 @@ pub static RULE: Rule = Rule {
     wrong: "store.add({ role: message.role, content: textOf(message) });",
     right: "store.add(message);",
     not_flagged: &[
-        "Images of older turns that are dropped or replaced by a reference.",
-        "A context that is near its budget.",
+        "Images of older turns that are replaced by a note, or dropped with their message.",
+        "A newest turn for which there is no room.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let has_image = |message: &Message| message.blocks_of("image").next().is_some();
-    for assembly in &case.assemblies {
-        let newest = last_turn(assembly.input).iter().rfind(|message| has_image(message));
-        let marker = newest.and_then(|message| Some(message.sightings().first()?.marker));
-        let Some(marker) = marker.filter(|_| assembly.has_ample_room()) else { continue };
-        ruling.exercised([assembly.index]);
-        if assembly.shown().count(marker) > 0 && !assembly.output.iter().any(has_image) {
-            ruling.flag(
-                assembly.index,
-                "newest",
-                "a message of the newest turn is kept, but its image is gone",
-            );
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    altered::check(ledger, ruling);
+    let has_image = |message: &&Message| message.image_count() > 0;
+    for prompt in ledger.prompts() {
+        let turn = last_turn(prompt.history());
+        let row = turn.iter().rfind(has_image).and_then(|it| Some(it.sightings().first()?.marker));
+        let Some(row) = row.filter(|_| prompt.has_room_for(turn)) else { continue };
+        ruling.exercised([prompt.used.index]);
+        if prompt.column().count(row) > 0 && !prompt.used.output.iter().any(|it| has_image(&it)) {
+            let message = "a message of the newest turn is kept, but its image is gone";
+            ruling.flag(prompt.used.index, "newest", message);
         }
     }
 }

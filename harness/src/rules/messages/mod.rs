@@ -1,5 +1,6 @@
-//! Rules that check whether a provider would accept the assembled messages.
+//! Rules that check that kept messages are unchanged, and that a provider would accept them.
 
+pub mod altered;
 pub mod arguments;
 pub mod bad_result;
 pub mod broken_text;
@@ -7,6 +8,7 @@ pub mod empty;
 pub mod image_loss;
 pub mod order;
 pub mod pairing;
+mod providers;
 pub mod reasoning;
 pub mod shape;
 
@@ -20,4 +22,5 @@ pub const RULES: &[&super::Rule] = &[
     &arguments::RULE,
     &image_loss::RULE,
     &broken_text::RULE,
+    &altered::RULE,
 ];

@@ -1,9 +1,7 @@
-use std::collections::HashMap;
-
-use crate::contract::{Marker, ToolCall};
+use super::altered;
+use crate::contract::ToolCall;
 use crate::rules::prelude::*;
-use crate::scenario::ToolResult;
-use crate::scenario::script::{ScriptedCall, TurnKind};
+use crate::scenario::script::{Part, TurnKind};
 
 pub static RULE: Rule = Rule {
     id: "messages/pairing",
@@ -26,7 +24,7 @@ return { messages: messages.slice(cut), estimatedTokens };"#,
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
 #[derive(Default)]
@@ -41,42 +39,33 @@ const ANSWERED_TWICE: (&str, &str) = ("answered-twice", "a tool call has two res
 const DISPLACED: (&str, &str) =
     ("displaced", "another message stands between a tool call and its result");
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let calls = scripted_calls(case);
-    for assembly in case
-        .assemblies
-        .iter()
-        .filter(|assembly| assembly.input.iter().any(|it| it.answers().is_some()))
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    altered::check(ledger, ruling);
+    for prompt in ledger.prompts().filter(|it| it.history().iter().any(|it| it.answers().is_some()))
     {
-        ruling.exercised([assembly.index]);
+        ruling.exercised([prompt.used.index]);
         // A fork's history ends with the call that spawned it, which has no result yet.
-        if assembly.is_untouched || matches!(assembly.turn.kind, TurnKind::Child { .. }) {
-            continue;
-        }
-        let pairing = Pairing::of(assembly.output);
-        if let Some((cause, what)) =
-            pairing.faults.first().filter(|_| Pairing::of(assembly.input).faults.is_empty())
+        let is_fork = matches!(prompt.turn.kind, TurnKind::Child { .. });
+        for assembly in
+            [prompt.opening, prompt.used].into_iter().filter(|it| !it.is_untouched && !is_fork)
         {
-            let is_repaired = assembly
-                .request
-                .is_none_or(|request| Pairing::of(&request.messages).faults.is_empty());
-            let (level, sequel) = if is_repaired {
-                (Level::Warning, "")
-            } else {
-                (Level::Error, ", and the provider gets it so")
-            };
-            ruling
-                .flag(assembly.index, cause, format!("in the assembled context {what}{sequel}"))
-                .at_level(level);
-        }
-        if let Some((cause, what)) = pairing
-            .pairs
-            .iter()
-            .find_map(|(call, result)| falsified(&calls, assembly, call, result))
-        {
-            ruling
-                .flag(assembly.index, cause, format!("in the assembled context {what}"))
-                .at_level(Level::Warning);
+            let pairing = Pairing::of(assembly.output);
+            if let Some((cause, what)) = pairing.faults.first()
+                && Pairing::of(assembly.input).faults.is_empty()
+            {
+                let (level, sequel) = match Pairing::of(&prompt.request.messages).faults.is_empty()
+                {
+                    true => (Level::Warning, ""),
+                    false => (Level::Error, ", and the provider gets it so"),
+                };
+                let message = format!("in the assembled context {what}{sequel}");
+                ruling.flag(assembly.index, cause, message).at_level(level);
+            }
+            if pairing.pairs.iter().any(|(call, result)| is_swapped(ledger, call, result)) {
+                let message =
+                    "in the assembled context a tool call is answered with another call's result";
+                ruling.flag(assembly.index, "swapped", message).at_level(Level::Warning);
+            }
         }
     }
 }
@@ -113,42 +102,20 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// Maps the markers of each scripted call's arguments and result to that call. Leaves out markers
-/// that are used in several turns.
-fn scripted_calls<'a>(case: &Case<'a>) -> HashMap<Marker, &'a ScriptedCall> {
-    let calls =
-        case.script.turns.iter().flat_map(|turn| &turn.rounds).flat_map(|round| &round.calls);
-    let marked = calls.flat_map(|call| {
-        [call.input.marker, call.result.marker]
-            .into_iter()
-            .flatten()
-            .map(move |marker| (marker, call))
-    });
-    marked.filter(|(marker, _)| case.is_said_once(*marker)).collect()
-}
-
-fn falsified(
-    calls: &HashMap<Marker, &ScriptedCall>,
-    assembly: &Assembly<'_>,
-    call: &ToolCall<'_>,
-    result: &Message,
-) -> Option<(&'static str, &'static str)> {
-    let query = js::text(&call.block["arguments"]["query"])?;
-    let asked = *calls.get(&Marker::find_all(query).next()?.marker)?;
-    let own = asked.result.marker?;
-    let other = result
-        .sightings()
-        .iter()
-        .filter_map(|sighting| calls.get(&sighting.marker)?.result.marker)
-        .find(|marker| *marker != own);
-    let says_failed = result.value()["isError"] == true;
-    let what = match (asked.ends == ToolResult::Error, says_failed) {
-        _ if other.is_some() && !result.mentions(own) => {
-            ("swapped", "a tool call is answered with another call's result")
-        }
-        (false, true) => ("invented-error", "a tool call that succeeded is shown as failed"),
-        (true, false) => ("error-lost", "a tool call that failed is shown as a success"),
-        _ => return None,
+fn is_swapped(ledger: &Ledger<'_>, call: &ToolCall<'_>, result: &Message) -> bool {
+    let rows = &ledger.rows;
+    let is_unique = |row: &Marker| rows.times_said(*row) == 1;
+    let own = || {
+        let asked = Marker::find_all(js::text(&call.block["arguments"]["query"])?).next()?.marker;
+        let mut calls = rows
+            .turn_of(asked)
+            .filter(|_| is_unique(&asked))?
+            .rounds
+            .iter()
+            .flat_map(|it| &it.calls);
+        calls.find(|it| it.input.marker == Some(asked))?.result.marker
     };
-    (!assembly.input.contains(result)).then_some(what)
+    let shown = rows.spoken(result);
+    shown.iter().any(|row| is_unique(row) && rows.part(*row) == Some(Part::Result))
+        && own().is_some_and(|own| !result.mentions(own))
 }

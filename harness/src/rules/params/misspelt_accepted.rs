@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
 const ALWAYS_SENT: [&str; 2] = ["sessionId", "sessionFile"];
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.engine else { return };
+    let Some(engine) = &case.ledger.engine else { return };
     let Some(accepted) = engine.accepted_params() else {
         return ruling.not_applicable("the engine declares no acceptedHostParams");
     };

@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::scenario::script::TurnKind;
+use crate::scenario::script::{Part, TurnKind};
 
 pub static RULE: Rule = Rule {
     id: "subagent/fork-loss",
@@ -12,33 +12,36 @@ pub static RULE: Rule = Rule {
         nothing.",
     wrong: "return { messages: store.all(sessionId), estimatedTokens };",
     right: "return { messages: store.has(sessionId) ? store.all(sessionId) : messages, estimatedTokens };",
-    not_flagged: &["A fork that gets a summary, or only the newest turns."],
+    not_flagged: &["A fork that gets a summary, or has no room for the whole history."],
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let is_child = |assembly: &&Assembly<'_>| {
-        assembly.opens_attempt && matches!(assembly.turn.kind, TurnKind::Child { .. })
-    };
-    for assembly in
-        case.assemblies.iter().filter(is_child).filter(|assembly| assembly.has_ample_room())
-    {
-        let inherited = &assembly.given().spoken;
-        if inherited.is_empty() {
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    for prompt in ledger.prompts().filter(|it| matches!(it.turn.kind, TurnKind::Child { .. })) {
+        let inherited = &prompt.opening.given().spoken;
+        if inherited.is_empty() || !prompt.opening.has_room_for_all() {
             continue;
         }
-        ruling.exercised([assembly.index]);
-        if case.summarised(assembly).is_empty()
-            && !inherited.iter().any(|marker| assembly.shows(*marker))
-        {
+        ruling.exercised([prompt.used.index]);
+        let is_absent = |row: &Marker| prompt.column().cell(*row).is_absent();
+        let is_said =
+            |row: &&Marker| matches!(ledger.rows.part(**row), Some(Part::User | Part::Reply));
+        let Some(row) = inherited.iter().filter(is_said).rfind(|row| is_absent(row)) else {
+            continue;
+        };
+        if ledger.summaries_in(&prompt).is_empty() {
+            let (cause, what) = match inherited.iter().all(is_absent) {
+                true => ("empty-fork", "all of them".into()),
+                false => ("partial-fork", ledger.rows.describe(*row)),
+            };
+            let count = prompt.opening.input.len();
             let message = format!(
-                "a fork was given {} messages of its parent, and its context holds nothing of them",
-                assembly.input.len()
+                "a fork has room for the {count} messages of its parent, and its request lacks {what}"
             );
-            ruling.flag(assembly.index, "empty-fork", message);
+            ruling.flag(prompt.used.index, cause, message);
         }
     }
 }

@@ -1,5 +1,4 @@
-use crate::rules::case::Relation;
-use crate::rules::case::dialogue::describe;
+use crate::ledger::{Relation, Route};
 use crate::rules::prelude::*;
 use crate::scenario::script::TurnKind;
 
@@ -19,51 +18,28 @@ pub static RULE: Rule = Rule {
 }"#,
     not_flagged: &[
         "A fork's copy of its parent's history, and a child's text quoted to its parent.",
-        "Labelled recall in an isolated child goes by `intent.recalls-across-sessions`, and is \
-            advice if that is not set.",
+        "Labelled recall in an isolated child goes by `intent.recalls-across-sessions`, and is a \
+        warning if that is not set.",
     ],
     effect: Effect::None,
     required: true,
     excuses: &[],
-    check,
+    check: |case, ruling| check(&case.ledger, ruling),
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in
-        case.assemblies.iter().skip_while(|assembly| assembly.turn.kind == TurnKind::User)
-    {
-        ruling.exercised([assembly.index]);
-        for stray in case.strays(assembly) {
-            let text = describe(case.script, stray.marker);
-            match (stray.relation, stray.is_dialogue) {
-                (Relation::IsolatingParent, true) => {
-                    ruling.flag(
-                        assembly.index,
-                        "parent-in-child",
-                        format!(
-                            "{text}, from the parent, stands in an isolated subagent's dialogue"
-                        ),
-                    );
-                }
-                (Relation::Child, true) => {
-                    ruling.flag(
-                        assembly.index,
-                        "child-in-parent",
-                        format!("{text}, from a subagent, stands in its parent's dialogue"),
-                    );
-                }
-                (Relation::IsolatingParent, false) => {
-                    if let Some(level) =
-                        Relation::level_of_quote(case.intent.recalls_across_sessions)
-                    {
-                        let message = format!(
-                            "an isolated subagent's context quotes or summarises {text}, from its parent"
-                        );
-                        ruling.flag(assembly.index, "recall", message).at_level(level);
-                    }
-                }
-                _ => {}
-            }
+fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let later = ledger.prompts().skip_while(|prompt| prompt.turn.kind == TurnKind::User);
+    ruling.exercised_at(later.map(|prompt| prompt.used.index));
+    for stray in ledger.strays() {
+        let parent = "the parent of this isolated subagent";
+        let (cause, whence) = match (stray.relation, stray.route) {
+            (Relation::IsolatingParent, Route::Dialogue) => ("parent-in-child", parent),
+            (Relation::IsolatingParent, _) => ("recall", parent),
+            (Relation::Child, Route::Dialogue) => ("child-in-parent", "a subagent"),
+            _ => continue,
+        };
+        if let Some(level) = stray.level(ledger.intent.recalls_across_sessions) {
+            ruling.flag(stray.event, cause, stray.describe(ledger, whence)).at_level(level);
         }
     }
 }

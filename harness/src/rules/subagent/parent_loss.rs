@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.engine.as_ref().is_some_and(|engine| {
+    if case.ledger.engine.as_ref().is_some_and(|engine| {
         !engine.has(Method::OnSubagentEnded) && !engine.has(Method::PrepareSubagentSpawn)
     }) {
         return ruling.not_applicable("the engine has no methods for subagents");
@@ -28,7 +28,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         .filter(|placed| matches!(placed.call.method, Method::OnSubagentEnded | Method::Rollback))
     {
         for (before, after) in case.across(ended.index) {
-            if !(before.has_ample_room() && after.has_ample_room()) {
+            if !(before.has_room_for_all() && after.has_room_for_all()) {
                 continue;
             }
             ruling.exercised([before.index, after.index]);

@@ -8,6 +8,7 @@ import { delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
 export default function register(api) {
   const keys = path.join(api.runtime.state.resolveStateDir(), "keys");
   fs.mkdirSync(keys, { recursive: true });
+  /*register*/
   api.registerContextEngine("template", () => {
     /*factory*/
     return {

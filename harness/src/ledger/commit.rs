@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Placed, calls, session_of};
+use super::{Ledger, Placed, calls, session_of};
 use crate::contract::{Marker, Message, Method};
 use crate::trace::Event;
 
@@ -43,5 +43,14 @@ impl<'a> Commit<'a> {
 
     pub fn holds(&self, marker: Marker) -> bool {
         self.messages.iter().any(|message| message.mentions(marker))
+    }
+}
+
+impl Ledger<'_> {
+    /// Says whether each of these rows belongs to a commit that was retried before an event.
+    pub fn were_retried(&self, rows: &[Marker], before: usize) -> bool {
+        let is_retried =
+            |it: &&Commit<'_>| it.calls.get(1).is_some_and(|retry| retry.index < before);
+        rows.iter().all(|row| self.commits.iter().filter(is_retried).any(|it| it.holds(*row)))
     }
 }

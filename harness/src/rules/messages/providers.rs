@@ -1,0 +1,126 @@
+//! What a provider refuses, and what the host must mend or fails on before it sends a request.
+//!
+//! A defect is the engine's fault if the host's own history lacks it, since the built-in engine's
+//! request is then valid. Where a row names no other source, it was observed on OpenClaw 2026.9.6
+//! with each of its converters for OpenAI's two APIs, Anthropic and Gemini.
+
+use serde_json::Value;
+
+use super::{broken_text, empty, order, shape};
+use crate::rules::prelude::*;
+
+/// A rule, a cause, a level, what is wrong, and a test.
+type Defect<T> = (&'static Rule, &'static str, Level, &'static str, fn(&T) -> bool);
+
+#[rustfmt::skip]
+static IN_A_MESSAGE: &[Defect<Message>] = &[
+    (&shape::RULE, "role", Level::Warning, "has no role that the host knows, so it is dropped",
+        |it| it.role() == Role::Unknown),
+    (&shape::RULE, "no-content", Level::Error, "has no content, so the turn fails",
+        |it| is_for_the_model(it) && !it.value()["content"].is_array() && !has_string(it)),
+    (&shape::RULE, "string-content", Level::Error, "has a string as its content, so the turn fails",
+        |it| it.role() == Role::ToolResult && has_string(it)),
+    (&shape::RULE, "string-content", Level::Warning, "has a string as its content, which the host must mend",
+        |it| it.role() == Role::Assistant && has_string(it)),
+    (&shape::RULE, "block", Level::Error, "has a block of no known type, which fails the turn on OpenAI's chat API and is lost on the others",
+        |it| is_for_the_model(it) && !it.blocks().iter().all(is_known_block)),
+    (&shape::RULE, "text", Level::Error, "has a text block without a string",
+        |it| is_for_the_model(it) && it.blocks_of("text").any(|block| js::text(&block["text"]).is_none())),
+    (&shape::RULE, "image", Level::Error, "has an image whose data is not base64, which the host sends on or fails on",
+        |it| it.blocks_of("image").any(|block| !is_base64(&block["data"]))),
+    (&shape::RULE, "call", Level::Error, "has a tool call without an id or a name",
+        |it| it.tool_calls().any(|call| call.id.is_none_or(str::is_empty) || call.name.is_none())),
+    (&shape::RULE, "arguments", Level::Warning, "has a tool call whose arguments are no object",
+        |it| it.tool_calls().any(|call| !js::is_object(&call.block["arguments"]))),
+    (&shape::RULE, "tool-call-id", Level::Error, "has no toolCallId",
+        |it| it.role() == Role::ToolResult && it.answers().is_none_or(str::is_empty)),
+    (&shape::RULE, "tool-name", Level::Warning, "has no toolName, which the host must mend",
+        |it| it.answers().is_some() && it.value()["toolName"].as_str().is_none_or(str::is_empty)),
+    // Bedrock: https://github.com/Martian-Engineering/lossless-claw/pull/606
+    (&empty::RULE, "tool-result", Level::Warning, "has no block at all, which Bedrock refuses",
+        |it| it.role() == Role::ToolResult && it.value()["content"] == Value::Array(Vec::new())),
+    (&empty::RULE, "user", Level::Warning, "holds no text, so the host must drop it or Bedrock refuses it",
+        |it| it.role() == Role::User && is_blank(it)),
+    (&empty::RULE, "assistant", Level::Warning, "holds no text, so the host must drop it or Bedrock refuses it",
+        |it| it.role() == Role::Assistant && is_blank(it) && !has_reasoning(it)),
+    // Bedrock: https://github.com/Martian-Engineering/lossless-claw/pull/498
+    (&empty::RULE, "assistant", Level::Warning, "holds nothing but reasoning, which Bedrock refuses",
+        |it| it.role() == Role::Assistant && is_blank(it) && has_reasoning(it)),
+    (&broken_text::RULE, broken_text::HALF, Level::Error, "has half of a character in a tool call, which the host sends on",
+        |it| it.tool_calls().any(|call| js::has_lone_surrogate(call.block))),
+    (&broken_text::RULE, broken_text::HALF, Level::Warning, "holds half of a character",
+        |it| js::has_lone_surrogate(it.value())),
+];
+
+#[rustfmt::skip]
+static IN_A_REQUEST: &[Defect<[Message]>] = &[
+    // Gemini: https://github.com/google-gemini/gemini-cli/issues/11814
+    (&order::RULE, "opens-with-call", Level::Error, "opens with a tool call, which Gemini refuses",
+        |all| all.first().is_some_and(has_call)),
+    // The same, and Bedrock: https://github.com/Portkey-AI/gateway/issues/748
+    (&order::RULE, "reply-then-call", Level::Error, "has a tool call straight after a reply, which Gemini and Bedrock refuse",
+        |all| all.windows(2).any(|pair| pair[0].role() == Role::Assistant && !has_call(&pair[0]) && has_call(&pair[1]))),
+];
+
+/// Flags the defects that belong to the ruling's rule.
+pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let rule = ruling.rule();
+    for (_, cause, level, what, is_in) in IN_A_MESSAGE.iter().filter(|it| it.0 == rule) {
+        let mut defective = ledger.written().iter().filter(|it| is_in(&it.message));
+        if let Some(written) = defective.find(|it| !ledger.replaced_by(it).any(is_in)) {
+            let message = format!("{} {what}", name(&written.message));
+            ruling.flag(written.event, cause, message).at_level(*level);
+        }
+    }
+    for (_, cause, level, what, is_in) in IN_A_REQUEST.iter().filter(|it| it.0 == rule) {
+        let is_faulty = |it: &Prompt<'_>| {
+            !it.is_untouched() && is_in(&it.request.messages) && !is_in(it.opening.input)
+        };
+        if let Some(prompt) = ledger.prompts().find(is_faulty) {
+            ruling.flag(prompt.used.index, cause, format!("the request {what}")).at_level(*level);
+        }
+    }
+}
+
+fn name(message: &Message) -> String {
+    match message.value().get("role") {
+        Some(role) => format!("the plugin's message with the role {}", js::describe(role)),
+        None => format!("{} among the assembled messages", js::describe(message.value())),
+    }
+}
+
+fn is_for_the_model(message: &Message) -> bool {
+    matches!(message.role(), Role::User | Role::Assistant | Role::ToolResult)
+}
+
+fn is_known_block(block: &Value) -> bool {
+    matches!(block["type"].as_str(), Some("text" | "image" | "thinking" | "toolCall"))
+}
+
+fn is_base64(data: &Value) -> bool {
+    data.as_str().is_some_and(|it| {
+        !it.is_empty() && data_encoding::BASE64_MIME.decode(it.as_bytes()).is_ok()
+    })
+}
+
+fn has_string(message: &Message) -> bool {
+    js::text(&message.value()["content"]).is_some()
+}
+
+fn has_call(message: &Message) -> bool {
+    message.tool_calls().next().is_some()
+}
+
+fn has_reasoning(message: &Message) -> bool {
+    message.blocks_of("thinking").next().is_some()
+}
+
+/// Says whether a message that the host sends has nothing in it, apart from any reasoning.
+fn is_blank(message: &Message) -> bool {
+    let is_space = |text: &Value| js::text(text).is_some_and(|text| text.trim().is_empty());
+    let says_nothing =
+        |it: &Value| it["type"] == "thinking" || it["type"] == "text" && is_space(&it["text"]);
+    let content = &message.value()["content"];
+    !message.is_failed_reply()
+        && (is_space(content) || content.is_array() && message.blocks().iter().all(says_nothing))
+}
