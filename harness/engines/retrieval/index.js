@@ -130,7 +130,7 @@ function recalled(store, history, prompt, budget) {
 }
 
 /**
- * The host's summary, if trimming has left it out. `fit` keeps a quarter of its budget for that.
+ * The host's summary, if trimming has left it out. `fit` keeps room for that.
  * @param {Message[]} history
  * @param {Message[]} kept
  * @param {number} budget

@@ -124,7 +124,7 @@ impl<'a> Assembly<'a> {
     pub fn is_untrimmed(&self) -> bool {
         // Engines trim whole turns. If none is seen to be omitted, any may have been cut.
         let is_omitted = |turn: &&[Message]| {
-            turn[0].sightings().iter().any(|it| !self.shown().mentions(it.marker))
+            turn.iter().flat_map(Message::sightings).any(|it| !self.shown().mentions(it.marker))
         };
         let turns = || self.input.chunk_by(|_, next| next.role() != Role::User);
         let next = || turns().rfind(is_omitted).or(turns().max_by_key(|it| tokens::high(it)));

@@ -195,9 +195,17 @@ impl<'l> Conversation<'l> {
         // The last reply has a stricter rule of its own.
         let last = prompt.opening.input.last().filter(|it| it.role() == Role::Assistant);
         let last_reply = last.map(Message::id);
+        // The host may load a message's images only for the later assembly.
+        let first_row = |it: &Message| it.sightings().first().map(|it| it.marker);
+        let loaded: HashMap<_, _> =
+            prompt.used.input.iter().filter_map(|it| Some((first_row(it)?, it))).collect();
+        let size = |it: &Message| {
+            Size::of([it]).max(Size::of(first_row(it).and_then(|row| loaded.get(&row).copied())))
+        };
         // Engines trim whole turns, oldest first.
         for turn in prompt.opening.input.chunk_by(|_, next| next.role() != Role::User).rev() {
-            needed = needed.plus(Size::of(turn.iter().filter(|it| !self.is_replaced(prompt, it))));
+            let whole = turn.iter().filter(|it| !self.is_replaced(prompt, it));
+            needed = whole.map(size).fold(needed, Size::plus);
             for message in turn.iter().rev().filter(|it| Some(it.id()) != last_reply) {
                 for row in self.owed_rows(message).filter(|row| !self.knows(prompt, *row)) {
                     let summary = self.last_summary_of(row, prompt);
@@ -232,8 +240,10 @@ impl<'l> Conversation<'l> {
                 !self.sent.contains_key(row)
                     && sent.any(|it| it.spans([turn.user.marker, turn.reply.marker]))
             };
+            // A subagent's task stands in a tool call.
+            let is_task = part == Part::User && matches!(turn.kind, TurnKind::Child { .. });
             turn.spec.via != Via::Heartbeat
-                && (matches!(part, Part::User | Part::Reply)
+                && (matches!(part, Part::User | Part::Reply) && !is_task
                     || self.summarised_parts.contains(&part) && is_skipped())
         })
     }

@@ -9,7 +9,7 @@ use std::slice;
 use crate::contract::{Message, tokens};
 
 /// A number of tokens, by each of the two counts.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size {
     estimated: u64,
     cautious: u64,

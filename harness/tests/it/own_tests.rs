@@ -85,11 +85,11 @@ fn linked_folders_are_followed_and_a_link_that_leads_nowhere_is_an_error() {
     let folder = Folder::with_engine(&[]);
     folder.write(OWN, "steps: [turn: {}]");
     folder
-        .write("shared/linked.yaml", "steps: [turn: {}, expect: { prompt-contains: never said }]");
+        .write("common/linked.yaml", "steps: [turn: {}, expect: { prompt-contains: never said }]");
     let link = folder.path("ctxcheck-scenarios/more");
-    std::os::unix::fs::symlink("../shared", &link).unwrap();
+    std::os::unix::fs::symlink("../common", &link).unwrap();
     folder.run("--suite ctxcheck-scenarios").exits(1).says("expect/unmet");
 
-    std::fs::remove_dir_all(folder.path("shared")).unwrap();
+    std::fs::remove_dir_all(folder.path("common")).unwrap();
     folder.run("--scenario mine").exits(2).says("ctxcheck-scenarios/more");
 }

@@ -121,7 +121,12 @@ export class Session {
     while (live > this.view.live && joinsPrevious(this.steps, live)) live--;
     const wasReset = live === this.steps.length && !history.some(isHostSummary);
     const thread = wasReset ? live : Math.min(live, this.view.thread);
-    const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
+    const unseen = positions.includes(Infinity) ? this.#unseen(history) : [];
+    // The host's compaction may part a reply from the one that it was merged into.
+    const first = history.find((message) => !isHostSummary(message));
+    const steps = unseen.filter(
+      ([head]) => head !== first || head.role === "user" || !this.#holds(textOf(head), thread),
+    );
     steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
     if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
     try {
@@ -223,10 +228,17 @@ export class Session {
     const added = blocksOf(message).filter((block) => block.type === "text").slice(1);
     const position = added.length > 0 ? this.positionOf(message) : undefined;
     if (position === undefined) return [];
-    const stored = this.steps.slice(position).map(([head]) => textOf(head));
     return added
-      .filter((block) => !stored.some((text) => text.includes(block.text ?? "")))
+      .filter((block) => !this.#holds(block.text ?? "", position))
       .map((block) => [{ role: "assistant", content: [block] }]);
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} from The first step to look in.
+   */
+  #holds(text, from) {
+    return this.steps.slice(from).some(([head]) => textOf(head).includes(text));
   }
 
   /** @param {Message[]} messages */
