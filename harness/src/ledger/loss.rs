@@ -195,17 +195,11 @@ impl<'l> Conversation<'l> {
         // The last reply has a stricter rule of its own.
         let last = prompt.opening.input.last().filter(|it| it.role() == Role::Assistant);
         let last_reply = last.map(Message::id);
-        // The host may load a message's images only for the later assembly.
-        let first_row = |it: &Message| it.sightings().first().map(|it| it.marker);
-        let loaded: HashMap<_, _> =
-            prompt.used.input.iter().filter_map(|it| Some((first_row(it)?, it))).collect();
-        let size = |it: &Message| {
-            Size::of([it]).max(Size::of(first_row(it).and_then(|row| loaded.get(&row).copied())))
-        };
+        let size = prompt.sizes();
         // Engines trim whole turns, oldest first.
         for turn in prompt.opening.input.chunk_by(|_, next| next.role() != Role::User).rev() {
             let whole = turn.iter().filter(|it| !self.is_replaced(prompt, it));
-            needed = whole.map(size).fold(needed, Size::plus);
+            needed = whole.map(&size).fold(needed, Size::plus);
             for message in turn.iter().rev().filter(|it| Some(it.id()) != last_reply) {
                 for row in self.owed_rows(message).filter(|row| !self.knows(prompt, *row)) {
                     let summary = self.last_summary_of(row, prompt);

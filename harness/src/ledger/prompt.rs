@@ -212,8 +212,22 @@ impl<'l> Prompt<'l> {
 
     /// Says whether there is room for some messages of [`Self::history`], if all else gives way.
     pub fn has_room_for<'m>(&self, messages: impl IntoIterator<Item = &'m Message>) -> bool {
-        let size = Size::of(messages);
+        let size = messages.into_iter().map(self.sizes()).fold(Size::default(), Size::plus);
         size.fits(self.used.budget) && (self.has_current_turn || size.fits(self.opening.budget))
+    }
+
+    /// Returns a measure for the history's messages. It counts the images that the host loads only
+    /// after the opening assembly.
+    pub(super) fn sizes(&self) -> impl Fn(&Message) -> Size {
+        let first_row = |it: &Message| it.sightings().first().map(|it| it.marker);
+        let with_images =
+            self.used.input.iter().filter(|it| it.blocks_of("image").next().is_some());
+        let loaded: HashMap<_, _> =
+            with_images.filter_map(|it| Some((first_row(it)?, Size::of([it])))).collect();
+        move |message| {
+            let loaded = first_row(message).and_then(|row| loaded.get(&row).copied());
+            Size::of([message]).max(loaded.unwrap_or_default())
+        }
     }
 
     pub fn has_room_for_task(&self) -> bool {

@@ -129,9 +129,10 @@ impl<'a> Ledger<'a> {
 
     pub fn reach(&self, row: Marker) -> Reach {
         let own = || self.recalls.iter().filter(|it| it.is_own);
+        let telling = || own().filter(|it| it.is_found || it.is_owed);
         let is_found = match own().rfind(|it| it.wanted == row) {
             Some(asked) => asked.is_found,
-            None if own().next().is_some() => own().all(|it| it.is_found),
+            None if telling().next().is_some() => telling().all(|it| it.is_found),
             None if self.tools.is_empty() => false,
             None if self.intent.recall.is_some() => return Reach::NotAsked,
             None => return Reach::NoProbe,

@@ -88,7 +88,7 @@ fn sections(rule: &Rule) -> Vec<(&'static str, String, Body)> {
         ("What to change", rule.help, Body::Prose),
         ("Wrong", rule.wrong, Body::Code),
         ("Right", rule.right, Body::Code),
-        ("Not flagged", &not_flagged, Body::List),
+        ("Not flagged, or at another level", &not_flagged, Body::List),
     ];
     let sections = sections.into_iter().filter(|(_, body, _)| !body.is_empty());
     sections.map(|(heading, body, kind)| (heading, body.trim().into(), kind)).collect()

@@ -115,18 +115,14 @@ export class Session {
    * @param {Message[]} history
    */
   follow(history) {
+    this.#recogniseReplies(history);
     const positions = history.map((message) => this.positionOf(message) ?? Infinity);
     let live = positions.reduce((least, next) => Math.min(least, next), this.steps.length);
     // The host merges the message of a failed turn into the next one, whose time it then has.
     while (live > this.view.live && joinsPrevious(this.steps, live)) live--;
     const wasReset = live === this.steps.length && !history.some(isHostSummary);
     const thread = wasReset ? live : Math.min(live, this.view.thread);
-    const unseen = positions.includes(Infinity) ? this.#unseen(history) : [];
-    // The host's compaction may part a reply from the one that it was merged into.
-    const first = history.find((message) => !isHostSummary(message));
-    const steps = unseen.filter(
-      ([head]) => head !== first || head.role === "user" || !this.#holds(textOf(head), thread),
-    );
+    const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
     steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
     if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
     try {
@@ -228,17 +224,29 @@ export class Session {
     const added = blocksOf(message).filter((block) => block.type === "text").slice(1);
     const position = added.length > 0 ? this.positionOf(message) : undefined;
     if (position === undefined) return [];
+    const stored = this.steps.slice(position).map(([head]) => textOf(head));
     return added
-      .filter((block) => !this.#holds(block.text ?? "", position))
+      .filter((block) => !stored.some((text) => text.includes(block.text ?? "")))
       .map((block) => [{ role: "assistant", content: [block] }]);
   }
 
   /**
-   * @param {string} text
-   * @param {number} from The first step to look in.
+   * A reply that the host has parted from another, or merged with a failed one, has a new identity.
+   * It is known by its text and its neighbours.
+   * @param {Message[]} history
    */
-  #holds(text, from) {
-    return this.steps.slice(from).some(([head]) => textOf(head).includes(text));
+  #recogniseReplies(history) {
+    const heads = history.filter((message) => message.role !== "toolResult");
+    heads.forEach((head, at) => {
+      if (at === 0 || head.role !== "assistant" || this.positionOf(head) !== undefined) return;
+      const [before, after] = [heads[at - 1], heads[at + 1]];
+      if (!isHostSummary(before) && this.positionOf(before) === undefined) return;
+      const position = (after ? (this.positionOf(after) ?? 0) : this.steps.length) - 1;
+      const stored = this.steps[position]?.[0];
+      if (stored?.role === "assistant" && textOf(stored) === textOf(head)) {
+        this.#positions.set(identify(head), position);
+      }
+    });
   }
 
   /** @param {Message[]} messages */
