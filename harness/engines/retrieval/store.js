@@ -1,6 +1,6 @@
 // One session's view of the store: its own steps, after those that it inherited by a fork.
 
-import { identify } from "./lib/messages.js";
+import { identify, textOf } from "./lib/messages.js";
 import { stepsOf } from "./lib/window.js";
 
 /** @import { Message } from "./lib/host.js" */
@@ -37,7 +37,11 @@ export class Store {
    * @param {Message[]} shown
    */
   hiddenBy(shown) {
-    return without(this.steps, shown);
+    // The host merges the message of a failed turn into the next one.
+    const questions = shown.filter((it) => it.role === "user").map((it) => textOf(it));
+    const isMerged = (/** @type {Step} */ [head]) =>
+      head.role === "user" && questions.some((text) => text.includes(textOf(head)));
+    return without(this.steps, shown).filter((step) => !isMerged(step));
   }
 }
 

@@ -105,7 +105,7 @@ export class Session {
    */
   keep(messages) {
     const steps = this.#unseen(messages);
-    if (steps.length > 0) this.#write({ steps });
+    if (steps.length > 0) this.#tryToWrite({ steps });
   }
 
   /**
@@ -125,12 +125,7 @@ export class Session {
     const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
     steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
     if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
-    try {
-      this.#write({ steps, view: { thread, live } });
-      return true;
-    } catch {
-      return false;
-    }
+    return this.#tryToWrite({ steps, view: { thread, live } });
   }
 
   /** @param {Message} message */
@@ -211,6 +206,19 @@ export class Session {
   #write(entry) {
     this.#journal.append(entry);
     this.refresh();
+  }
+
+  /**
+   * For what the host's history will bring again, so that a full disk need not fail the call.
+   * @param {Entry} entry
+   */
+  #tryToWrite(entry) {
+    try {
+      this.#write(entry);
+      return true;
+    } catch {
+      return false;
+    }
   }
 
   /**
