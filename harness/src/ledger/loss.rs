@@ -321,7 +321,7 @@ impl<'l> Conversation<'l> {
         let is_hosts = prompt.opening.given().cell(*row).is_summarised;
         let made_summary = !self.ledger.summaries_in(prompt).is_empty();
         let was_shown = |it: &Prompt<'_>| it.column().cell(*row).is_summarised;
-        let is_older = |it: Marker| rows.times_said(it) == 1 && rows.place(it) < rows.place(*row);
+        let is_older = |it: Marker| rows.is_said_once(it) && rows.place(it) < rows.place(*row);
         let keeps_older = || column.spoken.iter().copied().any(is_older);
         let skips_it = || column.cells().any(|(later, cell)| later > *row && cell.is_summarised);
         match summary.filter(|_| self.summarises).map(|it| it.completion) {
@@ -344,7 +344,7 @@ impl<'l> Conversation<'l> {
     fn leaves_hole(&self, prompt: &Prompt<'l>, row: Marker) -> bool {
         let rows = &self.ledger.rows;
         let turn = |row: &Marker| rows.place(*row).map(|(turn, _)| turn);
-        let is_clear = |row: &&Marker| rows.times_said(**row) == 1;
+        let is_clear = |row: &&Marker| rows.is_said_once(**row);
         let turn_of = |message| rows.spoken(message).first().filter(is_clear).and_then(turn);
         let turns: Vec<_> = prompt.used.output.iter().map(turn_of).collect();
         let is_around = |pair: &[Option<TurnId>]| {

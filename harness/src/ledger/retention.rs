@@ -103,8 +103,7 @@ impl Ledger<'_> {
             requests.extend(replied.get(&id).map(|sent| (*sent, facts.len())));
             if (replied.contains_key(&id) || turn.spec.unseen) && turn.spec.fail.is_none() {
                 let said = [turn.user.marker, turn.reply.marker].into_iter().flatten();
-                let said =
-                    said.filter(|it| self.rows.times_said(*it) == 1 && self.rows.has_fact(*it));
+                let said = said.filter(|it| self.rows.is_said_once(*it) && self.rows.has_fact(*it));
                 facts.extend(said.map(|fact| (fact, requests.len())));
             }
         }

@@ -65,6 +65,11 @@ impl<'a> Rows<'a> {
         self.script.block(row).map_or(0, |block| block.turns.len())
     }
 
+    /// Says whether a row has a single speaker and place. A scenario may repeat a text.
+    pub fn is_said_once(&self, row: Marker) -> bool {
+        self.times_said(row) == 1
+    }
+
     /// Describes a row for a finding's message, such as "the reply of turn 3".
     pub fn describe(&self, row: Marker) -> String {
         let Some(block) = self.script.block(row) else {

@@ -84,7 +84,7 @@ impl<'a> Ledger<'a> {
         let is_clear =
             |row: &Marker| self.rows.place(*row).is_some_and(|(turn, _)| !unclear.contains(&turn));
         let rows = summary.quotes.iter().map(|quote| quote.row);
-        rows.filter(|row| self.rows.times_said(*row) == 1 && is_clear(row)).collect()
+        rows.filter(|row| self.rows.is_said_once(*row) && is_clear(row)).collect()
     }
 
     /// Returns the engine's summaries that a request shows, each with its number of copies.

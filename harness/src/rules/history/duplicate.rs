@@ -58,7 +58,7 @@ fn check_writes(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     for (index, event, write) in
         ledger.writes().filter(|(.., it)| it.delivery == Delivery::Accepted)
     {
-        for row in write.markers.iter().filter(|it| ledger.rows.times_said(**it) == 1) {
+        for row in write.markers.iter().filter(|it| ledger.rows.is_said_once(**it)) {
             let turns = turns_by_row.entry(row).or_default();
             if turns.insert(event.turn) && turns.len() == MAX_SENDINGS + 1 {
                 let (text, service) = (ledger.rows.describe(*row), &write.service);

@@ -64,8 +64,7 @@ fn lacks_question(
     work: &[Message],
 ) -> bool {
     let (rows, sent) = (&ledger.rows, &prompt.request.messages);
-    let is_work =
-        |row: &Marker| work.iter().any(|it| it.mentions(*row)) && rows.times_said(*row) == 1;
+    let is_work = |row: &Marker| work.iter().any(|it| it.mentions(*row)) && rows.is_said_once(*row);
     let Some(part) = prompt.column().spoken.iter().copied().find(is_work) else { return false };
     if let Some(row) = question.sightings().last().map(|it| it.marker) {
         return !prompt.column().mentions(row)

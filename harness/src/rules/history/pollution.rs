@@ -66,7 +66,7 @@ fn pile(ledger: &Ledger<'_>, prompt: &Prompt<'_>) -> Option<String> {
     let notes = prompt.notes();
     let starts =
         notes.iter().flat_map(|note| Marker::find_all(note)).filter(|it| it.edge == Edge::Start);
-    let quotes = starts.map(|it| it.marker).filter(|row| ledger.rows.times_said(*row) == 1);
+    let quotes = starts.map(|it| it.marker).filter(|row| ledger.rows.is_said_once(*row));
     if let Some((count, row)) = most_frequent(quotes) {
         return Some(format!("the request quotes {} {count} times", ledger.rows.describe(row)));
     }

@@ -24,8 +24,7 @@ pub static RULE: Rule = Rule {
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     for prompt in ledger.prompts().filter(|prompt| !prompt.is_retry) {
-        let Some(row) = prompt.turn.user.marker.filter(|it| ledger.rows.times_said(*it) == 1)
-        else {
+        let Some(row) = prompt.turn.user.marker.filter(|it| ledger.rows.is_said_once(*it)) else {
             continue;
         };
         ruling.exercised([prompt.used.index]);

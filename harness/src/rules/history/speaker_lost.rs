@@ -64,7 +64,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
 /// Says how some quotes give a wrong speaker, or none where that matters.
 fn confusion(ledger: &Ledger<'_>, quotes: &[Quote<'_>]) -> Option<String> {
     // A text that was said twice may have had two speakers, and a model's quotes are its own.
-    let is_clear = |row| ledger.rows.times_said(row) == 1 && !ledger.echoed.contains(&row);
+    let is_clear = |row| ledger.rows.is_said_once(row) && !ledger.echoed.contains(&row);
     let part = |it: &Quote<'_>| ledger.rows.part(it.row).filter(|_| is_clear(it.row));
     if let Some(quote) =
         quotes.iter().find(|it| part(it).is_some_and(|part| is_mislabelled(it.label, part)))

@@ -37,7 +37,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
         ruling.needs("write a scenario with a `session` whose name `intent.excludes-keys` matches");
     }
     let is_excluded = |row| {
-        rows.times_said(row) == 1
+        rows.is_said_once(row)
             && rows.turn_of(row).is_some_and(|it| ledger.is_excluded(&it.session))
     };
     for recall in ledger.recalls.iter().filter(|it| it.is_found && is_excluded(it.wanted)) {

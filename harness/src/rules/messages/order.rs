@@ -40,7 +40,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
             ruling.flag(used.index, "ends-with-assistant", message).at_level(Level::Warning);
         }
         let is_single = |row: &Marker| {
-            rows.times_said(*row) == 1
+            rows.is_said_once(*row)
                 && column.count(*row) == 1
                 && prompt.opening.given().count(*row) == 1
         };

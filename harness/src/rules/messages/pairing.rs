@@ -104,7 +104,7 @@ impl<'a> Pairing<'a> {
 
 fn is_swapped(ledger: &Ledger<'_>, call: &ToolCall<'_>, result: &Message) -> bool {
     let rows = &ledger.rows;
-    let is_unique = |row: &Marker| rows.times_said(*row) == 1;
+    let is_unique = |row: &Marker| rows.is_said_once(*row);
     let own = || {
         let asked = Marker::find_all(js::text(&call.block["arguments"]["query"])?).next()?.marker;
         let mut calls = rows
