@@ -1,5 +1,5 @@
-// Prints the names that an installed OpenClaw offers to plugins, for harness/surface/.
-// Usage: node .ci/record-surface.mjs NODE_MODULES/openclaw > harness/surface/RELEASE.json
+// Prints the names that an installed OpenClaw offers to plugins, for releases/.
+// Usage: node .ci/record-surface.mjs NODE_MODULES/openclaw > releases/RELEASE/surface.json
 
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";

@@ -54,16 +54,26 @@ fn config() -> Value {
     schema
 }
 
-/// With a host's name as a number too, which is what YAML makes of `2026.9` without quotes.
+/// With a host's name as a number too, which is what an editor makes of `2026.9` without quotes.
 fn scenario() -> Value {
     let mut schema = derived::<Scenario>();
     let hosts = schema["definitions"]["HostId"]["oneOf"].as_array_mut().expect("it is an enum");
-    let numbers = hosts.iter().filter_map(|host| host["const"].as_str()?.parse::<f64>().ok());
+    let numbers = hosts.iter().filter_map(|host| as_number(host["const"].as_str()?));
     hosts.push(json!({ "enum": numbers.collect::<Vec<_>>() }));
     schema
+}
+
+/// Returns the number that is written like the name. `2026.10` has none: as a number it is 2026.1.
+fn as_number(name: &str) -> Option<f64> {
+    name.parse().ok().filter(|number: &f64| number.to_string() == name)
 }
 
 /// Draft 7 is the newest that the editors' YAML and TOML plugins all read.
 fn derived<T: JsonSchema>() -> Value {
     SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
+}
+
+#[test]
+fn a_name_that_a_number_would_change_is_not_offered_as_one() {
+    assert_eq!(["2026.9", "2026.10", "contract"].map(as_number), [Some(2026.9), None, None]);
 }

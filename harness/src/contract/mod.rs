@@ -11,6 +11,7 @@ mod marker;
 mod message;
 mod method;
 mod payload;
+mod profile_file;
 mod sharing;
 pub mod tokens;
 mod versions;
@@ -25,6 +26,7 @@ pub use message::{Message, Role, ToolCall};
 pub use method::{Method, NOT_AUTHORIZED};
 pub use payload::Payload;
 pub use sharing::sharing_messages;
+pub use versions::version_numbers;
 
 /// The id of the engine that is built into the host.
 pub const LEGACY: &str = "legacy";

@@ -119,8 +119,9 @@ impl Target {
     pub fn default_hosts(&self) -> Vec<HostId> {
         let ranged = self.plugin().filter(|plugin| plugin.declares_range());
         let admitted = |host: HostId| ranged?.version_on(host.release());
-        let newest =
-            HostId::shipped().find(|it| admitted(*it).is_some()).unwrap_or(HostId::V2026_9);
+        let newest = HostId::shipped()
+            .find(|it| admitted(*it).is_some())
+            .unwrap_or(Release::newest().host());
         // A recording from before the range may lack a part of the SDK that the plugin needs.
         let is_chosen = |host: &HostId| {
             let release = host.release();

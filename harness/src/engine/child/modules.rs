@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::contract::{HostId, Release};
+use crate::contract::Release;
 use crate::engine::mirror::Mirror;
 use crate::engine::plugin::Plugin;
 use crate::engine::plugin::release::Surface;
@@ -57,7 +57,7 @@ impl Modules {
                 let subpath = params["subpath"].as_str().unwrap_or_default();
                 let names_on = |release| Surface::of(release).sdk.get(subpath);
                 let names = names_on(self.release).map(|it| Vec::from_iter(it.split_whitespace()));
-                let mut releases = HostId::ALL.map(HostId::release).into_iter();
+                let mut releases = Release::ALL.into_iter();
                 let was_removed = names.is_none()
                     && releases.any(|it| it < self.release && names_on(it).is_some());
                 json!({ "names": names, "wasRemoved": was_removed })

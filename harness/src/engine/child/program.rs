@@ -10,7 +10,6 @@ use super::modules::Modules;
 use super::node::network_settings;
 use super::{frame, node};
 use crate::config::Limits;
-use crate::contract::Release;
 use crate::engine::plugin::release::{Loader, Surface};
 use crate::engine::plugin::{Admitted, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
@@ -66,10 +65,10 @@ impl Program {
                     Err(Rejection::Refused(refusal)) => return Ok(Err(refusal)),
                     Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),
                 };
-                let captures = Loader::of(launch.release).captures;
-                plugin.copy_into(&launch.scratch, captures).map_err(unwritable)?;
+                let loader = Loader::of(launch.release);
+                plugin.copy_into(&launch.scratch, loader.captures).map_err(unwritable)?;
                 introduce(&mut greeting, plugin, &admitted, launch);
-                if launch.release >= Release::V2026_9 {
+                if loader.has_tool_profiles {
                     tools_without_profile = admitted.manifest.tools_without_profile();
                 }
                 (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)

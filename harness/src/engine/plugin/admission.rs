@@ -46,12 +46,12 @@ impl Plugin {
             let help = "save it without comments, trailing commas or a byte-order mark";
             return Err(invalid(problem, help).into());
         }
-        extras::check(&manifest.fields, release)?;
+        extras::check(&manifest.fields, loader)?;
         if loader.strict {
-            self.check_package(&loader)?;
-            self.check_range(release, &loader)?;
+            self.check_package(loader)?;
+            self.check_range(release, loader)?;
         }
-        let entries = self.choose_entries(&loader)?;
+        let entries = self.choose_entries(loader)?;
         if loader.captures && !self.is_packed() {
             dependencies::check(&self.root)?;
         }

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::manifest::invalid;
-use crate::contract::Release;
+use super::release::Loader;
 use crate::trace::Refusal;
 
 const CATEGORIES: &str = "channels models agent-runtimes memory context voice web media security \
@@ -22,8 +22,6 @@ static UI_ENTRY: LazyLock<Regex> = LazyLock::new(|| {
 
 struct Field {
     name: &'static str,
-    /// The first release that checks it.
-    since: Release,
     is_valid: fn(&Value) -> bool,
     help: &'static str,
 }
@@ -31,20 +29,17 @@ struct Field {
 const FIELDS: [Field; 6] = [
     Field {
         name: "id",
-        since: Release::V2026_8,
         is_valid: |id| !id.as_str().is_some_and(|id| id.trim().eq_ignore_ascii_case("node-mcp")),
         help: "choose another id: this one is the host's own",
     },
     Field {
         name: "backupResources",
-        since: Release::V2026_8,
         is_valid: |list| list.as_array().is_some_and(|all| all.iter().all(is_backup_resource)),
         help: "list objects with only `disposition` (include or regenerable), `scope` (state or \
                agent) and a `relativePath` without `.` or `..`",
     },
     Field {
         name: "dashboard",
-        since: Release::V2026_8,
         is_valid: |it| {
             it.is_object()
                 && ["dataBindings", "actionVerbs"]
@@ -55,14 +50,12 @@ const FIELDS: [Field; 6] = [
     },
     Field {
         name: "categories",
-        since: Release::V2026_9,
         is_valid: are_categories,
         help: "list one to three different categories that the host knows, such as \"context\" or \
                \"memory\"",
     },
     Field {
         name: "controlUi",
-        since: Release::V2026_9,
         is_valid: |it| {
             it["entry"].as_str().is_some_and(|entry| UI_ENTRY.is_match(entry))
                 && it
@@ -73,7 +66,6 @@ const FIELDS: [Field; 6] = [
     },
     Field {
         name: "themes",
-        since: Release::V2026_9,
         is_valid: |it| {
             it.as_array().is_some_and(|all| all.len() <= 32 && all.iter().all(Value::is_object))
         },
@@ -81,9 +73,10 @@ const FIELDS: [Field; 6] = [
     },
 ];
 
-pub fn check(manifest: &Value, release: Release) -> Result<(), Refusal> {
+pub fn check(manifest: &Value, loader: &Loader) -> Result<(), Refusal> {
     let is_wrong = |field: &&Field| {
-        release >= field.since && manifest.get(field.name).is_some_and(|it| !(field.is_valid)(it))
+        loader.checked_fields.iter().any(|name| name == field.name)
+            && manifest.get(field.name).is_some_and(|it| !(field.is_valid)(it))
     };
     match FIELDS.iter().find(is_wrong) {
         Some(Field { name, help, .. }) => {

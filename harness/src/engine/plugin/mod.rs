@@ -164,7 +164,8 @@ impl Plugin {
                 .filter(|_| range == self.package["openclaw"]["compat"]["pluginApi"])
                 .or_else(|| range::holds(range, version))
         };
-        release.versions().find(|it| self.ranges().all(|range| holds(range, it) != Some(false)))
+        let is_admitted = |it: &&str| self.ranges().all(|range| holds(range, it) != Some(false));
+        release.versions().find(is_admitted).map(String::from)
     }
 
     /// Says whether `name` is a declared dependency of the package, or a file of one.

@@ -1,15 +1,16 @@
 //! How each release of OpenClaw loads a plugin, and which names it offers.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::contract::Release;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
+/// The table `[loader]` of a `profile.toml` under `releases/`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all(serialize = "camelCase", deserialize = "kebab-case"), deny_unknown_fields)]
 pub struct Loader {
     /// Whether `register` must be synchronous, ids must agree, tools must be declared, ranges are
     /// enforced, defaults are applied and built entries are preferred.
@@ -33,15 +34,17 @@ pub struct Loader {
     /// Whether a service without an id is left out, where older hosts throw.
     skips_nameless_services: bool,
     /// Whether each of several entries is a plugin of its own. If not, only the first loads.
-    #[serde(skip)]
     pub loads_every_entry: bool,
     /// Whether `compat.pluginApi` may hold a wildcard or a year alone.
-    #[serde(skip)]
     pub reads_loose_versions: bool,
+    /// Whether the manifest can add a tool to a tool profile.
+    pub has_tool_profiles: bool,
+    /// The fields of `extras.rs` that the host checks.
+    pub checked_fields: Vec<String>,
 }
 
 /// When the host leaves JavaScript to Node, whose rules are stricter than its own loader's.
-#[derive(Serialize, PartialEq)]
+#[derive(Serialize, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum Native {
     Always,
@@ -66,47 +69,18 @@ pub struct Surface {
 }
 
 impl Loader {
-    pub fn of(release: Release) -> Self {
-        let since = |first| release >= first;
-        Self {
-            strict: since(Release::V2026_5),
-            activate: !since(Release::V2026_8),
-            receiver: since(Release::V2026_9),
-            native: match release {
-                Release::V2026_3 => Native::Never,
-                Release::V2026_5 | Release::V2026_7 => Native::First,
-                Release::V2026_8 => Native::Entry,
-                Release::V2026_9 => Native::Always,
-            },
-            discovery: since(Release::V2026_8),
-            discovery_serves_turns: since(Release::V2026_9),
-            captures: since(Release::V2026_9),
-            registers_on_reload: since(Release::V2026_8),
-            freezes_config: since(Release::V2026_9),
-            skips_nameless_services: since(Release::V2026_9),
-            loads_every_entry: since(Release::V2026_8),
-            reads_loose_versions: since(Release::V2026_8),
-        }
+    pub fn of(release: Release) -> &'static Self {
+        static LOADERS: LazyLock<[Loader; Release::ALL.len()]> =
+            LazyLock::new(|| Release::ALL.map(|release| release.host().table("loader")));
+        &LOADERS[release as usize]
     }
 }
 
 impl Surface {
     pub fn of(release: Release) -> &'static Self {
-        macro_rules! recorded {
-            ($name:literal) => {{
-                static SURFACE: LazyLock<Surface> = LazyLock::new(|| {
-                    let text = include_str!(concat!("../../../surface/", $name, ".json"));
-                    serde_json::from_str(text).expect("a recorded surface is valid")
-                });
-                &SURFACE
-            }};
-        }
-        match release {
-            Release::V2026_3 => recorded!("2026.3"),
-            Release::V2026_5 => recorded!("2026.5"),
-            Release::V2026_7 => recorded!("2026.7"),
-            Release::V2026_8 => recorded!("2026.8"),
-            Release::V2026_9 => recorded!("2026.9"),
-        }
+        static SURFACES: [OnceLock<Surface>; Release::ALL.len()] = [const { OnceLock::new() }; _];
+        SURFACES[release as usize].get_or_init(|| {
+            serde_json::from_str(release.surface_text()).expect("a recorded surface is valid")
+        })
     }
 }

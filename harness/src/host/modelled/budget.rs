@@ -75,7 +75,7 @@ mod tests {
     #[test]
     fn budgets_are_those_that_the_real_hosts_gave() {
         let budget = |id, is_chat, prompt: &str| {
-            Budget::new(&Profile::of(id), 64_000, is_chat).for_history(prompt)
+            Budget::new(Profile::of(id), 64_000, is_chat).for_history(prompt)
         };
         assert_eq!(budget(HostId::V2026_9, false, "one"), 43_614);
         assert_eq!(budget(HostId::V2026_9, true, "one"), 42_954);

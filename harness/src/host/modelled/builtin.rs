@@ -48,7 +48,7 @@ impl Gateway {
             cut(
                 entries,
                 KEEP_RECENT_TOKENS,
-                Budget::new(&self.profile, self.window.get(), false).for_kept_tail(),
+                Budget::new(self.profile, self.window.get(), false).for_kept_tail(),
             )
         };
         (cut > 0).then_some(transcript.start() + cut)
@@ -68,7 +68,7 @@ impl Gateway {
         let before = || json!({ "messageCount": session.len(), "tokenCount": tokens_before });
         self.hook(scope, "before_compaction", before).await?;
         // The summary is an answer of the model, so it must also fit in the reserve.
-        let reserve = Budget::new(&self.profile, self.window.get(), false).reserve;
+        let reserve = Budget::new(self.profile, self.window.get(), false).reserve;
         let ask = Ask::by_host(prompt, reserve.min(MAX_SUMMARY_CHARS as u64 / 4));
         let answering = self.process.backend.complete(Sender::Known(scope.caused_by), ask);
         let summary = match answering.await {

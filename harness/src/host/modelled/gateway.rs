@@ -23,7 +23,7 @@ use crate::trace::{End, Loaded};
 
 pub struct Gateway {
     pub process: Rc<SharedHost>,
-    pub profile: Profile,
+    pub profile: &'static Profile,
     pub script: Script,
     pub recorder: Recorder,
     pub author: Author,

@@ -125,8 +125,8 @@ impl Gateway {
         messages: &[Message],
     ) -> Flow<Contributions> {
         let mut added = Contributions::default();
-        for name in self.profile.prompt_hooks {
-            let event = || match *name {
+        for name in &self.profile.prompt_hooks {
+            let event = || match name.as_str() {
                 "agent_turn_prepare" => json!({ "prompt": prompt, "queuedInjections": [] }),
                 _ => json!({ "prompt": prompt }),
             };

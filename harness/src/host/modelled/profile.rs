@@ -1,16 +1,23 @@
 //! The numbers and switches in which the hosts differ. No other part of the modelled host depends
 //! on which host it imitates.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
 use crate::contract::{HostId, Method};
-use crate::scenario::limits::MIN_WINDOW;
 use crate::scenario::script::Script;
 use crate::trace::Abilities;
 
-#[derive(Debug, Clone, Copy)]
+/// The tables `[gateway]` and `[methods]` of a `profile.toml` under `releases/`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Profile {
     pub protocol: Protocol,
     /// The methods that the host calls, each with the parameters that it passes.
-    pub methods: Methods,
+    #[serde(skip)]
+    methods: BTreeMap<Method, String>,
     pub honours_accepted_params: bool,
     pub validates_engines: bool,
     /// Whether a call's context holds the budget and `llm.complete`.
@@ -81,20 +88,18 @@ pub struct Profile {
     /// Whether a clean stop runs the `session_end` hook for each session.
     pub ends_sessions_on_stop: bool,
     /// The hooks that may add to a prompt, in order.
-    pub prompt_hooks: &'static [&'static str],
+    pub prompt_hooks: Vec<String>,
 }
 
 /// A generation of the protocol. Each has its own turn function in `protocol.rs`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Protocol {
     AfterTurn,
     Transitional,
     Durable,
     Documented,
 }
-
-/// Each method, with its parameters' names.
-pub type Methods = &'static [(Method, &'static str)];
 
 /// What the engine gets in the tool loop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,7 +115,8 @@ pub enum ToolLoop {
 }
 
 /// What the host does when an engine is missing or throws.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum FailurePolicy {
     /// A failure in a turn makes only that turn use legacy. A failure in other work quarantines the
     /// engine, but turns ignore the quarantine.
@@ -121,7 +127,8 @@ pub enum FailurePolicy {
 }
 
 /// What an unmet `hostRequirements` entry does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Requirements {
     DegradeTurns,
     FailTurns,
@@ -129,7 +136,8 @@ pub enum Requirements {
     Ignored,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case", rename_all_fields = "kebab-case")]
 pub enum Bootstrap {
     /// Before each attempt in a session that has a transcript. The fields say whether a first chat
     /// message and a reset create one.
@@ -141,7 +149,8 @@ pub enum Bootstrap {
 }
 
 /// How a turn continues after a failed request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Retry {
     /// The turn so far joins the history, and the host writes a prompt that asks the model to
     /// continue. The host never resends a refused request.
@@ -153,14 +162,16 @@ pub enum Retry {
 }
 
 /// How much of the window is reserved for the reply.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Reserve {
     UpToAQuarter,
     UpToAllButAMinimum,
 }
 
 /// When the provider's reported usage starts a compaction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum UsageTrigger {
     AroundTurns,
     BeforeChat,
@@ -168,7 +179,8 @@ pub enum UsageTrigger {
 }
 
 /// What handles an overflow first when the engine does not own compaction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Overflow {
     Engine,
     /// The built-in compaction, within the attempt.
@@ -178,7 +190,8 @@ pub enum Overflow {
 }
 
 /// What the host does with the empty reply to a failed request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum FailedReplies {
     Dropped,
     /// The reply is stored, but is left out of the history if it is the last message.
@@ -186,141 +199,9 @@ pub enum FailedReplies {
     Kept,
 }
 
-const METHODS_2026_9: Methods = &[
-    (Method::Factory, "config agentDir workspaceDir"),
-    (
-        Method::Bootstrap,
-        "sessionId sessionKey sessionTarget sessionFile runtimeSettings runtimeContext",
-    ),
-    (
-        Method::Maintain,
-        "sessionId sessionKey sessionTarget sessionFile runtimeSettings runtimeContext abortSignal",
-    ),
-    (
-        Method::Assemble,
-        "sessionId sessionKey messages tokenBudget availableTools model runtimeSettings runtimeContext prompt",
-    ),
-    (Method::Ingest, "sessionId sessionKey message isHeartbeat"),
-    (Method::IngestBatch, "sessionId sessionKey messages isHeartbeat"),
-    (
-        Method::AfterTurn,
-        "sessionId sessionKey sessionTarget sessionFile messages prePromptMessageCount tokenBudget runtimeSettings runtimeContext isHeartbeat",
-    ),
-    (
-        Method::CommitTurn,
-        "advancementKey admission terminal messages sessionId sessionKey sessionTarget isHeartbeat runtimeContext",
-    ),
-    (
-        Method::Compact,
-        "sessionId sessionKey agentId sessionTarget tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext runtimeSettings abortSignal",
-    ),
-    (Method::PrepareSubagentSpawn, SPAWN),
-    (Method::Rollback, ""),
-    (Method::OnSubagentEnded, "childSessionKey reason agentDir workspaceDir"),
-    (Method::Dispose, ""),
-];
-
-const METHODS_2026_8: Methods = &[
-    (Method::Factory, "config agentDir workspaceDir"),
-    (
-        Method::Bootstrap,
-        "sessionId sessionKey sessionTarget sessionFile runtimeSettings runtimeContext",
-    ),
-    (
-        Method::Maintain,
-        "sessionId sessionKey sessionTarget sessionFile runtimeSettings runtimeContext abortSignal",
-    ),
-    (
-        Method::Assemble,
-        "sessionId sessionKey messages tokenBudget availableTools model runtimeSettings prompt",
-    ),
-    (Method::Ingest, "sessionId sessionKey message isHeartbeat"),
-    (Method::IngestBatch, "sessionId sessionKey messages isHeartbeat"),
-    (
-        Method::AfterTurn,
-        "sessionId sessionKey sessionTarget sessionFile messages prePromptMessageCount tokenBudget runtimeSettings runtimeContext isHeartbeat",
-    ),
-    (
-        Method::CommitTurn,
-        "advancementKey admission terminal messages sessionId sessionKey sessionTarget isHeartbeat",
-    ),
-    (
-        Method::Compact,
-        "sessionId sessionKey agentId sessionTarget tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext runtimeSettings abortSignal",
-    ),
-    (Method::PrepareSubagentSpawn, SPAWN),
-    (Method::Rollback, ""),
-    (Method::OnSubagentEnded, "childSessionKey reason agentDir workspaceDir"),
-    (Method::Dispose, ""),
-];
-
-const METHODS_2026_7: Methods = &[
-    (Method::Factory, "config agentDir workspaceDir"),
-    (Method::Bootstrap, "sessionId sessionKey sessionFile runtimeSettings"),
-    (Method::Maintain, "sessionId sessionKey sessionFile runtimeSettings runtimeContext"),
-    (
-        Method::Assemble,
-        "sessionId sessionKey messages tokenBudget availableTools model runtimeSettings prompt",
-    ),
-    (Method::Ingest, "sessionId sessionKey message isHeartbeat"),
-    (Method::IngestBatch, "sessionId sessionKey messages isHeartbeat"),
-    (
-        Method::AfterTurn,
-        "sessionId sessionKey sessionFile messages prePromptMessageCount tokenBudget runtimeSettings runtimeContext isHeartbeat",
-    ),
-    (
-        Method::Compact,
-        "sessionId sessionKey sessionFile tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext runtimeSettings abortSignal",
-    ),
-    (Method::PrepareSubagentSpawn, SPAWN),
-    (Method::Rollback, ""),
-    (Method::OnSubagentEnded, "childSessionKey reason agentDir workspaceDir"),
-    (Method::Dispose, ""),
-];
-
-const METHODS_2026_5: Methods = &[
-    (Method::Factory, "config agentDir workspaceDir"),
-    (Method::Bootstrap, "sessionId sessionKey sessionFile"),
-    (Method::Maintain, "sessionId sessionKey sessionFile runtimeContext"),
-    (Method::Assemble, "sessionId sessionKey messages tokenBudget availableTools model prompt"),
-    (Method::Ingest, "sessionId sessionKey message"),
-    (Method::IngestBatch, "sessionId sessionKey messages"),
-    (
-        Method::AfterTurn,
-        "sessionId sessionKey sessionFile messages prePromptMessageCount tokenBudget runtimeContext",
-    ),
-    (
-        Method::Compact,
-        "sessionId sessionKey sessionFile tokenBudget currentTokenCount compactionTarget customInstructions force runtimeContext abortSignal",
-    ),
-    (Method::PrepareSubagentSpawn, SPAWN),
-    (Method::Rollback, ""),
-    (Method::OnSubagentEnded, "childSessionKey reason agentDir workspaceDir"),
-    (Method::Dispose, ""),
-];
-
-const METHODS_2026_3: Methods = &[
-    (Method::Factory, ""),
-    (Method::Bootstrap, "sessionId sessionFile"),
-    (Method::Assemble, "sessionId messages tokenBudget"),
-    (Method::Ingest, "sessionId message"),
-    (Method::IngestBatch, "sessionId messages"),
-    (
-        Method::AfterTurn,
-        "sessionId sessionFile messages prePromptMessageCount tokenBudget legacyCompactionParams",
-    ),
-    (
-        Method::Compact,
-        "sessionId sessionFile tokenBudget compactionTarget customInstructions force legacyParams",
-    ),
-    (Method::OnSubagentEnded, "childSessionKey reason"),
-    (Method::Dispose, ""),
-];
-
-const SPAWN: &str = "parentSessionKey childSessionKey contextMode parentSessionId parentSessionFile childSessionId childSessionFile ttlMs";
-
 /// How large stored tool results may be after an overflow.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum ResultsLimit {
     /// Together, they have the limit for a single result.
     OneResult,
@@ -331,7 +212,8 @@ pub enum ResultsLimit {
 }
 
 /// What the host does about a request that looks too long.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum RequestGuard {
     /// It counts the request as an overflow, and never sends it.
     Refuses,
@@ -339,157 +221,12 @@ pub enum RequestGuard {
     ClearsResults,
 }
 
-const V2026_9: Profile = Profile {
-    protocol: Protocol::Durable,
-    methods: METHODS_2026_9,
-    honours_accepted_params: true,
-    validates_engines: true,
-    offers_llm: true,
-    has_other_runtimes: true,
-    failure: FailurePolicy::QuarantinesOutsideTurns,
-    requirements: Requirements::DegradeTurns,
-    stores_announcements: false,
-    bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: true, reset_has_transcript: true },
-    assembles_in_tool_loop: true,
-    addition_leads: false,
-    repeats_keep_their_time: false,
-    request_guard: None,
-    retry: Retry::Continues,
-    resends_after_server_error: false,
-    fails_without_content: true,
-    min_window: MIN_WINDOW,
-    system_tokens: 3_630,
-    chat_tokens: 550,
-    reserve: Reserve::UpToAQuarter,
-    budget_is_window: false,
-    usage_trigger: UsageTrigger::AroundTurns,
-    owners_skip_blocks: true,
-    auto_compacts: false,
-    overflow: Overflow::Engine,
-    compaction_seconds: 180,
-    awaits_timed_out_compaction: false,
-    names_manual_target: true,
-    follows_successors: true,
-    has_session_files: false,
-    failed_replies: FailedReplies::Dropped,
-    stores_decorated_prompt: false,
-    stores_commands: true,
-    sends_runtime_context: true,
-    stores_images: false,
-    redacts_transcript: true,
-    caps_tool_results: true,
-    truncation_after_overflow: Some(ResultsLimit::HalfTheWindow),
-    disposes_after_subagent_hooks: true,
-    ends_sessions_on_stop: true,
-    prompt_hooks: &["agent_turn_prepare", "before_prompt_build"],
-};
-
-const CONTRACT: Profile = Profile {
-    protocol: Protocol::Documented,
-    failure: FailurePolicy::Quarantines,
-    requirements: Requirements::FailEveryOperation,
-    stores_announcements: true,
-    bootstrap: Bootstrap::Once,
-    addition_leads: true,
-    retry: Retry::Resumes,
-    owners_skip_blocks: false,
-    auto_compacts: true,
-    awaits_timed_out_compaction: true,
-    ..V2026_9
-};
-
-const V2026_8: Profile = Profile {
-    protocol: Protocol::Transitional,
-    methods: METHODS_2026_8,
-    system_tokens: 3_335,
-    chat_tokens: 260,
-    usage_trigger: UsageTrigger::BeforeChat,
-    resends_after_server_error: true,
-    fails_without_content: false,
-    disposes_after_subagent_hooks: false,
-    reserve: Reserve::UpToAllButAMinimum,
-    failed_replies: FailedReplies::KeptUnlessLast,
-    sends_runtime_context: false,
-    ..V2026_9
-};
-
-const V2026_7: Profile = Profile {
-    protocol: Protocol::AfterTurn,
-    methods: METHODS_2026_7,
-    honours_accepted_params: false,
-    failure: FailurePolicy::Quarantines,
-    requirements: Requirements::FailTurns,
-    bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: true },
-    retry: Retry::Repeats,
-    resends_after_server_error: true,
-    repeats_keep_their_time: true,
-    request_guard: Some(RequestGuard::Refuses),
-    system_tokens: 3_553,
-    chat_tokens: 187,
-    reserve: Reserve::UpToAllButAMinimum,
-    usage_trigger: UsageTrigger::BeforeChat,
-    auto_compacts: true,
-    overflow: Overflow::BuiltIn,
-    has_session_files: true,
-    stores_images: true,
-    failed_replies: FailedReplies::KeptUnlessLast,
-    sends_runtime_context: false,
-    disposes_after_subagent_hooks: false,
-    prompt_hooks: &["agent_turn_prepare", "before_prompt_build", "before_agent_start"],
-    truncation_after_overflow: None,
-    ..V2026_9
-};
-
-const V2026_5: Profile = Profile {
-    truncation_after_overflow: Some(ResultsLimit::OneResult),
-    methods: METHODS_2026_5,
-    budget_is_window: true,
-    compaction_seconds: 900,
-    ..V2026_7
-};
-
-const V2026_3: Profile = Profile {
-    methods: METHODS_2026_3,
-    validates_engines: false,
-    offers_llm: false,
-    has_other_runtimes: false,
-    failure: FailurePolicy::NeverQuarantines,
-    requirements: Requirements::Ignored,
-    bootstrap: Bootstrap::EveryAttempt { chat_has_transcript: false, reset_has_transcript: false },
-    assembles_in_tool_loop: false,
-    addition_leads: true,
-    repeats_keep_their_time: false,
-    request_guard: Some(RequestGuard::ClearsResults),
-    truncation_after_overflow: Some(ResultsLimit::EachUpTo(400_000)),
-    min_window: 16_000,
-    system_tokens: 2_970,
-    budget_is_window: true,
-    usage_trigger: UsageTrigger::Never,
-    overflow: Overflow::BuiltInIfLarge,
-    names_manual_target: false,
-    follows_successors: false,
-    failed_replies: FailedReplies::Kept,
-    stores_decorated_prompt: true,
-    stores_commands: false,
-    stores_announcements: true,
-    redacts_transcript: false,
-    caps_tool_results: false,
-    ends_sessions_on_stop: false,
-    prompt_hooks: &["before_prompt_build", "before_agent_start"],
-    compaction_seconds: 300,
-    ..V2026_7
-};
-
 impl Profile {
-    pub fn of(id: HostId) -> Self {
-        match id {
-            HostId::V2026_9 => V2026_9,
-            HostId::Contract => CONTRACT,
-            HostId::V2026_8 => V2026_8,
-            HostId::V2026_7 => V2026_7,
-            HostId::V2026_5 => V2026_5,
-            HostId::V2026_3 => V2026_3,
-        }
+    pub fn of(id: HostId) -> &'static Self {
+        static PROFILES: LazyLock<[Profile; HostId::ALL.len()]> = LazyLock::new(|| {
+            HostId::ALL.map(|id| Profile { methods: id.table("methods"), ..id.table("gateway") })
+        });
+        &PROFILES[id as usize]
     }
 
     pub fn commits_turns(&self) -> bool {
@@ -518,12 +255,11 @@ impl Profile {
     }
 
     pub fn calls(&self, method: Method) -> bool {
-        self.methods.iter().any(|(known, _)| *known == method)
+        self.methods.contains_key(&method)
     }
 
     /// Returns the names of the parameters that this host passes to a method.
-    pub fn params_of(&self, method: Method) -> Vec<&'static str> {
-        let listed = self.methods.iter().filter(|(known, _)| *known == method);
-        listed.flat_map(|(_, names)| names.split_ascii_whitespace()).collect()
+    pub fn params_of(&self, method: Method) -> Vec<&str> {
+        self.methods.get(&method).iter().flat_map(|names| names.split_ascii_whitespace()).collect()
     }
 }

@@ -58,7 +58,7 @@ impl Gateway {
             Method::Bootstrap => Payload::new(self.session_params(scope, None)),
             Method::Maintain => self.maintain_params(scope, lease, Occasion::Compaction),
             Method::Assemble => {
-                let limits = Budget::new(&self.profile, self.window.get(), false);
+                let limits = Budget::new(self.profile, self.window.get(), false);
                 let budget = limits.for_history(PROMPT);
                 let params =
                     self.assemble_params(scope, history, budget, (budget, Some(limits.reserve)));

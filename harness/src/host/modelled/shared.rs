@@ -19,7 +19,7 @@ use crate::trace::{End, Loaded};
 pub struct SharedHost {
     pub setup: Setup,
     pub id: HostId,
-    pub profile: Profile,
+    pub profile: &'static Profile,
     pub driver: Rc<dyn Driver>,
     pub backend: Rc<Backend>,
     pub scratch: Rc<Scratch>,

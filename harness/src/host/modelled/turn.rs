@@ -92,7 +92,7 @@ impl Gateway {
     }
 
     pub fn budget_of(&self, turn: &ScriptedTurn) -> Budget {
-        Budget::new(&self.profile, self.window.get(), turn.spec.via == Via::Chat)
+        Budget::new(self.profile, self.window.get(), turn.spec.via == Via::Chat)
     }
 
     /// Runs one turn. Says whether the model replied, and whether it started a subagent.
@@ -150,7 +150,7 @@ impl<'a> Run<'a> {
         let id = scope.session.ids.uuid();
         Self {
             gateway,
-            profile: &gateway.profile,
+            profile: gateway.profile,
             scope: Scope { run: Some(id.as_str().into()), ..scope },
             turn,
             budget: gateway.budget_of(turn),

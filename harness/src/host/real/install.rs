@@ -39,8 +39,7 @@ impl Install {
             ))
         })?;
         let version = package["version"].as_str().unwrap_or_default();
-        let release = Release::standing_for(version);
-        let Some(id) = HostId::shipped().find(|host| Some(host.release()) == release) else {
+        let Some(id) = Release::standing_for(version).map(Release::host) else {
             return Err(refuse(format!(
                 "this is OpenClaw {version:?}, and context engines came with 2026.3.7"
             )));
