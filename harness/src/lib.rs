@@ -45,6 +45,9 @@ pub mod rules;
 pub mod check;
 
 #[doc(hidden)]
+pub mod stable;
+
+#[doc(hidden)]
 pub mod compare;
 
 #[doc(hidden)]

@@ -36,6 +36,7 @@ pub use self::report::{
     Support, Verdict,
 };
 pub use self::run::run;
+pub use self::shrink::shrink;
 pub use self::stage::{Played, Sighting, Stage, judge};
 pub use self::tally::Tally;
 pub use self::workers::{in_parallel, on_local_runtime};

@@ -9,8 +9,9 @@ use super::sample::covers_a_host_difference;
 use super::{Finding, Interrupt};
 use crate::config::Level;
 use crate::contract::HostId;
+use crate::engine::Coverage;
 use crate::host::Setup;
-use crate::rules::{self, Rule};
+use crate::rules::{self, Rule, Violation};
 use crate::scenario::{self, Scenario, Step};
 use crate::trace::Trace;
 
@@ -62,6 +63,14 @@ pub trait Watcher: Sync {
 
     fn played(&self, _scenario: &Scenario, _trace: &Trace) {}
 
+    /// Is called before [`Self::played`], if the plugin has probes.
+    fn covered(&self, _scenario: &Scenario, _host: HostId, _coverage: Coverage) {}
+
+    /// Says whether a violation is worth playing again. If not, its finding is not saved either.
+    fn needs_confirming(&self, _violation: &Violation) -> bool {
+        true
+    }
+
     /// Is called when a finding has been played again, whether or not it showed again.
     fn confirmed(&self, _finding: &Finding) {}
 }
@@ -92,7 +101,7 @@ impl Plan {
     /// Returns the host and the scenarios for each process of this shard. A group is never split,
     /// since a fault may appear only after the group's earlier scenarios. One shard plays the group
     /// on every host, since a finding's level depends on which hosts show it.
-    pub(super) fn units(&self) -> Vec<(HostId, Vec<Scenario>)> {
+    pub fn units(&self) -> Vec<(HostId, Vec<Scenario>)> {
         let ours = self.groups.iter().enumerate().filter(|(number, _)| self.shard.holds(*number));
         let mut groups: Vec<_> = ours.map(|(_, group)| group.clone()).collect();
         // A gateway is slow to start, so a single gateway plays all the scenarios.

@@ -77,6 +77,11 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     leads.retain(|lead| !is_settled(&lead[0]));
     leads.sort_by_key(|lead| lead[0].violation.level);
     findings.extend(workers::in_parallel(&leads, plan.jobs, async |lead| {
+        if !watcher.needs_confirming(&lead[0].violation) {
+            let mut unsaved = plan.clone();
+            unsaved.origin.findings = None;
+            return Ok(Finding::new(&unsaved, lead[0].clone(), Replay::Interrupted));
+        }
         confirm(plan, lead).await.inspect(|finding| watcher.confirmed(finding))
     })?);
     let mut tally = lock(&run.tally);
@@ -100,6 +105,9 @@ impl Run<'_> {
             };
             match stage.play(plan, scenario).await {
                 Ok(played) => {
+                    if let Some(coverage) = stage.host.coverage().await {
+                        self.watcher.covered(scenario, host, coverage);
+                    }
                     open = Some((stage, plan));
                     self.record(plan, scenario, played, &group[..position]).await?;
                 }

@@ -26,7 +26,7 @@ enum Cut {
 
 /// Returns the smallest scenario found for which `still_shows` is true. `last_step` is the step at
 /// which the fault appeared.
-pub(super) async fn shrink(
+pub async fn shrink(
     mut best: Scenario,
     last_step: Option<usize>,
     until: Instant,

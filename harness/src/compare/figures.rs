@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::prices::{Prices, Usage};
 use crate::contract::tokens;
@@ -12,7 +12,7 @@ use crate::ledger::{self, Retention, Tallied};
 use crate::trace::cache::{self, CacheUse};
 use crate::trace::{Kind, Trace};
 
-#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Figures {
     /// The share of the facts of earlier turns that a turn's prompt holds, over all turns.
     pub facts_in_prompt: Option<f64>,
@@ -55,7 +55,7 @@ struct Counts {
 }
 
 impl WorkloadFigures {
-    pub(super) fn of(name: &str, trace: &Trace, prices: &Prices) -> Self {
+    pub fn of(name: &str, trace: &Trace, prices: &Prices) -> Self {
         let requests = cache::simulate(trace, prices.cache_lifetime());
         let answered = || trace.completions().filter(|it| it.refused.is_none() && !it.mode.fails());
         let usage = Usage {
@@ -79,7 +79,7 @@ impl WorkloadFigures {
 }
 
 impl Figures {
-    pub(super) fn over(workloads: &[WorkloadFigures], prices: &Prices) -> Self {
+    pub fn over(workloads: &[WorkloadFigures], prices: &Prices) -> Self {
         if workloads.is_empty() {
             return Self::default();
         }

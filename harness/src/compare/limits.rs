@@ -1,7 +1,7 @@
 //! How much worse than the first engine the others may be.
 
-use super::Engine;
 use super::prices::non_negative;
+use super::{Engine, Figures};
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Limits, against the first target")]
@@ -17,19 +17,26 @@ pub struct Limits {
 impl Limits {
     pub(super) fn exceeded(&self, engines: &[Engine]) -> Vec<String> {
         let Some((first, others)) = engines.split_first() else { return Vec::new() };
-        others.iter().flat_map(|other| self.exceeded_by(other, first)).collect()
+        let first = (first.name.as_str(), &first.figures);
+        others.iter().flat_map(|it| self.exceeded_by((&it.name, &it.figures), first)).collect()
     }
 
     /// Whether every figure that a limit needs was measured.
     pub(super) fn can_judge(&self, engines: &[Engine]) -> bool {
-        engines.iter().all(|Engine { figures, .. }| {
-            (self.max_memory_loss.is_none() || figures.facts_in_prompt.is_some())
-                && (self.max_cost_increase.is_none() || figures.billed_tokens.is_some())
-        })
+        engines.iter().all(|engine| self.are_measured_in(&engine.figures))
     }
 
-    fn exceeded_by(&self, engine: &Engine, first: &Engine) -> Vec<String> {
-        let (old, new) = (&first.figures, &engine.figures);
+    pub fn are_measured_in(&self, figures: &Figures) -> bool {
+        (self.max_memory_loss.is_none() || figures.facts_in_prompt.is_some())
+            && (self.max_cost_increase.is_none() || figures.billed_tokens.is_some())
+    }
+
+    /// Describes each limit that one engine exceeds against another. Each is given with its name.
+    pub fn exceeded_by(
+        &self,
+        (name, new): (&str, &Figures),
+        (base, old): (&str, &Figures),
+    ) -> Vec<String> {
         let loss = |old: Option<f64>, new: Option<f64>| Some((old? - new?) * 100.0);
         let costs = old.billed_tokens.zip(new.billed_tokens);
         let increase =
@@ -49,16 +56,15 @@ impl Limits {
         ];
         let describe = |(change, limit, what): (Option<f64>, Option<f64>, &str)| {
             let (change, limit) = change.zip(limit).filter(|(change, limit)| change > limit)?;
-            let (name, base) = (&engine.name, &first.name);
             Some(format!("{name} has {change:.1}{what} than {base}, and the limit is {limit}"))
         };
         let mut exceeded: Vec<_> = changes.into_iter().filter_map(describe).collect();
         // An engine that loses turns sends less and is told less, and must not pass for that.
         let has_limit = self.max_memory_loss.is_some() || self.max_cost_increase.is_some();
         let turns = old.turns_lost.zip(new.turns_lost).filter(|(old, new)| has_limit && new > old);
-        exceeded.extend(turns.map(|(old, new)| {
-            format!("{} loses {new} turns, and {} loses {old}", engine.name, first.name)
-        }));
+        exceeded.extend(
+            turns.map(|(old, new)| format!("{name} loses {new} turns, and {base} loses {old}")),
+        );
         exceeded
     }
 }

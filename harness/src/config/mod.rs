@@ -48,6 +48,7 @@ pub struct Config {
     pub network: Network,
     pub files: Files,
     pub limits: Limits,
+    pub diff: Diff,
     /// Levels that replace the rules' own, by rule id.
     pub rules: BTreeMap<String, RuleSetting>,
     /// The folder of the file, where services run.
@@ -162,6 +163,14 @@ pub struct Files {
 pub struct Network {
     /// What else the engine may reach: `host`, `host:port`, a socket's path, or `*`.
     pub allow: Vec<String>,
+}
+
+/// The settings of `ctxcheck diff`.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Diff {
+    /// The shell command that builds the plugin in a checkout of `--base`, such as `npm run build`.
+    pub build: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

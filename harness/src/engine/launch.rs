@@ -12,9 +12,12 @@ use crate::backend::Backend;
 use crate::config::Config;
 use crate::contract::Release;
 
+#[derive(Clone)]
 pub struct Launch {
     pub target: Target,
     pub config: Arc<Config>,
+    /// An earlier build of the plugin, which the first process runs in place of `target`.
+    pub predecessor: Option<(Target, Arc<Config>)>,
     pub release: Release,
     pub scratch: Rc<Scratch>,
     pub backend: Rc<Backend>,

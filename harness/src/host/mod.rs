@@ -22,6 +22,8 @@ use crate::trace::Trace;
 pub struct Setup {
     pub target: Target,
     pub config: Arc<Config>,
+    /// An earlier build, which serves until the modelled gateway first restarts.
+    pub predecessor: Option<(Target, Arc<Config>)>,
     /// An installed OpenClaw to run in place of the modelled host.
     pub real_host: Option<PathBuf>,
     /// A real model that writes the summaries, in place of the scripted one.
@@ -47,6 +49,7 @@ impl Setup {
         Self {
             target,
             config,
+            predecessor: None,
             real_host: None,
             endpoint: None,
             probes: None,

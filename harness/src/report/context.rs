@@ -1,39 +1,16 @@
 //! What the model got in one scenario, written so that it reads alike on every run.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{inert, words};
 use crate::config::Config;
-use crate::contract::{Edge, Marker, Message, js, tokens};
-use crate::engine::IN_MEMORY;
-use crate::scenario::script::{Part, Script};
+use crate::contract::{Marker, Message, js};
+use crate::scenario::script::Script;
+use crate::stable::labels;
+use crate::stable::volatile::VOLATILE;
 use crate::trace::{Event, Request, Trace};
 
 const LINE_CHARACTERS: usize = 600;
-
-/// What differs between runs, and what is written in its place.
-pub(super) static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-    let temporary = std::env::temp_dir();
-    let temporary = regex::escape(temporary.to_string_lossy().trim_end_matches('/'));
-    let patterns = [
-        (&*format!(r"(?:/private)?(?:{temporary}|{IN_MEMORY})/[\w.-]+"), "<scratch>"),
-        (r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "<id>"),
-        (
-            r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?",
-            "<time>",
-        ),
-        (r"\b\d\d:\d\d:\d\d\b|\b[12]\d{9}(?:\d{3})?\b", "<time>"),
-        (r"(?:127\.0\.0\.1|localhost):\d+", "<address>"),
-        (r"(?:\b|(_))[0-9a-f]{8,}\b", "${1}<id>"),
-    ];
-    patterns
-        .iter()
-        .map(|(pattern, name)| (Regex::new(pattern).expect("the pattern is valid"), *name))
-        .collect()
-});
 
 /// A way to write the parts of a request.
 pub(super) trait Layout {
@@ -122,49 +99,8 @@ impl Writer<'_> {
         can_fold: impl Fn(Marker, &str) -> bool,
         replace_volatile: impl Fn(String) -> String,
     ) -> String {
-        let text = self.config.redact(&Marker::normalise(&self.fold(text, can_fold)));
+        let text =
+            self.config.redact(&Marker::normalise(&labels::fold(self.script, text, can_fold)));
         replace_volatile(text).replace(&format!("{:06}", self.script.nonce), "000000")
-    }
-
-    /// Replaces each generated text with its name, if it has both of its markers and no other
-    /// inside.
-    fn fold(&self, mut text: &str, can_fold: impl Fn(Marker, &str) -> bool) -> String {
-        let sightings: Vec<_> = Marker::find_all(text).collect();
-        let mut folded = String::new();
-        for pair in sightings.windows(2) {
-            let marker = pair[0].marker;
-            if (pair[0].edge, pair[1].edge, pair[1].marker) != (Edge::Start, Edge::End, marker) {
-                continue;
-            }
-            let Some((until, after)) = text.split_once(&marker.word(Edge::End)) else { continue };
-            let Some((before, inside)) = until.rsplit_once(&marker.word(Edge::Start)) else {
-                continue;
-            };
-            if !can_fold(marker, &text[before.len()..text.len() - after.len()]) {
-                continue;
-            }
-            folded +=
-                &format!("{before}<{}: {} tokens>", self.name(marker), tokens::of_text(inside));
-            text = after;
-        }
-        folded + text
-    }
-
-    fn name(&self, marker: Marker) -> String {
-        let block = self
-            .script
-            .blocks
-            .get(marker.index as usize)
-            .filter(|_| marker.nonce == self.script.nonce);
-        let Some(block) = block else { return "another scenario's text".into() };
-        let part = match block.part {
-            Part::User => "prompt",
-            Part::Reasoning => "reasoning",
-            Part::Remark => "remark",
-            Part::Arguments => "arguments",
-            Part::Result => "result",
-            Part::Reply => "reply",
-        };
-        format!("turn {} {part}", block.turns.first().map_or(0, |turn| turn + 1))
     }
 }

@@ -7,6 +7,7 @@ mod messages;
 mod modules;
 pub(crate) mod node;
 pub(crate) mod output;
+mod predecessor;
 mod process;
 mod program;
 mod start;
@@ -23,6 +24,7 @@ use serde_json::{Value, json};
 
 use self::link::{Link, Silence};
 use self::messages::Request;
+use self::predecessor::Predecessor;
 use self::process::EngineProcess;
 pub(super) use self::program::Program;
 use self::timed::Watched;
@@ -36,6 +38,7 @@ use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded};
 pub(super) struct ChildDriver {
     launch: Launch,
     program: Program,
+    predecessor: Predecessor,
     running: RefCell<Option<Rc<EngineProcess>>>,
     history: RefCell<History>,
     /// The coverage collected so far, including that of stopped processes.
@@ -62,6 +65,7 @@ impl ChildDriver {
         Self {
             timekeeper: Timekeeper::start(watched.clone(), launch.backend.clone()),
             watched,
+            predecessor: Predecessor::of(&launch),
             launch,
             program,
             running,
@@ -171,9 +175,10 @@ impl Driver for ChildDriver {
             return Ok((**loaded).clone());
         }
         self.stop(Stop::Kill).await;
+        let earlier = self.predecessor.for_next_start()?;
+        let (program, launch) = earlier.unwrap_or((&self.program, &self.launch));
         let (loaded, running) =
-            start::start(&self.program, &self.launch, host, self.fault.take(), &self.watched)
-                .await?;
+            start::start(program, launch, host, self.fault.take(), &self.watched).await?;
         self.launch.backend.flush();
         let mut history = self.history.borrow_mut();
         if let History::Unstarted = *history {
@@ -233,7 +238,9 @@ impl Driver for ChildDriver {
     fn arm(&self, fault: Option<Armed>) {
         let is_shared = fault.as_ref().is_some_and(|it| it.kind == FaultKind::SecondProcess);
         self.watched.is_contended.set(is_shared);
-        match self.link().filter(|link| link.is_open() && link.is_bridge()) {
+        // A fault is meant for the build under test, so it waits for that one's start.
+        let link = self.link().filter(|_| !self.predecessor.is_serving());
+        match link.filter(|link| link.is_open() && link.is_bridge()) {
             Some(link) => link.notify("arm", &json!({ "fault": fault })),
             None => drop(self.fault.replace(fault)),
         }

@@ -7,19 +7,21 @@ mod lines;
 mod operands;
 mod pass;
 mod patch;
+mod regions;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use oxc::allocator::Allocator;
-use oxc::ast::ast::Program;
 use oxc::ast_visit::Visit;
-use oxc::parser::{ParseOptions, Parser};
+use oxc::parser::config::TokensParserConfig;
+use oxc::parser::{ParseOptions, Parser, ParserReturn};
 use oxc::span::SourceType;
 
-use self::pass::Pass;
+pub use self::lines::{Origin, origins};
+use self::pass::{Branch, Pass};
 
 /// Numbers the probes of one campaign, so that all its processes agree on them.
 #[derive(Debug, Default)]
@@ -31,6 +33,9 @@ struct Numbering {
     files: BTreeMap<PathBuf, Instrumented>,
     /// The probes that are left out from now on. They keep their numbers.
     retired: HashSet<u32>,
+    /// Whether only the counters that [`Probes::watch`] has named are inserted.
+    is_sparse: bool,
+    loaded: BTreeSet<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -54,26 +59,42 @@ pub struct Counter {
 }
 
 impl Probes {
+    /// Returns probes that leave the code as it is, apart from what they are told to
+    /// [`watch`](Self::watch).
+    pub fn sparse() -> Self {
+        Self(Mutex::new(Numbering { is_sparse: true, ..Numbering::default() }))
+    }
+
     /// Returns the JavaScript or TypeScript of `path` with probes inserted. Text that does not
     /// parse is returned unchanged, so that the loader reports the error.
     pub fn instrument(&self, path: &Path, source: &str) -> String {
         let mut numbering = self.numbering();
-        let known = numbering.files.get(path).filter(|known| known.source == source);
-        if let Some(output) = known.and_then(|known| known.output.clone()) {
-            return output;
+        numbering.loaded.insert(path.to_owned());
+        match numbering.files.get(path).filter(|known| known.source == source) {
+            Some(Instrumented { output: Some(output), .. }) => output.clone(),
+            None if numbering.is_sparse => source.into(),
+            _ => numbering.add(path, source).map_or_else(|| source.into(), |(output, _)| output),
         }
-        let first = known.map_or(numbering.next, |known| known.numbers.start);
-        let allocator = Allocator::default();
-        let Some(program) = parse(&allocator, path, source) else { return source.to_owned() };
-        let mut pass = Pass::new(source, first, numbering.retired.clone());
-        pass.visit_program(&program);
-        let (output, branches, next) = pass.finish();
-        let counters = lines::by_source(path, source, branches);
-        numbering.next = numbering.next.max(next);
-        let (source, numbers) = (source.to_owned(), first..next);
-        let file = Instrumented { source, output: Some(output.clone()), numbers, counters };
-        numbering.files.insert(path.to_owned(), file);
-        output
+    }
+
+    /// Returns, for each of a file's ascending offsets, the counter that shows whether the code
+    /// there ran. Code that runs when the file is loaded may have none.
+    pub fn watch(&self, path: &Path, source: &str, offsets: &[u32]) -> Vec<Option<u32>> {
+        let mut numbering = self.numbering();
+        let first = numbering.next;
+        let (_, branches) = numbering.add(path, source).unwrap_or_default();
+        let counters = regions::innermost(&branches, offsets);
+        let watched: HashSet<_> = counters.iter().flatten().collect();
+        let others = (first..numbering.next).filter(|it| !watched.contains(it));
+        let unwanted: Vec<_> = others.filter(|_| numbering.is_sparse).collect();
+        drop(numbering);
+        self.retire(&unwanted);
+        counters
+    }
+
+    /// Returns the plugin's own files that some process has loaded.
+    pub fn loaded(&self) -> BTreeSet<PathBuf> {
+        self.numbering().loaded.clone()
     }
 
     /// Leaves these probes out of every process that starts from now on. A probe in a loop over
@@ -105,9 +126,37 @@ impl Probes {
     }
 }
 
-fn parse<'a>(allocator: &'a Allocator, path: &Path, source: &'a str) -> Option<Program<'a>> {
+impl Numbering {
+    /// Inserts a file's probes, and returns its new text and its branches.
+    fn add(&mut self, path: &Path, source: &str) -> Option<(String, Vec<Branch>)> {
+        let known = self.files.get(path).filter(|known| known.source == source);
+        let first = known.map_or(self.next, |known| known.numbers.start);
+        let allocator = Allocator::default();
+        let mut pass = Pass::new(source, first, self.retired.clone());
+        pass.visit_program(&parse(&allocator, path, source)?.program);
+        let (output, branches, next) = pass.finish();
+        // Sparse probes measure no file's coverage, and a large source map is slow to read.
+        let counters = (!self.is_sparse).then(|| lines::by_source(path, source, &branches));
+        self.next = self.next.max(next);
+        let file = Instrumented {
+            source: source.to_owned(),
+            output: Some(output.clone()),
+            numbers: first..next,
+            counters: counters.unwrap_or_default(),
+        };
+        self.files.insert(path.to_owned(), file);
+        Some((output, branches))
+    }
+}
+
+/// Returns a file's syntax tree and its tokens, or `None` if it has a syntax error.
+pub fn parse<'a>(
+    allocator: &'a Allocator,
+    path: &Path,
+    source: &'a str,
+) -> Option<ParserReturn<'a>> {
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let kind = SourceType::from_path(path).ok()?;
-    let parsed = Parser::new(allocator, source, kind).with_options(options).parse();
-    parsed.diagnostics.is_empty().then_some(parsed.program)
+    let parser = Parser::new(allocator, source, SourceType::from_path(path).ok()?);
+    let parsed = parser.with_options(options).with_config(TokensParserConfig).parse();
+    parsed.diagnostics.is_empty().then_some(parsed)
 }

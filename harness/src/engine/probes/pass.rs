@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use oxc::ast::ast::{
     ArrowFunctionBody, BinaryExpression, BlockStatement, CallExpression, ComputedMemberExpression,
     ConditionalExpression, Decorator, DoWhileStatement, Expression, ForInStatement, ForOfStatement,
-    ForStatement, FunctionBody, IfStatement, LogicalExpression, Program, Statement, StaticBlock,
-    SwitchCase, SwitchStatement, TSEnumDeclaration, TSType, WhileStatement,
+    ForStatement, Function, FunctionBody, IfStatement, LogicalExpression, Program, Statement,
+    StaticBlock, SwitchCase, SwitchStatement, TSEnumDeclaration, TSType, WhileStatement,
 };
 use oxc::ast_visit::{Visit, walk};
-use oxc::span::GetSpan;
+use oxc::semantic::ScopeFlags;
+use oxc::span::{GetSpan, Span};
 
 use super::patch::Patch;
 
@@ -22,6 +23,8 @@ pub struct Branch {
     pub id: u32,
     pub start: u32,
     pub statements: Vec<u32>,
+    /// The code that runs with it, apart from the branches within that code.
+    pub spans: Vec<Span>,
 }
 
 pub struct Pass<'a> {
@@ -50,9 +53,10 @@ impl<'a> Pass<'a> {
     }
 
     /// Adds a counter for a new branch, and returns the expression that increments it.
-    fn counter(&mut self, offset: u32) -> String {
+    fn counter(&mut self, span: Span) -> String {
         let id = self.number();
-        self.counters.push(Branch { id, start: offset, statements: Vec::new() });
+        let spans = vec![span];
+        self.counters.push(Branch { id, start: span.start, statements: Vec::new(), spans });
         match self.retired.contains(&id) {
             true => "0".into(),
             false if self.loop_counter == Some(id) => format!("{PRESENT}&&$ctxcheck.loop({id})"),
@@ -67,11 +71,12 @@ impl<'a> Pass<'a> {
             let start = statement.span().start;
             if is_executed(statement) {
                 let counter = *run.get_or_insert_with(|| {
-                    let counter = self.counter(start);
+                    let counter = self.counter(statement.span());
                     self.patch.insert(start, format!(";{counter};"));
                     self.counters.len() - 1
                 });
                 self.counters[counter].statements.push(start);
+                self.counters[counter].spans.push(statement.span());
             }
             if matches!(statement, Statement::ExpressionStatement(_)) {
                 // A probe's opening parenthesis must not continue a line that has no semicolon.
@@ -99,7 +104,7 @@ impl<'a> Pass<'a> {
     }
 
     fn count_expression(&mut self, branch: &Expression<'a>) {
-        let counter = self.counter(branch.span().start);
+        let counter = self.counter(branch.span());
         self.patch.insert(branch.span().start, format!("({counter},"));
         self.visit_expression(branch);
         self.patch.insert(branch.span().end, ")");
@@ -109,6 +114,17 @@ impl<'a> Pass<'a> {
 impl<'a> Visit<'a> for Pass<'a> {
     fn visit_program(&mut self, program: &Program<'a>) {
         self.count_statements(&program.body);
+    }
+
+    /// A function's name and parameters count as run when its body is.
+    fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
+        let known = self.counters.len();
+        walk::walk_function(self, function, flags);
+        let mut statements = function.body.iter().flat_map(|body| &body.statements);
+        let start = statements.find(|it| is_executed(it)).map(|first| first.span().start);
+        if let Some(first) = self.counters[known..].iter_mut().find(|it| Some(it.start) == start) {
+            first.spans.push(function.span);
+        }
     }
 
     fn visit_function_body(&mut self, body: &FunctionBody<'a>) {

@@ -47,6 +47,7 @@ impl SharedHost {
         let driver = engine::driver(Launch {
             target: setup.target.clone(),
             config: setup.config.clone(),
+            predecessor: setup.predecessor.clone(),
             release: id.release(),
             scratch: scratch.clone(),
             backend: backend.clone(),

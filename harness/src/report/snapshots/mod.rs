@@ -1,7 +1,6 @@
 //! A folder of insta snapshots that hold what the models got in each scenario.
 
 mod text;
-mod volatile;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
-use self::volatile::{Volatile, are_alike};
 use super::context::{Writer, requests};
 use crate::atomic;
 use crate::config::Config;
 use crate::contract::HostId;
+use crate::stable::volatile::{Volatile, are_alike};
 use crate::trace::Trace;
 
 /// Says what a snapshot holds, and gives the version of its layout.

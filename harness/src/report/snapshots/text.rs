@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::volatile::Volatile;
 use crate::contract::{Marker, Message, js};
 use crate::report::context::{Layout, Writer, requests};
 use crate::report::inert;
-use crate::scenario::script::Script;
+use crate::stable::labels::generated;
+use crate::stable::volatile::Volatile;
 use crate::trace::{Completion, Kind, Trace};
 
 /// A longer line is wrapped, so that a diff shows where it changed.
@@ -90,17 +90,4 @@ fn wrap(line: &str) -> String {
         (width, last) = (width + 1, character);
     }
     wrapped + if line.ends_with(char::is_whitespace) { "¶" } else { "" }
-}
-
-/// Returns each marked text as the scenario says it.
-fn generated(script: &Script) -> HashMap<Marker, &str> {
-    let mut texts = Vec::new();
-    for turn in &script.turns {
-        texts.extend([&turn.user, &turn.reply].into_iter().chain(&turn.reasoning));
-        for round in &turn.rounds {
-            texts.extend(round.reasoning.iter().chain(&round.says));
-            texts.extend(round.calls.iter().flat_map(|call| [&call.input, &call.result]));
-        }
-    }
-    texts.into_iter().filter_map(|said| Some((said.marker?, said.text.as_str()))).collect()
 }

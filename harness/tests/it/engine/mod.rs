@@ -125,6 +125,7 @@ impl Rig {
         let backend =
             Rc::new(Backend::start(&config, scratch.path(), Clock::repeatable()).await.unwrap());
         let mut launch = Launch {
+            predecessor: None,
             target,
             config,
             release: Release::V2026_9,

@@ -9,11 +9,33 @@ use regex::{Captures, Regex};
 use crate::backend::Clock;
 use crate::check::build::code_files;
 use crate::config::Config;
-use crate::report::context::VOLATILE;
+use crate::engine::IN_MEMORY;
 
 /// A number counts as a time if it is this close to a clock. A scenario can wait for over a year.
 const NEAR_SECONDS: u64 = 2 * 365 * 86_400;
 const ID: &str = "<id>";
+const TIME: &str = "<time>";
+
+/// What differs between runs, and what is written in its place.
+pub static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    let temporary = std::env::temp_dir();
+    let temporary = regex::escape(temporary.to_string_lossy().trim_end_matches('/'));
+    let patterns = [
+        (&*format!(r"(?:/private)?(?:{temporary}|{IN_MEMORY})/[\w.-]+"), "<scratch>"),
+        (r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", ID),
+        (
+            r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?",
+            TIME,
+        ),
+        (r"\b\d\d:\d\d:\d\d\b|\b[12]\d{9}(?:\d{3})?\b", TIME),
+        (r"(?:127\.0\.0\.1|localhost):\d+", "<address>"),
+        (r"(?:\b|(_))[0-9a-f]{8,}\b", "${1}<id>"),
+    ];
+    patterns
+        .iter()
+        .map(|(pattern, name)| (Regex::new(pattern).expect("the pattern is valid"), *name))
+        .collect()
+});
 
 static ID_OR_NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!(r"{ID}|[0-9]{{8,}}")).expect("the pattern is valid"));
@@ -38,11 +60,24 @@ impl Volatile {
     }
 
     pub fn replace(&self, text: String) -> String {
+        self.replace_with(text, |_, name| name)
+    }
+
+    /// As [`Self::replace`], but a time keeps its format, with `#` for each digit.
+    pub fn replace_keeping_formats(&self, text: String) -> String {
+        self.replace_with(text, |word, name| match name == TIME {
+            true => word.trim_start_matches(char::is_alphabetic).replace(char::is_numeric, "#"),
+            false => name,
+        })
+    }
+
+    /// `choose` gets each word that varies and its name, and returns what stands in its place.
+    fn replace_with(&self, text: String, choose: impl Fn(&str, String) -> String) -> String {
         VOLATILE.iter().fold(text, |text, (pattern, name)| {
             let replacement = |found: &Captures<'_>| {
-                let mut replaced = String::new();
-                found.expand(if self.varies(&found[0]) { name } else { "$0" }, &mut replaced);
-                replaced
+                let (word, mut expanded) = (&found[0], String::new());
+                found.expand(name, &mut expanded);
+                if self.varies(word) { choose(word, expanded) } else { word.into() }
             };
             pattern.replace_all(&text, replacement).into_owned()
         })
