@@ -62,7 +62,12 @@ impl ToolCall<'_> {
     }
 
     pub fn key_of(id: &str) -> String {
-        id.chars().filter(char::is_ascii_alphanumeric).collect()
+        Self::without_item(id).chars().filter(char::is_ascii_alphanumeric).collect()
+    }
+
+    /// Returns an id without the part that names an item of OpenAI's Responses API.
+    pub fn without_item(id: &str) -> &str {
+        id.split_once('|').map_or(id, |(call, _)| call)
     }
 }
 
@@ -139,6 +144,16 @@ impl Message {
     pub(crate) fn names_the_gateway(provider: Option<&str>, model: Option<&str>) -> bool {
         provider == Some("openclaw")
             && matches!(model, Some("gateway-injected" | "delivery-mirror"))
+    }
+
+    pub fn has_reasoning(&self) -> bool {
+        self.blocks_of("thinking").next().is_some()
+    }
+
+    /// Says whether the provider has signed the reasoning of this reply.
+    pub fn is_signed(&self) -> bool {
+        let fields = ["thinkingSignature", "thoughtSignature"];
+        self.blocks().iter().any(|block| fields.iter().any(|field| block[field].is_string()))
     }
 
     pub fn image_count(&self) -> usize {

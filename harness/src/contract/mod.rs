@@ -1,5 +1,6 @@
 //! The data that OpenClaw and a context engine exchange, and its size in tokens.
 
+mod api;
 mod capability;
 mod compaction;
 pub mod fact;
@@ -16,10 +17,11 @@ mod sharing;
 pub mod tokens;
 mod versions;
 
+pub use api::Api;
 pub use capability::{Capability, Operation, Requirement, Runtime};
 pub use compaction::{CompactResult, Trigger};
 pub use host_id::{HostId, Release};
-pub use host_texts::{HEARTBEAT_ACK, HEARTBEAT_POLL, RUNTIME_CONTEXT_START};
+pub use host_texts::{HEARTBEAT_ACK, HEARTBEAT_POLL, RUNTIME_CONTEXT_START, SILENT_REPLY};
 pub use info::{HOST_PARAMS, Instance};
 pub use marker::{Edge, Marker, MarkerMatch};
 pub use message::{Message, Role, ToolCall};

@@ -1,5 +1,6 @@
 //! The hosts that play a script through a plugin and record a trace.
 
+mod blocks;
 pub mod model;
 mod modelled;
 pub mod real;

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::contract::{Message, tokens};
-use crate::scenario::script::{Script, ScriptedRound, ScriptedSpawn, ScriptedTurn};
-use crate::scenario::{ContextMode, Failure};
+use crate::contract::{Message, SILENT_REPLY, tokens};
+use crate::scenario::script::{
+    SPAWN_TOOL, Said, Script, ScriptedCall, ScriptedRound, ScriptedSpawn, ScriptedTurn,
+};
+use crate::scenario::{ContextMode, Failure, ReplyEnd};
 use crate::trace::Response;
-
-pub const SPAWN_TOOL: &str = "sessions_spawn";
 
 /// The parts of a request that count towards its size, and the model's window.
 #[derive(Debug, Clone, Copy)]
@@ -25,6 +25,8 @@ pub enum Move<'a> {
     Spawn(&'a ScriptedSpawn),
     /// The turn's reasoning and reply.
     Reply,
+    /// A first try at the reply, without visible text.
+    Blank,
     Overflow {
         injected: bool,
     },
@@ -34,12 +36,24 @@ pub enum Move<'a> {
     Abort,
 }
 
+/// One message of the model.
+#[derive(Default)]
+pub struct Speech<'a> {
+    pub reasoning: Option<&'a str>,
+    pub text: &'a str,
+    /// The id, name and arguments of each tool call.
+    pub calls: Vec<(&'a str, &'a str, Value)>,
+    /// Whether it stops at the output limit.
+    pub is_cut_off: bool,
+}
+
 /// The model's progress through one turn. It is kept across the host's retries.
 #[derive(Debug, Clone, Default)]
 pub struct Progress {
     rounds: usize,
     has_spawned: bool,
     has_failed: bool,
+    has_tried_reply: bool,
 }
 
 impl Progress {
@@ -70,7 +84,11 @@ impl Progress {
             return Move::Spawn(spawn);
         }
         match turn.spec.fail.filter(|_| !std::mem::replace(&mut self.has_failed, true)) {
-            None => Move::Reply,
+            None => {
+                let is_first = !std::mem::replace(&mut self.has_tried_reply, true);
+                let is_visible = matches!(turn.spec.ends, ReplyEnd::Stop | ReplyEnd::CutOff);
+                if is_first && !is_visible { Move::Blank } else { Move::Reply }
+            }
             Some(Failure::Overflow) => Move::Overflow { injected: true },
             Some(Failure::ServerError) => Move::ServerError,
             Some(Failure::BadRequest) => Move::BadRequest,
@@ -84,11 +102,42 @@ impl Progress {
     }
 }
 
-impl Move<'_> {
+impl<'a> Move<'a> {
+    /// Returns what the model says in this move of a turn. A refusal says nothing.
+    pub fn speech(self, script: &'a Script, turn: &'a ScriptedTurn) -> Speech<'a> {
+        let text = |said: &'a Option<Said>| said.as_ref().map(|said| said.text.as_str());
+        let call = |it: &'a ScriptedCall| (it.id.as_str(), it.name.as_str(), it.arguments());
+        match self {
+            Self::Tools(round) => Speech {
+                reasoning: text(&round.reasoning),
+                text: text(&round.says).unwrap_or_default(),
+                calls: round.calls.iter().map(call).collect(),
+                is_cut_off: false,
+            },
+            Self::Spawn(spawn) => Speech {
+                calls: vec![(&spawn.call_id, SPAWN_TOOL, spawn_arguments(script, spawn))],
+                ..Speech::default()
+            },
+            Self::Reply => Speech {
+                reasoning: text(&turn.reasoning),
+                text: &turn.reply.text,
+                calls: Vec::new(),
+                is_cut_off: turn.spec.ends == ReplyEnd::CutOff,
+            },
+            Self::Blank => Speech {
+                reasoning: text(&turn.lone_reasoning),
+                text: if turn.spec.ends == ReplyEnd::Silent { SILENT_REPLY } else { "" },
+                ..Speech::default()
+            },
+            _ => Speech::default(),
+        }
+    }
+
     pub fn response(self) -> Response {
         match self {
             Self::Tools(_) | Self::Spawn(_) => Response::ToolCalls,
             Self::Reply => Response::Reply,
+            Self::Blank => Response::Blank,
             Self::Overflow { injected } => Response::Overflow { injected },
             Self::ServerError => Response::ServerError,
             Self::BadRequest => Response::BadRequest,

@@ -13,7 +13,7 @@ use crate::trace::{CallbackName, Kind};
 
 /// The fields that may differ. In OpenClaw 2026.9.6, `normalizeMessagesForLlmBoundary` and the
 /// converters of `@openclaw/ai` pass none of these on to a provider as they are.
-const IGNORED: [&str; 10] = [
+const IGNORED: [&str; 12] = [
     // The host rewrites ids. Pairs are checked by position.
     "id",
     "toolCallId",
@@ -22,8 +22,10 @@ const IGNORED: [&str; 10] = [
     // Records for the host's own transcript.
     "usage",
     "responseId",
+    "responseModel",
     "idempotencyKey",
     "runId",
+    "steerTargetRunId",
     "senderIsOwner",
     // A reply that is marked as failed is dropped, which is a loss.
     "stopReason",
@@ -232,9 +234,8 @@ fn compare(rows: &Rows<'_>, original: &Message, kept: &Message) -> Vec<Change> {
             None => changes.push(Change { field: kind.into(), is_lost: true }),
         }
     }
-    let is_signed = kept.blocks_of("thinking").any(|it| it["thinkingSignature"].is_string());
     changes.retain(|change| match change.field.as_str() {
-        field if SIGNER.contains(&field) => is_signed,
+        field if SIGNER.contains(&field) => kept.is_signed(),
         "timestamp" => kept.role() == Role::User,
         "media" => kept.image_count() == 0 && !is_labelled(),
         "senderName" => !original.value()["__openclaw"]["senderName"]

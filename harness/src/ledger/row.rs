@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::contract::{Edge, Marker, Message, Role, js};
-use crate::scenario::script::{Part, Said, Script, ScriptedTurn, TurnId};
+use crate::scenario::script::{Part, Script, ScriptedTurn, TurnId};
 
 /// A time prefix such as `[Fri 2026-01-02 09:00 UTC]` has fewer letters than any label.
 const MAX_DECORATION_LETTERS: usize = 6;
@@ -25,13 +25,7 @@ impl<'a> Rows<'a> {
     pub(super) fn new(script: &'a Script) -> Self {
         let mut said = HashMap::new();
         for (id, turn) in script.turns.iter().enumerate() {
-            let rounds = turn.rounds.iter().map(|round| {
-                let calls = round.calls.iter().flat_map(|call| [&call.input, &call.result]);
-                calls.chain(&round.reasoning).chain(&round.says).collect()
-            });
-            let reply: Vec<&Said> = turn.reasoning.iter().chain([&turn.reply]).collect();
-            let steps = [vec![&turn.user]].into_iter().chain(rounds).chain([reply]);
-            for (step, texts) in steps.enumerate() {
+            for (step, texts) in turn.steps().enumerate() {
                 for (marker, text) in texts.iter().filter_map(|it| Some((it.marker?, &it.text))) {
                     said.entry(marker).or_insert((text.as_str(), (id, step)));
                 }

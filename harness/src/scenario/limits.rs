@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::script::session_name;
-use super::{Fault, Scenario, Step, Turn};
+use super::script::{SPAWN_TOOL, session_name};
+use super::{Fault, Interruption, ReplyEnd, Scenario, Step, Text, Turn, Via};
 use crate::contract::{Message, Method};
 
 /// Every host refuses smaller windows.
@@ -48,7 +48,7 @@ pub fn check(scenario: &Scenario) -> Result<(), Breach> {
 /// Says whether providers accept this name, and the host treats the tool as an ordinary one.
 pub fn is_tool_name(name: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-    (1..=64).contains(&name.len()) && name.bytes().all(is_allowed) && name != "sessions_spawn"
+    (1..=64).contains(&name.len()) && name.bytes().all(is_allowed) && name != SPAWN_TOOL
 }
 
 fn check_fault(fault: &Fault, before: &[Step], after: &[Step]) -> Result<(), String> {
@@ -134,6 +134,27 @@ fn check_session(name: &str) -> Result<(), String> {
     Err(format!("the session `{name}` must be `name` or `agent/name`, in a-z, 0-9, `-` and `:`"))
 }
 
+/// Refuses the parts of a turn that could never happen.
+fn check_turn(turn: &Turn) -> Result<(), String> {
+    let is_blank = |text: &Text| text.spec().bare && text.spec().words.trim().is_empty();
+    let has_later_round = turn.tools.iter().rev().skip(1).any(|it| it.interrupted.is_some());
+    let goes_on = turn.spawn.is_some() || turn.fail.is_some() || turn.ends != ReplyEnd::Stop;
+    let problem = if has_later_round || goes_on && turn.interruption().is_some() {
+        "an `interrupted` round ends its turn, so no other round, `spawn`, `fail` or `ends` can follow it"
+    } else if turn.tools.iter().any(|round| round.steer.is_some() && round.interrupted.is_some()) {
+        "an `interrupted` round never takes a message: put `steer` in an earlier round"
+    } else if turn.tools.iter().filter_map(|round| round.steer.as_ref()).any(is_blank) {
+        "`steer` needs a text, since the host takes no blank message"
+    } else if turn.via == Via::Heartbeat
+        && (turn.is_steered() || turn.interruption() == Some(Interruption::Kill))
+    {
+        "the host neither steers nor recovers a heartbeat, so it cannot have `steer` or `interrupted: kill`"
+    } else {
+        return Ok(());
+    };
+    Err(problem.into())
+}
+
 /// The size that the steps so far expand to. It uses floats, since products of counts could
 /// overflow integers.
 #[derive(Default)]
@@ -147,6 +168,7 @@ struct Bulk {
 impl Bulk {
     fn add(&mut self, turn: &Turn, times: Option<u32>) -> Result<(), String> {
         check_session(session_name(turn.session.as_ref()))?;
+        check_turn(turn)?;
         let count = |count: Option<u32>| match count {
             Some(0) => Err("a count must be at least 1".to_owned()),
             count => Ok(f64::from(count.unwrap_or(1))),
@@ -154,7 +176,7 @@ impl Bulk {
         let mut messages = 2.0;
         for round in &turn.tools {
             let calls = count(round.parallel)? + round.more_calls.len() as f64;
-            messages += count(round.times)? * (1.0 + calls);
+            messages += count(round.times)? * (1.0 + calls + f64::from(round.steer.is_some()));
         }
         self.messages += messages * count(times)?;
         self.tokens += turn.tokens() as f64 * count(times)?;

@@ -7,6 +7,7 @@ mod file;
 mod filler;
 pub mod keys;
 pub mod limits;
+mod model;
 pub mod script;
 mod seed;
 mod step;
@@ -20,6 +21,7 @@ pub use self::builtin::{builtin, builtin_suites, workloads};
 pub use self::expect::{Expect, Phrases};
 pub use self::fault::{Fault, FaultKind, Wait};
 pub use self::file::{Position, ReadError, Source};
+pub use self::model::Model;
 pub use self::seed::SeededRandom;
 pub use self::step::{
     Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep,
@@ -27,9 +29,10 @@ pub use self::step::{
 };
 pub use self::text::{Filler, Size, Text, TextSpec};
 pub use self::turn::{
-    CallSpec, CommitFault, ContextMode, EndReason, Failure, Round, Spawn, ToolResult, Turn, Via,
+    CallSpec, CommitFault, ContextMode, EndReason, Failure, Interruption, ReplyEnd, Round, Spawn,
+    ToolResult, Turn, Via,
 };
-use crate::contract::{HostId, Runtime};
+use crate::contract::{Api, HostId, Runtime};
 
 /// The version of the scenario format that this release writes.
 pub const VERSION: u32 = 1;
@@ -56,10 +59,14 @@ pub struct Scenario {
     /// The model's context window at the start, in tokens. The default is 64,000.
     #[serde(default, skip_serializing_if = "is_default")]
     pub window: Option<u32>,
-    /// The model's id, as the engine is told it. Only modelled hosts can change it.
+    /// The model's API. It decides the form of the messages, and which provider's rules a request
+    /// must meet. Without it, a request must meet those of every provider.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub api: Option<Api>,
+    /// The model's id, as the engine is told it. The default follows from `api`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub model: Option<String>,
-    /// The model's provider, as the engine is told it. Only modelled hosts can change it.
+    /// The model's provider, as the engine is told it. The default follows from `api`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider: Option<String>,
     /// The runtime of every turn. The default is the first that meets the engine's requirements.
@@ -148,6 +155,7 @@ impl Scenario {
             about: String::new(),
             finding: None,
             window: None,
+            api: None,
             model: None,
             provider: None,
             shrink: false,

@@ -9,13 +9,17 @@ use serde_json::{Value, json};
 
 use super::filler::{embed, fill};
 use super::{
-    CallSpec, DEFAULT_SESSION, DEFAULT_WINDOW, Expect, Filler, Round, Scenario, Spawn, Step, Sweep,
-    Text, ToolResult, Turn,
+    CallSpec, DEFAULT_SESSION, DEFAULT_WINDOW, Expect, Filler, Interruption, Model, ReplyEnd,
+    Round, Scenario, Size, Spawn, Step, Sweep, Text, ToolResult, Turn, Via,
 };
 use crate::contract::{Edge, Marker, fact};
 
 /// A one-pixel PNG, in base64.
 pub const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+/// The tool of a call that names none.
+pub const READ_TOOL: &str = "read";
+pub const SPAWN_TOOL: &str = "sessions_spawn";
 
 /// What another plugin puts before the user's words in a turn with `injected`.
 pub const INJECTED: &str =
@@ -45,6 +49,7 @@ pub struct Script {
     pub seed: u32,
     /// Unique to this execution. It is in every marker, and hosts put it in every session key.
     pub nonce: u32,
+    pub model: Model,
     pub acts: Vec<Act>,
     /// Every turn in the order written, with a subagent's turns after their parent's.
     pub turns: Vec<ScriptedTurn>,
@@ -82,6 +87,8 @@ pub struct ScriptedTurn {
     pub user: Said,
     pub rounds: Vec<ScriptedRound>,
     pub spawn: Option<ScriptedSpawn>,
+    /// The reasoning of a first try at the reply that holds nothing else.
+    pub lone_reasoning: Option<Said>,
     pub reasoning: Option<Said>,
     pub reply: Said,
 }
@@ -97,6 +104,9 @@ pub enum TurnKind {
     Announcement {
         child: TurnId,
     },
+    /// The turn that the host starts after it was killed during a tool call. The host writes the
+    /// prompt.
+    Recovery,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -105,6 +115,8 @@ pub struct ScriptedRound {
     pub says: Option<Said>,
     pub calls: Vec<ScriptedCall>,
     pub has_progress: bool,
+    pub steer: Option<Said>,
+    pub interruption: Option<Interruption>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -176,6 +188,17 @@ impl ScriptedTurn {
         texts.extend(result.filter(|_| is_lossless).map(|result| (result, Edge::Start)));
         texts.into_iter().filter_map(|(said, edge)| Some((said.marker?, edge))).collect()
     }
+
+    /// Returns the turn's texts, step by step. The texts of one tool round share a step.
+    pub fn steps(&self) -> impl Iterator<Item = Vec<&Said>> {
+        let rounds = self.rounds.iter().flat_map(|round| {
+            let calls = round.calls.iter().flat_map(|call| [&call.input, &call.result]);
+            let own = calls.chain(&round.reasoning).chain(&round.says).collect();
+            std::iter::once(own).chain(round.steer.iter().map(|steer| vec![steer]))
+        });
+        let reply = self.lone_reasoning.iter().chain(&self.reasoning).chain([&self.reply]);
+        [vec![&self.user]].into_iter().chain(rounds).chain([reply.collect()])
+    }
 }
 
 impl ScriptedCall {
@@ -195,7 +218,12 @@ impl Script {
 
     pub fn with_seed(scenario: &Scenario, seed: u32) -> Self {
         let mut writer = Writer {
-            script: Self { seed, nonce: seed % Marker::NONCES, ..Self::default() },
+            script: Self {
+                seed,
+                nonce: seed % Marker::NONCES,
+                model: Model::of(scenario),
+                ..Self::default()
+            },
             window: scenario.window.unwrap_or(DEFAULT_WINDOW),
             ..Writer::default()
         };
@@ -270,6 +298,26 @@ impl Writer {
     fn play(&mut self, turns: &[&Turn]) {
         let ids = turns.iter().map(|turn| self.turn(turn, TurnKind::User)).collect();
         self.act(Action::Turns(ids));
+        let killed = turns.iter().filter(|turn| turn.interruption() == Some(Interruption::Kill));
+        self.recover(&Vec::from_iter(killed.copied()));
+    }
+
+    /// Kills the gateway while these turns wait for a tool, and gives each its recovery turn.
+    fn recover(&mut self, killed: &[&Turn]) {
+        if killed.iter().any(|turn| !turn.unseen) {
+            self.act(Action::Other(Step::Crash));
+        }
+        let ids = killed.iter().map(|turn| {
+            let Turn { session, reply, reasoning, usage, commit, unseen, .. } = (*turn).clone();
+            let user = Text::Size(Size::Empty);
+            let spec =
+                Turn { session, user, reply, reasoning, usage, commit, unseen, ..Turn::default() };
+            self.turn(&spec, TurnKind::Recovery)
+        });
+        let ids = Vec::from_iter(ids);
+        if !ids.is_empty() {
+            self.act(Action::Turns(ids));
+        }
     }
 
     fn sweep(&mut self, sweep: &Sweep) {
@@ -288,9 +336,21 @@ impl Writer {
         let id = self.script.turns.len();
         let session = session_name(spec.session.as_ref()).to_owned();
         let user = self.say(&spec.user, Part::User);
-        let rounds =
-            spec.tools.iter().flat_map(|round| (0..round.times.unwrap_or(1)).map(move |_| round));
-        let rounds = rounds.map(|round| self.round(round, spec.reasoning)).collect();
+        let mut rounds = Vec::new();
+        for round in &spec.tools {
+            for left in (0..round.times.unwrap_or(1)).rev() {
+                let interruption = round.interrupted.filter(|_| left == 0);
+                rounds.push(ScriptedRound { interruption, ..self.round(round, spec.reasoning) });
+            }
+        }
+        let mut spec = spec.clone();
+        if spec.is_steered() && spec.via == Via::Agent {
+            spec.via = Via::Chat;
+        }
+        if spec.interruption().is_some() {
+            (spec.reply, spec.reasoning) = (Text::Size(Size::Empty), false);
+        }
+        let spec = &spec;
         let turn = ScriptedTurn {
             step: self.step,
             epoch: self.epochs.get(&session).copied().unwrap_or_default(),
@@ -300,6 +360,7 @@ impl Writer {
             user,
             rounds,
             spawn: None,
+            lone_reasoning: self.reason(spec.ends == ReplyEnd::ReasoningOnly),
             reasoning: self.reason(spec.reasoning),
             reply: self.say(&spec.reply, Part::Reply),
         };
@@ -318,14 +379,14 @@ impl Writer {
         };
         let announcement = Turn {
             session: parent_spec.session.clone(),
-            user: Text::Size(super::Size::Empty),
+            user: Text::Size(Size::Empty),
             usage: parent_spec.usage,
             ..Turn::default()
         };
         let child = self.turn(&child, TurnKind::Child { parent });
         ScriptedSpawn {
             spec: spec.clone(),
-            call_id: self.call_id(),
+            call_id: self.call_id(SPAWN_TOOL, None),
             child,
             announcement: self.turn(&announcement, TurnKind::Announcement { child }),
         }
@@ -337,20 +398,39 @@ impl Writer {
         let Round { name, arguments, result, ends, .. } = spec.clone();
         let first = CallSpec { name, arguments, result, ends };
         let calls = std::iter::repeat_n(&first, spec.parallel.unwrap_or(1) as usize);
-        let calls = calls.chain(&spec.more_calls).zip(1..).map(|(call, position)| ScriptedCall {
-            id: if spec.reuse_ids { format!("call_{position}") } else { self.call_id() },
-            name: call.name.clone().unwrap_or_else(|| "read".into()),
-            input: self.say(&call.arguments, Part::Arguments),
-            with: spec.with.clone(),
-            result: self.say(&call.result, Part::Result),
-            ends: call.ends,
+        let calls = calls.chain(&spec.more_calls).zip(1..).map(|(call, position)| {
+            let name = call.name.as_deref().unwrap_or(READ_TOOL);
+            ScriptedCall {
+                id: self.call_id(name, spec.reuse_ids.then_some(position)),
+                name: name.into(),
+                input: self.say(&call.arguments, Part::Arguments),
+                with: spec.with.clone(),
+                result: match call.ends {
+                    ToolResult::Empty => Said::default(),
+                    _ => self.say(&call.result, Part::Result),
+                },
+                ends: call.ends,
+            }
         });
-        ScriptedRound { reasoning, says, calls: calls.collect(), has_progress: spec.progress }
+        let calls = calls.collect();
+        let steer = spec.steer.as_ref().map(|steer| self.say(steer, Part::User));
+        ScriptedRound {
+            reasoning,
+            says,
+            calls,
+            has_progress: spec.progress,
+            steer,
+            interruption: None,
+        }
     }
 
-    fn call_id(&mut self) -> String {
-        self.calls += 1;
-        format!("call_{}x{}", self.script.nonce + Marker::NONCES, self.calls)
+    /// Returns a new id, or the one that a provider reuses for this position in a message.
+    fn call_id(&mut self, tool: &str, position: Option<usize>) -> String {
+        let stem = position.map(|position| position.to_string()).unwrap_or_else(|| {
+            self.calls += 1;
+            format!("{}x{}", self.script.nonce + Marker::NONCES, self.calls)
+        });
+        self.script.model.api().call_id(tool, &stem)
     }
 
     fn reason(&mut self, reasons: bool) -> Option<Said> {

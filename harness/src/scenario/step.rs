@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Expect, Fault, Turn, Wait, is_default};
+use super::{Expect, Fault, Interruption, Turn, Wait, is_default};
 use crate::contract::Method;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -146,7 +146,8 @@ impl Step {
 
     /// Says whether the plugin's process is replaced, at this step or after its scenario.
     pub fn costs_a_process(&self) -> bool {
-        self.restarts() || matches!(self, Self::Fault(_))
+        let is_killed = |turn: &Turn| turn.interruption() == Some(Interruption::Kill);
+        self.restarts() || matches!(self, Self::Fault(_)) || self.turns().iter().any(is_killed)
     }
 }
 

@@ -34,10 +34,14 @@ pub struct Turn {
     pub spawn: Option<Spawn>,
     #[serde(skip_serializing_if = "is_default")]
     pub reply: Text,
+    /// How the model's first try at the reply ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends: ReplyEnd,
     /// Whether each of the model's messages opens with signed reasoning.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: bool,
-    /// Whether the signature of that reasoning holds an item of OpenAI's Responses API.
+    /// Whether the signature of that reasoning holds an item of OpenAI's Responses API, whatever the
+    /// scenario's `api` is.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning_item: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -74,13 +78,29 @@ impl Turn {
             let more = round.more_calls.iter().map(|it| it.arguments.tokens() + it.result.tokens());
             let first = count(round.parallel)
                 .saturating_mul(round.arguments.tokens() + round.result.tokens());
-            let once =
-                more.chain(round.says.as_ref().map(Text::tokens)).fold(first, u64::saturating_add);
+            let once = more
+                .chain(round.says.iter().chain(&round.steer).map(Text::tokens))
+                .fold(first, u64::saturating_add);
             once.saturating_mul(count(round.times))
         };
         let spawned = self.spawn.iter().flat_map(|spawn| [&spawn.task, &spawn.reply]);
         let spoken = spawned.chain([&self.user, &self.reply]).map(Text::tokens);
         spoken.chain(self.tools.iter().map(of_round)).fold(0, u64::saturating_add)
+    }
+
+    /// Returns what stops the turn during a tool call, if anything does.
+    pub fn interruption(&self) -> Option<Interruption> {
+        self.tools.iter().find_map(|round| round.interrupted)
+    }
+
+    pub fn is_steered(&self) -> bool {
+        self.tools.iter().any(|round| round.steer.is_some())
+    }
+
+    /// Says whether the scenario itself may leave the user without a reply, whatever the engine.
+    pub fn is_staged_to_fail(&self) -> bool {
+        matches!(self.fail, Some(Failure::BadRequest | Failure::Abort))
+            || self.interruption().is_some()
     }
 }
 
@@ -116,6 +136,13 @@ pub struct Round {
     /// between the calls and their results in the transcript and the commit, but not in the history.
     #[serde(skip_serializing_if = "is_default")]
     pub progress: bool,
+    /// A message that the user sends while the tools run. Only a chat turn takes one, so the turn
+    /// comes as a chat message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steer: Option<Text>,
+    /// What stops the turn while the tools run. With `times`, it stops the last of the rounds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupted: Option<Interruption>,
     /// How many such rounds there are. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub times: Option<u32>,
@@ -145,6 +172,35 @@ pub enum ToolResult {
     Error,
     /// With an image after its text.
     Image,
+    /// With no block at all.
+    Empty,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Interruption {
+    /// The user stops the turn.
+    Abort,
+    /// The gateway is killed and starts again. The turn's `reply` then answers the host's own
+    /// recovery turn, if the host runs one.
+    Kill,
+}
+
+/// How the model's first try at a reply ends. If that has no visible text and the host asks again,
+/// the model gives the turn's `reply`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReplyEnd {
+    #[default]
+    Stop,
+    /// The message has no block at all.
+    Empty,
+    /// The model says `NO_REPLY`.
+    Silent,
+    /// The reply stops at the output limit.
+    CutOff,
+    /// The message holds reasoning and nothing else.
+    ReasoningOnly,
 }
 
 /// How the turn reaches the gateway.

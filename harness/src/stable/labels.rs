@@ -44,13 +44,6 @@ pub fn name(script: &Script, marker: Marker) -> String {
 
 /// Returns each marked text as the scenario says it.
 pub fn generated(script: &Script) -> HashMap<Marker, &str> {
-    let mut texts = Vec::new();
-    for turn in &script.turns {
-        texts.extend([&turn.user, &turn.reply].into_iter().chain(&turn.reasoning));
-        for round in &turn.rounds {
-            texts.extend(round.reasoning.iter().chain(&round.says));
-            texts.extend(round.calls.iter().flat_map(|call| [&call.input, &call.result]));
-        }
-    }
-    texts.into_iter().filter_map(|said| Some((said.marker?, said.text.as_str()))).collect()
+    let texts = script.turns.iter().flat_map(|turn| turn.steps()).flatten();
+    texts.filter_map(|said| Some((said.marker?, said.text.as_str()))).collect()
 }

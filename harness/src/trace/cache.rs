@@ -58,7 +58,7 @@ pub fn simulate(trace: &Trace, lifetime: Duration) -> Vec<CacheUse> {
     for event in &trace.events {
         has_summary |= matches!(&event.kind, Kind::Completion(it) if it.has_worked());
         let Kind::Request(request) = &event.kind else { continue };
-        if !matches!(request.response, Response::Reply | Response::ToolCalls | Response::Aborted) {
+        if !request.response.is_answer() && request.response != Response::Aborted {
             continue;
         }
         let new = Cached { event, request };

@@ -18,8 +18,8 @@ pub use self::call::{
 pub use self::incident::{Incident, Place, Strike};
 pub use self::loaded::{Loaded, Refusal};
 use crate::contract::{HostId, Marker, Message, Method, Runtime};
+use crate::scenario::SummariserMode;
 use crate::scenario::script::{Script, TurnId};
-use crate::scenario::{Failure, SummariserMode};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Trace {
@@ -135,6 +135,8 @@ pub struct Request {
 pub enum Response {
     Reply,
     ToolCalls,
+    /// A message without visible text.
+    Blank,
     /// Refused as too long: because the scenario says so, or because it is.
     Overflow {
         injected: bool,
@@ -166,7 +168,7 @@ impl Request {
 
 impl Response {
     pub fn is_answer(self) -> bool {
-        matches!(self, Self::Reply | Self::ToolCalls)
+        matches!(self, Self::Reply | Self::ToolCalls | Self::Blank)
     }
 }
 
@@ -264,12 +266,7 @@ impl Trace {
 
     /// Returns [`Self::failed_turns`] without the turns that the scenario itself makes fail.
     pub fn lost_turns(&self) -> impl Iterator<Item = (usize, TurnId)> {
-        self.failed_turns().filter(|(_, turn)| {
-            !matches!(
-                self.script.turns[*turn].spec.fail,
-                Some(Failure::BadRequest | Failure::Abort)
-            )
-        })
+        self.failed_turns().filter(|(_, turn)| !self.script.turns[*turn].spec.is_staged_to_fail())
     }
 
     pub fn completions(&self) -> impl Iterator<Item = &Completion> {

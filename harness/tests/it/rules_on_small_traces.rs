@@ -125,3 +125,29 @@ fn a_rule_is_not_exercised_by_a_scenario_that_cannot_show_its_fault() {
     let sound = Faulty(Method::Assemble, |_| {});
     assert_eq!(status("commit/retry-not-duplicate", TURNS, sound), "not-exercised");
 }
+
+#[test]
+fn a_request_is_judged_by_the_rules_of_the_api_that_the_scenario_names() {
+    let opens_with_call = Faulty(Method::Assemble, |it| {
+        messages(it).retain(|message| message["role"] != "user");
+    });
+    let edits_reasoning = Faulty(Method::Assemble, |it| {
+        let blocks = messages(it).iter_mut().filter_map(|it| it.pointer_mut("/content/0/thinking"));
+        blocks.for_each(|text| *text = json!("shortened"));
+    });
+    let drops_signature = Faulty(Method::Assemble, |it| {
+        let calls = messages(it).iter_mut().filter_map(|it| it.pointer_mut("/content/1"));
+        calls.for_each(|call| _ = call.as_object_mut().unwrap().remove("thoughtSignature"));
+    });
+    let steps = "steps: [turn: {times: 2, reasoning: true, tools: [{}]}]";
+    for (rule, engine, api, expected) in [
+        ("messages/order", opens_with_call, "api: gemini", "failed"),
+        ("messages/order", opens_with_call, "api: openai-chat", "passed"),
+        ("messages/order", opens_with_call, "", "failed"),
+        ("messages/reasoning", edits_reasoning, "api: anthropic", "failed"),
+        ("messages/reasoning", edits_reasoning, "api: openai-responses", "passed"),
+        ("messages/reasoning", drops_signature, "api: gemini", "failed"),
+    ] {
+        assert_eq!(status(rule, &format!("{api}\n{steps}"), engine), expected, "{rule}, {api}");
+    }
+}

@@ -164,10 +164,9 @@ pub fn round() -> impl Strategy<Value = Round> {
             result,
             ends,
             parallel,
-            more_calls: Vec::new(),
             reuse_ids,
-            progress: false,
             times,
+            ..Round::default()
         },
     )
 }

@@ -13,7 +13,7 @@ use super::profile::ToolLoop;
 use super::recorder::Scope;
 use super::repair;
 use super::turn::Run;
-use crate::contract::{Capability, Message, Method, Runtime, Trigger, js, tokens};
+use crate::contract::{Capability, Message, Method, Role, Runtime, Trigger, js, tokens};
 use crate::trace::Notice;
 
 /// The messages and the prompt of one attempt.
@@ -33,6 +33,8 @@ pub struct Context {
     /// The prompt as the model gets it, and as the transcript holds it.
     pub shown: Option<Message>,
     pub stored: Option<Message>,
+    /// The host's context message, if it follows the prompt and does not end each request.
+    pub runtime_context: Option<Message>,
     /// The model's messages since the prompt, and the results of its calls.
     pub work: Vec<Message>,
     /// How many messages of [`running`](Self::running) the engine has already seen.
@@ -44,7 +46,7 @@ pub struct Context {
 impl Context {
     /// Returns the attempt's messages that follow the history in a request.
     pub fn pending(&self) -> Vec<Message> {
-        self.shown.iter().chain(&self.work).cloned().collect()
+        self.shown.iter().chain(&self.runtime_context).chain(&self.work).cloned().collect()
     }
 
     /// Returns the messages that `afterTurn` gets. They start with whatever the engine assembled.
@@ -174,7 +176,7 @@ impl Run<'_> {
     ) -> Flow<Option<Vec<Message>>> {
         let (gateway, Some(lease)) = (self.gateway, self.engine()) else { return Ok(None) };
         let mut appended = context.pending();
-        appended.extend(self.runtime_context.clone());
+        appended.extend(self.runtime_context_as(Role::User));
         let budget = self.budget.window.saturating_sub(tokens::of_messages(&appended)).max(1);
         let mut params = gateway.assemble_params(scope, given, budget, (self.budget.window, None));
         params.value = with(params.value, gateway.prompt_params(&context.prompt.own));

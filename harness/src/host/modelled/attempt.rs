@@ -3,6 +3,7 @@
 use super::assembly::Context;
 use super::ending::Ending;
 use super::flow::Flow;
+use super::interruption::ABORTED;
 use super::messages::with_media;
 use super::opening::User;
 use super::profile::{FailedReplies, Overflow, ToolLoop};
@@ -64,6 +65,7 @@ impl Run<'_> {
             }),
             User::Absent => None,
         };
+        context.runtime_context = self.keep_runtime_context();
         self.scope.session.current_input.set(self.admitted);
         let as_stored =
             context.stored.as_ref().map(with_media).filter(|stored| stored.text() == decorated);
@@ -93,21 +95,21 @@ impl Run<'_> {
                 next = self.ask_model(&messages, &context.addition).0;
             }
             match next {
-                Move::Tools(_) | Move::Spawn(_) | Move::Reply => {
+                Move::Tools(_) | Move::Spawn(_) | Move::Reply | Move::Blank => {
                     self.scope.session.usage.set(tokens)
                 }
                 Move::ServerError => break Ending::Again,
                 Move::BadRequest => {
-                    self.store_failure(context, "error", "400 the request is invalid")?;
+                    self.store_failure(&mut context.work, "error", "400 the request is invalid")?;
                     break Ending::Failed;
                 }
                 Move::Abort => {
-                    self.store_failure(context, "aborted", "the request was aborted")?;
+                    self.store_failure(&mut context.work, "aborted", ABORTED)?;
                     self.scope.session.aborted_input.set(self.admitted);
                     break Ending::Aborted;
                 }
                 Move::Overflow { .. } => {
-                    self.store_failure(context, "error", "400 context_length_exceeded")?;
+                    self.store_failure(&mut context.work, "error", "400 context_length_exceeded")?;
                     match self.compact_in_attempt(context, has_compacted).await? {
                         Some(true) => has_compacted = true,
                         Some(false) => break Ending::Silent,
@@ -121,8 +123,19 @@ impl Run<'_> {
                 self.ingest_as_added(&message, kind).await?;
                 context.work.push(message);
             }
-            if matches!(next, Move::Reply) {
-                break Ending::Replied;
+            match next {
+                Move::Reply => break Ending::Replied,
+                Move::Blank => break self.after_blank_reply(),
+                Move::Tools(round) => {
+                    if let Some(ending) = self.interrupt(round, &mut context.work)? {
+                        break ending;
+                    }
+                    if let Some(message) = self.take_steering(round)? {
+                        self.ingest_as_added(&message, kind).await?;
+                        context.work.push(message);
+                    }
+                }
+                _ => {}
             }
         };
         Ok(ending)
@@ -135,11 +148,11 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn store_failure(&self, context: &mut Context, stop_reason: &str, why: &str) -> Flow {
+    pub fn store_failure(&self, work: &mut Vec<Message>, stop_reason: &str, why: &str) -> Flow {
         if self.profile.failed_replies != FailedReplies::Dropped {
             let failure = self.gateway.author.failure(stop_reason, why);
             self.scope.session.append(failure.clone())?;
-            context.work.push(failure);
+            work.push(failure);
         }
         Ok(())
     }

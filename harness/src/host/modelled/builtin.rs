@@ -59,7 +59,8 @@ impl Gateway {
         let size = || tokens::of_messages(session.transcript.borrow_mut().history());
         let extent = || (session.id(), session.transcript.borrow().start());
         let (tokens_before, began_with) = (size(), extent());
-        let older = session.transcript.borrow().history_before(first_kept);
+        let mut older = session.transcript.borrow().history_before(first_kept);
+        older.retain(|message| message.role() != Role::Custom);
         let prompt = std::iter::once(INSTRUCTION.into()).chain(older.iter().map(Message::text));
         let failure =
             |reason: &str| Ok(json!({ "ok": false, "compacted": false, "reason": reason }));

@@ -22,8 +22,8 @@ const MAX_COMMITS_PER_DRAIN: usize = 16;
 
 impl Gateway {
     pub fn commit_context(&self) -> Value {
-        let (model, window) = (&self.author.model, self.window.get());
-        json!({ "provider": self.author.provider, "modelId": model, "modelContextWindow": window, "tokenBudget": window })
+        let (model, window) = (&self.script.model.id, self.window.get());
+        json!({ "provider": self.script.model.provider, "modelId": model, "modelContextWindow": window, "tokenBudget": window })
     }
 
     /// Returns the `commitTurn` parameters for all entries from the admitted user message onwards.

@@ -11,6 +11,8 @@ pub enum Ending {
     Failed,
     /// The user stopped the turn.
     Aborted,
+    /// The gateway's process ends before it can do anything more for the turn.
+    Killed,
     Again,
     Overflow {
         tokens: u64,

@@ -59,9 +59,9 @@ impl Gateway {
             is_hurried: scenario.hurried,
             random: SeededRandom::new(script.seed, "host"),
             faults: FaultState::default(),
-            script,
             recorder: Recorder::new(clock.clone()),
-            author: Author::new(scenario, process.profile.has_session_files, clock),
+            author: Author::new(script.model.clone(), process.profile.has_session_files, clock),
+            script,
             has_memory_plugin: scenario.memory.into(),
             prunes: scenario.pruning,
             window: scenario.window.unwrap_or(DEFAULT_WINDOW).into(),
@@ -104,7 +104,7 @@ impl Gateway {
     }
 
     pub fn add_session(&self, name: &str, agent: &str, key: String) -> Flow<Rc<Session>> {
-        let session = Rc::new(Session::new(&self.process, self.script.seed, name, agent, key));
+        let session = Rc::new(Session::new(&self.process, &self.script, name, agent, key));
         self.sessions.borrow_mut().insert(name.into(), session.clone());
         self.write_store(&session).map(|()| session)
     }

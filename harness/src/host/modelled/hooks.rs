@@ -112,8 +112,8 @@ impl Gateway {
             "sessionId": session.id(),
             "sessionKey": session.key,
             "workspaceDir": self.workspace(),
-            "modelProviderId": self.author.provider,
-            "modelId": self.author.model,
+            "modelProviderId": self.script.model.provider,
+            "modelId": self.script.model.id,
             "trigger": if is_heartbeat { "heartbeat" } else { "user" },
         })
     }

@@ -43,11 +43,11 @@ impl Gateway {
         let output = tokens::of_text(&text);
         Ok(json!({
             "text": text,
-            "provider": self.author.provider,
-            "model": self.author.model,
+            "provider": self.script.model.provider,
+            "model": self.script.model.id,
             "stopReason": stop_reason,
             "agentId": agent,
-            "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": self.author.provider } },
+            "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": self.script.model.provider } },
             "audit": { "caller": { "kind": "context-engine", "id": self.slot() } },
             "usage": { "inputTokens": input, "outputTokens": output, "totalTokens": input + output },
         }))

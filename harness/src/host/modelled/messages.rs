@@ -4,54 +4,27 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::provider;
 use crate::backend::Clock;
 use crate::contract::{Message, RUNTIME_CONTEXT_START, Role, tokens};
-use crate::scenario::script::{ENVELOPE_WORD, IMAGE, Said};
-use crate::scenario::{DEFAULT_PROVIDER, Scenario, ToolResult};
-
-const DEFAULT_MODEL: &str = "m";
+use crate::host::blocks::{image_block, result_content, text_block};
+use crate::host::model::Speech;
+use crate::scenario::script::ENVELOPE_WORD;
+use crate::scenario::{Model, ToolResult};
 
 const CUT: &str = "\n[cut]\n";
 
 pub struct Author {
-    pub model: String,
-    pub provider: String,
-
+    model: Model,
     /// Whether a user message's content is a list of blocks even when there is no image.
     prefers_blocks: bool,
     clock: Arc<Clock>,
 }
 
-/// One answer of the model.
-pub struct Reply<'a> {
-    pub run_id: &'a str,
-    pub reasoning: Option<&'a Said>,
-    pub text: Option<&'a str>,
-    pub calls: Vec<Value>,
-    pub prompt_tokens: u64,
-}
-
-pub fn text_block(text: &str) -> Value {
-    json!({ "type": "text", "text": text })
-}
-
-pub fn call_block(id: &str, name: &str, arguments: Value) -> Value {
+fn call_block((id, name, arguments): (&str, &str, Value)) -> Value {
     let mut block = json!({ "type": "toolCall", "id": id, "name": name });
     block["arguments"] = arguments;
     block
-}
-
-fn image_block() -> Value {
-    json!({ "type": "image", "data": IMAGE, "mimeType": "image/png" })
-}
-
-/// Returns the message that ends each request on some hosts.
-pub fn runtime_context(event: Option<&str>) -> Message {
-    let event = event.map(|event| format!("## Events\n{event}\n")).unwrap_or_default();
-    let text = format!(
-        "{RUNTIME_CONTEXT_START}\n{event}## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
-    );
-    Message::new(json!({ "role": "user", "content": text, "timestamp": 0 }))
 }
 
 /// Returns a group chat's message behind the blocks of metadata that the oldest hosts store with it.
@@ -104,13 +77,8 @@ fn bytes_within(characters: impl Iterator<Item = char>, limit: u64) -> usize {
 }
 
 impl Author {
-    pub fn new(scenario: &Scenario, prefers_blocks: bool, clock: Arc<Clock>) -> Self {
-        Self {
-            model: scenario.model.as_deref().unwrap_or(DEFAULT_MODEL).into(),
-            provider: scenario.provider.as_deref().unwrap_or(DEFAULT_PROVIDER).into(),
-            prefers_blocks,
-            clock,
-        }
+    pub fn new(model: Model, prefers_blocks: bool, clock: Arc<Clock>) -> Self {
+        Self { model, prefers_blocks, clock }
     }
 
     /// Returns the time in milliseconds. It never repeats, since engines use it to tell messages
@@ -142,17 +110,42 @@ impl Author {
         json!({ "role": "user", "content": content, "timestamp": self.now() })
     }
 
-    pub fn reply(&self, reply: Reply) -> Message {
-        let stop_reason = if reply.calls.is_empty() { "stop" } else { "toolUse" };
-        let reasoning = reply.reasoning.map(|said| {
-            json!({ "type": "thinking", "thinking": said.text, "thinkingSignature": "reasoning_content" })
-        });
-        let text = reply.text.filter(|text| !text.is_empty()).map(text_block);
-        let content = reasoning.into_iter().chain(text).chain(reply.calls).collect();
-        let mut message = self.assistant(content, stop_reason, reply.prompt_tokens);
+    /// Returns the context message that some hosts add to each request. It has the role `custom` if
+    /// it stays in the history.
+    pub fn runtime_context(&self, event: Option<&str>) -> Message {
+        let event = event.map(|event| format!("## Events\n{event}\n")).unwrap_or_default();
+        let text = format!(
+            "{RUNTIME_CONTEXT_START}\n{event}## Active Subagents\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+        );
+        if !provider::keeps_runtime_context(&self.model) {
+            return Message::new(json!({ "role": "user", "content": text, "timestamp": 0 }));
+        }
+        Message::new(json!({
+            "role": "custom",
+            "customType": "openclaw.runtime-context",
+            "content": text,
+            "display": false,
+            "details": { "source": "openclaw-runtime-context", "runtimeContextCarrier": true },
+            "timestamp": self.now(),
+        }))
+    }
+
+    pub fn reply(&self, speech: Speech, run_id: &str, prompt_tokens: u64) -> Message {
+        let stop_reason = match speech.calls.is_empty() {
+            _ if speech.is_cut_off => "length",
+            true => "stop",
+            false => "toolUse",
+        };
+        let reasoning =
+            speech.reasoning.map(|text| json!({ "type": "thinking", "thinking": text }));
+        let text = (!speech.text.is_empty()).then(|| text_block(speech.text));
+        let calls = speech.calls.into_iter().map(call_block);
+        let content = reasoning.into_iter().chain(text).chain(calls).collect();
+        let mut message = self.assistant(content, stop_reason, prompt_tokens);
+        provider::sign(&mut message, &self.model);
         if !self.prefers_blocks {
-            message["responseId"] = format!("cmpl-{}", message["timestamp"]).into();
-            message["__openclaw"] = json!({ "runId": reply.run_id });
+            provider::describe_response(&mut message, &self.model);
+            message["__openclaw"] = json!({ "runId": run_id });
         }
         Message::new(message)
     }
@@ -183,9 +176,9 @@ impl Author {
         let mut message = json!({
             "role": "assistant",
             "content": null,
-            "api": "openai-completions",
-            "provider": self.provider,
-            "model": self.model,
+            "api": self.model.api().host_name(),
+            "provider": self.model.provider,
+            "model": self.model.id,
             "usage": {
                 "input": input,
                 "output": output,
@@ -202,12 +195,11 @@ impl Author {
     }
 
     pub fn tool_result(&self, id: &str, name: &str, text: &str, ends: ToolResult) -> Message {
-        let image = (ends == ToolResult::Image).then(image_block);
         Message::new(json!({
             "role": "toolResult",
             "toolCallId": id,
             "toolName": name,
-            "content": std::iter::once(text_block(text)).chain(image).collect::<Value>(),
+            "content": result_content(text, ends),
             "details": { "kind": "text" },
             "isError": ends == ToolResult::Error,
             "timestamp": self.now(),

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod attempt;
+mod blank;
 mod budget;
 mod builtin;
 mod callbacks;
@@ -17,6 +18,7 @@ mod gateway;
 mod history;
 mod hooks;
 mod instance;
+mod interruption;
 mod invoke;
 mod lease;
 mod llm;
@@ -27,6 +29,7 @@ mod params;
 mod play;
 mod profile;
 mod protocol;
+mod provider;
 mod pruning;
 mod raw;
 mod readers;

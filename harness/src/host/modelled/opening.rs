@@ -1,17 +1,21 @@
 //! How an attempt begins: the history that the engine is given, and the prompt.
 
+use serde_json::json;
+
 use super::flow::Flow;
 use super::hooks::Contributions;
 use super::messages::{enveloped, with_media_note};
 use super::profile::{FailedReplies, Protocol, Retry};
 use super::turn::Run;
-use crate::contract::HEARTBEAT_POLL;
-use crate::contract::Message;
+use crate::contract::{HEARTBEAT_POLL, Message, Role};
 use crate::scenario::Via;
 use crate::scenario::script::TurnKind;
 
 const GO_ON: &str = "The last request did not go through. Carry on with the user's request from where \
     the conversation stands, and do not repeat tool calls that have already given their results.";
+
+const RECOVER: &str = "[System] The gateway restarted during your last turn. A tool call without a \
+    result may or may not have run. Check, and then finish the user's request.";
 
 const UNANSWERED: &str = "[An earlier message of the user's has had no answer yet]";
 /// How a prompt opens if it comes from another session, and is not stored.
@@ -88,7 +92,7 @@ impl Run<'_> {
                 let quoted = is_left_out.then_some(prompt.whole.as_str());
                 (
                     is_left_out.then_some(admitted),
-                    Prompt::quoting(quoted, GO_ON.into()),
+                    Prompt::quoting(quoted, self.request_for_answer().unwrap_or(GO_ON).into()),
                     if self.profile.protocol == Protocol::Transitional {
                         User::Stored
                     } else {
@@ -118,6 +122,7 @@ impl Run<'_> {
                 Some(sender) if self.profile.stores_decorated_prompt => enveloped(text, sender),
                 _ => text.clone(),
             },
+            TurnKind::Recovery => RECOVER.into(),
             TurnKind::Child { .. } => format!(
                 "[Subagent Context] You report to your requester.\n\n[Subagent Task]\n{text}"
             ),
@@ -149,6 +154,17 @@ impl Run<'_> {
         [&added.before_prompt[..], &[prompt], &added.after_prompt].concat().join("\n\n")
     }
 
+    /// Stores the host's context message and returns it, if it stays in this model's history.
+    pub fn keep_runtime_context(&self) -> Option<Message> {
+        let kept = self.runtime_context_as(Role::Custom)?;
+        self.scope.session.transcript.borrow_mut().keep_runtime_context(kept.clone());
+        Some(kept)
+    }
+
+    pub fn runtime_context_as(&self, role: Role) -> Option<Message> {
+        self.runtime_context.clone().filter(|message| message.role() == role)
+    }
+
     /// Puts the user's message in the transcript.
     pub fn admit(&mut self, prompt: &str, decorated: &str) -> Flow<Message> {
         let text = match self.profile {
@@ -162,6 +178,16 @@ impl Run<'_> {
             self.turn.spec.sender.as_deref().filter(|_| !self.profile.has_session_files)
         {
             message = message.edited(|fields| fields["__openclaw"]["senderName"] = name.into());
+        }
+        if self.turn.kind == TurnKind::Recovery {
+            message = message.edited(|fields| {
+                fields["__openclaw"]["senderIsOwner"] = false.into();
+                fields["provenance"] = json!({
+                    "kind": "internal_system",
+                    "sourceSessionKey": self.scope.session.key,
+                    "sourceTool": "main_session_restart_recovery",
+                });
+            });
         }
         if self.turn.spec.image && !self.profile.stores_images {
             message = with_media_note(&message);

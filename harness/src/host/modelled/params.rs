@@ -6,7 +6,7 @@ use super::gateway::Gateway;
 use super::recorder::Scope;
 use super::session::text_of;
 use crate::contract::{Capability, Message, Payload, Runtime, Trigger, js};
-use crate::host::model::SPAWN_TOOL;
+use crate::scenario::script::SPAWN_TOOL;
 
 /// Returns `object` with the fields of `more` added.
 pub fn with(mut object: Value, more: Value) -> Value {
@@ -67,7 +67,7 @@ impl Gateway {
             "sessionId": scope.session.id(),
             "sessionKey": scope.session.key,
             "tokenBudget": budget,
-            "model": self.author.model,
+            "model": self.script.model.id,
         });
         params["runtimeSettings"] = self.runtime_settings(scope, Some(limits.0), limits.1);
         Payload::with_messages(params, messages)
@@ -99,11 +99,11 @@ impl Gateway {
             Runtime::Cli => ("cli:mock", "CLI backend \"mock\""),
         };
         let (mode, model) =
-            (if has_overflowed { "degraded" } else { "normal" }, &self.author.model);
+            (if has_overflowed { "degraded" } else { "normal" }, &self.script.model.id);
         json!({
             "schemaVersion": 1,
             "runtime": { "host": "openclaw", "mode": mode, "harnessId": null, "runtimeId": null },
-            "model": { "requested": model, "resolved": model, "provider": self.author.provider, "family": null },
+            "model": { "requested": model, "resolved": model, "provider": self.script.model.provider, "family": null },
             "contextEngineSelection": { "selectedId": self.slot(), "source": "configured" },
             "executionHost": { "id": id, "label": label },
             "limits": { "promptTokenBudget": prompt_budget, "maxOutputTokens": reserve },
@@ -121,8 +121,8 @@ impl Gateway {
             "workspaceDir": self.workspace(),
             "agentDir": session.agent_dir(),
             "config": js::config(),
-            "provider": self.author.provider,
-            "model": self.author.model,
+            "provider": self.script.model.provider,
+            "model": self.script.model.id,
             "thinkLevel": "off",
         });
         if self.profile.offers_llm {

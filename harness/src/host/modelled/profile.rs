@@ -34,6 +34,9 @@ pub struct Profile {
     /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
     pub addition_leads: bool,
     pub retry: Retry,
+    pub blank_replies: BlankReplies,
+    /// Whether the host starts a turn of its own after it was killed during one.
+    pub recovers_killed_turns: bool,
     /// Whether a request that got a server error is sent again within the same attempt.
     pub resends_after_server_error: bool,
     /// Whether a message without `content` fails the turn. If not, it is left out of the request.
@@ -159,6 +162,17 @@ pub enum Retry {
     Resumes,
     /// The user's message is added again.
     Repeats,
+}
+
+/// What the host does about a reply without visible text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BlankReplies {
+    Accepted,
+    /// It asks again, unless the model said `NO_REPLY` or has used a tool with side effects.
+    Retried,
+    /// Where a user waits for an answer, it also asks again after `NO_REPLY` and after any tool.
+    Refused,
 }
 
 /// How much of the window is reserved for the reply.

@@ -8,12 +8,13 @@ use super::turn::Run;
 
 impl Run<'_> {
     pub async fn serve(&mut self) -> Flow<Served> {
-        match self.gateway.profile.protocol {
+        let served = match self.gateway.profile.protocol {
             Protocol::AfterTurn => self.after_turn().await,
             Protocol::Transitional => self.transitional_turn().await,
             Protocol::Durable => self.durable_turn().await,
             Protocol::Documented => self.documented_turn().await,
-        }
+        }?;
+        self.store_final_answer().map(|()| served)
     }
 
     /// Runs a turn in which the engine gets the messages of each attempt when it ends, even if it
@@ -22,7 +23,8 @@ impl Run<'_> {
         loop {
             let mut context = self.open_attempt().await?;
             let ending = self.tool_loop(&mut context, ToolLoop::FeedsOwner).await?;
-            let is_fed = context.is_submitted && self.feed(&context).await?;
+            let is_fed =
+                context.is_submitted && ending != Ending::Killed && self.feed(&context).await?;
             if is_fed && !matches!(ending, Ending::Replied | Ending::Aborted) {
                 self.maintain(&self.scope, Occasion::AfterTurn).await?;
             }

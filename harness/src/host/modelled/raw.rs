@@ -10,12 +10,12 @@ use super::gateway::Gateway;
 use super::instance::{Lease, Resolved};
 use super::invoke::CallMode;
 use super::maintain::Occasion;
-use super::messages::{Reply, call_block};
 use super::params::with;
 use super::recorder::Scope;
 use super::session::Session;
 use super::subagent::child_key;
 use crate::contract::{Method, Payload, Trigger, js};
+use crate::host::model::Speech;
 use crate::scenario::{ContextMode, EndReason, RawCall, Spawn, ToolResult};
 use crate::trace::End;
 
@@ -51,9 +51,8 @@ impl Gateway {
     fn usual_params(&self, scope: &Scope, lease: &Lease, method: Method) -> Flow<Payload> {
         let session = &scope.session;
         let mut history = session.transcript.borrow_mut().history().to_vec();
-        let child = || {
-            Session::new(&self.process, self.script.seed, "", &session.agent, child_key(session))
-        };
+        let child =
+            || Session::new(&self.process, &self.script, "", &session.agent, child_key(session));
         Ok(match method {
             Method::Bootstrap => Payload::new(self.session_params(scope, None)),
             Method::Maintain => self.maintain_params(scope, lease, Occasion::Compaction),
@@ -93,18 +92,15 @@ impl Gateway {
     /// Stores a turn with one tool call, for a method that takes new messages. Returns the index of
     /// its first entry.
     fn store_plain_turn(&self, session: &Session) -> Flow<usize> {
-        let (author, run_id, call_id) =
-            (&self.author, session.ids.uuid(), format!("call_raw{}", session.len()));
-        let reply = |text, calls| {
-            author.reply(Reply { run_id: &run_id, reasoning: None, text, calls, prompt_tokens: 1 })
-        };
+        let (author, run_id) = (&self.author, session.ids.uuid());
+        let call_id = self.script.model.api().call_id("read", &format!("raw{}", session.len()));
+        let reply =
+            |text, calls| author.reply(Speech { text, calls, ..Speech::default() }, &run_id, 1);
         let admitted = session.append(author.admitted(PROMPT, false, &run_id))?;
-        session.append(reply(
-            None,
-            vec![call_block(&call_id, "read", json!({ "path": "notes.txt" }))],
-        ))?;
+        session
+            .append(reply("", vec![(call_id.as_str(), "read", json!({ "path": "notes.txt" }))]))?;
         session.append(author.tool_result(&call_id, "read", "Buy milk.", ToolResult::Ok))?;
-        session.append(reply(Some("They say to buy milk."), Vec::new())).map(|_| admitted)
+        session.append(reply("They say to buy milk.", Vec::new())).map(|_| admitted)
     }
 }
 

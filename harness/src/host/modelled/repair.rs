@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use serde_json::json;
 
-use super::messages::text_block;
 use crate::contract::{Message, Role, js};
+use crate::host::blocks::text_block;
 
 const MISSING_RESULT: &str = "[the host found no result for this tool call]";
 
@@ -55,7 +55,7 @@ pub fn pair(messages: &[Message]) -> Vec<Message> {
                     .next()
                     .flatten()
                     .cloned()
-                    .unwrap_or_else(|| missing_result(call.id, call.name)),
+                    .unwrap_or_else(|| missing_result(call.id, call.name, 0)),
             );
         }
         if paired.len() > at + 1 && message.is_failed_reply() {
@@ -65,14 +65,14 @@ pub fn pair(messages: &[Message]) -> Vec<Message> {
     paired
 }
 
-fn missing_result(id: Option<&str>, name: Option<&str>) -> Message {
+pub fn missing_result(id: Option<&str>, name: Option<&str>, timestamp: u64) -> Message {
     Message::new(json!({
         "role": "toolResult",
         "toolCallId": id,
         "toolName": name.unwrap_or("unknown"),
         "content": [text_block(MISSING_RESULT)],
         "isError": true,
-        "timestamp": 0,
+        "timestamp": timestamp,
     }))
 }
 

@@ -1,13 +1,14 @@
 //! Turns an assembly into a request, and gets the model's answer.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::messages::{text_block, with_media};
+use super::messages::with_media;
 use super::profile::{RequestGuard, Retry};
 use super::request_guard::{clear_results, looks_too_long};
 use super::turn::Run;
 use super::{pruning, repair};
-use crate::contract::{Message, Role, Runtime};
+use crate::contract::{Api, Message, Role, Runtime};
+use crate::host::blocks::text_block;
 use crate::host::model::{Load, Move};
 use crate::trace::{Kind, Notice, Request};
 
@@ -15,9 +16,10 @@ impl<'a> Run<'a> {
     /// Returns the model's answer, and the size that the model reports for the request.
     pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
         let (gateway, window) = (self.gateway, self.gateway.window.get());
+        let api = gateway.script.model.named_api;
         let convert = |message: &Message| {
             let mut converted = self.gateway.converted.borrow_mut();
-            converted.entry(message.id()).or_insert_with(|| for_model(message)).clone()
+            converted.entry(message.id()).or_insert_with(|| for_model(message, api)).clone()
         };
         let mut messages: Vec<Message> = assembly.iter().filter_map(convert).collect();
         let is_embedded = gateway.runtime() == Runtime::Embedded;
@@ -29,7 +31,7 @@ impl<'a> Run<'a> {
         if is_pruned || is_cleared {
             gateway.recorder.notice(&self.scope, Notice::Pruned);
         }
-        messages.extend(self.runtime_context.clone());
+        messages.extend(self.runtime_context_as(Role::User));
         // Some providers refuse a request that ends with an assistant message.
         while messages.pop_if(|last| last.role() == Role::Assistant).is_some() {}
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
@@ -61,10 +63,11 @@ impl<'a> Run<'a> {
 
 /// Converts a message for the provider, which knows only three roles. The host's own roles become
 /// `user`. Returns `None` for a message that is not sent.
-fn for_model(message: &Message) -> Option<Message> {
+fn for_model(message: &Message, api: Option<Api>) -> Option<Message> {
     let label = match message.role() {
         _ if repair::is_unreadable(std::slice::from_ref(message)) => return None,
         Role::Assistant if message.is_failed_reply() || message.is_display_only() => return None,
+        Role::Assistant if api.is_some_and(|api| has_nothing_for(api, message)) => return None,
         Role::User => return Some(with_media(message)),
         Role::Assistant | Role::ToolResult => return Some(message.clone()),
         Role::Unknown => return None,
@@ -80,6 +83,12 @@ fn for_model(message: &Message) -> Option<Message> {
     Some(Message::new(
         json!({ "role": "user", "content": content, "timestamp": message.value()["timestamp"] }),
     ))
+}
+
+/// Says whether the host's converter for this API finds nothing to send in a reply.
+fn has_nothing_for(api: Api, reply: &Message) -> bool {
+    let is_left_out = |block: &Value| api == Api::OpenaiChat && block["type"] == "thinking";
+    reply.value()["content"].as_array().is_some_and(|blocks| blocks.iter().all(is_left_out))
 }
 
 fn reads_the_same(one: &[Message], other: &[Message]) -> bool {

@@ -13,7 +13,7 @@ use super::shared::SharedHost;
 use super::transcript::Transcript;
 use crate::contract::Message;
 use crate::scenario::SeededRandom;
-use crate::scenario::script::TurnId;
+use crate::scenario::script::{Script, TurnId};
 use crate::trace::End;
 
 pub struct Session {
@@ -33,6 +33,8 @@ pub struct Session {
     pub current_input: Cell<Option<usize>>,
     /// The index of the last user message whose turn was aborted.
     pub aborted_input: Cell<Option<usize>>,
+    /// Whether the gateway was killed during the last turn.
+    pub awaits_recovery: Cell<bool>,
     /// The prompt tokens that the provider last reported.
     pub usage: Cell<u64>,
     /// The turns that the engine has served to completion since the last reset.
@@ -45,8 +47,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(process: &SharedHost, seed: u32, name: &str, agent: &str, key: String) -> Self {
-        let ids = SeededRandom::new(seed, &key);
+    pub fn new(
+        process: &SharedHost,
+        script: &Script,
+        name: &str,
+        agent: &str,
+        key: String,
+    ) -> Self {
+        let ids = SeededRandom::new(script.seed, &key);
         let (id, folder) = (ids.uuid(), process.scratch.state().join("agents").join(agent));
         let (workspace, clock) = (process.scratch.workspace(), process.backend.clock());
         let file = || SessionFile::new(file_in(&folder, &id), workspace, clock.clone());
@@ -56,12 +64,13 @@ impl Session {
             agent: agent.into(),
             key,
             file: process.profile.has_session_files.then(file),
-            transcript: Transcript::new(id).into(),
+            transcript: Transcript::new(id, script.model.api()).into(),
             has_transcript: Cell::default(),
             is_bootstrapped: Cell::default(),
             is_announced: Cell::default(),
             current_input: Cell::default(),
             aborted_input: Cell::default(),
+            awaits_recovery: Cell::default(),
             usage: Cell::default(),
             told: RefCell::default(),
             thread: RefCell::default(),
@@ -149,7 +158,7 @@ impl Session {
             Some(file) => {
                 let id = self.ids.uuid();
                 file.path.replace(file_in(&self.folder, &id));
-                self.transcript.replace(Transcript::new(id));
+                self.transcript.replace_with(|old| old.successor(id));
                 self.has_transcript.set(false);
             }
             None => {
@@ -167,7 +176,7 @@ impl Session {
     /// kept. A host with session files keeps its file unless the engine wrote another. A host
     /// without them finds nothing stored under the new id.
     pub fn follow(&self, successor: String, written: Option<&Path>) -> bool {
-        let mut next = Transcript::new(successor);
+        let mut next = self.transcript.borrow().successor(successor);
         if let Some(file) = &self.file {
             let written = written.filter(|path| *path != *file.path.borrow());
             let read =

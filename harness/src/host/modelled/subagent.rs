@@ -10,7 +10,7 @@ use super::recorder::Scope;
 use super::repair;
 use super::session::Session;
 use crate::contract::{Message, Method, Operation, Payload, js};
-use crate::host::model::SPAWN_TOOL;
+use crate::scenario::script::SPAWN_TOOL;
 use crate::scenario::script::ScriptedSpawn;
 use crate::scenario::{ContextMode, EndReason, Spawn, ToolResult};
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::history::History;
-use crate::contract::Message;
+use crate::contract::{Api, Message};
 use crate::scenario::SeededRandom;
 
 pub struct Entry {
@@ -14,6 +14,8 @@ pub struct Entry {
     /// The entry's sequence number among all the session's events, not only its messages.
     pub seq: u64,
     pub message: Message,
+    /// The host's context message that follows this one in the history. No reader or commit shows it.
+    pub runtime_context: Option<Message>,
 }
 
 /// The stored entries of a session. An entry's index is its `activeMessagePosition`, which no
@@ -21,6 +23,8 @@ pub struct Entry {
 pub struct Transcript {
     pub session_id: String,
     pub generation: String,
+    /// The API for which the history is normalised.
+    api: Api,
     ids: SeededRandom,
     entries: Vec<Entry>,
     last_seq: u64,
@@ -35,11 +39,12 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(session_id: String) -> Self {
+    pub fn new(session_id: String, api: Api) -> Self {
         let ids = SeededRandom::new(0, &session_id);
         Self {
             session_id,
             generation: ids.uuid(),
+            api,
             ids,
             entries: Vec::new(),
             last_seq: 0,
@@ -48,6 +53,11 @@ impl Transcript {
             summary: None,
             replayed: None,
         }
+    }
+
+    /// Returns an empty transcript that takes this one's place under a new id.
+    pub fn successor(&self, session_id: String) -> Self {
+        Self::new(session_id, self.api)
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -65,8 +75,17 @@ impl Transcript {
     /// Appends a message and returns its entry's index.
     pub fn append(&mut self, message: Message) -> usize {
         let (id, parent) = self.add_event();
-        self.entries.push(Entry { id, parent, seq: self.last_seq, message });
+        self.entries.push(Entry { id, parent, seq: self.last_seq, message, runtime_context: None });
         self.entries.len() - 1
+    }
+
+    /// Keeps the host's context message in the history, after the last entry.
+    pub fn keep_runtime_context(&mut self, message: Message) {
+        let count = self.entries.len();
+        self.replayed.take_if(|(_, read)| *read == count);
+        if let Some(last) = self.entries.last_mut() {
+            last.runtime_context = Some(message);
+        }
     }
 
     /// Hides the entries before `start` from the history. Returns the new event's id and its
@@ -98,18 +117,19 @@ impl Transcript {
 
     /// Returns the history that `assemble` gets. Reads only the entries added since the last call.
     pub fn history(&mut self) -> &[Message] {
-        let fresh = || (History::new(self.summary.clone()), self.start);
+        let fresh = || (History::new(self.api, self.summary.clone()), self.start);
         let (history, read) = self.replayed.get_or_insert_with(fresh);
-        self.entries[*read..].iter().for_each(|entry| history.push(&entry.message));
+        history.extend(&self.entries[*read..]);
         *read = self.entries.len();
         history.messages()
     }
 
     /// Returns the history as if the transcript ended before `index`.
     pub fn history_before(&self, index: usize) -> Vec<Message> {
-        let mut history = History::new(self.summary.clone());
-        let entries = self.entries.iter().take(index).skip(self.start);
-        entries.for_each(|entry| history.push(&entry.message));
+        let mut history = History::new(self.api, self.summary.clone());
+        history.extend(
+            self.entries.get(self.start..index.min(self.entries.len())).unwrap_or_default(),
+        );
         history.messages().to_vec()
     }
 
@@ -138,7 +158,8 @@ impl Transcript {
         self.leaf = self.entries[first].parent.clone();
         self.replayed = None;
         for entry in self.entries.split_off(first) {
-            self.append(entry.message);
+            let index = self.append(entry.message);
+            self.entries[index].runtime_context = entry.runtime_context;
         }
         (first, answer)
     }

@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::budget::Budget;
 use super::flow::Flow;
-use super::messages::{shorten, text_block};
+use super::messages::shorten;
 use super::profile::ResultsLimit;
 use super::session::Session;
 use crate::contract::{Role, tokens};
+use crate::host::blocks::text_block;
 
 /// The length of the host's notice, which is all that remains of a fully truncated result.
 const NOTICE_CHARS: usize = 72;

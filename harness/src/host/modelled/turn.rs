@@ -2,15 +2,16 @@
 
 use serde_json::json;
 
+use super::blank::Remedy;
 use super::budget::Budget;
 use super::compaction::{MAX_OVERFLOW_COMPACTIONS, Order};
 use super::ending::{Ending, Served};
 use super::flow::Flow;
 use super::gateway::Gateway;
 use super::instance::{Lease, Resolved};
+use super::interruption::is_due;
 use super::maintain::Occasion;
-use super::messages::runtime_context;
-use super::profile::{Bootstrap, FailedReplies, Profile, Requirements, UsageTrigger};
+use super::profile::{Bootstrap, FailedReplies, Profile, Protocol, Requirements, UsageTrigger};
 use super::recorder::Scope;
 use super::truncation::truncate_tool_results;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
@@ -40,10 +41,13 @@ pub struct Run<'a> {
     pub refused: Option<Vec<Message>>,
     /// The user's text from an aborted turn, which this turn's prompt quotes.
     pub unanswered: Option<String>,
-    /// The message that ends each request, if the host sends one.
+    /// The host's context message, if it sends one.
     pub runtime_context: Option<Message>,
     pub has_prechecked: bool,
     pub has_child: bool,
+    pub is_steered: bool,
+    /// What the host has done about a reply without visible text.
+    pub remedy: Option<Remedy>,
     /// How often the provider has found a request too long.
     overflows: u32,
 }
@@ -57,6 +61,9 @@ impl Gateway {
             return self.store_unseen_turn(id);
         }
         let scope = Scope { turn: Some(id), ..self.scope(&turn.session)? };
+        if !is_due(turn, &scope) {
+            return Ok(());
+        }
         let budget = self.budget_of(turn);
         if turn.spec.via == Via::Chat
             && !scope.session.has_transcript.get()
@@ -112,6 +119,10 @@ impl Gateway {
         }
         let Served { ending, to_maintain } =
             if may_start { run.serve().await? } else { Served::with(Ending::Failed) };
+        if ending == Ending::Killed {
+            self.recorder.outcome(scope, true);
+            return Ok((false, false));
+        }
         let has_replied = ending == Ending::Replied;
 
         let is_deferred = has_replied
@@ -161,9 +172,11 @@ impl<'a> Run<'a> {
             history_start,
             refused: None,
             unanswered: None,
-            runtime_context: sends_context.then(|| runtime_context(event)),
+            runtime_context: sends_context.then(|| gateway.author.runtime_context(event)),
             has_prechecked: false,
             has_child: false,
+            is_steered: false,
+            remedy: None,
             overflows: 0,
         }
     }
@@ -223,6 +236,7 @@ impl<'a> Run<'a> {
     pub async fn conclude(&mut self, ending: Ending) -> Flow<Option<Ending>> {
         let ending = match ending {
             Ending::Again => return Ok(None),
+            Ending::Killed => return Ok(Some(ending)),
             Ending::Overflow { tokens, has_compacted } => {
                 self.overflows += 1;
                 if self.overflows <= MAX_OVERFLOW_COMPACTIONS
@@ -299,6 +313,10 @@ impl<'a> Run<'a> {
         else {
             return Ok(Vec::new());
         };
+        // Shipped hosts find a second user message in the turn's range, and give up on the commit.
+        if self.is_steered && self.profile.protocol != Protocol::Documented {
+            return Ok(Vec::new());
+        }
         let (gateway, session) = (self.gateway, &self.scope.session);
         let params = gateway.commit_params(session, admitted, self.is_heartbeat());
         gateway.commits.push(session, params, self.turn.spec.commit);

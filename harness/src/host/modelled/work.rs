@@ -1,17 +1,20 @@
 //! The messages that one answer of the model adds to a turn: the answer and its tool results.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::ending::Ending;
 use super::flow::Flow;
 use super::gateway::Gateway;
 use super::hooks::Contributions;
-use super::messages::{Reply, call_block, shorten};
+use super::interruption::is_due;
+use super::messages::shorten;
+use super::provider::reasoning_item;
 use super::recorder::Scope;
 use super::turn::Run;
 use crate::contract::{Message, Role, js};
-use crate::host::model::{Move, SPAWN_TOOL, spawn_arguments};
+use crate::host::model::Move;
 use crate::scenario::ToolResult;
-use crate::scenario::script::{INJECTED, ScriptedCall, TurnId};
+use crate::scenario::script::{INJECTED, SPAWN_TOOL, ScriptedCall, TurnId};
 
 const UNCAPPED_RESULT_CHARS: usize = 400_000;
 /// How long the model takes to write a reply. Engines may rely on two turns of a session never
@@ -22,6 +25,11 @@ impl Run<'_> {
     pub async fn carry_out(&mut self, next: Move<'_>, prompt_tokens: u64) -> Flow<Vec<Message>> {
         let mut messages = vec![self.models_message(next, prompt_tokens)];
         match next {
+            Move::Tools(round) if round.interruption.is_some() => {
+                for call in &round.calls {
+                    self.announce_call(call).await?;
+                }
+            }
             Move::Tools(round) => {
                 for call in &round.calls {
                     messages.push(self.run_hooks_around(call).await?);
@@ -48,41 +56,25 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn models_message(&self, next: Move, prompt_tokens: u64) -> Message {
-        if matches!(next, Move::Reply) {
+    pub fn models_message(&self, next: Move, prompt_tokens: u64) -> Message {
+        if matches!(next, Move::Reply | Move::Blank) {
             let clock = self.gateway.process.backend.clock();
             clock.catch_up(clock.now() + REPLY_MS);
         }
-        let (reasoning, text, calls) = match next {
-            Move::Tools(round) => {
-                let calls = round
-                    .calls
-                    .iter()
-                    .map(|call| call_block(&call.id, &call.name, call.arguments()));
-                (round.reasoning.as_ref(), round.says.as_ref(), calls.collect())
-            }
-            Move::Spawn(spawn) => (
-                None,
-                None,
-                vec![call_block(
-                    &spawn.call_id,
-                    SPAWN_TOOL,
-                    spawn_arguments(&self.gateway.script, spawn),
-                )],
-            ),
-            _ => (self.turn.reasoning.as_ref(), Some(&self.turn.reply), Vec::new()),
-        };
-        let text = text.map(|said| said.text.as_str());
-        let is_old = self.turn.spec.old_format && self.turn.spec.unseen && calls.is_empty();
-        let reply = Reply { run_id: &self.id, reasoning, text, calls, prompt_tokens };
-        let mut message = self.gateway.author.reply(reply);
-        if reasoning.is_some() && self.turn.spec.reasoning_item {
-            let item = json!({ "id": format!("rs_{}", self.scope.session.ids.number()), "type": "reasoning", "summary": [] });
+        let (spec, speech) = (&self.turn.spec, next.speech(&self.gateway.script, self.turn));
+        let old_content =
+            (spec.old_format && spec.unseen && matches!(next, Move::Reply)).then_some(speech.text);
+        let mut message = self.gateway.author.reply(speech, &self.id, prompt_tokens);
+        if spec.reasoning_item && message.has_reasoning() {
+            let item = reasoning_item(&self.scope.session.ids.number().to_string());
             message = message.edited(|fields| {
                 fields["content"][0]["thinkingSignature"] = item.to_string().into()
             });
         }
-        if is_old { message.edited(|fields| fields["content"] = text.into()) } else { message }
+        match old_content {
+            Some(text) => message.edited(|fields| fields["content"] = text.into()),
+            None => message,
+        }
     }
 
     fn result_of(&self, call: &ScriptedCall) -> Message {
@@ -99,14 +91,21 @@ impl Run<'_> {
         )
     }
 
+    fn call_event(&self, call: &ScriptedCall) -> Value {
+        json!({ "toolName": call.name, "toolCallId": call.id, "runId": self.id, "params": call.arguments() })
+    }
+
+    async fn announce_call(&self, call: &ScriptedCall) -> Flow {
+        self.gateway.hook(&self.scope, "before_tool_call", || self.call_event(call)).await.map(drop)
+    }
+
     /// Runs the hooks around a scripted tool call. Returns the result to store, which a hook may
     /// have changed.
     async fn run_hooks_around(&self, call: &ScriptedCall) -> Flow<Message> {
         let (gateway, scope, result) = (self.gateway, &self.scope, self.result_of(call));
-        let event = |field: &str, value| json!({ "toolName": call.name, "toolCallId": call.id, "runId": self.id, field: value });
-        gateway.hook(scope, "before_tool_call", || event("params", call.arguments())).await?;
+        self.announce_call(call).await?;
         let finished = || {
-            let mut event = event("params", call.arguments());
+            let mut event = self.call_event(call);
             event["durationMs"] = 1.into();
             event["result"] = json!({ "content": result.value()["content"] });
             event
@@ -123,6 +122,33 @@ impl Run<'_> {
             changed.cloned().map(Message::new).filter(|message| message.role() == Role::ToolResult);
         Ok(changed.unwrap_or(result))
     }
+
+    /// Stores the model's next answer in a turn that the plugin does not see. Returns the ending of
+    /// the attempt, if this answer ends it.
+    fn store_unseen_move(&mut self) -> Flow<Option<Ending>> {
+        let next = self.progress.advance(self.turn);
+        match next {
+            Move::Overflow { .. } | Move::ServerError => return Ok(Some(Ending::Again)),
+            Move::BadRequest | Move::Abort => return Ok(Some(Ending::Failed)),
+            _ => self.store(self.models_message(next, 0), next)?,
+        }
+        match next {
+            Move::Tools(round) => {
+                for call in round.calls.iter().filter(|_| round.interruption.is_none()) {
+                    self.scope.session.append(self.result_of(call))?;
+                }
+                self.take_steering(round)?;
+                self.interrupt(round, &mut Vec::new())
+            }
+            Move::Spawn(spawn) => {
+                let author = &self.gateway.author;
+                let result = author.tool_result(&spawn.call_id, SPAWN_TOOL, "done", ToolResult::Ok);
+                self.scope.session.append(result).map(|_| None)
+            }
+            Move::Blank => Ok(Some(self.after_blank_reply())),
+            _ => Ok(Some(Ending::Replied)),
+        }
+    }
 }
 
 impl Gateway {
@@ -131,32 +157,22 @@ impl Gateway {
     pub fn store_unseen_turn(&self, id: TurnId) -> Flow {
         let turn = &self.script.turns[id];
         let mut run = Run::new(self, Scope { turn: Some(id), ..self.scope(&turn.session)? }, turn);
+        if !is_due(turn, &run.scope) {
+            return Ok(());
+        }
         let prompt = run.prompt();
         let before_prompt = Vec::from_iter(turn.spec.injected.then(|| INJECTED.into()));
         let added = Contributions { before_prompt, ..Contributions::default() };
         run.admit(&prompt, &run.decorate(&prompt, &added))?;
-        let session = &run.scope.session;
-        session.usage.set(0);
-        let failed = loop {
-            let next = run.progress.advance(turn);
-            match next {
-                Move::Overflow { .. } | Move::ServerError => continue,
-                Move::BadRequest | Move::Abort => break true,
-                _ => run.store(run.models_message(next, 0), next)?,
+        run.keep_runtime_context();
+        run.scope.session.usage.set(0);
+        let ending = loop {
+            if let Some(ending) = run.store_unseen_move()?.filter(|it| *it != Ending::Again) {
+                break ending;
             }
-            let results = match next {
-                Move::Tools(round) => round.calls.iter().map(|call| run.result_of(call)).collect(),
-                Move::Spawn(spawn) => vec![self.author.tool_result(
-                    &spawn.call_id,
-                    SPAWN_TOOL,
-                    "done",
-                    ToolResult::Ok,
-                )],
-                _ => break false,
-            };
-            results.into_iter().try_for_each(|result| session.append(result).map(drop))?;
         };
-        self.recorder.outcome(&run.scope, failed);
+        run.store_final_answer()?;
+        self.recorder.outcome(&run.scope, ending != Ending::Replied);
         Ok(())
     }
 }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::contract::Release;
 use crate::engine::Scratch;
-use crate::host::model::SPAWN_TOOL;
 use crate::scenario::keys::split_name;
+use crate::scenario::script::SPAWN_TOOL;
 use crate::scenario::script::{Action, Script, session_name};
 use crate::scenario::{DEFAULT_WINDOW, Step};
 

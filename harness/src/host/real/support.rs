@@ -2,7 +2,9 @@
 
 use crate::contract::{Instance, Method, Operation, Release, Runtime};
 use crate::scenario::script::{Action, Script, ScriptedTurn, TurnKind};
-use crate::scenario::{ContextMode, EndReason, Failure, Scenario, Step, SummariserMode, Via};
+use crate::scenario::{
+    ContextMode, EndReason, Failure, ReplyEnd, Scenario, Step, SummariserMode, Via,
+};
 use crate::trace::{Event, Kind};
 
 /// A real turn takes about a second, so a longer scenario would hold up the run for minutes.
@@ -23,7 +25,7 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             "use another runtime than the embedded one",
         ),
         (
-            scenario.model.is_some() || scenario.provider.is_some(),
+            scenario.api.is_some() || scenario.model.is_some() || scenario.provider.is_some(),
             "use another model than the scripted one",
         ),
         (
@@ -98,6 +100,10 @@ fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
         (spec.sender.is_some(), "take a message from a group chat"),
         (turn.rounds.iter().any(|it| it.has_progress), "show progress while a tool runs"),
         (spec.reasoning_item, "use OpenAI's Responses API"),
+        (
+            spec.is_steered() || spec.interruption().is_some() || spec.ends != ReplyEnd::Stop,
+            "interrupt a tool, or cut a reply short",
+        ),
         (spawn.fails, "fail a subagent's launch"),
         (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),
         (is_first_release && spawn.context == ContextMode::Fork, "fork a subagent in this release"),

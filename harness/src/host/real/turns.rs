@@ -10,8 +10,10 @@ use super::settings::model_name;
 use super::wire::{self, Chat, Speech};
 use crate::backend::{Ask, Sender};
 use crate::contract::{Message, Method, Role, tokens};
-use crate::host::model::{Load, Move, Progress, SPAWN_TOOL, spawn_arguments};
-use crate::scenario::script::{IMAGE, Said, ScriptedCall, ScriptedSpawn, TurnId, TurnKind};
+use crate::host::model::{Load, Move, Progress, spawn_arguments};
+use crate::scenario::script::{
+    IMAGE, SPAWN_TOOL, Said, ScriptedCall, ScriptedSpawn, TurnId, TurnKind,
+};
 use crate::scenario::{DEFAULT_WINDOW, ToolResult, Via};
 use crate::trace::{Kind, Request};
 
@@ -281,7 +283,7 @@ impl Playback<'_> {
                     ..Speech::default()
                 })
             }
-            Move::Reply => {
+            Move::Reply | Move::Blank => {
                 running.has_replied = true;
                 say(Speech {
                     reasoning: text(&turn.reasoning),

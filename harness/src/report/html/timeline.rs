@@ -116,6 +116,7 @@ fn sent(request: &Request) -> String {
 fn response(response: Response) -> &'static str {
     match response {
         Response::Reply => "replies",
+        Response::Blank => "gives no visible answer",
         Response::ToolCalls => "calls tools",
         Response::Overflow { injected: true } => "refuses it as too long, as the scenario says",
         Response::Overflow { injected: false } => "refuses it as too long",

@@ -1,3 +1,4 @@
+use super::providers::{Reasoning, level_of};
 use super::{arguments, image_loss, pairing, reasoning, shape};
 use crate::ledger::{Change, Written};
 use crate::rules::prelude::*;
@@ -49,7 +50,7 @@ fn name<'c>(
     written: &Written,
     change: &'c Change,
 ) -> Option<(&'static Rule, &'c str, Level, String)> {
-    use Level::{Advice, Error, Warning};
+    use Level::{Advice, Warning};
     let (field, kept) = (change.field.as_str(), &written.message);
     let (rule, cause, level, what) = match (field, change.is_lost) {
         // Other rules report these, or the host has no use for them.
@@ -62,18 +63,32 @@ fn name<'c>(
         ("thinking", true) if written.is_current && kept.tool_calls().next().is_some() => (
             &reasoning::RULE,
             "dropped",
-            Error,
+            level_of(ledger, Reasoning::Dropped)?,
             "has lost its reasoning, although its turn is still running",
         ),
         ("thinking", true) => return None,
         ("thinking", false)
             if kept.blocks_of("thinking").any(|it| it["thinkingSignature"].is_string()) =>
         {
-            (&reasoning::RULE, "edited", Error, "was edited, so its signature no longer matches")
+            (
+                &reasoning::RULE,
+                "edited",
+                level_of(ledger, Reasoning::Edited)?,
+                "was edited, so its signature no longer matches",
+            )
         }
-        ("thinking" | "thinkingSignature", _) => {
-            (&reasoning::RULE, "signature", Warning, "is kept, but not its signature")
-        }
+        ("thinking" | "thinkingSignature" | "openclawReasoningReplay", _) => (
+            &reasoning::RULE,
+            "signature",
+            level_of(ledger, Reasoning::Unsigned)?,
+            "is kept, but not its signature",
+        ),
+        ("thoughtSignature", _) => (
+            &reasoning::RULE,
+            "thought-signature",
+            Warning,
+            "is kept without its `thoughtSignature`, so Gemini loses the reasoning behind the call",
+        ),
         ("api" | "provider" | "model", _) => (
             &reasoning::RULE,
             "model",

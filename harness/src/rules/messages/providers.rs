@@ -3,76 +3,123 @@
 //! A defect is the engine's fault if the host's own history lacks it, since the built-in engine's
 //! request is then valid. Where a row names no other source, it was observed on OpenClaw 2026.9.6
 //! with each of its converters for OpenAI's two APIs, Anthropic and Gemini.
+//!
+//! Each row names the APIs that it holds for. All rows apply to a scenario that names no API.
 
 use serde_json::Value;
 
 use super::{broken_text, empty, order, shape};
+use crate::contract::Api::{self, Anthropic, Gemini, OpenaiChat, OpenaiResponses};
 use crate::rules::prelude::*;
 
-/// A rule, a cause, a level, what is wrong, and a test.
-type Defect<T> = (&'static Rule, &'static str, Level, &'static str, fn(&T) -> bool);
+/// A rule, a cause, a level, the APIs, what is wrong, and a test.
+type Defect<T> = (&'static Rule, &'static str, Level, &'static [Api], &'static str, fn(&T) -> bool);
+
+const ALL: &[Api] = &Api::ALL;
+/// Bedrock serves Anthropic's models, so a scenario with that API stands for it too.
+const BEDROCK: &[Api] = &[Anthropic];
 
 #[rustfmt::skip]
 static IN_A_MESSAGE: &[Defect<Message>] = &[
-    (&shape::RULE, "role", Level::Warning, "has no role that the host knows, so it is dropped",
+    (&shape::RULE, "role", Level::Warning, ALL, "has no role that the host knows, so it is dropped",
         |it| it.role() == Role::Unknown),
-    (&shape::RULE, "no-content", Level::Error, "has no content, so the turn fails",
-        |it| is_for_the_model(it) && !it.value()["content"].is_array() && !has_string(it)),
-    (&shape::RULE, "string-content", Level::Error, "has a string as its content, so the turn fails",
+    (&shape::RULE, "no-content", Level::Error, ALL, "has no content, so the turn fails",
+        |it| it.role() != Role::ToolResult && lacks_content(it)),
+    (&shape::RULE, "no-content", Level::Error, &[OpenaiResponses, Anthropic, Gemini], "has no content, so the turn fails",
+        lacks_content),
+    (&shape::RULE, "no-content", Level::Warning, &[OpenaiChat], "has no content, which the host must fill in",
+        lacks_content),
+    (&shape::RULE, "string-content", Level::Error, ALL, "has a string as its content, so the turn fails",
         |it| it.role() == Role::ToolResult && has_string(it)),
-    (&shape::RULE, "string-content", Level::Warning, "has a string as its content, which the host must mend",
+    (&shape::RULE, "string-content", Level::Warning, ALL, "has a string as its content, which the host must mend",
         |it| it.role() == Role::Assistant && has_string(it)),
-    (&shape::RULE, "block", Level::Error, "has a block of no known type, which fails the turn on OpenAI's chat API and is lost on the others",
-        |it| is_for_the_model(it) && !it.blocks().iter().all(is_known_block)),
-    (&shape::RULE, "text", Level::Error, "has a text block without a string",
+    (&shape::RULE, "block", Level::Error, &[OpenaiChat], "has a block of no known type, which fails the turn on OpenAI's chat API and is lost on the others",
+        has_unknown_block),
+    (&shape::RULE, "block", Level::Warning, &[OpenaiResponses, Anthropic, Gemini], "has a block of no known type, which the model never gets",
+        has_unknown_block),
+    (&shape::RULE, "text", Level::Error, ALL, "has a text block without a string",
         |it| is_for_the_model(it) && it.blocks_of("text").any(|block| js::text(&block["text"]).is_none())),
-    (&shape::RULE, "image", Level::Error, "has an image whose data is not base64, which the host sends on or fails on",
-        |it| it.blocks_of("image").any(|block| !is_base64(&block["data"]))),
-    (&shape::RULE, "call", Level::Error, "has a tool call without an id or a name",
+    (&shape::RULE, "image", Level::Error, &[OpenaiChat, Anthropic, Gemini], "has an image whose data is not base64, which the host sends on or fails on",
+        has_broken_image),
+    (&shape::RULE, "image", Level::Warning, &[OpenaiResponses], "has an image whose data is not base64, so the model gets a note in its place",
+        has_broken_image),
+    (&shape::RULE, "call", Level::Error, ALL, "has a tool call without an id or a name",
         |it| it.tool_calls().any(|call| call.id.is_none_or(str::is_empty) || call.name.is_none())),
-    (&shape::RULE, "arguments", Level::Warning, "has a tool call whose arguments are no object",
+    (&shape::RULE, "arguments", Level::Warning, ALL, "has a tool call whose arguments are no object",
         |it| it.tool_calls().any(|call| !js::is_object(&call.block["arguments"]))),
-    (&shape::RULE, "tool-call-id", Level::Error, "has no toolCallId",
+    (&shape::RULE, "tool-call-id", Level::Error, ALL, "has no toolCallId",
         |it| it.role() == Role::ToolResult && it.answers().is_none_or(str::is_empty)),
-    (&shape::RULE, "tool-name", Level::Warning, "has no toolName, which the host must mend",
+    (&shape::RULE, "tool-name", Level::Warning, ALL, "has no toolName, which the host must mend",
         |it| it.answers().is_some() && it.value()["toolName"].as_str().is_none_or(str::is_empty)),
-    // Bedrock: https://github.com/Martian-Engineering/lossless-claw/pull/606
-    (&empty::RULE, "tool-result", Level::Warning, "has no block at all, which Bedrock refuses",
+    // https://github.com/Martian-Engineering/lossless-claw/pull/606
+    (&empty::RULE, "tool-result", Level::Warning, BEDROCK, "has no block at all, which Bedrock refuses",
         |it| it.role() == Role::ToolResult && it.value()["content"] == Value::Array(Vec::new())),
-    (&empty::RULE, "user", Level::Warning, "holds no text, so the host must drop it or Bedrock refuses it",
+    (&empty::RULE, "user", Level::Warning, BEDROCK, "holds no text, so the host must drop it or Bedrock refuses it",
         |it| it.role() == Role::User && is_blank(it)),
-    (&empty::RULE, "assistant", Level::Warning, "holds no text, so the host must drop it or Bedrock refuses it",
-        |it| it.role() == Role::Assistant && is_blank(it) && !has_reasoning(it)),
-    // Bedrock: https://github.com/Martian-Engineering/lossless-claw/pull/498
-    (&empty::RULE, "assistant", Level::Warning, "holds nothing but reasoning, which Bedrock refuses",
-        |it| it.role() == Role::Assistant && is_blank(it) && has_reasoning(it)),
-    (&broken_text::RULE, broken_text::HALF, Level::Error, "has half of a character in a tool call, which the host sends on",
+    (&empty::RULE, "assistant", Level::Warning, BEDROCK, "holds no text, so the host must drop it or Bedrock refuses it",
+        |it| it.role() == Role::Assistant && is_blank(it) && !it.has_reasoning()),
+    // https://github.com/Martian-Engineering/lossless-claw/pull/498
+    (&empty::RULE, "assistant", Level::Warning, BEDROCK, "holds nothing but reasoning, which Bedrock refuses",
+        |it| it.role() == Role::Assistant && is_blank(it) && it.has_reasoning()),
+    (&broken_text::RULE, broken_text::HALF, Level::Error, ALL, "has half of a character in a tool call, which the host sends on",
         |it| it.tool_calls().any(|call| js::has_lone_surrogate(call.block))),
-    (&broken_text::RULE, broken_text::HALF, Level::Warning, "holds half of a character",
+    (&broken_text::RULE, broken_text::HALF, Level::Warning, ALL, "holds half of a character",
         |it| js::has_lone_surrogate(it.value())),
 ];
 
 #[rustfmt::skip]
 static IN_A_REQUEST: &[Defect<[Message]>] = &[
-    // Gemini: https://github.com/google-gemini/gemini-cli/issues/11814
-    (&order::RULE, "opens-with-call", Level::Error, "opens with a tool call, which Gemini refuses",
+    // https://github.com/google-gemini/gemini-cli/issues/11814
+    (&order::RULE, "opens-with-call", Level::Error, &[Gemini], "opens with a tool call, which Gemini refuses",
         |all| all.first().is_some_and(has_call)),
     // The same, and Bedrock: https://github.com/Portkey-AI/gateway/issues/748
-    (&order::RULE, "reply-then-call", Level::Error, "has a tool call straight after a reply, which Gemini and Bedrock refuse",
+    (&order::RULE, "reply-then-call", Level::Error, &[Gemini, Anthropic], "has a tool call straight after a reply, which Gemini and Bedrock refuse",
         |all| all.windows(2).any(|pair| pair[0].role() == Role::Assistant && !has_call(&pair[0]) && has_call(&pair[1]))),
 ];
 
-/// Flags the defects that belong to the ruling's rule.
+/// A way to damage the reasoning of a kept message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reasoning {
+    /// It is gone from before a tool call of the running turn.
+    Dropped,
+    Edited,
+    Unsigned,
+}
+
+/// The strictest API comes first. An API without a row takes such a message as it is.
+#[rustfmt::skip]
+static IN_REASONING: &[(Reasoning, Level, &[Api])] = &[
+    // https://github.com/router-for-me/CLIProxyAPI/pull/3715
+    (Reasoning::Dropped, Level::Error, &[Anthropic]),
+    (Reasoning::Edited, Level::Error, &[Anthropic]),
+    // The host sends the call without it, or with an empty field where DeepSeek requires one.
+    (Reasoning::Dropped, Level::Warning, &[OpenaiChat, OpenaiResponses]),
+    // The host drops such reasoning or sends it as plain text. Gemini signs calls in its place.
+    (Reasoning::Unsigned, Level::Warning, &[OpenaiChat, OpenaiResponses, Anthropic]),
+];
+
+/// Returns how bad this damage is for the scenario's provider, or `None` if it does no harm.
+pub fn level_of(ledger: &Ledger<'_>, damage: Reasoning) -> Option<Level> {
+    let mut rows = IN_REASONING.iter().filter(|(.., apis)| ledger.script.model.may_use(apis));
+    rows.find(|(kind, ..)| *kind == damage).map(|(_, level, _)| *level)
+}
+
+/// Flags the defects that belong to the ruling's rule. Of the rows for one cause, the first that
+/// fits is reported, so the worst stands first.
 pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
-    let rule = ruling.rule();
-    for (_, cause, level, what, is_in) in IN_A_MESSAGE.iter().filter(|it| it.0 == rule) {
+    let own = ruling.rule();
+    let applies = |rule: &Rule, apis| rule == own && ledger.script.model.may_use(apis);
+    let mut reported = None;
+    for (_, cause, level, _, what, is_in) in IN_A_MESSAGE.iter().filter(|it| applies(it.0, it.3)) {
         let mut defective = ledger.written().iter().filter(|it| is_in(&it.message));
-        if let Some(written) = defective.find(|it| !ledger.replaced_by(it).any(is_in)) {
+        if let Some(written) = defective.find(|it| !ledger.replaced_by(it).any(is_in))
+            && reported.replace(cause) != Some(cause)
+        {
             let message = format!("{} {what}", name(&written.message));
             ruling.flag(written.event, cause, message).at_level(*level);
         }
     }
-    for (_, cause, level, what, is_in) in IN_A_REQUEST.iter().filter(|it| it.0 == rule) {
+    for (_, cause, level, _, what, is_in) in IN_A_REQUEST.iter().filter(|it| applies(it.0, it.3)) {
         let is_faulty = |it: &Prompt<'_>| {
             !it.is_untouched() && is_in(&it.request.messages) && !is_in(it.opening.input)
         };
@@ -93,8 +140,19 @@ fn is_for_the_model(message: &Message) -> bool {
     matches!(message.role(), Role::User | Role::Assistant | Role::ToolResult)
 }
 
-fn is_known_block(block: &Value) -> bool {
-    matches!(block["type"].as_str(), Some("text" | "image" | "thinking" | "toolCall"))
+fn lacks_content(message: &Message) -> bool {
+    is_for_the_model(message) && !message.value()["content"].is_array() && !has_string(message)
+}
+
+fn has_unknown_block(message: &Message) -> bool {
+    let is_known = |block: &Value| {
+        matches!(block["type"].as_str(), Some("text" | "image" | "thinking" | "toolCall"))
+    };
+    is_for_the_model(message) && !message.blocks().iter().all(is_known)
+}
+
+fn has_broken_image(message: &Message) -> bool {
+    message.blocks_of("image").any(|block| !is_base64(&block["data"]))
 }
 
 fn is_base64(data: &Value) -> bool {
@@ -109,10 +167,6 @@ fn has_string(message: &Message) -> bool {
 
 fn has_call(message: &Message) -> bool {
     message.tool_calls().next().is_some()
-}
-
-fn has_reasoning(message: &Message) -> bool {
-    message.blocks_of("thinking").next().is_some()
 }
 
 /// Says whether a message that the host sends has nothing in it, apart from any reasoning.

@@ -7,8 +7,8 @@ pub static RULE: Rule = Rule {
     title: "a kept message has lost or changed its signed reasoning",
     harm: "Providers that sign reasoning refuse the request, or the model loses its train of \
         thought in the middle of a task.",
-    help: "Store assistant messages whole, with `thinkingSignature`, `api`, `provider` and \
-        `model`, and never edit signed text.",
+    help: "Store assistant messages whole, with `thinkingSignature`, `thoughtSignature`, `api`, \
+        `provider` and `model`, and never edit signed text.",
     reason: "A signature covers the exact text, and the host sends it only with the model that \
         made it. The reasoning before a tool call of the current turn must come back.",
     wrong: "const content = message.content.map((block) => shorten(block));",
@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
         "Dropping a whole turn.",
         "Dropping the reasoning of earlier turns, which providers permit.",
         "A lost signature or model name is a warning.",
+        "Edited reasoning, in a scenario whose `api` does not sign the text.",
     ],
     effect: Effect::None,
     required: false,
@@ -25,8 +26,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
-    let has_reasoning =
-        |it: &Prompt<'_>| it.history().iter().any(|it| it.blocks_of("thinking").next().is_some());
-    ruling.exercised_at(ledger.prompts().filter(has_reasoning).map(|it| it.used.index));
+    let has_signature = |it: &Prompt<'_>| it.history().iter().any(Message::is_signed);
+    ruling.exercised_at(ledger.prompts().filter(has_signature).map(|it| it.used.index));
     altered::check(ledger, ruling);
 }

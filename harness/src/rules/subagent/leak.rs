@@ -28,7 +28,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
-    let later = ledger.prompts().skip_while(|prompt| prompt.turn.kind == TurnKind::User);
+    let later =
+        ledger.prompts().skip_while(|prompt| !matches!(prompt.turn.kind, TurnKind::Child { .. }));
     ruling.exercised_at(later.map(|prompt| prompt.used.index));
     for stray in ledger.strays() {
         let parent = "the parent of this isolated subagent";

@@ -4,6 +4,7 @@ mod differences;
 mod lifecycle;
 mod promises;
 mod slot;
+mod stored;
 
 use ctxcheck::config::Config;
 use ctxcheck::contract::{HostId, Message, Method, Role};
