@@ -23,26 +23,39 @@ static WORDED_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
 /// Returns summary `number` of a request. It keeps each of `phrases` that the request holds. Where
 /// the facts do not all fit, the newest stay.
 pub fn summarise(number: u32, prompt: &str, max_tokens: Option<u64>, phrases: &[String]) -> String {
+    let mut seen = HashSet::new();
+    let mut facts: Vec<_> = fact::find_all(prompt).filter(|it| seen.insert(*it)).collect();
+    facts.sort_by_key(|it| it.index);
+    let values: Vec<String> = facts.into_iter().map(|it| format!(" {}", fact::value(it))).collect();
+    with_newest(opening(number, prompt, phrases), &values, size_limit(prompt, max_tokens))
+}
+
+/// Returns the words with which a summary starts, and each of `phrases` that the request holds.
+pub(super) fn opening(number: u32, prompt: &str, phrases: &[String]) -> String {
     let mut text = format!(
         "Summary {number} ({SUMMARY_WORD}): the user and the assistant worked through several \
          tasks, and none is left open."
     );
     text.extend(phrases.iter().filter(|it| prompt.contains(*it)).map(|it| format!(" {it}")));
+    text
+}
+
+/// Returns the most tokens that a summary may have. A margin is left, so that an engine that counts
+/// tokens differently also finds the answer within its limit.
+pub(super) fn size_limit(prompt: &str, max_tokens: Option<u64>) -> u64 {
     let limit = max_tokens.into_iter().chain(worded_limit(prompt)).min();
-    // A margin is left, so that an engine that counts tokens differently also finds the answer
-    // within the limit.
-    let limit = limit.unwrap_or(DEFAULT_TOKENS).min(MAX_TOKENS) * 3 / 4;
+    limit.unwrap_or(DEFAULT_TOKENS).min(MAX_TOKENS) * 3 / 4
+}
+
+/// Appends as many of the last entries as keep the text within `limit` tokens.
+pub(super) fn with_newest(mut text: String, entries: &[String], limit: u64) -> String {
     let mut room = (limit * 4).saturating_sub(tokens::weight(&text));
-    let mut seen = HashSet::new();
-    let mut facts: Vec<_> = fact::find_all(prompt).filter(|it| seen.insert(*it)).collect();
-    facts.sort_by_key(|it| it.index);
-    let values: Vec<String> = facts.into_iter().map(|it| format!(" {}", fact::value(it))).collect();
-    let fitting = values
+    let fitting = entries
         .iter()
         .rev()
-        .take_while(|value| room.checked_sub(value.len() as u64).map(|left| room = left).is_some());
-    let first = values.len() - fitting.count();
-    text.extend(values[first..].iter().map(String::as_str));
+        .take_while(|entry| room.checked_sub(entry.len() as u64).map(|left| room = left).is_some());
+    let first = entries.len() - fitting.count();
+    text.extend(entries[first..].iter().map(String::as_str));
     text
 }
 

@@ -9,6 +9,7 @@ mod endpoint;
 mod error;
 mod extract;
 mod format;
+mod lossy;
 mod openai;
 mod placeholders;
 mod proxy;
@@ -167,6 +168,11 @@ impl Backend {
 
     pub fn set_endpoint(&self, endpoint: Option<Arc<Endpoint>>) {
         self.summariser.state().endpoint = endpoint;
+    }
+
+    /// Makes the summaries of later scenarios lose facts, with this factor on the share that stays.
+    pub fn set_summary_detail(&self, detail: Option<f64>) {
+        self.summariser.state().detail = detail;
     }
 
     /// Sets the tags that an awkward summary closes.

@@ -10,6 +10,7 @@ use super::clock::Sleep;
 use super::endpoint::Endpoint;
 use super::extract::summarise;
 use super::format::Format;
+use super::lossy::Lossy;
 use crate::config::Model;
 use crate::contract::tokens;
 use crate::scenario::script::Script;
@@ -79,13 +80,25 @@ pub struct State {
     /// The tags that an awkward summary closes.
     pub wrapper_tags: Vec<String>,
     pub endpoint: Option<Arc<Endpoint>>,
+    /// If this is set, each scenario gets a [`Lossy`] summariser with this detail.
+    pub detail: Option<f64>,
+    lossy: Option<Lossy>,
 }
 
 impl Summariser {
     pub fn new(settings: Model, activity: Activity) -> Self {
         let (mode, answered, flaky_requests, phrases, wrapper_tags, endpoint) = Default::default();
-        let delays = SeededRandom::new(0, "");
-        let state = State { answered, flaky_requests, delays, phrases, wrapper_tags, endpoint };
+        let (delays, detail, lossy) = (SeededRandom::new(0, ""), None, None);
+        let state = State {
+            answered,
+            flaky_requests,
+            delays,
+            phrases,
+            wrapper_tags,
+            endpoint,
+            detail,
+            lossy,
+        };
         Self { settings, activity, mode, state: state.into() }
     }
 
@@ -99,6 +112,7 @@ impl Summariser {
         (state.answered, state.flaky_requests) = (0, 0);
         state.delays = SeededRandom::new(script.seed, "delays");
         state.phrases = script.expected_phrases();
+        state.lossy = state.detail.map(|detail| Lossy::new(detail, script));
     }
 
     pub fn set(&self, mode: SummariserMode) {
@@ -209,9 +223,11 @@ impl Summariser {
         }
         let mut state = self.state();
         state.answered += 1;
-        let (mut text, is_cut_off) = match &state.endpoint {
-            Some(endpoint) => endpoint.complete(&ask.prompt, ask.max_tokens),
-            None => (summarise(state.answered, &ask.prompt, ask.max_tokens, &state.phrases), false),
+        let (number, prompt, phrases) = (state.answered, &ask.prompt, &state.phrases);
+        let (mut text, is_cut_off) = match (&state.endpoint, &state.lossy) {
+            (Some(endpoint), _) => endpoint.complete(prompt, ask.max_tokens),
+            (_, Some(lossy)) => (lossy.summarise(number, prompt, ask.max_tokens, phrases), false),
+            _ => (summarise(number, prompt, ask.max_tokens, phrases), false),
         };
         if self.mode() == SummariserMode::Awkward {
             text.extend(state.wrapper_tags.iter().map(|tag| format!(" </{tag}> {ESCAPED_WORD}")));

@@ -78,7 +78,7 @@ impl Measurements {
             && rank.1 >= MIN_TURNS_FOR_CACHE
             && trace.used_engine()
             && let Some(share) =
-                cache::cached_share(&cache::simulate(trace, cache::DEFAULT_LIFETIME))
+                cache::cached_share(&cache::simulate(trace, cache::Provider::of(trace).policy()))
         {
             self.cacheable_share = Some((rank, share));
         }

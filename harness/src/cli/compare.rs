@@ -12,7 +12,7 @@ use super::selection::{name_apart, read_suite};
 use super::{CliError, print};
 use crate::backend::Endpoint;
 use crate::check::Plan;
-use crate::compare::{self, Limits, Prices, Settings};
+use crate::compare::{self, Limits, PriceOptions, Settings};
 use crate::contract::{HostId, Release};
 use crate::report::comparison;
 use crate::scenario::{self, Scenario};
@@ -47,12 +47,18 @@ pub struct Args {
     /// The model to ask there
     #[arg(long, value_name = "NAME", requires = "endpoint")]
     endpoint_model: Option<String>,
+    /// A factor on the share of facts that a scripted summary keeps
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = compare::non_negative, conflicts_with = "endpoint")]
+    summary_detail: f64,
+    /// Also play with summaries that keep half and twice as much, and show how the ranking moves
+    #[arg(long, conflicts_with = "endpoint")]
+    sensitivity: bool,
     #[command(flatten)]
     reports: Reports,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
-    prices: Prices,
+    prices: PriceOptions,
 }
 
 #[derive(Clone)]
@@ -71,7 +77,9 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let settings = Settings {
         host: args.host,
         workloads: args.workloads()?,
-        prices: args.prices,
+        prices: args.prices.into(),
+        summary_detail: args.summary_detail,
+        shows_sensitivity: args.sensitivity,
         limits: args.limits,
         endpoint: endpoint
             .map(|(url, model)| Endpoint::new(url, model, key, SUMMARY_CACHE.into()))

@@ -6,21 +6,30 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::answers::{self, Answers, Outcome};
 use super::prices::{Prices, Usage};
 use crate::contract::tokens;
 use crate::ledger::{self, Retention, Tallied};
+use crate::scenario::QuestionKind;
 use crate::trace::cache::{self, CacheUse};
 use crate::trace::{Kind, Trace};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Figures {
+    /// The share of the questions for which the right fact is in that turn's prompt, or in the
+    /// result of one call of the engine's recall tool.
+    pub questions_answerable: Option<f64>,
+    /// The same for each kind of question that was asked.
+    pub questions_by_kind: BTreeMap<QuestionKind, Answers>,
+    /// The calls of the recall tool for a question. Each adds a request, which is billed.
+    pub recall_calls: Option<usize>,
     /// The share of the facts of earlier turns that a turn's prompt holds, over all turns.
     pub facts_in_prompt: Option<f64>,
     /// The share that is in the prompt, or that the recall probe finds.
     pub facts_reachable: Option<f64>,
     /// The tokens of all requests of the agent, without the host's own system prompt.
     pub tokens_sent: Option<u64>,
-    /// The share of those that a provider's prefix cache would serve.
+    /// The share of those that the provider's cache would serve.
     pub cached_share: Option<f64>,
     /// The cost of those requests and of the summaries, in uncached input tokens.
     pub billed_tokens: Option<u64>,
@@ -48,6 +57,7 @@ pub struct WorkloadFigures {
 #[derive(Debug, Clone, Default)]
 struct Counts {
     retention: Retention,
+    questions: Vec<Outcome>,
     usage: Usage,
     model_calls: usize,
     turns_lost: usize,
@@ -56,16 +66,16 @@ struct Counts {
 
 impl WorkloadFigures {
     pub fn of(name: &str, trace: &Trace, prices: &Prices) -> Self {
-        let requests = cache::simulate(trace, prices.cache_lifetime());
+        let requests = cache::simulate(trace, prices.cache_policy());
         let answered = || trace.completions().filter(|it| it.refused.is_none() && !it.mode.fails());
         let usage = Usage {
-            sent: requests.iter().map(|it| it.tokens).sum(),
-            cached: requests.iter().map(|it| it.cached).sum(),
             summariser_input: answered().map(|it| tokens::of_text(&it.prompt)).sum(),
             summariser_output: answered().map(|it| tokens::of_text(&it.answer)).sum(),
+            ..Usage::of_requests(&requests)
         };
         let counts = Counts {
             retention: ledger::retention(trace),
+            questions: answers::outcomes(trace),
             usage,
             model_calls: trace.completions().count(),
             turns_lost: trace.lost_turns().count(),
@@ -86,7 +96,11 @@ impl Figures {
         let counts = || workloads.iter().map(|it| &it.counts);
         let facts: Tallied = counts().map(Counts::facts).sum();
         let recalled: f64 = counts().map(Counts::recalled_facts).sum();
+        let questions: Vec<_> = counts().flat_map(|it| &it.questions).copied().collect();
         Self {
+            questions_answerable: Answers::of(questions.iter()).map(|it| it.answerable),
+            questions_by_kind: Answers::by_kind(&questions),
+            recall_calls: Some(questions.iter().filter(|it| it.has_searched).count()),
             facts_in_prompt: facts.share(),
             facts_reachable: facts.share().map(|share| share + recalled / facts.total as f64),
             tokens_sent: Some(counts().map(|it| it.usage.sent).sum()),

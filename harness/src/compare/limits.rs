@@ -6,7 +6,7 @@ use super::{Engine, Figures};
 #[derive(Debug, Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Limits, against the first target")]
 pub struct Limits {
-    /// Fail if a share of facts, in the prompt or reachable, falls by more percentage points
+    /// Fail if the share of answerable questions, or of facts in the prompt or reachable, falls by more percentage points
     #[arg(long, value_name = "POINTS", value_parser = percentage)]
     max_memory_loss: Option<f64>,
     /// Fail if the billed tokens rise by more percent
@@ -15,6 +15,10 @@ pub struct Limits {
 }
 
 impl Limits {
+    pub fn is_set(&self) -> bool {
+        self.max_memory_loss.is_some() || self.max_cost_increase.is_some()
+    }
+
     pub(super) fn exceeded(&self, engines: &[Engine]) -> Vec<String> {
         let Some((first, others)) = engines.split_first() else { return Vec::new() };
         let first = (first.name.as_str(), &first.figures);
@@ -43,6 +47,11 @@ impl Limits {
             costs.map(|(old, new)| (new as f64 - old as f64) * 100.0 / old.max(1) as f64);
         let changes = [
             (
+                loss(old.questions_answerable, new.questions_answerable),
+                self.max_memory_loss,
+                " points fewer answerable questions",
+            ),
+            (
                 loss(old.facts_in_prompt, new.facts_in_prompt),
                 self.max_memory_loss,
                 " points fewer facts in the prompt",
@@ -60,8 +69,8 @@ impl Limits {
         };
         let mut exceeded: Vec<_> = changes.into_iter().filter_map(describe).collect();
         // An engine that loses turns sends less and is told less, and must not pass for that.
-        let has_limit = self.max_memory_loss.is_some() || self.max_cost_increase.is_some();
-        let turns = old.turns_lost.zip(new.turns_lost).filter(|(old, new)| has_limit && new > old);
+        let turns =
+            old.turns_lost.zip(new.turns_lost).filter(|(old, new)| self.is_set() && new > old);
         exceeded.extend(
             turns.map(|(old, new)| format!("{name} loses {new} turns, and {base} loses {old}")),
         );

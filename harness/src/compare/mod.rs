@@ -1,5 +1,7 @@
 //! Plays the same workloads on several engines, and measures what each remembers and costs.
 
+mod answers;
+mod choice;
 mod figures;
 mod limits;
 mod prices;
@@ -9,9 +11,11 @@ use std::sync::{Arc, Mutex};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::answers::Answers;
+pub use self::choice::Choice;
 pub use self::figures::{Figures, WorkloadFigures};
 pub use self::limits::Limits;
-pub use self::prices::Prices;
+pub use self::prices::{PriceOptions, Prices, non_negative};
 use crate::backend::Endpoint;
 use crate::check::{self, Outcome, Plan, Report, Verdict, Watcher};
 use crate::config::{Config, RuleSetting};
@@ -24,6 +28,8 @@ use crate::trace::{Answer, End, Kind, Notice, Trace};
 const SCHEMA: u32 = 1;
 /// A workload is long, and a slow engine is no reason to leave it unmeasured.
 const MIN_WORKLOAD_SECONDS: f64 = 3_600.0;
+/// The factors on the summaries' detail that show how much the ranking depends on it.
+const VARIATIONS: [f64; 2] = [0.5, 2.0];
 
 /// What one comparison found.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -31,17 +37,34 @@ pub struct Comparison {
     /// The version of this format.
     #[schemars(extend("const" = SCHEMA))]
     schema: u32,
+    /// It is `pass` also where no limit was set, if every engine was measured.
     pub verdict: Verdict,
+    /// Whether a limit was set.
+    pub has_limits: bool,
     pub host: HostId,
     pub workloads: Vec<String>,
     /// The real model that wrote the summaries. It is `null` for the scripted one.
     pub summariser: Option<String>,
+    /// The factor on the share of facts that a scripted summary keeps. It is `null` for a real model.
+    pub summary_detail: Option<f64>,
     pub prices: Prices,
     /// In the order of the command line.
     pub engines: Vec<Engine>,
     /// Each limit that an engine exceeded.
     pub exceeded: Vec<String>,
     pub notes: Vec<String>,
+    pub choice: Choice,
+    /// The results with half and with twice the summaries' detail, if `--sensitivity` asked for them.
+    pub sensitivity: Vec<Variation>,
+}
+
+/// The results with summaries of another detail.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Variation {
+    pub summary_detail: f64,
+    /// The figures over all workloads, in the order of `engines`.
+    pub figures: Vec<Figures>,
+    pub choice: Choice,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -83,6 +106,10 @@ pub struct Settings {
     pub prices: Prices,
     pub limits: Limits,
     pub endpoint: Option<Arc<Endpoint>>,
+    /// A factor on the share of facts that a scripted summary keeps.
+    pub summary_detail: f64,
+    /// Whether to play again with half and with twice that detail.
+    pub shows_sensitivity: bool,
 }
 
 /// Measures each workload as it ends, so that no trace is kept.
@@ -98,10 +125,12 @@ pub fn run(
     settings: &Settings,
     watcher: &dyn Watcher,
 ) -> Result<Comparison, DriverError> {
-    watcher.planned(plans.len() * settings.workloads.len());
+    let factors = if settings.shows_sensitivity { &VARIATIONS[..] } else { &[] };
+    watcher.planned(plans.len() * settings.workloads.len() * (1 + factors.len()));
+    let plans: Vec<_> = plans.into_iter().map(|plan| prepare(plan, settings)).collect();
     let mut engines = Vec::new();
-    for plan in plans {
-        engines.push(measure(prepare(plan, settings), settings, watcher)?);
+    for plan in &plans {
+        engines.push(measure(plan, settings, watcher)?);
         if let Some(problem) = settings.endpoint.as_deref().and_then(Endpoint::failure) {
             return Err(DriverError::Setup(format!("the endpoint failed: {problem}")));
         }
@@ -112,6 +141,9 @@ pub fn run(
             engine.name += &format!(" ({position})");
         }
     }
+    let varied =
+        |factor| vary(settings.summary_detail * factor, &plans, &engines, settings, watcher);
+    let sensitivity = factors.iter().map(varied).collect::<Result<_, _>>()?;
     let exceeded = settings.limits.exceeded(&engines);
     let is_complete = engines.iter().all(|it| it.status == Status::Measured)
         && settings.limits.can_judge(&engines);
@@ -122,13 +154,41 @@ pub fn run(
             (_, false) => Verdict::Incomplete,
             _ => Verdict::Pass,
         },
+        has_limits: settings.limits.is_set(),
         host: settings.host,
         workloads: settings.workloads.iter().map(|it| it.name.clone()).collect(),
         summariser: settings.endpoint.as_ref().map(|it| it.model.clone()),
+        summary_detail: settings.endpoint.is_none().then_some(settings.summary_detail),
         prices: settings.prices,
         notes: notes(&engines, settings),
+        choice: Choice::among(&engines),
+        sensitivity,
         engines,
         exceeded,
+    })
+}
+
+/// Measures the engines again with summaries of another detail, apart from those that used none.
+fn vary(
+    summary_detail: f64,
+    plans: &[Plan],
+    engines: &[Engine],
+    settings: &Settings,
+    watcher: &dyn Watcher,
+) -> Result<Variation, DriverError> {
+    let mut varied = engines.to_vec();
+    for (plan, engine) in plans.iter().zip(&mut varied) {
+        if engine.figures.model_calls.is_some_and(|calls| calls > 0) {
+            let mut plan = plan.clone();
+            plan.setup.summary_detail = Some(summary_detail);
+            engine.figures = measure(&plan, settings, watcher)?.figures;
+        }
+    }
+    let choice = Choice::among(&varied);
+    Ok(Variation {
+        summary_detail,
+        figures: varied.into_iter().map(|it| it.figures).collect(),
+        choice,
     })
 }
 
@@ -144,7 +204,8 @@ fn prepare(mut plan: Plan, settings: &Settings) -> Plan {
     config.rules.extend(unused.map(|rule| (rule.id.into(), RuleSetting::Off)));
     plan.setup.config = Arc::new(config);
     plan.setup.endpoint.clone_from(&settings.endpoint);
-    plan.setup.feed_bypassed = false;
+    plan.setup.summary_detail = Some(settings.summary_detail);
+    (plan.setup.asks_questions, plan.setup.feed_bypassed) = (true, false);
     plan.hosts = vec![settings.host];
     plan.groups = settings.workloads.iter().map(|it| vec![with_recall(it)]).collect();
     plan.rules = crate::rules::all().filter(|rule| rule.is_fatal()).collect();
@@ -161,9 +222,9 @@ fn with_recall(workload: &Scenario) -> Scenario {
     Scenario { steps: workload.steps.iter().cloned().chain(probes).collect(), ..workload.clone() }
 }
 
-fn measure(plan: Plan, settings: &Settings, watcher: &dyn Watcher) -> Result<Engine, DriverError> {
+fn measure(plan: &Plan, settings: &Settings, watcher: &dyn Watcher) -> Result<Engine, DriverError> {
     let meter = Meter { settings, watcher, results: Mutex::default() };
-    let report = check::run(&plan, &meter)?;
+    let report = check::run(plan, &meter)?;
     let results = meter.results.into_inner().expect("no thread panics with the lock");
     let bypass = results.iter().filter_map(|it| it.as_ref().err()).min().cloned();
     let (status, reason) = match obstacle(&report, bypass) {
@@ -224,16 +285,32 @@ fn bypass(trace: &Trace) -> Option<String> {
 fn notes(engines: &[Engine], settings: &Settings) -> Vec<String> {
     let summaries = match &settings.endpoint {
         Some(endpoint) => format!("{} wrote the summaries", endpoint.model),
-        None => "the scripted summariser keeps every fact that fits, so these figures show what \
-                 each engine does with a perfect summary"
-            .into(),
+        None => {
+            let hint = "; `--sensitivity` shows the ranking if they keep half or twice as much";
+            let hint = if settings.shows_sensitivity { "" } else { hint };
+            format!(
+                "the summaries are scripted, and keep a share of the facts that follows from their length{hint}"
+            )
+        }
     };
+    let mut measured = engines.iter().filter(|it| it.status == Status::Measured);
+    let questions = measured.next().map(|engine| {
+        match engine.figures.questions_by_kind.values().map(|it| it.asked).sum::<usize>() {
+            0 => {
+                "no question was asked, since the workloads have too few short user messages".into()
+            }
+            asked => format!(
+                "a question is answerable if the right fact is in that turn's prompt, or in the \
+                 result of one billed call of the engine's recall tool ({asked} were asked)"
+            ),
+        }
+    });
     let unprobed = engines.iter().filter(|it| it.is_unprobed).map(|it| {
         format!("{} has tools that were not asked for facts: declare `intent.recall`", it.name)
     });
     let unjudged = (!settings.limits.can_judge(engines))
         .then(|| "a limit could not be judged, since a figure is missing".into());
-    std::iter::once(summaries).chain(unprobed).chain(unjudged).collect()
+    questions.into_iter().chain([summaries]).chain(unprobed).chain(unjudged).collect()
 }
 
 impl Watcher for Meter<'_> {

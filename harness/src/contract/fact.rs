@@ -25,14 +25,25 @@ pub fn value(Marker { nonce, index }: Marker) -> String {
     format!("{}-{}-{index}r{nonce:06}", pick(&COLOURS, index), pick(&ANIMALS, index))
 }
 
+/// Returns what the fact gives the value of, such as "build tag".
+pub fn subject(marker: Marker) -> &'static str {
+    pick(&SUBJECTS, marker.index)
+}
+
 pub fn sentence(marker: Marker) -> String {
-    format!("the {} is {}.", pick(&SUBJECTS, marker.index), value(marker))
+    format!("the {} is {}.", subject(marker), value(marker))
 }
 
 /// Returns the marker of each fact in a text, in order.
 pub fn find_all(text: &str) -> impl Iterator<Item = Marker> {
+    locate_all(text).map(|(marker, _)| marker)
+}
+
+/// Returns the marker of each fact in a text, with the byte at which its value ends.
+pub fn locate_all(text: &str) -> impl Iterator<Item = (Marker, usize)> {
     PATTERN.captures_iter(text).filter_map(|found| {
-        Some(Marker { index: found[2].parse().ok()?, nonce: found[3].parse().ok()? })
+        let marker = Marker { index: found[2].parse().ok()?, nonce: found[3].parse().ok()? };
+        Some((marker, found.get(0)?.end()))
     })
 }
 

@@ -29,6 +29,10 @@ pub struct Setup {
     pub real_host: Option<PathBuf>,
     /// A real model that writes the summaries, in place of the scripted one.
     pub endpoint: Option<Arc<Endpoint>>,
+    /// If this is set, the scripted summaries lose facts. It is a factor on the share that they keep.
+    pub summary_detail: Option<f64>,
+    /// Whether some of the user's messages become questions about earlier ones.
+    pub asks_questions: bool,
     pub probes: Option<Arc<Probes>>,
     /// Whether to record which of the plugin's functions run.
     pub counts_functions: bool,
@@ -53,6 +57,8 @@ impl Setup {
             predecessor: None,
             real_host: None,
             endpoint: None,
+            summary_detail: None,
+            asks_questions: false,
             probes: None,
             counts_functions: false,
             inspect: false,

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use crate::config::RecallProbe;
 use crate::contract::{Message, SILENT_REPLY, tokens};
 use crate::scenario::script::{
     SPAWN_TOOL, Said, Script, ScriptedCall, ScriptedRound, ScriptedSpawn, ScriptedTurn,
 };
-use crate::scenario::{ContextMode, Failure, ReplyEnd};
+use crate::scenario::{ContextMode, Failure, Question, ReplyEnd};
 use crate::trace::Response;
 
 /// The parts of a request that count towards its size, and the model's window.
@@ -23,6 +24,8 @@ pub struct Load<'a> {
 pub enum Move<'a> {
     Tools(&'a ScriptedRound),
     Spawn(&'a ScriptedSpawn),
+    /// A call of the plugin's recall tool, for the answer to the turn's question.
+    Search(&'a Question, &'a RecallProbe),
     /// The turn's reasoning and reply.
     Reply,
     /// A first try at the reply, without visible text.
@@ -135,7 +138,7 @@ impl<'a> Move<'a> {
 
     pub fn response(self) -> Response {
         match self {
-            Self::Tools(_) | Self::Spawn(_) => Response::ToolCalls,
+            Self::Tools(_) | Self::Spawn(_) | Self::Search(..) => Response::ToolCalls,
             Self::Reply => Response::Reply,
             Self::Blank => Response::Blank,
             Self::Overflow { injected } => Response::Overflow { injected },

@@ -33,13 +33,16 @@ pub fn questions(
     let foreign = foreign.iter().copied().step_by(foreign.len().div_ceil(FOREIGN_TURNS).max(1));
     let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
     let texts = turns.flat_map(|id| script.turns[*id].probes(is_lossless));
-    let ask = |(wanted, edge): (Marker, Edge)| {
-        let mut arguments = Value::Object(probe.arguments.clone());
-        fill_in(&mut arguments, &wanted.word(edge));
-        (wanted, arguments)
-    };
+    let ask = |(wanted, edge): (Marker, Edge)| (wanted, arguments(probe, &wanted.word(edge)));
     let control = (script.unused_marker(), Edge::Start);
     [control].into_iter().chain(texts).chain(foreign).map(ask).collect()
+}
+
+/// Returns the tool arguments that search for some words.
+pub fn arguments(probe: &RecallProbe, query: &str) -> Value {
+    let mut arguments = Value::Object(probe.arguments.clone());
+    fill_in(&mut arguments, query);
+    arguments
 }
 
 /// Ends the scenario as incomplete if the plugin lacks the probe's tool, since a misspelt name

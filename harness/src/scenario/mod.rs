@@ -8,6 +8,7 @@ mod filler;
 pub mod keys;
 pub mod limits;
 mod model;
+mod questions;
 pub mod script;
 mod seed;
 mod step;
@@ -21,7 +22,9 @@ pub use self::builtin::{builtin, builtin_suites, workloads};
 pub use self::expect::{Expect, Phrases};
 pub use self::fault::{Fault, FaultKind, Wait};
 pub use self::file::{Position, ReadError, Source};
+pub use self::filler::fill;
 pub use self::model::Model;
+pub use self::questions::{Question, QuestionKind};
 pub use self::seed::SeededRandom;
 pub use self::step::{
     Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep,

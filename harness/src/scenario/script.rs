@@ -55,6 +55,9 @@ pub struct Script {
     pub turns: Vec<ScriptedTurn>,
     /// What each marker stands for, by its index.
     pub blocks: Vec<Block>,
+    /// The turns that ask about an earlier one. Only a comparison has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<super::Question>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

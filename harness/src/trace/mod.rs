@@ -125,6 +125,9 @@ pub struct Request {
     pub addition: String,
     /// Whether the engine's addition opens the system prompt, ahead of the cache boundary.
     pub addition_leads: bool,
+    /// The size of the host's own system prompt.
+    #[serde(default)]
+    pub system_tokens: u64,
     /// User, assistant and tool-result messages, those that the host adds included.
     pub messages: Vec<Message>,
     pub window: u32,

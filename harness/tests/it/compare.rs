@@ -10,6 +10,8 @@ use crate::user::{Folder, Ran};
 
 /// A chat that fills its window twice.
 const CHAT: &str = "window: 16000\nsteps: [turn: { times: 30, user: medium, reply: medium }]";
+/// The same with user messages that are short enough to become questions.
+const SHORT_MESSAGES: &str = "window: 16000\nsteps: [turn: { times: 45, reply: { tokens: 500 } }]";
 const WINDOW: &str = "params = { ...params, messages: params.messages.slice(-6) };";
 
 fn engine(code: &[(&str, &str)]) -> Folder {
@@ -64,6 +66,73 @@ fn a_changing_system_prompt_costs_more_by_the_prices_that_are_set() {
     let flat = "--price-cache-read 1 --price-cache-write 1 --price-summary-input 0 --price-summary-output 0";
     let report = compare(&folder, flat).exits(0).json();
     assert_eq!(figures(&report, "billed_tokens"), figures(&report, "tokens_sent"));
+}
+
+#[test]
+fn a_note_before_the_prompt_defeats_anthropics_cache_and_not_the_others() {
+    let note = "{ role: 'user', content: `Note ${params.messages.length}` }";
+    let assemble = format!("params = {{ ...params, messages: [...params.messages, {note}] }};");
+    let folder = engine(&[("assemble", &assemble)]);
+    let excess = |more| {
+        let (plain, noting) = figures(&compare(&folder, more).exits(0).json(), "billed_tokens");
+        noting / plain
+    };
+    assert!(excess("") > 1.8);
+    assert!(excess("--provider OpenAI") < 1.2 && excess("--provider gemini") < 1.2);
+}
+
+#[test]
+fn a_summary_loses_answers_that_a_billed_search_finds() {
+    let folder = engine(&[]);
+    folder.write("chat.yaml", SHORT_MESSAGES);
+    folder.copy("harness/engines/summary-graph", "graph");
+    folder.write("no-probe.toml", "version = 1");
+    let arguments = "compare graph graph --config 1=no-probe.toml --suite chat.yaml --format json";
+    let report = folder.ctxcheck(arguments).exits(0).says("declare `intent.recall`").json();
+    assert!(matches!(figures(&report, "questions_answerable"), (..0.9, 1.0)), "{report}");
+    assert!(matches!(figures(&report, "recall_calls"), (0.0, 1.0..)));
+    let billed_requests = report["engines"][1]["workloads"][0]["requests"].as_array().unwrap();
+    assert_eq!(billed_requests.len() as f64, 45.0 + figures(&report, "recall_calls").1);
+    let kinds = |engine: usize| &report["engines"][engine]["questions_by_kind"];
+    assert_eq!(kinds(0)["recent"]["answerable"], 1.0);
+    assert!(kinds(1)["long-ago"]["by_tool"].as_f64().unwrap() > 0.0);
+    assert_eq!(report["choice"]["unbeaten"], json!(["summary-graph (1)", "summary-graph (2)"]));
+}
+
+#[test]
+fn only_a_memory_across_sessions_answers_for_another_session() {
+    let folder = engine(&[]);
+    folder.write("chat.yaml", "steps: [turn: { times: 4 }, turn: { times: 8, session: other }]");
+    let ran =
+        folder.ctxcheck("compare plain builtin:shared-memory --suite chat.yaml --format json");
+    let report = ran.exits(0).json();
+    let share =
+        |it: usize| &report["engines"][it]["questions_by_kind"]["other-session"]["answerable"];
+    assert_eq!((share(0), share(1)), (&json!(0.0), &json!(1.0)));
+}
+
+#[test]
+fn summaries_that_keep_more_answer_more() {
+    let folder = engine(&[]);
+    folder.write("chat.yaml", SHORT_MESSAGES);
+    let report = compare(&folder, "--sensitivity").exits(0).json();
+    let varied = |it: usize| report["sensitivity"][it]["figures"][0]["facts_in_prompt"].as_f64();
+    let usual = report["engines"][0]["facts_in_prompt"].as_f64();
+    assert!(varied(0) < usual && usual < varied(1), "{report}");
+}
+
+#[test]
+fn a_report_ends_with_the_choice_and_passes_only_a_limit() {
+    let folder = engine(&[]);
+    folder.write("chat.yaml", "steps: [turn: { times: 3 }]");
+    let run = |more| folder.ctxcheck(&format!("compare plain . --suite chat.yaml {more}")).exits(0);
+    let text = run("--report markdown=out.md --report html=out.html").out;
+    assert!(
+        text.lines().last().unwrap().starts_with("No engine beats template (1) or template (2)")
+    );
+    assert!(!text.contains("pass") && !folder.read("out.md").contains("pass"));
+    assert!(!folder.read("out.html").contains(">pass"));
+    run("--max-cost-increase 5").says("pass: 2 engines");
 }
 
 #[test]
@@ -175,7 +244,7 @@ fn an_endpoint_writes_the_summaries_once() {
     let folder = engine(&[]);
     let (url, received) =
         endpoint(200, json!({ "choices": [{ "message": { "content": "They talked." } }] }));
-    let scripted = compare(&folder, "").exits(0).says("perfect summary").json();
+    let scripted = compare(&folder, "").exits(0).says("the summaries are scripted").json();
     let run = || {
         let arguments = format!(
             "compare plain . --suite chat.yaml --format json --endpoint {url} --endpoint-model tiny"
@@ -238,13 +307,4 @@ fn an_empty_answer_in_the_cache_is_asked_for_again() {
     files.iter().for_each(|file| folder.write(file, r#"{"text":"","is_cut_off":true}"#));
     compare_at(&folder, &url).exits(0);
     assert!(!files.is_empty() && files.iter().all(|it| folder.read(it).contains("They talked.")));
-}
-
-#[test]
-fn the_cache_figure_of_a_run_counts_the_breaks() {
-    let share = |code| {
-        let report = engine(&[("assemble", code)]).run("--suite chat.yaml").json();
-        report["figures"]["cacheable_share"].as_f64().unwrap()
-    };
-    assert!(share("") > 0.7 && share(WINDOW) < 0.1);
 }

@@ -4,6 +4,7 @@ mod action;
 mod as_saved;
 mod baseline;
 mod baseline_from_report;
+mod cache;
 mod clients;
 mod compare;
 mod docs;

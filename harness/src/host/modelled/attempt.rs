@@ -95,7 +95,7 @@ impl Run<'_> {
                 next = self.ask_model(&messages, &context.addition).0;
             }
             match next {
-                Move::Tools(_) | Move::Spawn(_) | Move::Reply | Move::Blank => {
+                Move::Tools(_) | Move::Spawn(_) | Move::Search(..) | Move::Reply | Move::Blank => {
                     self.scope.session.usage.set(tokens)
                 }
                 Move::ServerError => break Ending::Again,

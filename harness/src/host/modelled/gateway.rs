@@ -53,7 +53,10 @@ impl Gateway {
         let setup = &process.setup;
         let disabled =
             setup.config.openclaw.as_ref().and_then(|file| file.disabled_by(setup.target.name()));
-        let (script, clock) = (process.script(scenario), process.backend.clock().clone());
+        let (mut script, clock) = (process.script(scenario), process.backend.clock().clone());
+        if setup.asks_questions {
+            script.add_questions();
+        }
         Self {
             profile: process.profile,
             is_hurried: scenario.hurried,

@@ -31,6 +31,7 @@ mod profile;
 mod protocol;
 mod provider;
 mod pruning;
+mod question;
 mod raw;
 mod readers;
 mod recorder;

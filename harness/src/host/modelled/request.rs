@@ -44,6 +44,7 @@ impl<'a> Run<'a> {
         let load =
             Load { messages: &messages, addition, system_tokens: self.budget.system, window };
         let (next, tokens) = self.progress.answer(self.turn, load);
+        let next = self.search_first(next, &messages, addition);
         if matches!(next, Move::Overflow { injected: false })
             && self.profile.retry == Retry::Continues
         {
@@ -52,6 +53,7 @@ impl<'a> Run<'a> {
         let request = Request {
             addition: addition.into(),
             addition_leads: self.profile.addition_leads,
+            system_tokens: self.budget.system,
             messages,
             window,
             response: next.response(),

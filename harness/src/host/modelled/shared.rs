@@ -44,6 +44,7 @@ impl SharedHost {
         let backend = Backend::start(&setup.config, scratch.path(), clock).await;
         let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
         backend.set_endpoint(setup.endpoint.clone());
+        backend.set_summary_detail(setup.summary_detail);
         let driver = engine::driver(Launch {
             target: setup.target.clone(),
             config: setup.config.clone(),

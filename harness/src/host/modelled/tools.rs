@@ -34,7 +34,7 @@ impl Gateway {
     }
 
     /// Runs one of the plugin's tools. Returns its result, or `undefined` if it threw.
-    async fn run_tool(&self, scope: &Scope, name: &str, arguments: Value) -> Flow<Value> {
+    pub async fn run_tool(&self, scope: &Scope, name: &str, arguments: Value) -> Flow<Value> {
         if !self.is_enabled.get() || !self.loaded().tools.iter().any(|tool| tool == name) {
             return Err(End::Unsupported(format!("the plugin has no tool \"{name}\"")));
         }

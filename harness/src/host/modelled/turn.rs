@@ -48,6 +48,8 @@ pub struct Run<'a> {
     pub is_steered: bool,
     /// What the host has done about a reply without visible text.
     pub remedy: Option<Remedy>,
+    /// Whether the model has called the recall tool for the turn's question.
+    pub has_searched: bool,
     /// How often the provider has found a request too long.
     overflows: u32,
 }
@@ -177,6 +179,7 @@ impl<'a> Run<'a> {
             has_child: false,
             is_steered: false,
             remedy: None,
+            has_searched: false,
             overflows: 0,
         }
     }

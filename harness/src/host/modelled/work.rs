@@ -23,6 +23,9 @@ const REPLY_MS: u64 = 1_000;
 
 impl Run<'_> {
     pub async fn carry_out(&mut self, next: Move<'_>, prompt_tokens: u64) -> Flow<Vec<Message>> {
+        if let Move::Search(question, probe) = next {
+            return self.search(question, probe, prompt_tokens).await;
+        }
         let mut messages = vec![self.models_message(next, prompt_tokens)];
         match next {
             Move::Tools(round) if round.interruption.is_some() => {
@@ -77,16 +80,19 @@ impl Run<'_> {
         }
     }
 
-    fn result_of(&self, call: &ScriptedCall) -> Message {
-        let limit = if self.profile.caps_tool_results {
+    pub fn max_result_chars(&self) -> usize {
+        if self.profile.caps_tool_results {
             self.budget.tool_result_chars()
         } else {
             UNCAPPED_RESULT_CHARS
-        };
+        }
+    }
+
+    fn result_of(&self, call: &ScriptedCall) -> Message {
         self.gateway.author.tool_result(
             &call.id,
             &call.name,
-            &shorten(&call.result.text, limit),
+            &shorten(&call.result.text, self.max_result_chars()),
             call.ends,
         )
     }

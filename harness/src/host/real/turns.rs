@@ -254,6 +254,7 @@ impl Playback<'_> {
             Kind::Request(Request {
                 addition,
                 addition_leads,
+                system_tokens,
                 messages,
                 window,
                 response: next.response(),
@@ -291,6 +292,7 @@ impl Playback<'_> {
                     calls: Vec::new(),
                 })
             }
+            Move::Search(..) => unreachable!("only the modelled host asks questions"),
             Move::Overflow { .. } => wire::overflow(window, size),
             Move::ServerError => {
                 wire::server_error("The server had an error while processing your request.")

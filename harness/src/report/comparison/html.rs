@@ -3,8 +3,11 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{abbreviated, cache_breaks, describe, row, setting, table, unmeasured, with_headings};
-use crate::compare::{Comparison, Engine, Status, WorkloadFigures};
+use super::{
+    abbreviated, answer, cache_breaks, describe, questions, row, setting, table, unmeasured,
+    verdict, with_headings,
+};
+use crate::compare::{Comparison, Engine, Figures, Status, WorkloadFigures};
 use crate::report::html::{fill, tick_step};
 
 /// The drawing area, in the units of the template's `viewBox`.
@@ -31,7 +34,9 @@ pub fn render(comparison: &Comparison) -> String {
         (0..comparison.workloads.len()).map(|index| workload(comparison, &engines, index));
     let page = json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "verdict": comparison.verdict,
+        "verdict": verdict(comparison),
+        "answer": answer(comparison),
+        "more_tables": questions::tables(comparison),
         "setting": setting(comparison),
         "table": table(comparison),
         "problems": comparison.exceeded.iter().cloned().chain(unmeasured(comparison)).collect::<Vec<_>>(),
@@ -49,12 +54,25 @@ pub fn render(comparison: &Comparison) -> String {
 fn memory_against_cost(engines: &[&Engine]) -> Value {
     let billed = |engine: &Engine| engine.figures.billed_tokens.unwrap_or(0);
     let x = Axis::up_to(engines.iter().map(|it| billed(it)).max().unwrap_or(0), WIDTH);
+    let has_questions = engines.iter().all(|it| it.figures.questions_answerable.is_some());
     let points = engines.iter().map(|it| {
-        let [prompt, reachable] = [it.figures.facts_in_prompt, it.figures.facts_reachable]
+        let [prompt, reachable] = memory(&it.figures, has_questions)
             .map(|share| share.map(|share| Axis::PERCENT.at(share * 100.0)));
         json!({ "x": x.at(billed(it) as f64), "prompt": prompt, "reachable": reachable })
     });
-    json!({ "x": x.ticks(""), "y": Axis::PERCENT.ticks("%"), "points": points.collect::<Vec<_>>() })
+    let what = if has_questions { "Answerable questions" } else { "Facts" };
+    json!({ "what": what, "x": x.ticks(""), "y": Axis::PERCENT.ticks("%"), "points": points.collect::<Vec<_>>() })
+}
+
+/// Returns the share that the prompt holds, and that share with what a tool reaches.
+fn memory(figures: &Figures, has_questions: bool) -> [Option<f64>; 2] {
+    if !has_questions {
+        return [figures.facts_in_prompt, figures.facts_reachable];
+    }
+    let kinds = || figures.questions_by_kind.values();
+    let by_tool: f64 = kinds().map(|it| it.by_tool * it.asked as f64).sum();
+    let by_tool = by_tool / kinds().map(|it| it.asked as f64).sum::<f64>();
+    [figures.questions_answerable.map(|all| all - by_tool), figures.questions_answerable]
 }
 
 fn memory_by_age(engines: &[&Engine]) -> Value {

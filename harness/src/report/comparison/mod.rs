@@ -1,10 +1,12 @@
 //! A comparison of engines, written out for people and for programs.
 
 mod html;
+mod questions;
 
 use std::collections::BTreeMap;
 
 use super::{Format, inert_line, markdown, text, words};
+use crate::check::Verdict;
 use crate::compare::{Comparison, Engine, Figures, Status};
 use crate::config::Level;
 use crate::inert::inert_json;
@@ -12,8 +14,9 @@ use crate::trace::cache::{CacheBreak, CacheUse};
 
 pub const FORMATS: [Format; 4] = [Format::Text, Format::Json, Format::Markdown, Format::Html];
 
-const HEADINGS: [&str; 9] = [
+const HEADINGS: [&str; 10] = [
     "engine",
+    "answerable",
     "facts in prompt",
     "reachable",
     "tokens sent",
@@ -36,17 +39,18 @@ pub fn render(comparison: &Comparison, format: Format) -> String {
 
 fn as_text(comparison: &Comparison) -> String {
     let mut lines = vec![text::table(&table(comparison)), String::new()];
+    for (_, rows) in questions::tables(comparison) {
+        lines.extend([text::table(&rows), String::new()]);
+    }
     let problems =
         unmeasured(comparison).map(|it| text::labelled(Level::Warning, "not measured", &it));
     let exceeded =
         comparison.exceeded.iter().map(|it| text::labelled(Level::Error, "exceeded", it));
     lines.extend(problems.chain(exceeded));
     lines.extend(comparison.notes.iter().map(|note| format!("note: {}", inert_line(note))));
-    lines.push(format!(
-        "{}: {}",
-        words::verdict(comparison.verdict),
-        inert_line(&setting(comparison))
-    ));
+    let label = verdict(comparison).unwrap_or("measured");
+    lines.extend([format!("{label}: {}", inert_line(&setting(comparison))), String::new()]);
+    lines.extend(answer(comparison).iter().map(|it| inert_line(it)));
     lines.join("\n") + "\n"
 }
 
@@ -60,21 +64,53 @@ fn as_markdown(comparison: &Comparison) -> String {
             )
         });
     let notes = std::iter::once(setting(comparison)).chain(comparison.notes.clone());
+    // A code block does not wrap its lines.
+    let answer = answer(comparison);
+    let clauses = answer.iter().flat_map(|it| it.split_inclusive([':', ';'])).map(str::trim);
+    let label = verdict(comparison).map(|it| format!(": {it}"));
     let mut blocks = vec![
-        format!("## ctxcheck compare: {}", words::verdict(comparison.verdict)),
+        format!("## ctxcheck compare{}", label.unwrap_or_default()),
         markdown::table(&table(comparison)),
+    ];
+    blocks.extend(questions::tables(comparison).iter().map(|(_, rows)| markdown::table(rows)));
+    blocks.extend([
         markdown::section("Limits exceeded", comparison.exceeded.iter().cloned()),
         markdown::section("Not measured", unmeasured(comparison)),
         markdown::section("What broke the cache", breaks),
         markdown::section("Notes", notes),
-    ];
+        markdown::section("Which engine", clauses.map(String::from)),
+    ]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
+/// Returns the verdict, unless it would be a pass that no limit was set for.
+fn verdict(comparison: &Comparison) -> Option<&'static str> {
+    let is_judged = comparison.has_limits || comparison.verdict != Verdict::Pass;
+    is_judged.then(|| words::verdict(comparison.verdict))
+}
+
+/// Returns the sentences that end a report: how the choice depends on the summaries, and the choice.
+fn answer(comparison: &Comparison) -> Vec<String> {
+    let choice = &comparison.choice;
+    let varied = comparison.sensitivity.iter().map(|it| {
+        let unbeaten = match &it.choice.unbeaten {
+            names if *names == choice.unbeaten => "the same".into(),
+            names if names.is_empty() => "none".into(),
+            names => words::list(names),
+        };
+        format!(
+            "With a summary detail of {}, the unbeaten engines are {unbeaten}.",
+            it.summary_detail
+        )
+    });
+    varied.chain([choice.sentence.clone()]).collect()
+}
+
 fn setting(comparison: &Comparison) -> String {
     let engines = words::count(comparison.engines.len(), "engine");
-    format!("{engines} on {}, with {}", comparison.host, words::list(&comparison.workloads))
+    let (host, workloads) = (comparison.host, words::list(&comparison.workloads));
+    format!("{engines} on {host}, with {workloads}, billed as by {}", comparison.prices.provider)
 }
 
 fn unmeasured(comparison: &Comparison) -> impl Iterator<Item = String> {
@@ -102,6 +138,7 @@ fn with_headings(rows: impl Iterator<Item = Vec<String>>) -> Vec<Vec<String>> {
 fn row(name: &str, figures: &Figures) -> Vec<String> {
     let cells = [
         Some(name.into()),
+        figures.questions_answerable.map(percent),
         figures.facts_in_prompt.map(percent),
         figures.facts_reachable.map(percent),
         figures.tokens_sent.map(abbreviated),
@@ -145,5 +182,7 @@ fn describe(cause: CacheBreak) -> &'static str {
         CacheBreak::Dropped => "earlier messages were dropped",
         CacheBreak::Inserted => "a message was inserted",
         CacheBreak::Edited => "an earlier message changed",
+        CacheBreak::TooSmall => "the last request was too small to cache",
+        CacheBreak::TooManyBlocks => "too many blocks were added at once",
     }
 }

@@ -2,7 +2,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::ledger::Size;
 use crate::rules::prelude::*;
+use crate::trace::cache::{self, CacheBreak, Policy, Provider};
 
 pub static RULE: Rule = Rule {
     id: "cache/prefix",
@@ -12,12 +14,14 @@ pub static RULE: Rule = Rule {
         whole history.",
     help: "Keep what changes, such as counts and times, out of the addition and the older \
         messages.",
-    reason: "Providers cache a request's prefix. The evidence is a quiet session whose context \
-        holds the same texts in the same order, and still differs.",
+    reason: "Providers cache a request's prefix, and Anthropic only up to the newest user message or \
+        tool result. The evidence is a quiet session whose context holds the same texts in the same \
+        order, and still misses the cache. Anthropic's rule applies unless the scenario sets `api`.",
     wrong: "systemPromptAddition: `Tracking ${messages.length} messages.`",
     right: r#"systemPromptAddition: "Older turns may be summarised.""#,
     not_flagged: &[
         "Retrieval that chooses other text for each prompt, and sliding windows.",
+        "A miss that the host causes, or that follows a pause in which the cache expires.",
         "An addition in which only the time of day changes is advice: it may be worth its cost.",
         "A summary that replaces a history with ample room, just after the host has said that the \
          cache is warm, is advice.",
@@ -33,29 +37,77 @@ const MIN_PAIRS: usize = 6;
 static TIME_OF_DAY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?").expect("a valid pattern"));
 
+/// The first assemblies of two successive turns.
+type Pair<'c, 'a> = (&'c Assembly<'a>, &'c Assembly<'a>);
+
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let pairs = quiet_pairs(case);
-    check_warm_rewrites(case, &pairs, ruling);
+    let provider = Provider::of(case.trace);
+    let misses = misses(case, &pairs, provider);
+    check_warm_rewrites(case, &misses, ruling);
     if pairs.len() < MIN_PAIRS {
         return;
     }
     ruling.exercised(pairs.iter().map(|(_, after)| after.index));
-    let churns = |(before, after): &&(&Assembly<'_>, &Assembly<'_>)| {
-        share(before, after) < 0.5 && markers(after).starts_with(&markers(before))
-    };
-    let churning: Vec<_> = pairs.iter().filter(churns).collect();
-    if churning.len() * 4 >= pairs.len() * 3 {
-        let (before, after) = churning[0];
-        let part = if before.addition() == after.addition() {
-            "an early message"
-        } else {
-            "systemPromptAddition"
-        };
-        let message =
-            format!("{part} changes from turn to turn, although the context holds the same texts");
-        let level = if only_tells_time(before, after) { Level::Advice } else { Level::Warning };
-        ruling.flag(after.index, "churn", message).at_level(level);
+    let holds_same_texts =
+        |(before, after): &&Pair<'_, '_>| markers(after).starts_with(&markers(before));
+    let churning: Vec<_> = misses.iter().filter(holds_same_texts).collect();
+    if churning.len() * 4 < pairs.len() * 3 {
+        return;
     }
+    let (before, after) = churning[churning.len() - 1];
+    let is_addition = before.addition() != after.addition() && provider != Provider::Gemini;
+    if !is_addition && cache::common_length(before.output, after.output) * 2 > before.output.len() {
+        let message = format!(
+            "the messages up to one turn's prompt differ in the next turn, near their end, so {provider}'s cache serves none of the history"
+        );
+        ruling.flag(after.index, "late-change", message).with_help(
+            "Return each message as it was first sent, the user's prompt too, and keep a note in its place once you have added it.",
+        );
+        return;
+    }
+    let (before, after) = churning[0];
+    let part = if is_addition { "systemPromptAddition" } else { "an early message" };
+    let message =
+        format!("{part} changes from turn to turn, although the context holds the same texts");
+    let is_clock = is_addition && only_tells_time(before, after);
+    let level = if is_clock { Level::Advice } else { Level::Warning };
+    ruling.flag(after.index, "churn", message).at_level(level);
+}
+
+/// Returns the pairs in which the engine changed what had been sent, and the cache then served under
+/// half of it.
+fn misses<'c, 'a>(
+    case: &Case<'_>,
+    pairs: &[Pair<'c, 'a>],
+    provider: Provider,
+) -> Vec<Pair<'c, 'a>> {
+    let mut changed: Vec<_> = pairs.iter().copied().filter(|pair| !only_extends(*pair)).collect();
+    if changed.is_empty() {
+        return changed;
+    }
+    // A short scenario stands for a session that soon outgrows the provider's minimum.
+    let uses = cache::simulate(case.trace, Policy { minimum: 0, ..provider.policy() });
+    let request_of = |assembly: &Assembly<'_>| {
+        let turn = assembly.event.turn? + 1;
+        uses.iter().find(|it| it.event > assembly.index && it.turn == turn)
+    };
+    changed.retain(|(before, after)| {
+        request_of(before).zip(request_of(after)).is_some_and(|(old, new)| {
+            old.event < new.event
+                && new.cache_break != Some(CacheBreak::Expired)
+                && new.cached * 2 < old.cached + old.written
+        })
+    });
+    changed
+}
+
+/// Says whether the later context starts with the earlier one and its turn's prompt, as the host
+/// stored it. Any miss is then the host's doing.
+fn only_extends((before, after): Pair<'_, '_>) -> bool {
+    let sent = before.output.iter().chain(after.input.get(before.input.len()));
+    before.addition() == after.addition()
+        && cache::common_length(sent.clone(), after.output) == sent.count()
 }
 
 fn only_tells_time(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
@@ -63,11 +115,7 @@ fn only_tells_time(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
     old != new && TIME_OF_DAY.replace_all(old, "") == TIME_OF_DAY.replace_all(new, "")
 }
 
-fn check_warm_rewrites(
-    case: &Case<'_>,
-    pairs: &[(&Assembly<'_>, &Assembly<'_>)],
-    ruling: &mut Ruling,
-) {
+fn check_warm_rewrites(case: &Case<'_>, misses: &[Pair<'_, '_>], ruling: &mut Ruling) {
     for (index, _) in case.completions().filter(|(_, it)| !it.by_host) {
         let cause = case.valid_calls().find(|it| Some(it.call.id) == case.events[index].caused_by);
         let Some(placed) = cause.filter(|it| {
@@ -78,9 +126,10 @@ fn check_warm_rewrites(
             continue;
         };
         let around =
-            pairs.iter().find(|(before, after)| (before.index..after.index).contains(&index));
+            misses.iter().find(|(before, after)| (before.index..after.index).contains(&index));
+        // The engine decided on the earlier turn's budget, and the window may have grown since.
         if around.is_some_and(|(before, after)| {
-            share(before, after) < 0.5 && after.output.len() < before.output.len()
+            after.output.len() < before.output.len() && Size::of(after.input).fits(before.budget)
         }) {
             let message = format!(
                 "{} asked the model, and the next context replaced or dropped older messages, although the history fills under half the budget and `promptCache` said that the cache was warm",
@@ -96,11 +145,11 @@ fn check_warm_rewrites(
 
 /// Returns pairs of successive turns of one session that have ample room in the budget and no
 /// compaction between them.
-fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembly<'a>)> {
+fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<Pair<'c, 'a>> {
     let openings: Vec<_> =
         case.ledger.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
     let pairs = openings.windows(2).map(|pair| (pair[0], pair[1]));
-    let is_quiet = |(before, after): &(&Assembly<'_>, &Assembly<'_>)| {
+    let is_quiet = |(before, after): &Pair<'_, '_>| {
         before.session == after.session
             && !before.output.is_empty()
             && after.input.starts_with(before.input)
@@ -108,19 +157,6 @@ fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<(&'c Assembly<'a>, &'c Assembl
             && !case.ledger.compacted_between(after.session, before.index, after.index)
     };
     pairs.filter(is_quiet).collect()
-}
-
-fn share(before: &Assembly<'_>, after: &Assembly<'_>) -> f64 {
-    let is_same = |(old, new): &(&Message, &Message)| {
-        old.id() == new.id() || old.role() == new.role() && old.texts() == new.texts()
-    };
-    let same = before.output.iter().zip(after.output).take_while(is_same).count();
-    let size = |messages| tokens::weighed(messages, before.addition()).max(1) as f64;
-    if before.addition() == after.addition() {
-        size(&before.output[..same]) / size(before.output)
-    } else {
-        0.0
-    }
 }
 
 fn markers(assembly: &Assembly<'_>) -> Vec<Marker> {

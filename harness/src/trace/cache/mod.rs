@@ -1,29 +1,34 @@
-//! What a provider's prefix cache would serve of each request.
-//!
-//! The cache holds each session's last request for a while. It serves the messages with which both
-//! that request and the new one start, if their system prompts are equal.
+//! What a provider's prompt cache would serve of each request, and why it would not serve more.
+
+mod policy;
+mod store;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::policy::{Policy, Provider};
+use self::store::{Served, Store};
 use super::{Event, Kind, Request, Response, Trace};
 use crate::contract::{Message, RUNTIME_CONTEXT_START, tokens};
-
-/// How long Anthropic's cache lasts by default.
-pub const DEFAULT_LIFETIME: Duration = Duration::from_mins(5);
 
 /// One request that the provider accepted.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CacheUse {
+    /// The index of the request's event.
+    #[serde(skip)]
+    pub event: usize,
     /// The turn's number in its scenario, from 1.
     pub turn: usize,
     /// The size of the messages, and of what the engine added to the system prompt.
     pub tokens: u64,
     /// How many of those the cache served.
     pub cached: u64,
+    /// How many of those were written to the cache.
+    pub written: u64,
     /// Why the cache did not serve the whole of the session's previous request.
     pub cache_break: Option<CacheBreak>,
 }
@@ -45,36 +50,47 @@ pub enum CacheBreak {
     Inserted,
     /// An earlier message was changed.
     Edited,
+    /// The previous request was smaller than the provider's minimum.
+    TooSmall,
+    /// So many blocks were added that the provider did not look back as far as the previous request.
+    TooManyBlocks,
 }
 
-struct Cached<'a> {
+/// A session's last request, and what the provider holds of that and of earlier ones.
+struct Session<'a> {
     event: &'a Event,
     request: &'a Request,
+    store: Store<'a>,
 }
 
-pub fn simulate(trace: &Trace, lifetime: Duration) -> Vec<CacheUse> {
-    let mut sessions = HashMap::new();
+pub fn simulate(trace: &Trace, policy: Policy) -> Vec<CacheUse> {
+    let epoch = |event: &Event| event.turn.map(|turn| trace.script.turns[turn].epoch);
+    let mut sessions = HashMap::<_, Session<'_>>::new();
     let (mut uses, mut has_summary) = (Vec::new(), false);
-    for event in &trace.events {
+    for (index, event) in trace.events.iter().enumerate() {
         has_summary |= matches!(&event.kind, Kind::Completion(it) if it.has_worked());
         let Kind::Request(request) = &event.kind else { continue };
         if !request.response.is_answer() && request.response != Response::Aborted {
             continue;
         }
-        let new = Cached { event, request };
-        let epoch = |it: &Cached<'_>| it.event.turn.map(|turn| trace.script.turns[turn].epoch);
-        let (cached, cache_break) = match sessions.get(&event.session) {
-            None => (0, None),
-            Some(old) if epoch(old) != epoch(&new) => (0, Some(CacheBreak::Reset)),
-            Some(old) if new.event.at.saturating_sub(old.event.at) > lifetime => {
-                (0, Some(CacheBreak::Expired))
+        let (mut store, cause, previous) = match sessions.remove(&event.session) {
+            None => (Store::new(policy), None, None),
+            Some(old) if epoch(old.event) != epoch(event) => {
+                (Store::new(policy), Some(CacheBreak::Reset), None)
             }
-            Some(old) => serve(old.request, request, has_summary),
+            Some(old) if event.at.saturating_sub(old.event.at) > policy.lifetime => {
+                (Store::new(policy), Some(CacheBreak::Expired), None)
+            }
+            Some(old) => {
+                (old.store, change(old.request, request, policy, has_summary), Some(old.request))
+            }
         };
+        let Served { cached, written, messages } = store.serve(request, event.at);
+        let cache_break = cause.or_else(|| shortfall(previous?, messages, policy));
         has_summary &= cache_break != Some(CacheBreak::Compaction);
-        let turn = event.turn.map_or(0, |turn| turn + 1);
-        uses.push(CacheUse { turn, tokens: size(request, &request.messages), cached, cache_break });
-        sessions.insert(&event.session, new);
+        let (turn, tokens) = (event.turn.map_or(0, |it| it + 1), size(request, &request.messages));
+        uses.push(CacheUse { event: index, turn, tokens, cached, written, cache_break });
+        sessions.insert(&event.session, Session { event, request, store });
     }
     uses
 }
@@ -86,21 +102,42 @@ pub fn cached_share<'a>(uses: impl IntoIterator<Item = &'a CacheUse>) -> Option<
     (sent > 0).then(|| cached as f64 / sent as f64)
 }
 
-fn serve(old: &Request, new: &Request, has_summary: bool) -> (u64, Option<CacheBreak>) {
-    if old.addition != new.addition {
-        return (0, Some(CacheBreak::SystemPrompt));
+/// Returns how many messages at the start of two lists read alike to a model.
+pub fn common_length<'a>(
+    one: impl IntoIterator<Item = &'a Message>,
+    other: &'a [Message],
+) -> usize {
+    one.into_iter().zip(other).take_while(|(one, other)| reads_alike(one, other)).count()
+}
+
+/// Returns how the new request differs from the old one, or `None` if it only extends it.
+fn change(old: &Request, new: &Request, policy: Policy, has_summary: bool) -> Option<CacheBreak> {
+    if policy.leading_addition(old) != policy.leading_addition(new) {
+        return Some(CacheBreak::SystemPrompt);
     }
     let (before, after) = (history(old), history(new));
-    let shared = before.iter().zip(after).take_while(|(old, new)| reads_alike(old, new)).count();
+    let shared = common_length(before, after);
     let holds = |list: &[Message], wanted| list.iter().any(|it| reads_alike(it, wanted));
-    let cause = before.get(shared).map(|missing| match after.get(shared) {
+    before.get(shared).map(|missing| match after.get(shared) {
         None => CacheBreak::Dropped,
         Some(found) if holds(&before[shared..], found) => CacheBreak::Dropped,
         _ if holds(&after[shared..], missing) => CacheBreak::Inserted,
         _ if has_summary && size(new, after) < size(old, before) => CacheBreak::Compaction,
         _ => CacheBreak::Edited,
-    });
-    (size(new, &after[..shared]), cause)
+    })
+}
+
+/// Returns why only `served` messages came from the cache, although a request extends the old one.
+fn shortfall(old: &Request, served: usize, policy: Policy) -> Option<CacheBreak> {
+    let before = history(old);
+    (served < before.len()).then(|| {
+        let size = tokens::of_text(policy.leading_addition(old)) + tokens::of_messages(before);
+        if policy.is_cacheable(old, size) {
+            CacheBreak::TooManyBlocks
+        } else {
+            CacheBreak::TooSmall
+        }
+    })
 }
 
 /// Returns the messages without the host's closing one, which each request replaces.
