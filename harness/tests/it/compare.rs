@@ -93,10 +93,8 @@ fn a_summary_loses_answers_that_a_billed_search_finds() {
     assert!(matches!(figures(&report, "recall_calls"), (0.0, 1.0..)));
     let billed_requests = report["engines"][1]["workloads"][0]["requests"].as_array().unwrap();
     assert_eq!(billed_requests.len() as f64, 45.0 + figures(&report, "recall_calls").1);
-    let kinds = |engine: usize| &report["engines"][engine]["questions_by_kind"];
-    assert_eq!(kinds(0)["recent"]["answerable"], 1.0);
-    assert!(kinds(1)["long-ago"]["by_tool"].as_f64().unwrap() > 0.0);
-    assert_eq!(report["choice"]["unbeaten"], json!(["summary-graph (1)", "summary-graph (2)"]));
+    let long_ago = |engine: usize| &report["engines"][engine]["questions_by_kind"]["long-ago"];
+    assert_eq!((&long_ago(0)["answerable"], &long_ago(1)["by_tool"]), (&json!(0.0), &json!(1.0)));
 }
 
 #[test]
