@@ -1,6 +1,6 @@
 // Fits a history into a budget, without parting a tool call from its results.
 
-import { blocksOf, clip, sizeOf, textOf } from "./messages.js";
+import { blocksOf, clip, identify, sizeOf, textOf } from "./messages.js";
 
 /** @import { Block, Message } from "./host.js" */
 
@@ -24,6 +24,19 @@ export function stepsOf(messages) {
 /** @param {Step} step */
 export function opensTurn(step) {
   return step[0].role === "user";
+}
+
+/**
+ * A user's message that follows a tool's result steers the turn under way. Returns what the user
+ * had asked in that turn before the step at `at`, oldest first.
+ * @param {Step[]} steps
+ * @param {number} at
+ * @returns {Step[]}
+ */
+export function askedBefore(steps, at) {
+  if (steps[at - 1]?.at(-1)?.role !== "toolResult") return [];
+  const earlier = steps.slice(0, at).findLastIndex(opensTurn);
+  return earlier < 0 ? [] : [...askedBefore(steps, earlier), steps[earlier]];
 }
 
 /**
@@ -86,6 +99,10 @@ export function fit(messages, budget) {
   const head = note(clip(told, Math.max(spare, budget / 4, MIN_CLIP)));
 
   let room = budget - sizeOf([head]);
+  const steps = turns.flat();
+  const earlier = askedBefore(steps, steps.findLastIndex(opensTurn)).flat();
+  const asked = sizeOf(earlier) <= room / 3 ? earlier : (shrink(earlier, room / 3) ?? []);
+  room -= sizeOf(asked);
   const kept = [];
   for (const turn of turns.reverse()) {
     const whole = turn.flat();
@@ -97,6 +114,8 @@ export function fit(messages, budget) {
     kept.push(whole);
     room -= size;
   }
+  const shown = new Set(asked.length > 0 ? kept.flat().map(identify) : []);
+  kept.push(asked.filter((it) => !shown.has(identify(it))));
   return [head, ...kept.reverse().flat()];
 }
 

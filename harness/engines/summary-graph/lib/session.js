@@ -8,7 +8,7 @@ import path from "node:path";
 
 import { Journal } from "./journal.js";
 import { blocksOf, identify, sizeOf, textOf } from "./messages.js";
-import { countFitting, isNote, joinsPrevious, opensTurn, stepsOf } from "./window.js";
+import { askedBefore, countFitting, isNote, joinsPrevious, opensTurn, stepsOf } from "./window.js";
 
 /** @import { Message } from "./host.js" */
 /** @import { Step } from "./window.js" */
@@ -143,8 +143,9 @@ export class Session {
     // A failed reply is not stored, and leaves with the step before it.
     while (cut > 0 && cut < steps.length && hasFailed(steps[cut][0])) cut++;
     const question = steps.slice(0, cut + 1).findLastIndex(opensTurn);
+    const asked = askedBefore(steps, question);
     return steps
-      .filter((step, at) => at >= cut || at === question || isHostSummary(step[0]))
+      .filter((step, at) => at >= cut || at === question || asked.includes(step) || isHostSummary(step[0]))
       .flat();
   }
 
@@ -223,15 +224,17 @@ export class Session {
 
   /**
    * The replies that the host has merged into a stored one and never committed, such as that to a
-   * subagent's report.
+   * subagent's report, or the answer that followed a reply of reasoning alone.
    * @param {Message} message
    * @returns {Step[]}
    */
   #mergedInto(message) {
     if (message.role !== "assistant") return [];
-    const added = blocksOf(message).filter((block) => block.type === "text").slice(1);
-    const position = added.length > 0 ? this.positionOf(message) : undefined;
+    const position = blocksOf(message).length > 1 ? this.positionOf(message) : undefined;
     if (position === undefined) return [];
+    const textsIn = (/** @type {Message} */ it) => blocksOf(it).filter((block) => block.type === "text");
+    const added = textsIn(message).slice(textsIn(this.steps[position][0]).length > 0 ? 1 : 0);
+    if (added.length === 0) return [];
     const stored = this.steps.slice(position).map(([head]) => textOf(head));
     return added
       .filter((block) => !stored.some((text) => text.includes(block.text ?? "")))

@@ -40,7 +40,9 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
             ruling.flag(used.index, "ends-with-assistant", message).at_level(Level::Warning);
         }
         let is_single = |row: &Marker| {
+            // A retry repeats the question after the turn's own messages.
             rows.is_said_once(*row)
+                && !(prompt.is_retry && Some(*row) == prompt.turn.user.marker)
                 && column.count(*row) == 1
                 && prompt.opening.given().count(*row) == 1
         };
