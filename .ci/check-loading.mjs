@@ -1,40 +1,16 @@
-// Holds an installed OpenClaw's own loader to harness/tests/fixtures/loading.txt.
-// `.ci/check-loading` runs this, with the installation in PARITY_HOST.
+// Holds an installed OpenClaw's own loader to the loading.txt of its release. With `--record` it
+// writes that file. LOADING_CASES is a pattern for the names of the cases to load, if not all.
 
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
-import { pathToFileURL } from "node:url";
 
-const RELEASES = ["2026.9", "2026.8", "2026.7", "2026.5", "2026.3"];
+import { RELEASES, nearestRelease, openInScratch, version } from "./releases.mjs";
+
 const MANIFEST = '{"id": "p", "kind": "context-engine", "configSchema": {"type": "object"}}';
+const ENGINE = 'api.registerContextEngine("p", ((globalThis.isRegistered = true), () => ({})));';
 
-const host = path.resolve(process.env.PARITY_HOST ?? ".", "node_modules/openclaw");
-const { version } = JSON.parse(fs.readFileSync(path.join(host, "package.json"), "utf8"));
-const column = Math.max(
-  0,
-  RELEASES.findIndex((release) => version.startsWith(`${release}.`)),
-);
-const home = fs.mkdtempSync(path.join(os.tmpdir(), "ctxcheck-loading-"));
-Object.assign(process.env, {
-  HOME: home,
-  OPENCLAW_STATE_DIR: home,
-  OPENCLAW_BUNDLED_PLUGINS_DIR: path.join(home, "none"),
-});
-
-/** The loader is no public export, so it is found by its name among the bundle's chunks. */
-async function findLoader() {
-  const dist = path.join(host, "dist");
-  for (const file of fs.readdirSync(dist).filter((file) => /\.m?js$/.test(file))) {
-    const text = fs.readFileSync(path.join(dist, file), "utf8");
-    const [, alias] =
-      (text.includes("\nfunction loadOpenClawPlugins(") &&
-        /\bloadOpenClawPlugins as ([\w$]+)/.exec(text)) ||
-      [];
-    if (alias) return (await import(pathToFileURL(path.join(dist, file)).href))[alias];
-  }
-  throw new Error(`OpenClaw ${version} has no loadOpenClawPlugins`);
-}
+const release = nearestRelease();
+const { home, load } = await openInScratch();
 
 /**
  * @param {string} folder
@@ -44,51 +20,48 @@ function write(folder, files) {
   for (const file of [`openclaw.plugin.json\n${MANIFEST}`, ...files]) {
     const [heading, ...lines] = file.split("\n");
     const [name, target] = heading.split(" -> ");
-    const engine = 'api.registerContextEngine("p", ((globalThis.registered = api.id), () => ({})));';
     fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    const text = lines.join("\n").replaceAll("BOM", "\uFEFF").replaceAll("ENGINE", engine);
+    const text = lines.join("\n").replaceAll("BOM", "\uFEFF").replaceAll("ENGINE", ENGINE);
     if (target) fs.symlinkSync(target, path.join(folder, name));
     else fs.writeFileSync(path.join(folder, name), text);
   }
 }
 
-const load = await findLoader();
-const cases = fs.readFileSync(
-  new URL("../harness/tests/fixtures/loading.txt", import.meta.url),
-  "utf8",
-);
-const logger = { debug() {}, info() {}, warn() {}, error() {} };
-let differences = 0;
-for (const [number, text] of cases.split("\n=== ").slice(1).entries()) {
-  const [heading, ...files] = text.split("\n--- ");
-  const [name, verdicts] = heading.split(": ");
-  const folder = path.join(home, String(number), "plugin");
-  write(folder, files);
+/** @param {string} text one case */
+function ask(text) {
+  const folder = path.join(fs.mkdtempSync(path.join(home, "case-")), "plugin");
+  write(folder, text.split("\n--- ").slice(1));
   const [, id = "p"] = /"id": "([^"]+)"/.exec(text) ?? [];
-  const plugins = {
-    load: { paths: [folder] },
-    slots: { memory: "none", contextEngine: "p" },
-    // 2026.9 freezes the options only if there are any, and 2026.3 gives none unless there are.
-    entries: { [id]: { enabled: true, ...(RELEASES[column] !== "2026.3" && { config: {} }) } },
-  };
-  let problem;
-  Reflect.deleteProperty(globalThis, "registered");
+  // 2026.9 freezes the options only if there are any, and 2026.3 gives none unless there are.
+  const entries = { [id]: { enabled: true, ...(release !== "2026.3" && { config: {} }) } };
   try {
-    const registry = load({ config: { plugins }, logger, cache: false });
-    const registrant = Reflect.get(globalThis, "registered") ?? id;
-    const plugin = registry.plugins.find((/** @type {{ id: string }} */ it) => it.id === registrant);
-    if (plugin?.status !== "loaded")
-      problem = plugin?.error ?? registry.diagnostics[0]?.message ?? "not found";
-    else if (!("registered" in globalThis)) problem = "no engine";
+    Reflect.set(globalThis, "isRegistered", false);
+    const verdict = load(folder, { plugins: { slots: { contextEngine: "p" }, entries } });
+    // 2026.3.7 does not say which engines it has.
+    const isUnlisted = release === "2026.3" && verdict === "no-engine";
+    return isUnlisted && Reflect.get(globalThis, "isRegistered") ? "engine" : verdict;
   } catch (error) {
-    problem = String(error);
+    return { refused: String(error) };
   }
-  const expected = verdicts.split(" ")[column];
-  if ((expected === "loads") === !problem) continue;
-  differences++;
-  console.log(
-    `${name}: expected ${expected}, but OpenClaw ${version} says: ${problem?.split("\n")[0] ?? "loaded"}`,
-  );
 }
-fs.rmSync(home, { recursive: true });
-process.exit(differences > 0 ? 1 : 0);
+
+const file = path.join(RELEASES, release, "loading.txt");
+const recorded = new Map(
+  [...fs.readFileSync(file, "utf8").matchAll(/^(.*): (\w+)/gm)].map(([, name, verdict]) => [name, verdict]),
+);
+const cases = fs.readFileSync(path.join(RELEASES, "../harness/tests/fixtures/loading.txt"), "utf8");
+const wanted = new RegExp(process.env.LOADING_CASES ?? "");
+let [listing, differences] = ["", 0];
+for (const text of cases.split("\n=== ").slice(1)) {
+  const [name] = text.split(/: |\n/);
+  const said = wanted.test(name) ? ask(text) : undefined;
+  const verdict = said ? (said === "engine" ? "loads" : "fails") : recorded.get(name);
+  if (verdict) listing += `${name}: ${verdict}\n`;
+  if (verdict === recorded.get(name)) continue;
+  differences++;
+  const why = typeof said === "object" ? ` (${said.refused})` : "";
+  console.log(`loading: "${name}" ${verdict} on ${version}${why}`);
+}
+const records = process.argv.includes("--record");
+if (records) fs.writeFileSync(file, listing);
+process.exit(differences > 0 && !records ? 1 : 0);

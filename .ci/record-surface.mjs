@@ -1,103 +1,74 @@
-// Prints the names that an installed OpenClaw offers to plugins, for releases/.
-// Usage: node .ci/record-surface.mjs NODE_MODULES/openclaw > releases/RELEASE/surface.json
+// Gives an installed OpenClaw its folder under releases/, records its surface there, and prints how
+// that differs from the nearest release's. `.ci/record-release` runs this.
 
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 
-const host = path.resolve(process.argv[2]);
-const about = JSON.parse(fs.readFileSync(path.join(host, "package.json"), "utf8"));
+import { recordSurface } from "../harness/bridge/installed/surface.mjs";
+import { RELEASES, compare, host, nearestRelease, openInScratch, version } from "./releases.mjs";
+
+const nearest = nearestRelease();
+const name = version.split(".", 2).join(".");
+/** @type {(release: string, file: string) => string} */
+const at = (release, file) => path.join(RELEASES, release, file);
 
 /**
- * The members of an object: "function", "value", or the members of a nested one.
- * @param {Record<string, any>} object
- * @param {number} depth
- * @returns {object}
+ * Lists the paths of the members of a recorded object.
+ * @type {(shape: object, prefix: string) => string[]}
  */
-function shape(object, depth) {
-  const member = (/** @type {string} */ key) => {
-    try {
-      const value = object[key];
-      if (typeof value === "function") return "function";
-      const isData = /config$/i.test(key) && depth === 0;
-      return value && typeof value === "object" && depth < 3 && !isData
-        ? shape(value, depth + 1)
-        : "value";
-    } catch {
-      return "value";
-    }
-  };
-  return Object.fromEntries(
-    Object.keys(object)
-      .sort()
-      .map((key) => [key, member(key)]),
+function members(shape, prefix) {
+  return Object.entries(shape).flatMap(([key, kind]) =>
+    typeof kind === "object" ? members(kind, `${prefix}.${key}`) : `${prefix}.${key}`,
   );
 }
 
-function recordApi() {
-  const home = fs.mkdtempSync(path.join(os.tmpdir(), "ctxcheck-surface-"));
-  const at = (/** @type {string} */ name) => path.join(home, name);
-  fs.mkdirSync(at("probe"));
-  fs.writeFileSync(at("probe/openclaw.plugin.json"), '{"id": "probe", "configSchema": {}}');
-  fs.writeFileSync(
-    at("probe/index.cjs"),
-    `${shape}; module.exports = (api) => {
-      if (api.registrationMode !== "cli-metadata")
-        require("node:fs").writeFileSync(${JSON.stringify(at("api.json"))}, JSON.stringify(shape(api, 0)));
-    };`,
-  );
-  const plugins = { allow: ["probe"], load: { paths: [at("probe")] }, slots: { memory: "none" } };
-  fs.writeFileSync(
-    at("openclaw.json"),
-    JSON.stringify({ update: { checkOnStart: false }, plugins }),
-  );
-  const env = { HOME: home, OPENCLAW_CONFIG_PATH: at("openclaw.json"), OPENCLAW_NO_RESPAWN: "1" };
-  for (const command of [["inspect", "probe", "--runtime"], ["list"]]) {
-    if (fs.existsSync(at("api.json"))) break;
-    spawnSync(process.execPath, [path.join(host, "openclaw.mjs"), "plugins", ...command], { env });
+/**
+ * Returns the names of a surface, in groups.
+ * @type {(surface: Record<string, any>) => Record<string, string[] | undefined>}
+ */
+function groups({ api, hooks, conversationHooks, sdk }) {
+  const exports = Object.entries(sdk).map(([subpath, names]) => [subpath, names.split(" ")]);
+  return { api: members(api, "api"), hooks, conversationHooks, sdk: Object.keys(sdk), ...Object.fromEntries(exports) };
+}
+
+/** @type {(old: object, recorded: object) => void} */
+function printDepartures(old, recorded) {
+  const [before, after] = [groups(old), groups(recorded)];
+  for (const [group, names = []] of Object.entries(after)) {
+    const earlier = before[group] ?? names;
+    const lost = earlier.filter((name) => !names.includes(name)).map((name) => `-${name}`);
+    const gained = names.filter((name) => !earlier.includes(name)).map((name) => `+${name}`);
+    if (lost.length + gained.length > 0) console.log(`${group}: ${[...lost, ...gained].join(" ")}`);
   }
-  const api = JSON.parse(fs.readFileSync(at("api.json"), "utf8"));
-  fs.rmSync(home, { recursive: true });
-  return api;
 }
 
-/**
- * @param {string} file
- * @returns {string[]}
- */
-function exportsOf(file) {
-  const text = fs.readFileSync(file, "utf8");
-  const lists = [...text.matchAll(/^export \{([^}]*)\}/gm)].flatMap(([, list]) => list.split(","));
-  const stars = [...text.matchAll(/^export \* from "([^"]+)"/gm)].flatMap(([, from]) =>
-    from.startsWith(".") ? exportsOf(path.resolve(path.dirname(file), from)) : ["*"],
-  );
-  return [...lists.map((item) => item.trim().replace(/.* /, "")), ...stars].filter(Boolean).sort();
+/** Returns the text of the profile: a new one, or the release's own with the installed version. */
+function profile() {
+  const [published] = version.split("-");
+  if (!fs.existsSync(at(name, "profile.toml")))
+    return `extends = "${nearest}"\nversion = "${version}"\nstands-for = ["${published}"]\n`;
+  const text = fs.readFileSync(at(name, "profile.toml"), "utf8");
+  const [line = "", recorded = ""] = /^version = "(.*)"/m.exec(text) ?? [];
+  if (compare(version, recorded) < 0) throw new Error(`releases/${name} holds the later ${recorded}`);
+  const listed = text.replace(line, "").includes(`"${published}"`)
+    ? text
+    : text.replace(/^(stands-for = [^\]]*")/m, `$1, "${published}"`);
+  return listed.replace(line, `version = "${version}"`);
 }
 
-/**
- * The strings of the first list in the host's code whose name matches.
- * @param {string} name
- */
-function listNamed(name) {
-  const pattern = new RegExp(`^const (?:${name}) = .*\\[\\n([^\\]]*)\\]`, "m");
-  for (const file of fs
-    .readdirSync(path.join(host, "dist"))
-    .filter((file) => /\.m?js$/.test(file))) {
-    const list = pattern.exec(fs.readFileSync(path.join(host, "dist", file), "utf8"));
-    if (list) return list[1].match(/\w+/g);
-  }
-  return [];
-}
+const text = profile();
+const { home, load } = await openInScratch();
+const surface = recordSurface(host, load, home);
+console.log(`Where ${version} departs from the profile ${nearest}:`);
+printDepartures(JSON.parse(fs.readFileSync(at(nearest, "surface.json"), "utf8")), surface);
 
-const sdk = Object.entries(about.exports)
-  .map(([key, target]) => [key.slice(2), path.join(host, target.default ?? String(target))])
-  .filter(([name, file]) => name.startsWith("plugin-sdk") && fs.existsSync(file))
-  .map(([name, file]) => `  ${JSON.stringify(name)}: ${JSON.stringify(exportsOf(file).join(" "))}`);
-const fields = Object.entries({
-  version: about.version,
-  api: recordApi(),
-  hooks: listNamed("pluginHookNameSet|PLUGIN_HOOK_NAMES"),
-  conversationHooks: listNamed("conversationHookNameSet|CONVERSATION_HOOK_NAMES"),
-}).map(([name, value]) => `"${name}": ${JSON.stringify(value)},`);
-console.log(["{", ...fields, '"sdk": {', sdk.join(",\n"), "}}"].join("\n"));
+// One line for each field and each subpath keeps a diff readable.
+const { sdk, ...rest } = surface;
+/** @param {object} fields */
+const lines = (fields) => Object.entries(fields).map((pair) => pair.map((it) => JSON.stringify(it)).join(": "));
+fs.mkdirSync(at(name, ""), { recursive: true });
+fs.writeFileSync(at(name, "surface.json"), `{\n${lines(rest).join(",\n")},\n"sdk": {\n  ${lines(sdk).join(",\n  ")}\n}}\n`);
+fs.writeFileSync(at(name, "profile.toml"), text);
+if (name !== nearest) fs.copyFileSync(at(nearest, "loading.txt"), at(name, "loading.txt"));
+console.log(`releases/${name}`);
+process.exit(0);

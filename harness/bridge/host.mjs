@@ -37,6 +37,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {string[]} tools
  * @property {string[]} kinds
  * @property {string[] | null} allowedOptions the names in its schema, or null if others are allowed
+ * @property {boolean} isGuessed whether its manifest is unusable, so that nothing is held against it
  * @property {boolean} hasDefaults whether its schema has default values
  * @property {boolean} isInMemorySlot
  *
@@ -51,6 +52,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {boolean} skipsNamelessServices
  * @property {boolean} discovery whether a read-only registration follows the full one
  * @property {boolean} discoveryServesTurns whether a turn's hooks come from the read-only one
+ * @property {boolean} mayHaveMore whether the release is too new for us to know all its names
  * @property {string[]} hooks
  * @property {Record<string, string>} blockedHooks the setting that each blocked hook needs
  *

@@ -34,14 +34,10 @@ let functions;
 /** @type {Record<string, (params: any) => unknown>} */
 const controls = {
   async initialize(params) {
-    Object.assign(settings, params);
-    // A plugin may pass these flags to a child or a worker, which would reject some of ours.
-    process.execArgv = [];
+    adopt(params);
     if (settings.probes) probes = await import("./probes.mjs");
     if (settings.countsFunctions) functions = await import("./functions.mjs");
-    captureOutput();
-    guardNetwork(settings.network, reportContact, () => String(task.getStore()?.call ?? "none"));
-    guardWorkers(settings.network, (incident) => reportContact({ ...incident, during: undefined }));
+    guardOutput();
     // The guard must see a write first, so it is installed last.
     watchFiles();
     guardFiles();
@@ -61,6 +57,14 @@ const controls = {
     if (!settings.inspect) watchLoop();
     return { protocol: PROTOCOL, features: ["references", "settle"], ...loaded };
   },
+  async ask(params) {
+    adopt(params);
+    guardOutput();
+    guardFiles();
+    syncBuiltinESMExports();
+    process.on("uncaughtException", () => {}).on("unhandledRejection", () => {});
+    return (await import("./installed/ask.mjs")).answer(params.asked);
+  },
   abort: ({ id }) => abort(id),
   forget({ seed }) {
     forget();
@@ -79,6 +83,20 @@ const controls = {
   shutdown: unload,
   leftovers: () => ({ timers: countRepeatingTimers(), children: running.size }),
 };
+
+/** @param {object} params */
+function adopt(params) {
+  Object.assign(settings, params);
+  // A plugin may pass these flags to a child or a worker, which would reject some of ours.
+  process.execArgv = [];
+}
+
+/** Guards what the plugin prints, and what it sends over the network. */
+function guardOutput() {
+  captureOutput();
+  guardNetwork(settings.network, reportContact, () => String(task.getStore()?.call ?? "none"));
+  guardWorkers(settings.network, (incident) => reportContact({ ...incident, during: undefined }));
+}
 
 /**
  * Reports a contact with an address. The scratch folder differs from process to process, so a socket

@@ -8,7 +8,7 @@ import vm from "node:vm";
 
 import { Refused } from "../errors.mjs";
 import { settings } from "../host.mjs";
-import { hostFile, isLinkedHost, isSdk, sdkModule } from "../plugin/sdk.mjs";
+import { hasExport, hostFile, hostWithout, isLinkedHost, isSdk, sdkModule } from "../plugin/sdk.mjs";
 import { askNow } from "../wire.mjs";
 import { findUnseenExport } from "./exports.mjs";
 import {
@@ -94,7 +94,7 @@ class TopLevelAwait extends Refused {
 
 /** @type {(file: string, specifier: string, name: string) => Refused} */
 function missingExport(file, specifier, name) {
-  const where = isSdk(specifier) ? ` on OpenClaw ${settings.hostVersion}` : "";
+  const where = isSdk(specifier) ? ` on ${hostWithout(specifier, name)}` : "";
   const help =
     "import a name that exists; for one that only some hosts have, use `import * as` and check for it";
   return new Refused(
@@ -110,6 +110,11 @@ export class Graph {
   #loaded = new Map();
   /** The exports of ES modules that may still gain names, or that lost type-only names. */
   #open = new WeakSet();
+  /**
+   * The imports from a module that had yet to finish, as in a cycle. They are checked when it has.
+   * @type {Map<unknown, Parameters<typeof missingExport>[]>}
+   */
+  #unchecked = new Map();
 
   /** @param {boolean} isNative whether JavaScript files are held to Node's own rules */
   constructor(isNative) {
@@ -179,13 +184,19 @@ export class Graph {
     }
     const missing = this.#findMissing(specifier, importer, exports, names);
     if (missing) throw missingExport(importer, specifier, missing);
+    if (specifier.endsWith(".json")) return { default: exports };
     return isSdk(specifier) ? exports : namespace(exports, "node");
   }
 
   /** @type {(specifier: string, importer: string, exports: any, names: string[]) => string | undefined} */
   #findMissing(specifier, importer, exports, names) {
-    if (isSdk(specifier) || isModule(exports)) {
-      return this.#open.has(exports) ? undefined : names.find((name) => !(name in exports));
+    if (isSdk(specifier)) return names.find((name) => !hasExport(specifier, name));
+    if (isModule(exports)) {
+      if (!this.#open.has(exports)) return names.find((name) => !(name in exports));
+      const unchecked = this.#unchecked.get(exports) ?? [];
+      for (const name of names) unchecked.push([importer, specifier, name]);
+      this.#unchecked.set(exports, unchecked);
+      return undefined;
     }
     const named = names.filter((name) => name !== "default");
     if (named.length === 0) return undefined;
@@ -195,6 +206,7 @@ export class Graph {
       return missing;
     }
     const file = resolve(specifier, importer, "import");
+    if (file.endsWith(".json")) return named[0];
     return isTypeScript(file) ? undefined : findUnseenExport(file, named);
   }
 
@@ -232,7 +244,10 @@ export class Graph {
   /** @param {Loaded} module */
   #finish(module) {
     module.loaded = true;
-    if (!isTypeScript(module.filename)) this.#open.delete(module.exports);
+    if (isTypeScript(module.filename)) return;
+    this.#open.delete(module.exports);
+    const missing = this.#unchecked.get(module.exports)?.find(([, , name]) => !(name in module.exports));
+    if (missing) throw missingExport(...missing);
   }
 
   /** @type {(module: Loaded, isAsync: boolean) => unknown} */

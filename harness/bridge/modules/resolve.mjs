@@ -66,8 +66,9 @@ function findImport(specifier, importer) {
 export function resolve(specifier, importer, how) {
   const name = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
   const isPath = /^(\.\.?(\/|$)|\/)/.test(name);
+  const inFolder = (/** @type {string} */ file) => findInCopy(path.resolve(path.dirname(importer), file));
   const found = isPath
-    ? findInCopy(path.resolve(path.dirname(importer), name))
+    ? (inFolder(name) ?? inFolder(name.replace(/[?#].*/, "")))
     : how === "import" && findImport(name, importer);
   if (found) return found;
   const { resolve: findRequire } = createRequire(importer);

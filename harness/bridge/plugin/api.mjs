@@ -6,6 +6,7 @@ import { settings, unsupplied } from "../host.mjs";
 import { createLogger } from "../output.mjs";
 import { watchOptions } from "./options.mjs";
 import { createRuntime, expandHome } from "./runtime.mjs";
+import { REGISTERS, noticeUnknown, withUnknown } from "./unknown.mjs";
 
 /** @typedef {import("./registry.mjs").Registry} Registry */
 
@@ -27,9 +28,9 @@ function fill(shape, ours, name) {
     if (ours && Object.hasOwn(ours, key)) return [key, ours[key]];
     if (kind !== "function") return [key, {}];
     // Registrations for channels, commands and the like do not affect the context.
-    return [key, /^(register|on[A-Z])/.test(key) ? () => {} : unsupplied(`${name}.${key}`)];
+    return [key, REGISTERS.test(key) ? () => {} : unsupplied(`${name}.${key}`)];
   });
-  return Object.fromEntries(members);
+  return withUnknown(Object.fromEntries(members), (key) => `${name}.${key}`);
 }
 
 /** @type {(registry: Registry, id: unknown, factory: unknown) => void} */
@@ -60,13 +61,14 @@ function registerContextEngine(registry, id, factory) {
  */
 function registerTool(registry, tool, options) {
   const declared = settings.plugin.tools;
+  const isChecked = settings.loader.strict && !settings.plugin.isGuessed;
   const drop = (/** @type {string} */ what) =>
     registry.drop(
       "tool-undeclared",
       `${what} is registered but not declared in the manifest`,
       "list every tool's name in `contracts.tools` in openclaw.plugin.json",
     );
-  if (settings.loader.strict && declared.length === 0) return drop("a tool");
+  if (isChecked && declared.length === 0) return drop("a tool");
   const make =
     typeof tool === "function"
       ? tool
@@ -78,7 +80,7 @@ function registerTool(registry, tool, options) {
     ...new Set(given.filter((name) => typeof name === "string").map((name) => name.trim())),
   ];
   const undeclared = names.filter((name) => !declared.includes(name));
-  if (settings.loader.strict && undeclared.length > 0) return drop(`the tool ${undeclared.join(", ")}`);
+  if (isChecked && undeclared.length > 0) return drop(`the tool ${undeclared.join(", ")}`);
   registry.tools.push({ names, make: make ?? (() => tool) });
 }
 
@@ -87,7 +89,8 @@ function registerTool(registry, tool, options) {
  *   void}
  */
 function on(registry, name, handler, options) {
-  const { hooks, blockedHooks } = settings.loader;
+  const { hooks, blockedHooks, mayHaveMore } = settings.loader;
+  if (!hooks.includes(name) && mayHaveMore) return noticeUnknown(`the hook "${String(name)}"`);
   if (!hooks.includes(name)) {
     const message = `OpenClaw ${settings.hostVersion} has no hook named "${String(name)}", so its handler never runs`;
     return registry.drop(

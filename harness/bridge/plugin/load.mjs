@@ -12,6 +12,7 @@ import { createApi, freezeDeeply } from "./api.mjs";
 import { start, stopServices, tolerate, unload } from "./lifetime.mjs";
 import { discovered, ownerOf, registry } from "./registry.mjs";
 import { explainMissingSubpath, isSdk } from "./sdk.mjs";
+import { finishLoading } from "./unknown.mjs";
 
 /** @typedef {import("../host.mjs").Entry} Entry */
 /** @typedef {import("./registry.mjs").Registry} Registry */
@@ -82,18 +83,28 @@ function exportsOf(entry, use) {
   return evaluated.get(entry);
 }
 
+/**
+ * Notes a fault that a change to the manifest would mend. Of several entries, the host refuses only
+ * the one that has it.
+ * @type {(into: Registry, fault: Refused) => void}
+ */
+function getPast(into, fault) {
+  if (settings.plugin.entries.length > 1) throw fault;
+  into.mended.push({ ...fault.refusal, message: fault.message.toWellFormed() });
+}
+
 /** @type {(into: Registry, entry: Entry, exports: unknown, mode: string) => unknown} */
 function register(into, entry, exports, mode) {
   const { plugin, loader } = settings;
   const { id, kind, register } = findPlugin(exports);
-  if (loader.strict && id && id !== entry.id) {
+  if (loader.strict && id && id !== entry.id && !plugin.isGuessed) {
     const message = `the exported id is "${id}", and the host's is "${entry.id}"`;
-    throw new Refused("id-mismatch", message, `export the id "${entry.id}", or none`);
+    getPast(into, new Refused("id-mismatch", message, `export the id "${entry.id}", or none`));
   }
   const kinds = [kind ?? plugin.kinds].flat();
   if (kinds.length === 1 && kinds[0] === "memory" && !plugin.isInMemorySlot) {
     const message = 'the plugin\'s only `kind` is "memory", and it is not in the memory slot';
-    throw new Refused("memory-slot", message, 'add "context-engine" to its `kind`');
+    getPast(into, new Refused("memory-slot", message, 'add "context-engine" to its `kind`'));
   }
   const { api, close } = createApi(into, entry, mode, kinds);
   let result;
@@ -171,10 +182,12 @@ function refusalOf(entry, error) {
 }
 
 /** Loads and starts the plugin, and returns the answer to `initialize`. */
-export function load() {
+export async function load() {
   if (settings.loader.freezesConfig) freezeDeeply(settings.config);
   hookIntoNode(() => full);
-  return registerAndStart();
+  const { setup, ...loaded } = await registerAndStart();
+  const unknown = finishLoading();
+  return { ...loaded, mended: registry.mended, ...(unknown ? { unknown } : { setup }) };
 }
 
 /** Restarts the plugin within this process, and returns what it has then registered. */

@@ -19,6 +19,8 @@ export class Registry {
   disposers = [];
   /** @type {Refusal[]} */
   dropped = [];
+  /** The faults of the manifest that the plugin was registered in spite of. @type {Refusal[]} */
+  mended = [];
   lifetime = new AbortController();
 
   /** Forgets all that was registered. */

@@ -46,6 +46,36 @@ function replaceDate() {
   });
 }
 
+/** A formatter that is given no date formats the present. */
+function replaceFormatters() {
+  const { prototype } = Intl.DateTimeFormat;
+  const { formatToParts } = prototype;
+  const boundFormat = /** @type {Function} */ (Object.getOwnPropertyDescriptor(prototype, "format")?.get);
+  Object.defineProperty(prototype, "format", {
+    get() {
+      const format = boundFormat.call(this);
+      return (date = read()) => format(date);
+    },
+  });
+  prototype.formatToParts = function (date = read()) {
+    return formatToParts.call(this, date);
+  };
+}
+
+function replaceTemporal() {
+  const { Now, Instant } = Reflect.get(globalThis, "Temporal") ?? {};
+  if (!Now) return;
+  const instant = () => Instant.fromEpochMilliseconds(Math.floor(read()));
+  const zoned = (zone = (Now.timeZoneId ?? Now.timeZone)()) => instant().toZonedDateTimeISO(zone);
+  Object.assign(Now, {
+    instant,
+    zonedDateTimeISO: zoned,
+    plainDateTimeISO: (/** @type {unknown} */ zone) => zoned(zone).toPlainDateTime(),
+    plainDateISO: (/** @type {unknown} */ zone) => zoned(zone).toPlainDate(),
+    plainTimeISO: (/** @type {unknown} */ zone) => zoned(zone).toPlainTime(),
+  });
+}
+
 function replaceSteadyClocks() {
   const elapsed = () => read() - started;
   /** @param {[number, number]} [since] */
@@ -67,5 +97,7 @@ export function installClock(start) {
   started = start;
   setTime(start);
   replaceDate();
+  replaceFormatters();
+  replaceTemporal();
   replaceSteadyClocks();
 }

@@ -10,7 +10,7 @@ use super::{Finding, Outcome, Report};
 use crate::contract::Method;
 use crate::rules::{Effect, Note, RuleStatus, Status};
 use crate::scenario::{self, Scenario};
-use crate::trace::{Answer, Kind, Notice};
+use crate::trace::{Answer, Kind, Notice, Refusal};
 
 /// A family of rules that every engine must have been checked against.
 struct CoreFamily {
@@ -57,6 +57,12 @@ impl Shortfall {
     }
 }
 
+impl From<Refusal> for Shortfall {
+    fn from(doubt: Refusal) -> Self {
+        Self::new(doubt.message, doubt.help)
+    }
+}
+
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}. To complete the run, {}", self.reason, self.step)
@@ -79,7 +85,7 @@ impl Report {
     /// Returns the shortfalls that concern the whole run and not one scenario.
     pub fn shortfalls_of_the_whole(&self) -> Vec<Shortfall> {
         let mut shortfalls = Vec::from_iter(self.interrupted.then(Shortfall::interrupted));
-        shortfalls.extend(self.failed_backends.iter().cloned());
+        shortfalls.extend(self.failed_backends.iter().chain(&self.doubt).cloned());
         // In these cases, the reason why rules were not exercised is already reported.
         let broke_off =
             self.scenarios.iter().any(|it| matches!(it.outcome, Outcome::Incomplete(_)));

@@ -27,7 +27,7 @@ impl Losses {
             return;
         }
         let is_idle = trace.calls().all(|(_, call)| call.method == Method::Hook);
-        let is_broken = trace.loaded.refusal.is_some() || trace.loaded.engines.is_empty();
+        let is_broken = !trace.loaded.has_engine() && trace.loaded.doubt.is_none();
         if is_idle && is_broken && matches!(trace.end, End::Complete | End::EngineLost) {
             self.refused.insert(trace.host);
         }
@@ -41,9 +41,13 @@ impl Losses {
         }
     }
 
+    pub fn is_refused_on(&self, host: HostId) -> bool {
+        self.refused.contains(&host)
+    }
+
     /// Returns the reason to skip the scenario, or `None` if it should be played.
     pub fn reason_to_skip(&self, host: HostId, scenario: &Scenario) -> Option<Shortfall> {
-        if self.refused.contains(&host) {
+        if self.is_refused_on(host) {
             return Some(Shortfall::no_engine());
         }
         let mut fatal =

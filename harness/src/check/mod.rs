@@ -10,6 +10,7 @@ mod finding;
 mod hints;
 mod interrupt;
 mod investigate;
+mod loading;
 mod losses;
 mod plan;
 mod redact;

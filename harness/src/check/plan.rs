@@ -25,6 +25,8 @@ pub struct Plan {
     pub samples_other_hosts: bool,
     /// Whether a violation on `contract` is only advice, because the user did not ask for that host.
     pub contract_only_advises: bool,
+    /// Whether the run may turn to other hosts, because the user named none.
+    pub may_add_hosts: bool,
     /// The scenarios of a group share a process, in this order, whatever `jobs` is.
     pub groups: Vec<Vec<Scenario>>,
     /// If this is set, only these scenarios are played, each on its host.
@@ -85,6 +87,7 @@ impl Plan {
             hosts: setup.target.default_hosts(),
             samples_other_hosts: false,
             contract_only_advises: false,
+            may_add_hosts: false,
             only: None,
             keeps_traces: false,
             groups: groups(scenario::builtin()),

@@ -66,6 +66,7 @@ pub(super) fn report(report: &mut Report, secrets: &Secrets) {
     );
     texts.extend(report.excused.iter_mut().map(|it| &mut it.excuse));
     texts.extend(report.failed_backends.iter_mut().flat_map(|it| [&mut it.reason, &mut it.step]));
+    texts.extend(report.doubt.iter_mut().map(|it| &mut it.reason));
     texts.extend(report.runtimes.iter_mut().flat_map(|it| &mut it.missing));
     texts.extend(report.figures.functions.iter_mut().flat_map(|it| &mut it.largest_unused));
     texts.into_iter().for_each(|text| *text = clean(secrets, text));

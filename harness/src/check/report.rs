@@ -12,6 +12,7 @@ use super::hints::FunctionCoverage;
 use super::{BaselineEntry, CampaignFigures, Finding, Shortfall, redact};
 use crate::config::{Config, Level};
 use crate::contract::{HostId, Method, Operation, Runtime};
+use crate::engine::installed::LoadingJudge;
 use crate::ledger::FactCounts;
 use crate::rules::{RuleStatus, Status};
 use crate::scenario::Scenario;
@@ -33,6 +34,10 @@ pub struct Report {
     pub excused: Vec<ExcusedChecks>,
     /// The backends that the engine called, and that never worked.
     pub failed_backends: Vec<Shortfall>,
+    /// The loaders that judged whether the plugin gives an engine. Empty on a real host.
+    pub loading: Vec<LoadingJudge>,
+    /// Why the host may treat the plugin otherwise than the model, which got an engine from it.
+    pub doubt: Option<Shortfall>,
     /// Whether this shard got no scenarios because the run has fewer groups than shards.
     pub is_spare_shard: bool,
     /// Whether the engine's requirements are met, for each runtime and operation.

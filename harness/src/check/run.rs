@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::finding::Replay;
+use super::loading::{self, Unit};
 use super::losses::Losses;
 use super::unplayed::Unplayed;
 use super::{Finding, Outcome, Plan, Played, Report, Shortfall, Sighting, Stage, Tally, Watcher};
@@ -53,20 +54,18 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     let units = plan.units();
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
-    let mut tally = Tally::new();
-    for (host, group) in &units {
-        group.iter().for_each(|scenario| tally.expect(scenario, *host));
-    }
-    let (losses, unplayed, slow_hosts, leads, hangs) = Default::default();
-    let (reduced, tally) = (with_reduced_limits(plan), Mutex::new(tally));
+    let (losses, unplayed, slow_hosts, tally, leads, hangs) = Default::default();
+    let reduced = with_reduced_limits(plan);
     let run = Run { plan, watcher, losses, unplayed, reduced, slow_hosts, tally, leads, hangs };
-    workers::in_parallel(&units, plan.jobs, async |(host, group)| {
-        tokio::select! {
-            biased;
-            () = plan.interrupt.raised() => Ok(()),
-            ended = run.play_group(*host, group) => ended,
-        }
-    })?;
+    let (ended, refused) = loading::while_asking_installed(plan, || run.play_units(&units));
+    ended?;
+    let more = run.follow_up(&units, refused);
+    if !more.is_empty() {
+        watcher.planned(units.iter().chain(&more).map(|(_, group)| group.len()).sum());
+    }
+    run.play_units(&more)?;
+    let hosts = plan.hosts.iter().copied().chain(more.iter().map(|(host, _)| *host));
+    let plan = &Plan { hosts: Vec::from_iter(BTreeSet::from_iter(hosts)), ..plan.clone() };
 
     let mut findings = std::mem::take(&mut *lock(&run.hangs));
     let mut leads = std::mem::take(&mut *lock(&run.leads));
@@ -90,6 +89,34 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
 }
 
 impl Run<'_> {
+    fn play_units(&self, units: &[Unit]) -> Result<(), DriverError> {
+        for (host, group) in units {
+            group.iter().for_each(|scenario| lock(&self.tally).expect(scenario, *host));
+        }
+        let played = workers::in_parallel(units, self.plan.jobs, async |(host, group)| {
+            tokio::select! {
+                biased;
+                () = self.plan.interrupt.raised() => Ok(()),
+                ended = self.play_group(*host, group) => ended,
+            }
+        });
+        played.map(drop)
+    }
+
+    /// Returns what is left to play after the planned `units`: the scenario that shows a refusal by
+    /// the installed OpenClaw, and all others on an older host if the newest gets no engine.
+    fn follow_up(&self, units: &[Unit], refused: Option<Unit>) -> Vec<Unit> {
+        let (losses, first) = (lock(&self.losses), self.plan.hosts[0]);
+        let mut more = Vec::from_iter(refused.filter(|(host, _)| !losses.is_refused_on(*host)));
+        let lacks_engine = losses.is_refused_on(first) && !lock(&self.slow_hosts).contains(&first);
+        if lacks_engine && let Some((host, rest)) = loading::fall_back(self.plan, units) {
+            let note = format!("{first} gets no engine, so every scenario was played on {host}");
+            lock(&self.tally).note(note);
+            more.extend(rest);
+        }
+        more
+    }
+
     async fn play_group(&self, host: HostId, group: &[Scenario]) -> Result<(), DriverError> {
         let mut open: Option<(Stage, &Plan)> = None;
         for (position, scenario) in group.iter().enumerate() {

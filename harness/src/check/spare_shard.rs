@@ -1,9 +1,8 @@
 //! A shard that gets no scenarios. It passes only if the plugin loads.
 
+use super::loading::LOADING_SCENARIO;
 use super::{Outcome, Plan, Report, Shard};
 use crate::scenario;
-
-const LOADING_SCENARIO: &str = "activation/first-turn";
 
 /// Returns a plan that only loads the plugin, if the run has too few groups to give this shard one.
 /// More shards than scenarios are the user's mistake, and such a shard is incomplete.

@@ -69,6 +69,7 @@ impl Stage {
 
 pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     let mut judgement = match &trace.end {
+        _ if trace.doubt().is_some() => rules::Judgement::default(),
         End::Complete | End::EngineLost | End::Overran => rules::judge(&trace, &plan.setup.config),
         // The engine lacked something that it needs, so its behaviour is not judged.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
@@ -109,7 +110,10 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
     let is_failure = |it: &Violation| it.level < Level::Advice && !(is_refused && it.is_timed);
     // A fault that leaves the engine unchecked must not pass, even if its level is lowered.
     let is_unchecked = |it: &Violation| it.rule.is_fatal() && it.level != Level::Error;
+    let is_fatal_error = |it: &Violation| it.rule.is_fatal() && it.level == Level::Error;
+    let is_mended = !trace.loaded.mended.is_empty();
     match &trace.end {
+        _ if let Some(doubt) = trace.doubt() => Outcome::Incomplete(doubt.into()),
         End::Unsupported(why) => Outcome::NotExercised(why.clone()),
         End::Incomplete(why) if is_unsupplied => incomplete(why, "run with `--real-host`"),
         End::Incomplete(why) => Outcome::Incomplete(Shortfall::broke_off(why)),
@@ -121,6 +125,9 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
             incomplete("the engine hung, or its process ended", "fix that hang or exit")
         }
         End::Complete if !trace.used_engine() && violations.iter().any(is_unchecked) => {
+            Outcome::Incomplete(Shortfall::no_engine())
+        }
+        End::Complete if is_mended && !violations.iter().any(is_fatal_error) => {
             Outcome::Incomplete(Shortfall::no_engine())
         }
         End::Complete if violations.iter().any(is_failure) => Outcome::Failed,

@@ -37,6 +37,7 @@ pub struct Tally {
     health: Health,
     backend_names: BTreeSet<String>,
     engine: Option<Instance>,
+    doubt: Option<Shortfall>,
     measurements: Measurements,
     usage: Usage,
     notes: BTreeSet<String>,
@@ -67,6 +68,7 @@ impl Tally {
             health,
             backend_names: BTreeSet::new(),
             engine,
+            doubt: None,
             measurements,
             usage: Usage::default(),
             traces: BTreeMap::new(),
@@ -116,6 +118,12 @@ impl Tally {
             let mut made =
                 factories.filter_map(|(_, call)| Instance::read(&call.returned()?.value));
             self.engine = made.next();
+        }
+        if trace.loaded.has_engine() {
+            self.doubt = self.doubt.take().or(trace.loaded.doubt.clone().map(Shortfall::from));
+            if !trace.loaded.mended.is_empty() {
+                self.note("the scenarios were played as if the load error were mended".into());
+            }
         }
         self.measurements.add(&result.name, trace);
         self.usage.add_trace(trace);
@@ -176,6 +184,8 @@ impl Tally {
             notes.extend(self.engine.iter().flat_map(|engine| self.usage.notes(engine)));
             notes.extend(Confinement::gaps(config).into_iter().map(String::from));
         }
+        let modelled = if plan.setup.real_host.is_none() { &plan.hosts[..] } else { &[] };
+        notes.extend(target.version_notes(modelled));
         notes.extend(stores::note(config, target));
         notes.extend(target.folder().zip(target.entry()).and_then(stale_build));
         let mut report = Report {
@@ -193,6 +203,8 @@ impl Tally {
             scenarios: scenarios.into_values().collect(),
             excused: excused.collect(),
             failed_backends: self.failed_backends(),
+            loading: target.loading_judges(modelled),
+            doubt: self.doubt.clone(),
             is_spare_shard: false,
             runtimes: self.engine.iter().flat_map(runtimes).collect(),
             figures: Figures { functions: self.usage.coverage(), ..self.measurements.figures() },

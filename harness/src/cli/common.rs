@@ -88,6 +88,7 @@ impl Common {
         Ok(Plan {
             samples_other_hosts: self.hosts.is_empty(),
             contract_only_advises: self.hosts.is_empty(),
+            may_add_hosts: self.hosts.is_empty(),
             jobs: self.jobs.map_or(plan.jobs, NonZero::get),
             shard: self.shard.unwrap_or_default(),
             fail_on: match self.fail_on {

@@ -3,6 +3,7 @@
 pub mod child;
 mod choose_driver;
 mod driver;
+pub mod installed;
 mod launch;
 mod mirror;
 mod native;

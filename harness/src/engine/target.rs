@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::installed::Authority;
 use super::plugin::Plugin;
 use super::rust_api::{self, Factory};
 use super::{DriverError, Engine, Scratch};
+use crate::config::Config;
 use crate::contract::{HostId, LEGACY, Release};
 
 const BUILTIN: &str = "builtin:";
@@ -30,12 +32,23 @@ impl Target {
     /// Finds the target that `spec` names: a plugin's folder, entry file or packed `.tgz`, or
     /// `builtin:NAME`.
     pub fn find(spec: &str) -> Result<Self, DriverError> {
+        Self::find_up_to(spec, Release::newest())
+    }
+
+    /// Like [`Self::find`], as if no release after `newest` had a profile.
+    pub fn find_up_to(spec: &str, newest: Release) -> Result<Self, DriverError> {
         let plugin = match spec.strip_prefix(BUILTIN) {
             Some(LEGACY) => return Ok(Self::legacy()),
             Some(name) => Plugin::builtin(name),
             None => Plugin::find(Path::new(spec)),
         };
-        Ok(Self(Kind::Plugin(Arc::new(plugin.map_err(DriverError::Setup)?))))
+        let mut plugin = plugin.map_err(DriverError::Setup)?;
+        plugin.newest = newest;
+        Ok(Self::of(Arc::new(plugin)))
+    }
+
+    pub(super) fn of(plugin: Arc<Plugin>) -> Self {
+        Self(Kind::Plugin(plugin))
     }
 
     /// The host's built-in engine.
@@ -70,17 +83,17 @@ impl Target {
 
     /// Returns the folder that holds the plugin's files, which may be a temporary one.
     pub fn root(&self) -> Option<&Path> {
-        self.plugin().map(Plugin::root)
+        self.plugin().map(|plugin| plugin.root())
     }
 
     /// Returns the plugin's own folder, or `None` if ctxcheck unpacked the plugin.
     pub fn folder(&self) -> Option<&Path> {
-        self.plugin().filter(|plugin| plugin.is_in_place()).map(Plugin::root)
+        self.plugin().filter(|plugin| plugin.is_in_place()).map(|plugin| plugin.root())
     }
 
     /// Returns the file that the newest host loads, relative to the root.
     pub fn entry(&self) -> Option<&Path> {
-        self.plugin().map(Plugin::entry)
+        self.plugin().map(|plugin| plugin.entry())
     }
 
     /// Returns the modules that the plugin has loaded so far, unless ctxcheck unpacked the plugin.
@@ -97,12 +110,11 @@ impl Target {
     /// Returns the version that a modelled release reports: one that the plugin accepts, if
     /// possible.
     pub fn host_version(&self, release: Release) -> String {
-        let admitted = self.plugin().and_then(|plugin| plugin.version_on(release));
-        admitted.unwrap_or_else(|| release.version().into())
+        self.plugin().map_or_else(|| release.version().into(), |it| it.played_version(release))
     }
 
     pub fn manifest(&self) -> Option<&Value> {
-        self.plugin()?.manifest_fields()
+        Some(self.plugin()?.manifest_fields())
     }
 
     /// Says whether the engine runs in a separate process.
@@ -117,24 +129,41 @@ impl Target {
     /// Returns the newest shipped host in the plugin's declared range, the other hosts in that
     /// range, and the contract profile if its release is the newest.
     pub fn default_hosts(&self) -> Vec<HostId> {
-        let ranged = self.plugin().filter(|plugin| plugin.declares_range());
-        let admitted = |host: HostId| ranged?.version_on(host.release());
-        let newest = HostId::shipped()
-            .find(|it| admitted(*it).is_some())
-            .unwrap_or(Release::newest().host());
-        // A recording from before the range may lack a part of the SDK that the plugin needs.
-        let is_chosen = |host: &HostId| {
-            let release = host.release();
-            release == newest.release() || admitted(*host).is_some_and(|it| it == release.version())
-        };
-        HostId::ALL.into_iter().filter(is_chosen).collect()
+        let is_newest = |host: &HostId| host.release() == Release::newest();
+        let unranged = || HostId::ALL.into_iter().filter(is_newest).collect();
+        self.plugin().map_or_else(unranged, |plugin| plugin.default_hosts())
+    }
+
+    /// Returns the shipped hosts that the plugin's declared range admits, newest first.
+    pub fn admitted_hosts(&self) -> Vec<HostId> {
+        self.plugin().into_iter().flat_map(|plugin| plugin.admitted_hosts()).collect()
+    }
+
+    /// Returns the host that stands for the OpenClaw that is installed beside the plugin. It is asked
+    /// with the options of the first `config` that it meets, and with no others.
+    pub fn installed_host(&self, config: &Config) -> Option<HostId> {
+        let authority = Authority::of(self.plugin()?).filter(|it| it.is_asked_with(config))?;
+        Some(authority.release.host())
+    }
+
+    /// Asks the installed OpenClaw, and says whether it gets no engine from the plugin. Must run
+    /// within a `LocalSet`.
+    pub async fn is_refused_by_installed(&self, config: &Arc<Config>) -> bool {
+        let Some(authority) = self.plugin().and_then(Authority::of) else { return false };
+        authority.gives_engine(config).await == Some(false)
+    }
+
+    /// Makes each later start wait for the installed OpenClaw's verdict. Until then, only a start
+    /// that the model refuses does.
+    pub fn await_installed(&self) {
+        self.plugin().and_then(Authority::of).inspect(|it| it.await_from_now_on());
     }
 
     pub(super) fn kind(&self) -> &Kind {
         &self.0
     }
 
-    fn plugin(&self) -> Option<&Plugin> {
+    pub(super) fn plugin(&self) -> Option<&Arc<Plugin>> {
         match &self.0 {
             Kind::Plugin(plugin) => Some(plugin),
             _ => None,

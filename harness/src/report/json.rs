@@ -14,6 +14,7 @@ use crate::check::{
 };
 use crate::config::Level;
 use crate::contract::HostId;
+use crate::engine::installed::LoadingJudge;
 use crate::inert::inert_json;
 use crate::rules::Status;
 
@@ -37,6 +38,8 @@ struct Report<'a> {
     hosts: &'a [HostId],
     /// Whether an installed OpenClaw played the scenarios.
     real_host: bool,
+    /// The loaders that judged whether the plugin gives an engine. It is empty with `real_host`.
+    loading: &'a [LoadingJudge],
     /// The least severe level that fails the run.
     fail_on: Level,
     interrupted: bool,
@@ -160,6 +163,7 @@ pub fn render(report: &check::Report) -> String {
         entry: report.subject.entry.as_ref().map(|path| path.display().to_string()),
         hosts: &report.hosts,
         real_host: report.on_real_host,
+        loading: &report.loading,
         fail_on: report.fail_on,
         interrupted: report.interrupted,
         incomplete: report.shortfalls(),

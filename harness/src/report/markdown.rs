@@ -9,9 +9,10 @@ pub fn render(report: &Report) -> String {
         format!("## ctxcheck {}: {}", words::verdict(report.verdict()), code(&report.subject.name)),
         format!("**{}**", words::headline(report)),
         format!(
-            "- Rules: {}\n- Scenarios: {}",
+            "- Rules: {}\n- Scenarios: {}{}",
             words::rule_counts(report),
-            words::scenario_counts(report)
+            words::scenario_counts(report),
+            words::loading(report).map(|it| format!("\n- Loading: {it}")).unwrap_or_default()
         ),
         table(&tables::hosts(report)),
         table(&tables::runtimes(report)),

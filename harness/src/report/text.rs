@@ -206,6 +206,7 @@ fn summary(report: &Report) -> String {
     let entry = report.subject.entry.as_ref().map(|path| inert_line(&path.to_string_lossy()));
     let rows = [
         ("loaded", entry.unwrap_or_default()),
+        ("loading", inert_line(&words::loading(report).unwrap_or_default())),
         ("figures", words::list(figures.map(|(label, value)| format!("{label} {value}")))),
         ("functions", inert_line(&words::functions(report).unwrap_or_default())),
         ("scenarios", words::scenario_counts(report)),

@@ -235,6 +235,18 @@ pub fn rule_counts(report: &Report) -> String {
     list(counts)
 }
 
+/// Returns a text such as `judged by the installed OpenClaw 2026.9.6 and the model of 2026.8.2`.
+pub fn loading(report: &Report) -> Option<String> {
+    let judges =
+        [(true, "the installed OpenClaw"), (false, "the model of")].map(|(installed, name)| {
+            let judges = report.loading.iter().filter(|it| it.installed == installed);
+            let versions = list(judges.map(|it| &it.version));
+            (!versions.is_empty()).then(|| format!("{name} {versions}"))
+        });
+    let judges = Vec::from_iter(judges.into_iter().flatten());
+    (!judges.is_empty()).then(|| format!("judged by {}", judges.join(" and ")))
+}
+
 /// Returns a text such as `120 of 124 ran on 2026.9, contract, in 8.1 s`.
 pub fn scenario_counts(report: &Report) -> String {
     let real = if report.on_real_host { "the installed OpenClaw, as " } else { "" };

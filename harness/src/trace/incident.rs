@@ -14,6 +14,11 @@ pub enum Incident {
     Exited { how: String },
     /// The plugin used a real part of the host that we do not supply.
     Unsupplied { name: String },
+    /// The plugin used a part of the API or the SDK that we do not know, and that its release may
+    /// have.
+    Unknown { name: String },
+    /// The plugin used a part of the SDK that the notes of this later version say is removed.
+    SdkRetired { name: String, version: String },
     /// The plugin imported a part of the SDK that only older hosts have, with no fallback.
     SdkRemoved { specifier: String },
     /// The plugin tried to reach an address that it may not, and was refused.

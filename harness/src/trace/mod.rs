@@ -287,6 +287,17 @@ impl Trace {
         })
     }
 
+    /// Returns what keeps this trace from being judged, if that is a gap in what ctxcheck knows of
+    /// the host.
+    pub fn doubt(&self) -> Option<Refusal> {
+        self.loaded.undecided().cloned().or_else(|| {
+            self.incidents().find_map(|(_, incident)| match incident {
+                Incident::Unknown { name } => Some(Refusal::unknown_name(name)),
+                _ => None,
+            })
+        })
+    }
+
     pub fn incidents(&self) -> impl Iterator<Item = (&Event, &Incident)> {
         self.events.iter().filter_map(|event| match &event.kind {
             Kind::Incident(incident) => Some((event, incident)),

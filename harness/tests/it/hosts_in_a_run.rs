@@ -6,16 +6,16 @@ use serde_json::{Value, json};
 
 use crate::user::Folder;
 
-const FIRST_TURN: &str = "--scenario activation/first-turn";
+pub const FIRST_TURN: &str = "--scenario activation/first-turn";
 
-fn with_range(range: &str, code: &[(&str, &str)]) -> Folder {
+pub fn with_range(range: &str, code: &[(&str, &str)]) -> Folder {
     let folder = Folder::with_engine(code);
     let openclaw = json!({ "extensions": ["./index.js"], "compat": { "pluginApi": range } });
     folder.write("package.json", json!({ "type": "module", "openclaw": openclaw }).to_string());
     folder
 }
 
-fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
+pub fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
     let mut findings = report["findings"].as_array().unwrap().iter();
     findings
         .find(|it| it["rule"] == rule)
@@ -96,4 +96,16 @@ fn a_turn_hook_needs_a_permission_and_the_discovery_registration() {
     folder.run(FIRST_TURN).says("hooks.allowConversationAccess");
     folder.write("ctxcheck.toml", "permissions.conversation-hooks = true");
     folder.run(FIRST_TURN).says("hook-not-in-discovery");
+}
+
+#[test]
+fn an_unquoted_host_id_is_read_as_it_is_written() {
+    let folder = Folder::with_engine(&[]);
+    let replay = |host: &str| {
+        let finding = format!("finding: {{ rule: commit/bad-status, cause: x, hosts: [{host}] }}");
+        folder.write("s.yaml", format!("{finding}\nsteps: [turn: {{}}]"));
+        folder.ctxcheck("replay s.yaml .")
+    };
+    replay("2026.9").exits(0).says("ran on 2026.9");
+    replay("2026.90").exits(2).says("`2026.90`");
 }

@@ -1,6 +1,6 @@
 //! Virtual time, seeded randomness, and faults at each write.
 
-use crate::user::{Folder, repository};
+use crate::user::{Folder, Ran, repository};
 
 const TWO_TURNS: &str = "steps:\n  - turn: {}\n  - wait: { days: 3 }\n  - turn: {}\n";
 
@@ -21,6 +21,22 @@ fn a_wait_moves_every_clock_and_fires_the_timers() {
         api.logger.info(`seen ${days} ${signal.aborted} ${ticks > 10}`);";
     let folder = Folder::with_engine(&[("top", top), ("commit", commit)]);
     assert_eq!(seen(&folder, TWO_TURNS), ["0,0 false false", "3,3 true true"]);
+}
+
+#[test]
+fn formatters_and_temporal_show_the_virtual_time() {
+    // Only Node 26 has `Temporal` without a flag.
+    let script = format!(
+        "import {{ installClock }} from {:?};
+        installClock(Date.UTC(2001, 1, 3));
+        const years = new Intl.DateTimeFormat('en', {{ year: 'numeric', timeZone: 'UTC' }});
+        console.log(years.format(), years.formatToParts()[0].value, years.format(0),
+            `${{Temporal.Now.instant()}} ${{Temporal.Now.plainDateISO('UTC')}}`);",
+        repository("harness/bridge/simulation/clock.mjs")
+    );
+    let mut node = std::process::Command::new("node");
+    node.args(["--harmony-temporal", "--input-type=module", "-e", &script]);
+    Ran::of(&mut node).says("2001 2001 1970 2001-02-03T00:00:00Z 2001-02-03");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod cases;
 mod compare;
 mod installs;
 mod outline;
+mod unseen;
 
 use std::path::{Path, PathBuf};
 

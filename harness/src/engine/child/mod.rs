@@ -1,5 +1,6 @@
 //! Drives an engine in a process of its own: a plugin under the Node bridge, or an `--exec` command.
 
+mod first_start;
 pub mod frame;
 mod link;
 mod memory;
@@ -10,6 +11,7 @@ pub(crate) mod output;
 mod predecessor;
 mod process;
 mod program;
+pub(super) mod question;
 mod start;
 mod threads;
 mod timed;
@@ -27,13 +29,15 @@ use self::messages::Request;
 use self::predecessor::Predecessor;
 use self::process::EngineProcess;
 pub(super) use self::program::Program;
+use self::start::{Started, Starter};
 use self::timed::Watched;
+use super::plugin::Attempt;
 use super::time::Timekeeper;
 use super::{
     Armed, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Launch, Reply, Stop,
 };
 use crate::scenario::FaultKind;
-use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded};
+use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded, Refusal};
 
 pub(super) struct ChildDriver {
     launch: Launch,
@@ -51,9 +55,11 @@ pub(super) struct ChildDriver {
 }
 
 /// The outcome of the first start.
+#[derive(Clone)]
 enum History {
     Unstarted,
-    Loaded,
+    /// The attempt that worked, and the faults that it got past.
+    Loaded(Attempt, Vec<Refusal>),
     /// The plugin was refused. A retry would fail in the same way, and may take a whole deadline.
     Refused(Box<Loaded>),
 }
@@ -177,17 +183,24 @@ impl Driver for ChildDriver {
         self.stop(Stop::Kill).await;
         let earlier = self.predecessor.for_next_start()?;
         let (program, launch) = earlier.unwrap_or((&self.program, &self.launch));
-        let (loaded, running) =
-            start::start(program, launch, host, self.fault.take(), &self.watched).await?;
-        self.launch.backend.flush();
-        let mut history = self.history.borrow_mut();
-        if let History::Unstarted = *history {
-            *history = if running.is_some() {
-                History::Loaded
-            } else {
-                History::Refused(loaded.clone().into())
-            };
+        let starter =
+            Starter { program, launch, host, fault: self.fault.take(), watched: &self.watched };
+        let history = self.history.borrow().clone();
+        let Started { attempt, loaded, process: running } = match &history {
+            History::Loaded(attempt, mended) if self.launch.predecessor.is_none() => {
+                let mut again = starter.start(*attempt).await?;
+                again.loaded.mended.clone_from(mended);
+                again
+            }
+            _ => starter.start_first().await?,
+        };
+        if let History::Unstarted = history {
+            self.history.replace(match running {
+                Some(_) => History::Loaded(attempt, loaded.mended.clone()),
+                None => History::Refused(loaded.clone().into()),
+            });
         }
+        self.launch.backend.flush();
         self.running.replace(running.map(Rc::new));
         Ok(loaded)
     }

@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::contract::Release;
 use crate::engine::mirror::Mirror;
 use crate::engine::plugin::Plugin;
-use crate::engine::plugin::release::Surface;
+use crate::engine::plugin::surface::Offer;
 use crate::engine::plugin::transform::Transformed;
 use crate::engine::{Launch, Probes};
 
@@ -19,7 +18,7 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 pub struct Modules {
     plugin: Arc<Plugin>,
     mirror: Mirror,
-    release: Release,
+    offer: Offer,
     probes: Option<Arc<Probes>>,
     inspect: bool,
     /// The files as this process runs them. Another process may run them with other probes.
@@ -27,11 +26,11 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub(in crate::engine) fn new(plugin: Arc<Plugin>, launch: &Launch) -> Self {
+    pub(in crate::engine) fn new(plugin: Arc<Plugin>, offer: Offer, launch: &Launch) -> Self {
         Self {
             plugin,
             mirror: launch.scratch.plugin_mirror(),
-            release: launch.release,
+            offer,
             probes: launch.probes.clone(),
             inspect: launch.inspect,
             loaded: RefCell::default(),
@@ -53,15 +52,7 @@ impl Modules {
                 let place = self.loaded.borrow().get(file).and_then(|it| it.locate(line, column));
                 json!(place.unwrap_or((1, 1)))
             }
-            "sdk" => {
-                let subpath = params["subpath"].as_str().unwrap_or_default();
-                let names_on = |release| Surface::of(release).sdk.get(subpath);
-                let names = names_on(self.release).map(|it| Vec::from_iter(it.split_whitespace()));
-                let mut releases = Release::ALL.into_iter();
-                let was_removed = names.is_none()
-                    && releases.any(|it| it < self.release && names_on(it).is_some());
-                json!({ "names": names, "wasRemoved": was_removed })
-            }
+            "sdk" => json!(self.offer.subpath(params["subpath"].as_str().unwrap_or_default())),
             _ => Value::Null,
         }
     }

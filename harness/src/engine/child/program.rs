@@ -10,8 +10,10 @@ use super::modules::Modules;
 use super::node::network_settings;
 use super::{frame, node};
 use crate::config::Limits;
-use crate::engine::plugin::release::{Loader, Surface};
-use crate::engine::plugin::{Admitted, Plugin, Rejection};
+use crate::engine::installed::Authority;
+use crate::engine::plugin::release::{Loader, Native};
+use crate::engine::plugin::surface::{Offer, Surface};
+use crate::engine::plugin::{Admitted, Attempt, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
 use crate::trace::Refusal;
 
@@ -47,8 +49,13 @@ pub struct Prepared {
 }
 
 impl Program {
-    /// The inner `Err` is the host's refusal, made before any of the plugin's code runs.
-    pub fn prepare(&self, launch: &Launch) -> Result<Result<Prepared, Refusal>, DriverError> {
+    /// Adds the faults that the plugin is run in spite of to `mended`.
+    pub async fn prepare(
+        &self,
+        launch: &Launch,
+        attempt: Attempt,
+        mended: &mut Vec<Refusal>,
+    ) -> Result<Prepared, Rejection> {
         let options = launch.options().map_err(unwritable)?;
         let mut greeting = greeting(launch, &options).map_err(unwritable)?;
         let mut tools_without_profile = Vec::new();
@@ -60,23 +67,60 @@ impl Program {
             }
             Self::Bridge(plugin) => {
                 let command = bridge(launch)?;
-                let admitted = match plugin.admit(launch.release, &options) {
-                    Ok(admitted) => admitted,
-                    Err(Rejection::Refused(refusal)) => return Ok(Err(refusal)),
-                    Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),
+                let admitted = plugin.admit(launch.release, &options, attempt, mended)?;
+                let installed = match self.authority(launch) {
+                    Some(authority) => authority.surface(&launch.config).await,
+                    None => None,
                 };
+                let offer = Offer::new(plugin, launch.release, installed);
                 let loader = Loader::of(launch.release);
                 plugin.copy_into(&launch.scratch, loader.captures).map_err(unwritable)?;
-                introduce(&mut greeting, plugin, &admitted, launch);
+                introduce(&mut greeting, plugin, &admitted, &offer, launch);
+                if attempt == Attempt::Lenient {
+                    greeting["loader"]["native"] = json!(Native::Never);
+                }
                 if loader.has_tool_profiles {
                     tools_without_profile = admitted.manifest.tools_without_profile();
                 }
-                (command, Some(Modules::new(plugin.clone(), launch)), admitted.dropped)
+                (command, Some(Modules::new(plugin.clone(), offer, launch)), admitted.dropped)
             }
         };
         scrub_environment(&mut command, launch);
-        Ok(Ok(Prepared { command, modules, greeting, dropped, tools_without_profile }))
+        Ok(Prepared { command, modules, greeting, dropped, tools_without_profile })
     }
+
+    pub fn plugin(&self) -> Option<&Arc<Plugin>> {
+        match self {
+            Self::Bridge(plugin) => Some(plugin),
+            Self::Exec(_) => None,
+        }
+    }
+
+    /// Returns the installed OpenClaw, if this launch's release stands for it.
+    pub fn authority(&self, launch: &Launch) -> Option<Authority<'_>> {
+        Authority::of(self.plugin()?).filter(|it| it.release == launch.release)
+    }
+}
+
+/// Returns the process that asks an installed OpenClaw about the plugin.
+pub(super) fn prepare_question(
+    plugin: &Arc<Plugin>,
+    launch: &Launch,
+) -> Result<Prepared, DriverError> {
+    let options = launch.options().map_err(unwritable)?;
+    let mut greeting = greeting(launch, &options).map_err(unwritable)?;
+    add_guards(&mut greeting, launch);
+    let mut command = bridge(launch)?;
+    scrub_environment(&mut command, launch);
+    let offer = Offer::new(plugin, launch.release, None);
+    let modules = Some(Modules::new(plugin.clone(), offer, launch));
+    Ok(Prepared {
+        command,
+        modules,
+        greeting,
+        dropped: Vec::new(),
+        tools_without_profile: Vec::new(),
+    })
 }
 
 fn unwritable(cause: io::Error) -> DriverError {
@@ -136,9 +180,15 @@ fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
 }
 
 /// Adds the parameters of `initialize` that only the bridge needs.
-fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch: &Launch) {
-    let (surface, fields) = (Surface::of(launch.release), &admitted.manifest.fields);
-    let (mirror, confinement) = (launch.scratch.plugin_mirror(), launch.backend.confinement());
+fn introduce(
+    greeting: &mut Value,
+    plugin: &Plugin,
+    admitted: &Admitted,
+    offer: &Offer,
+    launch: &Launch,
+) {
+    let (surface, fields) = (&offer.surface, &admitted.manifest.fields);
+    let mirror = launch.scratch.plugin_mirror();
     let entries = admitted
         .entries
         .iter()
@@ -151,6 +201,7 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
         "root": mirror.path_of(plugin.root()).to_string_lossy(),
         "mirror": mirror.0.to_string_lossy(),
         "entries": entries.collect::<Value>(),
+        "isGuessed": admitted.manifest.is_guessed,
         "hasDefaults": admitted.has_defaults,
         "allowedOptions": admitted.manifest.allowed_options(),
         "isInMemorySlot": launch.config.openclaw.as_ref().is_some_and(|it| it.plugins["slots"]["memory"] == plugin.id()),
@@ -162,27 +213,31 @@ fn introduce(greeting: &mut Value, plugin: &Plugin, admitted: &Admitted, launch:
     greeting["loader"] = json!(Loader::of(launch.release));
     greeting["loader"]["hooks"] = json!(surface.hooks);
     greeting["loader"]["blockedHooks"] = blocked_hooks(surface, launch).into();
-    greeting["network"] =
-        network_settings(confinement, &launch.backend.addresses(), &launch.scratch);
-    greeting["writable"] = confinement.writable.iter().map(|it| it.to_string_lossy()).collect();
+    greeting["loader"]["mayHaveMore"] = offer.is_partial.into();
+    add_guards(greeting, launch);
     greeting["probes"] = launch.probes.is_some().into();
     greeting["countsFunctions"] = launch.counts_functions.into();
     greeting["inspect"] = launch.inspect.into();
+}
+
+fn add_guards(greeting: &mut Value, launch: &Launch) {
+    let confinement = launch.backend.confinement();
+    greeting["network"] =
+        network_settings(confinement, &launch.backend.addresses(), &launch.scratch);
+    greeting["writable"] = confinement.writable.iter().map(|it| it.to_string_lossy()).collect();
 }
 
 /// Returns each hook that the configuration blocks, with the setting that would allow it.
 fn blocked_hooks(surface: &Surface, launch: &Launch) -> Map<String, Value> {
     let policy = &launch.config.policy_for(launch.target.name())["hooks"];
     let policies = [
-        ("allowConversationAccess", &surface.conversation_hooks[..], false),
-        ("allowPromptInjection", &PROMPT_HOOKS[..], true),
+        ("allowConversationAccess", surface.conversation_hooks.clone(), false),
+        ("allowPromptInjection", PROMPT_HOOKS.map(String::from).into(), true),
     ];
     let denied = policies
         .into_iter()
         .filter(|(setting, _, default)| !policy[setting].as_bool().unwrap_or(*default));
     denied
-        .flat_map(|(setting, hooks, _)| {
-            hooks.iter().map(move |hook| ((*hook).into(), setting.into()))
-        })
+        .flat_map(|(setting, hooks, _)| hooks.into_iter().map(move |hook| (hook, setting.into())))
         .collect()
 }

@@ -9,7 +9,7 @@ use super::link::Silence;
 use super::process::EngineProcess;
 use super::timed::Watched;
 use super::{Program, frame};
-use crate::engine::plugin::readme;
+use crate::engine::plugin::{Attempt, Rejection, readme};
 use crate::engine::{Armed, Callbacks, DriverError, Launch};
 use crate::trace::{Loaded, Refusal};
 
@@ -27,47 +27,87 @@ struct Hello {
     setup: Option<String>,
     /// From the bridge: the package that could not be imported.
     missing: Option<String>,
+    /// From the bridge: the first name that the plugin used, and that only a newer host can have.
+    unknown: Option<String>,
     #[serde(flatten)]
     loaded: Loaded,
 }
 
-/// Starts a process and loads the plugin. Returns no process if the plugin is refused.
-pub(super) async fn start(
-    program: &Program,
-    launch: &Launch,
-    host: Rc<dyn Callbacks>,
-    fault: Option<Armed>,
-    watched: &Watched,
+/// What stays the same for each attempt to start an engine.
+pub(super) struct Starter<'a> {
+    pub program: &'a Program,
+    pub launch: &'a Launch,
+    pub host: Rc<dyn Callbacks>,
+    pub fault: Option<Armed>,
+    pub watched: &'a Watched,
+}
+
+pub(super) struct Started {
+    pub attempt: Attempt,
+    pub loaded: Loaded,
+    /// `None` if the plugin was refused.
+    pub process: Option<EngineProcess>,
+}
+
+impl Starter<'_> {
+    /// Starts a process and loads the plugin.
+    pub async fn start(&self, attempt: Attempt) -> Result<Started, DriverError> {
+        let mut mended = Vec::new();
+        let started = load(self, attempt, &mut mended).await;
+        let (mut loaded, process) = match started {
+            Ok((loaded, process)) if loaded.has_engine() || mended.is_empty() => (loaded, process),
+            Err(error) if mended.is_empty() => return Err(error),
+            // The first fault may be why there is no engine, so nothing else is reported.
+            _ => (Loaded { refusal: Some(mended.remove(0)), ..self.known() }, None),
+        };
+        loaded.mended.splice(0..0, mended);
+        Ok(Started { attempt, loaded, process })
+    }
+
+    /// Returns what is known of the plugin without running it.
+    fn known(&self) -> Loaded {
+        Loaded {
+            plugin_id: self.launch.target.name().into(),
+            host_version: self.launch.target.host_version(self.launch.release),
+            kinds: self.program.plugin().and_then(|it| it.kinds()),
+            ..Loaded::default()
+        }
+    }
+}
+
+async fn load(
+    starter: &Starter<'_>,
+    attempt: Attempt,
+    mended: &mut Vec<Refusal>,
 ) -> Result<(Loaded, Option<EngineProcess>), DriverError> {
-    let plugin = match program {
-        Program::Bridge(plugin) => Some(plugin),
-        Program::Exec(_) => None,
-    };
-    let known = Loaded {
-        plugin_id: launch.target.name().into(),
-        kinds: plugin.and_then(|it| it.kinds()),
-        ..Loaded::default()
-    };
+    let Starter { program, launch, host, fault, watched } = starter;
+    let (plugin, known) = (program.plugin(), starter.known());
     let refused = |refusal| Ok((Loaded { refusal: Some(refusal), ..known.clone() }, None));
-    let mut prepared = match program.prepare(launch)? {
+    let mut prepared = match program.prepare(launch, attempt, mended).await {
         Ok(prepared) => prepared,
-        Err(refusal) => return refused(refusal),
+        Err(Rejection::Refused(refusal)) => return refused(refusal),
+        Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),
     };
     prepared.greeting["now"] = launch.backend.clock().tick().into();
     prepared.greeting["seed"] = host.seed().into();
     prepared.greeting["fault"] = serde_json::json!(fault);
-    let process = EngineProcess::start(prepared.command, prepared.modules, launch, host).map_err(
-        |cause| DriverError::Setup(format!("cannot start the engine's process: {cause}")),
-    )?;
+    let process = EngineProcess::start(prepared.command, prepared.modules, launch, host.clone())
+        .map_err(|cause| {
+            DriverError::Setup(format!("cannot start the engine's process: {cause}"))
+        })?;
     watched.watch(process.link.clone(), process.pid);
     let deadline = launch.deadline().max(LEAST_DEADLINE);
-    let hello = match process.link.request("initialize", &prepared.greeting, None, deadline).await {
+    let mut hello = match process
+        .link
+        .request("initialize", &prepared.greeting, None, deadline)
+        .await
+    {
         Ok(Ok(hello)) => read_hello(hello)?,
         Ok(Err(failure)) if plugin.is_some() => {
             return Err(DriverError::Internal(format!("the bridge failed: {}", failure.message)));
         }
         Ok(Err(failure)) => {
-            return refused(refusal(
+            return refused(Refusal::new(
                 "register-threw",
                 format!("`initialize` failed: {}", failure.message),
                 "`initialize` must succeed with the default options",
@@ -93,13 +133,19 @@ pub(super) async fn start(
              .tgz in its own folder, or unpack it and run `npm install` there"
         )));
     }
+    mended.append(&mut hello.loaded.mended);
+    let doubt = hello.unknown.as_deref().map(Refusal::unknown_name);
+    if doubt.is_some() && !hello.loaded.has_engine() {
+        return Ok((Loaded { refusal: doubt.clone(), doubt, ..known }, None));
+    }
     if let Some(refusal) = hello.loaded.refusal {
         return refused(refusal);
     }
     let has = |feature| hello.features.iter().any(|name| name == feature);
     process.link.uses_references.set(has("references"));
     process.link.can_settle.set(has("settle"));
-    let mut loaded = Loaded { plugin_id: known.plugin_id, kinds: known.kinds, ..hello.loaded };
+    let Loaded { plugin_id, host_version, kinds, .. } = known;
+    let mut loaded = Loaded { plugin_id, host_version, kinds, doubt, ..hello.loaded };
     loaded.dropped.extend(prepared.dropped);
     if let Some(plugin) = plugin {
         loaded.readme_slots = readme::slots(plugin.root());
@@ -139,20 +185,16 @@ fn node_failure(silence: Silence, said: &str) -> DriverError {
     ))
 }
 
-fn refusal(cause: &str, message: String, help: &str) -> Refusal {
-    Refusal { cause: cause.into(), message, help: help.into() }
-}
-
 fn explain(silence: Silence, is_plugin: bool) -> Refusal {
     let protocol = "answer `initialize` with one line of JSON-RPC on standard output, flush it, and print all else to standard error";
     let help = |for_plugin| if is_plugin { for_plugin } else { protocol };
     match silence {
-        Silence::Stalled(deadline) => refusal(
+        Silence::Stalled(deadline) => Refusal::new(
             "load-stalled",
             format!("loading did not finish within {deadline:?}"),
             help("do no endless or slow work at import, in `register` or in a service's `start`"),
         ),
-        Silence::Lost(how) => refusal(
+        Silence::Lost(how) => Refusal::new(
             "load-lost",
             format!("while loading, the process {how}"),
             help("a plugin runs in the gateway's own process, and must not end it"),

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::manifest::{MANIFEST, Manifest, invalid};
 use super::release::Loader;
-use super::{Origin, Plugin, dependencies, entry, extras, options, range, refusal};
+use super::{Entry, Plugin, defaults, dependencies, entry, extras, options, range};
 use crate::contract::Release;
+use crate::engine::DriverError;
 use crate::trace::Refusal;
 
 const WORLD_WRITABLE: u32 = 0o002;
@@ -30,76 +31,130 @@ pub enum Rejection {
     Setup(String),
 }
 
+impl From<DriverError> for Rejection {
+    fn from(error: DriverError) -> Self {
+        Self::Setup(error.to_string())
+    }
+}
+
 impl From<Refusal> for Rejection {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
 }
 
+/// How a plugin is loaded. The others are tried if the first gives no engine.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Attempt {
+    AsHost,
+    /// With the entry that `openclaw.extensions` should name.
+    MeantEntry,
+    /// With the most lenient rules, since the installed host loads what the model refuses.
+    Lenient,
+}
+
 impl Plugin {
-    pub fn admit(&self, release: Release, given: &Value) -> Result<Admitted<'_>, Rejection> {
-        let loader = Loader::of(release);
-        let manifest = self.manifest.as_ref().map_err(Refusal::clone)?;
+    /// Checks the plugin as the host does. Each fault that leaves code to run is added to `mended`.
+    pub fn admit(
+        &self,
+        release: Release,
+        given: &Value,
+        attempt: Attempt,
+        mended: &mut Vec<Refusal>,
+    ) -> Result<Admitted<'_>, Rejection> {
+        let (loader, manifest) = (Loader::of(release), &self.manifest);
+        mended.extend(self.manifest_fault.clone());
         if let Some(why) = manifest.not_json.as_ref().filter(|_| !loader.strict) {
             let problem =
                 format!("is not the plain JSON that OpenClaw {} reads: {why}", release.version());
             let help = "save it without comments, trailing commas or a byte-order mark";
-            return Err(invalid(problem, help).into());
+            mended.push(invalid(problem, help));
         }
-        extras::check(&manifest.fields, loader)?;
+        mended.extend(extras::check(&manifest.fields, loader).err());
         if loader.strict {
-            self.check_package(loader)?;
-            self.check_range(release, loader)?;
+            mended.extend(self.check_package(loader).err());
+            mended.extend(self.check_range(release, loader).err());
         }
-        let entries = self.choose_entries(loader)?;
+        let is_meant = attempt == Attempt::MeantEntry || self.entries.is_empty();
+        let entries = match self.meant_entry.as_ref().filter(|_| is_meant) {
+            Some(meant) => {
+                mended.push(entry::not_named(&meant.built));
+                self.choose_entries(std::slice::from_ref(meant), loader, mended)?
+            }
+            None => self.choose_entries(&self.entries, loader, mended)?,
+        };
         if loader.captures && !self.is_packed() {
-            dependencies::check(&self.root)?;
+            mended.extend(dependencies::check(&self.root).err());
         }
 
         let schema = &manifest.fields["configSchema"];
         let mut options = given.clone();
         if loader.strict {
-            options::apply_defaults(schema, &mut options);
+            defaults::apply(schema, &mut options);
         }
-        options::validate(schema, given, &options, !loader.strict)?;
+        match options::validate(schema, given, &options, !loader.strict) {
+            Err(Rejection::Refused(fault)) => mended.push(fault),
+            Err(setup) if attempt != Attempt::Lenient => return Err(setup),
+            _ => {}
+        }
         if !loader.strict && options.as_object().is_some_and(|set| set.is_empty()) {
             options = Value::Null;
         }
 
-        let is_unbuilt = loader.strict
+        let dropped = Vec::from_iter(self.check_installable(&entries, loader).err());
+        let has_defaults = schema.to_string().contains(r#""default":"#);
+        Ok(Admitted { manifest, entries, has_defaults, options, dropped })
+    }
+
+    /// Checks what the host needs to install a package, and not to load it from a linked folder.
+    fn check_installable(
+        &self,
+        entries: &[(String, PathBuf)],
+        loader: &Loader,
+    ) -> Result<(), Refusal> {
+        if loader.strict
             && self.is_packed()
-            && entries.iter().any(|(_, path)| entry::is_typescript(path));
-        let dropped = is_unbuilt.then(|| {
-            refusal(
+            && entries.iter().any(|(_, it)| entry::is_typescript(it))
+        {
+            return Err(Refusal::new(
                 "package-unbuilt",
                 "the package holds only TypeScript, which the host loads from a linked folder but does not install",
                 "build it before packing, and list `dist` in the package's `files`",
-            )
-        });
-        let has_defaults = schema.to_string().contains(r#""default":"#);
-        Ok(Admitted { manifest, entries, has_defaults, options, dropped: Vec::from_iter(dropped) })
+            ));
+        }
+        Ok(())
     }
 
     /// Returns the entries to load. An unusable entry is skipped, unless no usable one is left.
-    fn choose_entries(&self, loader: &Loader) -> Result<Vec<(String, PathBuf)>, Refusal> {
-        let paths =
-            self.entries.iter().map(|it| if loader.strict { &it.built } else { &it.declared });
-        let checked: Vec<_> = paths.map(|path| self.check_entry(path)).collect();
-        let usable: Vec<&PathBuf> = checked.iter().flatten().collect();
-        if usable.is_empty() || self.entries.len() == 1 || !loader.loads_every_entry {
-            let first =
-                usable.first().map_or_else(|| checked[0].clone(), |path| Ok((*path).clone()));
-            return Ok(vec![(self.id.clone(), first?)]);
+    fn choose_entries(
+        &self,
+        entries: &[Entry],
+        loader: &Loader,
+        mended: &mut Vec<Refusal>,
+    ) -> Result<Vec<(String, PathBuf)>, Refusal> {
+        let paths: Vec<_> =
+            entries.iter().map(|it| if loader.strict { &it.built } else { &it.declared }).collect();
+        let real = paths.iter().filter_map(|path| self.find_entry(path).ok());
+        let usable: Vec<_> = real.filter(|real| self.check_trust(real).is_ok()).collect();
+        if usable.is_empty() || entries.len() == 1 || !loader.loads_every_entry {
+            let first = usable.first().cloned().map_or_else(|| self.find_entry(paths[0]), Ok)?;
+            mended.extend(self.check_trust(&first).err());
+            return Ok(vec![(self.id().into(), first)]);
         }
-        let id_of =
-            |path: &Path| format!("{}/{}", self.id, path.file_stem().unwrap_or_default().display());
+        let id_of = |path: &Path| {
+            format!("{}/{}", self.id(), path.file_stem().unwrap_or_default().display())
+        };
         let is_unique =
-            |path: &&&PathBuf| usable.iter().filter(|it| id_of(it) == id_of(path)).count() == 1;
+            |path: &&PathBuf| usable.iter().filter(|it| id_of(it) == id_of(path)).count() == 1;
         let entries: Vec<_> =
-            usable.iter().filter(is_unique).map(|it| (id_of(it), (*it).clone())).collect();
+            usable.iter().filter(is_unique).map(|it| (id_of(it), it.clone())).collect();
         if entries.is_empty() {
-            let message = format!("several entries get the id \"{}\"", id_of(usable[0]));
-            return Err(refusal("package-invalid", message, "give each entry file its own name"));
+            let message = format!("several entries get the id \"{}\"", id_of(&usable[0]));
+            return Err(Refusal::new(
+                "package-invalid",
+                message,
+                "give each entry file its own name",
+            ));
         }
         Ok(entries)
     }
@@ -107,7 +162,11 @@ impl Plugin {
     fn check_package(&self, loader: &Loader) -> Result<(), Refusal> {
         if self.package_has_mark && loader.captures {
             let message = "package.json starts with a byte-order mark";
-            return Err(refusal("package-invalid", message, "save it as UTF-8 without the mark"));
+            return Err(Refusal::new(
+                "package-invalid",
+                message,
+                "save it as UTF-8 without the mark",
+            ));
         }
         let openclaw = &self.package["openclaw"];
         let (entries, built) = (&openclaw["extensions"], &openclaw["runtimeExtensions"]);
@@ -135,11 +194,11 @@ impl Plugin {
         } else {
             return Ok(());
         };
-        Err(refusal("package-invalid", problem, help))
+        Err(Refusal::new("package-invalid", problem, help))
     }
 
     fn check_range(&self, release: Release, loader: &Loader) -> Result<(), Refusal> {
-        let version = self.version_on(release).unwrap_or_else(|| release.version().into());
+        let version = self.played_version(release);
         let openclaw = &self.package["openclaw"];
         let judge = |setting: &str,
                      given: Option<&Value>,
@@ -156,7 +215,7 @@ impl Plugin {
             };
             let message =
                 format!("`openclaw.{setting}` in package.json is {given}, which {problem}");
-            Err(refusal("host-range", message, help))
+            Err(Refusal::new("host-range", message, help))
         };
         let compat = openclaw.get("compat").filter(|it| !it.is_null() && !it.is_object());
         judge("compat", compat, &|_| None, r#"write it as {"pluginApi": ">=2026.3.7"}"#)?;
@@ -175,11 +234,12 @@ impl Plugin {
         )
     }
 
-    fn check_entry(&self, entry: &Path) -> Result<PathBuf, Refusal> {
+    /// Returns an entry's real path.
+    fn find_entry(&self, entry: &Path) -> Result<PathBuf, Refusal> {
         let shown = entry.display();
         let Ok(real) = self.root.join(entry).canonicalize() else {
             let help = "build it, and list it in the package's `files`";
-            return Err(refusal(
+            return Err(Refusal::new(
                 "entry-missing",
                 format!("the package lacks its entry, {shown}"),
                 help,
@@ -187,26 +247,31 @@ impl Plugin {
         };
         if !real.starts_with(&self.root) || !real.is_file() {
             let message = format!("the entry {shown} is no file within the plugin's folder");
-            return Err(refusal(
+            return Err(Refusal::new(
                 "entry-outside",
                 message,
                 "name a file within the folder, and no link that leads out of it",
             ));
         }
-        if matches!(self.origin, Origin::Folder | Origin::File) {
-            check_trust(&self.root, "the plugin's folder")?;
-            check_trust(&real, &shown.to_string())?;
-            check_links(&real, &shown.to_string())?;
+        Ok(real)
+    }
+
+    fn check_trust(&self, entry: &Path) -> Result<(), Refusal> {
+        if self.is_in_place() {
+            let shown = entry.strip_prefix(&self.root).unwrap_or(entry).to_string_lossy();
+            check_owner(&self.root, "the plugin's folder")?;
+            check_owner(entry, &shown)?;
+            check_links(entry, &shown)?;
             check_links(&self.root.join(MANIFEST), MANIFEST)?;
         }
-        Ok(real)
+        Ok(())
     }
 }
 
-fn check_trust(path: &Path, name: &str) -> Result<(), Refusal> {
+fn check_owner(path: &Path, name: &str) -> Result<(), Refusal> {
     let Ok(file) = path.metadata() else { return Ok(()) };
     if file.mode() & WORLD_WRITABLE != 0 {
-        return Err(refusal(
+        return Err(Refusal::new(
             "world-writable",
             format!("anyone may write to {name}"),
             "run `chmod o-w` on it",
@@ -214,7 +279,7 @@ fn check_trust(path: &Path, name: &str) -> Result<(), Refusal> {
     }
     if file.uid() != 0 && file.uid() != nix::unistd::getuid().as_raw() {
         let message = format!("{name} belongs to another user");
-        return Err(refusal(
+        return Err(Refusal::new(
             "foreign-owner",
             message,
             "`chown` it to the user who runs the host, or to root",
@@ -226,7 +291,7 @@ fn check_trust(path: &Path, name: &str) -> Result<(), Refusal> {
 fn check_links(path: &Path, name: &str) -> Result<(), Refusal> {
     if path.metadata().is_ok_and(|file| file.nlink() > 1) {
         let help = "replace it with a copy; with pnpm, set `package-import-method=copy`";
-        return Err(refusal("hard-link", format!("{name} is a hard link"), help));
+        return Err(Refusal::new("hard-link", format!("{name} is a hard link"), help));
     }
     Ok(())
 }

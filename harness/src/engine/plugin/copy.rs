@@ -36,6 +36,7 @@ impl Plugin {
             let holds_entry = self
                 .entries
                 .iter()
+                .chain(&self.meant_entry)
                 .flat_map(|entry| [&entry.declared, &entry.built])
                 .any(|entry| self.root.join(entry).starts_with(&path));
             // The scratch folder may be in the plugin's, through TMPDIR.

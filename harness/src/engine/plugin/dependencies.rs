@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::manifest::{PACKAGE, read_package};
-use super::refusal;
 use crate::trace::Refusal;
 
 const LISTS: [&str; 3] = ["dependencies", "optionalDependencies", "peerDependencies"];
@@ -42,7 +41,7 @@ pub fn check(root: &Path) -> Result<(), Refusal> {
         if !missing.is_empty() {
             let owner = package["name"].as_str().filter(|_| folder != root);
             let owner = owner.map_or(PACKAGE.into(), |name| format!("the dependency {name}"));
-            return Err(refusal(
+            return Err(Refusal::new(
                 "dependency-missing",
                 format!(
                     "{owner} lists dependencies that are not installed: {}",
@@ -56,7 +55,7 @@ pub fn check(root: &Path) -> Result<(), Refusal> {
 }
 
 fn holds_plugin(name: &str) -> Refusal {
-    refusal(
+    Refusal::new(
         "dependency-outside",
         format!("the dependency {name} is a link to a folder that holds the plugin itself"),
         "bundle that code, or depend on a packed copy of it",

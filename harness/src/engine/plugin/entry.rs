@@ -4,7 +4,13 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::trace::Refusal;
+
 const INDEXES: [&str; 4] = ["index.ts", "index.js", "index.mjs", "index.cjs"];
+/// Where a package's main file usually is, if `package.json` names none that exists.
+const USUAL_MAINS: [&str; 4] = ["dist/index.js", "dist/index.mjs", "src/index.ts", "src/index.js"];
+
+pub const NONE: &str = r#"has no entry: name it in package.json, as "openclaw": {"extensions": ["./dist/index.js"]}, or add an index.ts or index.js"#;
 
 fn ending(path: &Path) -> &str {
     path.extension().and_then(|ending| ending.to_str()).unwrap_or_default()
@@ -33,13 +39,9 @@ impl Entry {
     }
 }
 
-/// Returns the package's entries. On success there is at least one.
-pub fn find(root: &Path, package: &Value) -> Result<Vec<Entry>, String> {
-    let listed = |list: &str, index: usize| {
-        let named = Path::new(package["openclaw"][list][index].as_str()?.trim());
-        let parts = named.components().filter(|part| *part != Component::CurDir);
-        Some(parts.collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
-    };
+/// Returns the entries that the host finds.
+pub fn find(root: &Path, package: &Value) -> Vec<Entry> {
+    let listed = |list: &str, index: usize| relative(package["openclaw"][list][index].as_str()?);
     let entry = |index| {
         let declared = listed("extensions", index)?;
         let built = || built_forms(&declared).into_iter().find(|form| root.join(form).is_file());
@@ -48,13 +50,32 @@ pub fn find(root: &Path, package: &Value) -> Result<Vec<Entry>, String> {
     };
     let entries: Vec<Entry> = (0..).map_while(entry).collect();
     if !entries.is_empty() {
-        return Ok(entries);
+        return entries;
     }
     let index = INDEXES.into_iter().find(|index| root.join(index).is_file());
     let index = index.map(PathBuf::from).or_else(|| first_script(root));
-    index.map(|index| vec![Entry::at(&index)]).ok_or_else(|| {
-        r#"has no entry: name it in package.json, as "openclaw": {"extensions": ["./dist/index.js"]}, or add an index.ts or index.js"#.into()
-    })
+    Vec::from_iter(index.as_deref().map(Entry::at))
+}
+
+/// Returns the main file of a package that lacks `openclaw.extensions`. The host never looks there.
+pub fn meant(root: &Path, package: &Value) -> Option<Entry> {
+    if !package["openclaw"]["extensions"].is_null() {
+        return None;
+    }
+    let exported = package["exports"].get(".").unwrap_or(&package["exports"]);
+    let named =
+        [&package["main"], &package["module"], exported, &exported["import"], &exported["default"]];
+    let paths = named.into_iter().filter_map(Value::as_str).chain(USUAL_MAINS).filter_map(relative);
+    paths
+        .filter(|path| is_script(path))
+        .find(|path| root.join(path).is_file())
+        .as_deref()
+        .map(Entry::at)
+}
+
+fn relative(named: &str) -> Option<PathBuf> {
+    let parts = Path::new(named.trim()).components().filter(|part| *part != Component::CurDir);
+    Some(parts.collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
 }
 
 /// Returns the first script by name. The host treats a folder without an index as a folder of
@@ -78,6 +99,15 @@ fn built_forms(source: &Path) -> Vec<PathBuf> {
     let places =
         [dist.join(source.strip_prefix("src").unwrap_or(source)), dist.join(source), source.into()];
     places.iter().flat_map(|place| endings.map(|ending| place.with_extension(ending))).collect()
+}
+
+pub fn not_named(entry: &Path) -> Refusal {
+    let entry = entry.display();
+    Refusal::new(
+        "extensions-missing",
+        format!("package.json has no `openclaw.extensions`, so the host does not load {entry}"),
+        format!(r#"add `"openclaw": {{"extensions": ["./{entry}"]}}` to package.json"#),
+    )
 }
 
 pub fn unbuilt(entry: &Path, package: &Value) -> String {

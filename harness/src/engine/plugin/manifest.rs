@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::refusal;
 use crate::config::parse_json5;
 use crate::trace::Refusal;
 
@@ -27,13 +26,17 @@ pub struct Manifest {
     pub fields: Value,
     /// Why the manifest is not plain JSON, if it is not. Older hosts read only plain JSON.
     pub not_json: Option<String>,
+    /// Whether the file gave not even an id, so that nothing can be held against it.
+    pub is_guessed: bool,
 }
 
 impl Manifest {
-    pub(super) fn read(root: &Path) -> Result<Self, Refusal> {
-        match read_file(&root.join(MANIFEST), MAX_MANIFEST_BYTES) {
-            Ok(bytes) => Self::parse(&bytes),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(refusal(
+    /// Returns the manifest as it would be without its fault, and that fault. `name` stands in for a
+    /// missing id.
+    pub(super) fn read(root: &Path, name: &str) -> (Self, Option<Refusal>) {
+        let read = match read_file(&root.join(MANIFEST), MAX_MANIFEST_BYTES) {
+            Ok(bytes) => parse_fields(&bytes),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(Refusal::new(
                 "manifest-missing",
                 format!("the plugin has no {MANIFEST}"),
                 "add one with `id`, `kind` and `configSchema`, and list it in the package's `files`",
@@ -42,6 +45,10 @@ impl Manifest {
                 format!("cannot be read: {cause}"),
                 "make it a plain file of at most 256 KiB",
             )),
+        };
+        match read {
+            Ok((fields, not_json)) => Self::mend(fields, not_json, name),
+            Err(fault) => (Self::mend(Value::Null, None, name).0, Some(fault)),
         }
     }
 
@@ -63,33 +70,44 @@ impl Manifest {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Refusal> {
-        let whole = String::from_utf8_lossy(bytes);
-        let text = whole.trim_start_matches(BYTE_ORDER_MARK);
-        let (fields, not_json) = match serde_json::from_str::<Value>(text) {
-            Ok(fields) => {
-                (fields, (text != whole).then(|| "it starts with a byte-order mark".into()))
-            }
-            Err(error) => {
-                let broken =
-                    |_| invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
-                (parse_json5(text).map_err(broken)?, Some(error.to_string()))
-            }
-        };
-        let id = fields["id"].as_str().unwrap_or_default().trim().to_owned();
-        if id.is_empty() {
-            return Err(invalid("has no `id`".into(), "give it an `id`, as a string"));
-        }
+        let (fields, not_json) = parse_fields(bytes)?;
+        let (manifest, fault) = Self::mend(fields, not_json, "");
+        fault.map_or(Ok(manifest), Err)
+    }
+
+    fn mend(fields: Value, not_json: Option<String>, name: &str) -> (Self, Option<Refusal>) {
+        let mut fields = if fields.is_object() { fields } else { json!({}) };
+        let given = fields["id"].as_str().map(str::trim).filter(|id| !id.is_empty());
+        let (id, is_guessed) = (given.unwrap_or(name).to_owned(), given.is_none());
+        let mut fault =
+            is_guessed.then(|| invalid("has no `id`".into(), "give it an `id`, as a string"));
         if !fields["configSchema"].is_object() {
             let help = r#"add `"configSchema": {"type": "object"}`, even if there are no options"#;
-            return Err(invalid("has no `configSchema`".into(), help));
+            fault.get_or_insert(invalid("has no `configSchema`".into(), help));
+            fields["configSchema"] = json!({});
         }
         let (kinds, tools) = (strings(&fields["kind"]), strings(&fields["contracts"]["tools"]));
-        Ok(Self { id, kinds, tools, fields, not_json })
+        (Self { id, kinds, tools, fields, not_json, is_guessed }, fault)
+    }
+}
+
+/// Returns the fields, and why the text is not plain JSON, if it is not.
+fn parse_fields(bytes: &[u8]) -> Result<(Value, Option<String>), Refusal> {
+    let whole = String::from_utf8_lossy(bytes);
+    let text = whole.trim_start_matches(BYTE_ORDER_MARK);
+    match serde_json::from_str::<Value>(text) {
+        Ok(fields) => {
+            Ok((fields, (text != whole).then(|| "it starts with a byte-order mark".into())))
+        }
+        Err(error) => {
+            let broken = |_| invalid(format!("is not JSON: {error}"), "save it as JSON, in UTF-8");
+            Ok((parse_json5(text).map_err(broken)?, Some(error.to_string())))
+        }
     }
 }
 
 pub(super) fn invalid(problem: String, help: &str) -> Refusal {
-    refusal("manifest-invalid", format!("{MANIFEST} {problem}"), help)
+    Refusal::new("manifest-invalid", format!("{MANIFEST} {problem}"), help)
 }
 
 /// Returns `package.json` (null if there is none), and whether it starts with a byte-order mark.

@@ -4,7 +4,8 @@ mod admission;
 mod archive;
 pub(super) mod builtin;
 mod copy;
-mod dependencies;
+mod defaults;
+pub(super) mod dependencies;
 mod entry;
 mod extras;
 pub mod manifest;
@@ -13,16 +14,20 @@ pub(crate) mod range;
 pub(super) mod readme;
 pub(super) mod release;
 mod schema;
+pub(super) mod surface;
 pub(super) mod transform;
+mod versions;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub(super) use self::admission::{Admitted, Rejection};
+pub(super) use self::admission::{Admitted, Attempt, Rejection};
 use self::entry::Entry;
+pub(super) use self::entry::is_script;
 use self::manifest::{MANIFEST, Manifest, PACKAGE};
 use self::transform::Transforms;
+use super::installed::Installed;
 use super::scratch::TempFolder;
 use crate::contract::Release;
 use crate::trace::Refusal;
@@ -33,13 +38,20 @@ const WHAT_IS_A_PLUGIN: &str = "give the folder that holds openclaw.plugin.json,
 pub(super) struct Plugin {
     root: PathBuf,
     origin: Origin,
-    id: String,
-    manifest: Result<Manifest, Refusal>,
+    /// The manifest, as it would be without its fault.
+    manifest: Manifest,
+    manifest_fault: Option<Refusal>,
     /// `package.json`, or null.
     package: Value,
     package_has_mark: bool,
-    /// The entry files. There is at least one.
+    /// The entry files that the host finds.
     entries: Vec<Entry>,
+    /// The package's main file, if `openclaw.extensions` is missing and the host does not find it.
+    meant_entry: Option<Entry>,
+    /// The newest release that has a profile.
+    pub newest: Release,
+    /// The OpenClaw that resolves from the plugin's folder.
+    pub installed: Option<Installed>,
     pub transforms: Transforms,
 }
 
@@ -48,10 +60,6 @@ enum Origin {
     File,
     Packed { _unpacked: TempFolder },
     Builtin { _unpacked: TempFolder },
-}
-
-fn refusal(cause: &str, message: impl Into<String>, help: impl Into<String>) -> Refusal {
-    Refusal { cause: cause.into(), message: message.into(), help: help.into() }
 }
 
 impl Plugin {
@@ -79,7 +87,14 @@ impl Plugin {
         } else {
             Err(format!("is no plugin; {WHAT_IS_A_PLUGIN}"))
         };
-        found.map_err(|problem| format!("{shown} {problem}"))
+        let plugin = found.map_err(|problem| format!("{shown} {problem}"))?;
+        // A host would not find a named file's manifest, and would install a package's dependencies.
+        let can_be_asked = match plugin.origin {
+            Origin::Folder => true,
+            Origin::Packed { .. } => dependencies::check(&plugin.root).is_ok(),
+            Origin::File | Origin::Builtin { .. } => false,
+        };
+        Ok(Self { installed: can_be_asked.then(|| Installed::find(&path)).flatten(), ..plugin })
     }
 
     pub fn builtin(name: &str) -> Result<Self, String> {
@@ -93,27 +108,38 @@ impl Plugin {
         if !root.join(MANIFEST).exists() && package["openclaw"]["extensions"].is_null() {
             return Err(format!("is no plugin, as it has no {MANIFEST}; {}", nearby(root)));
         }
-        let entries = match named {
-            Some(named) => vec![Entry::at(named)],
-            None => entry::find(root, &package)?,
-        };
+        let entries = named.map_or_else(|| entry::find(root, &package), |it| vec![Entry::at(it)]);
+        let meant_entry = entry::meant(root, &package)
+            .filter(|meant| named.is_none() && entries.iter().all(|it| it.built != meant.built));
         let exists = |path: &PathBuf| root.join(path).exists();
         let has_any = entries.iter().any(|entry| exists(&entry.declared) || exists(&entry.built));
-        if !has_any && !matches!(origin, Origin::Packed { .. }) {
-            return Err(entry::unbuilt(&entries[0].built, &package));
+        match entries.first() {
+            None if meant_entry.is_none() => return Err(entry::NONE.into()),
+            Some(first) if !has_any && !matches!(origin, Origin::Packed { .. }) => {
+                return Err(entry::unbuilt(&first.built, &package));
+            }
+            _ => {}
         }
-        let manifest = Manifest::read(root);
         let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
-        let id = match &manifest {
-            Ok(manifest) => manifest.id.clone(),
-            Err(_) => package["name"].as_str().unwrap_or(&folder_name).to_owned(),
-        };
-        let (root, transforms) = (root.to_owned(), Transforms::default());
-        Ok(Self { root, origin, id, manifest, package, package_has_mark, entries, transforms })
+        let (manifest, manifest_fault) =
+            Manifest::read(root, package["name"].as_str().unwrap_or(&folder_name));
+        Ok(Self {
+            root: root.to_owned(),
+            origin,
+            manifest,
+            manifest_fault,
+            package,
+            package_has_mark,
+            entries,
+            meant_entry,
+            newest: Release::newest(),
+            installed: None,
+            transforms: Transforms::default(),
+        })
     }
 
     pub fn id(&self) -> &str {
-        &self.id
+        &self.manifest.id
     }
 
     pub fn root(&self) -> &Path {
@@ -121,16 +147,19 @@ impl Plugin {
     }
 
     pub fn entry(&self) -> &Path {
-        &self.entries[0].built
+        &self.entries.iter().chain(&self.meant_entry).next().expect("a plugin has an entry").built
     }
 
     pub fn kinds(&self) -> Option<Vec<String>> {
-        self.manifest.as_ref().ok().map(|manifest| manifest.kinds.clone())
+        (!self.manifest.is_guessed).then(|| self.manifest.kinds.clone())
     }
 
-    /// Returns the manifest as JSON, if it can be read.
-    pub fn manifest_fields(&self) -> Option<&Value> {
-        self.manifest.as_ref().ok().map(|manifest| &manifest.fields)
+    pub fn manifest_fields(&self) -> &Value {
+        &self.manifest.fields
+    }
+
+    pub fn package(&self) -> &Value {
+        &self.package
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -141,31 +170,9 @@ impl Plugin {
         matches!(self.origin, Origin::Packed { .. })
     }
 
-    /// Returns the ranges of host versions that the package declares.
-    fn ranges(&self) -> impl Iterator<Item = &str> {
-        let openclaw = &self.package["openclaw"];
-        let ranges = [
-            &openclaw["compat"]["pluginApi"],
-            &self.package["peerDependencies"]["openclaw"],
-            &openclaw["install"]["minHostVersion"],
-        ];
-        // A bare version is ignored, since it may only be the one that the author tried.
-        ranges.into_iter().filter_map(Value::as_str).filter(|it| it.contains(['<', '>', '^', '~']))
-    }
-
-    pub fn declares_range(&self) -> bool {
-        self.ranges().next().is_some()
-    }
-
-    /// Returns the first of a release's versions that satisfies every declared range.
-    pub fn version_on(&self, release: Release) -> Option<String> {
-        let holds = |range: &str, version: &str| {
-            range::holds_plugin_api(range, version, true)
-                .filter(|_| range == self.package["openclaw"]["compat"]["pluginApi"])
-                .or_else(|| range::holds(range, version))
-        };
-        let is_admitted = |it: &&str| self.ranges().all(|range| holds(range, it) != Some(false));
-        release.versions().find(is_admitted).map(String::from)
+    /// Says whether the package has an entry that it does not tell the host of.
+    pub fn has_meant_entry(&self) -> bool {
+        self.meant_entry.is_some()
     }
 
     /// Says whether `name` is a declared dependency of the package, or a file of one.

@@ -1,4 +1,4 @@
-//! Applies a plugin's `configSchema` to its options.
+//! Checks a plugin's options against its `configSchema`.
 
 use serde_json::Value;
 
@@ -6,43 +6,7 @@ use super::manifest::invalid;
 use super::{Rejection, schema};
 use crate::config::did_you_mean;
 
-/// Limits recursion, since a schema that refers to itself could give defaults without end.
-const MAX_DEPTH: u8 = 16;
 const MAX_PROBLEMS: usize = 5;
-
-/// Gives each absent property its default, within the objects that are present.
-pub fn apply_defaults(schema: &Value, options: &mut Value) {
-    fill(schema, schema, options, MAX_DEPTH);
-}
-
-fn fill(root: &Value, schema: &Value, value: &mut Value, depth: u8) {
-    let Some(depth) = depth.checked_sub(1) else { return };
-    let referred = schema["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
-    for part in schema["allOf"].as_array().into_iter().flatten().chain(referred) {
-        fill(root, part, value, depth);
-    }
-    match value {
-        Value::Object(fields) => {
-            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-                if let Some(default) = property.get("default") {
-                    fields.entry(name).or_insert_with(|| default.clone());
-                }
-            }
-            for (name, field) in fields {
-                let property = schema["properties"].get(name);
-                fill(root, property.unwrap_or(&schema["additionalProperties"]), field, depth);
-            }
-        }
-        Value::Array(items) => {
-            items.iter_mut().for_each(|it| fill(root, &schema["items"], it, depth))
-        }
-        _ => {}
-    }
-    if let Some(condition) = schema.get("if").and_then(|it| schema::compile(it, false).ok()) {
-        let branch = if condition.is_valid(value) { "then" } else { "else" };
-        fill(root, &schema[branch], value, depth);
-    }
-}
 
 /// Validates the options. An invalid default is the plugin's fault. The user must fix other errors.
 pub fn validate(

@@ -8,7 +8,7 @@ pub fn is_floor(range: &str) -> bool {
 }
 
 /// Says whether a version satisfies `compat.pluginApi`, read as the host does: comparisons
-/// separated by spaces, which must all hold. `is_loose` allows a wildcard or a year alone. Returns
+/// separated by spaces, which must all hold. `is_loose` allows a year alone, or with a wildcard. Returns
 /// `None` if the host cannot read the range.
 pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bool> {
     let (version, ..) = read(version)?;
@@ -20,7 +20,7 @@ pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bo
             (_, 2, _) if bound.matches('.').count() == 1 && !operator.is_empty() => {
                 compare(version, operator, &format!("{bound}.0"))
             }
-            (_, given, _) if given < 2 && !is_loose => None,
+            (_, given, _) if given < 2 && !is_loose && *word != "*" => None,
             _ => compare(version, operator, bound),
         }
     });

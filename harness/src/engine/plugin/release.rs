@@ -1,10 +1,8 @@
-//! How each release of OpenClaw loads a plugin, and which names it offers.
+//! How each release of OpenClaw loads a plugin.
 
-use std::collections::HashMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::contract::Release;
 
@@ -55,32 +53,10 @@ pub enum Native {
     Never,
 }
 
-/// The names that a release offers to plugins, as recorded by `.ci/record-surface.mjs`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Surface {
-    pub api: Value,
-    pub hooks: Vec<&'static str>,
-    /// The hooks that need `allowConversationAccess`.
-    pub conversation_hooks: Vec<&'static str>,
-    /// The names that each subpath exports, separated by spaces.
-    #[serde(borrow)]
-    pub sdk: HashMap<&'static str, &'static str>,
-}
-
 impl Loader {
     pub fn of(release: Release) -> &'static Self {
         static LOADERS: LazyLock<[Loader; Release::ALL.len()]> =
             LazyLock::new(|| Release::ALL.map(|release| release.host().table("loader")));
         &LOADERS[release as usize]
-    }
-}
-
-impl Surface {
-    pub fn of(release: Release) -> &'static Self {
-        static SURFACES: [OnceLock<Surface>; Release::ALL.len()] = [const { OnceLock::new() }; _];
-        SURFACES[release as usize].get_or_init(|| {
-            serde_json::from_str(release.surface_text()).expect("a recorded surface is valid")
-        })
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use oxc::allocator::Allocator;
 use oxc::ast::ast::{
     ArrowFunctionExpression, AwaitExpression, ForOfStatement, FormalParameter, Function, Hashbang,
-    Program, Statement, TSEnumDeclaration, WithClauseKeyword,
+    Program, ReturnStatement, Statement, TSEnumDeclaration, WithClause, WithClauseKeyword,
 };
 use oxc::ast::builder::AstBuilder;
 use oxc::ast_visit::{Visit, walk};
@@ -125,14 +125,14 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
             "`assert` in an import is no longer valid; write `with`",
         ));
     }
-    let mut awaits = TopLevelAwait(false);
-    awaits.visit_program(&program);
-    let bare_json = program.body.iter().find_map(|statement| match statement {
-        Statement::ImportDeclaration(import) if import.with_clause.is_none() => {
-            import.source.value.ends_with(".json").then(|| import.source.value.to_string())
-        }
-        _ => None,
-    });
+    let mut top_level = TopLevel::default();
+    top_level.visit_program(&program);
+    if let Some(offset) = top_level.returns_at.filter(|_| is_module) {
+        return Err(located(&source, offset, "a module cannot `return`"));
+    }
+    let bare_json = imports(&program)
+        .find(|(specifier, clause)| clause.is_none() && specifier.ends_with(".json"))
+        .map(|(specifier, _)| specifier.to_owned());
 
     if kind.is_typescript() {
         let scoping =
@@ -144,7 +144,15 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
             Transformer::new(&allocator, path, &options).build_with_scoping(scoping, &mut program);
         check(&stripped.diagnostics, &source)?;
     }
-    let scoping = SemanticBuilder::new().build(&program).semantic.into_scoping();
+    // The rewriting would hide some early errors of a module, such as a name that is imported twice.
+    // The host holds TypeScript only to unique names.
+    let analysed =
+        SemanticBuilder::new().with_check_syntax_error(is_module && !kind.is_typescript());
+    let analysed = analysed.build(&program);
+    if is_module {
+        check(&analysed.diagnostics, &source)?;
+    }
+    let scoping = analysed.semantic.into_scoping();
     ModuleRunnerTransform::new().transform(&allocator, &mut program, scoping);
 
     // A `#!` line may not stand in a function. An empty comment takes its place, and gives the
@@ -163,7 +171,7 @@ fn transform(path: &Path, source: String, debug: bool) -> Result<Transformed, St
     Ok(Transformed {
         body,
         is_module,
-        awaits: awaits.0,
+        awaits: top_level.awaits,
         bare_json,
         needs_compiler: needs_compiler.0,
         map,
@@ -184,12 +192,24 @@ fn located(source: &str, offset: usize, problem: &str) -> String {
     format!("{}:{column}: {problem}", before.matches('\n').count() + 1)
 }
 
+/// Lists the specifier and the attributes of each statement that imports a module.
+fn imports<'a>(
+    program: &'a Program<'a>,
+) -> impl Iterator<Item = (&'a str, Option<&'a WithClause<'a>>)> {
+    program.body.iter().filter_map(|statement| {
+        let (source, clause) = match statement {
+            Statement::ImportDeclaration(it) => (&it.source, &it.with_clause),
+            Statement::ExportAllDeclaration(it) => (&it.source, &it.with_clause),
+            Statement::ExportFromDeclaration(it) => (&it.source, &it.with_clause),
+            _ => return None,
+        };
+        Some((source.value.as_str(), clause.as_deref()))
+    })
+}
+
 /// Returns the offset of the first `assert { … }` clause of an import.
 fn import_assertion(program: &Program<'_>) -> Option<usize> {
-    let clauses = program.body.iter().filter_map(|statement| match statement {
-        Statement::ImportDeclaration(import) => import.with_clause.as_ref(),
-        _ => None,
-    });
+    let clauses = imports(program).filter_map(|(_, clause)| clause);
     let mut assertions = clauses.filter(|clause| clause.keyword == WithClauseKeyword::Assert);
     assertions.next().map(|clause| clause.span.start as usize)
 }
@@ -206,19 +226,28 @@ impl<'a> Visit<'a> for NeedsCompiler {
     }
 }
 
-struct TopLevelAwait(bool);
+/// What a file does outside any function.
+#[derive(Default)]
+struct TopLevel {
+    awaits: bool,
+    returns_at: Option<usize>,
+}
 
-impl<'a> Visit<'a> for TopLevelAwait {
+impl<'a> Visit<'a> for TopLevel {
     fn visit_function(&mut self, _: &Function<'a>, _: ScopeFlags) {}
 
     fn visit_arrow_function_expression(&mut self, _: &ArrowFunctionExpression<'a>) {}
 
     fn visit_await_expression(&mut self, _: &AwaitExpression<'a>) {
-        self.0 = true;
+        self.awaits = true;
+    }
+
+    fn visit_return_statement(&mut self, statement: &ReturnStatement<'a>) {
+        self.returns_at = Some(statement.span.start as usize);
     }
 
     fn visit_for_of_statement(&mut self, statement: &ForOfStatement<'a>) {
-        self.0 |= statement.r#await;
+        self.awaits |= statement.r#await;
         walk::walk_for_of_statement(self, statement);
     }
 }

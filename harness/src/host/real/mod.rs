@@ -1,7 +1,6 @@
 //! Plays scenarios on an installed OpenClaw: a gateway on loopback, with a recorder in its process.
 
 mod gateway;
-mod install;
 mod journal;
 mod link;
 mod playback;
@@ -22,7 +21,6 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::gateway::Gateway;
-use self::install::Install;
 use self::playback::Playback;
 use self::provider::Provider;
 use self::settings::Cast;
@@ -30,10 +28,14 @@ use super::modelled::Profile;
 use super::{Host, Setup};
 use crate::backend::{Backend, Clock, Sender};
 use crate::contract::{HostId, Runtime};
+use crate::engine::installed::Install;
 use crate::engine::{Coverage, DriverError, Scratch};
 use crate::scenario::script::Script;
 use crate::scenario::{Scenario, builtin};
 use crate::trace::{End, Kind, Loaded, Trace};
+
+/// The versions of Node that have `module.registerHooks`.
+const RECORDER_NEEDS: &str = ">=22.15.0";
 
 /// An installed OpenClaw. The fields are dropped in order: the gateway first, and its folder last.
 struct RealHost {
@@ -72,7 +74,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
         let problem = "--real-host needs a plugin that OpenClaw can load: its folder, entry file or packed .tgz";
         DriverError::Setup(problem.into())
     })?;
-    let node = install.node()?;
+    let node = install.node(RECORDER_NEEDS)?;
     let scratch =
         Scratch::new(setup.keep_state).map_err(start::cannot("make a temporary folder"))?;
     install.finish(&node, &scratch).await.map_err(start::cannot("finish installing OpenClaw"))?;

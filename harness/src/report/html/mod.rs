@@ -57,6 +57,7 @@ fn page(report: &Report) -> Value {
         "verdict": report.verdict(),
         "headline": words::headline(report),
         "rule_counts": words::rule_counts(report),
+        "loading": words::loading(report),
         "scenario_counts": words::scenario_counts(report),
         "hosts": tables::hosts(report),
         "runtimes": tables::runtimes(report),

@@ -148,6 +148,8 @@ fn happened(incident: &Incident) -> String {
         Incident::Unhandled { error } => format!("leaves {error} unhandled"),
         Incident::Exited { how } => format!("ends: {how}"),
         Incident::Unsupplied { name } => format!("uses {name}, which ctxcheck does not supply"),
+        Incident::Unknown { name } => format!("uses {name}, which ctxcheck does not know"),
+        Incident::SdkRetired { name, version } => format!("uses {name}, which {version} removes"),
         Incident::SdkRemoved { specifier } => format!("asks in vain for {specifier}"),
         Incident::Blocked { address } => format!("is kept from reaching {address}"),
         Incident::Unreachable { address } => format!("cannot reach {address}"),

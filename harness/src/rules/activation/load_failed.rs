@@ -17,6 +17,8 @@ pub static RULE: Rule = Rule {
         "An async factory.",
         "A real part of the SDK that ctxcheck does not supply. The scenario is then \
             incomplete.",
+        "A range that admits only releases newer than every profile, or a name that only such a \
+            release can have.",
     ],
     effect: Effect::NoEngine,
     required: true,
@@ -26,10 +28,11 @@ pub static RULE: Rule = Rule {
 
 fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let loaded = &case.trace.loaded;
-    if let Some(refusal) = &loaded.refusal {
+    if case.has_loaded() {
+        ruling.exercised([]);
+    }
+    for refusal in loaded.refusal.iter().chain(&loaded.mended) {
         ruling.flag(None, &refusal.cause, &refusal.message).with_help(&refusal.help).is_timed =
             refusal.cause == "load-stalled";
-    } else if case.has_loaded() {
-        ruling.exercised([]);
     }
 }

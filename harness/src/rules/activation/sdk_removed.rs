@@ -4,11 +4,12 @@ use crate::trace::Incident;
 pub static RULE: Rule = Rule {
     id: "activation/sdk-removed",
     level: Level::Advice,
-    title: "the plugin goes on without a part of the SDK that the host has removed",
+    title: "the plugin relies on a part of the SDK that a host has removed",
     harm: "What the import gave on older hosts, such as the built-in compaction, is silently \
         missing on this one.",
     help: "Import from a subpath that this release exports, such as `openclaw/plugin-sdk/core`.",
-    reason: "An import inside `try` fails without a word once the host drops its subpath.",
+    reason: "An import inside `try` fails without a word once the host drops its subpath. \
+        Removals after the newest profile are taken from release notes.",
     wrong: r#"const sdk = await import("openclaw/plugin-sdk").catch(() => undefined);"#,
     right: r#"const sdk = await import("openclaw/plugin-sdk/core");"#,
     not_flagged: &[
@@ -29,11 +30,20 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     case.exercise_if_watched(ruling);
     for (index, incident) in case.incidents() {
         if let Incident::SdkRemoved { specifier } = incident {
-            let version = case.trace.host.release().version();
             let message = format!(
-                "the plugin asked for \"{specifier}\", which OpenClaw {version} has removed"
+                "the plugin asked for \"{specifier}\", which OpenClaw {} has removed",
+                case.trace.loaded.host_version
             );
             ruling.flag(index, specifier, message);
+        } else if let Incident::SdkRetired { name, version } = incident {
+            let message = format!(
+                "the plugin uses {name}, which the notes of OpenClaw {version} say it removes \
+                 (read, not observed)"
+            );
+            ruling.flag(index, name, message).with_help(
+                "Move to the replacement in OpenClaw's SDK migration guide, or end the plugin's \
+                 range before that release.",
+            );
         }
     }
 }

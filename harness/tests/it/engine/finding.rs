@@ -28,6 +28,12 @@ fn start(target: Target) -> Result<Loaded, DriverError> {
     block_on(async { Rig::on(target, Release::V2026_9, "").await.start().await })
 }
 
+/// Returns the first fault for which the host refuses the plugin.
+fn fault(target: Target) -> ctxcheck::trace::Refusal {
+    let loaded = start(target).unwrap();
+    loaded.refusal.into_iter().chain(loaded.mended).next().unwrap()
+}
+
 #[test]
 fn a_path_that_is_no_plugin_is_told_what_to_give() {
     let files = Files::new(&[
@@ -96,10 +102,7 @@ fn a_package_runs_with_the_dependencies_beside_it() {
     assert!(files.path("node_modules/dep/index.js").exists());
 
     for (kept, cause) in [(&entries[..2], "entry-missing"), (&entries[1..], "manifest-missing")] {
-        assert_eq!(
-            start(find(&pack(&files, kept)).unwrap()).unwrap().refusal.unwrap().cause,
-            cause
-        );
+        assert_eq!(fault(find(&pack(&files, kept)).unwrap()).cause, cause);
     }
 }
 
@@ -120,7 +123,7 @@ fn an_archive_stays_within_its_folder_and_its_limits() {
 #[test]
 fn files_that_others_could_change_are_refused() {
     let files = Files::engine("", "");
-    let cause = || start(files.target()).unwrap().refusal.unwrap().cause;
+    let cause = || fault(files.target()).cause;
     fs::hard_link(files.path("index.mjs"), files.path("twin")).unwrap();
     assert_eq!(cause(), "hard-link");
     fs::set_permissions(files.path("index.mjs"), fs::Permissions::from_mode(0o666)).unwrap();
@@ -132,7 +135,7 @@ fn a_manifest_past_the_limits_is_refused() {
     let files = Files::engine("", "");
     for (text, said) in [("[".repeat(200_000), "is not JSON"), (" ".repeat(300_000), "256 KiB")] {
         files.write("openclaw.plugin.json", &text);
-        assert_says(start(files.target()).unwrap().refusal, said);
+        assert_says(fault(files.target()), said);
     }
 }
 

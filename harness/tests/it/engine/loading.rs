@@ -1,16 +1,25 @@
 //! What each release loads, and what a loaded plugin is given.
 
+use std::collections::HashMap;
+
 use ctxcheck::engine::Stop;
 use ctxcheck::trace::Place;
 
 use super::*;
+use crate::user::repository;
 
-fn loads_as_the_real_release(release: Release, column: usize) {
+/// Returns the cases on which the model's verdict is not the one recorded for the release.
+fn differences_from(release: Release) -> Vec<String> {
     let cases = include_str!("../../fixtures/loading.txt").split("\n=== ").skip(1);
+    let recorded = repository(&format!("releases/{}/loading.txt", release.host()));
+    let recorded = fs::read_to_string(recorded).unwrap();
+    let recorded: HashMap<_, _> = recorded.lines().filter_map(|it| it.split_once(": ")).collect();
     let mut differences = Vec::new();
     for case in cases {
         let mut parts = case.split("\n--- ");
-        let (name, verdicts) = parts.next().unwrap().split_once(": ").unwrap();
+        let heading = parts.next().unwrap();
+        let (name, causes) = heading.split_once(": ").unwrap_or((heading, ""));
+        let expected = if recorded[name] == "loads" { "loads" } else { causes };
         let files = Files::new(&[("plugin/openclaw.plugin.json", MANIFEST)]);
         fs::remove_file(files.path("openclaw.plugin.json")).unwrap();
         for file in parts {
@@ -31,43 +40,29 @@ fn loads_as_the_real_release(release: Release, column: usize) {
             Rig::on(find(&files.path("plugin"))?, release, "").await.start().await
         });
         let verdict = match &loaded {
-            Ok(Loaded { refusal: Some(refusal), .. }) => &refusal.cause,
+            Ok(loaded) if let Some(fault) = loaded.refusal.iter().chain(&loaded.mended).next() => {
+                &fault.cause
+            }
             Ok(Loaded { engines, .. }) if engines == &["p"] => "loads",
             Ok(_) => "no-engine",
             // On an older Node than the host's, ctxcheck says that it cannot tell.
             Err(error) if error.to_string().contains("put Node 24") => continue,
             Err(_) => "error",
         };
-        if Some(verdict) != verdicts.split(' ').nth(column) {
+        if !expected.split(' ').any(|expected| expected == verdict) {
             differences.push(format!("{release:?} {name}: {verdict}: {loaded:?}"));
         }
     }
+    differences
+}
+
+#[test]
+fn each_release_loads_what_the_real_one_does() {
+    let differences = std::thread::scope(|threads| {
+        let running = Release::ALL.map(|release| threads.spawn(move || differences_from(release)));
+        running.map(|thread| thread.join().unwrap()).concat()
+    });
     assert!(differences.is_empty(), "{}", differences.join("\n"));
-}
-
-#[test]
-fn loads_as_2026_9_does() {
-    loads_as_the_real_release(Release::V2026_9, 0);
-}
-
-#[test]
-fn loads_as_2026_8_does() {
-    loads_as_the_real_release(Release::V2026_8, 1);
-}
-
-#[test]
-fn loads_as_2026_7_does() {
-    loads_as_the_real_release(Release::V2026_7, 2);
-}
-
-#[test]
-fn loads_as_2026_5_does() {
-    loads_as_the_real_release(Release::V2026_5, 3);
-}
-
-#[test]
-fn loads_as_2026_3_does() {
-    loads_as_the_real_release(Release::V2026_3, 4);
 }
 
 #[test]

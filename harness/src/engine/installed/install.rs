@@ -16,8 +16,6 @@ const PLACES: [&str; 4] = ["", "node_modules/openclaw", "lib/node_modules/opencl
 const LAUNCHER: &str = "openclaw.mjs";
 /// Each of these files shows that the package was installed without running its scripts.
 const UNFINISHED: [&str; 2] = [".openclaw-lifecycle-pending", "dist/openclaw-install-guard"];
-/// The recorder needs `module.registerHooks`.
-const RECORDER_NEEDS: &str = ">=22.15.0";
 
 #[derive(Debug)]
 pub struct Install {
@@ -38,7 +36,10 @@ impl Install {
                 "{found}. Name the `openclaw` package, or a folder in which you ran `npm install openclaw`"
             ))
         })?;
-        let version = package["version"].as_str().unwrap_or_default();
+        // Reports quote the version, so it may hold only what a version can.
+        let is_plain =
+            |text: &&str| text.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
+        let version = package["version"].as_str().filter(is_plain).unwrap_or_default();
         let Some(id) = Release::standing_for(version).map(Release::host) else {
             return Err(refuse(format!(
                 "this is OpenClaw {version:?}, and context engines came with 2026.3.7"
@@ -73,9 +74,9 @@ impl Install {
         confinement.spawn(&mut command, &group)?.wait().await.map(drop)
     }
 
-    /// Returns the path of the `node` on `PATH`, or an error if its version is not supported. With
-    /// an unsupported version, OpenClaw would look for another `node`.
-    pub fn node(&self) -> Result<PathBuf, DriverError> {
+    /// Returns the path of the `node` on `PATH`, or an error if its version is outside the
+    /// release's range or ours. With an unsupported version, OpenClaw would look for another `node`.
+    pub fn node(&self, our_range: &str) -> Result<PathBuf, DriverError> {
         let ask = Command::new("node")
             .args(["-p", "process.versions.node + ' ' + process.execPath"])
             .env_remove("NODE_OPTIONS")
@@ -87,7 +88,7 @@ impl Install {
         let found = said.trim().split_once(' ');
         let is_unmet =
             |range: &&str| found.is_none_or(|(version, _)| holds(range, version) == Some(false));
-        match ([self.node_range.as_str(), RECORDER_NEEDS].into_iter().find(is_unmet), found) {
+        match ([self.node_range.as_str(), our_range].into_iter().find(is_unmet), found) {
             (None, Some((_, path))) => Ok(path.into()),
             (range, _) => Err(DriverError::Setup(format!(
                 "running OpenClaw {} takes Node {}, and {}. Put a Node that fits first on PATH",

@@ -1,0 +1,1 @@
+// An installation has a launcher. No test starts this one.
