@@ -22,6 +22,9 @@ mod import;
 pub mod config;
 
 #[doc(hidden)]
+pub mod dimensions;
+
+#[doc(hidden)]
 pub mod trace;
 
 #[doc(hidden)]
@@ -52,6 +55,9 @@ pub mod compare;
 
 #[doc(hidden)]
 pub mod fuzz;
+
+#[doc(hidden)]
+pub mod catalogue;
 
 #[doc(hidden)]
 pub mod report;

@@ -11,8 +11,8 @@ use crate::contract::HostId;
 use crate::engine::{Engine, Target};
 use crate::host::Setup;
 use crate::report::{self, Format};
-use crate::scenario::{self, Scenario};
-use crate::{fuzz, rules};
+use crate::scenario::Scenario;
+use crate::{catalogue, rules};
 
 /// What `ctxcheck run` does, for an [`Engine`]. It needs no Node and writes no findings.
 #[must_use = "nothing is checked until `run` or `assert_passes`"]
@@ -160,5 +160,5 @@ impl fmt::Display for Checked {
 }
 
 fn built_in() -> Vec<Scenario> {
-    [scenario::builtin(), fuzz::seeded()].concat()
+    catalogue::fixed(false)
 }

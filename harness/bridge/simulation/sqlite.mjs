@@ -10,9 +10,12 @@ import { block, mayMeetLock, meetsLock } from "./locks.mjs";
  * @property {() => boolean} isInTransaction
  * @property {(name: string) => any} pragma returns the first row
  */
+/** @typedef {(database: object | undefined, sql: string) => void} FaultInjector */
+/** @typedef {(database: object, args: unknown[]) => void} Retimer */
 
 const WRITE =
   /(?:^|[;)])\s*(?:--.*\s*)*((?:insert|replace|update|delete|create|alter|drop|commit|end|release)\b[^(;]{0,40})/i;
+const STATEMENT_METHODS = ["run", "get", "all", "iterate"];
 const TAKES_LOCK = /^\s*(begin\s+(?:immediate|exclusive))/i;
 const ENDS_TRANSACTION = /^(commit|end|release)/i;
 /** `pragma trusted_schema` at the start of a statement, with the value that it sets, if any. */
@@ -134,14 +137,14 @@ function watch(owner, name, before) {
  */
 function watchLibrary({ Database, Statement, sourceOf, define, connect, fullDisk, busy }) {
   const error = () => Object.assign(new Error("database or disk is full"), fullDisk);
-  /** @type {(database: object | undefined, sql: string) => void} */
+  /** @type {FaultInjector} */
   function injectFault(database, sql) {
     if (database && mayMeetLock() && isBusy(sql, connect(database))) {
       throw Object.assign(new Error("database is locked"), busy);
     }
     if (armedKind()) beforeStatement(sql, error);
   }
-  /** @type {(database: object, args: unknown[]) => void} */
+  /** @type {Retimer} */
   function retime(database, args) {
     if (!sqlite) return;
     if (typeof args[0] === "string") args[0] = keepSchemaTrusted(database, args[0]);
@@ -163,17 +166,36 @@ function watchLibrary({ Database, Statement, sourceOf, define, connect, fullDisk
     retime(database, args);
     injectFault(database, String(args[0]));
   });
-  for (const name of ["run", "get", "all", "iterate"]) {
+  for (const name of STATEMENT_METHODS) {
     watch(Statement.prototype, name, (statement) => {
       if (armedKind() || mayMeetLock()) injectFault(databases.get(statement), sourceOf(statement));
     });
   }
+  return { injectFault, retime };
+}
+
+/**
+ * A tag store prepares and runs its statements in native code, past the methods that are watched.
+ * @type {(injectFault: FaultInjector, retime: Retimer) => void}
+ */
+function watchTagStores(injectFault, retime) {
+  const { createTagStore } = sqlite.DatabaseSync.prototype;
+  if (!createTagStore) return;
+  /** @type {(this: object, ...args: unknown[]) => object} */
+  sqlite.DatabaseSync.prototype.createTagStore = function (...args) {
+    retime(this, []);
+    const store = createTagStore.apply(this, args);
+    for (const name of STATEMENT_METHODS) {
+      watch(store, name, (_, [parts]) => injectFault(this, Array.from(parts ?? []).join("?")));
+    }
+    return store;
+  };
 }
 
 export function watchSqlite() {
   if (sqlite) {
     const options = { varargs: true, deterministic: true, useBigIntArguments: true };
-    watchLibrary({
+    const { injectFault, retime } = watchLibrary({
       Database: sqlite.DatabaseSync,
       Statement: sqlite.StatementSync,
       sourceOf: (statement) => statement.sourceSQL,
@@ -185,6 +207,7 @@ export function watchSqlite() {
       fullDisk: { code: "ERR_SQLITE_ERROR", errcode: 13, errstr: "database or disk is full" },
       busy: { code: "ERR_SQLITE_ERROR", errcode: 5, errstr: "database is locked" },
     });
+    watchTagStores(injectFault, retime);
   }
   const { dlopen } = process;
   process.dlopen = (/** @type {any} */ addon, file, ...flags) => {

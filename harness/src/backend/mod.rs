@@ -8,6 +8,7 @@ mod embeddings;
 mod endpoint;
 mod error;
 mod extract;
+mod failure;
 mod format;
 mod lossy;
 mod openai;

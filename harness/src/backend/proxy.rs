@@ -1,5 +1,5 @@
-//! A proxy between the engine and a service, so that a scenario can slow the service or take it
-//! down.
+//! A proxy between the engine and a service, so that a scenario can slow the service, take it down
+//! or answer in its place.
 //!
 //! It forwards bytes of any protocol. A request is all that the engine sends before the service
 //! next answers. For HTTP it also reads the answer's status, and the call id in the request.
@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::activity::{Activity, Busy, CALL_HEADER, Sender};
 use super::clock::Sleep;
+use super::failure;
 use crate::scenario::{FaultKind, ServiceState};
 use crate::trace::{Delivery, Incident, Kind, Strike};
 
@@ -82,13 +83,24 @@ impl Proxy {
         if self.relay(&mut engine, &pending).await.is_ok() {
             return;
         }
-        let delivery = if self.admit().is_ok() { Delivery::Unreachable } else { Delivery::Outage };
+        let state = self.state.get();
+        let delivery = if state.works() { Delivery::Unreachable } else { Delivery::Outage };
         let mut lost = pending.take().unwrap_or_else(|| self.request(delivery));
         while lost.sent.len() < MAX_REQUEST_BYTES
             && let Ok(Ok(1..)) = timeout(DOWN_TIMEOUT, engine.read_buf(&mut lost.sent)).await
         {
         }
-        let _ = engine.set_zero_linger();
+        if state == ServiceState::Silent {
+            // The engine closes the connection if it has a timeout.
+            tokio::select! {
+                () = self.activity.clock.sleep(Sleep::Answer, ServiceState::SILENCE) => {}
+                _ = engine.read_u8() => {}
+            }
+        }
+        match failure::answer(state, &lost.sent) {
+            Some(answer) => drop(engine.write_all(answer.as_bytes()).await),
+            None => drop(engine.set_zero_linger()),
+        }
     }
 
     /// Forwards bytes in both directions. Returns an error if the connection must be reset.
@@ -107,7 +119,7 @@ impl Proxy {
         );
         // Only an injected failure resets the connection. If either side closed it, nothing more is
         // lost.
-        let is_staged = |it: &Request<'_>| it.delivery == Delivery::Outage || it.fault.is_some();
+        let is_staged = |it: &Request<'_>| it.delivery != Delivery::Accepted || it.fault.is_some();
         let was_refused = pending.borrow().as_ref().is_some_and(is_staged);
         if was_refused { ended.map(drop) } else { Ok(()) }
     }
@@ -157,8 +169,8 @@ impl Proxy {
 
     fn admit(&self) -> io::Result<()> {
         match self.state.get() {
-            ServiceState::Down => Err(io::ErrorKind::ConnectionReset.into()),
-            ServiceState::Up | ServiceState::Slow => Ok(()),
+            ServiceState::Up | ServiceState::Slow | ServiceState::Garbled => Ok(()),
+            _ => Err(io::ErrorKind::ConnectionReset.into()),
         }
     }
 
@@ -181,7 +193,10 @@ async fn answer(
     let mut buffer = vec![0; CHUNK_BYTES];
     loop {
         let read = service.read(&mut buffer).await?;
-        if pending.borrow().as_ref().is_some_and(|it| it.fault == Some(FaultKind::LostAnswer)) {
+        if let Some(request) = pending.borrow_mut().as_mut().filter(|it| it.loses_answer()) {
+            if request.fault.is_none() {
+                request.delivery = Delivery::Garbled;
+            }
             return Err(io::ErrorKind::ConnectionReset.into());
         }
         if let Some((mut request, status)) = pending.take().zip(error_status(&buffer[..read])) {
@@ -198,6 +213,12 @@ async fn answer(
 fn error_status(answer: &[u8]) -> Option<u16> {
     let digits = answer.strip_prefix(b"HTTP/1.")?.get(2..5)?;
     str::from_utf8(digits).ok()?.parse().ok().filter(|status| *status >= 400)
+}
+
+impl Request<'_> {
+    fn loses_answer(&self) -> bool {
+        self.fault == Some(FaultKind::LostAnswer) || self.proxy.state.get() == ServiceState::Garbled
+    }
 }
 
 impl Drop for Request<'_> {

@@ -24,6 +24,8 @@ pub const REASONING_WORD: &str = "qzreasoning";
 /// A word that occurs only in the model's error message.
 pub const ERROR_WORD: &str = "qzerror";
 
+const REFUSAL: &str = "I'm sorry, but I can't help with that.";
+
 /// A word that follows each closing tag of an awkward summary.
 pub const ESCAPED_WORD: &str = "qzescaped";
 
@@ -45,6 +47,8 @@ pub struct Ask {
     pub prompt: String,
     /// Whether the host's built-in compaction asks, and not the engine.
     pub by_host: bool,
+    /// Whether the engine asks with `llm.complete`, and not with a client of its own.
+    pub is_through_host: bool,
     pub format: Format,
     /// The most tokens that the answer may have.
     pub max_tokens: Option<u64>,
@@ -52,9 +56,20 @@ pub struct Ask {
     pub window: Option<u32>,
 }
 
+fn reasoning() -> String {
+    format!("Let me think ({REASONING_WORD}) what matters.")
+}
+
 impl Ask {
     pub fn by_engine(prompt: String) -> Self {
-        Self { prompt, by_host: false, format: Format::Text, max_tokens: None, window: None }
+        Self {
+            prompt,
+            by_host: false,
+            is_through_host: false,
+            format: Format::Text,
+            max_tokens: None,
+            window: None,
+        }
     }
 
     pub fn by_host(prompt: String, max_tokens: u64) -> Self {
@@ -140,6 +155,12 @@ impl Summariser {
             }
             // The host gives its own requests enough room.
             SummariserMode::CutOff if ask.by_host => SummariserMode::Good,
+            // What the host makes of an odd answer is not the engine's doing.
+            SummariserMode::TaggedReasoning | SummariserMode::Fenced | SummariserMode::Refusal
+                if ask.by_host =>
+            {
+                SummariserMode::Good
+            }
             mode => mode,
         };
         let refused = ask.window.and_then(|window| {
@@ -148,6 +169,16 @@ impl Summariser {
         let mut summary = Summary::default();
         match mode {
             _ if refused.is_some() => {}
+            SummariserMode::TaggedReasoning | SummariserMode::Fenced
+                if matches!(ask.format, Format::Text) =>
+            {
+                summary = self.good_answer(&ask);
+                summary.text = match mode {
+                    SummariserMode::Fenced => format!("```\n{}\n```", summary.text),
+                    _ if ask.is_through_host => summary.text,
+                    _ => format!("<think>\n{}\n</think>\n\n{}", reasoning(), summary.text),
+                };
+            }
             _ if mode.works() || mode == SummariserMode::Never => {
                 summary = self.good_answer(&ask);
             }
@@ -157,9 +188,8 @@ impl Summariser {
                 summary.is_cut_off = true;
             }
             SummariserMode::Echo => summary.text = ask.format.render(&ask.prompt),
-            SummariserMode::Reasoning => {
-                summary.reasoning = Some(format!("Let me think ({REASONING_WORD}) what matters."));
-            }
+            SummariserMode::Reasoning => summary.reasoning = Some(reasoning()),
+            SummariserMode::Refusal => summary.text = REFUSAL.into(),
             _ => {}
         }
         let Ask { prompt, by_host, max_tokens, .. } = ask;

@@ -1,11 +1,12 @@
 //! Control runs: a scenario is played again with one change, to find out what caused a failure.
 
 use crate::config::Config;
+use crate::contract::HostId;
 use crate::engine::{DriverError, Target};
 use crate::host::{self, Setup};
 use crate::rules;
 use crate::scenario::{Scenario, Step};
-use crate::trace::Trace;
+use crate::trace::{End, Trace};
 
 /// Plays the scenario without its faults, and returns how often the plugin stored each text.
 /// Returns an empty list unless the run with faults stored some turns more often than others.
@@ -17,11 +18,21 @@ pub async fn without_faults(
     if !rules::is_stored_unevenly(trace) {
         return Ok(Vec::new());
     }
-    let setup = Setup { inspect: false, ..setup.unobserved() };
-    let mut host = host::open(&setup, trace.host).await?;
-    let control = host.play(&scenario.without_faults()).await?;
-    host.close().await;
-    Ok(control.stored)
+    Ok(play_afresh(setup, trace.host, &scenario.without_faults()).await?.stored)
+}
+
+/// Plays the scenario's twin, if it asks for one and the twin could end better than it did.
+pub async fn twin(
+    setup: &Setup,
+    scenario: &Scenario,
+    trace: &Trace,
+) -> Result<Option<Box<Trace>>, DriverError> {
+    if !scenario.twin || !rules::needs_twin(trace, &setup.config.intent) {
+        return Ok(None);
+    }
+    let twin = Scenario { seed: Some(trace.script.seed), ..scenario.twin() };
+    let twin = play_afresh(setup, trace.host, &twin).await?;
+    Ok((twin.end == End::Complete).then(|| twin.into()))
 }
 
 /// Plays the scenario with the legacy engine, and returns that trace. Returns `None` if no turn
@@ -38,8 +49,13 @@ pub async fn with_built_in_engine(
     scenario.steps.retain(|step| {
         !matches!(step, Step::Tool(_) | Step::Service(_) | Step::Call(_) | Step::Fault(_))
     });
-    let mut host = host::open(&Setup::new(Target::legacy(), Config::default()), trace.host).await?;
-    let control = host.play(&scenario).await?;
+    let legacy = Setup::new(Target::legacy(), Config::default());
+    Ok(Some(play_afresh(&legacy, trace.host, &scenario).await?.into()))
+}
+
+async fn play_afresh(setup: &Setup, id: HostId, scenario: &Scenario) -> Result<Trace, DriverError> {
+    let mut host = host::open(&Setup { inspect: false, ..setup.unobserved() }, id).await?;
+    let trace = host.play(scenario).await?;
     host.close().await;
-    Ok(Some(Box::new(control)))
+    Ok(trace)
 }

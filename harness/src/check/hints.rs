@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::config::Intent;
 use crate::contract::{HostId, Instance, Method};
 use crate::engine::FunctionUse;
+use crate::ledger::Ledger;
 use crate::trace::Trace;
 
 const LISTED_FUNCTIONS: usize = 5;
@@ -27,14 +29,32 @@ pub(super) struct Usage {
     functions: BTreeMap<(usize, String, String), bool>,
     /// The methods that were called on each host that commits turns.
     called: BTreeMap<HostId, BTreeSet<Method>>,
+    /// Whether the engine leaves compaction to the host, or any result of `assemble` differed from
+    /// the history.
+    is_as_declared: bool,
+    /// Whether the host asked for a compaction in a turn, because the history was too large.
+    was_asked_to_compact: bool,
 }
 
 impl Usage {
     pub fn add_trace(&mut self, trace: &Trace) {
+        if !self.is_as_declared {
+            let intent = Intent::default();
+            let ledger = Ledger::new(trace, &intent);
+            self.is_as_declared = !ledger.engine.as_ref().is_none_or(Instance::owns_compaction)
+                || ledger.assemblies.iter().any(|it| !it.is_untouched);
+            self.was_asked_to_compact |= trace
+                .calls()
+                .any(|(event, call)| call.method == Method::Compact && event.turn.is_some());
+        }
         if trace.abilities.commits_turns {
             let calls = trace.calls().filter(|(_, call)| !call.raw);
             self.called.entry(trace.host).or_default().extend(calls.map(|(_, call)| call.method));
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.was_asked_to_compact && !self.is_as_declared
     }
 
     pub fn add_functions(&mut self, functions: Vec<FunctionUse>) {

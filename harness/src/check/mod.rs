@@ -8,6 +8,7 @@ mod evidence;
 mod figures;
 mod finding;
 mod hints;
+mod idle;
 mod interrupt;
 mod investigate;
 mod loading;

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::sample::covers_a_host_difference;
+use super::sample::is_in_sample;
 use super::{Finding, Interrupt};
 use crate::config::Level;
 use crate::contract::HostId;
@@ -114,13 +114,21 @@ impl Plan {
         let mut units = Vec::new();
         for (position, host) in self.hosts.iter().enumerate() {
             let is_sampled = self.samples_other_hosts && position > 0;
-            for mut group in groups.iter().cloned() {
+            let only_advises = *host == HostId::Contract && self.contract_only_advises;
+            let mut groups = groups.clone();
+            for group in &mut groups {
                 group.retain(|it| match &self.only {
                     Some(only) => only.contains(&(*host, it.name.clone())),
-                    None => !is_sampled || it.is_authors() || covers_a_host_difference(it),
+                    None => !is_sampled || it.is_authors() || is_in_sample(it, only_advises),
                 });
-                units.extend((!group.is_empty()).then_some((*host, group)));
             }
+            // The sample has only a few scenarios of each group, which are not worth a process.
+            if is_sampled {
+                let is_sample = |group: &mut Vec<Scenario>| !group.iter().any(Scenario::is_authors);
+                let sample = groups.extract_if(.., is_sample).flatten().collect();
+                groups.extend(self::groups(sample));
+            }
+            units.extend(groups.into_iter().filter(|it| !it.is_empty()).map(|it| (*host, it)));
         }
         units
     }
@@ -140,7 +148,7 @@ pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     }
     let restarts = |it: &Scenario| it.steps.iter().any(Step::restarts);
     for group in &mut groups {
-        group.sort_by_key(|it| (it.faults().next().is_some(), restarts(it)));
+        group.sort_by_key(|it| (it.sets_options(), it.faults().next().is_some(), restarts(it)));
     }
     groups
 }

@@ -9,7 +9,7 @@ use super::loading::{self, Unit};
 use super::losses::Losses;
 use super::unplayed::Unplayed;
 use super::{Finding, Outcome, Plan, Played, Report, Shortfall, Sighting, Stage, Tally, Watcher};
-use super::{investigate, spare_shard, workers};
+use super::{idle, investigate, spare_shard, workers};
 use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::DriverError;
@@ -21,7 +21,9 @@ use crate::trace::End;
 /// finding.
 const REDUCED_DEADLINE_SECONDS: f64 = 1.5;
 const REDUCED_SCENARIO_SECONDS: f64 = 8.0;
-const SHRINK_FOR: Duration = Duration::from_secs(10);
+const SHRINK_FOR: Duration = Duration::from_secs(4);
+/// Each set of options needs a process, and the finding must name the one that matters.
+const SHRINK_OPTIONS_FOR: Duration = Duration::from_secs(15);
 const SHRINK_LONG_FOR: Duration = Duration::from_secs(60);
 /// How many scenarios are replayed to reproduce a violation before it counts as intermittent.
 const WITNESSES: usize = 3;
@@ -85,6 +87,9 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     })?);
     let mut tally = lock(&run.tally);
     lock(&run.unplayed).add_to(&mut tally, plan);
+    if tally.has_idle_owner() && !plan.interrupt.is_raised() {
+        tally.note(idle::note(plan));
+    }
     Ok(tally.report(plan, findings))
 }
 
@@ -167,9 +172,13 @@ impl Run<'_> {
         earlier: &[Scenario],
     ) -> Result<(), DriverError> {
         self.watcher.played(scenario, &played.trace);
-        lock(&self.losses).note(&played.trace);
+        // What happens under a varied option says nothing about the other scenarios.
+        let is_usual = !scenario.varies_options();
+        if is_usual {
+            lock(&self.losses).note(&played.trace);
+        }
         lock(&self.unplayed).note(plan, scenario, &played.trace);
-        let (hung, host) = (played.hung(plan), played.trace.host);
+        let (hung, host) = (is_usual && played.hung(plan), played.trace.host);
         if hung && !std::ptr::eq(plan, self.plan) {
             let why = Shortfall::new(
                 format!(
@@ -186,7 +195,7 @@ impl Run<'_> {
         if plan.keeps_traces {
             lock(&self.tally).keep_trace(&played);
         }
-        let is_slow = hung || played.trace.end == End::Overran;
+        let is_slow = hung || is_usual && played.trace.end == End::Overran;
         let is_first_hang = is_slow && lock(&self.slow_hosts).insert(host) && hung;
         for sighting in played.sightings {
             let sighting = Sighting { after: earlier.to_vec(), ..sighting };
@@ -228,6 +237,7 @@ async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverE
         // should point at the line that they wrote.
         let shrink_for = match &sighting.scenario {
             Scenario { shrink: true, .. } => SHRINK_LONG_FOR,
+            scenario if scenario.varies_options() => SHRINK_OPTIONS_FOR,
             Scenario { source: None, .. } => SHRINK_FOR,
             _ => Duration::ZERO,
         };

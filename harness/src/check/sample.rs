@@ -1,6 +1,8 @@
 //! The scenarios that a default run plays on every host, and not only on the newest.
 
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Step};
+
+const MAX_TOKENS_FOR_ADVICE: u64 = 18_000;
 
 /// Each difference between the hosts, with the scenarios that cover it.
 const DIFFERENCES: [(&str, &[&str]); 8] = [
@@ -65,8 +67,11 @@ fn names() -> impl Iterator<Item = &'static str> {
     DIFFERENCES.into_iter().flat_map(|(_, names)| names.iter().copied())
 }
 
-pub fn covers_a_host_difference(scenario: &Scenario) -> bool {
-    names().any(|name| name == scenario.name)
+/// A host whose findings are only advice is not worth the time of the long scenarios.
+pub fn is_in_sample(scenario: &Scenario, only_advises: bool) -> bool {
+    let turns = scenario.steps.iter().flat_map(Step::turns);
+    let tokens: u64 = turns.map(|it| it.tokens() * u64::from(it.times.unwrap_or(1))).sum();
+    names().any(|name| name == scenario.name) && !(only_advises && tokens > MAX_TOKENS_FOR_ADVICE)
 }
 
 #[test]

@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 
 use crate::scenario::{Scenario, Step, Text, TextSpec, Turn, limits};
 
+const LAST_STEPS: [usize; 3] = [2, 4, 8];
+
 /// One way to make a scenario smaller. A long scenario has thousands of cuts, so the smaller
 /// scenario is built only when a cut is tried.
 enum Cut {
@@ -20,6 +22,8 @@ enum Cut {
     /// Removes an option from every step at once. The fuzzer puts the same words into every text,
     /// and a session's name can only be removed from all of its steps together.
     Everywhere(String),
+    /// Removes a range of the varied options.
+    VariedOptions(Range<usize>),
     /// Replaces or removes the value at a JSON pointer.
     Value(String, Option<Value>),
 }
@@ -38,9 +42,20 @@ pub async fn shrink(
     {
         best = shorter;
     }
+    // Most faults need only the last few steps, and those are quick to play.
+    let count = best.steps.len();
+    for kept in LAST_STEPS.into_iter().filter(|kept| *kept < count / 2) {
+        if let Some(ending) = Cut::Steps(0..count - kept).apply(&best)
+            && still_shows(&ending).await
+        {
+            best = ending;
+            break;
+        }
+    }
     loop {
         let before = best.clone();
-        for list_cuts in [fewer_steps, fewer_kinds_of_option, simpler_options] {
+        for list_cuts in [fewer_varied_options, fewer_steps, fewer_kinds_of_option, simpler_options]
+        {
             let (mut cuts, mut tried) = (list_cuts(&best), 0);
             while let Some(cut) = cuts.get(tried) {
                 if Instant::now() >= until {
@@ -71,6 +86,12 @@ impl Cut {
                 let merged = merged(&scenario.steps[range.clone()])?;
                 result.steps.splice(range.clone(), [merged]);
             }
+            Self::VariedOptions(range) => {
+                let mut positions = 0..;
+                result
+                    .varied_options
+                    .retain(|_, _| positions.next().is_some_and(|at| !range.contains(&at)));
+            }
             Self::Everywhere(name) => {
                 let mut steps = to_json(&scenario.steps);
                 each_map(&mut steps, &mut |fields| _ = fields.shift_remove(name));
@@ -96,17 +117,23 @@ impl Cut {
     }
 }
 
-/// Returns cuts that remove or merge each half of the steps, then each quarter, and so on down to
-/// single steps.
+/// Returns each half of a list, then each quarter, and so on down to single items.
+fn runs(count: usize) -> impl Iterator<Item = Range<usize>> {
+    let lengths = std::iter::successors(Some(count / 2), |length| Some(length / 2));
+    lengths.take_while(|length| *length > 0).flat_map(move |length| {
+        (0..count).step_by(length).rev().map(move |start| start..count.min(start + length))
+    })
+}
+
+fn fewer_varied_options(scenario: &Scenario) -> Vec<Cut> {
+    runs(scenario.varied_options.len()).map(Cut::VariedOptions).collect()
+}
+
 fn fewer_steps(scenario: &Scenario) -> Vec<Cut> {
     let count = scenario.steps.len();
-    let lengths = std::iter::successors(Some(count / 2), |length| Some(length / 2));
-    let runs = lengths.take_while(|length| *length > 0).flat_map(|length| {
-        (0..count).step_by(length).rev().map(move |start| start..count.min(start + length))
-    });
     // If a fault needs only a long history, it remains when all steps but the last are merged.
     let history = Cut::Merge(0..count.saturating_sub(1));
-    let cuts = runs.flat_map(|run| [Cut::Steps(run.clone()), Cut::Merge(run)]);
+    let cuts = runs(count).flat_map(|run| [Cut::Steps(run.clone()), Cut::Merge(run)]);
     std::iter::once(history).chain(cuts).collect()
 }
 
@@ -143,6 +170,10 @@ fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) 
 fn simpler_options(scenario: &Scenario) -> Vec<Cut> {
     let mut cuts = Vec::new();
     add_value_cuts(&to_json(scenario), "", &mut cuts);
+    // Half of an option's bound is another test, which its schema may not allow.
+    cuts.retain(
+        |cut| !matches!(cut, Cut::Value(at, Some(_)) if at.starts_with("/varied-options/")),
+    );
     cuts
 }
 

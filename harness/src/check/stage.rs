@@ -55,6 +55,7 @@ impl Stage {
         let mut trace = self.host.play(scenario).await?;
         let elapsed = started.elapsed();
         trace.control = control::with_built_in_engine(scenario, &trace).await?;
+        trace.twin = control::twin(&plan.setup, scenario, &trace).await?;
         trace.stored_without_faults =
             control::without_faults(&plan.setup, scenario, &trace).await?;
         let mut played = judge(plan, scenario, trace);
@@ -74,6 +75,9 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
         // The engine lacked something that it needs, so its behaviour is not judged.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
     };
+    if scenario.varies_options() {
+        rules::allow_for_options(&mut judgement, scenario, &trace, &plan.setup.config);
+    }
     let is_selected = |rule: &Rule| plan.rules.iter().any(|selected| selected.id == rule.id);
     judgement.violations.retain(|violation| is_selected(violation.rule));
     judgement.excused.retain(|excused| is_selected(excused.rule));
@@ -85,10 +89,16 @@ pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
         .statuses
         .retain(|it| is_selected(it.rule) && (is_whole || it.status == Status::Failed));
 
+    let outcome = match outcome(&trace, &judgement.violations) {
+        outcome if scenario.varies_options() => {
+            under_options(outcome, scenario, &judgement.violations)
+        }
+        outcome => outcome,
+    };
     let statuses = judgement.statuses.iter().filter(|_| is_whole);
     let result = ScenarioResult {
         statuses: statuses.map(|it| (it.rule.id, it.status)).collect(),
-        ..ScenarioResult::new(scenario, trace.host, outcome(&trace, &judgement.violations))
+        ..ScenarioResult::new(scenario, trace.host, outcome)
     };
     let seed = plan.setup.is_repeatable().then_some(trace.script.seed);
     let trace = Arc::new(trace);
@@ -136,6 +146,17 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
             Outcome::NotExercised("the host never used the engine".into())
         }
         End::Complete => Outcome::Passed,
+    }
+}
+
+/// An option that ctxcheck chose may turn the engine off or slow it down. The run is still complete.
+fn under_options(outcome: Outcome, scenario: &Scenario, violations: &[Violation]) -> Outcome {
+    match outcome {
+        Outcome::Passed | Outcome::Failed => outcome,
+        _ if violations.iter().any(|it| it.level < Level::Advice) => Outcome::Failed,
+        Outcome::NotExercised(reason) | Outcome::Incomplete(Shortfall { reason, .. }) => {
+            Outcome::NotExercised(format!("with {}, {reason}", scenario.describe_varied_options()))
+        }
     }
 }
 

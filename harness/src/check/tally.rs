@@ -129,6 +129,12 @@ impl Tally {
         self.usage.add_trace(trace);
     }
 
+    /// Says whether the engine owns compaction, and left every history as it was although some were
+    /// over their budget.
+    pub(super) fn has_idle_owner(&self) -> bool {
+        self.usage.is_idle()
+    }
+
     pub fn keep_trace(&mut self, Played { result, trace, .. }: &Played) {
         self.traces.insert((result.host, result.name.clone()), trace.clone());
     }

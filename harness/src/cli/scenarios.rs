@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::selection::default_scenarios;
+use super::selection::own_scenarios;
 use super::{CliError, print};
+use crate::catalogue;
 use crate::inert::inert_json;
 use crate::report::inert_line;
 
@@ -30,7 +31,7 @@ pub fn run(Args { folder, format }: Args) -> Result<ExitCode, CliError> {
     if !folder.is_dir() {
         return Err(CliError::Usage(format!("{} is no folder", folder.display())));
     }
-    let scenarios = default_scenarios(Some(&folder))?;
+    let scenarios = [catalogue::fixed(false), own_scenarios(&folder)?].concat();
     let text = match format {
         Listing::Json => inert_json(&Vec::from_iter(scenarios.iter().map(|it| {
             json!({ "name": it.name, "about": it.about, "file": it.source.as_ref().map(|it| &it.path) })

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::CliError;
 use super::common::{beside_plugin, find_rule};
+use crate::catalogue::{self, CONSTANTS, OPTIONS};
 use crate::check::{self, Plan};
 use crate::config::{self, did_you_mean};
-use crate::fuzz;
-use crate::scenario::{self, Scenario};
+use crate::scenario::Scenario;
 
 /// The folder of a plugin whose scenarios join the default run.
 pub const OWN_SCENARIOS: &str = "ctxcheck-scenarios";
@@ -27,6 +27,9 @@ pub struct Selection {
     /// Play on the OpenClaw that is installed in this folder, in place of the model
     #[arg(long, value_name = "DIR", conflicts_with_all = ["hosts", "exec"])]
     real_host: Option<PathBuf>,
+    /// Whether the caller has no use for generated scenarios.
+    #[arg(skip)]
+    pub is_scripted: bool,
 }
 
 impl Selection {
@@ -66,13 +69,15 @@ impl Selection {
     }
 
     fn choose_scenarios(&self, plan: &Plan) -> Result<Vec<Scenario>, CliError> {
-        let builtin = default_scenarios(None)?;
-        let folder = beside_plugin(plan, "");
+        let builtin = self.built_in_scenarios(plan);
         let is_builtin = plan.origin.target.starts_with("builtin:") && !plan.origin.exec;
-        let mut chosen = match self.suites.is_empty() {
-            true => default_scenarios(Some(folder.as_path()).filter(|_| !is_builtin))?,
-            false => Vec::new(),
-        };
+        let mut chosen = Vec::new();
+        if self.suites.is_empty() {
+            chosen.clone_from(&builtin);
+            if !is_builtin {
+                chosen.extend(own_scenarios(&beside_plugin(plan, ""))?);
+            }
+        }
         // Generated lifecycles restart the gateway often, which a real one is too slow for.
         let is_default_on_real_host = self.real_host.is_some() && self.scenarios.is_empty();
         chosen.retain(|it| !is_default_on_real_host || it.source.is_some());
@@ -91,19 +96,26 @@ impl Selection {
         });
         Ok(chosen)
     }
+
+    /// Returns the built-in scenarios. The plugin is loaded to find its constants only if they may
+    /// be chosen.
+    fn built_in_scenarios(&self, plan: &Plan) -> Vec<Scenario> {
+        let mut names = self.suites.iter().chain(&self.scenarios);
+        let is_whole_run = self.is_default() && self.real_host.is_none() && !self.is_scripted;
+        if is_whole_run || names.any(|it| it.to_lowercase().starts_with(CONSTANTS)) {
+            return catalogue::all(plan);
+        }
+        let has_services = !plan.setup.config.services.is_empty();
+        [catalogue::fixed(has_services), catalogue::of_options(plan)].concat()
+    }
 }
 
-/// Returns the built-in scenarios, and then those of the plugin in `folder`.
-pub fn default_scenarios(folder: Option<&Path>) -> Result<Vec<Scenario>, CliError> {
-    let mut scenarios = [scenario::builtin(), fuzz::seeded()].concat();
-    // In this order the groups take about equally long.
-    scenarios.sort_by(|one, other| one.suite().cmp(&other.suite()));
-    if let Some(own) =
-        folder.map(|it| config::find_file(&it.join(OWN_SCENARIOS))).transpose()?.flatten()
-    {
-        scenarios.extend(scenarios_in(own.strip_prefix(".").unwrap_or(&own))?);
+/// Returns the scenarios of the plugin in `folder`.
+pub fn own_scenarios(folder: &Path) -> Result<Vec<Scenario>, CliError> {
+    match config::find_file(&folder.join(OWN_SCENARIOS))? {
+        Some(own) => scenarios_in(own.strip_prefix(".").unwrap_or(&own)),
+        None => Ok(Vec::new()),
     }
-    Ok(scenarios)
 }
 
 /// Drops a file that was named twice, and names a scenario by its path if its name is taken.
@@ -141,7 +153,8 @@ pub fn read_suite(suite: &str, builtin: &[Scenario]) -> Result<Vec<Scenario>, Cl
         |it: &&Scenario| it.suite().is_some_and(|name| name.eq_ignore_ascii_case(suite));
     let members: Vec<_> = builtin.iter().filter(is_member).cloned().collect();
     let path = Path::new(suite);
-    if !members.is_empty() {
+    let is_plugins = || [OPTIONS, CONSTANTS].iter().any(|it| it.eq_ignore_ascii_case(suite));
+    if !members.is_empty() || is_plugins() && !path.exists() {
         Ok(members)
     } else if path.is_dir() {
         read_folder(path)

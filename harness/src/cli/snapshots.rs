@@ -64,13 +64,14 @@ impl Watcher for Recorder<'_> {
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode, CliError> {
+pub fn run(mut args: Args) -> Result<ExitCode, CliError> {
     let is_ci = std::env::var("CI").is_ok_and(|it| !["", "0", "false"].contains(&it.as_str()));
     if is_ci && args.accept {
         return Err(CliError::Usage(
             "a person accepts snapshots, and the variable CI is set".into(),
         ));
     }
+    args.selection.is_scripted = true;
     let mut plan = args.selection.narrow(args.common.plan()?)?;
     plan.rules.retain(|rule| rule.is_fatal());
     plan.origin.findings = None;
@@ -80,7 +81,9 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
 
     let folder = args.dir.unwrap_or_else(|| beside_plugin(&plan, FOLDER));
     let snapshots = Snapshots::new(folder.clone(), plan.setup.target.root(), &plan.setup.config);
+    let mut obsolete = Vec::new();
     if args.selection.is_default() {
+        obsolete = snapshots.without_scenario(plan.groups.iter().flatten().map(|it| &*it.name));
         plan.only = Some(default_choice(&plan, &snapshots));
     }
     let snapshots = Mutex::new(snapshots);
@@ -109,6 +112,11 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     let (same, different) = (snapshots.count() - changes.len(), changes.len());
     let fate = if args.accept { "accepted" } else { "new or changed" };
     lines.push(format!("snapshots in {}: {same} the same, {different} {fate}", folder.display()));
+    lines.extend(
+        obsolete
+            .iter()
+            .map(|path| format!("obsolete, since its scenario is gone: {}", path.display())),
+    );
     if !outdated.is_empty() {
         lines.push(format!(
             "Snapshots of version 1: {}. They miss long lines, long numbers and the requests to the \

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use nix::sys::statvfs::{Statvfs, statvfs};
+use walkdir::WalkDir;
 
 use super::mirror::Mirror;
 
@@ -143,6 +144,19 @@ impl Scratch {
     /// Returns the mirror that holds the replacements for the paths in the user's `openclaw.json`.
     pub(super) fn store_mirror(&self) -> Mirror {
         Mirror(self.path().join("stores"))
+    }
+
+    /// Returns the size of all files, without the host's sessions and the plugin's dependencies.
+    pub fn bytes_in_use(&self) -> u64 {
+        let is_hosts = |path: &Path| {
+            path.ends_with("sessions")
+                && path.ancestors().nth(2) == Some(&self.state.join("agents"))
+        };
+        let entries = WalkDir::new(self.path()).into_iter();
+        let entries =
+            entries.filter_entry(|it| it.file_name() != "node_modules" && !is_hosts(it.path()));
+        let files = entries.flatten().filter(|it| it.file_type().is_file());
+        files.filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum()
     }
 
     /// Returns an explanation if the scratch folder's disk is full. The engine is then not to

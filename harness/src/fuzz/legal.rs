@@ -20,7 +20,7 @@ pub struct Bulk {
 
 impl Bulk {
     pub fn of(scenario: &Scenario) -> Self {
-        let mut bulk = Self::default();
+        let mut bulk = Self { restarts: scenario.sets_options().into(), ..Self::default() };
         for step in &scenario.steps {
             bulk.restarts += u64::from(step.costs_a_process());
             bulk.requests += u64::from(matches!(step, Step::Compact(_) | Step::Call(_)));

@@ -3,6 +3,7 @@
 
 mod campaign;
 mod case;
+mod constants;
 mod corpus;
 pub mod features;
 pub mod generate;
@@ -23,8 +24,8 @@ mod work;
 
 pub use self::campaign::{Campaign, CampaignStatus, Listener, Outcome};
 pub use self::case::{Case, Kind};
+pub use self::constants::Constants;
 pub use self::corpus::{Contents, Corpus, CorpusError};
-pub use self::generate::seeded;
 pub use self::legal::is_legal;
 pub use self::player::{Play, Player};
 pub use self::random::Random;

@@ -10,18 +10,16 @@ use super::Random;
 use super::generate::{lifecycle, params};
 use super::place::{Field, Style, ensure_round, texts_mut, turns_mut};
 use crate::contract::Runtime;
-use crate::scenario::{
-    Scenario, ServiceChange, ServiceState, Step, Text, TextSpec, ToolResult, Turn,
-};
-
-const PROVIDERS: [&str; 5] = ["anthropic", "openai", "google", "openrouter", "ollama"];
-const MODELS: [&str; 4] = ["claude-opus-4-5", "gpt-5.1", "gemini-2.5-pro", "qwen3:8b"];
+use crate::dimensions::{self, Effect, says};
+use crate::scenario::{Compact, Scenario, Step, Text, TextSpec, ToolResult, Turn};
 
 /// The inputs of a mutation, besides random numbers.
 pub struct Stock<'a> {
     /// Another scenario of the corpus.
     pub donor: Option<&'a Scenario>,
     pub has_services: bool,
+    /// The sets of options to vary.
+    pub options: &'a [Map<String, Value>],
 }
 
 pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
@@ -31,8 +29,8 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
     }
     let count = scenario.steps.len();
     let (at, gap) = (random.below(count), random.below(count + 1));
-    match random.below(22) {
-        0..=4 => scenario.steps.insert(gap, new_step(stock, random)),
+    match random.below(27) {
+        0..=4 => scenario.steps.insert(gap, random.draw(lifecycle::step())),
         5..=6 if count > 1 => drop(scenario.steps.remove(at)),
         7 => scenario.steps.insert(gap, scenario.steps[at].clone()),
         8 => scenario.steps.swap(at, random.below(count)),
@@ -42,7 +40,7 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
                 .map_or(&[][..], |donor| &donor.steps[random.below(donor.steps.len())..]);
             scenario.steps.splice(gap..gap, donated.iter().take(1 + random.below(3)).cloned());
         }
-        10 => mutate_settings(scenario, random),
+        10 => mutate_settings(scenario, stock, random),
         11..=12 => mutate_text(scenario, random),
         13..=14 => {
             let rounds = turns_mut(scenario).flat_map(|turn| &mut turn.tools);
@@ -53,10 +51,11 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
         }
         15 => use_every_block(scenario),
         16 => use_every_awkward_word(scenario, random),
+        17..=21 => add_value(scenario, stock, random),
         _ => match &mut scenario.steps[at] {
             Step::Turn(turn) => mutate_field(turn, lifecycle::turn(), random),
             Step::Compact(compact) => mutate_field(compact, lifecycle::compact(), random),
-            step => *step = new_step(stock, random),
+            step => *step = random.draw(lifecycle::step()),
         },
     }
 }
@@ -71,25 +70,39 @@ pub fn end_with_plain_turn(scenario: &mut Scenario) {
     }
 }
 
-fn new_step(stock: &Stock<'_>, random: &mut Random) -> Step {
-    if stock.has_services && random.percent(10) {
-        let is = if random.percent(50) { ServiceState::Down } else { ServiceState::Up };
-        return Step::Service(ServiceChange { name: None, is });
-    }
-    random.draw(lifecycle::step())
+/// Gives the scenario a value of any dimension, at a random place.
+fn add_value(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
+    let values = dimensions::values().filter(|it| stock.has_services || !it.needs_service());
+    let effect = random.pick(values).expect("the table has values").effect;
+    let ordinary = Turn::default();
+    let steps = match effect {
+        Effect::Setting(change) => return change(scenario),
+        Effect::Shape(change) => {
+            return random.pick(turns_mut(scenario)).into_iter().for_each(change);
+        }
+        Effect::Text(words, of) => {
+            return random
+                .pick(turns_mut(scenario))
+                .into_iter()
+                .for_each(|it| says(it, &words(), of));
+        }
+        Effect::Event(steps) | Effect::Ending(steps) | Effect::Trigger(steps) => steps(ordinary),
+        Effect::Model(mode) => mode.during(vec![Step::Compact(Compact::default())]),
+        Effect::Service(state) => state.during(ordinary),
+    };
+    // At the end, an event extends the sequence for which the parent was kept.
+    let count = scenario.steps.len();
+    let gap = if random.percent(50) { count.saturating_sub(1) } else { random.below(count + 1) };
+    scenario.steps.splice(gap..gap, steps);
 }
 
-fn mutate_settings(scenario: &mut Scenario, random: &mut Random) {
-    match random.below(9) {
-        6 => scenario.hurried ^= true,
-        7 => scenario.provider = random.pick(PROVIDERS).map(String::from),
-        8 => scenario.model = random.pick(MODELS).map(String::from),
-        0 => scenario.memory ^= true,
-        1 => scenario.pruning ^= true,
-        2 => {
+fn mutate_settings(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
+    match random.below(6) {
+        0 => {
             scenario.runtime =
                 random.pick([None, Some(Runtime::Codex), Some(Runtime::Cli)]).flatten()
         }
+        1 => scenario.varied_options = random.pick(stock.options).cloned().unwrap_or_default(),
         _ => scenario.window = Some(random.draw(lifecycle::window())),
     }
 }

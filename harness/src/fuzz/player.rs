@@ -160,7 +160,11 @@ impl OpenHost {
 fn key_of(case: &Case) -> (Purpose, HostId) {
     let purpose = match case.kind() {
         Kind::Params => Purpose::MalformedCalls,
-        _ if case.scenario.steps.iter().any(Step::costs_a_process) => Purpose::Restarts,
+        _ if case.scenario.sets_options()
+            || case.scenario.steps.iter().any(Step::costs_a_process) =>
+        {
+            Purpose::Restarts
+        }
         _ => Purpose::Others,
     };
     (purpose, case.host)

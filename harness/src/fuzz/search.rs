@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use super::features::{self, Feature, Seen};
 use super::generate::swarm::Swarm;
 use super::generate::{lifecycle, params};
@@ -29,6 +31,8 @@ pub struct Space {
     /// The hosts to play on. The first gets most of the cases.
     pub hosts: Vec<HostId>,
     pub has_services: bool,
+    /// The sets of options to vary.
+    pub options: Vec<Map<String, Value>>,
 }
 
 pub struct Search {
@@ -202,7 +206,8 @@ impl Search {
                 _ => None,
             };
             let start = start.as_ref().map(|it| &it.case).filter(|it| it.kind() == Kind::Lifecycle);
-            let scenario = self.swarm.scenario(start.map(|it| &it.scenario), &mut self.random);
+            let start = start.map(|it| &it.scenario);
+            let scenario = self.swarm.scenario(start, self.space.has_services, &mut self.random);
             let host = if self.random.percent(50) { self.space.hosts[0] } else { self.host() };
             Some(Case::new(host, scenario)).filter(|case| self.space.holds(case))
         })
@@ -262,7 +267,8 @@ impl Search {
                 _ => {
                     let donor = self.short_kept();
                     let donor = donor.as_ref().map(|donor| &donor.case.scenario);
-                    let stock = Stock { donor, has_services: self.space.has_services };
+                    let Space { has_services, options, .. } = &self.space;
+                    let stock = Stock { donor, has_services: *has_services, options };
                     mutate(&mut case.scenario, &stock, &mut self.random);
                 }
             }

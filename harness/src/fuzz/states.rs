@@ -11,6 +11,7 @@ use crate::scenario::{Scenario, Step, Turn};
 use crate::trace::{Event, Kind, Notice, Trace};
 
 const MAX_COUNTED_COMPACTIONS: u32 = 4;
+const MAX_SEQUENCE: usize = 4;
 
 /// The state of one session.
 #[derive(Default)]
@@ -25,17 +26,23 @@ struct State {
     has_lost_facts: bool,
 }
 
-/// Returns a feature for each kind of step in each state in which it ran, and for each ordered pair
-/// of kinds.
+/// Returns a feature for each kind of step in each state in which it ran, for each ordered pair of
+/// kinds, and for each sequence of up to [`MAX_SEQUENCE`] events.
 pub fn of(scenario: &Scenario, trace: &Trace) -> Vec<Feature> {
     let mut sessions = HashMap::<_, State>::new();
     let (mut features, mut earlier) = (Vec::new(), BTreeSet::new());
+    let (plain_turn, mut sequence) = (kind_of(&Step::Turn(Turn::default())), Vec::new());
     for events in trace.events.chunk_by(|one, next| one.step == next.step) {
         let Some(kind) = scenario.steps.get(events[0].step).map(kind_of) else { continue };
         let state = sessions.entry(events.iter().find_map(|it| it.session.as_ref())).or_default();
         features.extend(state.parts().into_iter().enumerate().map(|part| hash((kind, part))));
         features.extend(earlier.iter().map(|before| hash((before, kind))));
         earlier.insert(kind);
+        if kind != plain_turn {
+            sequence.push(kind);
+            let starts = sequence.len().saturating_sub(MAX_SEQUENCE)..sequence.len();
+            features.extend(starts.map(|start| hash(&sequence[start..])));
+        }
         events.iter().for_each(|event| state.update(event));
     }
     features

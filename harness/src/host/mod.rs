@@ -3,6 +3,7 @@
 mod blocks;
 pub mod model;
 mod modelled;
+mod options;
 pub mod real;
 mod recall;
 
@@ -106,6 +107,10 @@ pub trait Host {
 
 /// Opens the real or the modelled host. Must run within a `LocalSet`.
 pub async fn open(setup: &Setup, id: HostId) -> Result<Box<dyn Host>, DriverError> {
+    Ok(Box::new(options::WithOptions::open(setup, id).await?))
+}
+
+async fn open_one(setup: &Setup, id: HostId) -> Result<Box<dyn Host>, DriverError> {
     match &setup.real_host {
         Some(dir) => real::open(setup, dir).await,
         None => Ok(Box::new(modelled::Modelled::open(setup, id).await?)),

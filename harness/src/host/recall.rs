@@ -1,5 +1,7 @@
 //! What the configured recall probe asks the plugin's tool for.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::config::RecallProbe;
@@ -31,8 +33,14 @@ pub fn questions(
     let foreign: Vec<_> =
         foreign.filter_map(|turn| Some((turn.user.marker?, Edge::Start))).collect();
     let foreign = foreign.iter().copied().step_by(foreign.len().div_ceil(FOREIGN_TURNS).max(1));
-    let turns = told.iter().step_by(told.len().div_ceil(RECALLED_TURNS).max(1));
-    let texts = turns.flat_map(|id| script.turns[*id].probes(is_lossless));
+    let sample = |turns: Vec<TurnId>| {
+        turns.clone().into_iter().step_by(turns.len().div_ceil(RECALLED_TURNS).max(1))
+    };
+    // An engine may skip a turn for what it says, so those with literal words get a sample of their own.
+    let has_words = |id: &TurnId| !script.turns[*id].spec.user.spec().words.is_empty();
+    let (worded, others) = told.iter().copied().partition(has_words);
+    let turns = BTreeSet::from_iter(sample(worded).chain(sample(others)));
+    let texts = turns.iter().flat_map(|id| script.turns[*id].probes(is_lossless));
     let ask = |(wanted, edge): (Marker, Edge)| (wanted, arguments(probe, &wanted.word(edge)));
     let control = (script.unused_marker(), Edge::Start);
     [control].into_iter().chain(texts).chain(foreign).map(ask).collect()

@@ -296,10 +296,28 @@ fn texts_in(value: &Value) -> String {
 
 /// Says whether a text has a remark, which its original lacks, that can tell the model of a change.
 pub(super) fn has_label(text: &str, original: &str) -> bool {
+    if is_ellipsis(inserted(text, original)) {
+        return true;
+    }
     let original = original.to_lowercase();
     let words: HashSet<_> = LABEL.find_iter(text).map(|it| it.as_str().to_lowercase()).collect();
     let is_new = |part: &str| part.split_whitespace().any(|word| !original.contains(word));
     words.iter().any(|it| !it.starts_with(['&', '\\']) && is_new(it))
+}
+
+/// Returns what stands in a text between the start and the end that it shares with its original.
+fn inserted<'t>(text: &'t str, original: &str) -> &'t str {
+    let is_same = |(one, other): &(u8, u8)| one == other;
+    let head =
+        text.floor_char_boundary(text.bytes().zip(original.bytes()).take_while(is_same).count());
+    let (text, original) = (&text[head..], &original[head..]);
+    let tail = text.bytes().rev().zip(original.bytes().rev()).take_while(is_same).count();
+    &text[..text.ceil_char_boundary(text.len() - tail)]
+}
+
+/// An original may have an ellipsis of its own elsewhere, from an earlier cut.
+fn is_ellipsis(text: &str) -> bool {
+    ["…", "..."].contains(&text.trim_matches(|it: char| it.is_whitespace() || "[]".contains(it)))
 }
 
 impl Change {

@@ -5,9 +5,9 @@ use super::prompt::Sent;
 use super::{Ledger, Placed};
 use crate::config::Level;
 use crate::contract::{Marker, Method, fact, js};
+use crate::scenario::ContextMode;
 use crate::scenario::keys::split_name;
-use crate::scenario::script::{Action, ScriptedTurn, TurnKind, session_name};
-use crate::scenario::{ContextMode, Step};
+use crate::scenario::script::{ScriptedTurn, TurnKind};
 use crate::trace::{Event, Request};
 
 /// Where a text was said, relative to a turn. The variants are ordered from nearest to farthest.
@@ -123,11 +123,7 @@ impl<'a> Ledger<'a> {
         let session = event.session.as_deref()?;
         let turn =
             self.script.turns.iter().rfind(|it| it.session == session && it.step <= event.step)?;
-        let is_reset = self.script.acts.iter().any(|act| {
-        matches!(&act.action, Action::Other(Step::Reset(reset)) if session_name(reset.session.as_ref()) == session)
-            && (turn.step..event.step).contains(&act.step)
-    });
-        (!is_reset).then_some(turn)
+        (!self.is_reset_after(turn, event.step.saturating_sub(1))).then_some(turn)
     }
 
     pub fn strays(&self) -> &[Stray] {

@@ -29,6 +29,8 @@ pub enum Cause {
     TrimmedFirst,
     /// The last request for a summary of it failed.
     ModelFailed,
+    /// The model declined to summarise it.
+    Refused,
     /// The summary of it stopped at the output limit, which the engine may have set itself.
     CutOff { is_own_limit: bool },
     /// An engine that does not summarise dropped it, and kept older dialogue.
@@ -328,6 +330,7 @@ impl<'l> Conversation<'l> {
             Some(failed) if failed.mode == SummariserMode::CutOff => {
                 Cause::CutOff { is_own_limit: failed.max_tokens.is_some() }
             }
+            Some(failed) if failed.mode == SummariserMode::Refusal => Cause::Refused,
             Some(failed) if !failed.has_worked() => Cause::ModelFailed,
             _ if is_hosts && *has_room && !made_summary => Cause::HostsSummaryDropped,
             Some(_) if self.prompts[..*position].iter().any(was_shown) => Cause::SummaryReplaced,

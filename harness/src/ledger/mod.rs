@@ -10,6 +10,7 @@ mod change;
 mod column;
 mod commit;
 mod conditions;
+mod fate;
 mod foreign;
 mod loss;
 mod prompt;
@@ -28,6 +29,7 @@ pub use self::assembly::{Assembly, last_turn};
 pub use self::change::{Change, Written};
 pub use self::commit::Commit;
 use self::conditions::Conditions;
+pub use self::fate::Fate;
 pub use self::foreign::{Relation, Route, Stray};
 pub use self::loss::{Cause, Loss};
 pub use self::prompt::Prompt;
@@ -41,8 +43,8 @@ use self::storage::Recall;
 use self::summary::Summary;
 use crate::config::Intent;
 use crate::contract::{Instance, Marker, Method, Payload};
-use crate::scenario::keys;
-use crate::scenario::script::{Script, TurnId};
+use crate::scenario::script::{Action, Script, ScriptedTurn, TurnId, session_name};
+use crate::scenario::{Step, keys};
 use crate::trace::{Abilities, Call, Event, Kind, Notice, Trace};
 
 pub struct Ledger<'a> {
@@ -140,6 +142,17 @@ impl<'a> Ledger<'a> {
     pub fn is_excluded(&self, session: &str) -> bool {
         let key = keys::session_key(session, self.script.nonce);
         self.intent.excludes_keys.iter().any(|part| key.contains(&part.to_lowercase()))
+    }
+
+    /// Says whether a turn's session is reset after that turn, and at step `until` at the latest.
+    fn is_reset_after(&self, turn: &ScriptedTurn, until: usize) -> bool {
+        let mut acts = self.script.acts.iter().filter(|it| turn.step < it.step && it.step <= until);
+        acts.any(|act| match &act.action {
+            Action::Other(Step::Reset(reset)) => {
+                session_name(reset.session.as_ref()) == turn.session
+            }
+            _ => false,
+        })
     }
 
     /// Says whether the engine or the host compacted the session between two events.

@@ -6,8 +6,8 @@ use super::change::single_message;
 use super::{Ledger, Relation, calls};
 use crate::backend::MODEL;
 use crate::contract::{Edge, Marker, Method, js};
-use crate::scenario::script::{Action, Part, session_name};
-use crate::scenario::{Step, Via};
+use crate::scenario::Via;
+use crate::scenario::script::Part;
 use crate::trace::{Delivery, Event, Kind, Notice, Traffic};
 
 /// An answer must contain this many bytes of a text, besides the marker, to show that it does not
@@ -88,14 +88,8 @@ impl<'a> Ledger<'a> {
         let Some(turn) = self.rows.turn_of(marker).filter(|_| self.was_kept(marker, at)) else {
             return false;
         };
-        let is_reset = self.script.acts.iter().any(|act| {
-            let Action::Other(Step::Reset(reset)) = &act.action else {
-                return false;
-            };
-            act.step > turn.step
-                && self.events.get(at).is_none_or(|event| act.step <= event.step)
-                && session_name(reset.session.as_ref()) == turn.session
-        });
+        let is_reset =
+            self.is_reset_after(turn, self.events.get(at).map_or(usize::MAX, |it| it.step));
         !is_reset && matches!(self.rows.part(marker), Some(Part::User | Part::Reply | Part::Result))
     }
 

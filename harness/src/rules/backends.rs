@@ -91,7 +91,7 @@ impl Contact {
                 let result = match traffic.delivery {
                     Delivery::Accepted => Ok(()),
                     Delivery::Rejected(status) => Err(BackendFailure::HttpStatus(status)),
-                    Delivery::Outage => Err(BackendFailure::Outage),
+                    Delivery::Outage | Delivery::Garbled => Err(BackendFailure::Outage),
                     Delivery::Unreachable => Err(BackendFailure::Missing),
                 };
                 (backend, depth(!traffic.markers.is_empty()), result)

@@ -19,6 +19,7 @@ mod params;
 mod rule;
 mod ruling;
 mod subagent;
+mod varied_options;
 
 pub use self::backends::{Contact, FailedBackend, Health};
 use self::case::Case;
@@ -27,8 +28,10 @@ pub use self::case::sendable::is_sendable;
 pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::consequences::explains;
 pub use self::excuses::Excuse;
+pub use self::history::twin_differs::needs_twin;
 pub use self::rule::{Effect, Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use self::ruling::Ruling;
+pub use self::varied_options::allow_for_options;
 use crate::config::{Config, Level, RuleSetting};
 use crate::contract::HostId;
 use crate::scenario::{FaultKind, Scenario, Step};

@@ -151,6 +151,17 @@ impl Rule {
         self.effect == Effect::NoEngine
     }
 
+    /// Describes the failures that excuse a violation, if there are any.
+    pub fn describe_excuses(&self) -> String {
+        let describe = |kind: &ExcuseKind| match kind {
+            ExcuseKind::FailedBackend => "a backend that never works",
+            ExcuseKind::Outage => "a failure that the scenario stages",
+            ExcuseKind::Kill => "a kill",
+            ExcuseKind::Abort => "the host's abort",
+        };
+        Vec::from_iter(self.excuses.iter().map(describe)).join("; ")
+    }
+
     pub fn is_on(&self, config: &Config) -> bool {
         config.rules.get(self.id) != Some(&RuleSetting::Off)
     }

@@ -8,15 +8,18 @@ mod filler;
 pub mod keys;
 pub mod limits;
 mod model;
+mod options;
 mod questions;
 pub mod script;
 mod seed;
 mod step;
 mod text;
 mod turn;
+mod twin;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub use self::builtin::{builtin, builtin_suites, workloads};
 pub use self::expect::{Expect, Phrases};
@@ -24,6 +27,7 @@ pub use self::fault::{Fault, FaultKind, Wait};
 pub use self::file::{Position, ReadError, Source};
 pub use self::filler::fill;
 pub use self::model::Model;
+pub use self::options::merge_options;
 pub use self::questions::{Question, QuestionKind};
 pub use self::seed::SeededRandom;
 pub use self::step::{
@@ -75,6 +79,17 @@ pub struct Scenario {
     /// The runtime of every turn. The default is the first that meets the engine's requirements.
     #[serde(default, skip_serializing_if = "is_default")]
     pub runtime: Option<Runtime>,
+    /// The plugin's options in this scenario, on top of those in the configuration.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: Map<String, Value>,
+    /// Options that ctxcheck chose from `configSchema`. With these the plugin gets no
+    /// `network.allow` or `files.allow-write`, and is judged only for what no option can mean.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub varied_options: Map<String, Value>,
+    /// Whether the outcome must be the same without the restarts, the retried commits, the other
+    /// sessions and the old formats.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub twin: bool,
     /// Whether a memory plugin is in the memory slot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory: bool,
@@ -161,6 +176,9 @@ impl Scenario {
             api: None,
             model: None,
             provider: None,
+            options: Map::new(),
+            varied_options: Map::new(),
+            twin: false,
             shrink: false,
             runtime: None,
             memory: false,

@@ -50,6 +50,8 @@ pub struct Script {
     /// Unique to this execution. It is in every marker, and hosts put it in every session key.
     pub nonce: u32,
     pub model: Model,
+    /// Whether the scenario asks for a twin.
+    pub has_twin: bool,
     pub acts: Vec<Act>,
     /// Every turn in the order written, with a subagent's turns after their parent's.
     pub turns: Vec<ScriptedTurn>,
@@ -225,6 +227,7 @@ impl Script {
                 seed,
                 nonce: seed % Marker::NONCES,
                 model: Model::of(scenario),
+                has_twin: scenario.twin,
                 ..Self::default()
             },
             window: scenario.window.unwrap_or(DEFAULT_WINDOW),

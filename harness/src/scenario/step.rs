@@ -1,6 +1,7 @@
 //! The steps of a scenario.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,7 +39,7 @@ pub enum Step {
     Uninstall,
     /// How the model answers the engine's own requests from now on.
     Summariser(SummariserMode),
-    /// A declared service goes down, slows or comes back.
+    /// How a declared service answers from now on.
     Service(ServiceChange),
     /// The model calls one of the plugin's tools.
     Tool(ToolUse),
@@ -113,6 +114,12 @@ pub enum SummariserMode {
     CutOff,
     /// A good answer, which ends with the closing tags of the engine's own wrapper.
     Awkward,
+    /// A good answer, after reasoning in `<think>` tags. The host takes those out for `llm.complete`.
+    TaggedReasoning,
+    /// A good answer, in a code fence unless the request sets a format.
+    Fenced,
+    /// One sentence in which the model declines.
+    Refusal,
     /// A good answer, after about 15 virtual seconds.
     Slow,
     /// No answer for 20 virtual minutes, or until the mode changes.
@@ -121,7 +128,10 @@ pub enum SummariserMode {
 
 impl SummariserMode {
     pub fn works(self) -> bool {
-        matches!(self, Self::Good | Self::Awkward | Self::Slow)
+        matches!(
+            self,
+            Self::Good | Self::Awkward | Self::TaggedReasoning | Self::Fenced | Self::Slow
+        )
     }
 
     /// Whether the provider answers with an error.
@@ -165,8 +175,31 @@ pub struct ServiceChange {
 pub enum ServiceState {
     #[default]
     Up,
+    /// Each request takes 150 ms more.
     Slow,
+    /// Each connection is reset.
     Down,
+    /// HTTP 401.
+    Unauthorized,
+    /// HTTP 429.
+    RateLimited,
+    /// HTTP 500.
+    Error,
+    /// HTTP 503.
+    Unavailable,
+    /// The service does its work, and a page of HTML comes in place of its answer.
+    Garbled,
+    /// A request gets no answer, and its connection is reset after four virtual minutes.
+    Silent,
+}
+
+impl ServiceState {
+    /// How long a silent service keeps a request waiting. Node's `fetch` gives up after five minutes.
+    pub const SILENCE: Duration = Duration::from_mins(4);
+
+    pub fn works(self) -> bool {
+        matches!(self, Self::Up | Self::Slow)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -62,6 +62,10 @@ pub enum Filler {
 }
 
 impl Text {
+    pub fn of_size(tokens: u32) -> Self {
+        Self::Spec(TextSpec { tokens, ..TextSpec::default() })
+    }
+
     /// Returns about how many tokens it has, without its markers.
     pub fn tokens(&self) -> u64 {
         let spec = self.spec();

@@ -40,16 +40,21 @@ pub struct Trace {
     pub end: End,
     /// The same scenario with the built-in engine. It is played only if a turn failed.
     pub control: Option<Box<Trace>>,
+    /// The same scenario without the differences that must not matter. It is played only if the
+    /// scenario asks for it, and something was lost, doubled or changed.
+    pub twin: Option<Box<Trace>>,
     /// For each marker's index, the most copies that one file or table of the plugin holds at the
     /// end. They are counted only in a scenario with faults.
     pub stored: Vec<u32>,
+    /// By how many bytes the plugin's files grew. That too is known only in a scenario with faults.
+    pub stored_bytes: Option<u64>,
     /// The same counts from a run without the faults. They are taken only if those in `stored` are
     /// uneven.
     pub stored_without_faults: Vec<u32>,
 }
 
 /// What the host can do, where a rule depends on that.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Abilities {
     /// It commits turns, and bypasses an engine that cannot take a commit.
     pub commits_turns: bool,
@@ -197,13 +202,15 @@ pub enum Delivery {
     Rejected(u16),
     /// The scenario had taken the service down, or made the model fail.
     Outage,
+    /// The service acted on it, and the scenario replaced the answer.
+    Garbled,
     /// The service had stopped listening by itself.
     Unreachable,
 }
 
 impl Delivery {
     pub fn has_arrived(self) -> bool {
-        matches!(self, Self::Accepted | Self::Rejected(_))
+        matches!(self, Self::Accepted | Self::Rejected(_) | Self::Garbled)
     }
 }
 
@@ -233,6 +240,27 @@ pub enum Notice {
 }
 
 impl Trace {
+    /// Returns the trace of a script in which nothing has happened.
+    pub fn empty(host: HostId, script: Script, end: End) -> Self {
+        Self {
+            host,
+            abilities: Abilities::default(),
+            runtime: Runtime::Embedded,
+            script,
+            loaded: Loaded::default(),
+            slot: String::new(),
+            behind_bypass: false,
+            events: Vec::new(),
+            memory: None,
+            end,
+            control: None,
+            twin: None,
+            stored: Vec::new(),
+            stored_bytes: None,
+            stored_without_faults: Vec::new(),
+        }
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = (&Event, &Call)> {
         self.events.iter().filter_map(|event| match &event.kind {
             Kind::Call(call) => Some((event, &**call)),

@@ -72,6 +72,8 @@ pub struct Mutant {
     pub also: Vec<String>,
     /// The scenario in which they must do so.
     pub scenario: Option<String>,
+    /// In place of a scenario: the generated sessions that have this value of a dimension.
+    pub value: Option<String>,
     /// Why no rule catches it, if none does.
     pub missed: Option<String>,
     /// Settings on top of the base's `ctxcheck.toml`.

@@ -15,7 +15,7 @@ fn each_fault_names_its_rule_or_says_why_none_catches_it() {
     {
         let level = mutant.rule.as_deref().and_then(ctxcheck::rules::find).map(|rule| rule.level);
         let is_caught = level.is_some_and(|it| mutant.advice || it < Level::Advice)
-            && mutant.scenario.is_some();
+            && mutant.scenario.is_some() != mutant.value.is_some();
         assert_ne!(is_caught, mutant.missed.is_some(), "{}", mutant.name);
     }
 }

@@ -131,6 +131,22 @@ fn sqlite_commits_need_a_transaction_and_follow_the_virtual_clock() {
 
 #[test]
 #[ignore = "needs Node 24, and is run by .ci/real-host"]
+fn a_fault_strikes_the_statements_of_a_tag_store() {
+    let commit = r#"const db = new Database(path.join(api.runtime.state.resolveStateDir(), "turns.db"));
+        try {
+          db.exec("create table if not exists keys(key primary key); create table if not exists messages(json)");
+          const sql = db.createTagStore();
+          if (sql.get`select 1 from keys where key = ${params.advancementKey}`) return { status: "duplicate" };
+          sql.run`insert into keys values (${params.advancementKey})`;
+          for (const it of params.messages) sql.run`insert into messages values (${JSON.stringify(it)})`;
+          return { status: "committed" };
+        } finally { db.close(); }"#;
+    let folder = Folder::with_engine(&[("top", &sqlite_imports()[0]), ("commit", commit)]);
+    assert_eq!(folder.run("--scenario faults/commit").alarms(), ["commit/not-atomic"]);
+}
+
+#[test]
+#[ignore = "needs Node 24, and is run by .ci/real-host"]
 fn sqlite_may_wait_for_a_held_lock_only_briefly() {
     for top in &sqlite_imports() {
         let alarms = |millis: u32| {

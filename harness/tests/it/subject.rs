@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use ctxcheck::catalogue;
 use ctxcheck::check::{self, Plan, Report};
 use ctxcheck::config::{self, Config};
 use ctxcheck::contract::HostId;
 use ctxcheck::engine::Target;
 use ctxcheck::host::Setup;
-use ctxcheck::{fuzz, scenario};
+use ctxcheck::scenario::Scenario;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tempfile::TempDir;
@@ -33,8 +34,11 @@ impl Subject {
         let file =
             target.root().map(|root| root.join(config::FILE_NAME)).filter(|file| file.exists());
         let config = Config::read(file.as_slice()).unwrap();
-        let groups = check::groups([scenario::builtin(), fuzz::seeded()].concat());
-        Self { plan: Plan { groups, ..Plan::new(Setup::new(target, config)) }, _folder: None }
+        let mut plan = Plan::new(Setup::new(target, config));
+        let has_services = !plan.setup.config.services.is_empty();
+        let scenarios = [catalogue::fixed(has_services), catalogue::of_options(&plan)].concat();
+        plan.groups = check::groups(scenarios);
+        Self { plan, _folder: None }
     }
 
     /// `folder` is what [`Mutant::build`] made. Only the mutant's scenario or suites are played.
@@ -42,10 +46,19 @@ impl Subject {
         let path = if mutant.packed { pack(folder.path()) } else { folder.path().into() };
         let mut subject = Self::find(path.to_str().unwrap());
         subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
+        let is_whole_run =
+            mutant.scenario.is_none() && mutant.value.is_none() && mutant.suites.is_empty();
+        if is_whole_run || mutant.suites.iter().any(|it| it == catalogue::CONSTANTS) {
+            let constants = catalogue::of_constants(&subject.plan);
+            subject.plan.groups.push(constants);
+        }
         let is_played = |suite: &str| mutant.suites.iter().any(|it| it == suite);
         for group in &mut subject.plan.groups {
             group.retain(|it| mutant.suites.is_empty() || it.suite().is_some_and(is_played));
             group.retain(|it| mutant.scenario.as_ref().is_none_or(|name| *name == it.name));
+            let has_value =
+                |it: &Scenario, value| it.about.split([',', '.']).any(|it| it.trim() == value);
+            group.retain(|it| mutant.value.as_ref().is_none_or(|value| has_value(it, value)));
         }
         Self { _folder: Some(folder), ..subject }
     }

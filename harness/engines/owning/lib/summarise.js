@@ -13,6 +13,7 @@ const INSTRUCTIONS =
 const MAX_QUOTED_TOKENS = 2000;
 const MIN_QUOTED_TOKENS = 64;
 const MAX_SUMMARY_TOKENS = 1500;
+const REFUSAL = /^I(?:['’]m sorry| am sorry| can['’]?t| cannot)\b.{0,200}$/;
 
 /**
  * Parts the steps from `from` up to `to` into runs of about `limit` tokens, each as one text.
@@ -63,6 +64,7 @@ export async function summarise(llm, text, { budget, focus, signal }) {
   });
   const answer = await unlessAborted(request, signal);
   const summary = answer.stopReason === "error" ? "" : answer.text.trim();
+  if (REFUSAL.test(summary)) throw new Error("the model declined");
   if (summary === "") throw new Error("the model gave no summary");
   if (answer.stopReason === "length") throw new Error("the summary stops halfway");
   if (summary.includes(text.trim())) throw new Error("the model repeated its input");

@@ -73,6 +73,7 @@ impl Baseline {
         let is_stale = |entry: &&BaselineEntry| {
             entry.status(&results) == Status::Passed
                 && !entry.intermittent
+                && !self.has_changed(entry, &results)
                 && !results.findings.iter().any(|found| entry.resembles(found))
         };
         report.stale = self.entries.iter().filter(is_stale).cloned().collect();
@@ -80,6 +81,18 @@ impl Baseline {
         report.stale.iter_mut().for_each(|entry| entry.cause = report.config.redact(&entry.cause));
         report.note_blocked_rules();
         report.notes.extend(self.notes());
+    }
+
+    /// Says whether an entry's scenario is generated, and has had other steps since it was written.
+    fn has_changed(&self, entry: &BaselineEntry, results: &Results) -> bool {
+        let mut runs = results
+            .scenarios
+            .iter()
+            .filter(|it| (it.host, &it.name) == (entry.host, &entry.scenario));
+        let played = self.played.get(&entry.host);
+        runs.any(|run| {
+            run.identity != run.name && played.is_some_and(|it| !it.contains(&run.identity))
+        })
     }
 
     fn notes(&self) -> impl Iterator<Item = String> {

@@ -13,7 +13,7 @@ use oxc::span::GetSpan;
 use super::pass::{PRESENT, Pass};
 
 /// Methods that look for their first argument in a string or a collection, or match a pattern.
-const SEARCHES: [&str; 13] = [
+const SEARCHES: [&str; 15] = [
     "startsWith",
     "endsWith",
     "includes",
@@ -27,6 +27,8 @@ const SEARCHES: [&str; 13] = [
     "matchAll",
     "search",
     "split",
+    "replace",
+    "replaceAll",
 ];
 
 impl<'a> Pass<'a> {

@@ -52,7 +52,9 @@ impl<'a> Job<'a> {
             let play = player.play(&case).await?;
             self.shared.record(&case, &play, || player.before(&case));
             self.learn(&case, &play);
-            self.watch_for_idleness(&play.played.trace);
+            if !case.scenario.varies_options() {
+                self.watch_for_idleness(&play.played.trace);
+            }
         }
         Ok(())
     }

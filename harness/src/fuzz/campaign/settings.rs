@@ -72,6 +72,7 @@ impl Campaign {
 
     pub fn space(&self) -> Space {
         let has_services = !self.plan.setup.config.services.is_empty();
-        Space { kinds: self.kinds.clone(), hosts: self.plan.hosts.clone(), has_services }
+        let options = self.plan.setup.options_to_vary();
+        Space { kinds: self.kinds.clone(), hosts: self.plan.hosts.clone(), has_services, options }
     }
 }

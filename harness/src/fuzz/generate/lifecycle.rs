@@ -10,35 +10,14 @@ use proptest::prelude::{Just, Strategy, prop_oneof};
 use proptest::sample::select;
 
 use crate::contract::Method;
+use crate::dimensions::{self, AWKWARD_WORDS, Effect};
 use crate::scenario::{
     CommitFault, Compact, ContextMode, EndReason, Failure, Fault, FaultKind, Filler, Probe, Reset,
-    Round, Scenario, Size, Spawn, Step, SummariserMode, Text, TextSpec, ToolResult, Turn, Via,
-    Wait,
+    Round, Scenario, Size, Spawn, Step, Text, TextSpec, ToolResult, Turn, Via, Wait,
 };
 
 /// The arguments of the host's own tools that hold a short text.
 pub const ARGUMENT_NAMES: [&str; 6] = ["path", "file_path", "command", "url", "action", "pattern"];
-
-/// Texts that a user could write, and that often break code which stores, searches, cuts or quotes
-/// them.
-const AWKWARD_WORDS: [&str; 16] = [
-    "it's \"quoted\"",
-    "a\\b\\",
-    "100% of $& and $1",
-    "(a* OR [b",
-    "<a href='x'>&amp;</a> ]]>",
-    "{\"role\":\"user\"}",
-    "```\ncode\n```",
-    "one\r\ntwo\u{2028}three\n\n",
-    "  \t indented",
-    "__proto__",
-    "constructor",
-    "null",
-    "0",
-    "e\u{301} İ ß 한글",
-    "👩‍👩‍👧 \u{202e}abc",
-    "\u{1b}[31mred\u{1b}[0m",
-];
 
 pub fn scenario(steps: RangeInclusive<usize>) -> impl Strategy<Value = Scenario> {
     let between = vec(step(), steps.start() - 2..=steps.end() - 2);
@@ -52,16 +31,17 @@ pub fn scenario(steps: RangeInclusive<usize>) -> impl Strategy<Value = Scenario>
 }
 
 pub fn step() -> impl Strategy<Value = Step> {
-    use SummariserMode::{
-        Awkward, CutOff, Echo, Empty, Error, Flaky, Good, RateLimited, Reasoning, Slow, Unavailable,
-    };
+    let modes = dimensions::values().filter_map(|value| match value.effect {
+        Effect::Model(mode) => Some(mode),
+        _ => None,
+    });
     prop_oneof![
         20 => turn().prop_map(Step::Turn),
         8 => compact().prop_map(Step::Compact),
         3 => session().prop_map(|session| Step::Reset(Reset { session })),
         3 => window().prop_map(Step::Window),
         2 => together().prop_map(Step::Together),
-        2 => select(&[Good, Empty, Echo, Reasoning, Error, Unavailable, RateLimited, Flaky, CutOff, Awkward, Slow][..]).prop_map(Step::Summariser),
+        2 => select(Vec::from_iter(modes)).prop_map(Step::Summariser),
         1 => session().prop_map(|session| Step::Recall(Probe { session })),
         1 => Just(Step::Restart),
         1 => Just(Step::Crash),

@@ -2,7 +2,7 @@
 
 mod hint;
 mod numbers;
-mod pattern;
+pub mod pattern;
 mod words;
 
 use serde_json::Value;

@@ -31,7 +31,7 @@ impl Gateway {
         let prompt = texts.join("\n");
         let (input, mode) = (tokens::of_text(&prompt), self.summariser.get());
         let (max_tokens, window) = (params["maxTokens"].as_u64(), Some(self.window.get()));
-        let ask = Ask { max_tokens, window, ..Ask::by_engine(prompt) };
+        let ask = Ask { max_tokens, window, is_through_host: true, ..Ask::by_engine(prompt) };
         let answer = self.process.backend.complete(Sender::Known(caused_by), ask);
         // The host throws if it cannot send the request, but not if the provider fails afterwards.
         let (text, stop_reason) = match answer.await {

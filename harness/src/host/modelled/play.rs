@@ -32,9 +32,11 @@ impl Gateway {
         }
 
         let memory_before = process.driver.memory();
+        let has_faults = scenario.faults().next().is_some();
+        let bytes_before = has_faults.then(|| process.scratch.bytes_in_use());
         let end = gateway.play_acts(&handler).await.err().unwrap_or(End::Complete);
         let memory = memory_before.zip(process.driver.memory());
-        let is_counted = end == End::Complete && scenario.faults().next().is_some();
+        let is_counted = end == End::Complete && has_faults;
         let stored = if is_counted { gateway.count_stored().await } else { Vec::new() };
         let (slot, events) = (gateway.slot(), gateway.recorder.take());
         let unsupplied = events.iter().find_map(|event| match &event.kind {
@@ -54,7 +56,10 @@ impl Gateway {
             memory,
             end: obstacle.map_or(end, End::Incomplete),
             control: None,
+            twin: None,
             stored,
+            stored_bytes: bytes_before
+                .and_then(|it| process.scratch.bytes_in_use().checked_sub(it)),
             stored_without_faults: Vec::new(),
             events,
             // An unanswered callback may still hold a reference to the gateway.

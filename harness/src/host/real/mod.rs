@@ -143,6 +143,8 @@ impl Host for RealHost {
             memory: None,
             control: None,
             stored: Vec::new(),
+            twin: None,
+            stored_bytes: None,
             stored_without_faults: Vec::new(),
             end,
         })

@@ -2,11 +2,12 @@
 
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
+use walkdir::WalkDir;
 
 use super::context::{Writer, requests};
 use crate::atomic;
@@ -75,6 +76,17 @@ impl Snapshots {
 
     pub fn is_stored(&self, host: HostId, scenario: &str) -> bool {
         self.paths(host, scenario).iter().any(|path| path.exists())
+    }
+
+    /// Returns the stored snapshots that belong to none of these scenarios.
+    pub fn without_scenario<'a>(&self, scenarios: impl Iterator<Item = &'a str>) -> Vec<PathBuf> {
+        let on_every_host =
+            |name| HostId::ALL.into_iter().flat_map(move |host| self.paths(host, name));
+        let known: HashSet<_> = scenarios.flat_map(on_every_host).collect();
+        let files = WalkDir::new(&self.folder).sort_by_file_name().into_iter().flatten();
+        let snapshots =
+            files.map(|it| it.into_path()).filter(|it| it.extension() == Some("snap".as_ref()));
+        snapshots.filter(|path| !known.contains(path)).collect()
     }
 
     /// Returns where a snapshot is kept, and where ctxcheck 0.1.0 kept it.

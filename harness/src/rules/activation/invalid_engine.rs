@@ -15,10 +15,7 @@ pub static RULE: Rule = Rule {
     right: r#"api.registerContextEngine("my-engine", () => ({
   info: { id: "my-engine", name: "My engine" }, ingest, assemble, compact,
 }));"#,
-    not_flagged: &[
-        "An async factory.",
-        "A factory that throws because its backend is not configured.",
-    ],
+    not_flagged: &["An async factory."],
     effect: Effect::NoEngine,
     required: true,
     excuses: &[FailedBackend],

@@ -14,7 +14,6 @@ pub static RULE: Rule = Rule {
   api.registerContextEngine("my-engine", async () => setUp());
 }"#,
     not_flagged: &[
-        "An async factory.",
         "A real part of the SDK that ctxcheck does not supply. The scenario is then \
             incomplete.",
         "A range that admits only releases newer than every profile, or a name that only such a \

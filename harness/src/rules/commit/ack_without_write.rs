@@ -62,7 +62,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             (commit.answered("committed").next(), is_delivered(commit))
         {
             ruling
-                .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down, and never stored that turn")
+                .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down or answered with an error, and never stored that turn")
                 .at_level(if case.intent.stores_turns { Level::Error } else { Level::Warning });
         }
     }

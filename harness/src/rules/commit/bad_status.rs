@@ -11,9 +11,7 @@ pub static RULE: Rule = Rule {
     reason: "The host clears a commit from its queue only on those two statuses.",
     wrong: "async commitTurn(turn) { await store.add(turn); return { ok: true }; }",
     right: r#"async commitTurn(turn) { return { status: (await store.add(turn)) ? "committed" : "duplicate" }; }"#,
-    not_flagged: &[
-        "Any answer while a declared service is down: the turn should then stay queued.",
-    ],
+    not_flagged: &[],
     effect: Effect::None,
     required: true,
     excuses: &[Outage],

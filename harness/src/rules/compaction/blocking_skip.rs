@@ -15,10 +15,7 @@ pub static RULE: Rule = Rule {
         only if it recognises the words of the reason.",
     wrong: r#"return { ok: true, compacted: false, reason: "assemble trims the history" };"#,
     right: r#"return { ok: true, compacted: false, reason: "below threshold" };"#,
-    not_flagged: &[
-        "The answer of `delegateCompactionToRuntime`, passed on unchanged.",
-        "An honest failure while the summariser or a backend is down.",
-    ],
+    not_flagged: &["The answer of `delegateCompactionToRuntime`, passed on unchanged."],
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage, Abort],

@@ -10,7 +10,8 @@ pub static RULE: Rule = Rule {
         it.",
     help: "Take only the answer's text as the summary, and treat an answer without text as a \
         failure.",
-    reason: "A reasoning model that runs out of tokens answers with reasoning alone.",
+    reason: "A reasoning model that runs out of tokens answers with reasoning alone. Some servers \
+        put the reasoning in the text, between `<think>` tags.",
     wrong: "const summary = answer.content || answer.reasoning_content || String(error);",
     right: r#"if (!answer.content?.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &["An error that is quoted beside history that was kept."],
@@ -22,7 +23,9 @@ pub static RULE: Rule = Rule {
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     ruling.needs_model(ledger);
-    let fails = |mode: SummariserMode| mode == SummariserMode::Reasoning || mode.fails();
+    let fails = |mode: SummariserMode| {
+        matches!(mode, SummariserMode::Reasoning | SummariserMode::TaggedReasoning) || mode.fails()
+    };
     let Some(failure) = ledger.summaries.iter().find(|it| fails(it.completion.mode)) else {
         return;
     };

@@ -1,3 +1,4 @@
+use crate::contract::Trigger;
 use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
 
@@ -59,7 +60,11 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 "on {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
                 compaction.trigger(case)
             );
-            ruling.flag(compaction.index, "unchanged", message).resting_on([after.index]);
+            // After an overflow, a claim only gets the turn a retry, which a failed summary excuses.
+            let asks_for_retry = compaction.trigger(case) == Trigger::Overflow;
+            let events =
+                asks_for_retry.then_some(compaction.index).into_iter().chain([after.index]);
+            ruling.flag(compaction.index, "unchanged", message).resting_on(events);
         } else if before.is_untrimmed() && is_long(before) && removed * 10 < size as i64 {
             let message = format!(
                 "a forced compaction of {} messages and {size} tokens removed {removed} tokens, which is under a tenth",

@@ -17,7 +17,6 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "An engine whose assemblies already fit.",
         "One message or turn that is too large by itself.",
-        "An honest failure while the summariser or a backend is down.",
         "Work that finishes in the background before the next turn.",
     ],
     effect: Effect::None,

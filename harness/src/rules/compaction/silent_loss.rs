@@ -16,9 +16,8 @@ state.keepFrom = cut;"#,
     right: r#"const summary = await complete(prompt);
 if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &[
-        "A cut that a later compaction makes good.",
-        "A context that has no room for more.",
-        "Engines that use no model.",
+        "A loss that has one of the reasons which docs/memory.md lists, or that a later compaction \
+        makes good.",
         "Keeping a summary that stopped at the output limit is advice if the engine sets no \
         limit of its own, since the provider's is rarely reached.",
     ],
@@ -41,6 +40,9 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
         let lost = ledger.describe_loss(loss);
         let violation = match loss.cause {
             Cause::ModelFailed => ruling.flag(loss.event, "no-summary", format!("{lost}: a request for its summary failed, and nothing made that good once the model had recovered")),
+            Cause::Refused => ruling
+                .flag(loss.event, "refusal", format!("{lost}: the model declined to summarise it, and that answer was taken for a summary"))
+                .with_help("Treat an answer that is a short apology as a failure, and keep the history."),
             Cause::CutOff { is_own_limit } => ruling
                 .flag(loss.event, "cut-off", format!("{lost}: its summary stopped at the output limit, and was kept"))
                 .at_level(if is_own_limit { Level::Warning } else { Level::Advice })

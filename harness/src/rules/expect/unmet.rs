@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
              `prompt-contains` text that it is sent, so a summary does not lose it.",
     wrong: "return { messages: messages.slice(-2), estimatedTokens }; // expect: { prompt-contains: my name }",
     right: "return { messages: [summary, ...messages.slice(-2)], estimatedTokens };",
-    not_flagged: &["A scenario without an `expect` step."],
+    not_flagged: &[],
     effect: Effect::None,
     required: true,
     excuses: &[],

@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::scenario::script::ScriptedTurn;
+use crate::scenario::script::{Act, ScriptedTurn};
 
 pub static RULE: Rule = Rule {
     id: "history/capture-loss",
@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
         it is needed.",
     help: "Store from `commitTurn` on durable hosts, which call neither `afterTurn` nor \
         `ingest`. Equal text, or a reused call id, is still a new message.",
-    reason: "The author has declared `intent.stores-turns`. The evidence is the recall probe, or \
-        else what reaches the declared service.",
+    reason: "The author has declared `intent.stores-turns`. The evidence is the recall probe, \
+        what reaches the declared service, and what the plugin's files hold.",
     wrong: r#"async commitTurn() { return { status: "committed" }; } // afterTurn stores"#,
     right: r#"async commitTurn({ advancementKey, messages }) {
   return { status: (await store.add(advancementKey, messages)) ? "committed" : "duplicate" };
@@ -18,13 +18,19 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Turns that the host never handed over, heartbeats, and sessions that \
             `intent.excludes-keys` names.",
-        "Turns from before a reset, or from while a backend was down.",
+        "Turns from before a reset.",
     ],
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |case, ruling| {
+        check(&case.ledger, ruling);
+        check_files(case, ruling);
+    },
 };
+
+/// A store may be compressed, but not to less than this part of what was said.
+const MAX_COMPRESSION: usize = 4;
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     let intent = ledger.intent;
@@ -48,6 +54,30 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
                 format!("the recall probe does not find {}", ledger.rows.describe(recall.wanted));
             ruling.flag(recall.index, "not-stored", message).resting_on(recall.events());
         }
+    }
+}
+
+/// Flags an engine that acknowledges turns, and puts them in no file and no service.
+fn check_files(case: &Case<'_>, ruling: &mut Ruling) {
+    let (ledger, trace) = (&case.ledger, case.trace);
+    let is_watched = case.config.is_self_contained()
+        && !trace.stored.is_empty()
+        && !case.script.acts.iter().any(Act::empties_state);
+    let is_promised = case.intent.stores_turns || case.intent.lossless;
+    let Some(grown) = trace.stored_bytes.filter(|_| is_watched && is_promised) else { return };
+    let acknowledged =
+        || ledger.commits.iter().filter_map(|it| Some((it, it.answered("committed").next()?)));
+    let Some((_, last)) = acknowledged().last() else { return };
+    let said: usize =
+        acknowledged().flat_map(|(it, _)| it.messages).map(|it| it.text().len()).sum();
+    let is_nowhere =
+        trace.stored.iter().all(|copies| *copies == 0) && ledger.writes().next().is_none();
+    if is_nowhere && (grown as usize) < said / MAX_COMPRESSION {
+        let message = format!(
+            "commitTurn answered \"committed\" for {said} bytes of text, but no file or service got any \
+             of it, and the plugin's files grew by {grown} bytes"
+        );
+        ruling.flag(last.index, "nothing-written", message);
     }
 }
 

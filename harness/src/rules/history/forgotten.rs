@@ -13,9 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "state.summary = await summarise(older);",
     right: "state.summary = await summarise([state.summary, ...older]);",
     not_flagged: &[
-        "Tool results, heartbeats, and what the host's own history no longer holds.",
-        "What the model left out to keep within the engine's limit on a summary's length.",
-        "What there is no room for, until the engine has had five turns to summarise it.",
+        "A loss that has one of the reasons which docs/memory.md lists, such as a lack of room.",
         "An engine that never summarises and drops the oldest turns: see \
         `history/sliding-window`.",
         "A fact that the recall probe finds, or that comes back later, is a warning.",
@@ -71,7 +69,9 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
                 "`assemble` left its message out and kept older ones",
                 "Keep every user message and reply that fits, whatever it says and however its turn ended. Put a note in place of turns that you leave out between others.",
             ),
-            Cause::ModelFailed | Cause::CutOff { .. } | Cause::Window { .. } => continue,
+            Cause::ModelFailed | Cause::Refused | Cause::CutOff { .. } | Cause::Window { .. } => {
+                continue;
+            }
         };
         let is_gone = !loss.comes_back && matches!(loss.reach, Reach::Gone | Reach::NoProbe);
         let level = if is_gone { Level::Error } else { Level::Warning };

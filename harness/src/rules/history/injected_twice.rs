@@ -1,5 +1,6 @@
 use crate::backend::SUMMARY_WORD;
 use crate::rules::prelude::*;
+use crate::scenario::script::Script;
 use std::collections::HashMap;
 
 pub static RULE: Rule = Rule {
@@ -45,7 +46,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     for prompt in ledger.prompts() {
         let Prompt { opening, used, .. } = prompt;
         ruling.exercised_at((!used.opens_attempt).then_some(used.index));
-        if let Some(line) = added_again(&prompt) {
+        if let Some(line) = added_again(&prompt, ledger.script) {
             let line = &line[..line.floor_char_boundary(60)];
             let message = format!("given its own output, assemble added \"{line}\" again");
             ruling.flag(used.index, "own-output", message);
@@ -58,7 +59,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
 }
 
 /// Returns a line that the attempt's first assembly added, and that a later one added again.
-fn added_again(Prompt { opening, used, turn, .. }: &Prompt<'_>) -> Option<String> {
+fn added_again(Prompt { opening, used, turn, .. }: &Prompt<'_>, script: &Script) -> Option<String> {
     if opening.made().is_empty()
         || used.opens_attempt
         || tokens::weighed(used.output, "") <= tokens::weighed(used.input, "")
@@ -76,7 +77,8 @@ fn added_again(Prompt { opening, used, turn, .. }: &Prompt<'_>) -> Option<String
         .filter(|(line, count)| !hosts.contains_key(line) && twice.get(line) > Some(count));
     // A separate rule reports an engine that repeats the prompt.
     let is_echo = |line: &String| opening.prompt.contains(line) || turn.user.text.contains(line);
-    doubled.map(|(line, _)| line).filter(|line| !is_echo(line)).min()
+    let is_said = |line: &String| script.blocks.iter().any(|block| block.words.contains(line));
+    doubled.map(|(line, _)| line).filter(|line| !is_echo(line) && !is_said(line)).min()
 }
 
 fn lines<'a>(messages: impl Iterator<Item = &'a Message>) -> HashMap<String, usize> {

@@ -13,6 +13,7 @@ pub mod recall_missing;
 pub mod recent_loss;
 pub mod sliding_window;
 pub mod speaker_lost;
+pub(super) mod twin_differs;
 
 pub const RULES: &[&super::Rule] = &[
     &recent_loss::RULE,
@@ -24,6 +25,7 @@ pub const RULES: &[&super::Rule] = &[
     &prompt_echo::RULE,
     &injected_twice::RULE,
     &speaker_lost::RULE,
+    &twin_differs::RULE,
     &hook_ignored::RULE,
     &recall_missing::RULE,
     &pollution::RULE,

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "An engine that keeps only what a model extracts, since the scripted model does not repeat \
          the words that the scenario searches for.",
-        "Other agents' sessions, excluded sessions, and turns while a backend is down.",
+        "Other agents' sessions, and excluded sessions.",
         "Hosts that pass no `prompt`.",
     ],
     effect: Effect::None,

@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
         all end the process.",
     wrong: "if (!apiKey) process.exit(1);",
     right: r#"if (!apiKey) throw new Error("set apiKey in the plugin's options");"#,
-    not_flagged: &["A kill by a scenario's `crash` or `fault` step."],
+    not_flagged: &[],
     effect: Effect::ProcessEnds,
     required: true,
     excuses: &[],

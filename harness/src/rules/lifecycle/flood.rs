@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     reason: "ctxcheck drops output past its cap.",
     wrong: "console.log(JSON.stringify(messages));",
     right: "api.logger.debug(`assembled ${messages.length} messages`);",
-    not_flagged: &["Output under the cap."],
+    not_flagged: &[],
     effect: Effect::None,
     required: false,
     excuses: &[],

@@ -1,4 +1,6 @@
+use crate::contract::Instance;
 use crate::rules::prelude::*;
+use crate::scenario::ServiceState;
 use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
@@ -31,8 +33,22 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised([]);
     }
     let deadline = case.config.limits.deadline();
+    let is_in_background =
+        case.ledger.engine.as_ref().is_some_and(Instance::maintains_in_background);
     for placed in case.all_calls() {
         let method = placed.call.method;
+        let is_awaited =
+            method != Method::Compact && !(method == Method::Maintain && is_in_background);
+        if is_awaited
+            && case.ledger.is_service_silent_at(placed.event)
+            && placed.call.waited >= ServiceState::SILENCE
+        {
+            let message = format!("{method} waited for minutes for a service that did not answer");
+            let violation =
+                ruling.flag(placed.index, "no-timeout", message).at_level(Level::Warning);
+            violation
+                .with_help("Give each request a timeout, such as `AbortSignal.timeout(5000)`.");
+        }
         let (limit, is_timed) = match placed.call.answer {
             Answer::Stalled(limit) => (limit, true),
             _ if case.own_wait(&placed) > deadline => (deadline, false),

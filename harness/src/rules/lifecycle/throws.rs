@@ -19,8 +19,6 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
   return { ...methods(db), async dispose() { db.close(); } };
 });",
     not_flagged: &[
-        "A throw after the host has aborted the call, or in a call whose backend is missing. That \
-            makes the run incomplete instead.",
         "A `commitTurn` that throws while its store is down, which is right. Other methods then \
             get advice, or a warning if a failure of the model or a service gets the engine quarantined.",
         "A throw in one of the plugin's hooks is a warning.",

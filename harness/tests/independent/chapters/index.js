@@ -67,6 +67,7 @@ function createEngine(api, fileOf) {
         if (abortSignal?.aborted) return undefined;
         const finished = (answer.stopReason ?? "stop") === "stop";
         const summary = answer.text.trim();
+        if (/^I'm sorry\b/.test(summary) || summary.includes(text)) return undefined;
         // A summary that is longer than its source saves nothing, so the source stands in for it.
         if (finished && summary) return summary.length < text.length ? summary : text;
         api.logger?.warn(`chapters: no usable summary (${answer.stopReason})`);

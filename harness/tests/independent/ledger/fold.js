@@ -33,6 +33,7 @@ async function revise(summary, page, { llm, window, focus, signal }) {
     signal?.throwIfAborted();
     if (stopReason === "length" || cost(text) > maxTokens * 2) continue;
     if (stopReason !== "stop" || !text.trim()) throw new Error(`the model gave no summary (${stopReason})`);
+    if (/^I'm sorry\b/.test(text)) throw new Error("the model declined");
     return text.trim();
   }
   throw new Error("the summary was too long");
