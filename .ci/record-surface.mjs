@@ -69,6 +69,7 @@ const lines = (fields) => Object.entries(fields).map((pair) => pair.map((it) => 
 fs.mkdirSync(at(name, ""), { recursive: true });
 fs.writeFileSync(at(name, "surface.json"), `{\n${lines(rest).join(",\n")},\n"sdk": {\n  ${lines(sdk).join(",\n  ")}\n}}\n`);
 fs.writeFileSync(at(name, "profile.toml"), text);
-if (name !== nearest) fs.copyFileSync(at(nearest, "loading.txt"), at(name, "loading.txt"));
-console.log(`releases/${name}`);
+// A new release starts with the nearest one's cases and results.
+for (const file of name === nearest ? [] : ["loading.txt", "recordings"])
+  fs.cpSync(at(nearest, file), at(name, file), { recursive: true });
 process.exit(0);

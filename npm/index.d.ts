@@ -5,7 +5,7 @@ export type { Comparison } from "./generated/comparison.js";
 export type { Call, Completion, Finding, HostId, Report, Request, Scenario, Step, Verdict };
 
 export interface RunOptions {
-  /** The host profile. The default is `2026.9`. */
+  /** The host profile. The default is the newest. */
   host?: HostId;
   /** A `ctxcheck.toml` or an `openclaw.json`. The default is the plugin's `ctxcheck.toml`. */
   config?: string | URL;

@@ -19,7 +19,7 @@ const DATA_KINDS = ["Object", "Array", "String", "Number", "Boolean", "Null", "U
 /** @type {typeof import("./index.d.ts").runScenario} */
 export async function runScenario(plugin, scenario, options = {}) {
   checkOptions(options);
-  const { host = "2026.9", config, failOn, signal } = options;
+  const { host = "newest", config, failOn, signal } = options;
   const folder = await mkdtemp(join(tmpdir(), "ctxcheck-"));
   try {
     const file = join(folder, "report.json");

@@ -55,7 +55,7 @@ impl Check {
         self
     }
 
-    /// Adds a host. The default is 2026.9, and a sample of the scenarios on the contract.
+    /// Adds a host. The default is the newest, and a sample of the scenarios on the contract.
     pub fn host(mut self, host: HostId) -> Self {
         self.hosts.push(host);
         self

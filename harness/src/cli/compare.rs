@@ -13,7 +13,7 @@ use super::{CliError, print};
 use crate::backend::Endpoint;
 use crate::check::Plan;
 use crate::compare::{self, Limits, PriceOptions, Settings};
-use crate::contract::{HostId, Release};
+use crate::contract::HostId;
 use crate::report::comparison;
 use crate::scenario::{self, Scenario};
 
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long = "suite", value_name = "NAME|FILE")]
     suites: Vec<String>,
     /// The host profile
-    #[arg(long, value_name = "PROFILE", default_value = Release::newest().host().name(), ignore_case = true)]
+    #[arg(long, value_name = "PROFILE", default_value = "newest", ignore_case = true)]
     host: HostId,
     /// How many engine processes run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]

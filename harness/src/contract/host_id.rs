@@ -96,7 +96,8 @@ impl clap::ValueEnum for HostId {
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.name()).help(self.description()))
+        let alias = (*self == Release::newest().host()).then_some("newest");
+        Some(PossibleValue::new(self.name()).aliases(alias).help(self.description()))
     }
 }
 

@@ -107,5 +107,6 @@ fn an_unquoted_host_id_is_read_as_it_is_written() {
         folder.ctxcheck("replay s.yaml .")
     };
     replay("2026.9").exits(0).says("ran on 2026.9");
+    folder.ctxcheck("replay s.yaml . --host newest").exits(0);
     replay("2026.90").exits(2).says("`2026.90`");
 }

@@ -12,7 +12,7 @@ use super::{frame, node};
 use crate::config::Limits;
 use crate::engine::installed::Authority;
 use crate::engine::plugin::release::{Loader, Native};
-use crate::engine::plugin::surface::{Offer, Surface};
+use crate::engine::plugin::surface::Offer;
 use crate::engine::plugin::{Admitted, Attempt, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
 use crate::trace::Refusal;
@@ -212,7 +212,7 @@ fn introduce(
     greeting["api"] = surface.api.clone();
     greeting["loader"] = json!(Loader::of(launch.release));
     greeting["loader"]["hooks"] = json!(surface.hooks);
-    greeting["loader"]["blockedHooks"] = blocked_hooks(surface, launch).into();
+    greeting["loader"]["blockedHooks"] = blocked_hooks(offer, launch).into();
     greeting["loader"]["mayHaveMore"] = offer.is_partial.into();
     add_guards(greeting, launch);
     greeting["probes"] = launch.probes.is_some().into();
@@ -228,10 +228,10 @@ fn add_guards(greeting: &mut Value, launch: &Launch) {
 }
 
 /// Returns each hook that the configuration blocks, with the setting that would allow it.
-fn blocked_hooks(surface: &Surface, launch: &Launch) -> Map<String, Value> {
+fn blocked_hooks(offer: &Offer, launch: &Launch) -> Map<String, Value> {
     let policy = &launch.config.policy_for(launch.target.name())["hooks"];
     let policies = [
-        ("allowConversationAccess", surface.conversation_hooks.clone(), false),
+        ("allowConversationAccess", offer.conversation_hooks().to_vec(), false),
         ("allowPromptInjection", PROMPT_HOOKS.map(String::from).into(), true),
     ];
     let denied = policies

@@ -78,7 +78,7 @@ impl Plugin {
         let is_meant = attempt == Attempt::MeantEntry || self.entries.is_empty();
         let entries = match self.meant_entry.as_ref().filter(|_| is_meant) {
             Some(meant) => {
-                mended.push(entry::not_named(&meant.built));
+                mended.push(entry::not_named(&meant.built, "load"));
                 self.choose_entries(std::slice::from_ref(meant), loader, mended)?
             }
             None => self.choose_entries(&self.entries, loader, mended)?,
@@ -112,17 +112,22 @@ impl Plugin {
         entries: &[(String, PathBuf)],
         loader: &Loader,
     ) -> Result<(), Refusal> {
-        if loader.strict
-            && self.is_packed()
-            && entries.iter().any(|(_, it)| entry::is_typescript(it))
-        {
+        if !loader.strict || !self.is_packed() {
+            return Ok(());
+        }
+        if entries.iter().any(|(_, path)| entry::is_typescript(path)) {
             return Err(Refusal::new(
                 "package-unbuilt",
                 "the package holds only TypeScript, which the host loads from a linked folder but does not install",
                 "build it before packing, and list `dist` in the package's `files`",
             ));
         }
-        Ok(())
+        match self.entries.first().filter(|_| self.package["openclaw"]["extensions"].is_null()) {
+            Some(entry) if self.meant_entry.is_none() => {
+                Err(entry::not_named(&entry.built, "install"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Returns the entries to load. An unusable entry is skipped, unless no usable one is left.

@@ -101,11 +101,12 @@ fn built_forms(source: &Path) -> Vec<PathBuf> {
     places.iter().flat_map(|place| endings.map(|ending| place.with_extension(ending))).collect()
 }
 
-pub fn not_named(entry: &Path) -> Refusal {
+/// `verb` is what the host does not do, for lack of `openclaw.extensions`.
+pub fn not_named(entry: &Path, verb: &str) -> Refusal {
     let entry = entry.display();
     Refusal::new(
         "extensions-missing",
-        format!("package.json has no `openclaw.extensions`, so the host does not load {entry}"),
+        format!("package.json has no `openclaw.extensions`, so the host does not {verb} {entry}"),
         format!(r#"add `"openclaw": {{"extensions": ["./{entry}"]}}` to package.json"#),
     )
 }

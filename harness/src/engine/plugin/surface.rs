@@ -20,7 +20,7 @@ pub struct Surface {
     pub api: Value,
     pub hooks: Vec<String>,
     /// The hooks that need `allowConversationAccess`.
-    pub conversation_hooks: Vec<String>,
+    conversation_hooks: Vec<String>,
     sdk: Exports,
 }
 
@@ -40,6 +40,7 @@ pub struct Offer {
     pub surface: Arc<Surface>,
     /// Whether the host is newer than every known release, and so may have names that `surface` lacks.
     pub is_partial: bool,
+    release: Release,
     /// The version that the host reports.
     version: String,
     /// The announced removals that concern the plugin, and that `surface` does not show yet.
@@ -89,7 +90,14 @@ impl Offer {
             is_before(&surface.version, since)
                 && (plugin.admits(since) || !is_before(&version, since))
         });
-        Self { removals: removals.collect(), surface, is_partial, version }
+        Self { removals: removals.collect(), surface, is_partial, release, version }
+    }
+
+    /// Returns the hooks that need `allowConversationAccess`. If that list was not found in an installed
+    /// host's bundle, the recorded one stands in.
+    pub fn conversation_hooks(&self) -> &[String] {
+        let found = Some(&self.surface).filter(|it| !it.conversation_hooks.is_empty());
+        &found.unwrap_or(Surface::of(self.release)).conversation_hooks
     }
 
     pub fn subpath(&self, subpath: &str) -> Subpath<'_> {

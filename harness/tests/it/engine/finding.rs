@@ -107,6 +107,18 @@ fn a_package_runs_with_the_dependencies_beside_it() {
 }
 
 #[test]
+fn a_package_without_a_list_of_extensions_cannot_be_installed() {
+    let (files, source) = (Files::new(&[]), module("", ""));
+    let entries = [
+        ("package/openclaw.plugin.json", None, MANIFEST),
+        ("package/package.json", None, "{}"),
+        ("package/index.mjs", None, &source),
+    ];
+    let loaded = start(find(&pack(&files, &entries)).unwrap()).unwrap();
+    assert_eq!((loaded.engines.len(), &*loaded.dropped[0].cause), (1, "extensions-missing"));
+}
+
+#[test]
 fn an_archive_stays_within_its_folder_and_its_limits() {
     let files = Files::new(&[]);
     let outside = files.path("x");
