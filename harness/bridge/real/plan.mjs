@@ -1,6 +1,6 @@
 // The settings that ctxcheck gives for this process, and its plan for the current step.
 
-/** @typedef {{ name: string, query: string, content: { type: string, text?: string }[], fails: boolean }} ToolResult */
+/** @typedef {{ name: string, query: string, content: { type: string, text?: string }[], fails: boolean, isHeld: boolean }} ToolResult */
 
 export const settings = {
   /** The folder of the host's package. */

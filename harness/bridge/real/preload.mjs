@@ -12,6 +12,7 @@ import { inPlugin, obey, report } from "./link.mjs";
 import { arrange, settings } from "./plan.mjs";
 import { installTaps, taps } from "./taps.mjs";
 import { thrown } from "./thrown.mjs";
+import { awaitTool, releaseTool } from "./tools.mjs";
 
 const NAME = "ctxcheck.taps";
 const IDLE = { millis: 40, utilization: 0.3, tries: 50 };
@@ -44,6 +45,8 @@ function start({ host, url, token, network }) {
     ready: () => ask("/readyz"),
     tool: (invocation) => ask("/tools/invoke", invocation),
     idle,
+    awaitTool,
+    releaseTool,
     liftQuarantine,
     keepCompiled: () => module.flushCompileCache(),
   });

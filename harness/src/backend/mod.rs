@@ -1,7 +1,7 @@
 //! What an engine reaches over the network: a scripted model, and declared services.
 
 mod activity;
-mod anthropic;
+pub mod anthropic;
 mod chat;
 mod clock;
 mod embeddings;
@@ -11,10 +11,10 @@ mod extract;
 mod failure;
 mod format;
 mod lossy;
-mod openai;
+pub mod openai;
 mod placeholders;
 mod proxy;
-mod responses;
+pub mod responses;
 mod server;
 mod service;
 mod summariser;
@@ -33,7 +33,7 @@ use tokio::task::JoinSet;
 
 use self::activity::{Activity, Relay, Sink};
 pub use self::activity::{MODEL, Sender};
-pub use self::chat::max_tokens_of;
+pub use self::chat::{Chat, ChatCall, SIGNATURE, max_tokens_of};
 pub use self::clock::{Clock, Sleep};
 pub use self::endpoint::Endpoint;
 pub use self::error::BackendError;

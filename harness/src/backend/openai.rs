@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::chat::{CALL_ID, Chat};
+use super::chat::Chat;
 
 pub fn whole(chat: &Chat) -> Value {
     let choice =
@@ -21,37 +21,39 @@ pub fn stream(chat: &Chat) -> String {
 }
 
 fn message(chat: &Chat) -> Value {
-    let mut message = json!({ "role": "assistant", "content": chat.answer.text });
-    if let Some(reasoning) = &chat.answer.reasoning {
+    let mut message = json!({ "role": "assistant", "content": chat.text });
+    if let Some(reasoning) = &chat.reasoning {
         message["reasoning_content"] = reasoning.as_str().into();
     }
-    if let Some(name) = &chat.tool {
-        let function = json!({ "name": name, "arguments": message["content"].take() });
-        message["tool_calls"] =
-            json!([{ "index": 0, "id": CALL_ID, "type": "function", "function": function }]);
+    if !chat.calls.is_empty() {
+        let calls = chat.calls.iter().enumerate().map(|(index, call)| {
+            let function = json!({ "name": call.name, "arguments": call.arguments });
+            json!({ "index": index, "id": call.id, "type": "function", "function": function })
+        });
+        message["tool_calls"] = calls.collect();
     }
     message
 }
 
 fn finish_reason(chat: &Chat) -> &'static str {
-    match chat.tool {
-        _ if chat.answer.is_cut_off => "length",
-        Some(_) => "tool_calls",
-        None => "stop",
+    match chat.calls.is_empty() {
+        _ if chat.is_cut_off => "length",
+        false => "tool_calls",
+        true => "stop",
     }
 }
 
 fn usage(chat: &Chat) -> Value {
     json!({
         "prompt_tokens": chat.input_tokens,
-        "completion_tokens": chat.output_tokens,
-        "total_tokens": chat.input_tokens + chat.output_tokens,
+        "completion_tokens": chat.output_tokens(),
+        "total_tokens": chat.input_tokens + chat.output_tokens(),
     })
 }
 
 fn envelope(chat: &Chat, object: &str, choice: Value, usage: Value) -> Value {
     json!({
-        "id": "chatcmpl-scripted",
+        "id": format!("chatcmpl-{}", chat.id),
         "object": object,
         "created": 0,
         "model": chat.model,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::chat::{CALL_ID, Chat, named_event};
+use super::chat::{Chat, SIGNATURE, named_event};
 
 pub fn whole(chat: &Chat) -> Value {
     response(chat, "completed", output(chat))
@@ -18,18 +18,18 @@ pub fn stream(chat: &Chat) -> String {
             (event["type"], event[field]) = (format!("response.{kind}").into(), value.clone());
             event
         };
-        let (mut empty, text) = (item.clone(), Value::from(chat.answer.text.as_str()));
+        let mut empty = item.clone();
         let deltas = match item["type"].as_str() {
             Some("message") => {
                 empty["content"] = json!([]);
                 vec![
                     event("content_part.added", "part", &text_part("")),
-                    event("output_text.delta", "delta", &text),
+                    event("output_text.delta", "delta", &item["content"][0]["text"]),
                 ]
             }
             Some("function_call") => {
                 empty["arguments"] = "".into();
-                vec![event("function_call_arguments.delta", "delta", &text)]
+                vec![event("function_call_arguments.delta", "delta", &item["arguments"])]
             }
             _ => Vec::new(),
         };
@@ -42,27 +42,34 @@ pub fn stream(chat: &Chat) -> String {
 }
 
 fn output(chat: &Chat) -> Vec<Value> {
-    let reasoning = chat.answer.reasoning.iter().map(|text| {
-        json!({ "type": "reasoning", "id": "rs_scripted", "summary": [{ "type": "summary_text", "text": text }] })
+    let reasoning = chat.reasoning.iter().map(|text| {
+        json!({
+            "type": "reasoning",
+            "id": format!("rs_{}", chat.id),
+            "summary": [{ "type": "summary_text", "text": text }],
+            "encrypted_content": SIGNATURE,
+        })
     });
-    let answer = match &chat.tool {
-        Some(name) => json!({
-            "type": "function_call",
-            "id": "fc_scripted",
-            "call_id": CALL_ID,
-            "name": name,
-            "arguments": chat.answer.text,
-            "status": "completed",
-        }),
-        None => json!({
+    let text = chat.text.iter().map(|text| {
+        json!({
             "type": "message",
-            "id": "msg_scripted",
+            "id": format!("msg_{}", chat.id),
             "role": "assistant",
             "status": "completed",
-            "content": [text_part(&chat.answer.text)],
-        }),
-    };
-    reasoning.chain([answer]).collect()
+            "content": [text_part(text)],
+        })
+    });
+    let calls = chat.calls.iter().map(|call| {
+        json!({
+            "type": "function_call",
+            "id": call.id.replacen("call_", "fc_", 1),
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.arguments,
+            "status": "completed",
+        })
+    });
+    reasoning.chain(text).chain(calls).collect()
 }
 
 fn text_part(text: &str) -> Value {
@@ -70,9 +77,9 @@ fn text_part(text: &str) -> Value {
 }
 
 fn response(chat: &Chat, status: &str, output: Vec<Value>) -> Value {
-    let is_incomplete = status == "completed" && chat.answer.is_cut_off;
+    let is_incomplete = status == "completed" && chat.is_cut_off;
     json!({
-        "id": "resp_scripted",
+        "id": format!("resp_{}", chat.id),
         "object": "response",
         "created_at": 0,
         "status": if is_incomplete { "incomplete" } else { status },
@@ -81,8 +88,8 @@ fn response(chat: &Chat, status: &str, output: Vec<Value>) -> Value {
         "output": output,
         "usage": {
             "input_tokens": chat.input_tokens,
-            "output_tokens": chat.output_tokens,
-            "total_tokens": chat.input_tokens + chat.output_tokens,
+            "output_tokens": chat.output_tokens(),
+            "total_tokens": chat.input_tokens + chat.output_tokens(),
         },
     })
 }

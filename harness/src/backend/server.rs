@@ -121,10 +121,7 @@ async fn chat(
     let window = Some(summariser.settings.window.unwrap_or(DEFAULT_WINDOW));
     let ask = Ask { format, max_tokens: max_tokens_of(request), window, ..Ask::by_engine(prompt) };
     let answer = summariser.complete(sender, ask).await.map_err(ApiError::Model)?;
-    let tool = tool.filter(|_| !answer.text.is_empty());
-    let output_tokens =
-        tokens::of_text(&answer.text) + answer.reasoning.as_deref().map_or(0, tokens::of_text);
-    let chat = Chat { model: model_of(request).into(), answer, tool, input_tokens, output_tokens };
+    let chat = Chat::of(answer, tool, model_of(request), input_tokens);
     Ok(if request["stream"] == true {
         ([(header::CONTENT_TYPE, "text/event-stream")], stream(&chat)).into_response()
     } else {

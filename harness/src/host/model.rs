@@ -150,7 +150,7 @@ impl<'a> Move<'a> {
 }
 
 /// Returns the arguments of the model's call to [`SPAWN_TOOL`].
-pub fn spawn_arguments(script: &Script, spawn: &ScriptedSpawn) -> Value {
+fn spawn_arguments(script: &Script, spawn: &ScriptedSpawn) -> Value {
     let mut arguments = json!({ "task": script.turns[spawn.child].user.text });
     if spawn.spec.context == ContextMode::Fork {
         arguments["context"] = "fork".into();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ctxcheck::check::on_local_runtime;
 use ctxcheck::config::Config;
-use ctxcheck::contract::HostId;
+use ctxcheck::contract::{Api, HostId};
 use ctxcheck::engine::Target;
 use ctxcheck::host::{self, Host, Setup};
 use ctxcheck::scenario::{Scenario, Step};
@@ -27,7 +27,17 @@ pub struct Case {
     engine: Map<String, Value>,
     #[serde(default)]
     plugin: Map<String, Value>,
+    api: Option<Api>,
+    provider: Option<String>,
+    model: Option<String>,
     steps: Vec<Step>,
+}
+
+impl Case {
+    fn scenario(&self) -> Scenario {
+        let (api, provider, model) = (self.api, self.provider.clone(), self.model.clone());
+        Scenario { api, provider, model, ..Scenario::new(&self.name, self.steps.clone()) }
+    }
 }
 
 fn durable_hosts() -> Vec<HostId> {
@@ -68,7 +78,7 @@ impl Player<'_> {
                     // A new text makes the probe count its calls afresh.
                     engine.insert("case".into(), case.name.as_str().into());
                     std::fs::write(&control, Value::from(engine).to_string()).unwrap();
-                    let trace = host.play(&Scenario::new(&case.name, case.steps.clone())).await;
+                    let trace = host.play(&case.scenario()).await;
                     played(
                         case,
                         outline(&trace.unwrap_or_else(|error| panic!("{}: {error}", case.name))),

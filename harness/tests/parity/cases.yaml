@@ -81,6 +81,65 @@ transcript-reads:
   engine: { delta: [bootstrap, assemble, commitTurn] }
   steps: *two
 
+# Each provider's API
+api-openai-chat:
+  hosts: &latest ["2026.9"]
+  api: openai-chat
+  provider: mock
+  steps: &signed
+    - turn: { reasoning: true, tools: [{ says: small, parallel: 2 }] }
+    - turn: { reasoning: true, ends: reasoning-only }
+    - turn: { reasoning: true }
+api-openai-responses:
+  hosts: *latest
+  api: openai-responses
+  steps: *signed
+api-anthropic:
+  hosts: *latest
+  api: anthropic
+  steps: *signed
+api-gemini:
+  hosts: *latest
+  api: gemini
+  steps: *signed
+api-openai-responses-without-reasoning:
+  hosts: *latest
+  api: openai-responses
+  steps: [turn: { tools: [{}] }, turn: {}]
+hidden-context:
+  hosts: *latest
+  api: anthropic
+  model: claude-fable-5-1
+  steps: [turn: { reasoning: true, tools: [{}] }, turn: { reasoning: true }]
+
+# While a tool runs
+steer:
+  hosts: *latest
+  steps: [turn: { tools: [{ steer: small }] }, turn: {}]
+abort-during-tool:
+  hosts: &observed ["2026.9", "2026.7"]
+  steps: [turn: { via: chat, tools: [{ interrupted: abort }] }, turn: {}]
+kill-during-tool:
+  hosts: *observed
+  steps: [turn: {}, turn: { tools: [{ interrupted: kill }] }, turn: {}]
+result-without-blocks:
+  hosts: *observed
+  steps: [turn: { tools: [{ ends: empty }] }, turn: {}]
+
+# Replies that end otherwise
+reply-empty:
+  hosts: *observed
+  steps: [turn: { ends: empty }, turn: {}]
+reply-empty-after-tool:
+  hosts: *latest
+  steps: [turn: { tools: [{}], ends: empty }, turn: {}]
+reply-silent:
+  hosts: *observed
+  steps: [turn: { via: chat, ends: silent }, turn: {}]
+reply-cut-off:
+  hosts: *observed
+  steps: [turn: { ends: cut-off }, turn: {}]
+
 # The provider fails
 provider-500:
   hosts: *all
@@ -137,6 +196,14 @@ overflow-in-tool-loop:
   steps: [turn: {}, turn: { tools: [{}], fail: overflow }, turn: {}]
 budget-compaction:
   steps: &full [turn: { via: chat, usage: 60000 }, turn: { via: chat }]
+budget-compaction-without-size:
+  hosts: *latest
+  engine: { fault: { compact: { result: { ok: true, compacted: true } } } }
+  steps: *full
+budget-compaction-still-large:
+  hosts: *latest
+  engine: { fault: { compact: { result: { ok: true, compacted: true, result: { tokensBefore: 60000, tokensAfter: 55000 } } } } }
+  steps: *full
 budget-no-op-blocks:
   engine: { compact: noop }
   steps: *full

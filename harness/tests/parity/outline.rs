@@ -5,10 +5,10 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use ctxcheck::contract::{Edge, Marker, Message, Method, js};
+use ctxcheck::contract::{Api, Edge, Marker, Message, Method, Role, SILENT_REPLY, js};
 use ctxcheck::trace::{Answer, Call, CallbackName, Event, Kind, Notice, Trace};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// Stands before a number that depends on the host's own prose, and so on paths and dates.
 pub const ABOUT: char = '~';
@@ -18,6 +18,8 @@ static WORDS: LazyLock<Regex> = LazyLock::new(|| {
     let words = "probe (question|reply|edit|addition|rewrite|summary)|qzsummary|/compact|over over";
     Regex::new(&format!("{words}|^(orphan|first|second|displaced)$")).unwrap()
 });
+
+static ID_STEM: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+x[0-9]+").unwrap());
 
 #[derive(Default)]
 struct Ordinals(HashMap<&'static str, Vec<String>>);
@@ -88,7 +90,8 @@ fn describe_call(event: &Event, call: &Call, ordinals: &mut Ordinals) -> String 
     for (key, prefix) in [("sessionId", "session"), ("advancementKey", "commit")] {
         words.extend(params[key].as_str().map(|id| ordinals.of(prefix, id)));
     }
-    words.extend(call.params.messages.as_deref().map(list));
+    words
+        .extend(call.params.messages.as_deref().map(|messages| list_with(messages, stored_fields)));
     words.extend(
         params["prompt"].as_str().map(|prompt| format!("prompt({})", gist(prompt).join(" "))),
     );
@@ -125,11 +128,40 @@ fn fields(value: &Value, keys: &[&str]) -> Vec<String> {
     defined.map(|key| format!("{key}={}", value[key]).replace('"', "")).collect()
 }
 
+/// What an engine sees of a message beyond its texts and blocks, where that is not the usual.
+fn stored_fields(message: &Message) -> Vec<String> {
+    let value = message.value();
+    let marks = [
+        (value["stopReason"] == "length", "cut-off"),
+        (message.text() == SILENT_REPLY, "silent"),
+        (message.role() == Role::ToolResult && message.blocks().is_empty(), "no-blocks"),
+        (value["provenance"]["sourceTool"] == "main_session_restart_recovery", "recovery"),
+    ];
+    let mut words = Vec::from_iter(marks.into_iter().filter(|it| it.0).map(|it| it.1.into()));
+    if Api::ALL.iter().any(|api| value["model"] == api.usual_model().1)
+        || value["api"] == Api::Anthropic.host_name()
+    {
+        words.extend(fields(value, &["api", "provider", "model"]));
+        let keys = message.blocks().iter().filter_map(Value::as_object).flat_map(Map::keys);
+        words.extend(
+            keys.filter(|key| key.ends_with("Signature") || key.ends_with("Replay")).cloned(),
+        );
+        let ids = message.tool_calls().filter_map(|call| call.id);
+        words.extend(ids.map(|id| format!("id={}", ID_STEM.replace_all(id, "X"))));
+    }
+    words
+}
+
 fn list(messages: &[Message]) -> String {
+    list_with(messages, |_| Vec::new())
+}
+
+fn list_with(messages: &[Message], more: fn(&Message) -> Vec<String>) -> String {
     let describe = |message: &Message| {
         let mut parts = gist(&message.text());
         let kinds = message.blocks().iter().filter_map(|block| block["type"].as_str());
         parts.extend(kinds.filter(|kind| *kind != "text").map(String::from));
+        parts.extend(more(message));
         format!("{}({})", message.value()["role"].as_str().unwrap_or("?"), parts.join(" "))
     };
     format!("[{}]", messages.iter().map(describe).collect::<Vec<_>>().join(" "))

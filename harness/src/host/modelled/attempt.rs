@@ -3,7 +3,6 @@
 use super::assembly::Context;
 use super::ending::Ending;
 use super::flow::Flow;
-use super::interruption::ABORTED;
 use super::messages::with_media;
 use super::opening::User;
 use super::profile::{FailedReplies, Overflow, ToolLoop};
@@ -100,16 +99,16 @@ impl Run<'_> {
                 }
                 Move::ServerError => break Ending::Again,
                 Move::BadRequest => {
-                    self.store_failure(&mut context.work, "error", "400 the request is invalid")?;
+                    self.store_failure(context, "error", "400 the request is invalid")?;
                     break Ending::Failed;
                 }
                 Move::Abort => {
-                    self.store_failure(&mut context.work, "aborted", ABORTED)?;
+                    self.store_failure(context, "aborted", "the request was aborted")?;
                     self.scope.session.aborted_input.set(self.admitted);
                     break Ending::Aborted;
                 }
                 Move::Overflow { .. } => {
-                    self.store_failure(&mut context.work, "error", "400 context_length_exceeded")?;
+                    self.store_failure(context, "error", "400 context_length_exceeded")?;
                     match self.compact_in_attempt(context, has_compacted).await? {
                         Some(true) => has_compacted = true,
                         Some(false) => break Ending::Silent,
@@ -148,11 +147,11 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub fn store_failure(&self, work: &mut Vec<Message>, stop_reason: &str, why: &str) -> Flow {
+    fn store_failure(&self, context: &mut Context, stop_reason: &str, why: &str) -> Flow {
         if self.profile.failed_replies != FailedReplies::Dropped {
             let failure = self.gateway.author.failure(stop_reason, why);
             self.scope.session.append(failure.clone())?;
-            work.push(failure);
+            context.work.push(failure);
         }
         Ok(())
     }

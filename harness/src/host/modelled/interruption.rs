@@ -9,7 +9,7 @@ use crate::contract::Message;
 use crate::scenario::script::{ScriptedRound, ScriptedTurn, TurnKind};
 use crate::scenario::{Interruption, ToolResult};
 
-pub const ABORTED: &str = "the request was aborted";
+const ABORTED: &str = "the tool call was aborted";
 
 impl Run<'_> {
     /// Stores and returns the message that the user sent during this round, if there is one.
@@ -47,7 +47,7 @@ impl Run<'_> {
                     session.append(result.clone())?;
                     work.push(result);
                 }
-                self.store_failure(work, "aborted", ABORTED).map(|()| Some(Ending::Aborted))
+                Ok(Some(Ending::Aborted))
             }
         }
     }

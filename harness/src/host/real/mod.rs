@@ -1,6 +1,8 @@
 //! Plays scenarios on an installed OpenClaw: a gateway on loopback, with a recorder in its process.
 
+mod cast;
 mod gateway;
+mod interruption;
 mod journal;
 mod link;
 mod playback;
@@ -20,10 +22,10 @@ use async_trait::async_trait;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+use self::cast::Cast;
 use self::gateway::Gateway;
 use self::playback::Playback;
 use self::provider::Provider;
-use self::settings::Cast;
 use super::modelled::Profile;
 use super::{Host, Setup};
 use crate::backend::{Backend, Clock, Sender};
@@ -81,7 +83,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
     let backend = Backend::start(&setup.config, scratch.path(), Clock::real()).await;
     let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
 
-    // Adding a window or an agent needs a restart, so declare those of all built-in scenarios now.
+    // A new model, window or agent needs a restart, so declare those of all built-in scenarios now.
     let mut cast = Cast::default();
     for scenario in builtin() {
         let script = Script::new(&scenario);

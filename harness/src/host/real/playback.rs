@@ -34,11 +34,11 @@ pub struct Playback<'a> {
     pub host: &'a mut RealHost,
     pub script: &'a Script,
     pub journal: Journal,
-    pub running: Vec<Running>,
+    pub running: Vec<Running<'a>>,
     /// The model's window in the current act.
     pub window: u32,
-    /// The window that each session was last given.
-    pub windows: HashMap<String, u32>,
+    /// The name of the model that each session was last given.
+    pub models: HashMap<String, String>,
     /// The finished turns that the engine was given.
     pub told: Vec<TurnId>,
     pub summariser: SummariserMode,
@@ -56,7 +56,7 @@ impl<'a> Playback<'a> {
             journal: Journal::default(),
             running: Vec::new(),
             window: 0,
-            windows: HashMap::new(),
+            models: HashMap::new(),
             told: Vec::new(),
             summariser: SummariserMode::Good,
             responses: HashMap::new(),

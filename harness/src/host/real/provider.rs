@@ -5,8 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::response::Response;
-use axum::routing::post;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
@@ -42,7 +42,7 @@ impl Provider {
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let (sender, requests) = mpsc::unbounded_channel();
         let router = Router::new()
-            .route("/v1/chat/completions", post(pass_on))
+            .fallback(pass_on)
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .with_state(sender);
         let mut server = JoinSet::new();
@@ -51,10 +51,15 @@ impl Provider {
     }
 }
 
-async fn pass_on(State(requests): State<mpsc::UnboundedSender<Asked>>, body: String) -> Response {
+async fn pass_on(
+    State(requests): State<mpsc::UnboundedSender<Asked>>,
+    uri: Uri,
+    body: String,
+) -> Response {
+    let Some(api) = wire::api_at(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
     // Real providers also refuse JSON that holds half a character (a lone surrogate).
     let chat = match serde_json::from_str(&body) {
-        Ok(body) => Chat::read(&body),
+        Ok(body) => Chat::read(api, &body),
         Err(error) => return wire::bad_request(&format!("The request is not valid JSON: {error}")),
     };
     let (reply, response) = oneshot::channel();

@@ -160,8 +160,10 @@ impl RealHost {
         let has_policies = self.install.id != crate::contract::HostId::V2026_3;
         let mut entry = if has_policies { config.policy_for(id) } else { json!({}) };
         (entry["enabled"], entry["config"]) = (self.is_enabled().into(), options);
+        // Nor has it plugins for its providers.
+        let providers = self.cast.provider_plugins().into_iter().filter(|_| has_policies);
         Ok(json!({
-            "allow": [id],
+            "allow": Value::from_iter(providers.chain([id])),
             "load": { "paths": [self.plugin_root.to_string_lossy()] },
             "slots": { "contextEngine": self.slot, "memory": "none" },
             "entries": { id: entry },

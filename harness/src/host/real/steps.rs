@@ -4,13 +4,13 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 
+use super::cast::{default_model_name, model_name, subject};
 use super::playback::{Playback, Played};
-use super::settings::{model_name, subject};
 use crate::contract::{HostId, Method, Payload, js};
 use crate::host::recall;
 use crate::scenario::keys::session_key;
-use crate::scenario::script::{Act, Action, session_name};
-use crate::scenario::{Compact, DEFAULT_WINDOW, Step};
+use crate::scenario::script::{Act, Action, TurnKind, session_name};
+use crate::scenario::{Compact, Step};
 use crate::trace::{End, Event, Kind, Notice};
 
 impl Playback<'_> {
@@ -43,8 +43,14 @@ impl Playback<'_> {
 
     async fn play_act(&mut self, act: &Act) -> Played {
         (self.journal.step, self.window) = (act.step, act.window);
+        let is_mid_turn = self.running.iter().any(|turn| turn.is_abandoned);
         (self.journal.turns, self.journal.subject, self.running) = (Vec::new(), None, Vec::new());
         let step = match &act.action {
+            Action::Turns(ids)
+                if ids.iter().any(|id| self.script.turns[*id].kind == TurnKind::Recovery) =>
+            {
+                return self.play_recovery(ids).await;
+            }
             Action::Turns(ids) => return self.play_turns(ids).await,
             Action::Other(step) => step,
         };
@@ -61,8 +67,10 @@ impl Playback<'_> {
                 let key = self.enter(session).await?;
                 self.arrange("sessions.reset", json!({ "key": key })).await?;
                 // Some releases forget the session's model as well.
-                self.windows.remove(&key);
+                self.models.remove(&key);
             }
+            // What the new gateway does by itself belongs to the next act, the recovery turn.
+            Step::Crash if is_mid_turn => return self.restart(step).await,
             Step::Restart | Step::Crash | Step::Uninstall => self.restart(step).await?,
             Step::Summariser(mode) => {
                 self.summariser = *mode;
@@ -100,10 +108,11 @@ impl Playback<'_> {
     pub async fn enter(&mut self, session: &str) -> Played<String> {
         let key = self.key(session);
         self.journal.names.insert(key.clone(), session.into());
-        let before = self.windows.insert(key.clone(), self.window).unwrap_or(DEFAULT_WINDOW);
-        if before != self.window {
-            self.arrange("sessions.patch", json!({ "key": key, "model": model_name(self.window) }))
-                .await?;
+        let model = model_name(&self.script.model, self.window);
+        if self.models.insert(key.clone(), model.clone()).unwrap_or_else(default_model_name)
+            != model
+        {
+            self.arrange("sessions.patch", json!({ "key": key, "model": model })).await?;
         }
         Ok(key)
     }

@@ -1,9 +1,10 @@
 //! What a real gateway cannot be made to do.
 
-use crate::contract::{Instance, Method, Operation, Release, Runtime};
+use crate::contract::{Api, Instance, Method, Operation, Release, Runtime};
 use crate::scenario::script::{Action, Script, ScriptedTurn, TurnKind};
 use crate::scenario::{
-    ContextMode, EndReason, Failure, ReplyEnd, Scenario, Step, SummariserMode, Via,
+    ContextMode, DEFAULT_PROVIDER, EndReason, Failure, Interruption, Model, Scenario, Step,
+    SummariserMode, Via,
 };
 use crate::trace::{Event, Kind};
 
@@ -25,8 +26,12 @@ pub fn obstacle(scenario: &Scenario, script: &Script, release: Release) -> Optio
             "use another runtime than the embedded one",
         ),
         (
-            scenario.api.is_some() || scenario.model.is_some() || scenario.provider.is_some(),
-            "use another model than the scripted one",
+            !has_served_provider(&script.model),
+            "use another provider than the usual one of its `api`",
+        ),
+        (
+            !is_plain_id(&script.model.id),
+            "use a model whose id has other characters than a-z, 0-9, `.` and `-`",
         ),
         (
             has_act(&|action| {
@@ -87,9 +92,20 @@ pub fn wants_another_runtime(events: &[Event]) -> bool {
     requirements.any(|needs| !needs.is_met_on(Runtime::Embedded) && needs.is_met_on(Runtime::Codex))
 }
 
+fn has_served_provider(model: &Model) -> bool {
+    let is_scripted = model.api() == Api::OpenaiChat && model.provider == DEFAULT_PROVIDER;
+    is_scripted || model.provider == Model::usual(model.named_api).provider
+}
+
+fn is_plain_id(id: &str) -> bool {
+    !id.is_empty() && id.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'))
+}
+
 fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
     let (spec, spawn) = (&turn.spec, turn.spec.spawn.clone().unwrap_or_default());
     let is_first_release = release == Release::V2026_3;
+    let is_aborted =
+        spec.fail == Some(Failure::Abort) || spec.interruption() == Some(Interruption::Abort);
     let is_blank = turn.user.text.trim().is_empty() && turn.kind == TurnKind::User;
     let obstacles = [
         (is_blank, "take a message without text"),
@@ -99,21 +115,21 @@ fn of_turn(turn: &ScriptedTurn, release: Release) -> Option<&'static str> {
         ),
         (spec.sender.is_some(), "take a message from a group chat"),
         (turn.rounds.iter().any(|it| it.has_progress), "show progress while a tool runs"),
-        (spec.reasoning_item, "use OpenAI's Responses API"),
+        (spec.reasoning_item, "sign one turn in another API's form"),
         (
-            spec.is_steered() || spec.interruption().is_some() || spec.ends != ReplyEnd::Stop,
-            "interrupt a tool, or cut a reply short",
+            spec.unseen && spec.interruption() == Some(Interruption::Kill),
+            "recover a turn without the engine",
         ),
         (spawn.fails, "fail a subagent's launch"),
         (spawn.ends != EndReason::Completed, "end a subagent in any way but completion"),
         (is_first_release && spawn.context == ContextMode::Fork, "fork a subagent in this release"),
         (is_first_release && spec.via == Via::Heartbeat, "wake a chosen session in this release"),
         (
-            is_first_release && spec.fail == Some(Failure::Abort) && spec.via != Via::Chat,
+            is_first_release && is_aborted && spec.via != Via::Chat,
             "stop an `agent` request in this release",
         ),
         (
-            spec.via == Via::Heartbeat && (spec.image || spec.fail == Some(Failure::Abort)),
+            spec.via == Via::Heartbeat && (spec.image || is_aborted),
             "attach an image to a heartbeat, or stop one",
         ),
     ];

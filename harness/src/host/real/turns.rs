@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+use super::cast::{default_model_name, model_name};
+use super::interruption::is_held;
 use super::playback::{LINGER, Playback, Played};
 use super::provider::Asked;
-use super::settings::model_name;
-use super::wire::{self, Chat, Speech};
+use super::wire::{self, Chat};
 use crate::backend::{Ask, Sender};
 use crate::contract::{Message, Method, Role, tokens};
-use crate::host::model::{Load, Move, Progress, spawn_arguments};
-use crate::scenario::script::{
-    IMAGE, SPAWN_TOOL, Said, ScriptedCall, ScriptedSpawn, TurnId, TurnKind,
-};
-use crate::scenario::{DEFAULT_WINDOW, ToolResult, Via};
+use crate::host::blocks::result_content;
+use crate::host::model::{Load, Move, Progress, Speech};
+use crate::scenario::script::{IMAGE, SPAWN_TOOL, ScriptedRound, ScriptedSpawn, TurnId, TurnKind};
+use crate::scenario::{ReplyEnd, ToolResult, Via};
 use crate::trace::{Kind, Request};
 
 /// How long a subagent's run, or the announcement of its result, may take to start.
@@ -22,7 +22,7 @@ const SUBAGENT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A turn under way.
 #[derive(Default)]
-pub struct Running {
+pub struct Running<'a> {
     pub id: TurnId,
     progress: Progress,
     /// The id of the request that started the turn, and the turn's run id.
@@ -31,7 +31,13 @@ pub struct Running {
     /// Whether the heartbeat succeeded, once it has ended.
     woke: Option<bool>,
     has_spawned: bool,
-    has_replied: bool,
+    pub has_replied: bool,
+    /// Whether the model's last message had no visible text.
+    owes_answer: bool,
+    /// A round whose tools wait for something that the scenario has yet to do.
+    held_round: Option<&'a ScriptedRound>,
+    /// Whether the turn is left in its tool call, for the gateway to be killed.
+    pub is_abandoned: bool,
     /// The size of the turn's last request, in tokens.
     size: u64,
     /// A request that is left unanswered, either until later or because the user stops the turn.
@@ -42,29 +48,27 @@ impl Playback<'_> {
     pub async fn play_turns(&mut self, ids: &[TurnId]) -> Played {
         let script = self.script;
         let turns = || ids.iter().map(|id| &script.turns[*id]);
-        let mut commits = Map::new();
-        for turn in turns() {
-            let key = self.enter(&turn.session).await?;
-            commits.insert(key, json!(turn.spec.commit));
-        }
-        let calls = turns().flat_map(|turn| &turn.rounds).flat_map(|round| &round.calls);
-        let plan = json!({
-            "unseen": turns().any(|turn| turn.spec.unseen),
-            "timesOut": turns().any(|turn| turn.spec.times_out),
-            "commits": commits,
-            "results": calls.map(tool_result).collect::<Vec<_>>(),
-        });
-        self.plan(plan).await?;
-
+        self.plan_turns(ids).await?;
         let spawn = turns().find_map(|turn| turn.spawn.as_ref());
         self.begin(ids.iter().copied().chain(spawn.map(|spawn| spawn.child)));
         for index in 0..ids.len() {
             self.send(index)?;
         }
-        self.wait("a turn", |playback| {
-            playback.running[..ids.len()].iter().all(|turn| playback.ending(turn).is_some())
-        })
-        .await?;
+        loop {
+            self.wait("a turn", |playback| {
+                let running = &playback.running[..ids.len()];
+                running.iter().any(|turn| turn.held_round.is_some())
+                    || running.iter().all(|turn| playback.ending(turn).is_some())
+            })
+            .await?;
+            let mut running = self.running.iter_mut().enumerate();
+            let Some((index, round)) =
+                running.find_map(|(index, turn)| Some((index, turn.held_round.take()?)))
+            else {
+                break;
+            };
+            self.disturb(index, round).await?;
+        }
         let has_spawned = self.running.iter().any(|turn| turn.has_spawned);
         if !has_spawned {
             self.await_compaction().await?;
@@ -83,7 +87,25 @@ impl Playback<'_> {
         Ok(())
     }
 
-    fn begin(&mut self, ids: impl Iterator<Item = TurnId>) {
+    /// Tells the recorder what its tools answer in these turns, and what happens to their commits.
+    pub async fn plan_turns(&mut self, ids: &[TurnId]) -> Played {
+        let script = self.script;
+        let turns = || ids.iter().map(|id| &script.turns[*id]);
+        let mut commits = Map::new();
+        for turn in turns() {
+            let key = self.enter(&turn.session).await?;
+            commits.insert(key, json!(turn.spec.commit));
+        }
+        let plan = json!({
+            "unseen": turns().any(|turn| turn.spec.unseen),
+            "timesOut": turns().any(|turn| turn.spec.times_out),
+            "commits": commits,
+            "results": Value::from_iter(turns().flat_map(|turn| &turn.rounds).flat_map(tool_results)),
+        });
+        self.plan(plan).await
+    }
+
+    pub fn begin(&mut self, ids: impl Iterator<Item = TurnId>) {
         self.journal.turns = ids.collect();
         self.running =
             self.journal.turns.iter().map(|&id| Running { id, ..Running::default() }).collect();
@@ -98,7 +120,7 @@ impl Playback<'_> {
             params["attachments"] =
                 json!([{ "type": "image", "mimeType": "image/png", "content": IMAGE }]);
         }
-        if turn.spec.reasoning {
+        if turn.spec.reasoning || turn.spec.ends == ReplyEnd::ReasoningOnly {
             params["thinking"] = "low".into();
         }
         let request = match turn.spec.via {
@@ -113,8 +135,20 @@ impl Playback<'_> {
         Ok(())
     }
 
+    /// Stops a turn, as its user would.
+    pub fn abort(&mut self, index: usize) -> Played {
+        let turn = &self.running[index];
+        let key = self.key(&self.script.turns[turn.id].session);
+        let params = json!({ "runId": turn.run, "sessionKey": key });
+        self.gateway()?.request("chat.abort", params);
+        Ok(())
+    }
+
     /// Says whether the turn succeeded. Returns `None` while it is still running.
     fn ending(&self, turn: &Running) -> Option<bool> {
+        if turn.is_abandoned {
+            return Some(false);
+        }
         match (self.responses.get(&turn.request)?, self.script.turns[turn.id].spec.via) {
             (Err(_), _) => Some(false),
             (Ok(answer), Via::Agent) => Some(answer["status"] == "ok"),
@@ -180,11 +214,19 @@ impl Playback<'_> {
     /// Answers a request to the model. A request without tools, such as one for a summary, goes to
     /// the backend.
     pub fn serve(&mut self, asked: Asked) -> Played {
+        if let Some(index) = self.final_asker(&asked.chat) {
+            // This request does not come from the engine's assembly, so the trace leaves it out.
+            let running = &mut self.running[index];
+            running.owes_answer = false;
+            let speech = Move::Reply.speech(self.script, &self.script.turns[running.id]);
+            let response = asked.chat.answer(speech, running.size);
+            asked.answer(response);
+            return Ok(());
+        }
         if !asked.chat.has_tools {
             let (backend, window) = (self.host.backend.clone(), self.window);
             let sender = Sender::Known(self.journal.waiting_for_host());
             self.host.summaries.spawn_local(async move {
-                let Chat { model, .. } = &asked.chat;
                 let prompt = asked.chat.prompt();
                 let size = tokens::of_text(&prompt);
                 let (by_host, max_tokens) = (asked.chat.is_host_summary(), asked.chat.max_tokens);
@@ -192,8 +234,11 @@ impl Playback<'_> {
                 let ask = Ask { by_host, max_tokens, window, ..Ask::by_engine(prompt) };
                 let response = match backend.complete(sender, ask).await {
                     Ok(said) => {
-                        Speech { text: said.text, reasoning: said.reasoning, calls: Vec::new() }
-                            .stream(model, size)
+                        let reasoning = said.reasoning.as_deref();
+                        asked.chat.answer(
+                            Speech { text: &said.text, reasoning, ..Speech::default() },
+                            size,
+                        )
                     }
                     Err(error) => wire::bad_request(&error),
                 };
@@ -210,6 +255,15 @@ impl Playback<'_> {
             _ => self.answer(index, asked)?,
         }
         Ok(())
+    }
+
+    /// Returns the index of the turn for which this request, without tools, asks for the answer
+    /// after a blank reply.
+    fn final_asker(&self, chat: &Chat) -> Option<usize> {
+        let is_summary = chat.is_host_summary() || self.journal.waiting_for_host().is_some();
+        (!chat.has_tools && !is_summary)
+            .then(|| self.asker(chat))?
+            .filter(|index| self.running[*index].owes_answer)
     }
 
     /// Returns the index of the running turn that a request belongs to.
@@ -261,38 +315,24 @@ impl Playback<'_> {
             }),
         );
 
-        let text = |said: &Option<Said>| said.as_ref().map(|said| said.text.clone());
-        let say = |speech: Speech| speech.stream(&chat.model, size);
+        let mut speech = next.speech(script, turn);
         let response = match next {
-            Move::Tools(round) => say(Speech {
-                reasoning: text(&round.reasoning),
-                text: text(&round.says).unwrap_or_default(),
-                calls: round
-                    .calls
-                    .iter()
-                    .map(|call| (call.id.clone(), call.name.clone(), call.arguments()))
-                    .collect(),
-            }),
-            Move::Spawn(spawn) => {
+            Move::Tools(round) => {
+                running.held_round = is_held(round).then_some(round);
+                chat.answer(speech, size)
+            }
+            Move::Spawn(_) => {
                 running.has_spawned = true;
-                let mut arguments = spawn_arguments(script, spawn);
-                if window != DEFAULT_WINDOW {
-                    arguments["model"] = model_name(window).into();
+                let model = model_name(&script.model, window);
+                if model != default_model_name() {
+                    speech.calls[0].2["model"] = model.into();
                 }
-                say(Speech {
-                    calls: vec![(spawn.call_id.clone(), SPAWN_TOOL.into(), arguments)],
-                    ..Speech::default()
-                })
+                chat.answer(speech, size)
             }
-            Move::Reply | Move::Blank => {
-                running.has_replied = true;
-                say(Speech {
-                    reasoning: text(&turn.reasoning),
-                    text: turn.reply.text.clone(),
-                    calls: Vec::new(),
-                })
+            Move::Reply | Move::Blank | Move::Search(..) => {
+                (running.has_replied, running.owes_answer) = (true, matches!(next, Move::Blank));
+                chat.answer(speech, size)
             }
-            Move::Search(..) => unreachable!("only the modelled host asks questions"),
             Move::Overflow { .. } => wire::overflow(window, size),
             Move::ServerError => {
                 wire::server_error("The server had an error while processing your request.")
@@ -300,9 +340,7 @@ impl Playback<'_> {
             Move::BadRequest => wire::bad_request("The request is not allowed."),
             Move::Abort => {
                 running.held = Some(asked);
-                let params = json!({ "runId": running.run, "sessionKey": self.key(&turn.session) });
-                self.gateway()?.request("chat.abort", params);
-                return Ok(());
+                return self.abort(index);
             }
         };
         asked.answer(response);
@@ -310,13 +348,17 @@ impl Playback<'_> {
     }
 }
 
-/// Returns the result that the recorder's tool must give for a call.
-fn tool_result(call: &ScriptedCall) -> Value {
-    let mut content = vec![json!({ "type": "text", "text": call.result.text })];
-    if call.ends == ToolResult::Image {
-        content.push(json!({ "type": "image", "data": IMAGE, "mimeType": "image/png" }));
-    }
-    json!({ "name": call.name, "query": call.input.text, "content": content, "fails": call.ends == ToolResult::Error })
+/// Returns the results that the recorder's tool must give for the calls of a round.
+fn tool_results(round: &ScriptedRound) -> impl Iterator<Item = Value> {
+    round.calls.iter().enumerate().map(|(index, call)| {
+        json!({
+            "name": call.name,
+            "query": call.input.text,
+            "content": result_content(&call.result.text, call.ends),
+            "fails": call.ends == ToolResult::Error,
+            "isHeld": round.interruption.is_some() || index == 0 && is_held(round),
+        })
+    })
 }
 
 /// Says whether the result of a spawn tool call reports that no subagent was started.
