@@ -301,6 +301,21 @@ impl Config {
         self.openclaw.as_ref().map(OpenClaw::slot).or(self.engine.as_deref())
     }
 
+    /// Returns the id in the memory slot. Without an `openclaw.json`, that is the plugin's own if it
+    /// is of both kinds, since installing it then selects it for both slots.
+    pub fn memory_slot<'a>(
+        &'a self,
+        plugin_id: &'a str,
+        manifest: Option<&Value>,
+    ) -> Option<&'a str> {
+        let kinds = manifest.and_then(|manifest| manifest["kind"].as_array());
+        let has_kind = |kind: &str| kinds.is_some_and(|kinds| kinds.contains(&kind.into()));
+        match &self.openclaw {
+            Some(host) => host.plugins["slots"]["memory"].as_str(),
+            None => (has_kind("memory") && has_kind("context-engine")).then_some(plugin_id),
+        }
+    }
+
     /// Returns the `hooks` and `llm` of the plugin's entry in `openclaw.json`, with `[permissions]`
     /// on top.
     pub fn policy_for(&self, plugin_id: &str) -> Value {

@@ -50,6 +50,10 @@ impl Launch {
         });
         let mut entry = self.config.policy_for(id);
         (entry["enabled"], entry["config"]) = (true.into(), options.clone());
+        let mut slots = json!({ "contextEngine": slot });
+        if let Some(memory) = self.config.memory_slot(id, self.target.manifest()) {
+            slots["memory"] = memory.into();
+        }
         json!({
             "agents": {"defaults": {
                 "model": {"primary": "mock/m"},
@@ -63,7 +67,7 @@ impl Launch {
             }}},
             "plugins": {
                 "allow": [id],
-                "slots": {"contextEngine": slot},
+                "slots": slots,
                 "entries": {id: entry},
             },
         })

@@ -11,7 +11,7 @@ use super::{Assembly, Ledger, Placed, Rows};
 use crate::contract::{Marker, Message, Method, Role};
 use crate::scenario::Via;
 use crate::scenario::script::{ScriptedTurn, TurnId, TurnKind};
-use crate::trace::{Event, Kind, Request, Response};
+use crate::trace::{Event, Kind, Notice, Request, Response};
 
 /// A request, after the hooks and the host's repairs.
 pub(super) struct Sent<'a> {
@@ -84,6 +84,11 @@ pub(super) fn read<'a>(
                 let (hooks, column) = (std::mem::take(&mut attempt.hooks), OnceCell::new());
                 requests.push(Sent { index, turn, request, used, hooks, is_retry, column });
                 request.response != Response::ToolCalls
+            }
+            // What the requests of this attempt lack is not the engine's doing.
+            Kind::Notice(Notice::ProjectionCut) => {
+                (attempt.first, attempt.last) = (None, None);
+                false
             }
             _ => false,
         };

@@ -64,6 +64,8 @@ pub struct Abilities {
     pub names_prompt: bool,
     /// In the tool loop the engine assembles the current turn too, and nothing follows its output.
     pub assembles_current_turn: bool,
+    /// It turns an assembly into plain text, so no provider sees the form of its messages.
+    pub sends_messages_as_text: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -237,6 +239,8 @@ pub enum Notice {
     Restarted { killed: bool },
     /// A persistent thread was given the assembled context.
     Projected { epoch: Option<String> },
+    /// The thread was given only the end of that context, although all may have fitted the budget.
+    ProjectionCut,
 }
 
 impl Trace {

@@ -14,7 +14,6 @@ use super::recorder::Scope;
 use super::repair;
 use super::turn::Run;
 use crate::contract::{Capability, Message, Method, Role, Runtime, Trigger, js, tokens};
-use crate::trace::Notice;
 
 /// The messages and the prompt of one attempt.
 #[derive(Default)]
@@ -41,9 +40,16 @@ pub struct Context {
     pub known: usize,
     /// The epoch of the persistent thread that the turn runs on.
     pub epoch: Option<String>,
+    /// What that thread holds before the prompt, in place of `assembled`.
+    pub thread: Option<Vec<Message>>,
 }
 
 impl Context {
+    /// Returns the messages that the model gets before the prompt.
+    pub fn before_prompt(&self) -> &[Message] {
+        self.thread.as_ref().unwrap_or(&self.assembled)
+    }
+
     /// Returns the attempt's messages that follow the history in a request.
     pub fn pending(&self) -> Vec<Message> {
         self.shown.iter().chain(&self.runtime_context).chain(&self.work).cloned().collect()
@@ -71,12 +77,19 @@ impl Run<'_> {
         if let Some(lease) =
             self.engine().filter(|_| gateway.runtime().supplies(Capability::AssembleBeforePrompt))
         {
-            let (scope, budget) = (self.fenced(), self.budget.for_history(&context.prompt.whole));
-            let limits = (budget, Some(self.budget.reserve));
+            let scope = self.fenced();
+            let (budget, reserve, runtime_context) = match gateway.runtime() {
+                Runtime::Codex => (self.budget.window, None, gateway.runtime_context(&scope)),
+                _ => (
+                    self.budget.for_history(&context.prompt.whole),
+                    Some(self.budget.reserve),
+                    js::undefined(),
+                ),
+            };
             let mut params =
-                gateway.assemble_params(&scope, context.history.clone(), budget, limits);
+                gateway.assemble_params(&scope, context.history.clone(), budget, (budget, reserve));
             params.value = with(params.value, gateway.prompt_params(&context.prompt.whole));
-            params.value["runtimeContext"] = js::undefined();
+            params.value["runtimeContext"] = runtime_context;
             let heard = gateway.call(&scope, lease, Method::Assemble, params).await?;
             context.apply_edits(&heard);
             output = heard.result.and_then(|result| Some((result.messages?, result.value)));
@@ -93,25 +106,6 @@ impl Run<'_> {
         }
         context.known = context.assembled.len();
         Ok(context)
-    }
-
-    /// Reuses the persistent thread's messages if the thread already has this epoch. Otherwise
-    /// records a new projection.
-    fn project_onto_thread(&self, context: &mut Context) {
-        let projection = &context.result["contextProjection"];
-        context.epoch = projection["epoch"]
-            .as_str()
-            .filter(|_| projection["mode"] == "thread_bootstrap")
-            .map(String::from);
-        match self.scope.session.thread.take() {
-            Some((epoch, held)) if Some(&epoch) == context.epoch.as_ref() => {
-                context.assembled = held
-            }
-            _ => self
-                .gateway
-                .recorder
-                .notice(&self.scope, Notice::Projected { epoch: context.epoch.clone() }),
-        }
     }
 
     /// Compacts if the assembly is estimated to be too large, at most once in a turn. Says whether
@@ -163,7 +157,7 @@ impl Run<'_> {
         };
         Ok(match output {
             Some(messages) => repair::pair(&messages),
-            None => [&context.assembled[..], &context.pending()].concat(),
+            None => [context.before_prompt(), &context.pending()].concat(),
         })
     }
 

@@ -25,13 +25,14 @@ impl Run<'_> {
 
     /// Submits the prompt, and sends requests until the model replies or one fails.
     pub async fn tool_loop(&mut self, context: &mut Context, kind: ToolLoop) -> Flow<Ending> {
-        if self.profile.fails_without_content && repair::is_unreadable(&context.assembled) {
+        if self.profile.fails_without_content && repair::is_unreadable(context.before_prompt()) {
             return Ok(Ending::Failed);
         }
         self.submit_prompt(context, kind).await?;
         let ending = self.send_requests(context, kind).await?;
         if let Some(epoch) = context.epoch.clone() {
-            self.scope.session.thread.replace(Some((epoch, context.running())));
+            let held = [context.before_prompt(), &context.pending()].concat();
+            self.scope.session.thread.replace(Some((epoch, held)));
         }
         Ok(ending)
     }
@@ -95,7 +96,7 @@ impl Run<'_> {
             }
             match next {
                 Move::Tools(_) | Move::Spawn(_) | Move::Search(..) | Move::Reply | Move::Blank => {
-                    self.scope.session.usage.set(tokens)
+                    self.scope.session.usage.report(tokens)
                 }
                 Move::ServerError => break Ending::Again,
                 Move::BadRequest => {

@@ -50,7 +50,7 @@ impl Run<'_> {
     pub fn store_final_answer(&self) -> Flow {
         if self.remedy == Some(Remedy::FinalAnswer) {
             let session = &self.scope.session;
-            session.append(self.models_message(Move::Reply, session.usage.get()))?;
+            session.append(self.models_message(Move::Reply, session.usage.reported()))?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use crate::contract::tokens;
 
 const MAX_RESERVE: u64 = 20_000;
 const MIN_PROMPT_ROOM: u64 = 8_000;
+const MAX_PROJECTION_CHARS: usize = 1_000_000;
 /// The tokens that the host allows for the framing of the system prompt and of the prompt.
 const FRAMING_TOKENS: u64 = 24;
 
@@ -49,6 +50,13 @@ impl Budget {
     /// Returns the most tokens that a compaction may keep when a request has to follow it.
     pub fn for_kept_tail(self) -> u64 {
         self.threshold().saturating_sub(self.system) / 2
+    }
+
+    /// Returns the most characters of an assembly that the Codex runtime gives its thread.
+    pub fn projection_chars(self) -> usize {
+        let room =
+            self.window.saturating_sub(MAX_RESERVE).max(MIN_PROMPT_ROOM.min(self.window / 2));
+        (room as usize * 4).min(MAX_PROJECTION_CHARS)
     }
 
     /// Returns the most characters of one tool result that the host stores.

@@ -84,7 +84,7 @@ impl Gateway {
         };
         let first_kept_id =
             session.summarise(first_kept, self.author.summary(&summary, tokens_before))?;
-        session.usage.set(0);
+        session.usage.clear();
         self.recorder.notice(scope, Notice::Compacted);
         let after = || {
             json!({

@@ -71,15 +71,16 @@ impl Gateway {
         Ok(())
     }
 
-    /// Compacts if the last reported usage plus `more` tokens reaches the threshold. Says whether a
+    /// Compacts if the session plus `more` tokens seems to reach the threshold. Says whether a
     /// turn may follow.
     pub async fn compact_if_full(&self, scope: &Scope, budget: Budget, more: u64) -> Flow<bool> {
-        let usage = scope.session.usage.get();
-        if usage == 0 || usage + more < budget.threshold() || self.runtime() == Runtime::Cli {
+        // The other runtimes compact their own threads.
+        let size = scope.session.usage.if_full(more, budget.threshold());
+        if size.is_none() || self.runtime() != Runtime::Embedded {
             return Ok(true);
         }
         let (result, is_owner) =
-            self.compact_apart(scope, Order::new(Trigger::Budget, Some(usage + more))).await?;
+            self.compact_apart(scope, Order::new(Trigger::Budget, size)).await?;
         let is_excused = is_owner && !self.profile.owners_skip_blocks;
         Ok(result
             .is_some_and(|result| result.succeeded() || result.is_harmless_skip() || is_excused))
@@ -141,7 +142,9 @@ impl Gateway {
 
         let mut has_new_transcript = false;
         if result.succeeded() {
-            session.usage.set(0);
+            session
+                .usage
+                .note_compaction(result.tokens_after.filter(|it| *it >= 0.0).map(|it| it as u64));
             has_new_transcript = self.follow_successor(scope, &result, &answer)?;
             if let Some(lease) = lease {
                 self.maintain(scope, lease, Occasion::Compaction).await?;
@@ -205,7 +208,7 @@ impl Gateway {
         if order.trigger == Trigger::Overflow {
             context = with(
                 context,
-                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.prompt_cache(scope.session.usage.get()) }),
+                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.prompt_cache(scope.session.usage.reported()) }),
             );
         } else {
             params["customInstructions"] = optional(order.instructions);

@@ -64,9 +64,9 @@ impl Gateway {
         if is_deferred {
             context["allowDeferredCompactionExecution"] = true.into();
         }
-        if occasion == Occasion::AfterTurn && session.usage.get() > 0 {
-            context["currentTokenCount"] = session.usage.get().into();
-            context["promptCache"] = self.prompt_cache(session.usage.get());
+        if occasion == Occasion::AfterTurn && session.usage.reported() > 0 {
+            context["currentTokenCount"] = session.usage.reported().into();
+            context["promptCache"] = self.prompt_cache(session.usage.reported());
         }
         Payload::new(params)
     }

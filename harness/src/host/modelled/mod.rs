@@ -6,6 +6,7 @@ mod blank;
 mod budget;
 mod builtin;
 mod callbacks;
+mod codex;
 mod commit;
 mod commit_queue;
 mod compaction;
@@ -51,6 +52,7 @@ mod transcript;
 mod truncation;
 mod turn;
 mod turnstile;
+mod usage;
 mod work;
 
 use std::path::PathBuf;

@@ -114,7 +114,7 @@ impl Gateway {
         })
     }
 
-    fn runtime_context(&self, scope: &Scope) -> Value {
+    pub fn runtime_context(&self, scope: &Scope) -> Value {
         let session = &scope.session;
         let mut context = json!({
             "sessionKey": session.key,

@@ -48,7 +48,7 @@ impl Gateway {
             .or_else(|| process.scratch.lack_of_space());
         Ok(Trace {
             host: process.id,
-            abilities: process.profile.abilities(),
+            abilities: process.profile.abilities(gateway.runtime()),
             runtime: gateway.runtime(),
             loaded: process.loaded.borrow().clone(),
             slot,

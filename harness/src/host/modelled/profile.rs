@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::contract::{HostId, Method};
+use crate::contract::{HostId, Method, Runtime};
 use crate::scenario::script::Script;
 use crate::trace::Abilities;
 
@@ -254,13 +254,14 @@ impl Profile {
             .then(|| format!("this host refuses a window of under {} tokens", self.min_window))
     }
 
-    pub fn abilities(&self) -> Abilities {
+    pub fn abilities(&self, runtime: Runtime) -> Abilities {
         let feeds_tool_loop = matches!(self.protocol, Protocol::AfterTurn | Protocol::Transitional);
         Abilities {
             commits_turns: self.commits_turns(),
             offers_model: self.offers_llm,
             names_prompt: self.params_of(Method::Assemble).contains(&"prompt"),
             assembles_current_turn: feeds_tool_loop && self.assembles_in_tool_loop,
+            sends_messages_as_text: runtime == Runtime::Codex,
         }
     }
 

@@ -11,6 +11,7 @@ use super::redaction::redacted;
 use super::session_file::{self, SessionFile};
 use super::shared::SharedHost;
 use super::transcript::Transcript;
+use super::usage::Usage;
 use crate::contract::Message;
 use crate::scenario::SeededRandom;
 use crate::scenario::script::{Script, TurnId};
@@ -35,8 +36,7 @@ pub struct Session {
     pub aborted_input: Cell<Option<usize>>,
     /// Whether the gateway was killed during the last turn.
     pub awaits_recovery: Cell<bool>,
-    /// The prompt tokens that the provider last reported.
-    pub usage: Cell<u64>,
+    pub usage: Usage,
     /// The turns that the engine has served to completion since the last reset.
     pub told: RefCell<Vec<TurnId>>,
     /// The epoch and the messages of the persistent thread.
@@ -71,7 +71,7 @@ impl Session {
             current_input: Cell::default(),
             aborted_input: Cell::default(),
             awaits_recovery: Cell::default(),
-            usage: Cell::default(),
+            usage: Usage::default(),
             told: RefCell::default(),
             thread: RefCell::default(),
             is_redacted: process.profile.redacts_transcript,
@@ -166,7 +166,7 @@ impl Session {
                 self.transcript.borrow_mut().cut(end, None);
             }
         }
-        self.usage.set(0);
+        self.usage.clear();
         self.aborted_input.take();
         self.told.take();
         self.thread.take();
@@ -191,6 +191,7 @@ impl Session {
             }
         }
         self.transcript.replace(next);
+        self.usage.clear();
         self.is_bootstrapped.set(false);
         false
     }

@@ -338,7 +338,7 @@ impl<'a> Run<'a> {
         let is_on = self.profile.auto_compacts && self.gateway.runtime() == Runtime::Embedded;
         if is_on
             && !self.engine_owns_compaction()
-            && self.scope.session.usage.get() > self.budget.threshold()
+            && self.scope.session.usage.reported() > self.budget.threshold()
         {
             self.gateway.compact_built_in(&self.scope, Trigger::Budget).await?;
         }

@@ -171,7 +171,7 @@ impl Gateway {
         let added = Contributions { before_prompt, ..Contributions::default() };
         run.admit(&prompt, &run.decorate(&prompt, &added))?;
         run.keep_runtime_context();
-        run.scope.session.usage.set(0);
+        run.scope.session.usage.clear();
         let ending = loop {
             if let Some(ending) = run.store_unseen_move()?.filter(|it| *it != Ending::Again) {
                 break ending;

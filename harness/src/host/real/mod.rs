@@ -135,7 +135,7 @@ impl Host for RealHost {
         let end = self.scratch.lack_of_space().map_or(end, End::Incomplete);
         Ok(Trace {
             host: self.install.id,
-            abilities: Profile::of(self.install.id).abilities(),
+            abilities: Profile::of(self.install.id).abilities(Runtime::Embedded),
             runtime: Runtime::Embedded,
             script,
             loaded: self.loaded.clone(),

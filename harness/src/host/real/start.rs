@@ -162,10 +162,12 @@ impl RealHost {
         (entry["enabled"], entry["config"]) = (self.is_enabled().into(), options);
         // Nor has it plugins for its providers.
         let providers = self.cast.provider_plugins().into_iter().filter(|_| has_policies);
+        // No other memory plugin is loaded.
+        let memory = config.memory_slot(id, self.setup.target.manifest()).filter(|it| *it == id);
         Ok(json!({
             "allow": Value::from_iter(providers.chain([id])),
             "load": { "paths": [self.plugin_root.to_string_lossy()] },
-            "slots": { "contextEngine": self.slot, "memory": "none" },
+            "slots": { "contextEngine": self.slot, "memory": memory.unwrap_or("none") },
             "entries": { id: entry },
         }))
     }

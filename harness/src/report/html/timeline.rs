@@ -138,6 +138,7 @@ fn noticed(notice: &Notice) -> String {
         Notice::TooLargeToSend => "finds the context too large to send".into(),
         Notice::Restarted { killed: true } => "is killed, and starts again".into(),
         Notice::Restarted { killed: false } => "restarts".into(),
+        Notice::ProjectionCut => "leaves out the start of that context".into(),
         Notice::Projected { .. } => "gives the context to a persistent thread".into(),
     }
 }

@@ -100,7 +100,7 @@ static IN_REASONING: &[(Reasoning, Level, &[Api])] = &[
 
 /// Returns how bad this damage is for the scenario's provider, or `None` if it does no harm.
 pub fn level_of(ledger: &Ledger<'_>, damage: Reasoning) -> Option<Level> {
-    let mut rows = IN_REASONING.iter().filter(|(.., apis)| ledger.script.model.may_use(apis));
+    let mut rows = IN_REASONING.iter().filter(|(.., apis)| may_reach(ledger, apis));
     rows.find(|(kind, ..)| *kind == damage).map(|(_, level, _)| *level)
 }
 
@@ -108,7 +108,7 @@ pub fn level_of(ledger: &Ledger<'_>, damage: Reasoning) -> Option<Level> {
 /// fits is reported, so the worst stands first.
 pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     let own = ruling.rule();
-    let applies = |rule: &Rule, apis| rule == own && ledger.script.model.may_use(apis);
+    let applies = |rule: &Rule, apis| rule == own && may_reach(ledger, apis);
     let mut reported = None;
     for (_, cause, level, _, what, is_in) in IN_A_MESSAGE.iter().filter(|it| applies(it.0, it.3)) {
         let mut defective = ledger.written().iter().filter(|it| is_in(&it.message));
@@ -127,6 +127,11 @@ pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
             ruling.flag(prompt.used.index, cause, format!("the request {what}")).at_level(*level);
         }
     }
+}
+
+/// Says whether the plugin's messages may go to one of these APIs as messages.
+fn may_reach(ledger: &Ledger<'_>, apis: &[Api]) -> bool {
+    !ledger.abilities.sends_messages_as_text && ledger.script.model.may_use(apis)
 }
 
 fn name(message: &Message) -> String {

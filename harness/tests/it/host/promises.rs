@@ -272,6 +272,25 @@ fn a_persistent_thread_gets_the_context_once_an_epoch() {
 }
 
 #[test]
+fn codex_gives_the_whole_window_as_the_budget_and_the_newest_text_to_its_thread() {
+    let steps = "[turn: {reply: {tokens: 7000}, times: 2, usage: 1}, turn: {reasoning: true, tools: [{}]}, turn: {}]";
+    let played = page(json!({}), &format!("{{runtime: codex, window: 24000, steps: {steps}}}"));
+    assert_eq!(played.params(Method::Assemble, "/tokenBudget"), [24_000; 4]);
+    assert!(played.params(Method::Assemble, "/runtimeContext/llm")[0].is_object());
+    let sent = &played.last_request().messages;
+    assert!(!sent.iter().any(|message| message.has_reasoning()));
+    assert!(
+        sent.iter().flat_map(|it| it.tool_calls()).all(|call| call.block["arguments"].is_null())
+    );
+    assert!(sent[1].text().len() <= 8_000 && !played.notices().contains(&Notice::ProjectionCut));
+
+    let steps = "[turn: {reply: {tokens: 1900}, times: 6}]";
+    let played = page(json!({}), &format!("{{runtime: codex, window: 24000, steps: {steps}}}"));
+    assert!(played.notices().contains(&Notice::ProjectionCut));
+    assert_eq!(roles(&played.last_request().messages), "uauauauau");
+}
+
+#[test]
 fn the_memory_plugins_section_reaches_the_model_through_the_engine() {
     let addition = |steps| page(json!({ "memory": true }), steps).last_request().addition.clone();
     assert!(addition("{ memory: true, steps: [turn: {}] }").contains("memory_search"));

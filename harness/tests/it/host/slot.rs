@@ -83,3 +83,18 @@ fn legacy_passes_through_and_recovers_from_overflow_on_every_host() {
         );
     }
 }
+
+#[test]
+fn the_plugin_sees_who_holds_the_memory_slot() {
+    let throw = "if (api.config.plugins.slots.memory !== 'template') throw new Error('no slot');";
+    let folder = crate::user::Folder::with_engine(&[("register", throw)]);
+    let exit_code = |more: &str| folder.run(&format!("--suite retry.yaml {more}")).code;
+    assert_eq!(exit_code(""), Some(1));
+    folder.write(
+        "openclaw.json",
+        "{plugins: {slots: {memory: 'template', contextEngine: 'template'}}}",
+    );
+    assert_eq!(exit_code("--config openclaw.json"), Some(0));
+    folder.edit("openclaw.plugin.json", "\"context-engine\"", "[\"memory\", \"context-engine\"]");
+    assert_eq!(exit_code(""), Some(0));
+}
