@@ -60,6 +60,9 @@ pub mod fuzz;
 pub mod catalogue;
 
 #[doc(hidden)]
+pub mod diff;
+
+#[doc(hidden)]
 pub mod report;
 
 #[doc(hidden)]

@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     written.map(|()| code)
 }
 
-fn parse_time(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn parse_time(text: &str) -> Result<Duration, &'static str> {
     let text = text.trim().to_lowercase();
     let with_unit = if text.parse::<f64>().is_ok() { text + "s" } else { text };
     let time = with_unit.parse::<jiff::SignedDuration>().ok().filter(|time| time.is_positive());

@@ -6,6 +6,7 @@ mod common;
 mod compare;
 mod completions;
 mod corpus;
+mod diff;
 mod error;
 mod explain;
 mod fuzz;
@@ -45,6 +46,8 @@ pub struct Cli {
 enum Command {
     /// Drive an engine through scripted lifecycles, and report its faults
     Run(run::Args),
+    /// Play the same sessions on two builds, and report what the change between them did
+    Diff(diff::Args),
     /// Search for faults with generated scenarios, guided by the engine's own code
     Fuzz(fuzz::Args),
     /// Play a saved finding again
@@ -76,6 +79,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let ended = error::catch(|| match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Fuzz(args) => fuzz::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Compare(args) => compare::run(args),

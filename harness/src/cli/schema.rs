@@ -27,6 +27,8 @@ enum Subject {
     Report,
     /// The JSON report of `compare`
     Comparison,
+    /// The JSON report of `diff`
+    Diff,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, CliError> {
@@ -34,6 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
         Subject::Config => config(),
         Subject::Scenario => scenario(),
         Subject::Report => report::schema().to_value(),
+        Subject::Diff => report::diff::schema().to_value(),
         Subject::Comparison => {
             let generator = SchemaSettings::draft07().for_serialize().into_generator();
             generator.into_root_schema_for::<crate::compare::Comparison>().to_value()

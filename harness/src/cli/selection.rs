@@ -38,6 +38,10 @@ impl Selection {
         self.suites.is_empty() && self.scenarios.is_empty()
     }
 
+    pub fn has_real_host(&self) -> bool {
+        self.real_host.is_some()
+    }
+
     /// Returns the files and folders among the suites.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.suites.iter().map(Path::new).filter(|path| path.exists())

@@ -20,7 +20,7 @@ pub fn render(report: &Report) -> String {
     commands
 }
 
-fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
+pub(super) fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
     let kind = match finding.level {
         _ if report.fails(finding) => "error",
         Level::Warning if finding.is_established() => "warning",
@@ -34,7 +34,7 @@ fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
     command(kind, &properties, &format!("{message}\nhelp: {help}\nreplay: {replay}"))
 }
 
-fn command(kind: &str, properties: &[(&str, String)], message: &str) -> String {
+pub(super) fn command(kind: &str, properties: &[(&str, String)], message: &str) -> String {
     let escape = |text: &str| inert(text).replace('%', "%25").replace('\n', "%0A");
     let property = |(name, value): &(&str, String)| {
         format!("{name}={}", escape(value).replace(':', "%3A").replace(',', "%2C"))

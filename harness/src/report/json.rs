@@ -70,7 +70,7 @@ struct Report<'a> {
 
 /// One fault, however many scenarios and hosts showed it.
 #[derive(Serialize, JsonSchema)]
-struct Finding<'a> {
+pub(super) struct Finding<'a> {
     /// The rule's id.
     rule: &'a str,
     /// A stable name for the kind of violation. With the rule, it identifies the finding.
@@ -145,10 +145,14 @@ struct Scenario<'a> {
 }
 
 pub fn schema() -> Schema {
+    schema_of::<Report>()
+}
+
+pub(super) fn schema_of<T: JsonSchema>() -> Schema {
     schemars::generate::SchemaSettings::draft07()
         .for_serialize()
         .into_generator()
-        .into_root_schema_for::<Report>()
+        .into_root_schema_for::<T>()
 }
 
 pub fn render(report: &check::Report) -> String {
@@ -185,7 +189,7 @@ pub fn render(report: &check::Report) -> String {
     })
 }
 
-fn finding<'a>(
+pub(super) fn finding<'a>(
     report: &check::Report,
     finding: &'a check::Finding,
     sources: &Sources,

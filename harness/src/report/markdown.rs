@@ -34,14 +34,14 @@ pub fn render(report: &Report) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
-    let title = words::title(finding).replace('&', "&amp;").replace('<', "&lt;");
+pub(super) fn finding(report: &Report, finding: &Finding, sources: &Sources) -> String {
+    let title = escaped(&words::title(finding));
     format!(
         "<details{}><summary><b>{}</b> <code>{}</code>: {title}</summary>\n\n{}\n\n</details>",
         if report.fails(finding) { " open" } else { "" },
         finding.level.name(),
         finding.rule.id,
-        fenced(&text::plain(finding, sources)),
+        fenced("text", &text::plain(finding, sources)),
     )
 }
 
@@ -52,7 +52,7 @@ pub(super) fn section(heading: &str, lines: impl Iterator<Item = String>) -> Str
     if lines.is_empty() {
         String::new()
     } else {
-        format!("### {heading}\n\n{}", fenced(&lines.join("\n")))
+        format!("### {heading}\n\n{}", fenced("text", &lines.join("\n")))
     }
 }
 
@@ -72,16 +72,20 @@ pub(super) fn table(rows: &[Vec<String>]) -> String {
     [row(heading), rule].into_iter().chain(body.iter().map(row)).collect::<Vec<_>>().join("\n")
 }
 
-fn code(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
+}
+
+pub(super) fn code(text: &str) -> String {
     let text = inert_line(text);
     let ticks = ticks(&text, 1);
     let pad = if text.contains('`') { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-fn fenced(text: &str) -> String {
+pub(super) fn fenced(language: &str, text: &str) -> String {
     let ticks = ticks(text, 3);
-    format!("{ticks}text\n{text}\n{ticks}")
+    format!("{ticks}{language}\n{text}\n{ticks}")
 }
 
 /// Returns a run of at least `least` backticks that is longer than any run in the text.

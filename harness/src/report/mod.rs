@@ -3,6 +3,7 @@
 mod annotations;
 pub mod comparison;
 mod context;
+pub mod diff;
 mod html;
 mod json;
 mod junit;

@@ -109,7 +109,8 @@ impl<'a> Sources<'a> {
         })
     }
 
-    fn at(&self, path: impl AsRef<Path>, line: usize, column: usize) -> Place {
+    /// Returns the place of a path that is relative to the plugin's folder.
+    pub fn at(&self, path: impl AsRef<Path>, line: usize, column: usize) -> Place {
         Place {
             path: self.prefix.join(path).display().to_string(),
             line: line.max(1),

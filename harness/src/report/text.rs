@@ -12,7 +12,7 @@ use crate::check::{CodePlace, FileCoverage, Finding, Report, Verdict};
 use crate::config::{Level, Secrets};
 use crate::contract::Method;
 
-const BOLD: Style = Style::new().bold();
+pub(super) const BOLD: Style = Style::new().bold();
 /// The most findings shown in full, so that a badly broken engine's report fits on a screen or two.
 const MOST_IN_FULL: usize = 3;
 const LOG_LINES: usize = 4;
@@ -70,7 +70,7 @@ pub fn plain(finding: &Finding, sources: &Sources) -> String {
 
 /// Renders a finding in full, without the notes that an `earlier` finding of the same rule has
 /// shown.
-fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> String {
+pub(super) fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &Sources) -> String {
     let level = match finding.level {
         Level::Error => snippets::Level::ERROR,
         Level::Warning => snippets::Level::WARNING,
@@ -158,7 +158,7 @@ fn first_line(finding: &Finding) -> String {
     labelled(finding.level, &label, &format!("{}{labels}", finding.message))
 }
 
-fn in_brief(finding: &Finding, with_help: bool, sources: &Sources) -> String {
+pub(super) fn in_brief(finding: &Finding, with_help: bool, sources: &Sources) -> String {
     let first = first_line(finding);
     let place =
         sources.code(finding).map(|it| format!("\n --> {}:{}", inert_line(&it.path), it.line));
@@ -215,16 +215,20 @@ fn summary(report: &Report) -> String {
     let rows = rows.into_iter().filter(|(_, text)| !text.is_empty());
     let rows = rows.map(|(label, text)| format!("{BOLD}{label}{BOLD:#}: {text}"));
     let verdict = report.verdict();
-    let style = match verdict {
-        Verdict::Pass => AnsiColor::BrightGreen.on_default().bold(),
-        Verdict::Fail => style(Level::Error),
-        Verdict::Incomplete => style(Level::Warning),
-    };
+    let style = verdict_style(verdict);
     let (name, headline) = (inert_line(&report.subject.name), words::headline(report));
     let verdict = format!("{style}{}{style:#}: {name}: {headline}", words::verdict(verdict));
     let first =
         words::first_step(report).map(|it| format!("{BOLD}do first{BOLD:#}: {}", inert_line(&it)));
     lines(rows.chain([verdict]).chain(first))
+}
+
+pub(super) fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Pass => AnsiColor::BrightGreen.on_default().bold(),
+        Verdict::Fail => style(Level::Error),
+        Verdict::Incomplete => style(Level::Warning),
+    }
 }
 
 pub(super) fn labelled(level: Level, label: &str, text: &str) -> String {

@@ -43,10 +43,12 @@ fn commands(language: &str, text: &str) -> Vec<String> {
 
 fn shortened(command: &str) -> String {
     let command = pattern(r"--time[ =]\S+").replace(command, "--time 1s");
+    let command =
+        command.replace("ctxcheck diff", "ctxcheck diff --upgrade-time 0 --search-time 0");
     if pattern(r"--(suite|scenario|shard|rule|from)\b").is_match(&command) {
-        return command.into();
+        return command;
     }
-    let all_scenarios = pattern(r"ctxcheck (run|baseline|snapshots)\b");
+    let all_scenarios = pattern(r"ctxcheck (run|diff|baseline|snapshots)\b");
     let command = command.replace("ctxcheck compare", "ctxcheck compare --suite retry.yaml");
     all_scenarios.replace(&command, "$0 --scenario history/three-turns").into()
 }
@@ -61,6 +63,7 @@ fn readers_folder() -> Folder {
     folder.write("retry.yaml", RETRY);
     folder.ctxcheck("run my-engine --host 2026.9 --suite retry.yaml").exits(1);
     folder.write("finding.yaml", folder.read(&folder.saved_retry()));
+    folder.commit_all();
     std::fs::create_dir(folder.path(".bin")).unwrap();
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_ctxcheck"), folder.path(".bin/ctxcheck"))
         .unwrap();

@@ -7,6 +7,7 @@ mod baseline_from_report;
 mod cache;
 mod clients;
 mod compare;
+mod diff;
 mod dimensions;
 mod docs;
 mod edit_loop;

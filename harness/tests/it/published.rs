@@ -16,6 +16,7 @@ fn the_generated_files_are_current() {
         ("schemas/config.json", "schema config"),
         ("schemas/scenario.json", "schema scenario"),
         ("schemas/report.json", "schema report"),
+        ("schemas/diff.json", "schema diff"),
     ] {
         let published = std::fs::read_to_string(repository(file)).unwrap();
         let is_current = published == Folder::empty().ctxcheck(arguments).exits(0).out;

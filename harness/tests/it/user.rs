@@ -100,6 +100,19 @@ impl Folder {
         command
     }
 
+    /// Returns what git prints.
+    pub fn git(&self, arguments: &str) -> String {
+        let settings = "-c user.name=a -c user.email=a@example.org -c commit.gpgsign=false";
+        Ran::of(self.program("git").args(format!("{settings} {arguments}").split(' '))).exits(0).out
+    }
+
+    /// Makes the folder a repository, with one commit of all its files.
+    pub fn commit_all(&self) {
+        for arguments in ["init -q -b main", "add .", "commit -qm first"] {
+            self.git(arguments);
+        }
+    }
+
     /// `ctxcheck` with these arguments, quoted as for a shell.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_ctxcheck"));

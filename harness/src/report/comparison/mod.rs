@@ -131,11 +131,11 @@ fn table(comparison: &Comparison) -> Vec<Vec<String>> {
     with_headings(comparison.engines.iter().map(row))
 }
 
-fn with_headings(rows: impl Iterator<Item = Vec<String>>) -> Vec<Vec<String>> {
+pub(super) fn with_headings(rows: impl Iterator<Item = Vec<String>>) -> Vec<Vec<String>> {
     std::iter::once(HEADINGS.map(String::from).into()).chain(rows).collect()
 }
 
-fn row(name: &str, figures: &Figures) -> Vec<String> {
+pub(super) fn row(name: &str, figures: &Figures) -> Vec<String> {
     let cells = [
         Some(name.into()),
         figures.questions_answerable.map(percent),

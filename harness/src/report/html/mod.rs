@@ -17,7 +17,8 @@ use crate::contract::js;
 use crate::ledger;
 
 /// The `.html` endings turn escaping on.
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 7] = [
+    ("diff.html", include_str!("diff.html")),
     ("comparison.html", include_str!("comparison.html")),
     ("table.html", include_str!("table.html")),
     ("facts.html", include_str!("facts.html")),
@@ -72,7 +73,7 @@ fn page(report: &Report) -> Value {
     })
 }
 
-fn finding(report: &Report, finding: &Finding, sources: &Sources) -> Value {
+pub(super) fn finding(report: &Report, finding: &Finding, sources: &Sources) -> Value {
     json!({
         "rule": finding.rule.id,
         "level": finding.level,

@@ -1,0 +1,70 @@
+//! Changed lines that never ran, and the search for them.
+
+use oxc::allocator::Allocator;
+use oxc::codegen::{Codegen, CodegenOptions};
+
+use super::{QUICK, adding, builds, diff, each, line_of};
+
+#[test]
+fn a_changed_branch_that_never_ran_is_named_and_a_comment_is_not() {
+    let folder = builds(
+        &[("assemble", "if (params.never) {\nconsole.log(1);\n}\nconst a = params.never ? 1 : 2;")],
+        &[
+            (
+                "assemble",
+                "if (params.never) {\n// Note.\nconsole.log(1);\n}\nconst a = params.never ? 3 : 2;",
+            ),
+            ("commit", "const ran = 1;"),
+        ],
+    );
+    let report = diff(&folder, QUICK).exits(0).json();
+    assert_eq!(each(&report["unreached"], "line"), [line_of(&folder, "? 3")]);
+    assert_eq!(report["changed_lines"], 2);
+}
+
+#[test]
+fn a_file_that_is_imported_on_demand_is_unreached_and_any_other_is_noted() {
+    let late = [("assemble", "if (params.never) await import('./late.js');")];
+    let folder = builds(&late, &late);
+    folder.write("new/late.js", "console.log(1);");
+    folder.write("new/cli.js", "console.log(1);");
+    let ran = diff(&folder, QUICK).exits(0).says("changed lines of cli.js");
+    assert_eq!(each(&ran.json()["unreached"], "file"), ["late.js"]);
+}
+
+#[test]
+fn lines_are_named_through_the_source_map_of_a_minified_build() {
+    let guarded = |text: &str| format!("if (params.never) {{\nthrow new Error('{text}');\n}}");
+    let folder = builds(&[("assemble", &guarded("a"))], &[("assemble", &guarded("b"))]);
+    let line = line_of(&folder, "Error('b')");
+    for side in ["old", "new"] {
+        let (allocator, source) = (Allocator::default(), folder.read(&format!("{side}/index.js")));
+        let parsed = ctxcheck::engine::probes::parse(&allocator, "a.js".as_ref(), &source).unwrap();
+        let options = CodegenOptions {
+            source_map_path: Some("src/main.js".into()),
+            ..CodegenOptions::minify()
+        };
+        let built = Codegen::new().with_options(options).build(&parsed.program);
+        folder.write(&format!("{side}/src/main.js"), &source);
+        folder.write(&format!("{side}/index.js.map"), built.map.unwrap().to_json_string());
+        folder.write(&format!("{side}/index.js"), built.code);
+    }
+    let report = diff(&folder, QUICK).exits(0).json();
+    assert_eq!(each(&report["unreached"], "file"), ["src/main.js"]);
+    assert_eq!(each(&report["unreached"], "line"), [line]);
+    assert_eq!(report["notes"], diff(&builds(&[], &[]), QUICK).json()["notes"]);
+}
+
+#[test]
+fn the_search_reaches_a_guarded_line_and_both_builds_are_compared_there() {
+    let guard = "if (params.prompt?.includes('xyzzy'))";
+    let folder = builds(
+        &[("assemble", &format!("{guard} {}", adding("'Magic.'")))],
+        &[("assemble", &format!("{guard} throw new Error('no magic');"))],
+    );
+    let report =
+        diff(&folder, &QUICK.replace("--search-time 0", "--search-time 10m")).exits(1).json();
+    assert_eq!(report["unreached"].as_array().unwrap().len(), 0);
+    assert!(report["findings"][0]["message"].as_str().unwrap().contains("no magic"), "{report:#}");
+    assert!(folder.read(report["changes"][0]["saved"].as_str().unwrap()).contains("xyzzy"));
+}
