@@ -8,18 +8,20 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
-const PROGRAMS = ["node", "npm", "npx", "sh", "cp"];
+const PROGRAMS = ["node", "npm", "npx", "sh", "cp", "git"];
 const NEEDS_NETWORK = /^npm install --save-dev vitest/;
 /** The tutorial's reader waits for these. The test shortens them. */
 const SHORTER = /** @type {const} */ ([
   [/--time \S+/, "--time 3s"],
   [/^(npx ctxcheck run \.)$/, "$1 --suite ctxcheck-scenarios --suite commit --host 2026.9"],
+  [/^(npx ctxcheck diff .*)/, "$1 --suite ctxcheck-scenarios --host 2026.9"],
   [/^(npx ctxcheck compare .*)/, "$1 --suite coding"],
 ]);
 
 const work = mkdtempSync(join(tmpdir(), "ctxcheck-tutorial-"));
 const [project, path, home] = ["my-engine", "path", "home"].map((name) => join(work, name));
 [project, path, home].forEach((folder) => mkdirSync(folder));
+writeFileSync(join(home, ".gitconfig"), "[user]\nname = Reader\nemail = reader@example.org\n");
 for (const name of PROGRAMS) {
   symlinkSync(execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim(), join(path, name));
 }

@@ -5,11 +5,14 @@ inputs:
   target:
     description: The plugin's folder, entry file or packed .tgz. Empty if `args` has --exec.
     default: .
+  base:
+    description: A git revision. With it, the Action runs `ctxcheck diff --base` in place of `ctxcheck run`.
+    default: ""
   args:
-    description: More arguments for `ctxcheck run`. Quote one that holds a space.
+    description: More arguments for ctxcheck. Quote one that holds a space.
     default: ""
   fail-on:
-    description: The least level that fails the job, warning or error.
+    description: The least level that fails the job, warning or error. With `base`, change is one too.
     default: warning
   shard:
     description: This job's share of the scenarios, such as 2/4.
@@ -26,7 +29,7 @@ outputs:
     description: pass, fail or incomplete. Empty if the run could not start.
     value: ${{ steps.check.outputs.verdict }}
   reports:
-    description: The folder with report.json, .xml, .sarif, .html and .md.
+    description: The folder with report.json, .xml, .sarif, .html and .md. A diff has no .xml or .sarif.
     value: ${{ steps.check.outputs.reports }}
 
 runs:
@@ -68,11 +71,12 @@ runs:
       env:
         CTXCHECK_BINARY: ${{ inputs.binary || format('{0}/ctxcheck-install/bin/ctxcheck', runner.temp) }}
         CTXCHECK_TARGET: ${{ inputs.target }}
+        CTXCHECK_BASE: ${{ inputs.base }}
         CTXCHECK_ARGS: ${{ inputs.args }}
         CTXCHECK_FAIL_ON: ${{ inputs.fail-on }}
         CTXCHECK_SHARD: ${{ inputs.shard }}
 
-    - if: ${{ !cancelled() && inputs.upload-sarif == 'true' && steps.check.outputs.verdict != '' }}
+    - if: ${{ !cancelled() && inputs.upload-sarif == 'true' && inputs.base == '' && steps.check.outputs.verdict != '' }}
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.check.outputs.reports }}/report.sarif

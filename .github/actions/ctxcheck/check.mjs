@@ -5,7 +5,8 @@ import { appendFileSync, existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const FILES = { json: "json", junit: "xml", sarif: "sarif", html: "html", markdown: "md" };
+const DIFF_FILES = { json: "json", html: "html", markdown: "md" };
+const RUN_FILES = { ...DIFF_FILES, junit: "xml", sarif: "sarif" };
 const SET_UP_ERROR = 2;
 const INCOMPLETE = 3;
 /** `args` may choose another format, which has no annotations. */
@@ -32,12 +33,13 @@ function check() {
   const { env } = process;
   const folder = mkdtempSync(join(env.RUNNER_TEMP ?? tmpdir(), "ctxcheck-"));
   const more = words(env.CTXCHECK_ARGS ?? "");
+  const files = env.CTXCHECK_BASE ? DIFF_FILES : RUN_FILES;
   const args = [
-    "run",
+    ...(env.CTXCHECK_BASE ? ["diff", `--base=${env.CTXCHECK_BASE}`] : ["run", "--shard", env.CTXCHECK_SHARD || "1/1"]),
     ...(env.CTXCHECK_TARGET ? [env.CTXCHECK_TARGET] : []),
     ...(more.some((word) => CHOOSES_FORMAT.test(word)) ? [] : ["--format", "github"]),
-    ...["--fail-on", env.CTXCHECK_FAIL_ON || "warning", "--shard", env.CTXCHECK_SHARD || "1/1"],
-    ...Object.entries(FILES).flatMap(([kind, ending]) => ["--report", `${kind}=${folder}/report.${ending}`]),
+    ...["--fail-on", env.CTXCHECK_FAIL_ON || "warning"],
+    ...Object.entries(files).flatMap(([kind, ending]) => ["--report", `${kind}=${folder}/report.${ending}`]),
     ...more,
   ];
   const run = spawnSync(env.CTXCHECK_BINARY || "ctxcheck", args, { stdio: "inherit" });

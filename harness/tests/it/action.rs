@@ -45,6 +45,15 @@ fn a_warning_fails_the_step_unless_only_errors_are_to() {
 }
 
 #[test]
+fn with_a_base_only_what_is_new_fails_the_step() {
+    let folder = Folder::with_plugin("forgetful");
+    folder.commit_all();
+    let args = "--host 2026.9 --suite retry.yaml --upgrade-time 0";
+    action(&folder, &[("CTXCHECK_BASE", "HEAD"), ("CTXCHECK_ARGS", args)]).exits(0);
+    assert!(folder.read("summary").starts_with("## ctxcheck diff pass"));
+}
+
+#[test]
 fn an_engine_makes_no_annotation_of_its_own() {
     let folder = Folder::with_plugin("unruly");
     let ran = action(&folder, &[]).exits(1);

@@ -71,6 +71,14 @@ fn a_new_npm_project_keeps_its_fields_and_its_ignored_files() {
 }
 
 #[test]
+fn a_package_with_a_build_script_has_its_base_built() {
+    let folder = Folder::with_plugin("forgetful");
+    folder.write("package.json", "\u{feff}{ \"scripts\": { \"build\": \"tsc\" } }");
+    folder.ctxcheck("init").exits(0);
+    assert!(folder.read("ctxcheck.toml").contains("[diff]\nbuild = \"npm run build\""));
+}
+
+#[test]
 fn a_file_is_no_folder() {
     Folder::with_plugin("forgetful").ctxcheck("init index.js").exits(2).says("index.js");
 }

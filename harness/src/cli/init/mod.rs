@@ -61,7 +61,7 @@ pub fn run(Args { folder }: Args) -> Result<ExitCode, CliError> {
         ignored.push("node_modules/");
     }
     write(config_name.unwrap_or(config::FILE_NAME.as_ref()).as_ref(), &|path| {
-        create(path, CONFIG)
+        create(path, &settings(&real))
     })?;
     let workflow = workflow(in_repository.as_deref().unwrap_or("."));
     write(WORKFLOW_PATH.as_ref(), &|path| create(path, &workflow))?;
@@ -81,6 +81,16 @@ pub fn run(Args { folder }: Args) -> Result<ExitCode, CliError> {
 fn place_in_repository(folder: &Path) -> Option<String> {
     let top = folder.ancestors().find(|top| top.join(".git").exists())?;
     Some(folder.strip_prefix(top).ok()?.display().to_string()).filter(|path| !path.is_empty())
+}
+
+/// Returns the template of `ctxcheck.toml`, with the build command set if the package has one.
+fn settings(folder: &Path) -> String {
+    let package = fs::read_to_string(folder.join("package.json")).unwrap_or_default();
+    let package = config::parse_json5(&package).unwrap_or_default();
+    match package["scripts"]["build"].is_string() {
+        true => CONFIG.replace("# build = ", "build = "),
+        false => CONFIG.into(),
+    }
 }
 
 fn workflow(plugin: &str) -> String {
