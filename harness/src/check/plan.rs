@@ -65,6 +65,11 @@ pub trait Watcher: Sync {
 
     fn played(&self, _scenario: &Scenario, _trace: &Trace) {}
 
+    /// The groups of scenarios with the highest priority are played first.
+    fn priority(&self, _host: HostId, _group: &[Scenario]) -> usize {
+        0
+    }
+
     /// Is called before [`Self::played`], if the plugin has probes.
     fn covered(&self, _scenario: &Scenario, _host: HostId, _coverage: Coverage) {}
 

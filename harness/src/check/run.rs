@@ -1,5 +1,6 @@
 //! Runs a whole check: plays the scenarios on each host, then confirms each kind of violation once.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -53,7 +54,8 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
 fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
     let setup = Setup { counts_functions: !plan.setup.inspect, ..plan.setup.clone() };
     let plan = &Plan { setup, ..plan.clone() };
-    let units = plan.units();
+    let mut units = plan.units();
+    units.sort_by_cached_key(|(host, group)| Reverse(watcher.priority(*host, group)));
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
     let (losses, unplayed, slow_hosts, tally, leads, hangs) = Default::default();

@@ -18,7 +18,7 @@ use crate::compare::Prices;
 use crate::config::Config;
 use crate::engine::child::node;
 
-const MAX_RECORDS: usize = 4;
+const MAX_RECORDS: usize = 8;
 const PACKAGES: &str = "node_modules";
 const NOT_THE_PLUGINS: [&str; 3] = [".git", ".ctxcheck", PACKAGES];
 
@@ -40,23 +40,25 @@ struct Stored<R> {
 }
 
 impl Cache {
-    /// Returns `None` if the results may depend on something that cannot be read, as a program's do.
-    pub fn open(folder: &Path, plan: &Plan, prices: &Prices) -> Option<Self> {
+    /// Returns a digest of the build and of what runs it. It is `None` if the results may depend
+    /// on something that cannot be read, as a program's do.
+    pub fn digest_build(plan: &Plan) -> Option<String> {
         let root = plan.setup.target.root().filter(|_| plan.setup.is_repeatable())?;
         let mut key = Sha256::new();
         key.update(digest_file(&std::env::current_exe().ok()?).ok()?);
         key.update(Command::new(node::find().ok()?).arg("--version").output().ok()?.stdout);
-        key.update(describe(plan, prices));
         for path in inputs(root, &plan.setup.config) {
             let content = digest_file(&path).unwrap_or_default();
             key.update(format!("{:?} {content}\n", path_from(root, &path)));
         }
+        Some(hex::encode(key.finalize()))
+    }
+
+    pub fn open(folder: &Path, build: &str, plan: &Plan, prices: &Prices) -> Self {
+        let key = Sha256::new().chain_update(build).chain_update(describe(plan, prices));
         let name = format!("{}.json", hex::encode(&key.finalize()[..16]));
-        Some(Self {
-            path: folder.join("cache").join(name),
-            root: root.into(),
-            modules: Modules::new(),
-        })
+        let root = plan.setup.target.root().map(Path::to_owned).unwrap_or_default();
+        Self { path: folder.join("cache").join(name), root, modules: Modules::new() }
     }
 
     /// Returns `None` if there is no record, or it is damaged or outdated.

@@ -14,7 +14,6 @@ mod search;
 mod session;
 mod upgrade;
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -34,7 +33,6 @@ pub use self::upgrade::{Upgrade, UpgradeStatus};
 use crate::check::{Baseline, Plan, Report, Watcher};
 use crate::compare::{Limits, Prices};
 use crate::engine::DriverError;
-use crate::scenario::Scenario;
 
 pub struct Settings {
     /// Where the scenarios of changes and the cache are kept.
@@ -70,9 +68,8 @@ pub fn run(
     let builds = &prepare(old, new, settings);
     let mut old = OldSide::get(builds, settings, observer)?;
     let (new, mut report) = play_new(builds, &old.record, settings, observer)?;
-    // The next push to the same branch probably changes the same code.
-    old.record.hits.clone_from(&new.hits);
-    let uncached = old.keep().err().map(|cause| format!("the cache cannot be written: {cause}"));
+    let uncached =
+        old.keep(&new.hits).err().map(|cause| format!("the cache cannot be written: {cause}"));
     let records = (&old.record, &new);
 
     let sessions = Session::all_of(&builds.new.plan);
@@ -138,7 +135,8 @@ pub fn run(
     Ok(Diff { shortfalls, ..diff })
 }
 
-fn prepare(old: Plan, new: Plan, settings: &Settings) -> Builds {
+fn prepare(old: Plan, mut new: Plan, settings: &Settings) -> Builds {
+    new.groups = old_side::parts(&new).concat();
     let (old_target, new_target) = (&old.setup.target, &new.setup.target);
     let added = ChangedCode::between(old_target, new_target);
     let removed = ChangedCode::between(new_target, old_target);
@@ -159,18 +157,15 @@ fn play_new(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<(Record, Report), DriverError> {
-    // The processes whose sessions reach the changed code go first.
-    let mut plan = builds.new.plan.clone();
-    let reaches = |it: &&Scenario| old.hits.contains_key(&session::name(plan.hosts[0], &it.name));
-    plan.groups.sort_by_cached_key(|group| Reverse(group.iter().filter(reaches).count()));
-
+    let plan = &builds.new.plan;
     let recorder = Recorder {
         build: &builds.new,
+        expected_hits: &old.hits,
         prices: &settings.prices,
-        watcher: &*observer.run("playing the new build", &plan),
+        watcher: &*observer.run("playing the new build", plan),
         is_known: &|violation| old.findings.iter().any(|known| known.covers(violation)),
     };
-    let (record, mut report) = recorder.run(&plan)?;
+    let (record, mut report) = recorder.run(plan)?;
     let mut accepted = report.clone();
     settings.baseline.apply(&mut accepted);
     for (finding, judged) in report.findings.iter_mut().zip(accepted.findings) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::behaviour::Entry;
 use super::build::{Build, Hits, hits};
 use super::findings::KnownFinding;
-use super::session;
+use super::session::{self, is_derived};
 use crate::check::{self, Plan, Report, Watcher};
 use crate::compare::{Figures, Prices, WorkloadFigures};
 use crate::contract::HostId;
@@ -18,7 +18,7 @@ use crate::scenario::{Scenario, Step};
 use crate::trace::{End, Trace};
 
 /// Sessions are listed by their [names](session::name).
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub outlines: BTreeMap<String, Vec<Entry>>,
     /// The sessions that ran to their end with the engine.
@@ -35,6 +35,8 @@ pub struct Recorder<'a> {
     pub build: &'a Build,
     pub prices: &'a Prices,
     pub watcher: &'a dyn Watcher,
+    /// The sessions that are known to reach the changed code. They are played first.
+    pub expected_hits: &'a BTreeMap<String, Hits>,
     /// Says whether a violation is of no interest unless it depends on timing.
     pub is_known: &'a (dyn Fn(&Violation) -> bool + Sync),
 }
@@ -42,6 +44,25 @@ pub struct Recorder<'a> {
 struct Recording<'a> {
     recorder: Recorder<'a>,
     taken: Mutex<(Record, Vec<WorkloadFigures>)>,
+}
+
+impl Record {
+    /// Adds the record of other sessions, none of which was measured.
+    pub fn extend(&mut self, other: Self) {
+        self.outlines.extend(other.outlines);
+        self.complete.extend(other.complete);
+        self.hits.extend(other.hits);
+        for finding in other.findings {
+            let mut known = self.findings.iter_mut();
+            match known.find(|it| (&it.rule, &it.cause) == (&finding.rule, &finding.cause)) {
+                Some(known) => {
+                    known.level = known.level.min(finding.level);
+                    known.sessions.extend(finding.sessions);
+                }
+                None => self.findings.push(finding),
+            }
+        }
+    }
 }
 
 impl Recorder<'_> {
@@ -70,6 +91,11 @@ impl Watcher for Recording<'_> {
         self.recorder.watcher.planned(total);
     }
 
+    fn priority(&self, host: HostId, group: &[Scenario]) -> usize {
+        let names = group.iter().map(|scenario| session::name(host, &scenario.name));
+        names.filter(|name| self.recorder.expected_hits.contains_key(name)).count()
+    }
+
     fn covered(&self, scenario: &Scenario, host: HostId, coverage: Coverage) {
         if !coverage.hits.is_empty() {
             self.taken().0.hits.insert(session::name(host, &scenario.name), hits(&coverage));
@@ -83,6 +109,7 @@ impl Watcher for Recording<'_> {
         // Injected faults strike where the code writes, and so are not the same for both builds.
         let is_plain =
             !scenario.steps.iter().any(|it| matches!(it, Step::Fault(_) | Step::Call(_)));
+        let is_plain = is_plain && !is_derived(scenario);
         let is_measured =
             is_plain && trace.end == End::Complete && trace.host == build.plan.hosts[0];
         let figures = is_measured.then(|| WorkloadFigures::of(&name, trace, prices));

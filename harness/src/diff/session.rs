@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::catalogue::{CONSTANTS, OPTIONS};
 use crate::check::Plan;
 use crate::contract::HostId;
 use crate::scenario::Scenario;
@@ -54,6 +55,11 @@ impl Session {
     pub fn precedes(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.group, &other.group) && self.position < other.position
     }
+}
+
+/// Says whether a scenario is made from the new build's code or manifest, and so changes with it.
+pub fn is_derived(scenario: &Scenario) -> bool {
+    !scenario.is_authors() && matches!(scenario.suite(), Some(CONSTANTS | OPTIONS))
 }
 
 /// Returns the name of a session in reports and records.

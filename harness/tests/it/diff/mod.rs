@@ -80,6 +80,17 @@ fn the_old_side_is_cached_until_anything_that_it_depends_on_changes() {
 }
 
 #[test]
+fn a_new_constant_leaves_the_other_sessions_cached() {
+    let folder =
+        builds(&[], &[("assemble", "if (params.prompt?.includes('xyzzy')) console.log(1);")]);
+    let options = format!("{QUICK} --suite constants");
+    diff(&folder, &options).exits(0);
+    folder.edit("new/index.js", "xyzzy", "plugh");
+    let ran = diff(&folder, &options).exits(0).says("with the new one's constants");
+    assert_eq!(ran.json()["old"]["cached"], true);
+}
+
+#[test]
 fn a_limit_on_cost_fails_the_diff() {
     let folder = builds(&[], &[("assemble", &adding("'Be brief. '.repeat(100)"))]);
     let report = diff(&folder, &format!("{QUICK} --max-cost-increase 10")).exits(1).json();
