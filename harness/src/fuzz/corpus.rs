@@ -143,8 +143,12 @@ mod tests {
     use crate::fuzz::{Kind, Random, Search, Space};
 
     fn cases(count: usize) -> Vec<Case> {
-        let space =
-            Space { kinds: Kind::ALL.into(), hosts: HostId::ALL.into(), has_services: true };
+        let space = Space {
+            kinds: Kind::ALL.into(),
+            hosts: HostId::ALL.into(),
+            has_services: true,
+            options: Vec::new(),
+        };
         let mut search = Search::new(space, Random::new("corpus"));
         std::iter::successors(Some(search.generate()), |last| Some(search.mutate(Some(last))))
             .take(count)
