@@ -88,6 +88,7 @@ export async function call(id, method, request) {
   }
   checkLoop();
   current.answeredAt = now();
+  current.onAnswer?.(params, result);
   controllers.delete(id);
 
   try {

@@ -18,6 +18,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {import("./guard/network.mjs").Network} network
  * @property {number} frameLimit
  * @property {boolean} probes
+ * @property {boolean} trails whether the probes record what each call did
  * @property {boolean} countsFunctions
  * @property {boolean} inspect
  * @property {number} now the virtual time at the start
@@ -63,6 +64,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {number} [answeredAt]
  * @property {string} [memory]
  * @property {boolean} [isDiscovery]
+ * @property {(params: any, result: unknown) => void} [onAnswer]
  */
 
 export const settings = /** @type {Settings} */ ({});

@@ -26,7 +26,7 @@ import { listen, notify, send } from "./wire.mjs";
 const PROTOCOL = 1;
 const INTERNAL_ERROR = -32603;
 
-/** @type {typeof import("./probes.mjs") | undefined} */
+/** @type {{ take(): unknown } | undefined} */
 let probes;
 /** @type {typeof import("./functions.mjs") | undefined} */
 let functions;
@@ -35,7 +35,7 @@ let functions;
 const controls = {
   async initialize(params) {
     adopt(params);
-    if (settings.probes) probes = await import("./probes.mjs");
+    if (settings.probes) probes = await (settings.trails ? import("./trails.mjs") : import("./probes.mjs"));
     if (settings.countsFunctions) functions = await import("./functions.mjs");
     guardOutput();
     // The guard must see a write first, so it is installed last.

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::locate::call_behind;
 use super::save::save;
-use super::{Plan, Sighting, redact};
+use super::{Candidate, Plan, Sighting, redact};
 use crate::config::Level;
 use crate::contract::HostId;
-use crate::rules::{self, Effect, Rule, Violation};
+use crate::rules::{Effect, Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
-use crate::trace::{Answer, Call, Event, Incident, Kind, Notice, Thrown, Trace};
+use crate::trace::{Answer, Call, CallId, Event, Incident, Kind, Notice, Thrown, Trace};
 
 const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
@@ -37,6 +38,10 @@ pub struct Finding {
     pub step: Option<Excerpt>,
     /// The plugin's own code that threw, if any did.
     pub code: Option<CodePlace>,
+    /// The lines that are likely to be wrong, if nothing threw. The likeliest is first.
+    pub candidates: Vec<Candidate>,
+    /// The call that it is about.
+    pub(super) blamed: Option<CallId>,
     /// What the engine logged at that moment.
     pub logs: Vec<String>,
     /// The command that replays it.
@@ -119,6 +124,8 @@ impl Finding {
             also_in: Vec::new(),
             step,
             code: violation.frames.first().and_then(|frame| CodePlace::read(frame)),
+            candidates: Vec::new(),
+            blamed: call_behind(&trace, &violation).map(|call| call.id),
             logs: logs(&trace, violation.event).into_iter().map(tidy).collect(),
             replay: String::new(),
             confirmed: replay == Replay::Showed,
@@ -172,6 +179,11 @@ impl Finding {
         }
     }
 
+    /// Returns the call that the finding is about, also where its event is not a call.
+    pub fn blamed_call(&self) -> Option<&Call> {
+        self.trace.calls().map(|(_, call)| call).find(|call| Some(call.id) == self.blamed)
+    }
+
     /// Says whether this is a failure of the author's own `expect` step.
     pub fn is_of_expectation(&self) -> bool {
         self.event.is_some_and(|at| {
@@ -187,23 +199,6 @@ impl Finding {
     pub(super) fn is_of(&self, violation: &Violation) -> bool {
         self.rule.id == violation.rule.id && self.raw_cause == violation.cause
     }
-}
-
-/// Sets `follows_from` on each finding. A finding follows from another if its rule is a known
-/// effect of the other's rule, and it never appeared without the other. Each finding in a chain of
-/// effects is linked to the first cause.
-pub(super) fn link_effects_to_causes(findings: &mut [Finding]) {
-    let cause_of = |effect: &usize| {
-        findings.iter().position(|cause| {
-            cause.is_established()
-                && rules::explains(cause.rule, findings[*effect].rule)
-                && findings[*effect].seen_in.is_subset(&cause.seen_in)
-        })
-    };
-    let first_cause = |index| std::iter::successors(cause_of(&index), cause_of).last();
-    let identity = |cause: usize| (findings[cause].rule.id, findings[cause].cause.clone());
-    let links: Vec<_> = (0..findings.len()).map(|it| first_cause(it).map(identity)).collect();
-    findings.iter_mut().zip(links).for_each(|(finding, link)| finding.follows_from = link);
 }
 
 /// Returns the error that an event threw or left unhandled.

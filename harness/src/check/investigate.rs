@@ -1,9 +1,10 @@
-//! Turns a sighting into a finding: reproduces it in a fresh process, and shrinks its scenario
-//! within a time limit.
+//! Turns a sighting into a finding: reproduces it in a fresh process, shrinks its scenario within
+//! a time limit, and looks for its line.
 
 use std::time::{Duration, Instant};
 
 use super::finding::Replay;
+use super::locate;
 use super::shrink::shrink;
 use super::{Finding, Plan, Sighting, Stage};
 use crate::config::Level;
@@ -29,6 +30,7 @@ pub async fn investigate(
     // Under a debugger the user has seen the violation happen, so it counts as confirmed.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
     let (mut replay, mut is_met_today) = (Replay::Interrupted, false);
+    let mut candidates = Vec::new();
     let work = async {
         if confirmed.is_none() {
             confirmed = confirm(&quiet, &sighting).await?;
@@ -40,6 +42,9 @@ pub async fn investigate(
             *best = smallest(&quiet, best, Instant::now() + shrink_for, is_legal).await?;
         }
         is_met_today = shows_with_bypass(&quiet, confirmed.as_ref().unwrap_or(&sighting)).await?;
+        if let Some(best) = &confirmed {
+            candidates = locate::candidates(&quiet, best).await;
+        }
         Ok::<_, DriverError>(())
     };
     tokio::select! {
@@ -50,6 +55,7 @@ pub async fn investigate(
     let replay = if confirmed.is_some() { Replay::Showed } else { replay };
     let mut finding = Finding::new(plan, confirmed.unwrap_or(sighting), replay);
     finding.behind_bypass &= !is_met_today;
+    finding.candidates = candidates;
     Ok(finding)
 }
 

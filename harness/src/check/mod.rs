@@ -3,6 +3,7 @@
 mod baseline;
 pub mod build;
 mod campaign;
+mod causes;
 mod control;
 mod evidence;
 mod figures;
@@ -12,6 +13,7 @@ mod idle;
 mod interrupt;
 mod investigate;
 mod loading;
+mod locate;
 mod losses;
 mod plan;
 mod redact;
@@ -32,6 +34,7 @@ pub use self::evidence::Shortfall;
 pub use self::finding::{CodePlace, Excerpt, Finding};
 pub use self::interrupt::Interrupt;
 pub use self::investigate::investigate;
+pub use self::locate::{Candidate, Suspicion};
 pub use self::plan::{Origin, Plan, Shard, Watcher, groups};
 pub use self::report::{
     ExcusedChecks, Figures, MemoryFigures, MethodFigures, Outcome, Report, ScenarioResult, Subject,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::build::stale_build;
+use super::causes::Ties;
 use super::figures::Measurements;
-use super::finding::link_effects_to_causes;
 use super::hints::Usage;
 use super::{
     ExcusedChecks, Figures, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall,
@@ -34,6 +34,7 @@ pub struct Tally {
     excused: BTreeMap<(&'static str, String), BTreeSet<String>>,
     /// For each rule, a failed backend that may or may not explain a violation.
     inconclusive: BTreeMap<&'static str, FailedBackend>,
+    ties: Ties,
     health: Health,
     backend_names: BTreeSet<String>,
     engine: Option<Instance>,
@@ -65,6 +66,7 @@ impl Tally {
             seen,
             excused,
             inconclusive,
+            ties: Ties::default(),
             health,
             backend_names: BTreeSet::new(),
             engine,
@@ -92,6 +94,7 @@ impl Tally {
             seen.times += 1;
             seen.is_met_today |= !trace.behind_bypass;
         }
+        self.ties.add(played);
         self.health.add(&played.contacts);
         self.backend_names.extend(redact::backend_names(trace).map(String::from));
         for excused in &played.excused {
@@ -171,7 +174,7 @@ impl Tally {
         let mut reported = BTreeSet::new();
         findings.retain(|it| reported.insert((it.rule.id, it.raw_cause.clone())));
         findings.iter_mut().for_each(|finding| self.add_places(finding));
-        link_effects_to_causes(&mut findings);
+        self.ties.link(&mut findings);
 
         let (target, config) = (&plan.setup.target, &plan.setup.config);
         let mut scenarios = self.scenarios.clone();

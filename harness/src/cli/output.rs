@@ -116,9 +116,17 @@ pub struct Prepared<'a> {
 }
 
 impl Prepared<'_> {
-    pub fn finish(self, mut report: Report) -> ExitCode {
+    pub fn finish(self, report: Report) -> ExitCode {
+        self.finish_with(report, report::render)
+    }
+
+    pub fn finish_with(
+        self,
+        mut report: Report,
+        render: fn(&Report, Format) -> String,
+    ) -> ExitCode {
         self.baseline.apply(&mut report);
-        let is_delivered = self.reports.deliver(|format| report::render(&report, format));
+        let is_delivered = self.reports.deliver(|format| render(&report, format));
         exit_code(report.verdict(), is_delivered)
     }
 }

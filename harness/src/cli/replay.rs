@@ -10,6 +10,7 @@ use super::progress::Progress;
 use super::selection::use_real_host;
 use crate::check::{self, Finding, Plan};
 use crate::config::Level;
+use crate::report::{self, Format};
 use crate::scenario::Scenario;
 
 #[derive(clap::Args)]
@@ -67,5 +68,8 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     {
         report.fail_on = report.fail_on.max(shown.level);
     }
-    Ok(output.finish(report))
+    Ok(output.finish_with(report, |report, format| match format {
+        Format::Text => report::render_briefly(report),
+        _ => report::render(report, format),
+    }))
 }

@@ -91,6 +91,9 @@ pub struct Coverage {
     pub hot: Vec<u32>,
     /// The total hits of the counters that are not hot. It measures the plugin's own work.
     pub visits: u64,
+    /// What each call did, if the probes record that in place of the rest.
+    #[serde(default)]
+    pub trails: Vec<super::probes::Trail>,
 }
 
 /// Whether one process ran one of the plugin's functions.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
-use super::place::{Place, Sources};
+use super::place::{Place, Sources, Suspect};
 use super::traces::{self, ScenarioTrace};
 use super::words;
 use crate::check::{
@@ -97,6 +97,8 @@ pub(super) struct Finding<'a> {
     step: Option<Place>,
     /// The place in the plugin's files that the finding points to.
     place: Option<Place>,
+    /// Up to three lines that may be the fault, the likeliest first. An exception has none.
+    candidates: Vec<Suspect>,
     /// What the engine logged at that moment.
     logs: &'a [String],
     /// The command that replays it.
@@ -218,6 +220,7 @@ pub(super) fn finding<'a>(
             column: it.at.column,
         }),
         place: sources.place(finding),
+        candidates: sources.suspects(finding),
         logs: &finding.logs,
         replay: &finding.replay,
         fails: report.fails(finding),

@@ -20,7 +20,7 @@ mod words;
 
 pub use self::json::schema;
 pub use self::stored::StoredReport;
-pub use self::text::coverage_table;
+pub use self::text::{coverage_table, render_briefly};
 use crate::check::Report;
 pub use crate::inert::{inert, inert_line};
 

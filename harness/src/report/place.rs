@@ -7,14 +7,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use walkdir::DirEntry;
 
+use super::words;
 use crate::check::build::{code_files, is_built};
-use crate::check::{Finding, Report, Subject};
+use crate::check::{CodePlace, Finding, Report, Subject, Suspicion};
 use crate::config::Secrets;
 use crate::contract::Method;
-use crate::trace::{Call, Kind, Notice};
 
 const MANIFESTS: [&str; 2] = ["openclaw.plugin.json", "package.json"];
 const MAX_SOURCE_BYTES: u64 = 2 << 20;
+const MAX_LINE_BYTES: usize = 1_000;
 
 /// A place in the author's files.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -26,6 +27,14 @@ pub struct Place {
     pub line: usize,
     /// The column, from 1.
     pub column: usize,
+}
+
+/// A line that may be the fault.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Suspect {
+    #[serde(flatten)]
+    pub place: Place,
+    pub reason: Suspicion,
 }
 
 /// The plugin's source files, read once for a whole report.
@@ -53,7 +62,7 @@ impl<'a> Sources<'a> {
         Self { subject, secrets, prefix: folder.as_deref().map(prefix).unwrap_or_default(), files }
     }
 
-    /// Returns the frame that threw, else the definition of the method, hook or tool concerned, else
+    /// Returns the frame that threw or the likeliest line, else the definition of the method, hook or tool concerned, else
     /// a manifest, `info` or the entry. It is `None` if the author has no files, as with a packed plugin.
     pub fn place(&self, finding: &Finding) -> Option<Place> {
         let folder = self.subject.folder.as_ref()?;
@@ -70,14 +79,46 @@ impl<'a> Sources<'a> {
     /// seldom in the repository.
     pub fn code(&self, finding: &Finding) -> Option<Place> {
         self.subject.folder.as_ref()?;
-        let thrown = finding.code.as_ref().map(|it| self.at(&it.path, it.at.line, it.at.column));
+        let exact =
+            self.thrown(finding).or_else(|| Some(self.suspects(finding).first()?.place.clone()));
         let defined = || self.find(&member(finding)?);
         let is_source = |place: &Place| !is_built(self.relative(place));
-        match thrown {
+        match exact {
             Some(place) if is_source(&place) => Some(place),
             Some(place) => defined().filter(is_source).or(Some(place)),
             None => defined(),
         }
+    }
+
+    /// Returns the lines that are worth showing, each with its text and the reason.
+    pub fn excerpts(&self, finding: &Finding) -> Vec<(Place, &str, &'static str)> {
+        let thrown = self.thrown(finding).map(|place| (place, "the error was thrown"));
+        let suspects = self.suspects(finding).into_iter();
+        let places =
+            thrown.into_iter().chain(suspects.map(|it| (it.place, words::suspicion(it.reason))));
+        let with_text = |(place, why): (Place, _)| {
+            let line = self.line(&place).filter(|line| line.len() <= MAX_LINE_BYTES)?;
+            Some((place, line, why))
+        };
+        places.filter_map(with_text).collect()
+    }
+
+    fn thrown(&self, finding: &Finding) -> Option<Place> {
+        finding.code.as_ref().map(|it| self.at(&it.path, it.at.line, it.at.column))
+    }
+
+    /// Returns the lines that may be the fault, the likeliest first. A line of minified code says
+    /// nothing, and is left out.
+    pub fn suspects(&self, finding: &Finding) -> Vec<Suspect> {
+        let located = |CodePlace { path, at }: &CodePlace| {
+            let place = self.at(path, at.line, 1);
+            let line = self.line(&place).filter(|line| line.len() <= MAX_LINE_BYTES)?;
+            Some(Place { column: line.len() - line.trim_ascii_start().len() + 1, ..place })
+        };
+        let candidates = finding.candidates.iter();
+        candidates
+            .filter_map(|it| Some(Suspect { place: located(&it.place)?, reason: it.reason }))
+            .collect()
     }
 
     /// Returns the text of a place's line.
@@ -121,7 +162,7 @@ impl<'a> Sources<'a> {
 
 /// Returns a pattern for the definition of the method, hook or tool that a finding is about.
 fn member(finding: &Finding) -> Option<Regex> {
-    let call = call_behind(finding);
+    let call = finding.blamed_call();
     let name = call.and_then(|call| call.params.value["name"].as_str()).map(regex::escape);
     let quoted =
         |before: &str| Regex::new(&format!(r#"{before}\s*(["'`]{}["'`])"#, name.as_ref()?)).ok();
@@ -131,23 +172,6 @@ fn member(finding: &Finding) -> Option<Regex> {
         Some(Method::Factory) => Some(definition("info")),
         Some(method) => Some(definition(method.name())),
         None => finding.event.map(|_| definition(Method::Assemble.name())),
-    }
-}
-
-/// Returns the call that caused a finding's event. For a request it returns `None`, and the caller
-/// then blames `assemble`.
-fn call_behind(finding: &Finding) -> Option<&Call> {
-    let events = &finding.trace.events[..=finding.event?];
-    let event = events.last()?;
-    let mut calls = events.iter().rev().filter_map(|event| match &event.kind {
-        Kind::Call(call) => Some(&**call),
-        _ => None,
-    });
-    match (&event.kind, event.caused_by) {
-        (Kind::Call(call), _) => Some(call),
-        (Kind::Request(_) | Kind::Notice(Notice::Expectation), _) => None,
-        (_, Some(id)) => calls.find(|call| call.id == id),
-        (_, None) => calls.find(|call| call.method != Method::Dispose),
     }
 }
 

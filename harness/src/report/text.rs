@@ -15,6 +15,9 @@ use crate::contract::Method;
 pub(super) const BOLD: Style = Style::new().bold();
 /// The most findings shown in full, so that a badly broken engine's report fits on a screen or two.
 const MOST_IN_FULL: usize = 3;
+/// The most findings shown in brief with their help.
+const MOST_WITH_HELP: usize = 5;
+const CODE_CHARACTERS: usize = 80;
 const LOG_LINES: usize = 4;
 const LOG_CHARACTERS: usize = 200;
 const NAMES_PER_GAP: usize = 3;
@@ -27,6 +30,35 @@ static SECOND_FILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^((?: |\x1b\[[0-9;]*m)*):::").expect("the pattern is valid"));
 
 pub fn render(report: &Report) -> String {
+    let mut sections = findings(report);
+    sections.push(lines(
+        report.stale.iter().map(|it| labelled(Level::Error, "stale", &words::stale(it))),
+    ));
+    if report.runtimes.iter().any(|support| !support.met) {
+        sections.push(table(&tables::runtimes(report)));
+    }
+    sections.push(table(&tables::coverage(report)));
+    sections.push(notes(report));
+    sections.push(summary(report));
+    paragraphs(sections)
+}
+
+/// Renders the findings, what makes the run incomplete, what ran, and the verdict.
+pub fn render_briefly(report: &Report) -> String {
+    let mut sections = findings(report);
+    let gaps = words::gaps(report).into_iter().filter(|gap| gap.is_incomplete);
+    let played = format!("{BOLD}scenarios{BOLD:#}: {}", words::scenario_counts(report));
+    sections.push(lines(gaps.map(|it| gap(&it)).chain([played, verdict(report)])));
+    paragraphs(sections)
+}
+
+fn paragraphs(mut sections: Vec<String>) -> String {
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n\n") + "\n"
+}
+
+/// Returns the sections for the traces that were asked for, and for the findings.
+fn findings(report: &Report) -> Vec<String> {
     // A run of one scenario is a replay or a debugging run, so it shows every finding in full.
     let is_close_look = report.scenarios.windows(2).all(|pair| pair[0].name == pair[1].name);
     let (groups, sources) = (words::by_cause(report), Sources::of(report));
@@ -48,19 +80,9 @@ pub fn render(report: &Report) -> String {
     }
     sections.push(lines(brief.iter().enumerate().map(|(index, (finding, effects))| {
         let is_help_new = groups[..shown + index].iter().all(|(it, _)| it.help != finding.help);
-        with_effects(in_brief(finding, is_help_new, &sources), effects)
+        with_effects(in_brief(finding, is_help_new && index < MOST_WITH_HELP, &sources), effects)
     })));
-    sections.push(lines(
-        report.stale.iter().map(|it| labelled(Level::Error, "stale", &words::stale(it))),
-    ));
-    if report.runtimes.iter().any(|support| !support.met) {
-        sections.push(table(&tables::runtimes(report)));
-    }
-    sections.push(table(&tables::coverage(report)));
-    sections.push(notes(report));
-    sections.push(summary(report));
-    sections.retain(|section| !section.is_empty());
-    sections.join("\n\n") + "\n"
+    sections
 }
 
 /// Renders one finding without colours, for other formats to quote.
@@ -79,15 +101,14 @@ pub(super) fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &So
     let mut group =
         Group::with_title(level.primary_title(words::title(finding)).id(finding.rule.id));
     let message = inert_line(&finding.message);
-    let in_code = sources.code(finding).and_then(|place| Some((sources.line(&place)?, place)));
+    let mut excerpts = sources.excerpts(finding).into_iter();
+    let in_code = excerpts.next().map(|(place, line, _)| ((line, place), "in this code"));
     let in_step = finding.step.as_ref().and_then(|step| {
         let place = Place { path: step.path.clone(), line: step.at.line, column: step.at.column };
         Some((step.text.lines().nth(step.at.line.checked_sub(1)?)?, place))
     });
-    let mut places: Vec<_> = [(in_code, "in this code"), (in_step, "at this step")]
-        .into_iter()
-        .filter_map(|(place, label)| Some((place?, label)))
-        .collect();
+    let mut places: Vec<_> =
+        in_code.into_iter().chain(in_step.map(|it| (it, "at this step"))).collect();
     // A failed `expect` step is the author's own assertion, so it is shown as the primary place.
     if finding.is_of_expectation() {
         places.reverse();
@@ -101,6 +122,17 @@ pub(super) fn in_full(finding: &Finding, earlier: Option<&Finding>, sources: &So
     }
     if places.is_empty() {
         group = group.element(note("found", &message));
+    }
+    for (place, line, why) in excerpts {
+        let code = words::shorten(sources.secrets.redact(line).trim(), CODE_CHARACTERS);
+        group = group
+            .element(note("or", &format!("{}:{}, where {why}: {code}", place.path, place.line)));
+    }
+    // A method's signature says nothing, so it gets no excerpt.
+    if let Some(place) =
+        sources.code(finding).filter(|it| places.iter().all(|((_, shown), _)| shown != it))
+    {
+        group = group.element(note("in", &format!("{}:{}", place.path, place.line)));
     }
     let is_shown = |code: &&CodePlace| {
         places.iter().any(|((_, it), _)| it.path.ends_with(&code.path) && it.line == code.at.line)
@@ -191,12 +223,12 @@ pub(super) fn table(rows: &[Vec<String>]) -> String {
 fn notes(report: &Report) -> String {
     let notes = words::legend(report).into_iter().chain(report.notes.iter().map(String::as_str));
     let notes = notes.map(|text| format!("{BOLD}note{BOLD:#}: {}", inert_line(text)));
-    let gaps = words::gaps(report).into_iter().map(|gap| {
-        let text = gap.details(NAMES_PER_GAP);
-        let style = if gap.is_incomplete { style(Level::Warning) } else { BOLD };
-        format!("{style}{}{style:#}: {}", gap.what, inert_line(&text))
-    });
-    lines(notes.chain(gaps))
+    lines(notes.chain(words::gaps(report).iter().map(gap)))
+}
+
+fn gap(gap: &words::Gap) -> String {
+    let style = if gap.is_incomplete { style(Level::Warning) } else { BOLD };
+    format!("{style}{}{style:#}: {}", gap.what, inert_line(&gap.details(NAMES_PER_GAP)))
 }
 
 fn summary(report: &Report) -> String {
@@ -214,13 +246,16 @@ fn summary(report: &Report) -> String {
     ];
     let rows = rows.into_iter().filter(|(_, text)| !text.is_empty());
     let rows = rows.map(|(label, text)| format!("{BOLD}{label}{BOLD:#}: {text}"));
+    let first =
+        words::first_step(report).map(|it| format!("{BOLD}do first{BOLD:#}: {}", inert_line(&it)));
+    lines(rows.chain([verdict(report)]).chain(first))
+}
+
+fn verdict(report: &Report) -> String {
     let verdict = report.verdict();
     let style = verdict_style(verdict);
     let (name, headline) = (inert_line(&report.subject.name), words::headline(report));
-    let verdict = format!("{style}{}{style:#}: {name}: {headline}", words::verdict(verdict));
-    let first =
-        words::first_step(report).map(|it| format!("{BOLD}do first{BOLD:#}: {}", inert_line(&it)));
-    lines(rows.chain([verdict]).chain(first))
+    format!("{style}{}{style:#}: {name}: {headline}", words::verdict(verdict))
 }
 
 pub(super) fn verdict_style(verdict: Verdict) -> Style {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use crate::check::{BaselineEntry, Finding, Outcome, Report, Verdict};
+use crate::check::{BaselineEntry, Finding, Outcome, Report, Suspicion, Verdict};
 use crate::config::Level;
 use crate::rules::{Note, RuleStatus, Status};
 
@@ -49,6 +49,13 @@ pub fn shorten(text: &str, most_characters: usize) -> String {
     match text.char_indices().nth(most_characters) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
+    }
+}
+
+pub fn suspicion(reason: Suspicion) -> &'static str {
+    match reason {
+        Suspicion::Returned => "a part of the answer was returned",
+        Suspicion::Branch => "only the failing call ran",
     }
 }
 

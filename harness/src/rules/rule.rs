@@ -78,7 +78,9 @@ pub struct Violation {
     /// The index of the event that shows it. `None` for a fault in loading.
     pub event: Option<usize>,
     /// The events in which a failure could excuse the violation. The default is `event` alone.
-    pub(super) rests_on: Vec<usize>,
+    pub rests_on: Vec<usize>,
+    /// The id of the returned message that has the fault, if one has.
+    pub faulty_message: Option<u64>,
     /// Frames in the plugin's files, innermost first, as `path:line:column`.
     pub frames: Vec<String>,
     /// Whether it depends on wall-clock time, so that a busy machine could have caused it.

@@ -84,6 +84,7 @@ impl Ruling {
             help: None,
             event,
             rests_on: Vec::from_iter(event),
+            faulty_message: None,
             frames: Vec::new(),
             is_timed: false,
         })

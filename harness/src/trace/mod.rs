@@ -272,6 +272,17 @@ impl Trace {
         })
     }
 
+    /// Returns the call that an event is, or that caused it.
+    pub fn call_at(&self, event: usize) -> Option<&Call> {
+        match &self.events[event] {
+            Event { kind: Kind::Call(call), .. } => Some(call),
+            Event { caused_by, .. } => {
+                let id = (*caused_by)?;
+                self.calls().map(|(_, call)| call).find(|call| call.id == id)
+            }
+        }
+    }
+
     /// Says whether the engine got any call besides those that even a rejected engine gets.
     pub fn used_engine(&self) -> bool {
         let idle = [Method::Factory, Method::Dispose, Method::Hook];

@@ -21,7 +21,8 @@ fn a_finding_opens_with_the_authors_line_and_the_report_ends_with_what_to_do() {
     let folder = Folder::with_engine(&[("commit", "return { status: 'committed' };")]);
     let ran = folder.ctxcheck("run . --host 2026.9 --suite retry.yaml").exits(1);
     let lines: Vec<&str> = ran.out.lines().collect();
-    let place = format!("--> index.js:{}:", line_of(&folder, "index.js", "async commitTurn"));
+    let place =
+        format!("--> index.js:{}:", line_of(&folder, "index.js", "return { status: 'committed' }"));
     assert!(lines[1].contains(&place) && ran.out.contains("--> retry.yaml:4:5"), "{}", ran.out);
     assert!(lines.last().unwrap().starts_with("do first: fix commit/retry-not-duplicate."));
     assert!(

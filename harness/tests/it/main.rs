@@ -31,6 +31,7 @@ mod nesting;
 mod newer_hosts;
 mod output;
 mod own_tests;
+mod places;
 mod probes;
 mod published;
 mod reference;

@@ -54,7 +54,7 @@ fn one_run_writes_every_report_with_one_verdict() {
 }
 
 #[test]
-fn sarif_points_at_the_method_from_the_top_of_the_repository() {
+fn sarif_points_at_the_return_from_the_top_of_the_repository() {
     let folder = Folder::empty();
     folder.copy("harness/tests/plugins/forgetful", "my plugins/엔진");
     folder.write(".git/HEAD", "");
@@ -68,7 +68,7 @@ fn sarif_points_at_the_method_from_the_top_of_the_repository() {
     assert_eq!(place["artifactLocation"]["uri"], "my%20plugins/%EC%97%94%EC%A7%84/index.js");
     let line = place["region"]["startLine"].as_u64().unwrap() as usize;
     let source = folder.read("my plugins/엔진/index.js");
-    assert!(source.lines().nth(line - 1).unwrap().contains("async commitTurn("));
+    assert!(source.lines().nth(line - 1).unwrap().contains("return { status"));
 }
 
 #[test]

@@ -137,6 +137,7 @@ impl ChildDriver {
         let mut all = self.earlier.borrow_mut();
         all.operands.extend(taken.operands);
         all.hot.extend(taken.hot);
+        all.trails.extend(taken.trails);
         all.visits = all.visits.saturating_add(taken.visits);
         if all.hits.is_empty() {
             all.hits = taken.hits;

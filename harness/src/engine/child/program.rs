@@ -216,6 +216,7 @@ fn introduce(
     greeting["loader"]["mayHaveMore"] = offer.is_partial.into();
     add_guards(greeting, launch);
     greeting["probes"] = launch.probes.is_some().into();
+    greeting["trails"] = launch.probes.as_ref().is_some_and(|it| it.records_trails()).into();
     greeting["countsFunctions"] = launch.counts_functions.into();
     greeting["inspect"] = launch.inspect.into();
 }

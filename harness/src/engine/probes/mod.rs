@@ -8,11 +8,12 @@ mod operands;
 mod pass;
 mod patch;
 mod regions;
+mod trails;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use oxc::allocator::Allocator;
 use oxc::ast_visit::Visit;
@@ -22,6 +23,7 @@ use oxc::span::SourceType;
 
 pub use self::lines::{Origin, origins};
 use self::pass::{Branch, Pass};
+pub use self::trails::{Site, Trail};
 
 /// Numbers the probes of one campaign, so that all its processes agree on them.
 #[derive(Debug, Default)]
@@ -36,6 +38,8 @@ struct Numbering {
     /// Whether only the counters that [`Probes::watch`] has named are inserted.
     is_sparse: bool,
     loaded: BTreeSet<PathBuf>,
+    /// Where each probe stands, if the probes record trails.
+    sites: Option<HashMap<u32, Site>>,
 }
 
 #[derive(Debug)]
@@ -133,10 +137,18 @@ impl Numbering {
         let first = known.map_or(self.next, |known| known.numbers.start);
         let allocator = Allocator::default();
         let mut pass = Pass::new(source, first, self.retired.clone());
+        pass.records_trails = self.sites.is_some();
         pass.visit_program(&parse(&allocator, path, source)?.program);
         let (output, branches, next) = pass.finish();
-        // Sparse probes measure no file's coverage, and a large source map is slow to read.
-        let counters = (!self.is_sparse).then(|| lines::by_source(path, source, &branches));
+        if let Some(sites) = &mut self.sites {
+            let file = Arc::<Path>::from(path);
+            let site =
+                |it: &Branch| Site { file: file.clone(), offset: it.start, function: it.function };
+            sites.extend(branches.iter().map(|it| (it.id, site(it))));
+        }
+        // Other probes measure no file's coverage, and a large source map is slow to read.
+        let measures_coverage = !self.is_sparse && self.sites.is_none();
+        let counters = measures_coverage.then(|| lines::by_source(path, source, &branches));
         self.next = self.next.max(next);
         let file = Instrumented {
             source: source.to_owned(),

@@ -117,7 +117,7 @@ impl<'a> Pass<'a> {
 
     /// Passes a value through a probe, with its site and one more argument, which may be empty.
     fn wrap(&mut self, probe: &str, value: &Expression<'a>, site: u32, argument: &str) {
-        if self.retired.contains(&site) {
+        if self.records_trails || self.retired.contains(&site) {
             return self.visit_expression(value);
         }
         self.patch.insert(value.span().start, format!("({PRESENT}?$ctxcheck.{probe}:v=>v)(("));

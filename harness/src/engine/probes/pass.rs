@@ -3,16 +3,18 @@
 use std::collections::HashSet;
 
 use oxc::ast::ast::{
-    ArrowFunctionBody, BinaryExpression, BlockStatement, CallExpression, ComputedMemberExpression,
-    ConditionalExpression, Decorator, DoWhileStatement, Expression, ForInStatement, ForOfStatement,
-    ForStatement, Function, FunctionBody, IfStatement, LogicalExpression, Program, Statement,
-    StaticBlock, SwitchCase, SwitchStatement, TSEnumDeclaration, TSType, WhileStatement,
+    ArrowFunctionBody, ArrowFunctionExpression, AssignmentExpression, BinaryExpression,
+    BlockStatement, CallExpression, ComputedMemberExpression, ConditionalExpression, Decorator,
+    DoWhileStatement, Expression, ForInStatement, ForOfStatement, ForStatement, Function,
+    FunctionBody, IfStatement, LogicalExpression, Program, ReturnStatement, Statement, StaticBlock,
+    SwitchCase, SwitchStatement, TSEnumDeclaration, TSType, WhileStatement,
 };
 use oxc::ast_visit::{Visit, walk};
 use oxc::semantic::ScopeFlags;
 use oxc::span::{GetSpan, Span};
 
 use super::patch::Patch;
+use super::trails::Enclosing;
 
 /// Each probe tests this first, since a function may be stringified and run where `$ctxcheck` does
 /// not exist.
@@ -25,6 +27,8 @@ pub struct Branch {
     pub statements: Vec<u32>,
     /// The code that runs with it, apart from the branches within that code.
     pub spans: Vec<Span>,
+    /// The innermost function around it.
+    pub function: Span,
 }
 
 pub struct Pass<'a> {
@@ -34,12 +38,16 @@ pub struct Pass<'a> {
     pub retired: HashSet<u32>,
     /// The number of the counter that opens the latest loop's body.
     loop_counter: Option<u32>,
+    /// Whether `return`s get probes, and comparisons none.
+    pub records_trails: bool,
+    pub(super) enclosing: Enclosing<'a>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(source: &'a str, first_number: u32, retired: HashSet<u32>) -> Self {
-        let patch = Patch::new(source);
-        Self { patch, counters: Vec::new(), next: first_number, retired, loop_counter: None }
+        let (counters, loop_counter, records_trails, enclosing) = Default::default();
+        let (patch, next) = (Patch::new(source), first_number);
+        Self { patch, counters, next, retired, loop_counter, records_trails, enclosing }
     }
 
     /// Returns the new text, its counters, and the first number that is still free.
@@ -52,11 +60,22 @@ impl<'a> Pass<'a> {
         self.next - 1
     }
 
+    /// Adds a branch, and returns its number.
+    pub(super) fn branch(&mut self, span: Span) -> u32 {
+        let (id, spans, function) = (self.number(), vec![span], self.enclosing.span);
+        self.counters.push(Branch {
+            id,
+            start: span.start,
+            statements: Vec::new(),
+            spans,
+            function,
+        });
+        id
+    }
+
     /// Adds a counter for a new branch, and returns the expression that increments it.
     fn counter(&mut self, span: Span) -> String {
-        let id = self.number();
-        let spans = vec![span];
-        self.counters.push(Branch { id, start: span.start, statements: Vec::new(), spans });
+        let id = self.branch(span);
         match self.retired.contains(&id) {
             true => "0".into(),
             false if self.loop_counter == Some(id) => format!("{PRESENT}&&$ctxcheck.loop({id})"),
@@ -119,12 +138,29 @@ impl<'a> Visit<'a> for Pass<'a> {
     /// A function's name and parameters count as run when its body is.
     fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
         let known = self.counters.len();
-        walk::walk_function(self, function, flags);
+        self.within_function(function.span, &function.params, |pass| {
+            walk::walk_function(pass, function, flags);
+        });
         let mut statements = function.body.iter().flat_map(|body| &body.statements);
         let start = statements.find(|it| is_executed(it)).map(|first| first.span().start);
         if let Some(first) = self.counters[known..].iter_mut().find(|it| Some(it.start) == start) {
             first.spans.push(function.span);
         }
+    }
+
+    fn visit_arrow_function_expression(&mut self, it: &ArrowFunctionExpression<'a>) {
+        self.within_function(it.span, &it.params, |pass| {
+            walk::walk_arrow_function_expression(pass, it);
+        });
+    }
+
+    fn visit_assignment_expression(&mut self, it: &AssignmentExpression<'a>) {
+        self.note_assignment(it.left.span());
+        walk::walk_assignment_expression(self, it);
+    }
+
+    fn visit_return_statement(&mut self, it: &ReturnStatement<'a>) {
+        it.argument.iter().for_each(|result| self.visit_result(result));
     }
 
     fn visit_function_body(&mut self, body: &FunctionBody<'a>) {
@@ -141,6 +177,7 @@ impl<'a> Visit<'a> for Pass<'a> {
 
     fn visit_arrow_function_body(&mut self, body: &ArrowFunctionBody<'a>) {
         match body.as_expression() {
+            Some(result) if self.records_trails => self.visit_result(result),
             Some(result) => self.count_expression(result),
             None => walk::walk_arrow_function_body(self, body),
         }

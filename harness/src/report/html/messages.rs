@@ -3,9 +3,10 @@
 use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
-use super::quote;
+use super::{quote, quote_labelled};
 use crate::check::{Finding, Report};
 use crate::contract::{Message, Method, js, tokens};
+use crate::scenario::script::Script;
 use crate::trace::{Call, Event, Kind};
 
 /// How many messages are shown at each end of a long run of rows with the same kind of change.
@@ -41,7 +42,7 @@ struct Card {
 /// Compares the input and output of the last assembly up to the finding or, if there is none, of
 /// the first after it.
 pub fn of(report: &Report, finding: &Finding) -> Option<Comparison> {
-    let events = &finding.trace.events;
+    let (events, script) = (&finding.trace.events, &finding.trace.script);
     let (until, after) =
         events.split_at(finding.event.map_or(0, |index| events.len().min(index + 1)));
     let (step, call) = until.iter().rev().chain(after).find_map(assembly)?;
@@ -52,8 +53,8 @@ pub fn of(report: &Report, finding: &Finding) -> Option<Comparison> {
         step: step + 1,
         went_in: before.len(),
         came_out: after.len(),
-        addition: addition.map(|text| quote(report, text, MOST_CHARACTERS * 4)),
-        rows: aligned(report, before, after),
+        addition: addition.map(|text| quote_labelled(report, script, text, MOST_CHARACTERS * 4)),
+        rows: aligned(report, script, before, after),
     })
 }
 
@@ -64,7 +65,7 @@ fn assembly(event: &Event) -> Option<(usize, &Call)> {
     }
 }
 
-fn aligned(report: &Report, before: &[Message], after: &[Message]) -> Vec<Row> {
+fn aligned(report: &Report, script: &Script, before: &[Message], after: &[Message]) -> Vec<Row> {
     let keys = |messages: &[Message]| -> Vec<_> {
         messages.iter().map(|it| (role(it), it.text())).collect()
     };
@@ -79,8 +80,8 @@ fn aligned(report: &Report, before: &[Message], after: &[Message]) -> Vec<Row> {
                 (_, Some(_), None) => "dropped",
                 (_, None, _) => "added",
             },
-            before: old.get(index).map(|message| card(report, message)),
-            after: new.get(index).map(|message| card(report, message)),
+            before: old.get(index).map(|message| card(report, script, message)),
+            after: new.get(index).map(|message| card(report, script, message)),
             folded: 0,
         };
         let length = old.len().max(new.len());
@@ -100,11 +101,11 @@ fn aligned(report: &Report, before: &[Message], after: &[Message]) -> Vec<Row> {
     rows
 }
 
-fn card(report: &Report, message: &Message) -> Card {
+fn card(report: &Report, script: &Script, message: &Message) -> Card {
     Card {
         role: quote(report, &role(message), 40),
         tokens: tokens::low(std::slice::from_ref(message), ""),
-        text: quote(report, &message.text(), MOST_CHARACTERS),
+        text: quote_labelled(report, script, &message.text(), MOST_CHARACTERS),
     }
 }
 

@@ -15,6 +15,8 @@ use super::{inert, tables, words};
 use crate::check::{Finding, Report};
 use crate::contract::js;
 use crate::ledger;
+use crate::scenario::script::Script;
+use crate::stable::labels;
 
 /// The `.html` endings turn escaping on.
 const TEMPLATES: [(&str, &str); 7] = [
@@ -44,7 +46,9 @@ pub(super) fn fill(template: &str, data: &Value) -> String {
 
 fn page(report: &Report) -> Value {
     let sources = Sources::of(report);
-    let findings = words::in_order(report).into_iter().map(|it| finding(report, it, &sources));
+    let groups = words::by_cause(report).into_iter();
+    let ordered = groups.flat_map(|(cause, effects)| [cause].into_iter().chain(effects));
+    let findings = ordered.map(|it| finding(report, it, &sources));
     let gaps = words::gaps(report).into_iter();
     let gaps =
         gaps.map(|gap| json!({ "what": gap.what, "reason": gap.reason, "names": gap.names }));
@@ -88,6 +92,8 @@ pub(super) fn finding(report: &Report, finding: &Finding, sources: &Sources) -> 
         "scenario": finding.scenario,
         "also_in": words::some_of(&finding.also_in, 4),
         "place": sources.place(finding),
+        "candidates": candidates(report, finding, sources),
+        "follows_from": finding.follows_from.as_ref().map(|(rule, _)| rule),
         "logs": finding.logs,
         "replay": finding.replay,
         "host": finding.trace.host,
@@ -97,6 +103,19 @@ pub(super) fn finding(report: &Report, finding: &Finding, sources: &Sources) -> 
         "plot": plot::of(finding),
         "facts": facts::of(ledger::fact_counts(&finding.trace)).filter(|_| matches!(finding.rule.family(), "history" | "compaction")),
     })
+}
+
+/// Returns the line that threw or the lines that may be the fault, each with its code.
+fn candidates(report: &Report, finding: &Finding, sources: &Sources) -> Vec<Value> {
+    let quoted = sources.excerpts(finding).into_iter().map(|(place, line, why)| {
+        json!({ "place": place, "why": why, "code": quote(report, line.trim(), 200) })
+    });
+    quoted.collect()
+}
+
+/// As [`quote`], with each generated text replaced by its name, such as `<turn 3 reply: 30 tokens>`.
+fn quote_labelled(report: &Report, script: &Script, text: &str, most_characters: usize) -> String {
+    quote(report, &labels::fold(script, text, |_, _| true), most_characters)
 }
 
 /// Returns the start of a text from a trace. Secrets are redacted first, so that the cut cannot

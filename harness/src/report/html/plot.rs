@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::check::Finding;
 use crate::contract::{CompactResult, Method, tokens};
-use crate::trace::{Call, Kind, Notice};
+use crate::trace::{Call, Kind, Notice, Response};
 
 /// The drawing area, in the units of the template's `viewBox`.
 const WIDTH: f64 = 640.0;
@@ -41,6 +41,9 @@ struct Turn {
     /// Whether a compaction came during the turn, or after it and before the next.
     compacted: bool,
     is_finding: bool,
+    /// Whether this is a request that the provider refused as too long. Its size then includes the
+    /// host's system prompt, and its budget is the window.
+    is_refused: bool,
     #[serde(skip)]
     is_assembled: bool,
 }
@@ -83,6 +86,15 @@ fn turns(finding: &Finding) -> Vec<Turn> {
         let Some(turn) = place.map(|place| &mut turns[place]) else { continue };
         turn.compacted |= is_compaction(&event.kind);
         turn.is_finding |= finding.event == Some(index);
+        if let Kind::Request(request) = &event.kind
+            && let (Response::Overflow { .. }, Some((context, window))) = (request.response, size)
+        {
+            (turn.context, turn.budget) = (context + request.system_tokens, window);
+            turn.is_refused = true;
+        }
+        if turn.is_refused {
+            continue;
+        }
         let is_assembly = matches!(event.kind, Kind::Call(_));
         let Some((context, budget)) = size.filter(|_| is_assembly || !turn.is_assembled) else {
             continue;

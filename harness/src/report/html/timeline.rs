@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use super::{quote, show};
+use super::{quote_labelled, show};
 use crate::check::{Finding, Report};
 use crate::contract::{Method, Payload, tokens};
 use crate::report::words::{count, list, shorten};
+use crate::scenario::script::Script;
 use crate::trace::{Answer, Call, Callback, Event, Incident, Kind, Notice, Request, Response};
 
 const EVENTS_BEFORE: usize = 40;
@@ -38,12 +39,16 @@ pub fn of(report: &Report, finding: &Finding) -> Timeline {
         let event = &events[index];
         let starts_step = index == shown.start || events[index - 1].step != event.step;
         let is_finding = finding.event == Some(index);
-        Row { step: starts_step.then_some(event.step + 1), is_finding, ..row(report, event) }
+        Row {
+            step: starts_step.then_some(event.step + 1),
+            is_finding,
+            ..row(report, &finding.trace.script, event)
+        }
     });
     Timeline { earlier: shown.start, later: events.len() - shown.end, rows: rows.collect() }
 }
 
-fn row(report: &Report, event: &Event) -> Row {
+fn row(report: &Report, script: &Script, event: &Event) -> Row {
     let none = String::new;
     let [host, engine, model] = match &event.kind {
         Kind::Call(call) => [asked(event, call), answered(report, call), none()],
@@ -66,7 +71,7 @@ fn row(report: &Report, event: &Event) -> Row {
         Kind::Outcome { failed: false } => ["the user gets an answer".into(), none(), none()],
         Kind::Log(line) => [none(), format!("logs: {line}"), none()],
     }
-    .map(|text| quote(report, &text, MOST_CHARACTERS));
+    .map(|text| quote_labelled(report, script, &text, MOST_CHARACTERS));
     Row { host, engine, model, ..Row::default() }
 }
 

@@ -37,7 +37,8 @@ pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
             let Some((rule, cause, level, what)) = name(ledger, written, change) else { continue };
             if rule == ruling.rule() {
                 let message = format!("{} {what}", ledger.describe(written));
-                ruling.flag(written.event, cause, message).at_level(level);
+                let violation = ruling.flag(written.event, cause, message).at_level(level);
+                violation.faulty_message = Some(written.message.id());
             }
         }
     }

@@ -6,11 +6,13 @@
 //!
 //! Each row names the APIs that it holds for. All rows apply to a scenario that names no API.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{broken_text, empty, order, shape};
 use crate::contract::Api::{self, Anthropic, Gemini, OpenaiChat, OpenaiResponses};
 use crate::rules::prelude::*;
+
+const MAX_QUOTED_FIELDS: usize = 5;
 
 /// A rule, a cause, a level, the APIs, what is wrong, and a test.
 type Defect<T> = (&'static Rule, &'static str, Level, &'static [Api], &'static str, fn(&T) -> bool);
@@ -115,8 +117,10 @@ pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
         if let Some(written) = defective.find(|it| !ledger.replaced_by(it).any(is_in))
             && reported.replace(cause) != Some(cause)
         {
-            let message = format!("{} {what}", name(&written.message));
-            ruling.flag(written.event, cause, message).at_level(*level);
+            let message =
+                format!("{} {what}{}", name(&written.message), evidence(&written.message, *is_in));
+            let violation = ruling.flag(written.event, cause, message).at_level(*level);
+            violation.faulty_message = Some(written.message.id());
         }
     }
     for (_, cause, level, _, what, is_in) in IN_A_REQUEST.iter().filter(|it| applies(it.0, it.3)) {
@@ -124,7 +128,9 @@ pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
             !it.is_untouched() && is_in(&it.request.messages) && !is_in(it.opening.input)
         };
         if let Some(prompt) = ledger.prompts().find(is_faulty) {
-            ruling.flag(prompt.used.index, cause, format!("the request {what}")).at_level(*level);
+            let message =
+                format!("the request {what}: {}", outline(&prompt.request.messages, *is_in));
+            ruling.flag(prompt.used.index, cause, message).at_level(*level);
         }
     }
 }
@@ -132,6 +138,40 @@ pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
 /// Says whether the plugin's messages may go to one of these APIs as messages.
 fn may_reach(ledger: &Ledger<'_>, apis: &[Api]) -> bool {
     !ledger.abilities.sends_messages_as_text && ledger.script.model.may_use(apis)
+}
+
+/// Quotes the block that has a defect, if the message would be sound with a plain text in its place.
+fn evidence(message: &Message, is_in: fn(&Message) -> bool) -> String {
+    let has_with = |block: &Value| is_in(&message.edited(|it| it["content"] = json!([block])));
+    let is_of_a_block =
+        !message.blocks().is_empty() && !has_with(&json!({ "type": "text", "text": "a" }));
+    let Some(block) = message.blocks().iter().find(|it| is_of_a_block && has_with(it)) else {
+        return String::new();
+    };
+    match block.as_object().filter(|_| js::is_object(block)) {
+        Some(fields) => {
+            let fields = fields.iter().take(MAX_QUOTED_FIELDS);
+            let fields: Vec<_> =
+                fields.map(|(key, it)| format!("{key}: {}", js::describe(it))).collect();
+            format!(": {{ {} }}", fields.join(", "))
+        }
+        None => format!(": {}", js::describe(block)),
+    }
+}
+
+/// Names the last messages of the shortest start of a request that has a defect.
+fn outline(messages: &[Message], is_in: fn(&[Message]) -> bool) -> String {
+    let end = (1..messages.len()).find(|end| is_in(&messages[..*end])).unwrap_or(messages.len());
+    let described = (end.saturating_sub(2)..end).map(|index| {
+        let what = match messages[index].role() {
+            Role::Assistant if has_call(&messages[index]) => "a tool call",
+            Role::Assistant => "a reply",
+            Role::ToolResult => "a tool result",
+            _ => "the user's",
+        };
+        format!("message {} is {what}", index + 1)
+    });
+    Vec::from_iter(described).join(", and ")
 }
 
 fn name(message: &Message) -> String {
