@@ -32,8 +32,8 @@ jobs:
         run: .ci/record-hosts "$VERSION"
       - name: Fail if a recording changed
         run: |
-          git add --intent-to-add snapshots/parity
-          git diff --exit-code snapshots/parity
+          git add --intent-to-add releases/
+          git diff --exit-code releases/
       - name: Fail if plugins are loaded differently
         if: ${{ !cancelled() }}
         run: .ci/check-loading "$VERSION"

@@ -51,5 +51,5 @@ fn record(real_host: Option<&Path>) -> String {
 fn the_api_behaves_as_recorded() {
     let real_host = std::env::var_os("PARITY_HOST");
     let recorded = record(real_host.as_ref().map(Path::new));
-    assert!(crate::holds(crate::folder("api"), "2026.9", &recorded));
+    assert!(crate::holds(crate::folder(HostId::V2026_9), "api", &recorded));
 }

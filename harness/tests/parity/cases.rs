@@ -41,17 +41,20 @@ impl Case {
 }
 
 fn durable_hosts() -> Vec<HostId> {
-    vec![HostId::V2026_9, HostId::V2026_8]
+    HostId::shipped().filter(|id| id.release() >= HostId::V2026_8.release()).collect()
 }
 
-/// A host's cases, with those that can share a gateway side by side.
+/// Returns the cases that name a host or that it has a recording of. Those that can share a gateway
+/// are side by side.
 pub fn of(id: HostId) -> Vec<Case> {
     let named: BTreeMap<String, Case> = serde_saphyr::from_str(
         &std::fs::read_to_string(format!("{ROOT}/harness/tests/parity/cases.yaml")).unwrap(),
     )
     .unwrap();
     let cases = named.into_iter().map(|(name, case)| Case { name, ..case });
-    let mut cases: Vec<_> = cases.filter(|case| case.hosts.contains(&id)).collect();
+    let is_played =
+        |case: &Case| case.hosts.contains(&id) || crate::recording_path(id, case).exists();
+    let mut cases: Vec<_> = cases.filter(is_played).collect();
     cases.sort_by_key(|case| Value::from(case.plugin.clone()).to_string());
     cases
 }

@@ -1,5 +1,5 @@
 # What is played on both the modelled and the real hosts. `engine` holds the probe plugin's options,
-# and `plugin` those that it reads when it is registered. The default `hosts` are 2026.9 and 2026.8.
+# and `plugin` those that it reads when it is registered. The default `hosts` are those from 2026.8 on.
 
 # Ordinary turns
 first-turn:

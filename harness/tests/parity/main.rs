@@ -19,12 +19,20 @@ use insta::Snapshot;
 
 use self::cases::{Case, Player, ROOT};
 
-fn folder(name: &str) -> PathBuf {
-    [ROOT, "snapshots/parity", name].iter().collect()
+fn folder(id: HostId) -> PathBuf {
+    [ROOT, "releases", id.name()].iter().collect()
+}
+
+fn recordings(id: HostId) -> PathBuf {
+    folder(id).join("recordings")
+}
+
+fn recording_path(id: HostId, case: &Case) -> PathBuf {
+    recordings(id).join(format!("{}.snap", case.name))
 }
 
 fn recording(id: HostId, case: &Case) -> String {
-    let path = folder(id.name()).join(format!("{}.snap", case.name));
+    let path = recording_path(id, case);
     compare::text(&Snapshot::from_file(&path).unwrap_or_else(|error| panic!("{path:?}: {error}")))
 }
 
@@ -58,19 +66,19 @@ fn check_real_host(dir: &Path) {
     assert!(!cases.is_empty(), "PARITY_CASES names no case of {id}");
     let mut drifted = Vec::new();
     Player::Real(dir).play(&cases, |case, played| {
-        drifted.extend((!holds(folder(id.name()), &case.name, &played)).then(|| case.name.clone()));
+        drifted.extend((!holds(recordings(id), &case.name, &played)).then(|| case.name.clone()));
     });
     assert!(drifted.is_empty(), "the real host left its recordings in {drifted:?}");
 }
 
-fn check_model(id: HostId, least_agreeing: usize) {
+fn check_model(id: HostId) {
     let cases = cases::of(id);
     let found = differences(&cases, id, Player::Model(id));
     let listing: String = found.iter().map(|(name, lines)| format!("{name}:\n{lines}\n")).collect();
     let listing =
         format!("{} of {} cases agree.\n\n{listing}", cases.len() - found.len(), cases.len());
-    assert!(holds(folder("differences"), id.name(), &listing), "the model differs in a new way");
-    assert!(cases.len() - found.len() >= least_agreeing);
+    assert!(holds(folder(id), "differences", &listing), "the model differs in a new way");
+    assert!(2 * found.len() < cases.len(), "most cases of {id} differ");
     let page = std::fs::read_to_string(format!("{ROOT}/docs/real-host.md")).unwrap();
     for (name, _) in found {
         assert!(page.contains(&format!("`{name}`")), "docs/real-host.md does not explain `{name}`");
@@ -83,14 +91,8 @@ fn hosts_play_as_recorded() {
         return check_real_host(dir.as_ref());
     }
     std::thread::scope(|threads| {
-        for (id, least_agreeing) in [
-            (HostId::V2026_9, 40),
-            (HostId::V2026_8, 15),
-            (HostId::V2026_7, 15),
-            (HostId::V2026_5, 15),
-            (HostId::V2026_3, 15),
-        ] {
-            threads.spawn(move || check_model(id, least_agreeing));
+        for id in HostId::shipped() {
+            threads.spawn(move || check_model(id));
         }
     });
 }
