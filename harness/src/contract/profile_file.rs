@@ -24,6 +24,9 @@ pub(super) struct ProfileFile {
     /// later ones, until another profile starts.
     #[serde(default)]
     pub stands_for: Vec<String>,
+    /// Whether other profiles have all that this one does, so that a default run need not sample it.
+    #[serde(default)]
+    is_covered: bool,
     #[serde(flatten)]
     tables: BTreeMap<String, Table>,
 }
@@ -39,6 +42,10 @@ impl HostId {
     /// Returns the host whose profile this one extends.
     pub fn parent(self) -> Option<Self> {
         self.file().extends
+    }
+
+    pub fn is_covered_by_others(self) -> bool {
+        self.file().is_covered
     }
 
     /// Reads a table of the profile, with the keys that it inherits.

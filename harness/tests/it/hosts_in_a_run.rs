@@ -26,7 +26,8 @@ pub fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
 fn a_declared_range_chooses_the_hosts() {
     for (range, hosts) in [
         (">=2026.8.1 <2026.9.0", json!(["2026.8"])),
-        (">=2026.4.1 <2026.7.0", json!(["2026.5"])),
+        (">=2026.4.1 <2026.6.0", json!(["2026.5"])),
+        (">=2026.4.1 <2026.7.0", json!(["2026.6", "2026.5"])),
         (">=2026.7.1", json!(["2026.9", "2026.8", "2026.7", "contract"])),
     ] {
         let ran = with_range(range, &[]).ctxcheck(&format!("run . --format json {FIRST_TURN}"));

@@ -38,10 +38,10 @@ fn assert_refused(target: Target, dir: &Path, words: &str) {
 fn a_release_gets_its_nearest_profile_from_the_package_or_the_project() {
     for (version, id) in [
         ("2026.3.7", HostId::V2026_3),
-        ("2026.6.11", HostId::V2026_5),
+        ("2026.6.10", HostId::V2026_5),
         ("2026.7.1", HostId::V2026_7),
         ("2026.8.1-beta.2", HostId::V2026_8),
-        ("2026.10.1", HostId::V2026_9),
+        ("2099.10.1", HostId::ALL[0]),
     ] {
         let folder = project(version, "");
         assert_eq!(real::identify(folder.path()).unwrap(), id);

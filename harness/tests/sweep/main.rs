@@ -126,7 +126,7 @@ fn check_variant(variant: &Mutant) {
 
 fn check_reference_engine(name: &str) {
     let mut subject = Subject::find(&format!("builtin:{name}"));
-    let is_old = |host: &HostId| matches!(host, HostId::V2026_3 | HostId::V2026_5);
+    let is_old = |host: &HostId| host.release() < HostId::V2026_7.release();
     let is_declared = |host: &HostId| !is_old(host) || matches!(name, "owning" | "legacy");
     subject.plan.hosts = HostId::ALL.into_iter().filter(is_declared).collect();
     // That engine is a sliding window by design, and is told so.

@@ -92,8 +92,10 @@ impl Plugin {
         // A recording from before the range may lack a part of the SDK that the plugin needs.
         let is_declared =
             |release: Release| self.ranges().next().is_some() && self.admits(release.version());
-        let is_chosen =
-            |release: Release| release == first || release < first && is_declared(release);
+        let is_chosen = |release: Release| {
+            release == first
+                || release < first && is_declared(release) && !release.host().is_covered_by_others()
+        };
         HostId::ALL.into_iter().filter(|host| is_chosen(host.release())).collect()
     }
 }
