@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::compaction::Order;
 use super::feed::Batch;
 use super::flow::Flow;
-use super::invoke::CallOutcome;
 use super::messages::with_media;
 use super::opening::{Prompt, User};
 use super::params::with;
+use super::plugin::CallOutcome;
 use super::profile::ToolLoop;
 use super::recorder::Scope;
 use super::repair;
@@ -71,26 +71,30 @@ impl Run<'_> {
     /// Calls the first `assemble` of an attempt. If it returns no list of messages, the host uses
     /// its own history.
     pub async fn assemble_first(&self, history: Vec<Message>, prompt: Prompt) -> Flow<Context> {
-        let gateway = self.gateway;
         let mut context = Context { history, prompt, ..Context::default() };
         let mut output = None;
-        if let Some(lease) =
-            self.engine().filter(|_| gateway.runtime().supplies(Capability::AssembleBeforePrompt))
+        if let Some(lease) = self
+            .engine()
+            .filter(|_| self.setting.runtime().supplies(Capability::AssembleBeforePrompt))
         {
             let scope = self.fenced();
-            let (budget, reserve, runtime_context) = match gateway.runtime() {
-                Runtime::Codex => (self.budget.window, None, gateway.runtime_context(&scope)),
+            let (budget, reserve, runtime_context) = match self.setting.runtime() {
+                Runtime::Codex => (self.budget.window, None, self.setting.runtime_context(&scope)),
                 _ => (
                     self.budget.for_history(&context.prompt.whole),
                     Some(self.budget.reserve),
                     js::undefined(),
                 ),
             };
-            let mut params =
-                gateway.assemble_params(&scope, context.history.clone(), budget, (budget, reserve));
-            params.value = with(params.value, gateway.prompt_params(&context.prompt.whole));
+            let mut params = self.setting.assemble_params(
+                &scope,
+                context.history.clone(),
+                budget,
+                (budget, reserve),
+            );
+            params.value = with(params.value, self.setting.prompt_params(&context.prompt.whole));
             params.value["runtimeContext"] = runtime_context;
-            let heard = gateway.call(&scope, lease, Method::Assemble, params).await?;
+            let heard = lease.call(&scope, Method::Assemble, params).await?;
             context.apply_edits(&heard);
             output = heard.result.and_then(|result| Some((result.messages?, result.value)));
         }
@@ -101,7 +105,7 @@ impl Run<'_> {
             context.addition = js::text(&result["systemPromptAddition"]).unwrap_or_default().into();
             context.result = result;
         }
-        if gateway.runtime() == Runtime::Codex && self.engine().is_some() {
+        if self.setting.runtime() == Runtime::Codex && self.engine().is_some() {
             self.project_onto_thread(&mut context);
         }
         context.known = context.assembled.len();
@@ -118,7 +122,7 @@ impl Run<'_> {
         if !is_on
             || self.has_prechecked
             || self.turn.spec.usage.is_some()
-            || self.gateway.runtime() != Runtime::Embedded
+            || self.setting.runtime() != Runtime::Embedded
         {
             return Ok(false);
         }
@@ -143,7 +147,7 @@ impl Run<'_> {
         kind: ToolLoop,
     ) -> Flow<Vec<Message>> {
         let is_due = self.profile.assembles_in_tool_loop
-            && self.gateway.runtime() == Runtime::Embedded
+            && self.setting.runtime() == Runtime::Embedded
             && (kind == ToolLoop::IngestsAndReassembles || self.engine_owns_compaction());
         let output = match kind {
             _ if !is_due => None,
@@ -168,13 +172,14 @@ impl Run<'_> {
         given: Vec<Message>,
         context: &mut Context,
     ) -> Flow<Option<Vec<Message>>> {
-        let (gateway, Some(lease)) = (self.gateway, self.engine()) else { return Ok(None) };
+        let Some(lease) = self.engine() else { return Ok(None) };
         let mut appended = context.pending();
         appended.extend(self.runtime_context_as(Role::User));
         let budget = self.budget.window.saturating_sub(tokens::of_messages(&appended)).max(1);
-        let mut params = gateway.assemble_params(scope, given, budget, (self.budget.window, None));
-        params.value = with(params.value, gateway.prompt_params(&context.prompt.own));
-        let heard = gateway.call(scope, lease, Method::Assemble, params).await?;
+        let mut params =
+            self.setting.assemble_params(scope, given, budget, (self.budget.window, None));
+        params.value = with(params.value, self.setting.prompt_params(&context.prompt.own));
+        let heard = lease.call(scope, Method::Assemble, params).await?;
         context.apply_edits(&heard);
         Ok(heard
             .result
@@ -184,17 +189,17 @@ impl Run<'_> {
 
     /// Passes the new messages to the engine, and then calls `assemble` with the whole list.
     async fn feed_and_assemble(&self, context: &mut Context) -> Flow<Option<Vec<Message>>> {
-        let (gateway, Some(lease)) = (self.gateway, self.engine()) else { return Ok(None) };
+        let Some(lease) = self.engine() else { return Ok(None) };
         let batch = self.batch(context);
         let length = batch.messages.len();
-        if length > context.known && !gateway.feed(&self.scope, lease, batch).await? {
+        if length > context.known && !lease.feed(&self.scope, batch).await? {
             return Ok(None);
         }
         context.known = length;
         let (given, window) =
             ([&context.assembled[..], &context.pending()].concat(), self.budget.window);
-        let params = gateway.assemble_params(&self.scope, given, window, (window, None));
-        let heard = gateway.call(&self.scope, lease, Method::Assemble, params).await?;
+        let params = self.setting.assemble_params(&self.scope, given, window, (window, None));
+        let heard = lease.call(&self.scope, Method::Assemble, params).await?;
         context.apply_edits(&heard);
         Ok(heard.result.and_then(|result| result.messages))
     }

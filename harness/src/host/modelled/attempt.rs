@@ -16,7 +16,7 @@ impl Run<'_> {
     /// Bootstraps the engine, and asks it to assemble the history.
     pub async fn open_attempt(&mut self) -> Flow<Context> {
         if let Some(lease) = self.engine() {
-            self.gateway.bootstrap(&self.fenced(), lease).await?;
+            lease.bootstrap(&self.fenced()).await?;
         }
         let opening = self.opening();
         let context = self.assemble_first(opening.history, opening.prompt).await?;
@@ -40,7 +40,7 @@ impl Run<'_> {
     /// Passes the attempt's messages to `afterTurn` or ingest. Says whether the engine took them.
     pub async fn feed(&self, context: &Context) -> Flow<bool> {
         match self.engine() {
-            Some(lease) => self.gateway.feed(&self.scope, lease, self.batch(context)).await,
+            Some(lease) => lease.feed(&self.scope, self.batch(context)).await,
             None => Ok(false),
         }
     }
@@ -50,6 +50,7 @@ impl Run<'_> {
         context.is_submitted = true;
         let mut added = self
             .gateway
+            .plugin
             .prompt_hooks(&self.scope, &context.prompt.whole, &context.assembled)
             .await?;
         added.before_prompt.extend(self.turn.spec.injected.then(|| INJECTED.into()));
@@ -59,7 +60,7 @@ impl Run<'_> {
         context.addition = own.into_iter().chain(added.system).collect::<Vec<_>>().join("\n\n");
         context.stored = match user {
             User::New => Some(self.admit(&context.prompt.own, &decorated)?),
-            User::Announcer => Some(self.gateway.author.user(&context.prompt.own, false)),
+            User::Announcer => Some(self.setting.author.user(&context.prompt.own, false)),
             User::Stored => self.admitted.map(|index| {
                 self.scope.session.transcript.borrow().entries()[index].message.clone()
             }),
@@ -73,7 +74,7 @@ impl Run<'_> {
         // The host edits the text of the stored message, so the timestamp stays the same.
         let time = context.stored.as_ref().map(|stored| stored.value()["timestamp"].clone());
         let changed = || {
-            let message = self.gateway.author.user(&decorated, has_image);
+            let message = self.setting.author.user(&decorated, has_image);
             time.map_or(message.clone(), |time| message.edited(|fields| fields["timestamp"] = time))
         };
         context.shown = Some(as_stored.unwrap_or_else(changed));
@@ -143,14 +144,14 @@ impl Run<'_> {
 
     async fn ingest_as_added(&self, message: &Message, kind: ToolLoop) -> Flow {
         if let Some(lease) = self.engine().filter(|_| kind == ToolLoop::IngestsAndReassembles) {
-            self.gateway.ingest(&self.scope, lease, message, self.is_heartbeat()).await?;
+            lease.ingest(&self.scope, message, self.is_heartbeat()).await?;
         }
         Ok(())
     }
 
     fn store_failure(&self, context: &mut Context, stop_reason: &str, why: &str) -> Flow {
         if self.profile.failed_replies != FailedReplies::Dropped {
-            let failure = self.gateway.author.failure(stop_reason, why);
+            let failure = self.setting.author.failure(stop_reason, why);
             self.scope.session.append(failure.clone())?;
             context.work.push(failure);
         }
@@ -166,19 +167,20 @@ impl Run<'_> {
         has_compacted: bool,
     ) -> Flow<Option<bool>> {
         let gateway = self.gateway;
-        let is_on =
-            self.profile.overflow != Overflow::Engine && gateway.runtime() == Runtime::Embedded;
+        let is_on = self.profile.overflow != Overflow::Engine
+            && self.setting.runtime() == Runtime::Embedded;
         if !is_on || has_compacted || self.engine_owns_compaction() {
             return Ok(None);
         }
         let keep_all = (self.profile.overflow == Overflow::BuiltIn)
             .then(|| self.scope.session.transcript.borrow().start());
-        let Some(first_kept) = gateway.first_to_keep(&self.scope, Trigger::Overflow).or(keep_all)
+        let Some(first_kept) =
+            gateway.compactor.first_to_keep(&self.scope, Trigger::Overflow).or(keep_all)
         else {
             context.work.pop();
             return Ok(Some(false));
         };
-        if gateway.summarise_before(&self.scope, first_kept).await?["compacted"] != true {
+        if gateway.compactor.summarise_before(&self.scope, first_kept).await?["compacted"] != true {
             return Ok(None);
         }
         context.assembled = self.scope.session.transcript.borrow_mut().history().to_vec();

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::budget::Budget;
+use super::compaction::Compactor;
 use super::flow::Flow;
-use super::gateway::Gateway;
 use super::messages::shorten;
 use super::recorder::Scope;
 use super::transcript::Entry;
@@ -17,7 +17,7 @@ const MAX_SUMMARY_CHARS: usize = 16_000;
 const INSTRUCTION: &str =
     "Summarise this conversation, so that the work can go on from the summary.";
 
-impl Gateway {
+impl Compactor {
     /// Runs the built-in compaction. The result has the form that `delegateCompactionToRuntime`
     /// returns.
     pub async fn compact_built_in(&self, scope: &Scope, trigger: Trigger) -> Flow<Value> {
@@ -48,7 +48,7 @@ impl Gateway {
             cut(
                 entries,
                 KEEP_RECENT_TOKENS,
-                Budget::new(self.profile, self.window.get(), false).for_kept_tail(),
+                Budget::new(self.setting.profile, self.setting.window.get(), false).for_kept_tail(),
             )
         };
         (cut > 0).then_some(transcript.start() + cut)
@@ -67,11 +67,11 @@ impl Gateway {
 
         let prompt = prompt.collect::<Vec<String>>().join("\n\n");
         let before = || json!({ "messageCount": session.len(), "tokenCount": tokens_before });
-        self.hook(scope, "before_compaction", before).await?;
+        self.plugin.hook(scope, "before_compaction", before).await?;
         // The summary is an answer of the model, so it must also fit in the reserve.
-        let reserve = Budget::new(self.profile, self.window.get(), false).reserve;
+        let reserve = Budget::new(self.setting.profile, self.setting.window.get(), false).reserve;
         let ask = Ask::by_host(prompt, reserve.min(MAX_SUMMARY_CHARS as u64 / 4));
-        let answering = self.process.backend.complete(Sender::Known(scope.caused_by), ask);
+        let answering = self.setting.process.backend.complete(Sender::Known(scope.caused_by), ask);
         let summary = match answering.await {
             Ok(summary) if summary.text.is_empty() => {
                 return failure("the summary failed: it is empty");
@@ -83,9 +83,9 @@ impl Gateway {
             Err(error) => return failure(&format!("the summary failed: {error}")),
         };
         let first_kept_id =
-            session.summarise(first_kept, self.author.summary(&summary, tokens_before))?;
+            session.summarise(first_kept, self.setting.author.summary(&summary, tokens_before))?;
         session.usage.clear();
-        self.recorder.notice(scope, Notice::Compacted);
+        self.setting.recorder.notice(scope, Notice::Compacted);
         let after = || {
             json!({
                 "messageCount": session.len(),
@@ -94,7 +94,7 @@ impl Gateway {
                 "sessionFile": session.file(),
             })
         };
-        self.hook(scope, "after_compaction", after).await?;
+        self.plugin.hook(scope, "after_compaction", after).await?;
         let result = json!({
             "summary": summary,
             "firstKeptEntryId": first_kept_id,

@@ -1,20 +1,20 @@
 //! What the host answers when the plugin calls it.
 
-use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+use super::flow::describe;
 use super::gateway::Gateway;
-use super::readers;
 use super::recorder::{Scope, Underway};
 use super::session::Session;
+use super::{llm, readers};
 use crate::backend::Sender;
-use crate::contract::{Message, Role, Trigger, js};
+use crate::contract::{Trigger, js};
 use crate::engine::Callbacks;
 use crate::scenario::FaultKind;
-use crate::trace::{CallId, Callback, CallbackName, End, Incident, Kind, Strike};
+use crate::trace::{CallId, Callback, CallbackName, Incident, Kind, Strike};
 
 /// Handles the plugin's callbacks. The driver keeps the handler after the scenario ends, so the
 /// handler must not keep the gateway alive.
@@ -24,11 +24,11 @@ impl CallbackHandler {
     pub fn record(&self, sender: Sender, kind: Kind) {
         let Some(gateway) = self.0.upgrade() else { return };
         match &kind {
-            Kind::Incident(Incident::Struck(strike)) => gateway.note_strike(strike),
-            Kind::Incident(Incident::Exited { .. }) if gateway.faults.has_killed() => return,
+            Kind::Incident(Incident::Struck(strike)) => gateway.plugin.note_strike(strike),
+            Kind::Incident(Incident::Exited { .. }) if gateway.plugin.faults.has_killed() => return,
             _ => {}
         }
-        gateway.recorder.record_from(sender, kind);
+        gateway.setting.recorder.record_from(sender, kind);
     }
 }
 
@@ -43,8 +43,9 @@ impl Callbacks for CallbackHandler {
         let gateway = self.0.upgrade().ok_or("the gateway is stopping")?;
         let event = |answer| Kind::Callback(Callback { name, params: params.clone(), answer });
         let unanswered = event(Err("the scenario ended before the answer".into()));
-        let place = gateway.recorder.record_effect(caused_by, unanswered);
-        let fails = gateway.faults.armed().is_some_and(|fault| fault.is == FaultKind::HostError);
+        let place = gateway.setting.recorder.record_effect(caused_by, unanswered);
+        let fails =
+            gateway.plugin.faults.armed().is_some_and(|fault| fault.is == FaultKind::HostError);
         let answer = if fails && name != CallbackName::Complete {
             let strike =
                 Strike::new(FaultKind::HostError, json!(name).as_str().unwrap_or_default());
@@ -55,7 +56,7 @@ impl Callbacks for CallbackHandler {
         } else {
             gateway.serve(caused_by, name, &params).await
         };
-        gateway.recorder.fill(place, event(answer.clone()));
+        gateway.setting.recorder.fill(place, event(answer.clone()));
         answer
     }
 
@@ -68,12 +69,12 @@ impl Callbacks for CallbackHandler {
     }
 
     fn seed(&self) -> Option<String> {
-        let gateway = self.0.upgrade().filter(|it| it.process.setup.is_repeatable())?;
+        let gateway = self.0.upgrade().filter(|it| it.setting.process.setup.is_repeatable())?;
         Some(format!("{:032x}", gateway.random.bits()))
     }
 
     async fn gate(&self) {
-        let shared = self.0.upgrade().and_then(|it| it.process.turnstile.borrow().clone());
+        let shared = self.0.upgrade().and_then(|it| it.setting.process.turnstile.borrow().clone());
         if let Some((turnstile, process)) = shared {
             turnstile.pass(process).await;
         }
@@ -87,39 +88,30 @@ impl Gateway {
         name: CallbackName,
         params: &Value,
     ) -> Result<Value, String> {
-        let call = self.recorder.underway(caused_by);
+        let call = self.setting.recorder.underway(caused_by);
         let scope = call.as_ref().map(|call| &call.scope);
         let fence_of = |session: &Rc<Session>| {
             scope.filter(|scope| Rc::ptr_eq(&scope.session, session))?.fence
         };
         match name {
-            CallbackName::Complete => self.complete(caused_by, scope, params).await,
+            CallbackName::Complete => llm::complete(&self.setting, caused_by, scope, params).await,
             CallbackName::Delegate => self.delegate(caused_by, call.as_ref(), params).await,
-            CallbackName::Rewrite => self.rewrite(scope, params),
-            CallbackName::Read => Ok(match self.stored_session(params)? {
+            CallbackName::Rewrite => {
+                let session =
+                    scope.map(|it| it.session.clone()).or(self.instances.last_maintained());
+                self.sessions.rewrite(&*session.ok_or("no session is being maintained")?, params)
+            }
+            CallbackName::Read => Ok(match self.sessions.stored(params)? {
                 Some(session) => readers::whole(&session.transcript.borrow(), fence_of(&session)),
                 None => json!([]),
             }),
-            CallbackName::Delta => match self.stored_session(params)? {
+            CallbackName::Delta => match self.sessions.stored(params)? {
                 Some(session) => {
                     readers::page(&session.transcript.borrow(), fence_of(&session), params)
                 }
                 None => Ok(json!({ "kind": "missing" })),
             },
         }
-    }
-
-    fn session_with_id(&self, id: &Value) -> Option<Rc<Session>> {
-        self.sessions().into_iter().find(|session| *id == session.id())
-    }
-
-    fn stored_session(&self, target: &Value) -> Result<Option<Rc<Session>>, String> {
-        if ["sessionKey", "agentId"].iter().all(|name| !target[name].is_string()) {
-            return Err("a transcript's target needs a sessionKey or an agentId".into());
-        }
-        Ok(self
-            .session_with_id(&target["sessionId"])
-            .filter(|session| session.has_transcript.get()))
     }
 
     async fn delegate(
@@ -135,7 +127,7 @@ impl Gateway {
         if let Some(name) = ["agentId", "sessionId", "sessionKey"].into_iter().find(conflicts) {
             return Err(format!("{name} differs from that of sessionTarget"));
         }
-        let Some(session) = self.session_with_id(&params["sessionId"]) else {
+        let Some(session) = self.sessions.with_id(&params["sessionId"]) else {
             return Ok(
                 json!({ "ok": false, "compacted": false, "reason": "there is no such session" }),
             );
@@ -159,42 +151,7 @@ impl Gateway {
         tokio::select! {
             biased;
             () = aborted => Ok(json!({ "ok": false, "compacted": false, "reason": "compaction timed out" })),
-            answer = self.compact_built_in(&scope, trigger) => answer.map_err(describe),
+            answer = self.compactor.compact_built_in(&scope, trigger) => answer.map_err(describe),
         }
-    }
-
-    fn rewrite(&self, scope: Option<&Scope>, params: &Value) -> Result<Value, String> {
-        let session =
-            scope.map(|scope| scope.session.clone()).or(self.last_maintained.borrow().clone());
-        let session = session.ok_or("no session is being maintained")?;
-        let replacements =
-            params["replacements"].as_array().ok_or("replacements must be a list")?;
-        let replacements = replacements.iter().map(|replacement| {
-            let message = &replacement["message"];
-            let is_message =
-                Message::new(json!({ "role": message["role"] })).role() != Role::Unknown;
-            Some((replacement["entryId"].as_str().filter(|_| is_message)?, message))
-        });
-        let replacements: HashMap<_, _> = replacements
-            .collect::<Option<_>>()
-            .ok_or("each replacement needs an entryId and a message")?;
-        let is_replaced = |index: usize| {
-            let transcript = session.transcript.borrow();
-            transcript
-                .entries()
-                .get(index)
-                .is_some_and(|entry| replacements.contains_key(entry.id.as_str()))
-        };
-        if self.profile.commits_turns() && session.current_input.get().is_some_and(is_replaced) {
-            return Err("the user message of the running turn cannot be rewritten".into());
-        }
-        session.rewrite(&replacements).map_err(describe)
-    }
-}
-
-fn describe(end: End) -> String {
-    match end {
-        End::Incomplete(why) | End::Unsupported(why) => why,
-        End::Complete | End::EngineLost | End::Overran => "the gateway is stopping".into(),
     }
 }

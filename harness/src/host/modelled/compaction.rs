@@ -1,19 +1,20 @@
 //! When the host compacts, which engine it asks, and what it does with the result.
 
-use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::budget::Budget;
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::instance::{Lease, Resolved};
-use super::invoke::CallMode;
+use super::instances::{Instances, Resolved};
+use super::lease::Lease;
 use super::maintain::Occasion;
 use super::params::{optional, with};
-use super::profile::Requirements;
+use super::plugin::{CallMode, Plugin};
 use super::recorder::Scope;
+use super::sessions::Sessions;
+use super::setting::Setting;
 use crate::backend::Sleep;
 use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
 use crate::scenario::Compact;
@@ -21,6 +22,14 @@ use crate::scenario::Compact;
 pub const MAX_OVERFLOW_COMPACTIONS: u32 = 3;
 /// The timeout of a step with `times-out`. It is shorter than any model takes to answer.
 const STAGED_TIMEOUT: Duration = Duration::from_millis(300);
+
+/// Runs compactions, on an instance of the engine or with the host's own summary.
+pub struct Compactor {
+    pub setting: Rc<Setting>,
+    pub plugin: Rc<Plugin>,
+    instances: Rc<Instances>,
+    sessions: Rc<Sessions>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Order<'a> {
@@ -52,7 +61,11 @@ impl Compacted {
     }
 }
 
-impl Gateway {
+impl Compactor {
+    pub fn new(plugin: Rc<Plugin>, instances: Rc<Instances>, sessions: Rc<Sessions>) -> Self {
+        Self { setting: plugin.setting.clone(), plugin, instances, sessions }
+    }
+
     pub async fn compact_manually(&self, scope: &Scope, step: &Compact) -> Flow {
         let order = Order {
             instructions: step.instructions.as_deref(),
@@ -64,10 +77,14 @@ impl Gateway {
         }
         let (result, _) = self.compact_apart(scope, order).await?;
         // Only the chat command can carry instructions.
-        if let Some(instructions) = order.instructions.filter(|_| self.profile.stores_commands) {
-            scope.session.append(self.author.user(&format!("/compact {instructions}"), false))?;
+        if let Some(instructions) =
+            order.instructions.filter(|_| self.setting.profile.stores_commands)
+        {
+            scope
+                .session
+                .append(self.setting.author.user(&format!("/compact {instructions}"), false))?;
         }
-        self.recorder.outcome(scope, !result.is_some_and(|result| result.ok));
+        self.setting.recorder.outcome(scope, !result.is_some_and(|result| result.ok));
         Ok(())
     }
 
@@ -76,12 +93,12 @@ impl Gateway {
     pub async fn compact_if_full(&self, scope: &Scope, budget: Budget, more: u64) -> Flow<bool> {
         // The other runtimes compact their own threads.
         let size = scope.session.usage.if_full(more, budget.threshold());
-        if size.is_none() || self.runtime() != Runtime::Embedded {
+        if size.is_none() || self.setting.runtime() != Runtime::Embedded {
             return Ok(true);
         }
         let (result, is_owner) =
             self.compact_apart(scope, Order::new(Trigger::Budget, size)).await?;
-        let is_excused = is_owner && !self.profile.owners_skip_blocks;
+        let is_excused = is_owner && !self.setting.profile.owners_skip_blocks;
         Ok(result
             .is_some_and(|result| result.succeeded() || result.is_harmless_skip() || is_excused))
     }
@@ -92,27 +109,21 @@ impl Gateway {
         scope: &Scope,
         order: Order<'_>,
     ) -> Flow<(Option<CompactResult>, bool)> {
-        match self.resolve(scope, false).await? {
+        match self.instances.resolve(scope, false).await? {
             Resolved::Nothing => Ok((None, false)),
             Resolved::Legacy => Ok((self.compact(scope, None, order).await?.result, false)),
             Resolved::Engine(lease) => {
                 let is_refused = order.trigger == Trigger::Manual
-                    && self.refuses(&lease, Operation::ManualCompact);
+                    && lease.is_refused_for(Operation::ManualCompact);
                 let result = if is_refused {
                     None
                 } else {
                     self.compact(scope, Some(&lease), order).await?.result
                 };
-                self.dispose(scope, &lease).await?;
+                lease.dispose(scope).await?;
                 Ok((result, lease.instance.owns_compaction()))
             }
         }
-    }
-
-    /// Says whether an unmet requirement stops an operation other than a turn.
-    pub fn refuses(&self, lease: &Lease, operation: Operation) -> bool {
-        self.profile.requirements == Requirements::FailEveryOperation
-            && !lease.instance.requirement(operation).is_met_on(self.runtime())
     }
 
     /// Compacts with the leased instance, or with the built-in compaction if there is no lease.
@@ -128,14 +139,14 @@ impl Gateway {
         let is_owner = lease.is_some_and(|lease| lease.instance.owns_compaction());
         if is_owner {
             let event = || json!({ "messageCount": -1, "sessionFile": session.file() });
-            self.hook(scope, "before_compaction", event).await?;
+            self.plugin.hook(scope, "before_compaction", event).await?;
         }
         let answer = match lease {
             Some(lease) => self.ask_engine_to_compact(scope, lease, order).await?,
             None => tokio::select! {
                 biased;
                 answer = self.compact_built_in(scope, order.trigger) => answer?,
-                () = self.process.backend.clock().sleep(Sleep::Timeout, self.timeout_of(order)) => Value::Null,
+                () = self.setting.process.backend.clock().sleep(Sleep::Timeout, self.timeout_of(order)) => Value::Null,
             },
         };
         let Some(result) = CompactResult::read(&answer) else { return Ok(Compacted::default()) };
@@ -145,9 +156,9 @@ impl Gateway {
             session
                 .usage
                 .note_compaction(result.tokens_after.filter(|it| *it >= 0.0).map(|it| it as u64));
-            has_new_transcript = self.follow_successor(scope, &result, &answer)?;
+            has_new_transcript = self.sessions.follow_successor(session, &result, &answer)?;
             if let Some(lease) = lease {
-                self.maintain(scope, lease, Occasion::Compaction).await?;
+                lease.maintain(scope, Occasion::Compaction).await?;
             }
         }
         if result.ok && is_owner {
@@ -159,7 +170,7 @@ impl Gateway {
                     "sessionFile": session.file(),
                 })
             };
-            self.hook(scope, "after_compaction", event).await?;
+            self.plugin.hook(scope, "after_compaction", event).await?;
         }
         Ok(Compacted { result: Some(result), has_new_transcript })
     }
@@ -168,7 +179,7 @@ impl Gateway {
         if order.times_out {
             STAGED_TIMEOUT
         } else {
-            Duration::from_secs(self.profile.compaction_seconds)
+            Duration::from_secs(self.setting.profile.compaction_seconds)
         }
     }
 
@@ -179,22 +190,21 @@ impl Gateway {
         order: Order<'_>,
     ) -> Flow<Value> {
         let gives_up =
-            order.trigger == Trigger::Overflow && !self.profile.awaits_timed_out_compaction;
+            order.trigger == Trigger::Overflow && !self.setting.profile.awaits_timed_out_compaction;
         let mode = CallMode::Limited(self.timeout_of(order), gives_up.then_some(lease));
-        let heard = self
-            .call_in(mode, scope, lease, Method::Compact, self.compact_params(scope, order))
-            .await?;
+        let heard =
+            lease.call_in(mode, scope, Method::Compact, self.compact_params(scope, order)).await?;
         Ok(heard.result.map(|result| result.value).unwrap_or_default())
     }
 
     pub fn compact_params(&self, scope: &Scope, order: Order) -> Payload {
-        let window = self.window.get();
+        let window = self.setting.window.get();
         let target = match order.trigger {
-            Trigger::Manual => self.profile.names_manual_target.then_some("threshold"),
+            Trigger::Manual => self.setting.profile.names_manual_target.then_some("threshold"),
             Trigger::Overflow | Trigger::Budget => Some("budget"),
         };
         let mut params = with(
-            self.session_params(scope, Some(window.into())),
+            self.setting.session_params(scope, Some(window.into())),
             json!({
                 "agentId": scope.session.agent,
                 "tokenBudget": window,
@@ -208,7 +218,7 @@ impl Gateway {
         if order.trigger == Trigger::Overflow {
             context = with(
                 context,
-                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.prompt_cache(scope.session.usage.reported()) }),
+                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.setting.prompt_cache(scope.session.usage.reported()) }),
             );
         } else {
             params["customInstructions"] = optional(order.instructions);
@@ -219,29 +229,5 @@ impl Gateway {
         }
         params["runtimeContext"] = with(params["runtimeContext"].take(), context);
         Payload::new(params)
-    }
-
-    /// Switches to the successor session that the result names, if any. Says whether the session
-    /// now has a different transcript.
-    fn follow_successor(
-        &self,
-        scope: &Scope,
-        result: &CompactResult,
-        answer: &Value,
-    ) -> Flow<bool> {
-        let session = &scope.session;
-        let is_new = |id: &String| {
-            self.profile.follows_successors && !id.trim().is_empty() && *id != session.id()
-        };
-        let Some(successor) = result.successor.clone().filter(is_new) else { return Ok(false) };
-        // The host will append to this file, so it must be inside the scratch folder.
-        let is_ours = |path: &&Path| {
-            let resolved =
-                path.canonicalize().ok().zip(self.process.scratch.path().canonicalize().ok());
-            path.is_file() && resolved.is_some_and(|(path, scratch)| path.starts_with(scratch))
-        };
-        let written = answer["result"]["sessionFile"].as_str().map(Path::new).filter(is_ours);
-        let has_kept_entries = session.follow(successor, written);
-        self.write_store(session).map(|()| !has_kept_entries)
     }
 }

@@ -8,7 +8,6 @@ use super::gateway::Gateway;
 use super::shared::SharedHost;
 use super::turnstile::Turnstile;
 use crate::backend::Clock;
-use crate::contract::{Edge, Marker, Method};
 use crate::engine::{Armed, Stop};
 use crate::scenario::script::Act;
 use crate::scenario::{Fault, FaultKind, Scenario, Step, Turn};
@@ -17,11 +16,11 @@ use crate::trace::{End, Incident, Kind, Strike};
 impl Gateway {
     /// Returns an error with the reason if this fault cannot be injected into this plugin.
     pub fn check_fault(&self, fault: &Fault) -> Flow {
-        let has_services = !self.process.setup.config.services.is_empty();
+        let has_services = !self.setting.process.setup.config.services.is_empty();
         let is_in_bridge = !fault.is.needs_service() && fault.is != FaultKind::HostError;
         Err(End::Unsupported(String::from(if fault.is.needs_service() && !has_services {
             "the configuration declares no service"
-        } else if is_in_bridge && self.process.setup.target.root().is_none() {
+        } else if is_in_bridge && self.setting.process.setup.target.root().is_none() {
             "writes are watched only in a Node plugin"
         } else if fault.empties_state() && has_services {
             "the state folder cannot be emptied while a declared service uses it"
@@ -36,16 +35,22 @@ impl Gateway {
         act: &Act,
         handler: &Rc<CallbackHandler>,
     ) -> Flow {
-        let (driver, earlier) = (&self.process.driver, self.faults.strike_count());
-        let is_first_act = self.recorder.is_step_empty();
-        let is_fresh = fault.empties_state() && is_first_act && !self.faults.is_exhausted(fault);
+        let (driver, earlier) = (&self.setting.process.driver, self.plugin.faults.strike_count());
+        let is_first_act = self.setting.recorder.is_step_empty();
+        let is_fresh =
+            fault.empties_state() && is_first_act && !self.plugin.faults.is_exhausted(fault);
         if is_fresh {
-            self.process.empty_state().await?;
+            self.setting.process.empty_state().await?;
         }
-        self.faults.arm(Some(fault));
-        if !self.faults.is_exhausted(fault) {
+        self.plugin.faults.arm(Some(fault));
+        if !self.plugin.faults.is_exhausted(fault) {
             let Fault { is: kind, method, at, .. } = fault;
-            driver.arm(Some(Armed { kind, method, at, done: self.faults.struck_places(fault) }));
+            driver.arm(Some(Armed {
+                kind,
+                method,
+                at,
+                done: self.plugin.faults.struck_places(fault),
+            }));
         }
         let work = async {
             if is_fresh {
@@ -58,68 +63,37 @@ impl Gateway {
             _ => work.await,
         };
         driver.arm(None);
-        self.faults.arm(None);
+        self.plugin.faults.arm(None);
 
-        let has_struck = self.faults.strike_count() > earlier;
+        let has_struck = self.plugin.faults.strike_count() > earlier;
         if !has_struck && fault.first_start && fault.is != FaultKind::None {
-            self.faults.exhaust(fault);
+            self.plugin.faults.exhaust(fault);
         }
         if has_struck && fault.is.ends_process() {
             self.restart(Stop::Kill, handler).await
-        } else if has_struck && self.quarantine.is_active() && ended.is_ok() {
+        } else if has_struck && self.instances.quarantine.is_active() && ended.is_ok() {
             self.restart(Stop::Clean, handler).await
         } else {
             ended
         }
     }
 
-    pub fn note_strike(&self, strike: &Strike) {
-        self.faults.record_strike(&strike.place);
-        self.process.is_damaged.set(true);
-    }
-
-    /// Makes a call, and loses one of its requests to a service if the armed fault requires that.
-    pub async fn with_losses<T>(&self, method: Method, call: impl Future<Output = T>) -> T {
-        let applies = |it: &Fault| it.is.needs_service() && it.method.is_none_or(|it| it == method);
-        let Some(fault) = self.faults.armed().filter(applies) else { return call.await };
-        let at = fault.at.unwrap_or_else(|| self.faults.struck_places(fault).len() as u32 + 1);
-        let earlier = self.faults.strike_count();
-        // The host retries a failed commit before it sends the turn's own, and the retry must
-        // succeed.
-        if !self.faults.take_spared() {
-            self.process.backend.arm(Some((fault.is, at)));
-        }
-        let answer = call.await;
-        self.process.backend.arm(None);
-        if self.faults.strike_count() > earlier {
-            self.faults.spare_next_call();
-        }
-        answer
-    }
-
-    /// Counts the copies of each marked text that the plugin has stored.
-    pub async fn count_stored(&self) -> Vec<u32> {
-        let marker = |index| Marker { nonce: self.script.nonce, index };
-        let words = (0..self.script.blocks.len() as u32).map(|it| marker(it).word(Edge::Start));
-        self.process.driver.count_stored(&Vec::from_iter(words)).await
-    }
-
     /// Runs `work` while a second process uses the same state folder. The second process is not
     /// judged, because swapping the two is the same fault in another order.
     async fn beside_second_process(&self, fault: Fault, work: impl Future<Output = Flow>) -> Flow {
-        let own = &self.process;
+        let own = &self.setting.process;
         let broke = |error: crate::engine::DriverError| End::Incomplete(error.to_string());
         let clock = Clock::starting_at(own.backend.clock().now());
         let other =
             SharedHost::new(&own.setup, own.id, own.scratch.clone(), clock).await.map_err(broke)?;
         let first = fault.at.map(|at| (at as usize + 1) % 2);
-        let turnstile = Rc::new(Turnstile::new(first, self.script.seed));
+        let turnstile = Rc::new(Turnstile::new(first, self.setting.script.seed));
         own.turnstile.replace(Some((turnstile.clone(), 0)));
         other.turnstile.replace(Some((turnstile.clone(), 1)));
         other.driver.arm(Some(Armed { kind: fault.is, method: None, at: None, done: Vec::new() }));
         let strike = Strike::new(fault.is, "");
-        self.note_strike(&strike);
-        self.recorder.record(None, Kind::Incident(Incident::Struck(strike)));
+        self.plugin.note_strike(&strike);
+        self.setting.recorder.record(None, Kind::Incident(Incident::Struck(strike)));
 
         let turns = Step::Turn(Turn { times: Some(2), ..Turn::default() });
         let seed = Some(own.unused_seed(self.random.number() as u32));

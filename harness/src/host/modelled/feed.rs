@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::instance::{Lease, Resolved};
+use super::lease::Lease;
 use super::params::with;
 use super::recorder::Scope;
 use crate::contract::{Message, Method, Payload};
@@ -22,63 +21,45 @@ impl Batch {
     }
 }
 
-impl Gateway {
+impl Lease {
     /// Passes a batch to the first of `afterTurn`, `ingestBatch` and `ingest` that the engine has.
     /// Returns true if no call threw.
-    pub async fn feed(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
-        if lease.instance.has(Method::AfterTurn) || lease.instance.has(Method::IngestBatch) {
-            return self.feed_at_once(scope, lease, batch).await;
+    pub async fn feed(&self, scope: &Scope, batch: Batch) -> Flow<bool> {
+        if self.instance.has(Method::AfterTurn) || self.instance.has(Method::IngestBatch) {
+            return self.feed_at_once(scope, batch).await;
         }
         let mut has_thrown = false;
         for message in batch.new_messages() {
-            has_thrown |= self.ingest(scope, lease, message, batch.is_heartbeat).await?;
+            has_thrown |= self.ingest(scope, message, batch.is_heartbeat).await?;
         }
         Ok(!has_thrown)
     }
 
-    /// Passes the whole history to the engine as if it were new. Does nothing on a host with
-    /// commits.
-    pub async fn redeliver(&self, scope: &Scope) -> Flow {
-        if self.profile.commits_turns() {
-            return Ok(());
-        }
-        let Resolved::Engine(lease) = self.resolve(scope, true).await? else { return Ok(()) };
-        let messages = scope.session.transcript.borrow_mut().history().to_vec();
-        self.feed_at_once(scope, &lease, Batch { messages, known: 0, is_heartbeat: false }).await?;
-        self.dispose(scope, &lease).await
-    }
-
     /// Passes a batch to `afterTurn` or `ingestBatch`, never to `ingest`. Returns true unless the
     /// call threw.
-    pub async fn feed_at_once(&self, scope: &Scope, lease: &Lease, batch: Batch) -> Flow<bool> {
-        let (method, params) = if lease.instance.has(Method::AfterTurn) {
+    pub async fn feed_at_once(&self, scope: &Scope, batch: Batch) -> Flow<bool> {
+        let (method, params) = if self.instance.has(Method::AfterTurn) {
             (Method::AfterTurn, self.after_turn_params(scope, batch))
         } else if batch.new_messages().is_empty() {
             return Ok(true);
         } else {
             (Method::IngestBatch, self.batch_params(scope, &batch))
         };
-        Ok(!self.call(scope, lease, method, params).await?.threw)
+        Ok(!self.call(scope, method, params).await?.threw)
     }
 
     /// Passes one message to `ingest`. Says whether the call threw.
-    pub async fn ingest(
-        &self,
-        scope: &Scope,
-        lease: &Lease,
-        message: &Message,
-        is_heartbeat: bool,
-    ) -> Flow<bool> {
+    pub async fn ingest(&self, scope: &Scope, message: &Message, is_heartbeat: bool) -> Flow<bool> {
         Ok(self
-            .call(scope, lease, Method::Ingest, self.ingest_params(scope, message, is_heartbeat))
+            .call(scope, Method::Ingest, self.ingest_params(scope, message, is_heartbeat))
             .await?
             .threw)
     }
 
     pub fn after_turn_params(&self, scope: &Scope, batch: Batch) -> Payload {
-        let window = self.window.get();
+        let window = self.setting.window.get();
         let mut params = with(
-            self.session_params(scope, Some(window.into())),
+            self.setting.session_params(scope, Some(window.into())),
             json!({
                 "prePromptMessageCount": batch.known,
                 "tokenBudget": window,
@@ -87,9 +68,11 @@ impl Gateway {
         );
         let last_usage =
             batch.messages.last().and_then(|last| last.value()["usage"]["input"].as_u64());
-        if let Some(usage) = last_usage.filter(|usage| *usage > 0 && self.profile.offers_llm) {
+        if let Some(usage) =
+            last_usage.filter(|usage| *usage > 0 && self.setting.profile.offers_llm)
+        {
             params["runtimeContext"]["currentTokenCount"] = usage.into();
-            params["runtimeContext"]["promptCache"] = self.prompt_cache(usage);
+            params["runtimeContext"]["promptCache"] = self.setting.prompt_cache(usage);
         }
         Payload::with_messages(params, batch.messages)
     }

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::invoke::CallMode;
 use super::params::{optional, with};
+use super::plugin::{CallMode, Plugin};
 use super::recorder::Scope;
 use super::session::Session;
 use crate::contract::{Message, Method, Payload, js};
@@ -38,7 +37,7 @@ pub struct Contributions {
     pub system: Vec<String>,
 }
 
-impl Gateway {
+impl Plugin {
     /// Runs a hook and returns its handlers' results. The event is built only if there is a
     /// handler.
     pub async fn hook(
@@ -51,9 +50,9 @@ impl Gateway {
     }
 
     pub fn has_hook(&self, name: &str) -> bool {
-        let loaded = self.loaded();
+        let loaded = self.setting.loaded();
         // A plugin that registers no engine is not checked, so its hooks do not run.
-        self.is_enabled.get()
+        self.setting.is_enabled.get()
             && !loaded.engines.is_empty()
             && loaded.hooks.iter().any(|hook| hook == name)
     }
@@ -91,7 +90,7 @@ impl Gateway {
             "activeProjectKeys": [],
         });
         let mut context = with(self.plugin_context(scope), known);
-        if scope.turn.is_none_or(|turn| self.script.turns[turn].spec.via == Via::Chat) {
+        if scope.turn.is_none_or(|turn| self.setting.script.turns[turn].spec.via == Via::Chat) {
             let chat = json!({ "channelContext": {}, "chatId": "chat", "senderId": "operator" });
             context = with(context, chat);
             for field in ["channel", "channelId", "messageProvider"] {
@@ -105,15 +104,16 @@ impl Gateway {
     /// Returns the context that a tool gets. A hook's context is built from it.
     pub fn plugin_context(&self, scope: &Scope) -> Value {
         let session = &scope.session;
-        let is_heartbeat =
-            scope.turn.is_some_and(|turn| self.script.turns[turn].spec.via == Via::Heartbeat);
+        let is_heartbeat = scope
+            .turn
+            .is_some_and(|turn| self.setting.script.turns[turn].spec.via == Via::Heartbeat);
         json!({
             "agentId": session.agent,
             "sessionId": session.id(),
             "sessionKey": session.key,
-            "workspaceDir": self.workspace(),
-            "modelProviderId": self.script.model.provider,
-            "modelId": self.script.model.id,
+            "workspaceDir": self.setting.workspace(),
+            "modelProviderId": self.setting.script.model.provider,
+            "modelId": self.setting.script.model.id,
             "trigger": if is_heartbeat { "heartbeat" } else { "user" },
         })
     }
@@ -125,7 +125,7 @@ impl Gateway {
         messages: &[Message],
     ) -> Flow<Contributions> {
         let mut added = Contributions::default();
-        for name in &self.profile.prompt_hooks {
+        for name in &self.setting.profile.prompt_hooks {
             let event = || match name.as_str() {
                 "agent_turn_prepare" => json!({ "prompt": prompt, "queuedInjections": [] }),
                 _ => json!({ "prompt": prompt }),
@@ -152,7 +152,7 @@ impl Gateway {
             "sessionKey": session.key,
             "messageCount": session.len(),
             "reason": reason,
-            "sessionFile": optional(self.profile.has_session_files.then(|| session.file())),
+            "sessionFile": optional(self.setting.profile.has_session_files.then(|| session.file())),
         })
     }
 

@@ -1,148 +1,110 @@
-//! Creates an instance of the engine, calls it, and disposes of it.
+//! One instance of the engine while the host holds it.
+
+use std::cell::Cell;
+use std::rc::Rc;
 
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::instance::{Lease, Resolved};
-use super::invoke::{CallMode, CallOutcome};
-use super::profile::FailurePolicy;
+use super::instances::Instances;
+use super::params::known_params;
+use super::plugin::{CallMode, CallOutcome};
+use super::profile::Requirements;
 use super::recorder::Scope;
-use crate::contract::{HOST_PARAMS, Instance, LEGACY, Method, Operation, Payload, Runtime};
-use crate::trace::Notice;
+use super::setting::Setting;
+use crate::contract::{HOST_PARAMS, Instance, Method, Operation, Payload};
+use crate::trace::InstanceId;
 
-impl Gateway {
-    /// Chooses the engine for a turn or another operation. The plugin's engine gets a new instance.
-    pub async fn resolve(&self, scope: &Scope, is_for_turn: bool) -> Flow<Resolved> {
-        let slot = self.slot();
-        let is_registered = self.loaded().engines.contains(&slot);
-        if !self.is_enabled.get()
-            || slot == LEGACY && !is_registered
-            || self.quarantine.blocks(is_for_turn)
-        {
-            return Ok(Resolved::Legacy);
-        }
-        if is_registered {
-            let params = self.project(Method::Factory, None, self.factory_params(scope));
-            match self.make_instance(scope, params, is_for_turn, CallMode::Plain).await? {
-                Some(lease)
-                    if self.profile.validates_engines
-                        && !lease.instance.missing_members().is_empty() =>
-                {
-                    self.dispose(scope, &lease).await?;
-                }
-                Some(lease) => return Ok(Resolved::Engine(lease)),
-                None => {}
-            }
-        }
-        if self.profile.failure == FailurePolicy::NeverQuarantines {
-            return Ok(Resolved::Nothing);
-        }
-        if !self.quarantine(scope, Method::Factory, is_for_turn) {
-            self.recorder.notice(scope, Notice::Degraded);
-        }
-        Ok(Resolved::Legacy)
-    }
+/// An instance that the host has created for one turn, or for one other operation.
+pub struct Lease {
+    pub setting: Rc<Setting>,
+    pub instances: Rc<Instances>,
+    pub instance: Instance,
+    id: InstanceId,
+    is_for_turn: bool,
+    is_disposed: Cell<bool>,
+}
 
-    /// Calls the factory. Returns `None` if the factory does not return an object.
-    pub async fn make_instance(
-        &self,
-        scope: &Scope,
-        params: Payload,
+impl Lease {
+    pub fn new(
+        instances: Rc<Instances>,
+        id: InstanceId,
+        instance: Instance,
         is_for_turn: bool,
-        mode: CallMode<'_>,
-    ) -> Flow<Option<Lease>> {
-        let id = self.process.next_id();
-        let heard = self.invoke(scope, Some(id), Method::Factory, params, mode).await?;
-        let instance = heard.result.and_then(|result| Instance::read(&result.value));
-        if let (Some(instance), None) = (&instance, self.runtime.get()) {
-            let required = instance.requirement(Operation::AgentRun);
-            let fit = Runtime::ALL.into_iter().find(|runtime| required.is_met_on(*runtime));
-            self.runtime
-                .set(fit.filter(|_| self.profile.has_other_runtimes).or(Some(Runtime::Embedded)));
-        }
-        Ok(instance.map(|instance| Lease::new(id, instance, is_for_turn)))
+    ) -> Self {
+        let setting = instances.plugin.setting.clone();
+        Self { setting, instances, instance, id, is_for_turn, is_disposed: Cell::default() }
     }
 
-    pub async fn dispose(&self, scope: &Scope, lease: &Lease) -> Flow {
-        if lease.instance.has(Method::Dispose) && lease.mark_disposed() {
-            self.invoke(
-                scope,
-                Some(lease.id),
-                Method::Dispose,
-                Payload::undefined(),
-                CallMode::Plain,
-            )
-            .await?;
+    pub async fn dispose(&self, scope: &Scope) -> Flow {
+        if self.instance.has(Method::Dispose) && !self.is_disposed.replace(true) {
+            self.instances
+                .plugin
+                .invoke(
+                    scope,
+                    Some(self.id),
+                    Method::Dispose,
+                    Payload::undefined(),
+                    CallMode::Plain,
+                )
+                .await?;
         }
-        self.process.driver.release(lease.id);
+        self.setting.process.driver.release(self.id);
         Ok(())
     }
 
     /// Says whether the host would call this method of this instance now.
-    pub fn can_call(&self, lease: &Lease, method: Method) -> bool {
-        let exists = method == Method::Rollback || lease.instance.has(method);
-        exists && self.profile.calls(method) && !self.quarantine.blocks(lease.is_for_turn)
+    pub fn can_call(&self, method: Method) -> bool {
+        let exists = method == Method::Rollback || self.instance.has(method);
+        exists
+            && self.setting.profile.calls(method)
+            && !self.instances.quarantine.blocks(self.is_for_turn)
     }
 
     /// Calls a method if the instance has it, and passes only the parameters that it should get.
-    pub async fn call(
-        &self,
-        scope: &Scope,
-        lease: &Lease,
-        method: Method,
-        params: Payload,
-    ) -> Flow<CallOutcome> {
-        self.call_in(CallMode::Plain, scope, lease, method, params).await
+    pub async fn call(&self, scope: &Scope, method: Method, params: Payload) -> Flow<CallOutcome> {
+        self.call_in(CallMode::Plain, scope, method, params).await
     }
 
     pub async fn call_in(
         &self,
         mode: CallMode<'_>,
         scope: &Scope,
-        lease: &Lease,
         method: Method,
         mut params: Payload,
     ) -> Flow<CallOutcome> {
-        if !self.can_call(lease, method) {
+        if !self.can_call(method) {
             return Ok(CallOutcome::default());
         }
         let is_raw = matches!(mode, CallMode::Raw);
         if !is_raw {
-            params = self.project(method, Some(lease), params);
+            params = self.accepted(method, params);
         }
-        let heard = self.invoke(scope, Some(lease.id), method, params, mode).await?;
+        let heard =
+            self.instances.plugin.invoke(scope, Some(self.id), method, params, mode).await?;
         if heard.threw && !is_raw {
-            self.quarantine(scope, method, lease.is_for_turn);
+            self.instances.note_failure(scope, method, self.is_for_turn);
         }
         Ok(heard)
     }
 
     /// Removes the parameters that this host lacks, and those that the engine does not accept.
-    pub fn project(&self, method: Method, lease: Option<&Lease>, mut params: Payload) -> Payload {
-        let known = self.profile.params_of(method);
-        let Some(fields) = params.value.as_object_mut().filter(|_| !known.is_empty()) else {
-            return Payload::undefined();
-        };
-        if let Some(old_name) = known.iter().find(|name| name.starts_with("legacy")) {
-            let context = fields.shift_remove("runtimeContext").unwrap_or_default();
-            fields.insert((*old_name).into(), context);
+    pub fn accepted(&self, method: Method, params: Payload) -> Payload {
+        let mut params = known_params(self.setting.profile, method, params);
+        let accepted = self
+            .instance
+            .accepted_params()
+            .filter(|_| self.setting.profile.honours_accepted_params);
+        if let Some((accepted, fields)) = accepted.zip(params.value.as_object_mut()) {
+            let is_optional = |name: &str| {
+                HOST_PARAMS.contains(&name) && (method, name) != (Method::Compact, "abortSignal")
+            };
+            fields.retain(|name, _| !is_optional(name) || accepted.contains(&name.as_str()));
         }
-        let lease = lease.filter(|_| self.profile.honours_accepted_params);
-        let accepted = lease.and_then(|lease| lease.instance.accepted_params());
-        let is_withheld = |name: &str| {
-            let is_optional =
-                HOST_PARAMS.contains(&name) && (method, name) != (Method::Compact, "abortSignal");
-            is_optional && accepted.as_ref().is_some_and(|accepted| !accepted.contains(&name))
-        };
-        fields.retain(|name, _| known.contains(&name.as_str()) && !is_withheld(name));
         params
     }
 
-    /// Quarantines the engine if this host does so for such a failure, and says whether it does.
-    fn quarantine(&self, scope: &Scope, operation: Method, is_for_turn: bool) -> bool {
-        let applies = self.quarantine.applies(is_for_turn);
-        if applies && self.quarantine.begin() {
-            self.recorder.notice(scope, Notice::Quarantined { operation });
-        }
-        applies
+    /// Says whether an unmet requirement stops an operation other than a turn.
+    pub fn is_refused_for(&self, operation: Operation) -> bool {
+        self.setting.profile.requirements == Requirements::FailEveryOperation
+            && !self.instance.requirement(operation).is_met_on(self.setting.runtime())
     }
 }

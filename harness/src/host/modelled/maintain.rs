@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::instance::Lease;
+use super::lease::Lease;
 use super::params::with;
 use super::profile::Bootstrap;
 use super::recorder::Scope;
@@ -19,43 +18,42 @@ pub enum Occasion {
     AfterTurn,
 }
 
-impl Gateway {
+impl Lease {
     /// Runs before each attempt. Calls `bootstrap` and then `maintain` if this attempt needs them.
-    pub async fn bootstrap(&self, scope: &Scope, lease: &Lease) -> Flow {
-        let is_due = match self.profile.bootstrap {
+    pub async fn bootstrap(&self, scope: &Scope) -> Flow {
+        let is_due = match self.setting.profile.bootstrap {
             Bootstrap::EveryAttempt { .. } => scope.session.has_transcript.get(),
             Bootstrap::Once => !scope.session.is_bootstrapped.replace(true),
         };
         if !is_due {
             return Ok(());
         }
-        let params = Payload::new(self.session_params(scope, None));
-        if self.call(scope, lease, Method::Bootstrap, params).await?.threw {
+        let params = Payload::new(self.setting.session_params(scope, None));
+        if self.call(scope, Method::Bootstrap, params).await?.threw {
             return Ok(());
         }
-        self.maintain(scope, lease, Occasion::Bootstrap).await
+        self.maintain(scope, Occasion::Bootstrap).await
     }
 
-    pub async fn maintain(&self, scope: &Scope, lease: &Lease, occasion: Occasion) -> Flow {
-        if self.can_call(lease, Method::Maintain) {
-            self.last_maintained.replace(Some(scope.session.clone()));
-            self.call(scope, lease, Method::Maintain, self.maintain_params(scope, lease, occasion))
-                .await?;
+    pub async fn maintain(&self, scope: &Scope, occasion: Occasion) -> Flow {
+        if self.can_call(Method::Maintain) {
+            self.instances.note_maintenance(&scope.session);
+            self.call(scope, Method::Maintain, self.maintain_params(scope, occasion)).await?;
         }
         Ok(())
     }
 
-    pub fn maintain_params(&self, scope: &Scope, lease: &Lease, occasion: Occasion) -> Payload {
+    pub fn maintain_params(&self, scope: &Scope, occasion: Occasion) -> Payload {
         let session = &scope.session;
         let mut params = match occasion {
-            Occasion::Bootstrap => self.session_params(scope, None),
+            Occasion::Bootstrap => self.setting.session_params(scope, None),
             Occasion::Compaction | Occasion::AfterTurn => {
-                self.session_params(scope, Some(self.window.get().into()))
+                self.setting.session_params(scope, Some(self.setting.window.get().into()))
             }
             Occasion::Commit => self.params_after_commit(scope),
         };
         let is_deferred = matches!(occasion, Occasion::Commit | Occasion::AfterTurn)
-            && lease.instance.maintains_in_background();
+            && self.instance.maintains_in_background();
         if is_deferred || occasion == Occasion::Compaction {
             params["abortSignal"] = js::abort_signal();
         }
@@ -66,7 +64,7 @@ impl Gateway {
         }
         if occasion == Occasion::AfterTurn && session.usage.reported() > 0 {
             context["currentTokenCount"] = session.usage.reported().into();
-            context["promptCache"] = self.prompt_cache(session.usage.reported());
+            context["promptCache"] = self.setting.prompt_cache(session.usage.reported());
         }
         Payload::new(params)
     }
@@ -75,9 +73,11 @@ impl Gateway {
     /// which holds little information about the run.
     fn params_after_commit(&self, scope: &Scope) -> Value {
         let session = &scope.session;
-        let mut context =
-            with(self.commit_context(), json!({ "sessionTarget": session.durable_target() }));
-        self.add_llm(&mut context);
+        let mut context = with(
+            self.setting.commit_context(),
+            json!({ "sessionTarget": session.durable_target() }),
+        );
+        self.setting.add_llm(&mut context);
         json!({
             "sessionId": session.id(),
             "sessionKey": session.key,

@@ -127,7 +127,7 @@ impl Run<'_> {
                 "[Subagent Context] You report to your requester.\n\n[Subagent Task]\n{text}"
             ),
             TurnKind::Announcement { child } => {
-                let child = &self.gateway.script.turns[child];
+                let child = &self.setting.script.turns[child];
                 let (task, result) = (&child.user.text, &child.reply.text);
                 let source = if self.profile.stores_announcements { "" } else { RELAYED };
                 format!("{source}[Internal task completion event]\nTask: {task}\nResult: {result}")
@@ -142,7 +142,7 @@ impl Run<'_> {
             prompt.insert_str(
                 0,
                 &self
-                    .gateway
+                    .setting
                     .process
                     .backend
                     .clock()
@@ -173,7 +173,7 @@ impl Run<'_> {
             profile if profile.stores_commands && self.is_heartbeat() => HEARTBEAT_POLL,
             _ => prompt,
         };
-        let mut message = self.gateway.author.admitted(text, self.turn.spec.image, &self.id);
+        let mut message = self.setting.author.admitted(text, self.turn.spec.image, &self.id);
         if let Some(name) =
             self.turn.spec.sender.as_deref().filter(|_| !self.profile.has_session_files)
         {

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::gateway::Gateway;
+use super::profile::Profile;
 use super::recorder::Scope;
 use super::session::text_of;
-use crate::contract::{Capability, Message, Payload, Runtime, Trigger, js};
+use super::setting::Setting;
+use crate::contract::{Capability, Message, Method, Payload, Runtime, Trigger, js};
 use crate::scenario::script::SPAWN_TOOL;
 
 /// Returns `object` with the fields of `more` added.
@@ -21,7 +22,21 @@ pub fn optional(value: Option<impl Into<Value>>) -> Value {
     value.map_or_else(js::undefined, Into::into)
 }
 
-impl Gateway {
+/// Removes the parameters that this host does not pass to a method.
+pub fn known_params(profile: &Profile, method: Method, mut params: Payload) -> Payload {
+    let known = profile.params_of(method);
+    let Some(fields) = params.value.as_object_mut().filter(|_| !known.is_empty()) else {
+        return Payload::undefined();
+    };
+    if let Some(old_name) = known.iter().find(|name| name.starts_with("legacy")) {
+        let context = fields.shift_remove("runtimeContext").unwrap_or_default();
+        fields.insert((*old_name).into(), context);
+    }
+    fields.retain(|name, _| known.contains(&name.as_str()));
+    params
+}
+
+impl Setting {
     /// Returns what the host knows of the provider's cache after a request of this size. The
     /// provider reports cache usage, even though it is zero, so the host counts the request as a
     /// cache touch.
@@ -31,6 +46,7 @@ impl Gateway {
             "lastCacheTouchAt": self.process.backend.clock().now(),
         })
     }
+
     pub fn workspace(&self) -> String {
         text_of(self.process.scratch.workspace())
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::callbacks::CallbackHandler;
 use super::gateway::Gateway;
+use super::setting::Setting;
 use super::shared::SharedHost;
 use crate::engine::DriverError;
 use crate::scenario::Scenario;
@@ -15,11 +16,12 @@ impl Gateway {
         // second keeps that from changing the later scenarios.
         let clock = process.backend.clock();
         clock.catch_up(clock.now().next_multiple_of(1_000));
-        let gateway = Rc::new(Self::new(process.clone(), scenario));
+        let setting = Rc::new(Setting::new(process.clone(), scenario));
+        let gateway = Rc::new(Self::new(setting.clone(), scenario));
         let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
         let listener = handler.clone();
         let sink = Rc::new(move |sender, kind| listener.record(sender, kind));
-        process.backend.attach(&gateway.script, sink);
+        process.backend.attach(&setting.script, sink);
         if process.is_damaged.get()
             && let Err(End::Incomplete(why)) = process.empty_state().await
         {
@@ -37,8 +39,8 @@ impl Gateway {
         let end = gateway.play_acts(&handler).await.err().unwrap_or(End::Complete);
         let memory = memory_before.zip(process.driver.memory());
         let is_counted = end == End::Complete && has_faults;
-        let stored = if is_counted { gateway.count_stored().await } else { Vec::new() };
-        let (slot, events) = (gateway.slot(), gateway.recorder.take());
+        let stored = if is_counted { gateway.plugin.count_stored().await } else { Vec::new() };
+        let (slot, events) = (setting.slot(), setting.recorder.take());
         let unsupplied = events.iter().find_map(|event| match &event.kind {
             Kind::Incident(Incident::Unsupplied { name }) => Some(name),
             _ => None,
@@ -46,13 +48,15 @@ impl Gateway {
         let obstacle = unsupplied
             .map(|name| format!("the plugin uses {name}, which ctxcheck does not supply"))
             .or_else(|| process.scratch.lack_of_space());
+        let behind_bypass = gateway.instances.is_behind_bypass();
+        drop(gateway);
         Ok(Trace {
             host: process.id,
-            abilities: process.profile.abilities(gateway.runtime()),
-            runtime: gateway.runtime(),
+            abilities: process.profile.abilities(setting.runtime()),
+            runtime: setting.runtime(),
             loaded: process.loaded.borrow().clone(),
             slot,
-            behind_bypass: gateway.is_behind_bypass.get(),
+            behind_bypass,
             memory,
             end: obstacle.map_or(end, End::Incomplete),
             control: None,
@@ -63,7 +67,7 @@ impl Gateway {
             stored_without_faults: Vec::new(),
             events,
             // An unanswered callback may still hold a reference to the gateway.
-            script: Rc::try_unwrap(gateway)
+            script: Rc::try_unwrap(setting)
                 .map_or_else(|shared| shared.script.clone(), |own| own.script),
         })
     }

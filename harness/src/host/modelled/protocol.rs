@@ -8,7 +8,7 @@ use super::turn::Run;
 
 impl Run<'_> {
     pub async fn serve(&mut self) -> Flow<Served> {
-        let served = match self.gateway.profile.protocol {
+        let served = match self.setting.profile.protocol {
             Protocol::AfterTurn => self.after_turn().await,
             Protocol::Transitional => self.transitional_turn().await,
             Protocol::Durable => self.durable_turn().await,
@@ -70,7 +70,7 @@ impl Run<'_> {
             }
             let ending = self.tool_loop(&mut context, ToolLoop::IngestsAndReassembles).await?;
             if let Some(lease) = self.engine().filter(|_| ending == Ending::Replied) {
-                self.gateway.feed_at_once(&self.scope, lease, self.batch(&context)).await?;
+                lease.feed_at_once(&self.scope, self.batch(&context)).await?;
             }
             if let Some(ending) = self.conclude(ending).await? {
                 break ending;

@@ -18,9 +18,8 @@ impl<'a> Run<'a> {
         messages: &[Message],
         addition: &str,
     ) -> Move<'a> {
-        let gateway = self.gateway;
-        let question = self.scope.turn.and_then(|turn| gateway.script.question_of(turn));
-        match (next, question, &gateway.process.setup.config.intent.recall) {
+        let question = self.scope.turn.and_then(|turn| self.setting.script.question_of(turn));
+        match (next, question, &self.setting.process.setup.config.intent.recall) {
             (Move::Reply, Some(question), Some(probe))
                 if !self.has_searched && !question.is_answered_by(messages, addition) =>
             {
@@ -39,21 +38,21 @@ impl<'a> Run<'a> {
         prompt_tokens: u64,
     ) -> Flow<Vec<Message>> {
         let gateway = self.gateway;
-        recall::require_tool(probe, &gateway.loaded().tools)?;
-        let stem = format!("{}q{}", gateway.script.nonce, question.turn);
-        let id = gateway.script.model.api().call_id(&probe.tool, &stem);
+        recall::require_tool(probe, &self.setting.loaded().tools)?;
+        let stem = format!("{}q{}", self.setting.script.nonce, question.turn);
+        let id = self.setting.script.model.api().call_id(&probe.tool, &stem);
         let arguments = recall::arguments(probe, &question.topic);
         let speech =
             Speech { calls: vec![(&id, &probe.tool, arguments.clone())], ..Speech::default() };
-        let call = gateway.author.reply(speech, &self.id, prompt_tokens);
+        let call = self.setting.author.reply(speech, &self.id, prompt_tokens);
 
-        let result = gateway.run_tool(&self.scope, &probe.tool, arguments).await?;
+        let result = gateway.plugin.run_tool(&self.scope, &probe.tool, arguments).await?;
         let (text, ends) = if js::is_object(&result) {
             (Message::new(result).text(), ToolResult::Ok)
         } else {
             ("The tool failed.".into(), ToolResult::Error)
         };
         let text = shorten(&text, self.max_result_chars());
-        Ok(vec![call, gateway.author.tool_result(&id, &probe.tool, &text, ends)])
+        Ok(vec![call, self.setting.author.tool_result(&id, &probe.tool, &text, ends)])
     }
 }

@@ -7,10 +7,11 @@ use super::compaction::Order;
 use super::feed::Batch;
 use super::flow::Flow;
 use super::gateway::Gateway;
-use super::instance::{Lease, Resolved};
-use super::invoke::CallMode;
+use super::instances::Resolved;
+use super::lease::Lease;
 use super::maintain::Occasion;
-use super::params::with;
+use super::params::{known_params, with};
+use super::plugin::CallMode;
 use super::recorder::Scope;
 use super::session::Session;
 use super::subagent::child_key;
@@ -24,26 +25,32 @@ const PROMPT: &str = "What do the notes say?";
 impl Gateway {
     pub async fn call_raw(&self, scope: &Scope, step: &RawCall) -> Flow {
         let method = step.method;
-        if !self.profile.calls(method) {
+        if !self.setting.profile.calls(method) {
             return Err(End::Unsupported(format!("this host never calls {method}")));
         }
         let lease = if method == Method::Factory {
-            if !self.is_enabled.get() || !self.loaded().engines.contains(&self.slot()) {
+            if !self.setting.is_enabled.get()
+                || !self.setting.loaded().engines.contains(&self.setting.slot())
+            {
                 return Ok(());
             }
-            let params = edit(self.project(method, None, self.factory_params(scope)), step);
-            self.make_instance(scope, params, true, CallMode::Raw).await?
+            let params = edit(
+                known_params(self.setting.profile, method, self.setting.factory_params(scope)),
+                step,
+            );
+            self.instances.make_instance(scope, params, true, CallMode::Raw).await?
         } else {
-            let Resolved::Engine(lease) = self.resolve(scope, true).await? else { return Ok(()) };
-            if self.can_call(&lease, method) {
-                let params =
-                    self.project(method, Some(&lease), self.usual_params(scope, &lease, method)?);
-                self.call_in(CallMode::Raw, scope, &lease, method, edit(params, step)).await?;
+            let Resolved::Engine(lease) = self.instances.resolve(scope, true).await? else {
+                return Ok(());
+            };
+            if lease.can_call(method) {
+                let params = lease.accepted(method, self.usual_params(scope, &lease, method)?);
+                lease.call_in(CallMode::Raw, scope, method, edit(params, step)).await?;
             }
             Some(lease).filter(|_| method != Method::Dispose)
         };
         match lease {
-            Some(lease) => self.dispose(scope, &lease).await,
+            Some(lease) => lease.dispose(scope).await,
             None => Ok(()),
         }
     }
@@ -51,30 +58,43 @@ impl Gateway {
     fn usual_params(&self, scope: &Scope, lease: &Lease, method: Method) -> Flow<Payload> {
         let session = &scope.session;
         let mut history = session.transcript.borrow_mut().history().to_vec();
-        let child =
-            || Session::new(&self.process, &self.script, "", &session.agent, child_key(session));
+        let child = || {
+            Session::new(
+                &self.setting.process,
+                &self.setting.script,
+                "",
+                &session.agent,
+                child_key(session),
+            )
+        };
         Ok(match method {
-            Method::Bootstrap => Payload::new(self.session_params(scope, None)),
-            Method::Maintain => self.maintain_params(scope, lease, Occasion::Compaction),
+            Method::Bootstrap => Payload::new(self.setting.session_params(scope, None)),
+            Method::Maintain => lease.maintain_params(scope, Occasion::Compaction),
             Method::Assemble => {
-                let limits = Budget::new(self.profile, self.window.get(), false);
+                let limits = Budget::new(self.setting.profile, self.setting.window.get(), false);
                 let budget = limits.for_history(PROMPT);
-                let params =
-                    self.assemble_params(scope, history, budget, (budget, Some(limits.reserve)));
-                Payload { value: with(params.value, self.prompt_params(PROMPT)), ..params }
+                let params = self.setting.assemble_params(
+                    scope,
+                    history,
+                    budget,
+                    (budget, Some(limits.reserve)),
+                );
+                Payload { value: with(params.value, self.setting.prompt_params(PROMPT)), ..params }
             }
-            Method::Compact => self.compact_params(scope, Order::new(Trigger::Manual, None)),
+            Method::Compact => {
+                self.compactor.compact_params(scope, Order::new(Trigger::Manual, None))
+            }
             Method::CommitTurn => {
-                self.commit_params(session, self.store_plain_turn(session)?, false)
+                self.setting.commit_params(session, self.store_plain_turn(session)?, false)
             }
             Method::Ingest | Method::IngestBatch | Method::AfterTurn => {
                 let (known, admitted) = (history.len(), self.store_plain_turn(session)?);
                 history.extend(session.transcript.borrow().messages_from(admitted));
                 let batch = Batch { messages: history, known, is_heartbeat: false };
                 match method {
-                    Method::Ingest => self.ingest_params(scope, &batch.messages[known], false),
-                    Method::IngestBatch => self.batch_params(scope, &batch),
-                    _ => self.after_turn_params(scope, batch),
+                    Method::Ingest => lease.ingest_params(scope, &batch.messages[known], false),
+                    Method::IngestBatch => lease.batch_params(scope, &batch),
+                    _ => lease.after_turn_params(scope, batch),
                 }
             }
             Method::PrepareSubagentSpawn => self.spawn_params(
@@ -92,8 +112,9 @@ impl Gateway {
     /// Stores a turn with one tool call, for a method that takes new messages. Returns the index of
     /// its first entry.
     fn store_plain_turn(&self, session: &Session) -> Flow<usize> {
-        let (author, run_id) = (&self.author, session.ids.uuid());
-        let call_id = self.script.model.api().call_id("read", &format!("raw{}", session.len()));
+        let (author, run_id) = (&self.setting.author, session.ids.uuid());
+        let call_id =
+            self.setting.script.model.api().call_id("read", &format!("raw{}", session.len()));
         let reply =
             |text, calls| author.reply(Speech { text, calls, ..Speech::default() }, &run_id, 1);
         let admitted = session.append(author.admitted(PROMPT, false, &run_id))?;

@@ -15,21 +15,21 @@ use crate::trace::{Kind, Notice, Request};
 impl<'a> Run<'a> {
     /// Returns the model's answer, and the size that the model reports for the request.
     pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
-        let (gateway, window) = (self.gateway, self.gateway.window.get());
-        let api = gateway.script.model.named_api;
+        let (gateway, window) = (self.gateway, self.setting.window.get());
+        let api = self.setting.script.model.named_api;
         let convert = |message: &Message| {
             let mut converted = self.gateway.converted.borrow_mut();
             converted.entry(message.id()).or_insert_with(|| for_model(message, api)).clone()
         };
         let mut messages: Vec<Message> = assembly.iter().filter_map(convert).collect();
-        let is_embedded = gateway.runtime() == Runtime::Embedded;
+        let is_embedded = self.setting.runtime() == Runtime::Embedded;
         let guard = self.profile.request_guard.filter(|_| is_embedded);
         let is_pruned =
             gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into());
         let is_cleared =
             guard == Some(RequestGuard::ClearsResults) && clear_results(&mut messages, window);
         if is_pruned || is_cleared {
-            gateway.recorder.notice(&self.scope, Notice::Pruned);
+            self.setting.recorder.notice(&self.scope, Notice::Pruned);
         }
         messages.extend(self.runtime_context_as(Role::User));
         // Some providers refuse a request that ends with an assistant message.
@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
             || guard == Some(RequestGuard::Refuses) && looks_too_long(assembly, window)
         {
-            gateway.recorder.notice(&self.scope, Notice::TooLargeToSend);
+            self.setting.recorder.notice(&self.scope, Notice::TooLargeToSend);
             return (Move::Overflow { injected: false }, u64::from(window) + 1);
         }
 
@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
             window,
             response: next.response(),
         };
-        gateway.recorder.record(Some(&self.scope), Kind::Request(request));
+        self.setting.recorder.record(Some(&self.scope), Kind::Request(request));
         (next, tokens)
     }
 }

@@ -9,8 +9,10 @@ use regex::Regex;
 use serde_json::json;
 
 use super::callbacks::CallbackHandler;
+use super::feed::Batch;
 use super::flow::Flow;
 use super::gateway::Gateway;
+use super::instances::Resolved;
 use super::recorder::Scope;
 use super::time_limit::TimeLimit;
 use crate::backend::{SUMMARY_WORD, Sleep};
@@ -25,28 +27,28 @@ const MAX_HURRIED_PAUSE_MS: u64 = 10_000;
 
 impl Gateway {
     pub async fn play_acts(&self, handler: &Rc<CallbackHandler>) -> Flow {
-        if self.loaded().refusal.is_some() {
+        if self.setting.loaded().refusal.is_some() {
             return Ok(());
         }
-        if self.runtime() != Runtime::Embedded && !self.profile.has_other_runtimes {
-            let runtime = self.runtime();
+        if self.setting.runtime() != Runtime::Embedded && !self.setting.profile.has_other_runtimes {
+            let runtime = self.setting.runtime();
             return Err(End::Unsupported(format!(
                 "this host runs no engine on the {runtime} runtime"
             )));
         }
-        if let Some(why) = self.profile.refusal_of_windows(&self.script) {
+        if let Some(why) = self.setting.profile.refusal_of_windows(&self.setting.script) {
             return Err(End::Unsupported(why));
         }
-        let setup = &self.process.setup;
+        let setup = &self.setting.process.setup;
         let mut limit = TimeLimit::new(setup.config.limits.scenario_seconds);
         let mut armed = None;
-        for act in &self.script.acts {
+        for act in &self.setting.script.acts {
             if !setup.inspect && !limit.allows_step(Instant::now()) {
                 return Err(End::Overran);
             }
-            self.recorder.step.set(act.step);
-            self.window.set(act.window);
-            self.process.backend.set_summariser(self.summariser.get());
+            self.setting.recorder.step.set(act.step);
+            self.setting.window.set(act.window);
+            self.setting.process.backend.set_summariser(self.setting.summariser.get());
             match (&act.action, armed) {
                 (Action::Other(Step::Fault(fault)), _) => {
                     self.check_fault(fault)?;
@@ -62,9 +64,11 @@ impl Gateway {
     }
 
     pub async fn act(&self, act: &Act, handler: &Rc<CallbackHandler>) -> Flow {
-        let driver = &self.process.driver;
+        let driver = &self.setting.process.driver;
         match &act.action {
-            Action::Turns(turns) if turns.iter().all(|id| self.script.turns[*id].spec.unseen) => {
+            Action::Turns(turns)
+                if turns.iter().all(|id| self.setting.script.turns[*id].spec.unseen) =>
+            {
                 return turns.iter().try_for_each(|id| self.store_unseen_turn(*id));
             }
             Action::Turns(turns) => self.overlap(turns).await?,
@@ -79,7 +83,7 @@ impl Gateway {
     }
 
     async fn pause(&self, duration: Duration) {
-        self.process.backend.clock().sleep(Sleep::Pause, duration).await;
+        self.setting.process.backend.clock().sleep(Sleep::Pause, duration).await;
     }
 
     /// Runs turns concurrently. Each runs to its end even if another fails, so that no call is left
@@ -89,26 +93,26 @@ impl Gateway {
     }
 
     async fn take_step(&self, step: &Step, handler: &Rc<CallbackHandler>) -> Flow {
-        let scope = |session: &Option<String>| self.scope(session_name(session.as_ref()));
+        let scope = |session: &Option<String>| self.sessions.scope(session_name(session.as_ref()));
         match step {
             Step::Compact(compact) => {
-                self.compact_manually(&scope(&compact.session)?, compact).await
+                self.compactor.compact_manually(&scope(&compact.session)?, compact).await
             }
             Step::Reset(reset) => self.reset(&scope(&reset.session)?).await,
             Step::Restart => self.restart(Stop::Clean, handler).await,
             Step::Reload => self.reload(handler).await,
             Step::Crash => self.restart(Stop::Kill, handler).await,
-            Step::Tool(tool) => self.use_tool(&scope(&tool.session)?, tool).await,
-            Step::Recall(probe) => self.probe_recall(&scope(&probe.session)?).await,
+            Step::Tool(tool) => self.plugin.use_tool(&scope(&tool.session)?, tool).await,
+            Step::Recall(probe) => self.plugin.probe_recall(&scope(&probe.session)?).await,
             Step::Redeliver(step) => self.redeliver(&scope(&step.session)?).await,
             Step::Call(call) => self.call_raw(&scope(&call.session)?, call).await,
             Step::Expect(_) => {
-                self.recorder.record(None, Kind::Notice(Notice::Expectation));
+                self.setting.recorder.record(None, Kind::Notice(Notice::Expectation));
                 Ok(())
             }
             Step::Uninstall => {
-                self.is_enabled.set(false);
-                self.has_memory_plugin.set(false);
+                self.setting.is_enabled.set(false);
+                self.setting.has_memory_plugin.set(false);
                 Ok(())
             }
             Step::Wait(wait) => {
@@ -117,13 +121,13 @@ impl Gateway {
             }
             Step::Summariser(mode) => {
                 if *mode == SummariserMode::Awkward {
-                    self.process.backend.set_wrapper_tags(self.wrapper_tags());
+                    self.setting.process.backend.set_wrapper_tags(self.wrapper_tags());
                 }
-                self.summariser.set(*mode);
-                self.process.backend.set_summariser(*mode);
+                self.setting.summariser.set(*mode);
+                self.setting.process.backend.set_summariser(*mode);
                 Ok(())
             }
-            Step::Service(change) if self.process.backend.set_service(change) => Ok(()),
+            Step::Service(change) if self.setting.process.backend.set_service(change) => Ok(()),
             Step::Service(change) => Err(End::Unsupported(match &change.name {
                 Some(name) => format!("the configuration declares no service \"{name}\""),
                 None => "the configuration declares no service".into(),
@@ -143,7 +147,7 @@ impl Gateway {
         static CLOSING_TAG: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?-u)</([\w:.-]{1,40})>").expect("the pattern is valid"));
         let mut tags = Vec::new();
-        for text in self.recorder.last_request_texts() {
+        for text in self.setting.recorder.last_request_texts() {
             let after = text.rsplit_once(SUMMARY_WORD).map_or("", |(_, after)| after);
             tags.extend(CLOSING_TAG.captures_iter(after).map(|found| found[1].to_owned()));
         }
@@ -157,16 +161,30 @@ impl Gateway {
         let session = &scope.session;
         let event = json!({ "sessionFile": session.file(), "reason": "reset" });
         let history = session.transcript.borrow_mut().history().to_vec();
-        self.hook_with(scope, "before_reset", || event, Some(&history)).await?;
+        self.plugin.hook_with(scope, "before_reset", || event, Some(&history)).await?;
 
-        let (before, mut ended) = (session.id(), self.session_end_event(session, "reset"));
+        let (before, mut ended) = (session.id(), self.plugin.session_end_event(session, "reset"));
         session.reset();
-        if self.profile.bootstraps_after_reset() {
+        if self.setting.profile.bootstraps_after_reset() {
             session.create_transcript()?;
         }
-        self.write_store(session)?;
+        self.sessions.write_store(session)?;
         ended["nextSessionId"] = session.id().into();
-        self.hook(scope, "session_end", || ended).await?;
-        self.announce_session_start(scope, Some(before)).await
+        self.plugin.hook(scope, "session_end", || ended).await?;
+        self.plugin.announce_session_start(scope, Some(before)).await
+    }
+
+    /// Passes the whole history to the engine as if it were new. Does nothing on a host with
+    /// commits.
+    async fn redeliver(&self, scope: &Scope) -> Flow {
+        if self.setting.profile.commits_turns() {
+            return Ok(());
+        }
+        let Resolved::Engine(lease) = self.instances.resolve(scope, true).await? else {
+            return Ok(());
+        };
+        let messages = scope.session.transcript.borrow_mut().history().to_vec();
+        lease.feed_at_once(scope, Batch { messages, known: 0, is_heartbeat: false }).await?;
+        lease.dispose(scope).await
     }
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::flow::Flow;
 use super::gateway::Gateway;
-use super::instance::{Lease, Resolved};
+use super::instances::Resolved;
+use super::lease::Lease;
 use super::params::optional;
 use super::recorder::Scope;
 use super::repair;
@@ -23,8 +24,8 @@ impl Gateway {
         call: &Message,
     ) -> Flow<Message> {
         let parent = &scope.session;
-        let child = self.add_session(
-            &self.script.turns[spawn.child].session,
+        let child = self.sessions.add(
+            &self.setting.script.turns[spawn.child].session,
             &parent.agent,
             child_key(parent),
         )?;
@@ -47,28 +48,28 @@ impl Gateway {
                 ToolResult::Error,
             )
         };
-        Ok(self.author.tool_result(&spawn.call_id, SPAWN_TOOL, &answer.to_string(), ends))
+        Ok(self.setting.author.tool_result(&spawn.call_id, SPAWN_TOOL, &answer.to_string(), ends))
     }
 
     /// Calls `prepareSubagentSpawn`, and its rollback if needed. Says whether the child is
     /// launched.
     async fn prepare_spawn(&self, scope: &Scope, child: &Session, spec: &Spawn) -> Flow<bool> {
-        if !self.profile.calls(Method::PrepareSubagentSpawn) {
+        if !self.setting.profile.calls(Method::PrepareSubagentSpawn) {
             return Ok(!spec.fails);
         }
         let scope = &Scope { is_spawning: true, ..scope.clone() };
-        let Resolved::Engine(lease) = self.resolve(scope, false).await? else {
+        let Resolved::Engine(lease) = self.instances.resolve(scope, false).await? else {
             return Ok(!spec.fails);
         };
-        let mut is_prepared = !self.refuses(&lease, Operation::SubagentSpawn);
+        let mut is_prepared = !lease.is_refused_for(Operation::SubagentSpawn);
         if is_prepared {
             let params = self.spawn_params(&scope.session, child, spec);
-            let heard = self.call(scope, &lease, Method::PrepareSubagentSpawn, params).await?;
+            let heard = lease.call(scope, Method::PrepareSubagentSpawn, params).await?;
             is_prepared = !heard.threw;
             if spec.fails
                 && heard.result.is_some_and(|handle| js::is_truthy(&handle.value["rollback"]))
             {
-                self.call(scope, &lease, Method::Rollback, Payload::undefined()).await?;
+                lease.call(scope, Method::Rollback, Payload::undefined()).await?;
             }
         }
         self.release(scope, &lease).await.map(|()| is_prepared && !spec.fails)
@@ -78,7 +79,7 @@ impl Gateway {
         let is_fork = spec.context == ContextMode::Fork;
         let id_of = |session: &Session| optional(is_fork.then(|| session.id()));
         let file_of = |session: &Session| {
-            optional((is_fork || !self.profile.has_session_files).then(|| session.file()))
+            optional((is_fork || !self.setting.profile.has_session_files).then(|| session.file()))
         };
         Payload::new(json!({
             "parentSessionKey": parent.key,
@@ -95,11 +96,12 @@ impl Gateway {
 
     /// Runs the child's turn and the parent's reply to its result, and then ends the child.
     pub async fn see_child_through(&self, parent: &Scope, spawn: &ScriptedSpawn) -> Flow {
-        let turns = &self.script.turns;
-        let child = Scope { turn: Some(spawn.child), ..self.scope(&turns[spawn.child].session)? };
+        let turns = &self.setting.script.turns;
+        let child =
+            Scope { turn: Some(spawn.child), ..self.sessions.scope(&turns[spawn.child].session)? };
         let key = &child.session.key;
         let spawned = || json!({ "childSessionKey": key, "agentId": child.session.agent, "mode": "run", "runId": child.session.ids.uuid() });
-        self.hook(parent, "subagent_spawned", spawned).await?;
+        self.plugin.hook(parent, "subagent_spawned", spawned).await?;
         self.run_turn(&child, &turns[spawn.child]).await?;
         self.run_turn(
             &Scope { turn: Some(spawn.announcement), ..parent.clone() },
@@ -108,10 +110,10 @@ impl Gateway {
         .await?;
 
         let ended = || json!({ "targetSessionKey": key, "targetKind": "subagent", "reason": "subagent-complete", "outcome": "ok" });
-        self.hook(&child, "subagent_ended", ended).await?;
-        if let Resolved::Engine(lease) = self.resolve(&child, false).await? {
+        self.plugin.hook(&child, "subagent_ended", ended).await?;
+        if let Resolved::Engine(lease) = self.instances.resolve(&child, false).await? {
             let params = Payload::new(self.end_params(&child.session, spawn.spec.ends));
-            self.call(&child, &lease, Method::OnSubagentEnded, params).await?;
+            lease.call(&child, Method::OnSubagentEnded, params).await?;
             self.release(&child, &lease).await?;
         }
         Ok(())
@@ -122,13 +124,13 @@ impl Gateway {
             "childSessionKey": child.key,
             "reason": reason,
             "agentDir": child.agent_dir(),
-            "workspaceDir": self.workspace(),
+            "workspaceDir": self.setting.workspace(),
         })
     }
 
     async fn release(&self, scope: &Scope, lease: &Lease) -> Flow {
-        if self.profile.disposes_after_subagent_hooks {
-            self.dispose(scope, lease).await
+        if self.setting.profile.disposes_after_subagent_hooks {
+            lease.dispose(scope).await
         } else {
             Ok(())
         }

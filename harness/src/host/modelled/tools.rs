@@ -3,39 +3,45 @@
 use serde_json::{Value, json};
 
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::invoke::CallMode;
 use super::params::with;
+use super::plugin::{CallMode, Plugin};
 use super::recorder::Scope;
 use crate::contract::{Method, Payload, js};
 use crate::host::recall;
 use crate::scenario::ToolUse;
 use crate::trace::{End, Kind};
 
-impl Gateway {
+impl Plugin {
     pub async fn use_tool(&self, scope: &Scope, step: &ToolUse) -> Flow {
         self.run_tool(scope, &step.name, json!(step.arguments)).await.map(drop)
     }
 
     pub async fn probe_recall(&self, scope: &Scope) -> Flow {
-        let Some(probe) = &self.process.setup.config.intent.recall else { return Ok(()) };
-        if self.is_enabled.get() {
-            recall::require_tool(probe, &self.loaded().tools)?;
+        let Some(probe) = &self.setting.process.setup.config.intent.recall else { return Ok(()) };
+        if self.setting.is_enabled.get() {
+            recall::require_tool(probe, &self.setting.loaded().tools)?;
         }
         let told = scope.session.told.borrow().clone();
-        for (wanted, arguments) in
-            recall::questions(probe, self.process.setup.config.intent.lossless, &self.script, &told)
-        {
+        for (wanted, arguments) in recall::questions(
+            probe,
+            self.setting.process.setup.config.intent.lossless,
+            &self.setting.script,
+            &told,
+        ) {
             let answer = self.run_tool(scope, &probe.tool, arguments).await?;
-            self.recorder
-                .record_effect(self.recorder.newest_call(), Kind::Recalled { wanted, answer });
+            self.setting.recorder.record_effect(
+                self.setting.recorder.newest_call(),
+                Kind::Recalled { wanted, answer },
+            );
         }
         Ok(())
     }
 
     /// Runs one of the plugin's tools. Returns its result, or `undefined` if it threw.
     pub async fn run_tool(&self, scope: &Scope, name: &str, arguments: Value) -> Flow<Value> {
-        if !self.is_enabled.get() || !self.loaded().tools.iter().any(|tool| tool == name) {
+        if !self.setting.is_enabled.get()
+            || !self.setting.loaded().tools.iter().any(|tool| tool == name)
+        {
             return Err(End::Unsupported(format!("the plugin has no tool \"{name}\"")));
         }
         let more = json!({ "config": js::config(), "agentDir": scope.session.agent_dir(), "senderIsOwner": true });

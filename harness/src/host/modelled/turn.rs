@@ -8,11 +8,13 @@ use super::compaction::{MAX_OVERFLOW_COMPACTIONS, Order};
 use super::ending::{Ending, Served};
 use super::flow::Flow;
 use super::gateway::Gateway;
-use super::instance::{Lease, Resolved};
+use super::instances::Resolved;
 use super::interruption::is_due;
+use super::lease::Lease;
 use super::maintain::Occasion;
 use super::profile::{Bootstrap, FailedReplies, Profile, Protocol, Requirements, UsageTrigger};
 use super::recorder::Scope;
+use super::setting::Setting;
 use super::truncation::truncate_tool_results;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
 use crate::host::model::Progress;
@@ -25,6 +27,7 @@ const OVERFLOW_NOTICE: &str = "The conversation no longer fits this model. Start
 /// A turn that is under way.
 pub struct Run<'a> {
     pub gateway: &'a Gateway,
+    pub setting: &'a Setting,
     pub profile: &'a Profile,
     pub scope: Scope,
     pub turn: &'a ScriptedTurn,
@@ -58,41 +61,45 @@ impl Gateway {
     /// Runs a turn that a user or a heartbeat starts, with any compaction before or after it and
     /// any subagent.
     pub async fn users_turn(&self, id: TurnId) -> Flow {
-        let turn = &self.script.turns[id];
+        let turn = &self.setting.script.turns[id];
         if turn.spec.unseen {
             return self.store_unseen_turn(id);
         }
-        let scope = Scope { turn: Some(id), ..self.scope(&turn.session)? };
+        let scope = Scope { turn: Some(id), ..self.sessions.scope(&turn.session)? };
         if !is_due(turn, &scope) {
             return Ok(());
         }
-        let budget = self.budget_of(turn);
+        let budget = self.setting.budget_of(turn);
         if turn.spec.via == Via::Chat
             && !scope.session.has_transcript.get()
             && !scope.session.is_announced.get()
         {
-            self.announce_session_start(&scope, None).await?;
+            self.plugin.announce_session_start(&scope, None).await?;
             if matches!(
-                self.profile.bootstrap,
+                self.setting.profile.bootstrap,
                 Bootstrap::EveryAttempt { chat_has_transcript: true, .. }
             ) {
                 scope.session.create_transcript()?;
             }
         }
-        let (checks_before, checks_after) = match (self.profile.usage_trigger, turn.spec.via) {
-            (UsageTrigger::AroundTurns, Via::Agent | Via::Chat) => (true, true),
-            (UsageTrigger::BeforeChat, Via::Chat) => (true, false),
-            _ => (false, false),
-        };
+        let (checks_before, checks_after) =
+            match (self.setting.profile.usage_trigger, turn.spec.via) {
+                (UsageTrigger::AroundTurns, Via::Agent | Via::Chat) => (true, true),
+                (UsageTrigger::BeforeChat, Via::Chat) => (true, false),
+                _ => (false, false),
+            };
         if checks_before
-            && !self.compact_if_full(&scope, budget, tokens::of_text(&turn.user.text)).await?
+            && !self
+                .compactor
+                .compact_if_full(&scope, budget, tokens::of_text(&turn.user.text))
+                .await?
         {
-            self.recorder.outcome(&scope, true);
+            self.setting.recorder.outcome(&scope, true);
             return Ok(());
         }
         let (has_replied, has_child) = self.run_turn(&scope, turn).await?;
         if checks_after && has_replied {
-            self.compact_if_full(&scope, budget, 0).await?;
+            self.compactor.compact_if_full(&scope, budget, 0).await?;
         }
         match turn.spawn.as_ref().filter(|_| has_child) {
             Some(spawn) => self.see_child_through(&scope, spawn).await,
@@ -100,13 +107,9 @@ impl Gateway {
         }
     }
 
-    pub fn budget_of(&self, turn: &ScriptedTurn) -> Budget {
-        Budget::new(self.profile, self.window.get(), turn.spec.via == Via::Chat)
-    }
-
     /// Runs one turn. Says whether the model replied, and whether it started a subagent.
     pub async fn run_turn(&self, scope: &Scope, turn: &ScriptedTurn) -> Flow<(bool, bool)> {
-        let resolved = self.resolve(scope, true).await?;
+        let resolved = self.instances.resolve(scope, true).await?;
         let lease = match &resolved {
             Resolved::Engine(lease) => Some(lease),
             Resolved::Legacy | Resolved::Nothing => None,
@@ -122,7 +125,7 @@ impl Gateway {
         let Served { ending, to_maintain } =
             if may_start { run.serve().await? } else { Served::with(Ending::Failed) };
         if ending == Ending::Killed {
-            self.recorder.outcome(scope, true);
+            self.setting.recorder.outcome(scope, true);
             return Ok((false, false));
         }
         let has_replied = ending == Ending::Replied;
@@ -134,12 +137,12 @@ impl Gateway {
                 run.maintain(scope, *occasion).await?;
             }
             match lease {
-                Some(lease) => self.dispose(scope, lease).await,
+                Some(lease) => lease.dispose(scope).await,
                 None => Ok(()),
             }
         };
         let has_failed = matches!(ending, Ending::Failed | Ending::Aborted);
-        let release = async { self.recorder.outcome(scope, has_failed) };
+        let release = async { self.setting.recorder.outcome(scope, has_failed) };
         if is_deferred {
             tokio::join!(biased; cleanup, release).0?;
         } else {
@@ -157,16 +160,17 @@ impl Gateway {
 impl<'a> Run<'a> {
     pub fn new(gateway: &'a Gateway, scope: Scope, turn: &'a ScriptedTurn) -> Self {
         let history_start = scope.session.transcript.borrow().start();
-        let sends_context =
-            gateway.profile.sends_runtime_context && gateway.runtime() == Runtime::Embedded;
+        let sends_context = gateway.setting.profile.sends_runtime_context
+            && gateway.setting.runtime() == Runtime::Embedded;
         let event = (turn.spec.via == Via::Heartbeat).then_some(turn.user.text.as_str());
         let id = scope.session.ids.uuid();
         Self {
             gateway,
-            profile: gateway.profile,
+            setting: &gateway.setting,
+            profile: gateway.setting.profile,
             scope: Scope { run: Some(id.as_str().into()), ..scope },
             turn,
-            budget: gateway.budget_of(turn),
+            budget: gateway.setting.budget_of(turn),
             id,
             progress: Progress::default(),
             lease: None,
@@ -174,7 +178,7 @@ impl<'a> Run<'a> {
             history_start,
             refused: None,
             unanswered: None,
-            runtime_context: sends_context.then(|| gateway.author.runtime_context(event)),
+            runtime_context: sends_context.then(|| gateway.setting.author.runtime_context(event)),
             has_prechecked: false,
             has_child: false,
             is_steered: false,
@@ -186,7 +190,7 @@ impl<'a> Run<'a> {
 
     /// Returns the instance that serves the turn, unless the engine has since been quarantined.
     pub fn engine(&self) -> Option<&'a Lease> {
-        self.lease.filter(|_| !self.gateway.quarantine.blocks(true))
+        self.lease.filter(|_| !self.gateway.instances.quarantine.blocks(true))
     }
 
     pub fn engine_owns_compaction(&self) -> bool {
@@ -208,7 +212,7 @@ impl<'a> Run<'a> {
     /// Lets the instance serve the turn if its requirements allow. Says whether the turn continues.
     fn engage(&mut self, lease: &'a Lease) -> bool {
         let is_met =
-            lease.instance.requirement(Operation::AgentRun).is_met_on(self.gateway.runtime());
+            lease.instance.requirement(Operation::AgentRun).is_met_on(self.setting.runtime());
         match self.profile.requirements {
             Requirements::FailTurns | Requirements::FailEveryOperation if !is_met => return false,
             Requirements::DegradeTurns if !is_met => self.degrade(),
@@ -221,10 +225,8 @@ impl<'a> Run<'a> {
     /// commits.
     pub async fn require_durable_engine(&mut self) -> Flow {
         let (gateway, Some(lease)) = (self.gateway, self.lease) else { return Ok(()) };
-        let is_durable = lease.instance.is_durable();
-        let is_mended = !is_durable && gateway.process.setup.feed_bypassed;
-        gateway.is_behind_bypass.set(gateway.is_behind_bypass.get() || is_mended);
-        if !((is_durable || is_mended) && gateway.recover_commits(&self.scope, lease).await?) {
+        let is_durable = gateway.instances.accepts_as_durable(lease);
+        if !(is_durable && gateway.commits.recover(&self.scope, lease).await?) {
             self.degrade();
         }
         Ok(())
@@ -232,7 +234,7 @@ impl<'a> Run<'a> {
 
     fn degrade(&mut self) {
         self.lease = None;
-        self.gateway.recorder.notice(&self.scope, Notice::Degraded);
+        self.setting.recorder.notice(&self.scope, Notice::Degraded);
     }
 
     /// Decides what follows an attempt. Returns the ending of the turn, or `None` for a retry.
@@ -260,23 +262,23 @@ impl<'a> Run<'a> {
         {
             session.told.borrow_mut().extend(self.scope.turn);
         }
-        if gateway.has_hook("agent_end") {
+        if gateway.plugin.has_hook("agent_end") {
             let messages = session.transcript.borrow_mut().history().to_vec();
             let event = || json!({ "runId": self.id, "success": ending == Ending::Replied, "durationMs": 1 });
-            gateway.hook_with(&self.scope, "agent_end", event, Some(&messages)).await?;
+            gateway.plugin.hook_with(&self.scope, "agent_end", event, Some(&messages)).await?;
         }
         Ok(Some(ending))
     }
 
     /// Truncates the stored tool results. Says whether any changed, in which case the turn retries.
     fn truncate_results(&self) -> Flow<bool> {
-        let is_embedded = self.gateway.runtime() == Runtime::Embedded;
+        let is_embedded = self.setting.runtime() == Runtime::Embedded;
         let Some(limit) = self.profile.truncation_after_overflow.filter(|_| is_embedded) else {
             return Ok(false);
         };
         let has_cut = truncate_tool_results(&self.scope.session, self.budget, limit)?;
         if has_cut {
-            self.gateway.recorder.notice(&self.scope, Notice::Truncated);
+            self.setting.recorder.notice(&self.scope, Notice::Truncated);
         }
         Ok(has_cut)
     }
@@ -293,8 +295,8 @@ impl<'a> Run<'a> {
 
     /// Compacts on the turn's own instance. Says whether the compaction reported success.
     pub async fn compact(&mut self, order: Order<'_>) -> Flow<bool> {
-        let engine = self.engine().filter(|_| self.gateway.runtime() != Runtime::Cli);
-        let compacted = self.gateway.compact(&self.scope, engine, order).await?;
+        let engine = self.engine().filter(|_| self.setting.runtime() != Runtime::Cli);
+        let compacted = self.gateway.compactor.compact(&self.scope, engine, order).await?;
         if compacted.has_new_transcript {
             self.admitted = None;
         }
@@ -305,7 +307,7 @@ impl<'a> Run<'a> {
         if self.profile.failed_replies == FailedReplies::KeptUnlessLast
             && !self.profile.commits_turns()
         {
-            self.scope.session.append(self.gateway.author.notice(OVERFLOW_NOTICE))?;
+            self.scope.session.append(self.setting.author.notice(OVERFLOW_NOTICE))?;
         }
         Ok(Ending::Failed)
     }
@@ -321,26 +323,26 @@ impl<'a> Run<'a> {
             return Ok(Vec::new());
         }
         let (gateway, session) = (self.gateway, &self.scope.session);
-        let params = gateway.commit_params(session, admitted, self.is_heartbeat());
+        let params = self.setting.commit_params(session, admitted, self.is_heartbeat());
         gateway.commits.push(session, params, self.turn.spec.commit);
-        let advanced = gateway.drain_commits(&self.scope, lease).await?;
+        let advanced = gateway.commits.advance(&self.scope, lease).await?;
         Ok(advanced.iter().map(|session| self.scope.about(session)).collect())
     }
 
     pub async fn maintain(&self, scope: &Scope, occasion: Occasion) -> Flow {
         match self.engine() {
-            Some(lease) => self.gateway.maintain(scope, lease, occasion).await,
+            Some(lease) => lease.maintain(scope, occasion).await,
             None => Ok(()),
         }
     }
 
     async fn auto_compact(&self) -> Flow {
-        let is_on = self.profile.auto_compacts && self.gateway.runtime() == Runtime::Embedded;
+        let is_on = self.profile.auto_compacts && self.setting.runtime() == Runtime::Embedded;
         if is_on
             && !self.engine_owns_compaction()
             && self.scope.session.usage.reported() > self.budget.threshold()
         {
-            self.gateway.compact_built_in(&self.scope, Trigger::Budget).await?;
+            self.gateway.compactor.compact_built_in(&self.scope, Trigger::Budget).await?;
         }
         Ok(())
     }

@@ -54,20 +54,20 @@ impl Run<'_> {
             && matches!(next, Move::Tools(round) if round.has_progress);
         self.scope.session.append(message)?;
         if has_progress {
-            self.scope.session.append(self.gateway.author.progress())?;
+            self.scope.session.append(self.setting.author.progress())?;
         }
         Ok(())
     }
 
     pub fn models_message(&self, next: Move, prompt_tokens: u64) -> Message {
         if matches!(next, Move::Reply | Move::Blank) {
-            let clock = self.gateway.process.backend.clock();
+            let clock = self.setting.process.backend.clock();
             clock.catch_up(clock.now() + REPLY_MS);
         }
-        let (spec, speech) = (&self.turn.spec, next.speech(&self.gateway.script, self.turn));
+        let (spec, speech) = (&self.turn.spec, next.speech(&self.setting.script, self.turn));
         let old_content =
             (spec.old_format && spec.unseen && matches!(next, Move::Reply)).then_some(speech.text);
-        let mut message = self.gateway.author.reply(speech, &self.id, prompt_tokens);
+        let mut message = self.setting.author.reply(speech, &self.id, prompt_tokens);
         if spec.reasoning_item && message.has_reasoning() {
             let item = reasoning_item(&self.scope.session.ids.number().to_string());
             message = message.edited(|fields| {
@@ -89,7 +89,7 @@ impl Run<'_> {
     }
 
     fn result_of(&self, call: &ScriptedCall) -> Message {
-        self.gateway.author.tool_result(
+        self.setting.author.tool_result(
             &call.id,
             &call.name,
             &shorten(&call.result.text, self.max_result_chars()),
@@ -102,7 +102,11 @@ impl Run<'_> {
     }
 
     async fn announce_call(&self, call: &ScriptedCall) -> Flow {
-        self.gateway.hook(&self.scope, "before_tool_call", || self.call_event(call)).await.map(drop)
+        self.gateway
+            .plugin
+            .hook(&self.scope, "before_tool_call", || self.call_event(call))
+            .await
+            .map(drop)
     }
 
     /// Runs the hooks around a scripted tool call. Returns the result to store, which a hook may
@@ -116,9 +120,9 @@ impl Run<'_> {
             event["result"] = json!({ "content": result.value()["content"] });
             event
         };
-        gateway.hook(scope, "after_tool_call", finished).await?;
+        gateway.plugin.hook(scope, "after_tool_call", finished).await?;
         let stored = || json!({ "toolName": call.name, "toolCallId": call.id, "isSynthetic": false, "message": result.value() });
-        let changes = gateway.hook(scope, "tool_result_persist", stored).await?;
+        let changes = gateway.plugin.hook(scope, "tool_result_persist", stored).await?;
         let changed = changes
             .iter()
             .rev()
@@ -147,7 +151,7 @@ impl Run<'_> {
                 self.interrupt(round, &mut Vec::new())
             }
             Move::Spawn(spawn) => {
-                let author = &self.gateway.author;
+                let author = &self.setting.author;
                 let result = author.tool_result(&spawn.call_id, SPAWN_TOOL, "done", ToolResult::Ok);
                 self.scope.session.append(result).map(|_| None)
             }
@@ -161,8 +165,9 @@ impl Gateway {
     /// Stores a turn from before the plugin was installed. It goes straight into the transcript, at
     /// a cost that does not grow with the history, and nothing is compacted.
     pub fn store_unseen_turn(&self, id: TurnId) -> Flow {
-        let turn = &self.script.turns[id];
-        let mut run = Run::new(self, Scope { turn: Some(id), ..self.scope(&turn.session)? }, turn);
+        let turn = &self.setting.script.turns[id];
+        let mut run =
+            Run::new(self, Scope { turn: Some(id), ..self.sessions.scope(&turn.session)? }, turn);
         if !is_due(turn, &run.scope) {
             return Ok(());
         }
@@ -178,7 +183,7 @@ impl Gateway {
             }
         };
         run.store_final_answer()?;
-        self.recorder.outcome(&run.scope, ending != Ending::Replied);
+        self.setting.recorder.outcome(&run.scope, ending != Ending::Replied);
         Ok(())
     }
 }

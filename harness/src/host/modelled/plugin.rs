@@ -1,19 +1,27 @@
-//! Makes one call into the plugin, records it, and applies the host's timeout.
+//! The calls into the plugin: each is recorded, and meets the host's timeout and any armed fault.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Duration;
 
+use super::fault_state::FaultState;
 use super::flow::Flow;
-use super::gateway::Gateway;
-use super::instance::Lease;
+use super::lease::Lease;
 use super::recorder::{Scope, Underway};
+use super::setting::Setting;
 use crate::backend::Sleep;
-use crate::contract::{Message, Method, Payload};
+use crate::contract::{Edge, Marker, Message, Method, Payload};
 use crate::engine::Invocation;
-use crate::trace::{Answer, Call, Edit, End, InstanceId};
+use crate::scenario::Fault;
+use crate::trace::{Answer, Call, Edit, End, InstanceId, Strike};
 
 const MEMORY_SECTION: &str =
     "## Memory\nLook in memory_search before you answer about earlier work.";
+
+pub struct Plugin {
+    pub setting: Rc<Setting>,
+    pub faults: FaultState,
+}
 
 /// The outcome of a call, as the host sees it.
 #[derive(Default)]
@@ -52,7 +60,11 @@ impl CallOutcome {
     }
 }
 
-impl Gateway {
+impl Plugin {
+    pub fn new(setting: Rc<Setting>) -> Self {
+        Self { setting, faults: FaultState::default() }
+    }
+
     /// Makes one call and records it.
     pub async fn invoke(
         &self,
@@ -62,20 +74,21 @@ impl Gateway {
         params: Payload,
         mode: CallMode<'_>,
     ) -> Flow<CallOutcome> {
-        let clock = self.process.backend.clock();
+        let clock = self.setting.process.backend.clock();
         let invocation = Invocation {
-            id: self.process.next_id(),
+            id: self.setting.process.next_id(),
             now: clock.tick(),
             instance,
             method,
             params,
-            engine: (method == Method::Factory).then(|| self.slot()),
-            memory: self.has_memory_plugin.get().then(|| MEMORY_SECTION.into()),
+            engine: (method == Method::Factory).then(|| self.setting.slot()),
+            memory: self.setting.has_memory_plugin.get().then(|| MEMORY_SECTION.into()),
         };
-        let (place, underway) = self.recorder.begin(invocation.id, scope);
+        let (place, underway) = self.setting.recorder.begin(invocation.id, scope);
         let (answered, on_answer) = tokio::sync::oneshot::channel();
         let answering = async {
-            let reply = self.with_losses(method, self.process.driver.invoke(&invocation)).await;
+            let reply =
+                self.with_losses(method, self.setting.process.driver.invoke(&invocation)).await;
             let _ = answered.send(());
             (reply, clock.now())
         };
@@ -96,7 +109,7 @@ impl Gateway {
             Answer::Stalled(_) | Answer::Lost(_) => Err(End::EngineLost),
         };
         let edits = reply.edits.clone();
-        self.recorder.finish(
+        self.setting.recorder.finish(
             place,
             Call {
                 id: invocation.id,
@@ -118,12 +131,44 @@ impl Gateway {
     }
 
     async fn abort(&self, call: &Underway, abandoned: Option<&Lease>) -> (u64, Flow) {
-        let at = self.process.backend.clock().tick();
-        self.process.driver.abort(call.id);
+        let at = self.setting.process.backend.clock().tick();
+        self.setting.process.driver.abort(call.id);
         call.abort();
         match abandoned {
-            Some(lease) => (at, Box::pin(self.dispose(&call.scope, lease)).await),
+            Some(lease) => (at, Box::pin(lease.dispose(&call.scope)).await),
             None => (at, Ok(())),
         }
+    }
+
+    /// Makes a call, and loses one of its requests to a service if the armed fault requires that.
+    async fn with_losses<T>(&self, method: Method, call: impl Future<Output = T>) -> T {
+        let applies = |it: &Fault| it.is.needs_service() && it.method.is_none_or(|it| it == method);
+        let Some(fault) = self.faults.armed().filter(applies) else { return call.await };
+        let at = fault.at.unwrap_or_else(|| self.faults.struck_places(fault).len() as u32 + 1);
+        let earlier = self.faults.strike_count();
+        // The host retries a failed commit before it sends the turn's own, and the retry must
+        // succeed.
+        if !self.faults.take_spared() {
+            self.setting.process.backend.arm(Some((fault.is, at)));
+        }
+        let answer = call.await;
+        self.setting.process.backend.arm(None);
+        if self.faults.strike_count() > earlier {
+            self.faults.spare_next_call();
+        }
+        answer
+    }
+
+    pub fn note_strike(&self, strike: &Strike) {
+        self.faults.record_strike(&strike.place);
+        self.setting.process.is_damaged.set(true);
+    }
+
+    /// Counts the copies of each marked text that the plugin has stored.
+    pub async fn count_stored(&self) -> Vec<u32> {
+        let marker = |index| Marker { nonce: self.setting.script.nonce, index };
+        let words =
+            (0..self.setting.script.blocks.len() as u32).map(|it| marker(it).word(Edge::Start));
+        self.setting.process.driver.count_stored(&Vec::from_iter(words)).await
     }
 }

@@ -1,42 +1,13 @@
-//! An instance of the engine while the host holds it, and the quarantine that stops its use.
+//! The quarantine that stops the use of an engine.
 
 use std::cell::Cell;
 
 use super::profile::FailurePolicy;
-use crate::contract::Instance;
-use crate::trace::InstanceId;
-
-/// An instance that the host has created for one turn, or for one other operation.
-pub struct Lease {
-    pub id: InstanceId,
-    pub instance: Instance,
-    pub is_for_turn: bool,
-    is_disposed: Cell<bool>,
-}
-
-/// The engine that the host has chosen for an operation.
-pub enum Resolved {
-    Engine(Lease),
-    Legacy,
-    /// There is no engine, so the work fails.
-    Nothing,
-}
 
 /// After an engine throws, some hosts use the legacy engine in its place until they restart.
 pub struct Quarantine {
     policy: FailurePolicy,
     is_active: Cell<bool>,
-}
-
-impl Lease {
-    pub fn new(id: InstanceId, instance: Instance, is_for_turn: bool) -> Self {
-        Self { id, instance, is_for_turn, is_disposed: Cell::default() }
-    }
-
-    /// Marks the instance as disposed. Returns false if it already was.
-    pub fn mark_disposed(&self) -> bool {
-        !self.is_disposed.replace(true)
-    }
 }
 
 impl Quarantine {

@@ -1,0 +1,138 @@
+//! Chooses the engine for each piece of work, and creates its instances.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::flow::Flow;
+use super::lease::Lease;
+use super::params::known_params;
+use super::plugin::{CallMode, Plugin};
+use super::profile::FailurePolicy;
+use super::quarantine::Quarantine;
+use super::recorder::Scope;
+use super::session::Session;
+use super::setting::Setting;
+use crate::contract::{Instance, LEGACY, Method, Operation, Payload, Runtime};
+use crate::trace::Notice;
+
+/// What the host remembers of the engine from one instance to the next.
+pub struct Instances {
+    setting: Rc<Setting>,
+    pub plugin: Rc<Plugin>,
+    pub quarantine: Quarantine,
+    is_behind_bypass: Cell<bool>,
+    last_maintained: RefCell<Option<Rc<Session>>>,
+}
+
+/// The engine that the host has chosen for an operation.
+pub enum Resolved {
+    Engine(Lease),
+    Legacy,
+    /// There is no engine, so the work fails.
+    Nothing,
+}
+
+impl Instances {
+    pub fn new(plugin: Rc<Plugin>) -> Self {
+        let setting = plugin.setting.clone();
+        Self {
+            quarantine: Quarantine::new(
+                setting.profile.failure,
+                setting.process.setup.target.is_legacy(),
+            ),
+            is_behind_bypass: Cell::default(),
+            last_maintained: RefCell::default(),
+            setting,
+            plugin,
+        }
+    }
+
+    /// Chooses the engine for a turn or another operation. The plugin's engine gets a new instance.
+    pub async fn resolve(self: &Rc<Self>, scope: &Scope, is_for_turn: bool) -> Flow<Resolved> {
+        let slot = self.setting.slot();
+        let is_registered = self.setting.loaded().engines.contains(&slot);
+        if !self.setting.is_enabled.get()
+            || slot == LEGACY && !is_registered
+            || self.quarantine.blocks(is_for_turn)
+        {
+            return Ok(Resolved::Legacy);
+        }
+        if is_registered {
+            let params = known_params(
+                self.setting.profile,
+                Method::Factory,
+                self.setting.factory_params(scope),
+            );
+            match self.make_instance(scope, params, is_for_turn, CallMode::Plain).await? {
+                Some(lease)
+                    if self.setting.profile.validates_engines
+                        && !lease.instance.missing_members().is_empty() =>
+                {
+                    lease.dispose(scope).await?;
+                }
+                Some(lease) => return Ok(Resolved::Engine(lease)),
+                None => {}
+            }
+        }
+        if self.setting.profile.failure == FailurePolicy::NeverQuarantines {
+            return Ok(Resolved::Nothing);
+        }
+        if !self.note_failure(scope, Method::Factory, is_for_turn) {
+            self.setting.recorder.notice(scope, Notice::Degraded);
+        }
+        Ok(Resolved::Legacy)
+    }
+
+    /// Calls the factory. Returns `None` if the factory does not return an object.
+    pub async fn make_instance(
+        self: &Rc<Self>,
+        scope: &Scope,
+        params: Payload,
+        is_for_turn: bool,
+        mode: CallMode<'_>,
+    ) -> Flow<Option<Lease>> {
+        let id = self.setting.process.next_id();
+        let heard = self.plugin.invoke(scope, Some(id), Method::Factory, params, mode).await?;
+        let instance = heard.result.and_then(|result| Instance::read(&result.value));
+        if let (Some(instance), None) = (&instance, self.setting.runtime.get()) {
+            let required = instance.requirement(Operation::AgentRun);
+            let fit = Runtime::ALL.into_iter().find(|runtime| required.is_met_on(*runtime));
+            self.setting.runtime.set(
+                fit.filter(|_| self.setting.profile.has_other_runtimes).or(Some(Runtime::Embedded)),
+            );
+        }
+        Ok(instance.map(|instance| Lease::new(self.clone(), id, instance, is_for_turn)))
+    }
+
+    /// Quarantines the engine if this host does so for such a failure, and says whether it does.
+    pub fn note_failure(&self, scope: &Scope, operation: Method, is_for_turn: bool) -> bool {
+        let applies = self.quarantine.applies(is_for_turn);
+        if applies && self.quarantine.begin() {
+            self.setting.recorder.notice(scope, Notice::Quarantined { operation });
+        }
+        applies
+    }
+
+    /// Says whether a host that needs commits may use this instance. One that the host would bypass
+    /// is used as if that were mended, if the setup asks for it.
+    pub fn accepts_as_durable(&self, lease: &Lease) -> bool {
+        let is_durable = lease.instance.is_durable();
+        let is_mended = !is_durable && self.setting.process.setup.feed_bypassed;
+        self.is_behind_bypass.update(|before| before || is_mended);
+        is_durable || is_mended
+    }
+
+    pub fn is_behind_bypass(&self) -> bool {
+        self.is_behind_bypass.get()
+    }
+
+    pub fn note_maintenance(&self, session: &Rc<Session>) {
+        self.last_maintained.replace(Some(session.clone()));
+    }
+
+    /// Returns the session of the last `maintain`. A rewrite that arrives after that call applies
+    /// to it.
+    pub fn last_maintained(&self) -> Option<Rc<Session>> {
+        self.last_maintained.borrow().clone()
+    }
+}
