@@ -1,7 +1,7 @@
 // Wraps each engine instance, to record the host's calls to it.
 
 import { METHODS } from "../methods.mjs";
-import { plan } from "./plan.mjs";
+import { plan, settings } from "./plan.mjs";
 import { recordCall, recordCallback } from "./record.mjs";
 
 /** @typedef {Record<string, any>} Engine */
@@ -32,7 +32,7 @@ export function recordFactory(factory) {
   /** @param {any[]} args */
   const make = (...args) => {
     if (plan.unseen) return STAND_IN;
-    const instance = ++lastInstance;
+    const instance = settings.firstId + ++lastInstance;
     const call = { method: "factory", instance, params: args[0], show: describe };
     const made = recordCall(call, () => factory(...args));
     /** @param {any} engine */

@@ -9,6 +9,8 @@ export const settings = {
   /** Where the gateway listens, and its token. */
   url: "",
   token: "",
+  /** The ids of this process's calls and instances are counted from here. */
+  firstId: 0,
   /** @type {import("../guard/network.mjs").Network} */
   network: { allow: [], ours: [], scratch: "" },
 };

@@ -2,11 +2,13 @@
 
 import { Encoder } from "../values.mjs";
 import { inPlugin, report } from "./link.mjs";
+import { settings } from "./plan.mjs";
 import { thrown } from "./thrown.mjs";
 
 /** The keys under which the host passes more parameters. */
 const NESTED = ["runtimeContext", "legacyParams", "legacyCompactionParams", "context"];
 let lastCall = 0;
+const nextId = () => settings.firstId + ++lastCall;
 
 /** @param {unknown} value */
 const encode = (value) => new Encoder(Infinity).encode(value);
@@ -41,7 +43,7 @@ function watch(work, returned, threw) {
  * @param {() => any} work
  */
 export function recordCall({ method, instance, params, show = (value) => value }, work) {
-  const id = ++lastCall;
+  const id = nextId();
   const messages = Array.isArray(params?.messages) ? [...params.messages] : [];
   const before = messages.map((message) => encode(message));
   report("call", { id, instance, method, params: encodeParams(params) });
@@ -74,7 +76,7 @@ export function recordCallback(name, callback) {
   return (...args) => {
     const caller = inPlugin.getStore();
     if (!caller) return callback(...args);
-    const id = ++lastCall;
+    const id = nextId();
     report("callback", { id, name, during: caller.call, params: encodeParams(args[0]) });
     return watch(
       () => inPlugin.run(undefined, callback, ...args),

@@ -114,30 +114,29 @@ hidden-context:
 
 # While a tool runs
 steer:
-  hosts: *latest
   steps: [turn: { tools: [{ steer: small }] }, turn: {}]
 abort-during-tool:
-  hosts: &observed ["2026.9", "2026.7"]
+  hosts: ["2026.9", "2026.8", "2026.7"]
   steps: [turn: { via: chat, tools: [{ interrupted: abort }] }, turn: {}]
 kill-during-tool:
-  hosts: *observed
+  hosts: *all
   steps: [turn: {}, turn: { tools: [{ interrupted: kill }] }, turn: {}]
 result-without-blocks:
-  hosts: *observed
+  hosts: *all
   steps: [turn: { tools: [{ ends: empty }] }, turn: {}]
 
 # Replies that end otherwise
 reply-empty:
-  hosts: *observed
+  hosts: *all
   steps: [turn: { ends: empty }, turn: {}]
 reply-empty-after-tool:
-  hosts: *latest
+  hosts: ["2026.9", "2026.8", "2026.7", "2026.5"]
   steps: [turn: { tools: [{}], ends: empty }, turn: {}]
 reply-silent:
-  hosts: *observed
+  hosts: *all
   steps: [turn: { via: chat, ends: silent }, turn: {}]
 reply-cut-off:
-  hosts: *observed
+  hosts: *all
   steps: [turn: { ends: cut-off }, turn: {}]
 
 # The provider fails
@@ -197,7 +196,6 @@ overflow-in-tool-loop:
 budget-compaction:
   steps: &full [turn: { via: chat, usage: 60000 }, turn: { via: chat }]
 budget-compaction-without-size:
-  hosts: *latest
   engine: { fault: { compact: { result: { ok: true, compacted: true } } } }
   steps: *full
 budget-compaction-still-large:

@@ -26,18 +26,18 @@ impl Run<'_> {
         let spec = &self.turn.spec;
         let mut calls = self.turn.rounds.iter().flat_map(|round| &round.calls);
         let can_repeat = calls.all(|call| call.name == READ_TOOL && call.ends != ToolResult::Error);
-        let is_awaited = !self.is_heartbeat() && spec.sender.is_none();
-        self.remedy = match self.profile.blank_replies {
-            // The subagent's report will be the answer.
-            _ if self.has_child => None,
-            BlankReplies::Refused if is_awaited && self.turn.rounds.is_empty() => {
-                Some(Remedy::Retry)
-            }
-            BlankReplies::Refused if is_awaited => Some(Remedy::FinalAnswer),
-            BlankReplies::Retried if can_repeat && spec.ends != ReplyEnd::Silent => {
-                Some(Remedy::Retry)
-            }
-            _ => None,
+        let is_refused = match self.profile.blank_replies {
+            BlankReplies::Accepted => false,
+            BlankReplies::AcceptedIfSilent => spec.ends != ReplyEnd::Silent,
+            BlankReplies::AcceptedUnlessAwaited => !self.is_heartbeat() && spec.sender.is_none(),
+        };
+        // After a spawn, the subagent's report will be the answer.
+        self.remedy = if !is_refused || self.has_child {
+            None
+        } else if self.profile.asks_for_final_answer && !self.turn.rounds.is_empty() {
+            Some(Remedy::FinalAnswer)
+        } else {
+            can_repeat.then_some(Remedy::Retry)
         };
         if self.remedy == Some(Remedy::Retry) { Ending::Again } else { Ending::Replied }
     }

@@ -14,8 +14,15 @@ use crate::host::blocks::text_block;
 const NO_CONTENT: &str = "[the result had no content]";
 const NO_REASONING: &str = "[the reasoning was left out]";
 
+/// What decides how a history is normalised.
+#[derive(Clone, Copy, Default)]
+pub struct Policy {
+    pub api: Api,
+    pub tidies_blank_messages: bool,
+}
+
 pub struct History {
-    api: Api,
+    policy: Policy,
     messages: Vec<Message>,
     /// The time of the compaction whose summary opens the history.
     compacted_at: Option<u64>,
@@ -28,9 +35,9 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(api: Api, summary: Option<Message>) -> Self {
+    pub fn new(policy: Policy, summary: Option<Message>) -> Self {
         Self {
-            api,
+            policy,
             compacted_at: summary.as_ref().and_then(timestamp),
             messages: summary.into_iter().collect(),
             uses: HashMap::new(),
@@ -52,7 +59,7 @@ impl History {
     }
 
     fn push(&mut self, stored: &Message) {
-        if stored.is_display_only() || says_nothing(stored) {
+        if stored.is_display_only() || self.policy.tidies_blank_messages && says_nothing(stored) {
             return;
         }
         let message = self.tidy(stored);
@@ -69,7 +76,7 @@ impl History {
             {
                 self.messages.pop();
             }
-            Some(last) if last.role() == role && provider::merges(self.api, role) => {
+            Some(last) if last.role() == role && provider::merges(self.policy.api, role) => {
                 *last = merged(last, &message);
             }
             _ => self.messages.push(message),
@@ -106,7 +113,9 @@ impl History {
             if let Some(renamed) = stored.answers().and_then(|id| self.renamed.get(id)) {
                 result["toolCallId"] = renamed.as_str().into();
             }
-            if let Some(blocks) = result["content"].as_array_mut().filter(|it| it.is_empty()) {
+            if let Some(blocks) = result["content"].as_array_mut().filter(|it| it.is_empty())
+                && self.policy.tidies_blank_messages
+            {
                 blocks.push(text_block(NO_CONTENT));
             }
             result.as_object_mut().map(|fields| fields.shift_remove("details"));
@@ -115,7 +124,7 @@ impl History {
 
     /// Removes the reasoning that Anthropic signed before the last compaction.
     fn without_stale_reasoning(&self, reply: &Message) -> Message {
-        let is_stale = self.api == Api::Anthropic && timestamp(reply) < self.compacted_at;
+        let is_stale = self.policy.api == Api::Anthropic && timestamp(reply) < self.compacted_at;
         if !is_stale || !reply.has_reasoning() {
             return reply.clone();
         }
@@ -141,7 +150,7 @@ impl History {
 
     /// Returns a call's id in the provider's form, and makes it unique.
     fn rename(&mut self, stored: &str, follows_reasoning: bool) -> String {
-        let mut id = provider::replayed_id(self.api, stored, follows_reasoning);
+        let mut id = provider::replayed_id(self.policy.api, stored, follows_reasoning);
         let uses = self.uses.entry(id.clone()).or_default();
         *uses += 1;
         if *uses > 1 {

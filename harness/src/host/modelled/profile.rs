@@ -35,6 +35,10 @@ pub struct Profile {
     pub addition_leads: bool,
     pub retry: Retry,
     pub blank_replies: BlankReplies,
+    /// Whether it asks without the engine after a blank reply that follows tool calls.
+    pub asks_for_final_answer: bool,
+    /// Whether the history lacks blank replies, and has a note in a tool result without blocks.
+    pub tidies_blank_messages: bool,
     /// Whether the host starts a turn of its own after it was killed during one.
     pub recovers_killed_turns: bool,
     /// Whether a request that got a server error is sent again within the same attempt.
@@ -169,10 +173,10 @@ pub enum Retry {
 #[serde(rename_all = "kebab-case")]
 pub enum BlankReplies {
     Accepted,
-    /// It asks again, unless the model said `NO_REPLY` or has used a tool with side effects.
-    Retried,
-    /// Where a user waits for an answer, it also asks again after `NO_REPLY` and after any tool.
-    Refused,
+    /// It asks again, unless the model said `NO_REPLY`.
+    AcceptedIfSilent,
+    /// It asks again wherever a user waits for an answer.
+    AcceptedUnlessAwaited,
 }
 
 /// How much of the window is reserved for the reply.

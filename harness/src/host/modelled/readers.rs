@@ -117,10 +117,10 @@ fn position_of(transcript: &Transcript, cursor: &Value) -> Result<usize, &'stati
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::contract::{Api, Message};
+    use crate::contract::Message;
 
     fn transcript_of(count: usize) -> Transcript {
-        let mut transcript = Transcript::new("s".into(), Api::default());
+        let mut transcript = Transcript::new("s".into(), Default::default());
         for index in 0..count {
             transcript.append(Message::new(json!({ "role": "user", "content": index })));
         }

@@ -69,7 +69,7 @@ fn for_model(message: &Message, api: Option<Api>) -> Option<Message> {
     let label = match message.role() {
         _ if repair::is_unreadable(std::slice::from_ref(message)) => return None,
         Role::Assistant if message.is_failed_reply() || message.is_display_only() => return None,
-        Role::Assistant if api.is_some_and(|api| has_nothing_for(api, message)) => return None,
+        Role::Assistant if has_nothing_for(api, message) => return None,
         Role::User => return Some(with_media(message)),
         Role::Assistant | Role::ToolResult => return Some(message.clone()),
         Role::Unknown => return None,
@@ -87,9 +87,10 @@ fn for_model(message: &Message, api: Option<Api>) -> Option<Message> {
     ))
 }
 
-/// Says whether the host's converter for this API finds nothing to send in a reply.
-fn has_nothing_for(api: Api, reply: &Message) -> bool {
-    let is_left_out = |block: &Value| api == Api::OpenaiChat && block["type"] == "thinking";
+/// Says whether the host's converter finds nothing to send in a reply. Reasoning alone is sent
+/// unless the scenario names OpenAI's chat API.
+fn has_nothing_for(api: Option<Api>, reply: &Message) -> bool {
+    let is_left_out = |block: &Value| api == Some(Api::OpenaiChat) && block["type"] == "thinking";
     reply.value()["content"].as_array().is_some_and(|blocks| blocks.iter().all(is_left_out))
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::flow::Flow;
+use super::history::Policy;
 use super::redaction::redacted;
 use super::session_file::{self, SessionFile};
 use super::shared::SharedHost;
@@ -58,13 +59,17 @@ impl Session {
         let (id, folder) = (ids.uuid(), process.scratch.state().join("agents").join(agent));
         let (workspace, clock) = (process.scratch.workspace(), process.backend.clock());
         let file = || SessionFile::new(file_in(&folder, &id), workspace, clock.clone());
+        let policy = Policy {
+            api: script.model.api(),
+            tidies_blank_messages: process.profile.tidies_blank_messages,
+        };
         Self {
             ids,
             name: name.into(),
             agent: agent.into(),
             key,
             file: process.profile.has_session_files.then(file),
-            transcript: Transcript::new(id, script.model.api()).into(),
+            transcript: Transcript::new(id, policy).into(),
             has_transcript: Cell::default(),
             is_bootstrapped: Cell::default(),
             is_announced: Cell::default(),

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::history::History;
-use crate::contract::{Api, Message};
+use super::history::{History, Policy};
+use crate::contract::Message;
 use crate::scenario::SeededRandom;
 
 pub struct Entry {
@@ -23,8 +23,7 @@ pub struct Entry {
 pub struct Transcript {
     pub session_id: String,
     pub generation: String,
-    /// The API for which the history is normalised.
-    api: Api,
+    policy: Policy,
     ids: SeededRandom,
     entries: Vec<Entry>,
     last_seq: u64,
@@ -39,12 +38,12 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(session_id: String, api: Api) -> Self {
+    pub fn new(session_id: String, policy: Policy) -> Self {
         let ids = SeededRandom::new(0, &session_id);
         Self {
             session_id,
             generation: ids.uuid(),
-            api,
+            policy,
             ids,
             entries: Vec::new(),
             last_seq: 0,
@@ -57,7 +56,7 @@ impl Transcript {
 
     /// Returns an empty transcript that takes this one's place under a new id.
     pub fn successor(&self, session_id: String) -> Self {
-        Self::new(session_id, self.api)
+        Self::new(session_id, self.policy)
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -117,7 +116,7 @@ impl Transcript {
 
     /// Returns the history that `assemble` gets. Reads only the entries added since the last call.
     pub fn history(&mut self) -> &[Message] {
-        let fresh = || (History::new(self.api, self.summary.clone()), self.start);
+        let fresh = || (History::new(self.policy, self.summary.clone()), self.start);
         let (history, read) = self.replayed.get_or_insert_with(fresh);
         history.extend(&self.entries[*read..]);
         *read = self.entries.len();
@@ -126,7 +125,7 @@ impl Transcript {
 
     /// Returns the history as if the transcript ended before `index`.
     pub fn history_before(&self, index: usize) -> Vec<Message> {
-        let mut history = History::new(self.api, self.summary.clone());
+        let mut history = History::new(self.policy, self.summary.clone());
         history.extend(
             self.entries.get(self.start..index.min(self.entries.len())).unwrap_or_default(),
         );

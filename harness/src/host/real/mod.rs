@@ -54,6 +54,8 @@ struct RealHost {
     /// False from an `uninstall` step to the end of its scenario.
     is_installed: bool,
     has_quarantine: bool,
+    /// How often a gateway has been started.
+    starts: u64,
     /// The session keys and ids of the scenarios played so far.
     retired: Vec<String>,
     provider: Provider,
@@ -102,6 +104,7 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
         loaded: Loaded { plugin_id: setup.target.name().into(), ..Loaded::default() },
         is_installed: true,
         has_quarantine: false,
+        starts: 0,
         retired: Vec::new(),
         provider: Provider::start().await.map_err(start::cannot("listen on loopback"))?,
         summaries: JoinSet::new(),

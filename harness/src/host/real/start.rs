@@ -23,6 +23,8 @@ use crate::engine::{DriverError, stores};
 use crate::trace::Refusal;
 
 const START_TIMEOUT: Duration = Duration::from_secs(300);
+/// Keeps the ids of one gateway's calls and instances apart from those of the next.
+const IDS_PER_START: u64 = 1_000_000_000;
 const QUOTED_LINES: usize = 12;
 const MAX_QUOTED_CHARS: usize = 400;
 /// Words in the host's log that show that it could not load a plugin.
@@ -65,6 +67,7 @@ impl RealHost {
         if let Some(copied) = self.setup.target.copy_into(&self.scratch) {
             self.plugin_root = copied.map_err(cannot("copy the plugin"))?;
         }
+        self.starts += 1;
         let process = self.spawn(port, &token).map_err(cannot("start the gateway"))?;
         let mut gateway =
             Gateway::new(process, self.setup.show_output.then(|| self.setup.config.clone()));
@@ -121,6 +124,7 @@ impl RealHost {
             "plugin": { "id": plugin_id, "root": self.plugin_root.to_string_lossy() },
             "url": format!("http://127.0.0.1:{port}"),
             "token": token,
+            "firstId": self.starts * IDS_PER_START,
             "network": network_settings(&confinement, &ours, &self.scratch),
         });
         // Our variables come last, so that no setting can point the gateway at a real home folder.
