@@ -98,7 +98,8 @@ fn both_providers_formats_carry_the_answer_whole_and_streamed() {
         rig.backend.set_summariser(SummariserMode::Reasoning);
         let events = frames(&rig.post("/v1/messages", chat(true)).await.1);
         assert!(events[2]["delta"]["thinking"].as_str().unwrap().contains(REASONING_WORD));
-        assert_eq!((events.len(), &events[5]["type"]), (6, &json!("message_stop")));
+        assert_eq!(events[3]["delta"]["type"], "signature_delta");
+        assert_eq!((events.len(), &events[6]["type"]), (7, &json!("message_stop")));
     });
 }
 
