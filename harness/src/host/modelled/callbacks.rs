@@ -99,7 +99,8 @@ impl Gateway {
             CallbackName::Rewrite => {
                 let session =
                     scope.map(|it| it.session.clone()).or(self.instances.last_maintained());
-                self.sessions.rewrite(&*session.ok_or("no session is being maintained")?, params)
+                let session = session.ok_or("no session is being maintained")?;
+                self.sessions.rewrite(&session, params)
             }
             CallbackName::Read => Ok(match self.sessions.stored(params)? {
                 Some(session) => readers::whole(&session.transcript.borrow(), fence_of(&session)),
