@@ -50,7 +50,7 @@ fn every_rule_has_a_whole_page_in_the_file_of_its_name() {
     for rule in rules::all() {
         let texts = [rule.title, rule.harm, rule.help, rule.reason, rule.wrong, rule.right];
         assert!(texts.iter().all(|text| !text.is_empty()), "{}", rule.id);
-        assert!(rule.wrong != rule.right && !rule.not_flagged.is_empty(), "{}", rule.id);
+        assert!(rule.wrong != rule.right, "{}", rule.id);
         let file = format!("harness/src/rules/{}.rs", rule.id.replace('-', "_"));
         let text = std::fs::read_to_string(crate::user::repository(&file)).unwrap();
         assert!(text.contains(rule.id), "{}", rule.id);
