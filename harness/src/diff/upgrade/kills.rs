@@ -9,6 +9,7 @@ use crate::diff::build::Builds;
 use crate::engine::DriverError;
 use crate::host;
 use crate::scenario::{Fault, FaultKind, Scenario, Step};
+use crate::trace::End;
 
 /// An engine may migrate its store when it starts, or when it first opens a session. Each part has
 /// its name, and its distance from the restart in steps.
@@ -17,7 +18,7 @@ const PARTS: [(&str, usize); 2] = [("start", 0), ("turn", 1)];
 #[derive(Default)]
 pub struct Kills {
     pub count: usize,
-    /// Whether writes remained when the time ran out.
+    /// Whether some write was left unchecked for lack of time.
     pub is_cut_short: bool,
     /// The first loss of each kind.
     pub losses: BTreeMap<Asset, String>,
@@ -41,19 +42,25 @@ pub fn kill_at_each_write(
             let trace = host.play(&scenario).await?;
             host.close().await;
             Ok(trace.strikes().next().map(|(_, strike)| {
+                if matches!(trace.end, End::Overran | End::Incomplete(_)) {
+                    return None;
+                }
                 let mut losses = owed.lost_in(&trace, &plan.setup.config.intent);
                 let place = format!("after {strike}, write {write} of the first {part}");
                 losses.values_mut().for_each(|loss| *loss = format!("{place}, {loss}"));
-                losses
+                Some(losses)
             }))
         };
         for first in (1..).step_by(plan.jobs) {
             let writes = Vec::from_iter((first..).take(plan.jobs));
             let results = builds.in_parallel(&writes, kill)?;
             let struck = Vec::from_iter(results.into_iter().flatten().flatten());
-            kills.count += struck.len();
             let has_more = struck.len() == writes.len();
-            for (asset, loss) in struck.into_iter().flatten() {
+            // A session that broke off for another reason says nothing about its kill.
+            kills.is_cut_short |= struck.contains(&None);
+            let judged = Vec::from_iter(struck.into_iter().flatten());
+            kills.count += judged.len();
+            for (asset, loss) in judged.into_iter().flatten() {
                 kills.losses.entry(asset).or_insert(loss);
             }
             let is_late = start.elapsed() >= time / share;

@@ -30,10 +30,15 @@ pub fn origins(path: &Path, text: &str, offsets: impl Iterator<Item = u32>) -> V
     let names = map.iter().flat_map(|map| map.get_sources());
     let sources: Vec<Arc<Path>> = names.map(|name| resolve(&folder.join(name)).into()).collect();
     let table = map.as_ref().map(|map| (map, map.generate_lookup_table()));
-    let source = |offset: usize, line: usize| {
+    // A minified line is long, so a column is counted on from the last one if it can be.
+    let (mut counted_to, mut column) = (0, 0);
+    let mut source = |offset: usize, line: usize| {
         let (map, table) = table.as_ref()?;
-        let before = &text[line_starts[line]..offset];
-        let column = if before.is_ascii() { before.len() } else { before.encode_utf16().count() };
+        if !(line_starts[line]..=offset).contains(&counted_to) {
+            (counted_to, column) = (line_starts[line], 0);
+        }
+        let more = &text[std::mem::replace(&mut counted_to, offset)..offset];
+        column += if more.is_ascii() { more.len() } else { more.encode_utf16().count() };
         let token = map.lookup_token(table, line as u32, column as u32)?;
         Some((sources.get(token.get_source_id()? as usize)?.clone(), token.get_src_line() + 1))
     };
