@@ -22,6 +22,8 @@ pub static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let temporary = regex::escape(temporary.to_string_lossy().trim_end_matches('/'));
     let patterns = [
         (&*format!(r"(?:/private)?(?:{temporary}|{IN_MEMORY})/[\w.-]+"), "<scratch>"),
+        // The modelled provider's signatures are `signed TIME`, in base64.
+        (r"c2lnbmVk[A-Za-z0-9+/]+=*", "<signature>"),
         (r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", ID),
         (
             r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?",

@@ -1,6 +1,7 @@
 //! Compares two versions of a file by their tokens, so that comments and layout change nothing.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -70,6 +71,17 @@ pub fn between(path: &Path, old: &str, new: &str) -> Vec<Edit> {
         *offset = latest;
     }
     edits
+}
+
+/// Returns a hash of each run of `length` statements or lines in a file, with its bytes.
+pub fn passages(path: &Path, text: &str, length: usize) -> Vec<(u64, Range<usize>)> {
+    let (tokens, hasher) = (Tokens::of(path, text), BuildHasherDefault::<DefaultHasher>::new());
+    let pieces =
+        Vec::from_iter(tokens.pieces().into_iter().map(|it| hasher.hash_one(it.join(" "))));
+    let passage = |(first, run): (usize, &[u64])| {
+        (hasher.hash_one(run), tokens.bytes(tokens.tokens_of(first..first + length)))
+    };
+    pieces.windows(length).enumerate().map(passage).collect()
 }
 
 impl<'a> Tokens<'a> {

@@ -2,12 +2,13 @@
 
 mod copy;
 mod hunks;
+mod moves;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -34,6 +35,7 @@ pub struct ChangedCode {
     hunks: Vec<Hunk>,
     /// In the order of their files and offsets.
     spots: Vec<Spot>,
+    moved: OnceLock<BTreeSet<SpotId>>,
 }
 
 /// A file as Node would load it, which may be a bundle.

@@ -58,7 +58,7 @@ impl Watch {
         let is_watched =
             |file: &&File| loaded.contains(&file.path) || late.contains(&stem(&file.path));
         let (files, others): (Vec<_>, Vec<_>) = code.files.iter().partition(is_watched);
-        let watched = Vec::from_iter(files.iter().flat_map(|file| file.spots.clone()));
+        let mut watched = Vec::from_iter(files.iter().flat_map(|file| file.spots.clone()));
         let ran = BTreeSet::from_iter(self.ran(code, hits));
 
         let sources = BTreeSet::from_iter(watched.iter().map(|it| &*code.spots[*it].source.0));
@@ -68,6 +68,8 @@ impl Watch {
         };
         let unwatched = others.chain(loaded.iter().filter(is_unlisted));
         let unwatched = unwatched.filter(|path| !sources.contains(path.as_path()));
+        // Code that was only moved may cause a change, but is no less tested than it was.
+        watched.retain(|spot| ran.contains(spot) || !code.moved().contains(spot));
         Reach {
             unreached: watched.iter().copied().filter(|spot| !ran.contains(spot)).collect(),
             unwatched_files: unwatched.map(|it| code.relative(it).display().to_string()).collect(),

@@ -23,6 +23,15 @@ fn a_changed_branch_that_never_ran_is_named_and_a_comment_is_not() {
 }
 
 #[test]
+fn code_that_was_only_moved_is_not_named() {
+    let unused = "export function unused(a) {\nconst b = a + 1;\nconsole.log(b);\nreturn b;\n}\n";
+    let folder = builds(&[("top", unused)], &[("top", "import './moved.js';")]);
+    folder.write("new/moved.js", format!("{unused}export function added() {{ return 2; }}"));
+    let report = diff(&folder, QUICK).exits(0).json();
+    assert_eq!(each(&report["unreached"], "line"), [6]);
+}
+
+#[test]
 fn a_file_that_is_imported_on_demand_is_unreached_and_any_other_is_noted() {
     let late = [("assemble", "if (params.never) await import('./late.js');")];
     let folder = builds(&late, &late);
