@@ -15,7 +15,7 @@ fn a_refactoring_changes_nothing_although_ids_times_and_paths_differ() {
         adding(varying)
     );
     let folder = builds(&[("assemble", &adding(varying))], &[("assemble", &refactored)]);
-    let signed = "provider: google\nmodel: gemini\nsteps: [turn: {reasoning: true, times: 3}]";
+    let signed = "api: gemini\nsteps: [turn: {reasoning: true, times: 3}]";
     folder.write("retry.yaml", signed);
     let report = diff(&folder, &format!("{QUICK} --fail-on change")).exits(0).json();
     assert_eq!((&report["changes"], &report["unsteady"]), (&json!([]), &json!([])));
