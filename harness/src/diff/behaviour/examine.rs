@@ -21,6 +21,7 @@ use crate::engine::DriverError;
 use crate::fuzz::is_legal;
 use crate::scenario::Scenario;
 use crate::stable::labels;
+use crate::trace::Answer;
 
 const SHRINK_FOR: Duration = Duration::from_secs(5);
 /// With the first two, a fair coin passes for a change once in 2,048 times.
@@ -69,6 +70,14 @@ pub struct Shown {
     pub new: Play,
 }
 
+impl Shown {
+    /// Says whether each play waits for a whole deadline.
+    pub fn hangs(&self) -> bool {
+        let mut calls = self.old.trace.calls().chain(self.new.trace.calls());
+        calls.any(|(_, call)| matches!(call.answer, Answer::Stalled(_)))
+    }
+}
+
 impl Examiner<'_> {
     pub async fn repeat(&self, session: Session, kind: Kind) -> Result<Option<Shown>, DriverError> {
         let (old, new) = self.builds.play(&session).await?;
@@ -83,7 +92,7 @@ impl Examiner<'_> {
     /// Says whether the difference shows in several more plays. A race between real sockets can
     /// fall the same way a few times by chance.
     pub async fn is_steady(&self, shown: &Shown) -> Result<bool, DriverError> {
-        for _ in 0..FURTHER_PLAYS {
+        for _ in (0..FURTHER_PLAYS).filter(|_| !shown.hangs()) {
             let (old, new) = self.builds.play(&shown.session).await?;
             if !self.is_alike(shown, &old, &new) {
                 return Ok(false);
@@ -151,7 +160,7 @@ impl Examiner<'_> {
     /// share a process of each build, so the result is repeated in fresh ones.
     async fn smaller(&self, shown: &Shown, cause: &Cause) -> Result<Option<Shown>, DriverError> {
         let (Builds { old, new, .. }, session) = (self.builds, &shown.session);
-        if !session.forerunners().is_empty() {
+        if !session.forerunners().is_empty() || shown.hangs() {
             return Ok(None);
         }
         let (kind, until) = (shown.difference.kind, Instant::now() + SHRINK_FOR);

@@ -123,7 +123,7 @@ impl Group<'_> {
             if is_new && !examiner.is_steady(&shown).await? {
                 continue;
             }
-            traced += 1;
+            traced = if shown.hangs() { wanted } else { traced + 1 };
             waiting.sort_by_key(|pair| cause.ran_in(pair));
             if is_new {
                 let change = examiner.change(shown, &cause).await?;

@@ -79,6 +79,17 @@ fn a_failure_that_is_handled_differently_is_a_change() {
 }
 
 #[test]
+fn a_hang_is_a_change_too() {
+    let folder = builds(&[], &[("commit", "for (;;);")]);
+    folder.write("ctxcheck.toml", "limits.deadline-seconds = 2");
+    let report = diff(&folder, QUICK).exits(1).json();
+    assert_eq!(
+        each(&report["changes"], "title"),
+        ["only the new build leads to a failure of `commitTurn`"]
+    );
+}
+
+#[test]
 fn what_differs_between_two_plays_of_one_build_is_left_out_and_hides_nothing() {
     let unsteady = adding("`process ${process.pid}`");
     let folder = builds(
