@@ -24,7 +24,7 @@ fn annotations(ran: &Ran) -> Vec<&str> {
 fn a_finding_is_annotated_and_summed_up_and_fails_the_step() {
     let folder = Folder::with_plugin("forgetful");
     let ran = action(&folder, &[]).exits(1);
-    let expected = "::error title=commit/retry-not-duplicate%3A a retried turn was committed twice,file=index.js,line=18::";
+    let expected = "::error title=commit/retry-not-duplicate%3A a retried turn was committed twice,file=index.js,line=20::";
     assert!(annotations(&ran).iter().any(|line| line.starts_with(expected)), "{}", ran.out);
     assert!(folder.read("summary").starts_with("## ctxcheck fail"));
     let outputs = folder.read("outputs");

@@ -123,6 +123,7 @@ export class Session {
     const wasReset = live === this.steps.length && !history.some(isHostSummary);
     const thread = wasReset ? live : Math.min(live, this.view.thread);
     const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
+    if (steps.length > 0) steps[0] = this.#withoutLastQuestion(steps[0]);
     steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
     if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
     return this.#tryToWrite({ steps, view: { thread, live } });
@@ -242,6 +243,18 @@ export class Session {
   }
 
   /**
+   * The host merges a question that got no reply into the next one, which may be new here.
+   * @param {Step} step
+   * @returns {Step}
+   */
+  #withoutLastQuestion(step) {
+    const [[head], last] = [step, this.steps.at(-1)?.[0]];
+    const [first, ...rest] = blocksOf(head);
+    const isMerged = head.role === "user" && last?.role === "user" && rest.length > 0;
+    return isMerged && first.text === textOf(last) ? [{ ...head, content: rest }] : step;
+  }
+
+  /**
    * A reply that the host has parted from another, or merged with a failed one, has a new identity.
    * It is known by its text and its neighbours.
    * @param {Message[]} history
@@ -287,6 +300,8 @@ function isHostSummary(message) {
  */
 function isSaid(message) {
   const isInjected = message.role === "custom" || isHostSummary(message) || isNote(message);
+  // The host commits a silent reply, and leaves it out of the history.
+  if (message.role === "assistant" && textOf(message) === "NO_REPLY") return false;
   return !hasFailed(message) && !isInjected;
 }
 
