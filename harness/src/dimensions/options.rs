@@ -53,7 +53,8 @@ fn deal(settings: &[Setting]) -> Vec<Options> {
 fn collect(root: &Value, schema: &Value, given: &Value, path: &[String], all: &mut Vec<Setting>) {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let referred = property["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
-        let (own, path) = (referred.unwrap_or(property), [path, &[name.clone()]].concat());
+        let (own, path) =
+            (referred.unwrap_or(property), [path, std::slice::from_ref(name)].concat());
         if own["properties"].is_object() && path.len() < MAX_DEPTH {
             collect(root, own, &given[name], &path, all);
         } else if given.get(name).is_none() {

@@ -30,12 +30,12 @@ impl Scenario {
     }
 }
 
-fn leaves(options: &Map<String, Value>) -> Vec<(String, &Value)> {
-    let of_option = |(name, value)| match value {
-        &Value::Object(ref group) => {
+fn leaves<'a>(options: &'a Map<String, Value>) -> Vec<(String, &'a Value)> {
+    let of_option = |(name, value): (&String, &'a Value)| match value {
+        Value::Object(group) => {
             leaves(group).into_iter().map(|(inner, it)| (format!("{name}.{inner}"), it)).collect()
         }
-        _ => vec![(String::clone(name), value)],
+        _ => vec![(name.clone(), value)],
     };
     options.iter().flat_map(of_option).collect()
 }

@@ -67,7 +67,7 @@ fn check_files(case: &Case<'_>, ruling: &mut Ruling) {
     let Some(grown) = trace.stored_bytes.filter(|_| is_watched && is_promised) else { return };
     let acknowledged =
         || ledger.commits.iter().filter_map(|it| Some((it, it.answered("committed").next()?)));
-    let Some((_, last)) = acknowledged().last() else { return };
+    let Some((_, last)) = acknowledged().next_back() else { return };
     let said: usize =
         acknowledged().flat_map(|(it, _)| it.messages).map(|it| it.text().len()).sum();
     let is_nowhere =

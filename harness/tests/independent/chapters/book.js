@@ -20,7 +20,27 @@ export function record(book, messages) {
     known.add(id);
     const { role, toolName: tool } = message;
     book.entries.push({ id, role, tool, text: textOf(message), tokens: tokensOf([message]), closed: false });
+    if (role === "compactionSummary") startFromHostsSummary(book, messages);
+    if (role === "user" && Array.isArray(message.content)) replaceMergedQuestion(book, message.content);
   }
+}
+
+/** The newest entry, which is the host's summary, stands for all that its history no longer shows. @param {Book} book @param {import("./messages.js").Message[]} history */
+function startFromHostsSummary(book, history) {
+  const shown = new Set(history.map(idOf));
+  book.chapters = [];
+  for (const entry of book.entries) entry.closed = !shown.has(entry.id);
+  book.entries.unshift(...book.entries.splice(-1));
+}
+
+/** The host merges an unanswered question into the next. The newest entry then takes the place of its parts. @param {Book} book @param {{ text?: string }[]} blocks */
+function replaceMergedQuestion(book, blocks) {
+  const texts = blocks.flatMap((block) => block.text ?? []);
+  const placeOf = (/** @type {string} */ text) => book.entries.findLastIndex((entry) => entry.role === "user" && !entry.closed && entry.text === text);
+  const parts = texts.length > 1 ? texts.map(placeOf).filter((at) => at >= 0) : [];
+  if (parts.length === 0) return;
+  const [merged] = book.entries.splice(-1);
+  book.entries = book.entries.flatMap((entry, at) => (at === parts.at(-1) ? merged : parts.includes(at) ? [] : entry));
 }
 
 /** What the chapters and the open entries cost together. @param {Book} book */

@@ -45,7 +45,7 @@ export function idOf(message) {
   if (message.role === "user" && Array.isArray(message.content)) {
     message = { ...message, content: message.content.filter((block) => block.type !== "image") };
   }
-  const body = message.role === "toolResult" ? message.toolCallId?.replace(/\|.*|[^a-z0-9]/gi, "") : textOf(message);
+  const body = message.role === "toolResult" ? message.toolCallId?.replace(/\|.*|[^a-z0-9]/gi, "").replace(/r\d+$/, "") : textOf(message);
   return createHash("sha256").update(`${message.role}\n${message.timestamp}\n${body}`).digest("hex").slice(0, 20);
 }
 
