@@ -118,12 +118,12 @@ test("a comparison plots each engine that was measured, and says what broke the 
   assert.ok((await page.locator("circle.over").count()) > 0);
   assert.equal(await page.locator("script, img").count(), 0);
   await page.setContent(marked.parse(read(report("compare", "markdown"))));
-  assert.deepEqual([await page.locator("tbody tr").count(), await page.locator("script, img").count()], [3, 0]);
+  assert.deepEqual([await page.locator("table").first().locator("tbody tr").count(), await page.locator("script, img").count()], [3, 0]);
 });
 
 test("the keyboard alone opens every part of the page", async () => {
   const { page } = await open("forgetful");
-  const stops = await page.locator("summary, [tabindex]").count();
+  const stops = await page.locator("summary, a, [tabindex]").count();
   for (let stop = 0; stop < stops; stop++) {
     await page.keyboard.press("Tab");
     if (await page.locator("details:not([open]) > summary:focus").count()) await page.keyboard.press("Enter");
@@ -135,7 +135,7 @@ test("an engine's markup stays text in the page and in rendered Markdown", async
   const { page } = await open("unruly");
   const staysText = async () => {
     await unfold(page);
-    assert.equal(await page.locator("script, img, a").count(), 0);
+    assert.equal(await page.locator("script, img, a:not(nav a[href^='#finding-'])").count(), 0);
     assert.match(await page.locator("body").innerText(), /<script>document\.title='planted'<\/script>/);
   };
   await staysText();
