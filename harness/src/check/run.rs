@@ -52,7 +52,10 @@ pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
 }
 
 fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
-    let setup = Setup { counts_functions: !plan.setup.inspect, ..plan.setup.clone() };
+    let mut setup = Setup { counts_functions: !plan.setup.inspect, ..plan.setup.clone() };
+    for scenario in plan.groups.iter().flatten().filter(|it| !it.options.is_empty()) {
+        Arc::make_mut(&mut setup.config).secrets.collect(&scenario.options.clone().into());
+    }
     let plan = &Plan { setup, ..plan.clone() };
     let mut units = plan.units();
     units.sort_by_cached_key(|(host, group)| Reverse(watcher.priority(*host, group)));

@@ -108,6 +108,15 @@ fn a_scenario_sets_options_for_itself_alone() {
 }
 
 #[test]
+fn a_key_among_a_scenarios_options_is_redacted() {
+    let throws = "throw new Error(`refused ${api.pluginConfig.apiKey}`);";
+    let folder = with_options(&json!({}), &[("assemble", throws)]);
+    folder.write("key.yaml", "options: {apiKey: hunter2-hunter2}\nsteps:\n  - turn: {}");
+    let ran = folder.run("--suite key.yaml").exits(1).says("refused");
+    assert!(!ran.out.contains("hunter2"), "{}", ran.out);
+}
+
+#[test]
 fn a_fault_behind_a_constant_of_the_plugin_is_found() {
     for condition in [
         "/^llama-\\d/.test(params.model)",
