@@ -47,7 +47,7 @@ pub(super) async fn candidates(plan: &Plan, sighting: &Sighting) -> Vec<Candidat
         && !violation.is_timed
         && plan.setup.target.folder().is_some()
         && call_behind(&sighting.trace, violation).is_some_and(|it| it.returned().is_some());
-    if !is_worth || plan.setup.inspect {
+    if !is_worth || !plan.finds_lines || plan.setup.inspect {
         return Vec::new();
     }
     let found = tokio::time::timeout(TIME_LIMIT, play_with_probes(plan, sighting)).await;

@@ -33,6 +33,8 @@ pub struct Plan {
     pub only: Option<BTreeSet<(HostId, String)>>,
     /// Whether the report holds the trace of every scenario.
     pub keeps_traces: bool,
+    /// Whether a finding is played again with probes, to find the line that is wrong.
+    pub finds_lines: bool,
     pub rules: Vec<&'static Rule>,
     pub jobs: usize,
     pub shard: Shard,
@@ -95,6 +97,7 @@ impl Plan {
             may_add_hosts: false,
             only: None,
             keeps_traces: false,
+            finds_lines: true,
             groups: groups(scenario::builtin()),
             rules: rules::all().filter(|rule| rule.is_on(&setup.config)).collect(),
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),

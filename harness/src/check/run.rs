@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::host::Setup;
+use crate::rules;
 use crate::scenario::Scenario;
 use crate::trace::End;
 
@@ -28,6 +29,8 @@ const SHRINK_OPTIONS_FOR: Duration = Duration::from_secs(15);
 const SHRINK_LONG_FOR: Duration = Duration::from_secs(60);
 /// How many scenarios are replayed to reproduce a violation before it counts as intermittent.
 const WITNESSES: usize = 3;
+/// How many findings get their line, the worst first. On a large plugin each takes seconds.
+const LOCATED: usize = 5;
 
 struct Run<'a> {
     plan: &'a Plan,
@@ -81,8 +84,15 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
         findings.iter().any(|it| it.is_of(&best.violation) && it.level <= best.violation.level)
     };
     leads.retain(|lead| !is_settled(&lead[0]));
-    leads.sort_by_key(|lead| lead[0].violation.level);
-    findings.extend(workers::in_parallel(&leads, plan.jobs, async |lead| {
+    leads.sort_by_cached_key(|lead| {
+        let violation = &lead[0].violation;
+        (violation.level, rules::all().position(|it| it == violation.rule), violation.cause.clone())
+    });
+    let without_lines = &Plan { finds_lines: false, ..plan.clone() };
+    let plans = std::iter::repeat_n(plan, LOCATED).chain(std::iter::repeat(without_lines));
+    let leads: Vec<_> = leads.into_iter().zip(plans).collect();
+    findings.extend(workers::in_parallel(&leads, plan.jobs, async |(lead, plan)| {
+        let plan: &Plan = plan;
         if !watcher.needs_confirming(&lead[0].violation) {
             let mut unsaved = plan.clone();
             unsaved.origin.findings = None;
