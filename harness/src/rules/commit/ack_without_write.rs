@@ -45,6 +45,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let probed = recalls
             .iter()
             .rfind(|recall| recall.wanted == reply)
+            .filter(|recall| commit.calls.iter().all(|call| call.index < recall.index))
             .filter(|_| case.intent.stores_turns);
         Some(probed.map_or(delivered.contains(&reply), |recall| recall.is_found))
     };
