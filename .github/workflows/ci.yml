@@ -43,5 +43,5 @@ jobs:
           node-version: 24
       - uses: ./.github/actions/ctxcheck
         with:
-          target: harness/engines/owning
+          target: builtin:owning
           shard: ${{ matrix.shard }}

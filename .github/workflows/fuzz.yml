@@ -16,7 +16,7 @@ concurrency:
   group: ${{ github.workflow }}
 
 env:
-  ENGINE: harness/engines/summary-graph
+  ENGINE: builtin:summary-graph
 
 jobs:
   build:

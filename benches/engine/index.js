@@ -4,7 +4,7 @@ import { pbkdf2Sync } from "node:crypto";
 
 import * as sdk from "openclaw/plugin-sdk/core";
 
-/** @import { Api, Engine } from "../../harness/engines/delegating/lib/host.js" */
+/** @import { Api, Engine } from "../../harness/engines/lib/host.js" */
 
 /** @type {(work: number, keys: Set<string>) => Engine} */
 const createEngine = (work, keys) => ({

@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 
 import fc from "fast-check";
 
-/** @import { Engine, Message } from "../../harness/engines/owning/lib/host.js" */
+/** @import { Engine, Message } from "../../harness/engines/lib/host.js" */
 /** @typedef {{ sessionId: string, history: Message[] }} Model */
 
 const TEXT = "the map was old and our team had to fix its log for a new job. ".repeat(2);

@@ -35,8 +35,7 @@ struct Tally {
 fn main() {
     let mut plugins = Vec::from_iter(std::env::args().skip(1).filter(|it| !it.starts_with('-')));
     if plugins.is_empty() {
-        let folder = |name| format!("{}/harness/engines/{name}", env!("CARGO_MANIFEST_DIR"));
-        plugins = ENGINES.map(folder).into();
+        plugins = ENGINES.map(|name| format!("builtin:{name}")).into();
     }
     let mut tally = Tally::default();
     plugins.iter().for_each(|plugin| measure(plugin, &mut tally));

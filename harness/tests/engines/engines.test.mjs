@@ -5,9 +5,9 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 
-import { Journal } from "../../engines/owning/lib/journal.js";
-import { sizeOf } from "../../engines/owning/lib/messages.js";
-import { fit } from "../../engines/owning/lib/window.js";
+import { Journal } from "../../engines/lib/journal.js";
+import { sizeOf } from "../../engines/lib/messages.js";
+import { fit } from "../../engines/lib/window.js";
 import { Memories } from "../../engines/shared-memory/service/memory.js";
 import { folder, message, start, text, turn } from "./support.mjs";
 

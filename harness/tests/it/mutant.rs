@@ -171,7 +171,7 @@ impl Mutant {
 }
 
 pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let entries = walk.filter_entry(|entry| entry.file_name() != ".ctxcheck").map(Result::unwrap);
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path())
 }

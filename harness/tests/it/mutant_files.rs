@@ -1,12 +1,11 @@
 //! The files that describe mutants and variants are well formed.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use ctxcheck::config::{self, Config, Level};
 
-use crate::mutant::{ENGINES, KINDS, Mutant, engines_folder, files_in};
+use crate::mutant::{KINDS, Mutant};
 
 #[test]
 fn each_fault_names_its_rule_or_says_why_none_catches_it() {
@@ -65,15 +64,4 @@ fn every_change_applies_and_parses() {
 fn the_mutants_cover_every_kind_of_fault() {
     let kinds: BTreeSet<_> = Mutant::all().into_iter().map(|mutant| mutant.kind).collect();
     assert_eq!(Vec::from_iter(kinds), KINDS);
-}
-
-/// Each engine must stand alone to be copied, so they hold copies of the files that they share.
-#[test]
-fn the_engines_copies_of_a_library_file_are_equal() {
-    let mut first_copies = BTreeMap::new();
-    for path in ENGINES.iter().flat_map(|name| files_in(&engines_folder().join(name).join("lib"))) {
-        let first =
-            first_copies.entry(path.file_name().unwrap().to_owned()).or_insert(path.clone());
-        assert!(fs::read(&first).unwrap() == fs::read(&path).unwrap(), "{first:?} and {path:?}");
-    }
 }

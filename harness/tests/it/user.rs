@@ -57,10 +57,10 @@ impl Folder {
         self.0.path().join(file)
     }
 
-    /// Copies a folder of the repository.
+    /// Copies a folder of the repository, and what its links point to.
     pub fn copy(&self, from: &str, to: &str) {
         let from = repository(from);
-        for file in files_in(&from) {
+        for file in files_in(WalkDir::new(&from).follow_links(true), &from) {
             self.write(&format!("{to}/{file}"), fs::read(from.join(&file)).unwrap());
         }
     }
@@ -81,7 +81,7 @@ impl Folder {
     }
 
     pub fn files(&self) -> Vec<String> {
-        files_in(self.0.path())
+        files_in(WalkDir::new(&self.0), self.0.path())
     }
 
     /// The file in which a run saved the retried commit.
@@ -158,8 +158,8 @@ impl Ran {
     }
 }
 
-fn files_in(folder: &Path) -> Vec<String> {
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+fn files_in(walk: WalkDir, folder: &Path) -> Vec<String> {
+    let entries = walk.sort_by_file_name().into_iter().flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());
     files.map(|file| file.path().strip_prefix(folder).unwrap().display().to_string()).collect()
 }

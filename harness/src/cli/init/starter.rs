@@ -11,8 +11,8 @@ const FILES: [(&str, &str); 6] = [
     ("index.ts", include_str!("../../../templates/starter/index.ts")),
     ("openclaw.plugin.json", include_str!("../../../templates/starter/openclaw.plugin.json")),
     ("tsconfig.json", include_str!("../../../templates/starter/tsconfig.json")),
-    ("types/host.d.ts", include_str!("../../../engines/delegating/lib/host.d.ts")),
-    ("types/sdk.d.ts", include_str!("../../../engines/delegating/lib/sdk.d.ts")),
+    ("types/host.d.ts", include_str!("../../../engines/lib/host.d.ts")),
+    ("types/sdk.d.ts", include_str!("../../../engines/lib/sdk.d.ts")),
     (
         "ctxcheck-scenarios/remembers.yaml",
         include_str!("../../../templates/starter/remembers.yaml"),

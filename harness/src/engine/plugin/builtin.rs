@@ -7,6 +7,7 @@ use crate::config::did_you_mean;
 use crate::contract::LEGACY;
 use crate::engine::scratch::TempFolder;
 
+/// Each engine's `lib` is a link to the one shared folder, and is embedded as a copy of it.
 static ENGINES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/harness/engines");
 
 fn plugins() -> impl Iterator<Item = &'static Dir<'static>> {
