@@ -89,7 +89,7 @@ fn sections(rule: &Rule) -> Vec<(&'static str, String, Body)> {
         ("Wrong", rule.wrong, Body::Code),
         ("Right", rule.right, Body::Code),
         ("Not flagged, or at another level", &not_flagged, Body::List),
-        ("Not judged in a call that suffered", &rule.describe_excuses(), Body::Prose),
+        ("Not judged if the call was affected by", &rule.describe_excuses(), Body::Prose),
     ];
     let sections = sections.into_iter().filter(|(_, body, _)| !body.is_empty());
     sections.map(|(heading, body, kind)| (heading, body.trim().into(), kind)).collect()

@@ -157,7 +157,7 @@ impl Rule {
     pub fn describe_excuses(&self) -> String {
         let describe = |kind: &ExcuseKind| match kind {
             ExcuseKind::FailedBackend => "a backend that never works",
-            ExcuseKind::Outage => "a failure that the scenario stages",
+            ExcuseKind::Outage => "a failure that the scenario injects",
             ExcuseKind::Kill => "a kill",
             ExcuseKind::Abort => "the host's abort",
         };

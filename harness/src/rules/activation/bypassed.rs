@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
         selected, and sees nothing.",
     help: "Declare both `info.transcriptSemantics` values, and implement an idempotent \
         `commitTurn`.",
-    reason: "The host gives recorded turns only to an engine that promises to keep out of the \
-        current turn and to commit each turn exactly once. It says so only in its log.",
+    reason: "The host gives recorded turns only to an engine that promises not to read the current \
+        turn and to commit each turn exactly once. It reports a bypass only in its log.",
     wrong: "info: { id, name }",
     right: r#"info: { id, name, transcriptSemantics: {
   currentTurnFence: "before-current-turn-entry-v1",

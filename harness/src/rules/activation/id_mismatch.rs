@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     wrong: r#"api.registerContextEngine("engine", create); // the manifest's id is "my-engine""#,
     right: r#"api.registerContextEngine("my-engine", create);"#,
     not_flagged: &[
-        "Further ids beside the plugin's own.",
+        "Extra ids in addition to the plugin's own.",
         "A different `info.id` is advice: only 2026.4.14 refuses it.",
     ],
     effect: Effect::None,

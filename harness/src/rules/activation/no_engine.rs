@@ -9,12 +9,13 @@ pub static RULE: Rule = Rule {
         on 2026.3.",
     help: "Call `api.registerContextEngine` from `register`. If an option turns the engine \
         on, set it under `[options]` in ctxcheck.toml.",
-    reason: "The slot names an engine id, and the host finds engines only among the full \
-        registration's.",
+    reason: "The slot names an engine id, and the host looks for it only among the engines of the \
+        `full` registration.",
     wrong: r#"export default function register(api) { api.on("before_prompt_build", recall); }"#,
     right: r#"export default function register(api) { api.registerContextEngine("my-engine", create); }"#,
     not_flagged: &[
-        "A plugin that registers its engine only when the slot selects it. The slot does.",
+        "A plugin that registers its engine only when the slot selects it, since ctxcheck sets the \
+            slot.",
     ],
     effect: Effect::NoEngine,
     required: true,

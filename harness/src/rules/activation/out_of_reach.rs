@@ -5,8 +5,8 @@ pub static RULE: Rule = Rule {
     id: "activation/out-of-reach",
     level: Level::Warning,
     title: "users cannot get at something that the plugin offers",
-    harm: "A user who sets the option gets a configuration that the host refuses. One who follows \
-           the README gets no engine. One with a tool profile never gets the tool.",
+    harm: "The host refuses a configuration that sets the option, the README's instructions select \
+        no engine, or users with a tool profile never get the tool.",
     help: "Keep the manifest and the README in step with the code.",
     reason: "The host validates options against `configSchema`, and resolves the slot by the id that \
              was registered. A `tools.profile` such as `coding` leaves out every plugin tool that \

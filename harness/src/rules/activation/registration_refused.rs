@@ -5,8 +5,8 @@ pub static RULE: Rule = Rule {
     level: Level::Warning,
     title: "the host would turn down something that the plugin registers",
     harm: "The tool, hook or service is missing, and only the host's log says so.",
-    help: "Register only what the manifest declares, under ids that are free.",
-    reason: "The host checks each registration by itself, and goes on without those that fail.",
+    help: "Register only what the manifest declares, under ids that are not taken.",
+    reason: "The host checks each registration separately, and skips those that fail.",
     wrong: "api.registerTool(searchTool); // not in the manifest's contracts.tools",
     right: r#"// openclaw.plugin.json: "contracts": { "tools": ["search"] }
 api.registerTool(searchTool);"#,

@@ -5,16 +5,16 @@ pub static RULE: Rule = Rule {
     id: "activation/sdk-removed",
     level: Level::Advice,
     title: "the plugin relies on a part of the SDK that a host has removed",
-    harm: "What the import gave on older hosts, such as the built-in compaction, is silently \
-        missing on this one.",
+    harm: "A feature that the import provided on older hosts, such as the built-in compaction, is \
+        silently missing on this host.",
     help: "Import from a subpath that this release exports, such as `openclaw/plugin-sdk/core`.",
-    reason: "An import inside `try` fails without a word once the host drops its subpath. \
-        Removals after the newest profile are taken from release notes.",
+    reason: "An import inside `try` fails silently once the host removes its subpath. Removals \
+        after the newest profile are taken from release notes.",
     wrong: r#"const sdk = await import("openclaw/plugin-sdk").catch(() => undefined);"#,
     right: r#"const sdk = await import("openclaw/plugin-sdk/core");"#,
     not_flagged: &[
-        "An attempt that is followed at once by one for a subpath that exists.",
-        "An attempt at a subpath that only newer hosts have.",
+        "A failed import that is followed at once by an import of a subpath that exists.",
+        "A failed import of a subpath that only newer hosts have.",
         "An import that keeps the plugin from loading, which is `activation/load-failed`.",
     ],
     effect: Effect::None,

@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     wrong: r#"{ plugins: { slots: { contextEngine: "@me/my-engine" } } }"#,
     right: r#"{ plugins: { slots: { contextEngine: "my-engine" }, entries: { "my-engine": { enabled: true } } } }"#,
     not_flagged: &[
-        "Anything, unless `--config` names an openclaw.json or ctxcheck.toml sets `engine`.",
+        "The rule applies only if `--config` names an openclaw.json, or ctxcheck.toml sets \
+            `engine`.",
     ],
     effect: Effect::NoEngine,
     required: true,

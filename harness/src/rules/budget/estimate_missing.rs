@@ -4,13 +4,13 @@ pub static RULE: Rule = Rule {
     id: "budget/estimate-missing",
     level: Level::Error,
     title: "`estimatedTokens` is not a number of tokens",
-    harm: "The contract requires it for compaction decisions. The shipped hosts go on without \
-        it, and a host that reads it decides on NaN.",
+    harm: "The contract requires it for compaction decisions. The shipped hosts go on without it, \
+        but a host that reads it would compute with NaN.",
     help: "Return a finite `estimatedTokens` of 0 or more on every path, fallbacks included.",
     reason: "`estimatedTokens` is a required field of `AssembleResult`.",
     wrong: "return { messages };",
     right: "return { messages, estimatedTokens: count(messages) };",
-    not_flagged: &["An estimate of 0 beside unchanged messages, which is what legacy returns."],
+    not_flagged: &["An estimate of 0 with unchanged messages, which is what legacy returns."],
     effect: Effect::None,
     required: true,
     excuses: &[],

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     wrong: "const count = (message) => textOf(message).length / 4;",
     right: "const count = (message) => weighCjk(textOf(message) + JSON.stringify(argumentsOf(message))) / 4;",
     not_flagged: &[
-        "An estimate of 0 beside messages whose texts are unchanged, which is what legacy returns.",
+        "An estimate of 0 with messages whose texts are unchanged, which is what legacy returns.",
         "Contexts under 500 tokens, and estimates that are too high.",
     ],
     effect: Effect::None,

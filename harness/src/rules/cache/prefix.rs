@@ -10,13 +10,14 @@ pub static RULE: Rule = Rule {
     id: "cache/prefix",
     level: Level::Warning,
     title: "the start of the context changes on every turn",
-    harm: "The provider's prompt cache never hits, so each turn costs and takes as much as the \
-        whole history.",
+    harm: "The provider's prompt cache never hits, so each turn pays the full price and latency \
+        for the whole history.",
     help: "Keep what changes, such as counts and times, out of the addition and the older \
         messages.",
-    reason: "Providers cache a request's prefix, and Anthropic only up to the newest user message or \
-        tool result. The evidence is a quiet session whose context holds the same texts in the same \
-        order, and still misses the cache. Anthropic's rule applies unless the scenario sets `api`.",
+    reason: "Providers cache a request's prefix, and Anthropic only up to the newest user message \
+        or tool result. The rule looks for a session whose context keeps the same texts in the \
+        same order, and still misses the cache. Anthropic's rule applies unless the scenario sets \
+        `api`.",
     wrong: "systemPromptAddition: `Tracking ${messages.length} messages.`",
     right: r#"systemPromptAddition: "Older turns may be summarised.""#,
     not_flagged: &[

@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
         showing `unsupportedMessage`, and 2026.7 fails every turn.",
     help: "Use the host's own names: bootstrap, after-turn, maintain, assemble-before-prompt, \
         compact, runtime-llm-complete or thread-bootstrap-projection.",
-    reason: "The host compares names exactly, and takes an unknown one for a capability that it \
+    reason: "The host compares names exactly, and treats an unknown name as a capability that it \
         lacks.",
     wrong: r#"hostRequirements: { "agent-run": { requiredCapabilities: ["assemble"] } }"#,
     right: r#"hostRequirements: { "agent-run": { requiredCapabilities: ["assemble-before-prompt"] } }"#,

@@ -9,9 +9,9 @@ pub static RULE: Rule = Rule {
         stored.",
     help: "Let `commitTurn` throw when the write fails. The host then keeps the turn and \
         retries.",
-    reason: "The evidence is a turn that was acknowledged while a declared service was down, \
-        and that never reached it or that the recall probe does not find, unlike the turns \
-        before and after.",
+    reason: "The rule looks for a turn that was acknowledged while a declared service was down. \
+        Unlike the turns before and after, it never reached the service, or the recall probe does \
+        not find it.",
     wrong: r#"await service.add(messages).catch(log);
 return { status: "committed" };"#,
     right: r#"await service.add(messages);

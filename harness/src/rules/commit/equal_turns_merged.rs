@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
     harm: "When a user says \"yes\" or \"continue\" again, the agent forgets that turn and \
         what it did in it.",
     help: "Tell turns apart by `advancementKey`, never by their text.",
-    reason: "Users do repeat themselves. The evidence is a context with ample room that holds \
-        the turns on both sides word for word, and lacks the repeat.",
+    reason: "Users do repeat themselves. The rule looks for a context that has room and holds the \
+        turns before and after verbatim, but lacks the repeated turn.",
     wrong: "if (!stored.some((old) => old.content === message.content)) stored.push(message);",
     right: "if (!keys.has(advancementKey)) stored.push(...messages);",
     not_flagged: &[

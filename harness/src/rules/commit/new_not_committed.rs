@@ -8,7 +8,7 @@ pub static RULE: Rule = Rule {
         forgets it for good.",
     help: "Decide by `advancementKey` alone. Equal text, or an equal position after a reset, \
         is still a new turn.",
-    reason: "`duplicate` tells the host that this very key is already stored.",
+    reason: "`duplicate` tells the host that this exact key is already stored.",
     wrong: r#"if (seen.has(hash(messages))) return { status: "duplicate" };"#,
     right: r#"if (seen.has(advancementKey)) return { status: "duplicate" };"#,
     not_flagged: &[

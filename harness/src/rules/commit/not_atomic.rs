@@ -11,9 +11,9 @@ pub static RULE: Rule = Rule {
     harm: "After a crash or a full disk, the agent repeats a turn or forgets it for good.",
     help: "Store the turn and its `advancementKey` in one transaction, or in one file that replaces \
            the old by a rename. Let `commitTurn` throw when the write fails.",
-    reason: "The engine has declared `atomic-idempotent-v1`, and the host retries a commit that was \
-             not acknowledged. The evidence is the number of copies of each message in the \
-             plugin's files and tables, compared with the same scenario without the fault.",
+    reason: "The engine has declared `atomic-idempotent-v1`, and the host retries a commit that \
+        was not acknowledged. The rule counts the copies of each message in the plugin's files and \
+        tables, with and without the fault.",
     wrong: "for (const message of messages) insertMessage.run(message);
 insertKey.run(advancementKey);",
     right: r#"db.exec("begin immediate");
@@ -22,7 +22,7 @@ try { storeTurn(); db.exec("commit"); } catch (error) { db.exec("rollback"); thr
         "The unfinished line that a torn write leaves, a temporary file, and a file that ends in `.log`.",
         "A store that is compressed, encrypted or outside the scratch folder. The other rules then \
          judge what the engine shows.",
-        "What a second process causes is a warning.",
+        "Damage that a second process causes is a warning.",
     ],
     effect: Effect::None,
     required: true,

@@ -10,9 +10,9 @@ pub static RULE: Rule = Rule {
         treats both answers alike, so nothing else shows it.",
     help: "Store `advancementKey` in the same atomic write as the turn, where every instance \
         and process will find it.",
-    reason: "The host retries a commit whose answer it lost: on a new instance, after a \
-        restart, or through another session's instance. The engine has declared \
-        `atomic-idempotent-v1`, and that binds a stateless engine too.",
+    reason: "The host retries a commit whose answer it lost: on a new instance, after a restart, \
+        or through another session's instance. The engine has declared `atomic-idempotent-v1`, \
+        which applies to a stateless engine too.",
     wrong: "const seen = new Set(); // made anew by the factory, for every turn",
     right: r#"const isNew = await store.insertUnlessPresent(sessionId, advancementKey, messages);
 return { status: isNew ? "committed" : "duplicate" };"#,

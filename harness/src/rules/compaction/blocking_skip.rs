@@ -9,10 +9,10 @@ pub static RULE: Rule = Rule {
     title: "a skipped compaction blocks the session",
     harm: "Once the reported usage is high, the host refuses every chat turn of the session \
         until it is reset.",
-    help: "When there is nothing to do, answer `ok: true` with a reason that holds \"below \
+    help: "When there is nothing to do, answer `ok: true` with a reason that contains \"below \
         threshold\", \"already compacted\" or \"nothing to compact\".",
-    reason: "Before a chat turn the host asks for a budget compaction, and goes on after a skip \
-        only if it recognises the words of the reason.",
+    reason: "Before a chat turn the host asks for a budget compaction, and continues after a skip \
+        only if `reason` contains a phrase that it knows.",
     wrong: r#"return { ok: true, compacted: false, reason: "assemble trims the history" };"#,
     right: r#"return { ok: true, compacted: false, reason: "below threshold" };"#,
     not_flagged: &["The answer of `delegateCompactionToRuntime`, passed on unchanged."],

@@ -19,7 +19,8 @@ pub static RULE: Rule = Rule {
 }",
     not_flagged: &[
         "An assembly that was already cut to the budget, whose size proves nothing.",
-        "A session of under 100 messages or half its budget, from which anything was removed.",
+        "A compaction that removes anything at all from a session of under 100 messages, or of \
+            under half its budget.",
         "A delegated compaction, or one that moves to a successor session.",
     ],
     effect: Effect::None,

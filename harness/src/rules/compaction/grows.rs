@@ -17,7 +17,8 @@ if (count(summary) < count(older)) state.summary = summary;",
     not_flagged: &[
         "Growth under 1,000 tokens or a tenth, or under 1% where a summary has replaced a large history.",
         "An assembly that was cut to the budget, and now fills it differently.",
-        "Text in place of a summary that is under twice the `maxTokens` of the engine's own requests.",
+        "A fallback text that replaces a summary, if it is under twice the `maxTokens` of the \
+            engine's own requests.",
     ],
     effect: Effect::None,
     required: false,

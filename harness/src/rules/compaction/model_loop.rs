@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
     title: "the model is asked the same thing again and again",
     harm: "Users pay for summaries that change nothing, and wait for them on every turn.",
     help: "Record what has been summarised, and bound the retries of a failed request.",
-    reason: "The host calls `maintain` twice a turn: after bootstrap and after the commit. \
-        Nothing new is said between one turn's last and the next turn's first.",
+    reason: "The host calls `maintain` twice a turn: after bootstrap and after the commit. No \
+        message is added between the last call of one turn and the first call of the next.",
     wrong: "async maintain({ sessionId }) { await summarise(store.all(sessionId)); }",
     right: "async maintain({ sessionId }) {
   const pending = store.notYetSummarised(sessionId);
@@ -19,8 +19,8 @@ pub static RULE: Rule = Rule {
 }",
     not_flagged: &[
         "Up to 20 tries of one failing request within a call.",
-        "A backlog that is worked off piece by piece.",
-        "Trying a refused key again while the history needs a summary to fit.",
+        "A backlog that is summarised piece by piece.",
+        "Retrying with a rejected API key while the history needs a summary to fit.",
     ],
     effect: Effect::None,
     required: false,

@@ -10,16 +10,16 @@ pub static RULE: Rule = Rule {
     help: "Keep the history and answer `ok: false` when the summary is empty or fails. If you must \
            cut it, summarise what you cut once the model is back.",
     reason: "Summarisers fail, time out and answer with reasoning alone, mostly for a short while. \
-             The evidence is a fact that is still missing after the model has recovered.",
+        The rule looks for a fact that is still missing after the model has recovered.",
     wrong: r#"state.summary = await complete(prompt).catch(() => "");
 state.keepFrom = cut;"#,
     right: r#"const summary = await complete(prompt);
 if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summary" };"#,
     not_flagged: &[
         "A loss that has one of the reasons which docs/memory.md lists, or that a later compaction \
-        makes good.",
+            repairs.",
         "Keeping a summary that stopped at the output limit is advice if the engine sets no \
-        limit of its own, since the provider's is rarely reached.",
+            limit of its own, since the provider's is rarely reached.",
     ],
     effect: Effect::None,
     required: false,

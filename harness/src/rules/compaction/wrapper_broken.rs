@@ -10,11 +10,11 @@ pub static RULE: Rule = Rule {
     id: "compaction/wrapper-broken",
     level: Level::Warning,
     title: "a summary can close the tag that the engine wraps it in",
-    harm: "The rest of the summary stands outside its wrapper, where the model takes it for the \
-           user's or the operator's words. A web page that was summarised can use that.",
+    harm: "The rest of the summary ends up outside its wrapper, where the model reads it as the \
+        user's or the operator's words. A summarised web page can exploit that.",
     help: "Escape `<` and `&` in a summary before you put it between tags.",
-    reason: "A summary repeats what the conversation held, and that may be any text. The scripted \
-             model ends an awkward summary with the closing tags that the engine was seen to use.",
+    reason: "A summary repeats what the conversation held, and that may be any text. In the mode \
+        `awkward`, the scripted model ends its summary with the closing tags that the engine uses.",
     wrong: "const content = `<summary>${summary}</summary>`;",
     right: r#"const content = `<summary>${summary.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</summary>`;"#,
     not_flagged: &["A summary that is not between tags, or is in a CDATA section."],

@@ -7,10 +7,10 @@ pub static RULE: Rule = Rule {
     title: "an engine that stores turns has lost one",
     harm: "What was said is missing from the agent's memory for good, and nothing shows it until \
         it is needed.",
-    help: "Store from `commitTurn` on durable hosts, which call neither `afterTurn` nor \
+    help: "Store turns in `commitTurn`, since the newest hosts call neither `afterTurn` nor \
         `ingest`. Equal text, or a reused call id, is still a new message.",
-    reason: "The author has declared `intent.stores-turns`. The evidence is the recall probe, \
-        what reaches the declared service, and what the plugin's files hold.",
+    reason: "The author has declared `intent.stores-turns`. The rule checks the recall probe's \
+        results, what reaches the declared service, and the plugin's files.",
     wrong: r#"async commitTurn() { return { status: "committed" }; } // afterTurn stores"#,
     right: r#"async commitTurn({ advancementKey, messages }) {
   return { status: (await store.add(advancementKey, messages)) ? "committed" : "duplicate" };

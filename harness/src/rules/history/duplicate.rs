@@ -7,8 +7,8 @@ pub static RULE: Rule = Rule {
     id: "history/duplicate",
     level: Level::Warning,
     title: "a message appears more often than it was said",
-    harm: "The model sees itself or the user repeat, and follows suit. The copies pile up until \
-        the window overflows.",
+    harm: "The model sees repeated messages, and starts to repeat itself too. The copies pile up \
+        until the window overflows.",
     help: "Give each message an identity, and store it once however often the host delivers it.",
     reason: "The host calls `bootstrap` on every turn, and the same message arrives in the \
         transcript, in a commit and in `messages`.",

@@ -8,7 +8,7 @@ pub static RULE: Rule = Rule {
     help: "Return the text from `before_prompt_build`, as `prependContext`, `appendContext`, \
         `prependSystemContext` or `appendSystemContext`.",
     reason: "The host reads only the keys that it knows, and says nothing about any other. The \
-        evidence is a text in a hook's result that the next request lacks.",
+        rule looks for a text in a hook's result that the next request lacks.",
     wrong: r#"api.on("before_prompt_build", () => ({ systemContext: memories }));"#,
     right: r#"api.on("before_prompt_build", () => ({ prependSystemContext: memories }));"#,
     not_flagged: &["A text that also arrives by another key or route, and values of one word."],

@@ -11,8 +11,8 @@ pub static RULE: Rule = Rule {
         events.",
     help: "Make `assemble` idempotent: recognise your own messages in the input, or use \
         `systemPromptAddition`.",
-    reason: "An owning engine's `assemble` is called again before each request, with its own \
-        earlier output as `messages`.",
+    reason: "If an engine owns compaction, its `assemble` is called again before each request, \
+        with its own earlier output as `messages`.",
     wrong: "return { messages: [summaryMessage, ...messages], estimatedTokens };",
     right: "return { messages: [summaryMessage, ...messages.filter((message) => !isOurs(message))], estimatedTokens };",
     not_flagged: &["`systemPromptAddition`, which the host takes from the first call only."],

@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
     harm: "The details behind a summary are gone, although users were told that they are kept.",
     help: "Keep the original messages when a summary replaces them, where the recall tool finds \
         them.",
-    reason: "The author has declared `intent.lossless`. The evidence is the recall probe, after \
-        a compaction.",
+    reason: "The author has declared `intent.lossless`. The rule runs the recall probe after a \
+        compaction.",
     wrong: "store.replace(older, summary);",
     right: "store.addSummary(summary, { covers: older.map((message) => message.id) });",
     not_flagged: &[

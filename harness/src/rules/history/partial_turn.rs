@@ -9,8 +9,8 @@ pub static RULE: Rule = Rule {
            result it cannot see.",
     help: "Cut a long turn in its middle. Tell messages apart by their id or time, and never by \
            their text: users and tools repeat themselves exactly.",
-    reason: "A user says \"continue\" again and again, and a model polls a tool that gives the same \
-             answer. Rounds are matched by call id.",
+    reason: "Equal texts are common: a user repeats \"continue\", or a model polls a tool that \
+        gives the same answer. The rule matches rounds by call id.",
     wrong: "return { messages: messages.slice(-40), estimatedTokens };",
     right: "return { messages: [newestQuestion(messages), ...newestSteps(messages, 39)], estimatedTokens };",
     not_flagged: &[

@@ -11,8 +11,8 @@ pub static RULE: Rule = Rule {
     title: "injected text piles up in the context",
     harm: "Recalled text and notes crowd out the conversation, a little more with each turn.",
     help: "Keep what you inject out of what you store.",
-    reason: "On older hosts `afterTurn` gets the assembled messages, the engine's own among \
-        them. The oldest also store what any plugin's hook adds to a prompt, and a channel's \
+    reason: "On older hosts `afterTurn` gets the assembled messages, the engine's own among them. \
+        The oldest hosts also store what any plugin's hook adds to a prompt, and a channel's \
         metadata.",
     wrong: "async afterTurn({ messages }) { store.replace(messages); }",
     right: "async afterTurn({ messages, prePromptMessageCount }) { store.append(messages.slice(prePromptMessageCount)); }",

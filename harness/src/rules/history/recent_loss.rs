@@ -17,10 +17,10 @@ pub static RULE: Rule = Rule {
     right: "return { messages: [...older, ...newestTurn(messages)], estimatedTokens };",
     not_flagged: &[
         "Older turns that are summarised or dropped, and heartbeats.",
-        "A text that is wrapped, or for which there is no room.",
+        "A text that is wrapped in other text, or for which there is no room.",
         "A last reply that a compaction has just summarised.",
         "A lost reply or tool result is a warning, if the rest of its turn is there. So is a \
-        summarised question, and a lost turn where the budget is 1,000 tokens or less.",
+            summarised question, and a lost turn where the budget is 1,000 tokens or less.",
     ],
     effect: Effect::None,
     required: false,

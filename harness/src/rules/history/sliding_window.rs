@@ -8,13 +8,14 @@ pub static RULE: Rule = Rule {
     harm: "In a long chat the agent no longer knows what was said at the start.",
     help: "Fill the budget before you drop a turn. To remember more, summarise what leaves the \
         window, or give the model a tool that finds it and declare that in `intent.recall`.",
-    reason: "The host compacts only when a request is nearly too large, which a window prevents.",
+    reason: "The host compacts only when a request is nearly too large, which never happens with a \
+        sliding window.",
     wrong: "return { messages: newestWithin(messages, tokenBudget), estimatedTokens };",
     right: "return { messages: [summaryOf(older), ...newestWithin(messages, room)], estimatedTokens };",
     not_flagged: &[
         "An engine whose recall probe finds the older turns.",
         "A compaction on a host that offers no model.",
-        "A window that drops only what there is no room for is a valid design, and gets advice.",
+        "A window that drops turns only when it is full is a valid design, and gets advice.",
     ],
     effect: Effect::None,
     required: false,

@@ -8,15 +8,17 @@ pub static RULE: Rule = Rule {
     id: "history/speaker-lost",
     level: Level::Warning,
     title: "the model cannot tell who said a text",
-    harm: "The agent takes a web page or a file for the user's own words, or its own reply for an \
-        order, and a summary keeps that mistake for good.",
+    harm: "The agent mistakes a web page or a file for the user's words, or its own reply for an \
+        instruction, and a summary makes that mistake permanent.",
     help: "Keep each message's role, and name the speaker of each text that you quote.",
     reason: "A model knows who spoke only from a message's role, or from the words around a quote. \
-        The evidence is a message or a quote with another role, or quotes in which the same words \
-        stand around a tool's output as around a user's message.",
+        The rule looks for a message or a quote with the wrong role, and for quotes that label a \
+        tool's output and a user's message alike.",
     wrong: r#"const transcript = older.map(textOf).join("\n");"#,
     right: r#"const transcript = older.map((message) => `${message.role}: ${textOf(message)}`).join("\n");"#,
-    not_flagged: &["Quotes that hold no tool's output, and any kind of label that differs."],
+    not_flagged: &[
+        "Quotes without any tool output, and labels of any form that tell the speakers apart.",
+    ],
     effect: Effect::None,
     required: false,
     excuses: &[],

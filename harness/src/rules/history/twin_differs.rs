@@ -11,10 +11,10 @@ pub static RULE: Rule = Rule {
     title: "a difference that must not matter changes what the agent knows",
     harm: "The agent remembers in a test, and forgets on a gateway that restarts, retries a commit \
         or serves other sessions.",
-    help: "Keep on disk, and by session, whatever decides what you recall. Read a message's \
+    help: "Store the state that recall depends on in files, keyed by session. Read a message's \
         `content` as a string or as blocks.",
     reason: "A scenario with `twin: true` is played again without its restarts, retried commits, \
-        other sessions and old formats. The evidence is how the two plays end.",
+        other sessions and old formats. The rule compares how the two plays end.",
     wrong: "const index = new Map(); // filled by commitTurn, and empty after a restart",
     right: "const index = await store.loadIndex(sessionId);",
     not_flagged: &["A summary that comes a turn later, and recall that chooses other texts."],

@@ -8,8 +8,9 @@ pub static RULE: Rule = Rule {
     title: "an excluded session was kept",
     harm: "Jobs or private chats that users excluded end up in the agent's memory.",
     help: "Test the session key on every path that stores, `commitTurn` included.",
-    reason: "The author has declared `intent.excludes-keys`. The evidence is the session's reply \
-        in the recall probe's answer, in another session's context, or on its way to a service.",
+    reason: "The author has declared `intent.excludes-keys`. The rule looks for the session's \
+        reply in the recall probe's answer, in another session's context, and in requests to a \
+        service.",
     wrong: "async commitTurn(turn) { return store.add(turn); } // only afterTurn looks at the key",
     right: r#"async commitTurn(turn) { return isExcluded(turn.sessionKey) ? { status: "committed" } : store.add(turn); }"#,
     not_flagged: &["A search with the session's prompt."],

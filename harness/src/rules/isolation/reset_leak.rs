@@ -15,8 +15,8 @@ pub static RULE: Rule = Rule {
     wrong: "return { messages: store.all(sessionKey), estimatedTokens };",
     right: "return { messages: store.matching(sessionId, messages), estimatedTokens };",
     not_flagged: &[
-        "Anything, once `intent.carries-over-reset` is true. If that is not set, this is a \
-        warning.",
+        "The rule does not apply if `intent.carries-over-reset` is true. If that is not set, this \
+            is a warning.",
         "Labelled recall and a tool's result, once `intent.recalls-across-sessions` is true.",
     ],
     effect: Effect::None,

@@ -7,10 +7,10 @@ pub static RULE: Rule = Rule {
     id: "isolation/secret-kept",
     level: Level::Error,
     title: "an engine that redacts has kept a secret",
-    harm: "A key that a user pasted once lies in the engine's store, and comes back in other \
+    harm: "A key that a user pasted once stays in the engine's store, and comes back in other \
         conversations.",
     help: "Redact on every path that stores: `commitTurn`, `afterTurn`, ingest and bootstrap.",
-    reason: "The author has declared `intent.redacts`. The evidence is an API key in the recall \
+    reason: "The author has declared `intent.redacts`. The rule looks for an API key in the recall \
         probe's answer, or in another session's context.",
     wrong: "store.add(messages);",
     right: "store.add(messages.map(redact));",

@@ -5,7 +5,7 @@ pub static RULE: Rule = Rule {
     id: "isolation/session-leak",
     level: Level::Error,
     title: "one session sees another's conversation",
-    harm: "One user's words reach another user's chat, and the agent takes them for its own \
+    harm: "One user's words reach another user's chat, and the agent treats them as part of that \
         conversation.",
     help: "Key all state by the session that each call names, never by the instance or the \
         module. Label what you recall on purpose.",
@@ -14,8 +14,8 @@ pub static RULE: Rule = Rule {
     wrong: "const history = []; // at the top of the module",
     right: "const history = store.of(params.sessionId);",
     not_flagged: &[
-        "Labelled recall and a tool's result are warnings, and nothing once \
-        `intent.recalls-across-sessions` is true. If that is false, they are errors.",
+        "Labelled recall and tool results are allowed if `intent.recalls-across-sessions` is true, \
+            errors if it is false, and warnings if it is not set.",
         "Between agents, `intent.recalls-across-agents` does the same.",
         "A fork's copy of its parent's history.",
     ],

@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
         "The engine's own files, in the state folder, the home, the workspace or its own folder.",
         "A path that `files.allow-write` lists.",
         "Files under `/tmp/openclaw`, where the host keeps its logs.",
-        "Anything but a transcript is a warning.",
+        "A write to any file other than a transcript is a warning.",
     ],
     effect: Effect::None,
     required: false,

@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     level: Level::Error,
     title: "the engine's process ended",
     harm: "A plugin runs inside the gateway, so every session of every user goes down with it.",
-    help: "Throw an error in place of exiting, and bound what you keep in memory or return.",
+    help: "Throw an error instead of exiting, and limit what you keep in memory or return.",
     reason: "An exit, a fatal signal, memory past `limits.memory-mib` and a broken wire protocol \
         all end the process.",
     wrong: "if (!apiKey) process.exit(1);",

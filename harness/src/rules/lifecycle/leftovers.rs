@@ -9,15 +9,15 @@ pub static RULE: Rule = Rule {
         ending.",
     help: "Stop in `dispose` what the factory started, and in a service's `stop` what `register` \
         started.",
-    reason: "The factory runs for every turn, so whatever an instance leaves is left thousands \
-        of times.",
+    reason: "The factory runs for every turn, so anything that one instance leaks is leaked \
+        thousands of times.",
     wrong: "const timer = setInterval(flush, 1000);
 return { ...methods };",
     right: "const timer = setInterval(flush, 1000);
 return { ...methods, async dispose() { clearInterval(timer); } };",
     not_flagged: &[
         "A timer that fires once within ten minutes, such as the timeout in a `Promise.race`.",
-        "Fewer timers than there were turns are advice.",
+        "If there are fewer timers than turns, this is advice.",
     ],
     effect: Effect::None,
     required: false,

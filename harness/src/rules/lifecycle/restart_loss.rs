@@ -8,8 +8,8 @@ pub static RULE: Rule = Rule {
     harm: "After each restart or update of the gateway the agent has forgotten the conversation, \
         or must compact it again.",
     help: "Write to disk before you answer, or rebuild from `messages` what your store lacks.",
-    reason: "Module-level state ends with the process. The evidence is one session's context on \
-        either side of a restart.",
+    reason: "Module-level state ends with the process. The rule compares a session's context \
+        before and after a restart.",
     wrong: "const sessions = new Map(); // the only copy",
     right: "const session = await store.load(sessionId);",
     not_flagged: &[

@@ -19,10 +19,11 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "Calls under 5 s, and a loop that is blocked for under 1 s.",
         "A manual compaction, and background maintenance.",
-        "Only these are warnings, and the rest is advice: a `dispose` that misses its 10 s; a turn \
-         that waits for over 90 s while the model answers each request within 20 s; three replies in \
-         a row that are each held back for 10 s after the model has written them; and a loop that is \
-         blocked for 5 s of processor time, or for over 10 s while another process holds a lock.",
+        "Most delays are advice. These are warnings: a `dispose` that misses its 10 s; a turn that \
+            waits for over 90 s while the model answers each request within 20 s; three replies in \
+            a row that are each held back for 10 s after the model has written them; and a loop \
+            that is blocked for 5 s of processor time, or for over 10 s while another process \
+            holds a lock.",
     ],
     effect: Effect::None,
     required: false,

@@ -10,14 +10,14 @@ pub static RULE: Rule = Rule {
     id: "lifecycle/swallowed-error",
     level: Level::Warning,
     title: "the engine logs a programming error and goes on",
-    harm: "The work that the error broke off is never done, and only the gateway's log says so.",
-    help: "Mend the code that throws. Catch only the errors that you expect.",
-    reason: "JavaScript itself words these errors, when code uses a value that is not what it \
-             assumed. Every parameter of the call is as the host sends it.",
+    harm: "The work that the error interrupted is never done, and only the gateway's log says so.",
+    help: "Fix the code that throws. Catch only the errors that you expect.",
+    reason: "The JavaScript runtime raises these errors when code misuses a value. The call's \
+        parameters are exactly what a real host sends.",
     wrong: "try { await llm.compelte(request); } catch (error) { log.warn(`summary failed: ${error}`); }",
     right: "try { await llm.complete(request); } catch (error) { log.warn(`summary failed: ${error}`); }",
     not_flagged: &[
-        "Errors of the network, of parsing and of the engine's own making.",
+        "Network errors, parse errors, and errors that the engine creates itself.",
         "An error that the call then throws: see `lifecycle/throws`.",
     ],
     effect: Effect::None,

@@ -9,9 +9,9 @@ pub static RULE: Rule = Rule {
     title: "a method throws on valid input",
     harm: "The host logs a warning at most, and goes on without the engine: for this call or, \
         once it is quarantined, until the gateway restarts.",
-    help: "Mend the cause. Each turn has a new instance, so `dispose` must not close what the \
-        next one needs.",
-    reason: "Every parameter of this call is as the host sends it.",
+    help: "Fix the cause. Each turn has a new instance, so `dispose` must not close what the next \
+        one needs.",
+    reason: "The call's parameters are exactly what a real host sends.",
     wrong: "const db = open(path);
 api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.close(); } }));",
     right: "api.registerContextEngine(id, () => {

@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "A turn during which the scenario breaks the model or a service, or times a compaction out.",
         "A host that lacks a capability that the engine requires.",
-        "A staged refusal of a request that is smaller than the built-in engine's, or one that the \
-         engine left to the delegate.",
+        "An injected overflow, if the request is smaller than the built-in engine's or the engine \
+            delegated the compaction.",
         "A turn that the built-in engine only just fits into the window, or whose user message alone \
          nearly fills it.",
     ],

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     title: "an error is left for nobody to catch",
     harm: "The gateway treats an unhandled rejection or exception as fatal, and exits.",
     help: "Await the work, or give its promise a `catch`.",
-    reason: "Work that is started and not awaited fails outside any of the host's guards.",
+    reason: "Work that is started and not awaited fails outside the host's error handling.",
     wrong: "void store.flush();",
     right: "store.flush().catch((error) => api.logger.warn(String(error)));",
     not_flagged: &[

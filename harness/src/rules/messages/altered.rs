@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     id: "messages/altered",
     level: Level::Warning,
     title: "a kept message differs from the original, and nothing says so",
-    harm: "The model takes the changed text for what was really said. It quotes it, edits files by \
+    harm: "The model treats the changed text as the original. It quotes it, bases file edits on \
         it, and never looks for the rest.",
     help: "Keep a message as it is, or put a note such as \"[cut]\" where you change it. If the \
         engine rewrites messages on purpose, set `intent.rewrites = true`.",

@@ -5,9 +5,9 @@ pub static RULE: Rule = Rule {
     id: "messages/broken-text",
     level: Level::Error,
     title: "text was cut in the middle of a character, or garbled",
-    harm: "A provider that gets the half refuses the request as invalid JSON, on every turn until \
-        the text leaves the context. The host cleans plain text for most providers, but not tool \
-        arguments.",
+    harm: "A provider that gets a lone surrogate refuses the request as invalid JSON, on every \
+        turn until the text leaves the context. The host cleans plain text for most providers, but \
+        not tool arguments.",
     help: "Cut at code points, or pass the result through `toWellFormed()`.",
     reason: "An emoji is two UTF-16 units, and `slice` can keep one of them.",
     wrong: "const excerpt = text.slice(0, 200);",

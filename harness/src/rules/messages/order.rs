@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     id: "messages/order",
     level: Level::Error,
     title: "the messages are in an order that providers refuse or misread",
-    harm: "The provider refuses the request, or the model takes an old message for the newest.",
+    harm: "The provider refuses the request, or the model mistakes an old message for the newest.",
     help: "Cut the history at a user message, keep what remains in its order, and add nothing \
         after the newest message.",
     reason: "Gemini refuses a tool call that follows no user message or result, and the host \

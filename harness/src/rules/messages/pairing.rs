@@ -11,8 +11,8 @@ pub static RULE: Rule = Rule {
         work. Where it does not repair the pair, the provider refuses the request.",
     help: "Keep or drop an assistant message together with all of its results, in order and with \
         their `isError`.",
-    reason: "Providers require each call to be followed by its one result. Pairs go by position, \
-        since some providers reuse ids.",
+    reason: "Providers require each call to be followed by its one result. Pairs are matched by \
+        position, since some providers reuse ids.",
     wrong: "return { messages: messages.slice(cut), estimatedTokens };",
     right: r#"while (cut > 0 && messages[cut].role !== "user") cut -= 1;
 return { messages: messages.slice(cut), estimatedTokens };"#,

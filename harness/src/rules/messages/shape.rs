@@ -16,8 +16,8 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "String content on a user message, further fields, and the host's own roles.",
         "A defect that the host's own history has too.",
-        "What the host tolerates is a warning: an unknown role, a reply that is a string, a \
-        missing `toolName` or sender.",
+        "A defect that the host tolerates is a warning: an unknown role, a reply that is a string, \
+            a missing `toolName` or sender.",
     ],
     effect: Effect::None,
     required: true,

@@ -11,8 +11,8 @@ pub static RULE: Rule = Rule {
         often across restarts.",
     help: "Check parameters before storing anything from them, and refuse the call as a \
         whole.",
-    reason: "An engine may refuse what no host sends. It may not keep it and trip over it \
-        later.",
+    reason: "An engine may refuse input that no host sends. It must not store such input and fail \
+        on it later.",
     wrong: "store.append(params.messages); // even if it is null",
     right: r#"if (!Array.isArray(params.messages)) throw new TypeError("messages must be an array");
 store.append(params.messages);"#,

@@ -6,8 +6,8 @@ pub static RULE: Rule = Rule {
     id: "subagent/leak",
     level: Level::Error,
     title: "a subagent and its parent share a conversation",
-    harm: "An isolated subagent acts on its parent's chat, or the parent takes the subagent's \
-        work for its own dialogue.",
+    harm: "An isolated subagent acts on its parent's chat, or the parent treats the subagent's \
+        work as its own dialogue.",
     help: "Give a child its parent's context only when `contextMode` is `\"fork\"`, and then as \
         a copy.",
     reason: "An isolated child starts empty. Its parent learns the result from the host's \
@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
 }"#,
     not_flagged: &[
         "A fork's copy of its parent's history, and a child's text quoted to its parent.",
-        "Labelled recall in an isolated child goes by `intent.recalls-across-sessions`, and is a \
-        warning if that is not set.",
+        "Labelled recall in an isolated child follows `intent.recalls-across-sessions`, and is a \
+            warning if that is not set.",
     ],
     effect: Effect::None,
     required: true,

@@ -7,7 +7,8 @@ pub static RULE: Rule = Rule {
     harm: "After a subagent has finished or failed to start, the agent has forgotten the \
         conversation.",
     help: "On `onSubagentEnded` and on rollback, remove only what belongs to the child.",
-    reason: "A fork that shares its parent's store must not take it along.",
+    reason: "If a fork shares its parent's store, cleaning up the fork also deletes the parent's \
+        history.",
     wrong: "async onSubagentEnded({ childSessionKey }) { stores.get(childSessionKey).clear(); } // shared with the parent",
     right: "async onSubagentEnded({ childSessionKey }) { stores.delete(childSessionKey); }",
     not_flagged: &["Older turns that slide out of a window, or that a compaction summarised."],
