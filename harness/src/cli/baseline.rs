@@ -38,7 +38,7 @@ pub struct Args {
     selection: Selection,
     #[command(flatten)]
     file: BaselineFile,
-    /// Take the findings from the JSON report of a run, and play nothing
+    /// Take the findings from a JSON report instead of running the scenarios
     #[arg(long, value_name = "REPORT.json", conflicts_with_all = PLAYING)]
     from: Option<PathBuf>,
 }

@@ -10,7 +10,7 @@ use crate::engine::Target;
 
 #[derive(clap::Args)]
 pub struct BaselineFile {
-    /// The findings to put up with [default: the plugin's ctxcheck-baseline.toml]
+    /// The file of accepted findings [default: the plugin's ctxcheck-baseline.toml]
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
 }

@@ -29,13 +29,13 @@ pub struct Common {
     /// A ctxcheck.toml or an openclaw.json [default: the plugin's ctxcheck.toml, else this folder's]
     #[arg(long, value_name = "FILE")]
     pub config: Vec<PathBuf>,
-    /// The least level that fails the run
+    /// The lowest level of a finding that fails the run
     #[arg(long, value_name = "LEVEL", default_value = "warning", ignore_case = true)]
     pub fail_on: FailOn,
     /// How many engine processes run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZero<usize>>,
-    /// Do one part of the work, such as 2/4
+    /// Run only shard I of N, such as 2/4
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
     /// Print what the engine logs

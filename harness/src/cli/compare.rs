@@ -23,7 +23,7 @@ const KEY_VARIABLE: &str = "CTXCHECK_API_KEY";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Plugins, as for `run`. The first is the one that the others are held against
+    /// Plugins, as for `run`. The others are compared with the first
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// Also compare a program that speaks the wire protocol, after the plugins
@@ -44,10 +44,10 @@ pub struct Args {
     /// An OpenAI-compatible address that writes the summaries, such as http://localhost:8080/v1. Its key is read from CTXCHECK_API_KEY
     #[arg(long, value_name = "URL", requires = "endpoint_model")]
     endpoint: Option<String>,
-    /// The model to ask there
+    /// The name of the model at that endpoint
     #[arg(long, value_name = "NAME", requires = "endpoint")]
     endpoint_model: Option<String>,
-    /// A factor on the share of facts that a scripted summary keeps
+    /// Scales the share of facts that a scripted summary keeps
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = compare::non_negative, conflicts_with = "endpoint")]
     summary_detail: f64,
     /// Also play with summaries that keep half and twice as much, and show how the ranking moves

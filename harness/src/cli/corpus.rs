@@ -29,11 +29,11 @@ enum Action {
         /// The corpora to copy from
         #[arg(required = true, value_name = "DIR")]
         from: Vec<PathBuf>,
-        /// The corpus to copy into. It is made if there is none
+        /// The corpus to copy into. It is created if it does not exist
         #[arg(long, value_name = "DIR")]
         into: PathBuf,
     },
-    /// Remove the cases that cover nothing and show nothing that cheaper ones do not
+    /// Remove the cases that add no coverage and no finding to cheaper ones
     #[command(alias = "minimize")]
     Minimise(Played),
     /// Play the corpus, and show how much of the engine it covers
@@ -51,7 +51,7 @@ struct Played {
 
 #[derive(clap::Args)]
 pub struct Files {
-    /// The folder of the cases that a search keeps [default: .ctxcheck/corpus/PLUGIN-ID]
+    /// The corpus folder [default: .ctxcheck/corpus/PLUGIN-ID]
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
     /// Write the engine's coverage as LCOV

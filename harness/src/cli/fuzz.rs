@@ -32,13 +32,13 @@ pub struct Args {
     /// Random seed [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// What to feed the engine [default: both]
+    /// The kind of input to generate [default: both]
     #[arg(long = "target", value_name = "KIND", ignore_case = true)]
     kinds: Vec<Kind>,
     /// Stop at the first finding that fails the run
     #[arg(long)]
     fail_fast: bool,
-    /// Put no probes in the plugin's code, and generate cases blindly
+    /// Generate cases without instrumenting the plugin or using its coverage
     #[arg(long, conflicts_with = "lcov")]
     blind: bool,
     #[command(flatten)]

@@ -24,7 +24,7 @@ pub struct Args {
     /// Keep the conversation's words, and not only their sizes
     #[arg(long)]
     keep_text: bool,
-    /// The model's context window [default: the smallest usual one that held each request]
+    /// The model's context window [default: the smallest common size that fits every request]
     #[arg(long, value_name = "TOKENS")]
     window: Option<u32>,
 }

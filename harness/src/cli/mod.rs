@@ -60,15 +60,15 @@ enum Command {
     Scenarios(scenarios::Args),
     /// List the rules
     Rules(rules::Args),
-    /// Say what a rule means, and how to meet it
+    /// Explain a rule, and how to satisfy it
     Explain(explain::Args),
     /// Write a configuration and a CI workflow, and a TypeScript engine if there is none yet
     Init(init::Args),
     /// Record today's findings, so that only new ones fail a run
     Baseline(baseline::Args),
-    /// Merge, minimise and measure the cases that searches keep
+    /// Merge, minimise or measure a fuzzing corpus
     Corpus(corpus::Args),
-    /// Compare what the model gets in each scenario with kept snapshots
+    /// Compare what the model gets in each scenario with stored snapshots
     Snapshots(snapshots::Args),
     /// Print a JSON schema, for an editor or a program
     Schema(schema::Args),

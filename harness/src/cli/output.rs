@@ -20,7 +20,7 @@ pub struct Output {
     reports: Reports,
     #[command(flatten)]
     baseline: BaselineFile,
-    /// Let no baseline excuse a finding
+    /// Ignore the baseline
     #[arg(long, conflicts_with = "baseline")]
     no_baseline: bool,
 }

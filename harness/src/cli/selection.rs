@@ -21,7 +21,7 @@ pub struct Selection {
     /// Play only the scenario of this name
     #[arg(long = "scenario", value_name = "NAME")]
     scenarios: Vec<String>,
-    /// Judge by this rule or family only
+    /// Check only this rule or family of rules
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
     /// Play on the OpenClaw that is installed in this folder, in place of the model

@@ -39,7 +39,7 @@ pub struct Args {
     /// Where the snapshots are [default: the plugin's ctxcheck-snapshots]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
-    /// Keep what is new or changed. Refused where the variable CI is set
+    /// Store new and changed snapshots. Refused if the variable CI is set
     #[arg(long)]
     accept: bool,
 }

@@ -12,10 +12,10 @@ use crate::diff::Checkout;
 
 #[derive(clap::Args)]
 pub struct Builds {
-    /// The old and the new plugin, as for `run`. With --base, only the new one [default there: .]
+    /// The old and the new plugin, as for `run`. With --base, only the new one [default with --base: .]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
-    /// A program that speaks the wire protocol, in place of a plugin. Programs count after plugins
+    /// A program that speaks the wire protocol, in place of a plugin. If the other build is a plugin, this is the new build
     #[arg(long, value_name = "COMMAND")]
     exec: Vec<String>,
     /// Take the old build from this git revision, and build it with `diff.build` of ctxcheck.toml

@@ -28,13 +28,13 @@ pub struct Args {
     builds: Builds,
     #[command(flatten)]
     selection: Selection,
-    /// The least level of a new or worse finding that fails, or `change` to fail on a change of behaviour too
+    /// The lowest level of a new or worse finding that fails the diff. `change` also fails on a change of behaviour
     #[arg(long, value_name = "LEVEL", default_value = "warning", ignore_case = true)]
     fail_on: FailOn,
     /// How long to search for inputs that reach changed lines. 0 skips the search
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = time_or_zero)]
     search_time: Duration,
-    /// How long to go on killing the new build at its writes in the upgrade. 0 skips the upgrade
+    /// How long to test the upgrade with a kill at each write. 0 skips the upgrade test
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = time_or_zero)]
     upgrade_time: Duration,
     /// Play the old build even if its results are cached, and do not cache them
