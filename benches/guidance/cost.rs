@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use ctxcheck::check::{self, Plan, Stage};
 use ctxcheck::contract::HostId;
-use ctxcheck::fuzz::{Campaign, Player, Random, Search, Space};
+use ctxcheck::fuzz::{Campaign, Player, Random, Search, SearchSpace};
 use ctxcheck::scenario::{Round, Scenario, Step, Turn};
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ async fn guided_and_blind(blind: &Plan) -> Vec<[f64; 2]> {
     let campaign = Campaign::new(blind.clone(), 1);
     let (guided, host) = (&campaign.plan, HostId::V2026_9);
     let mut search =
-        Search::new(Space { hosts: vec![host], ..campaign.space() }, Random::new("cost"));
+        Search::new(SearchSpace { hosts: vec![host], ..campaign.space() }, Random::new("cost"));
 
     let (mut probed, mut plain) = (Player::new(guided), Player::new(blind));
     let cases = setting("CASES", CASES as u64);

@@ -11,7 +11,7 @@ use std::time::Duration;
 use ctxcheck::check::{self, Plan, Sighting};
 use ctxcheck::config::{self, Config};
 use ctxcheck::engine::Target;
-use ctxcheck::fuzz::{Campaign, Case, Kind, Player, Random, Search, Space, features, is_legal};
+use ctxcheck::fuzz::{Campaign, Case, Kind, Player, Random, Search, SearchSpace, features, is_legal};
 use ctxcheck::host::Setup;
 use ctxcheck::report::inert;
 use libfuzzer_sys::Corpus;
@@ -38,7 +38,7 @@ thread_local! {
 
 struct Session {
     plan: Plan,
-    space: Space,
+    space: SearchSpace,
     player: Player,
     search: Search,
 }

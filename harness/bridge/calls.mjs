@@ -68,7 +68,7 @@ export async function call(id, method, request) {
   const instance = instances.get(request.instance);
   const encoder = new Encoder(settings.frameLimit, settings.config);
   const exchange = new Exchange(store, instance?.holdings ?? new Holdings(), encoder);
-  const params = decode(request.params, (tagged) => special(id, tagged));
+  const params = decode(request.params, (tagged) => decodeTagged(id, tagged));
   const single = method === "ingest" ? params?.message : undefined;
   const singleBefore = copy(single);
   noteSession(instance ? params : params?.context);
@@ -95,7 +95,7 @@ export async function call(id, method, request) {
     const edits = exchange.edits();
     const edited = isUnchanged(single, singleBefore, encoder) ? undefined : encoder.encode(single);
     const outcome =
-      thrown ?? (method === "factory" ? present(result, encoder) : split(result, exchange));
+      thrown ?? (method === "factory" ? describeEngine(result, encoder) : split(result, exchange));
     const body = { ...outcome, edits, edited, define: exchange.definitions };
     send(
       thrown
@@ -110,7 +110,7 @@ export async function call(id, method, request) {
 }
 
 /** @type {(id: number, tagged: any) => unknown} */
-function special(id, { $js: tag, name }) {
+function decodeTagged(id, { $js: tag, name }) {
   if (tag === "config") return settings.config;
   if (tag === "function") return CALLBACKS.includes(name) ? callback(name) : unsupplied(name);
   if (tag !== "abort-signal") return undefined;
@@ -159,7 +159,7 @@ function attempt(read) {
  * Returns an instance as the host sees it: its `info` and the names of its methods.
  * @type {(engine: any, encoder: Encoder) => object}
  */
-function present(engine, encoder) {
+function describeEngine(engine, encoder) {
   if (typeof engine !== "object" || engine === null) return { value: encoder.encode(engine) };
   const methods = METHODS.filter((name) => attempt(() => typeof engine[name] === "function"));
   const info = attempt(() => {

@@ -21,7 +21,7 @@ pub fn write(path: &Path, text: &str) -> io::Result<()> {
 }
 
 /// Finds out whether [`write()`] could start, and leaves the file as it is.
-pub fn try_out(path: &Path) -> io::Result<()> {
+pub fn check_writable(path: &Path) -> io::Result<()> {
     draft(path).map(drop)
 }
 

@@ -32,7 +32,8 @@ pub fn all(plan: &Plan) -> Vec<Scenario> {
 
 pub fn of_options(plan: &Plan) -> Vec<Scenario> {
     let scenario = |(varied_options, number)| {
-        let mut scenario = Scenario { varied_options, ..untroubled(format!("{OPTIONS}/{number}")) };
+        let mut scenario =
+            Scenario { varied_options, ..without_failures(format!("{OPTIONS}/{number}")) };
         scenario.about = format!("A session with {}.", scenario.describe_varied_options());
         scenario
     };
@@ -40,13 +41,13 @@ pub fn of_options(plan: &Plan) -> Vec<Scenario> {
 }
 
 pub fn of_constants(plan: &Plan) -> Vec<Scenario> {
-    let sample = untroubled(CONSTANTS.into());
+    let sample = without_failures(CONSTANTS.into());
     let scenarios = fuzz::Constants::find(plan, &sample).scenarios(&sample).into_iter().zip(1..);
     scenarios.map(|(it, number)| Scenario { name: format!("{CONSTANTS}/{number}"), ..it }).collect()
 }
 
 /// Returns an ordinary session, in which the model and the services work.
-fn untroubled(name: String) -> Scenario {
+fn without_failures(name: String) -> Scenario {
     Row::ordinary()
         .keeping(|it| !matches!(it.effect, Effect::Model(_) | Effect::Service(_)))
         .scenario(name)
@@ -57,7 +58,7 @@ fn with_twin() -> Scenario {
     let topic = "the orchard irrigation schedule";
     let turn = |times| {
         let mut turn = Turn { times: Some(times), ..dimensions::ordinary_turn() };
-        dimensions::says(&mut turn, topic, Default::default());
+        dimensions::prefix_texts(&mut turn, topic, Default::default());
         turn
     };
     let neighbour = |number| Turn { session: Some(format!("other-{number}")), ..Turn::default() };

@@ -19,7 +19,7 @@ import {
   modules,
   namespace,
 } from "./interop.mjs";
-import { isOldNode, lack, noticeNewerModule } from "./node-version.mjs";
+import { isOldNode, noticeNewerModule, reportMissingFeature } from "./node-version.mjs";
 import { isOwn, isTypeScript, resolve } from "./resolve.mjs";
 import { mapStacks, rewritten } from "./stack.mjs";
 
@@ -76,7 +76,7 @@ function compile(file, names, isAsync) {
     run = vm.compileFunction(map ? `${code}\n//# sourceMappingURL=${map}` : code, names, options);
   } catch (error) {
     // ctxcheck has already parsed this text, so a syntax error means that Node is too old.
-    if (isOldNode && error instanceof SyntaxError) lack(`the syntax of ${shown(file)}`);
+    if (isOldNode && error instanceof SyntaxError) reportMissingFeature(`the syntax of ${shown(file)}`);
     throw error;
   }
   compiled.set(key, run);
@@ -202,7 +202,7 @@ export class Graph {
     if (named.length === 0) return undefined;
     if (isBuiltin(specifier)) {
       const missing = named.find((name) => !(name in exports));
-      if (missing && isOldNode) lack(`\`${missing}\` from ${specifier}`);
+      if (missing && isOldNode) reportMissingFeature(`\`${missing}\` from ${specifier}`);
       return missing;
     }
     const file = resolve(specifier, importer, "import");

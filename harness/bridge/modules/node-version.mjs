@@ -14,7 +14,7 @@ export const isOldNode = Number.parseInt(process.versions.node) < 24;
 export let lacking;
 
 /** @param {string} feature */
-export function lack(feature) {
+export function reportMissingFeature(feature) {
   lacking ??= feature;
   report({
     kind: "unsupplied",
@@ -24,13 +24,13 @@ export function lack(feature) {
 
 /** @param {string} specifier */
 export function noticeNewerModule(specifier) {
-  if (NEWER_MODULES.includes(specifier) && !isBuiltin(specifier)) lack(specifier);
+  if (NEWER_MODULES.includes(specifier) && !isBuiltin(specifier)) reportMissingFeature(specifier);
 }
 
 /** @param {string} message the message of an error that the plugin did not catch */
 export function noticeOldNode(message) {
   const [, global, method] = (isOldNode && NEWER_FEATURES.exec(message)) || [];
-  if (global ?? method) lack(global ?? method);
+  if (global ?? method) reportMissingFeature(global ?? method);
   if (message.includes("NODE_MODULE_VERSION")) {
     lacking ??= "a native addon that was built for another version";
     report({

@@ -88,7 +88,7 @@ function exportsOf(entry, use) {
  * the one that has it.
  * @type {(into: Registry, fault: Refused) => void}
  */
-function getPast(into, fault) {
+function continueDespite(into, fault) {
   if (settings.plugin.entries.length > 1) throw fault;
   into.mended.push({ ...fault.refusal, message: fault.message.toWellFormed() });
 }
@@ -99,12 +99,12 @@ function register(into, entry, exports, mode) {
   const { id, kind, register } = findPlugin(exports);
   if (loader.strict && id && id !== entry.id && !plugin.isGuessed) {
     const message = `the exported id is "${id}", and the host's is "${entry.id}"`;
-    getPast(into, new Refused("id-mismatch", message, `export the id "${entry.id}", or none`));
+    continueDespite(into, new Refused("id-mismatch", message, `export the id "${entry.id}", or none`));
   }
   const kinds = [kind ?? plugin.kinds].flat();
   if (kinds.length === 1 && kinds[0] === "memory" && !plugin.isInMemorySlot) {
     const message = 'the plugin\'s only `kind` is "memory", and it is not in the memory slot';
-    getPast(into, new Refused("memory-slot", message, 'add "context-engine" to its `kind`'));
+    continueDespite(into, new Refused("memory-slot", message, 'add "context-engine" to its `kind`'));
   }
   const { api, close } = createApi(into, entry, mode, kinds);
   let result;

@@ -21,7 +21,7 @@ export function report(kind, fields) {
 }
 
 /** @param {Record<string, (params: any) => unknown>} commands */
-export function obey(commands) {
+export function serveCommands(commands) {
   const input = new Socket({ fd: 4, writable: false }).unref();
   createInterface({ input }).on("line", async (line) => {
     const { id, command, params } = JSON.parse(line);

@@ -8,7 +8,7 @@ import { pathToFileURL } from "node:url";
 import { isMainThread } from "node:worker_threads";
 
 import { guardNetwork } from "../guard/network.mjs";
-import { inPlugin, obey, report } from "./link.mjs";
+import { inPlugin, report, serveCommands } from "./link.mjs";
 import { arrange, settings } from "./plan.mjs";
 import { installTaps, taps } from "./taps.mjs";
 import { thrown } from "./thrown.mjs";
@@ -40,7 +40,7 @@ function start({ host, url, token, network }) {
       async (response) => ({ status: response.status, text: await response.text() }),
       (error) => ({ text: String(error) }),
     );
-  obey({
+  serveCommands({
     plan: arrange,
     ready: () => ask("/readyz"),
     tool: (invocation) => ask("/tools/invoke", invocation),

@@ -39,7 +39,7 @@ function systemError(code, reason, syscall) {
  * Returns a function that writes only the first half, if plain data is written at a file's end.
  * @type {(name: string, args: any[]) => (() => string) | undefined}
  */
-function tearer(name, [target, data, options, , position]) {
+function partialWriter(name, [target, data, options, , position]) {
   const isData = typeof data === "string" || data instanceof Uint8Array;
   const isPlaced = name === "write" && (Number(options) > 0 || typeof position === "number");
   if (!DATA_WRITERS.includes(name) || !isData || isPlaced) return undefined;
@@ -59,7 +59,7 @@ function strike(name, args) {
   return beforeWrite({
     name,
     fullDisk: SPACE_TAKERS.includes(name) ? fullDisk : undefined,
-    tear: tearer(name, args),
+    tear: partialWriter(name, args),
   });
 }
 

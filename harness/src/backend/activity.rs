@@ -45,7 +45,7 @@ pub struct Activity {
 }
 
 /// Counts as a request in flight until it is dropped.
-pub struct Busy(Arc<AtomicUsize>);
+pub struct InFlightGuard(Arc<AtomicUsize>);
 
 pub struct Relay {
     events: RefCell<UnboundedReceiver<(Sender, Kind)>>,
@@ -76,9 +76,9 @@ impl Activity {
         self.report(sender, Kind::Traffic(Traffic { service: service.into(), markers, delivery }));
     }
 
-    pub fn begin(&self) -> Busy {
+    pub fn begin(&self) -> InFlightGuard {
         self.in_flight.fetch_add(1, Ordering::Relaxed);
-        Busy(self.in_flight.clone())
+        InFlightGuard(self.in_flight.clone())
     }
 
     pub fn in_flight(&self) -> usize {
@@ -86,7 +86,7 @@ impl Activity {
     }
 }
 
-impl Drop for Busy {
+impl Drop for InFlightGuard {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }

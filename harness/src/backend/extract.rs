@@ -43,7 +43,7 @@ pub(super) fn opening(number: u32, prompt: &str, phrases: &[String]) -> String {
 /// Returns the most tokens that a summary may have. A margin is left, so that an engine that counts
 /// tokens differently also finds the answer within its limit.
 pub(super) fn size_limit(prompt: &str, max_tokens: Option<u64>) -> u64 {
-    let limit = max_tokens.into_iter().chain(worded_limit(prompt)).min();
+    let limit = max_tokens.into_iter().chain(limit_in_prompt(prompt)).min();
     limit.unwrap_or(DEFAULT_TOKENS).min(MAX_TOKENS) * 3 / 4
 }
 
@@ -59,7 +59,7 @@ pub(super) fn with_newest(mut text: String, entries: &[String], limit: u64) -> S
     text
 }
 
-fn worded_limit(prompt: &str) -> Option<u64> {
+fn limit_in_prompt(prompt: &str) -> Option<u64> {
     let found = WORDED_LIMIT.captures(prompt)?;
     let count: u64 = found[1].replace(',', "").parse().ok()?;
     Some(if found[2].eq_ignore_ascii_case("character") { count / 4 } else { count })

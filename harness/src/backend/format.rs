@@ -54,7 +54,7 @@ impl Format {
             Self::Text => text.into(),
             Self::Json => json!({ "summary": text }).to_string(),
             Self::Schema(schema) | Self::Tool { schema, .. } => {
-                Filler { root: schema, text }.fill(schema, 0).to_string()
+                SchemaFiller { root: schema, text }.fill(schema, 0).to_string()
             }
         }
     }
@@ -72,12 +72,12 @@ fn function_of(tool: &Value) -> &Value {
     tool.get("function").unwrap_or(tool)
 }
 
-struct Filler<'a> {
+struct SchemaFiller<'a> {
     root: &'a Value,
     text: &'a str,
 }
 
-impl Filler<'_> {
+impl SchemaFiller<'_> {
     fn fill(&self, schema: &Value, depth: usize) -> Value {
         let referred =
             schema["$ref"].as_str().and_then(|it| self.root.pointer(it.strip_prefix('#')?));

@@ -15,14 +15,14 @@ const MAX_SHARE: f64 = 0.9;
 /// [`fill`] may exceed the size that it is asked for by this many tokens.
 const FILLER_EXCESS: u64 = 16;
 
-pub struct Lossy {
+pub struct LossySummary {
     /// A factor on the share of the facts that a summary keeps.
     detail: f64,
     /// The topic of each fact that a question is about. A summary names it beside the fact.
     topics: HashMap<Marker, String>,
 }
 
-impl Lossy {
+impl LossySummary {
     pub fn new(detail: f64, script: &Script) -> Self {
         let topics = script.questions.iter().flat_map(|question| {
             let facts = question.outdated.into_iter().chain([question.answer]);
@@ -85,7 +85,7 @@ mod tests {
     }
 
     fn summary(detail: f64, prompt: &str, max_tokens: u64) -> String {
-        Lossy::new(detail, &Script::default()).summarise(1, prompt, Some(max_tokens), &[])
+        LossySummary::new(detail, &Script::default()).summarise(1, prompt, Some(max_tokens), &[])
     }
 
     fn facts(text: &str) -> BTreeSet<u32> {

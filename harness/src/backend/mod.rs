@@ -42,7 +42,7 @@ use self::placeholders::Placeholders;
 use self::proxy::Proxy;
 use self::service::ServiceProcess;
 use self::summariser::Summariser;
-pub use self::summariser::{Ask, ERROR_WORD, ESCAPED_WORD, REASONING_WORD, Summary};
+pub use self::summariser::{ERROR_WORD, ESCAPED_WORD, REASONING_WORD, Summary, TextRequest};
 use crate::config::Config;
 use crate::confine::{Allowed, Confinement};
 use crate::scenario::script::Script;
@@ -157,7 +157,7 @@ impl Backend {
     }
 
     /// Asks the scripted model, and reports the `Completion` at once, even if no answer comes.
-    pub async fn complete(&self, sender: Sender, ask: Ask) -> Result<Summary, String> {
+    pub async fn complete(&self, sender: Sender, ask: TextRequest) -> Result<Summary, String> {
         let answer = self.summariser.complete(sender, ask);
         self.relay.flush();
         answer.await

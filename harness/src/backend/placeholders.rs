@@ -56,7 +56,7 @@ impl Placeholders {
 
     pub fn expand(&self, value: &Value) -> Value {
         match value {
-            Value::String(text) => match self.port_alone(text) {
+            Value::String(text) => match self.as_port(text) {
                 Some(port) => port.into(),
                 None => self.expand_text(text).into(),
             },
@@ -95,7 +95,7 @@ impl Placeholders {
         found.get(2).is_some_and(|field| FIELDS.contains(&field.as_str()) != is_known_name)
     }
 
-    fn port_alone(&self, text: &str) -> Option<u16> {
+    fn as_port(&self, text: &str) -> Option<u16> {
         let name = text.strip_prefix('{')?.strip_suffix(".port}")?;
         self.addresses.get(name).map(SocketAddr::port)
     }

@@ -15,7 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::activity::{Activity, Busy, CALL_HEADER, Sender};
+use super::activity::{Activity, CALL_HEADER, InFlightGuard, Sender};
 use super::clock::Sleep;
 use super::failure;
 use crate::scenario::{FaultKind, ServiceState};
@@ -48,7 +48,7 @@ struct Request<'a> {
     sent: Vec<u8>,
     delivery: Delivery,
     fault: Option<FaultKind>,
-    _busy: Busy,
+    _busy: InFlightGuard,
 }
 
 type Pending<'a> = RefCell<Option<Request<'a>>>;

@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 use super::activity::{CALL_HEADER, MODEL, Sender};
 use super::chat::{ApiError, Chat, DEFAULT_MODEL, max_tokens_of, model_of};
 use super::format::Format;
-use super::summariser::{Ask, Summariser, TOO_LARGE};
+use super::summariser::{Summariser, TOO_LARGE, TextRequest};
 use super::{anthropic, embeddings, openai, responses};
 use crate::contract::tokens;
 use crate::scenario::SummariserMode;
@@ -119,7 +119,12 @@ async fn chat(
     let format = Format::of(request);
     let tool = format.tool().map(String::from);
     let window = Some(summariser.settings.window.unwrap_or(DEFAULT_WINDOW));
-    let ask = Ask { format, max_tokens: max_tokens_of(request), window, ..Ask::by_engine(prompt) };
+    let ask = TextRequest {
+        format,
+        max_tokens: max_tokens_of(request),
+        window,
+        ..TextRequest::by_engine(prompt)
+    };
     let answer = summariser.complete(sender, ask).await.map_err(ApiError::Model)?;
     let chat = Chat::of(answer, tool, model_of(request), input_tokens);
     Ok(if request["stream"] == true {

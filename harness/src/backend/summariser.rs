@@ -10,7 +10,7 @@ use super::clock::Sleep;
 use super::endpoint::Endpoint;
 use super::extract::summarise;
 use super::format::Format;
-use super::lossy::Lossy;
+use super::lossy::LossySummary;
 use crate::config::Model;
 use crate::contract::tokens;
 use crate::scenario::script::Script;
@@ -43,7 +43,7 @@ pub struct Summary {
 }
 
 /// A request for a text.
-pub struct Ask {
+pub struct TextRequest {
     pub prompt: String,
     /// Whether the host's built-in compaction asks, and not the engine.
     pub by_host: bool,
@@ -60,7 +60,7 @@ fn reasoning() -> String {
     format!("Let me think ({REASONING_WORD}) what matters.")
 }
 
-impl Ask {
+impl TextRequest {
     pub fn by_engine(prompt: String) -> Self {
         Self {
             prompt,
@@ -95,9 +95,9 @@ pub struct State {
     /// The tags that an awkward summary closes.
     pub wrapper_tags: Vec<String>,
     pub endpoint: Option<Arc<Endpoint>>,
-    /// If this is set, each scenario gets a [`Lossy`] summariser with this detail.
+    /// If this is set, each scenario gets a [`LossySummary`] summariser with this detail.
     pub detail: Option<f64>,
-    lossy: Option<Lossy>,
+    lossy: Option<LossySummary>,
 }
 
 impl Summariser {
@@ -127,7 +127,7 @@ impl Summariser {
         (state.answered, state.flaky_requests) = (0, 0);
         state.delays = SeededRandom::new(script.seed, "delays");
         state.phrases = script.expected_phrases();
-        state.lossy = state.detail.map(|detail| Lossy::new(detail, script));
+        state.lossy = state.detail.map(|detail| LossySummary::new(detail, script));
     }
 
     pub fn set(&self, mode: SummariserMode) {
@@ -142,7 +142,7 @@ impl Summariser {
     pub fn complete(
         &self,
         sender: Sender,
-        ask: Ask,
+        ask: TextRequest,
     ) -> impl Future<Output = Result<Summary, String>> + use<> {
         let mode = match self.mode() {
             SummariserMode::Flaky => {
@@ -172,7 +172,7 @@ impl Summariser {
             SummariserMode::TaggedReasoning | SummariserMode::Fenced
                 if matches!(ask.format, Format::Text) =>
             {
-                summary = self.good_answer(&ask);
+                summary = self.successful_answer(&ask);
                 summary.text = match mode {
                     SummariserMode::Fenced => format!("```\n{}\n```", summary.text),
                     _ if ask.is_through_host => summary.text,
@@ -180,10 +180,10 @@ impl Summariser {
                 };
             }
             _ if mode.works() || mode == SummariserMode::Never => {
-                summary = self.good_answer(&ask);
+                summary = self.successful_answer(&ask);
             }
             SummariserMode::CutOff => {
-                summary = self.good_answer(&ask);
+                summary = self.successful_answer(&ask);
                 summary.text.truncate(summary.text.floor_char_boundary(summary.text.len() * 2 / 3));
                 summary.is_cut_off = true;
             }
@@ -192,7 +192,7 @@ impl Summariser {
             SummariserMode::Refusal => summary.text = REFUSAL.into(),
             _ => {}
         }
-        let Ask { prompt, by_host, max_tokens, .. } = ask;
+        let TextRequest { prompt, by_host, max_tokens, .. } = ask;
         let answer = if mode == SummariserMode::Never { "" } else { &summary.text }.to_owned();
         self.activity.report(
             sender,
@@ -246,7 +246,7 @@ impl Summariser {
         }
     }
 
-    fn good_answer(&self, ask: &Ask) -> Summary {
+    fn successful_answer(&self, ask: &TextRequest) -> Summary {
         let set = self.settings.answers.iter().find(|answer| ask.prompt.contains(&answer.when));
         if let Some(answer) = set.filter(|_| !ask.by_host) {
             return Summary { text: answer.text.clone(), ..Summary::default() };

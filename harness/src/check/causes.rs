@@ -14,11 +14,11 @@ type Identity = (&'static str, String);
 
 /// For each violation, its weakest tie to each other one that always showed with it.
 #[derive(Default)]
-pub(super) struct Ties(BTreeMap<Identity, BTreeMap<Identity, Tie>>);
+pub(super) struct Dependencies(BTreeMap<Identity, BTreeMap<Identity, Dependency>>);
 
 /// The strongest is first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Tie {
+enum Dependency {
     /// The other is in an earlier call that this one's evidence rests on, or in the turn that failed.
     Follows,
     /// Both are in one call.
@@ -27,17 +27,18 @@ enum Tie {
     Later,
 }
 
-impl Ties {
+impl Dependencies {
     pub fn add(&mut self, Played { sightings, trace, .. }: &Played) {
         let violations = || sightings.iter().map(|sighting| &sighting.violation);
         let identity = |it: &Violation| (it.rule.id, it.cause.clone());
         for effect in violations() {
             let others = violations().filter(|other| !other.is_same_as(effect));
-            let ties: BTreeMap<_, _> =
-                others.filter_map(|it| Some((identity(it), tie(trace, it, effect)?))).collect();
+            let ties: BTreeMap<_, _> = others
+                .filter_map(|it| Some((identity(it), dependency(trace, it, effect)?)))
+                .collect();
             let known = self.0.entry(identity(effect)).or_insert_with(|| ties.clone());
             known.retain(|other, tie| {
-                ties.get(other).map(|new| *tie = Tie::max(*tie, *new)).is_some()
+                ties.get(other).map(|new| *tie = Dependency::max(*tie, *new)).is_some()
             });
         }
     }
@@ -71,16 +72,16 @@ impl Ties {
         let first_line = |it: &Finding| it.candidates.first().map(|it| it.place.clone());
         let shares_line = first_line(effect).is_some() && first_line(effect) == first_line(cause);
         let shares_call =
-            is_tied(Tie::SameCall) && (shares_line || cause.seen_in == effect.seen_in);
+            is_tied(Dependency::SameCall) && (shares_line || cause.seen_in == effect.seen_in);
         cause.is_established()
             && (cause.level < Level::Advice || effect.level == Level::Advice)
-            && (is_tied(Tie::Follows)
-                || is_tied(Tie::Later) && shares_line
+            && (is_tied(Dependency::Follows)
+                || is_tied(Dependency::Later) && shares_line
                 || is_earlier && (shares_error || shares_call))
     }
 }
 
-fn tie(trace: &Trace, cause: &Violation, effect: &Violation) -> Option<Tie> {
+fn dependency(trace: &Trace, cause: &Violation, effect: &Violation) -> Option<Dependency> {
     let (cause_at, effect_at) = (cause.event?, effect.event?);
     let call = trace.call_at(cause_at)?;
     // A fault that shows without any history is always there, and so beside every other fault.
@@ -94,14 +95,14 @@ fn tie(trace: &Trace, cause: &Violation, effect: &Violation) -> Option<Tie> {
     let failed_turn = matches!(second.kind, Kind::Outcome { failed: true })
         && (first.step, first.turn) == (second.step, second.turn);
     if is_in_call(&effect_at) {
-        return Some(Tie::SameCall);
+        return Some(Dependency::SameCall);
     }
     // Most evidence includes some assemblies, so those tie nothing unless their turn fails.
     match call.method {
         _ if cause_at > effect_at => None,
-        _ if failed_turn => Some(Tie::Follows),
+        _ if failed_turn => Some(Dependency::Follows),
         Method::Assemble => None,
-        _ if effect.rests_on.iter().any(is_in_call) => Some(Tie::Follows),
-        _ => Some(Tie::Later),
+        _ if effect.rests_on.iter().any(is_in_call) => Some(Dependency::Follows),
+        _ => Some(Dependency::Later),
     }
 }

@@ -146,11 +146,16 @@ pub(super) fn call_behind<'t>(trace: &'t Trace, violation: &Violation) -> Option
         .or_else(|| violation.rests_on.iter().rev().find_map(relied_on))
         .or_else(|| assemblies(&trace.events[..event]).next_back())?;
     let is_assembly = call.method == Method::Assemble && call.returned().is_some();
-    Some(is_assembly.then(|| maker(trace, event, call, violation)).flatten().unwrap_or(call))
+    Some(
+        is_assembly
+            .then(|| originating_call(trace, event, call, violation))
+            .flatten()
+            .unwrap_or(call),
+    )
 }
 
 /// Returns the earlier call that made what an assembly only shows, if there is one.
-fn maker<'t>(
+fn originating_call<'t>(
     trace: &'t Trace,
     event: usize,
     assembly: &Call,

@@ -12,7 +12,7 @@ use crate::trace::{Answer, End, Trace};
 const STREAK: usize = 3;
 
 #[derive(Default)]
-pub(super) struct Losses {
+pub(super) struct FailureStreaks {
     /// For each host and method, the number of consecutive scenarios in which the engine hung or
     /// exited in that method. Scenarios that did not call the method are ignored.
     streaks: BTreeMap<(HostId, Method), usize>,
@@ -20,7 +20,7 @@ pub(super) struct Losses {
     refused: BTreeSet<HostId>,
 }
 
-impl Losses {
+impl FailureStreaks {
     pub fn note(&mut self, trace: &Trace) {
         // A failure after an injected fault says nothing about scenarios without faults.
         if trace.strikes().next().is_some() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::finding::Replay;
 use super::loading::{self, Unit};
-use super::losses::Losses;
+use super::losses::FailureStreaks;
 use super::unplayed::Unplayed;
 use super::{Finding, Outcome, Plan, Played, Report, Shortfall, Sighting, Stage, Tally, Watcher};
 use super::{idle, investigate, spare_shard, workers};
@@ -35,7 +35,7 @@ const LOCATED: usize = 5;
 struct Run<'a> {
     plan: &'a Plan,
     watcher: &'a dyn Watcher,
-    losses: Mutex<Losses>,
+    losses: Mutex<FailureStreaks>,
     unplayed: Mutex<Unplayed>,
     /// The plan with reduced time limits. It is used for the hosts in `slow_hosts`.
     reduced: Plan,

@@ -24,7 +24,7 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
     let case = Scenario { finding: Some(provenance), ..finding.case.clone() };
     let text = case.to_yaml();
     let path = origin.findings.as_ref().map(|folder| folder.join(file_name(plan, finding)));
-    let path = path.map(|path| sparing_shorter(path, &case));
+    let path = path.map(|path| path_keeping_shorter_case(path, &case));
     let saved = path.filter(|path| atomic::write(path, &text).is_ok());
     let saved = saved.map(|path| path.display().to_string());
     // A generated scenario has no source file, so the finding points at the saved file.
@@ -65,7 +65,7 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
 
 /// Returns `path`, or a path beside it if it holds a shorter case. The longer one is saved too,
 /// since only it is known to show the fault in the engine as it is now.
-fn sparing_shorter(path: PathBuf, case: &Scenario) -> PathBuf {
+fn path_keeping_shorter_case(path: PathBuf, case: &Scenario) -> PathBuf {
     let is_shorter = |old| std::iter::zip(lengths(old), lengths(case.clone())).any(|(a, b)| a < b);
     if !Scenario::read(&path).is_ok_and(is_shorter) {
         return path;

@@ -15,7 +15,7 @@ const LAST_STEPS: [usize; 3] = [2, 4, 8];
 
 /// One way to make a scenario smaller. A long scenario has thousands of cuts, so the smaller
 /// scenario is built only when a cut is tried.
-enum Cut {
+enum Reduction {
     Steps(Range<usize>),
     /// Replaces the turns in a range of steps with one repeated turn of their mean size.
     Merge(Range<usize>),
@@ -36,7 +36,7 @@ pub async fn shrink(
     until: Instant,
     mut still_shows: impl AsyncFnMut(&Scenario) -> bool,
 ) -> Scenario {
-    let tail = last_step.and_then(|last| Cut::Steps(last + 1..best.steps.len()).apply(&best));
+    let tail = last_step.and_then(|last| Reduction::Steps(last + 1..best.steps.len()).apply(&best));
     if let Some(shorter) = tail
         && still_shows(&shorter).await
     {
@@ -45,7 +45,7 @@ pub async fn shrink(
     // Most faults need only the last few steps, and those are quick to play.
     let count = best.steps.len();
     for kept in LAST_STEPS.into_iter().filter(|kept| *kept < count / 2) {
-        if let Some(ending) = Cut::Steps(0..count - kept).apply(&best)
+        if let Some(ending) = Reduction::Steps(0..count - kept).apply(&best)
             && still_shows(&ending).await
         {
             best = ending;
@@ -76,7 +76,7 @@ pub async fn shrink(
     }
 }
 
-impl Cut {
+impl Reduction {
     /// Returns the scenario with this cut applied, or `None` if the result is invalid or unchanged.
     fn apply(&self, scenario: &Scenario) -> Option<Scenario> {
         let mut result = Scenario { source: None, ..scenario.clone() };
@@ -125,15 +125,15 @@ fn runs(count: usize) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn fewer_varied_options(scenario: &Scenario) -> Vec<Cut> {
-    runs(scenario.varied_options.len()).map(Cut::VariedOptions).collect()
+fn fewer_varied_options(scenario: &Scenario) -> Vec<Reduction> {
+    runs(scenario.varied_options.len()).map(Reduction::VariedOptions).collect()
 }
 
-fn fewer_steps(scenario: &Scenario) -> Vec<Cut> {
+fn fewer_steps(scenario: &Scenario) -> Vec<Reduction> {
     let count = scenario.steps.len();
     // If a fault needs only a long history, it remains when all steps but the last are merged.
-    let history = Cut::Merge(0..count.saturating_sub(1));
-    let cuts = runs(count).flat_map(|run| [Cut::Steps(run.clone()), Cut::Merge(run)]);
+    let history = Reduction::Merge(0..count.saturating_sub(1));
+    let cuts = runs(count).flat_map(|run| [Reduction::Steps(run.clone()), Reduction::Merge(run)]);
     std::iter::once(history).chain(cuts).collect()
 }
 
@@ -150,10 +150,10 @@ fn merged(steps: &[Step]) -> Option<Step> {
     Some(Step::Turn(Turn { session, times, user: text.clone(), reply: text, ..Turn::default() }))
 }
 
-fn fewer_kinds_of_option(scenario: &Scenario) -> Vec<Cut> {
+fn fewer_kinds_of_option(scenario: &Scenario) -> Vec<Reduction> {
     let mut names = BTreeSet::new();
     each_map(&mut to_json(&scenario.steps), &mut |fields| names.extend(fields.keys().cloned()));
-    names.into_iter().map(Cut::Everywhere).collect()
+    names.into_iter().map(Reduction::Everywhere).collect()
 }
 
 fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
@@ -167,17 +167,17 @@ fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) 
     }
 }
 
-fn simpler_options(scenario: &Scenario) -> Vec<Cut> {
+fn simpler_options(scenario: &Scenario) -> Vec<Reduction> {
     let mut cuts = Vec::new();
     add_value_cuts(&to_json(scenario), "", &mut cuts);
     // Half of an option's bound is another test, which its schema may not allow.
     cuts.retain(
-        |cut| !matches!(cut, Cut::Value(at, Some(_)) if at.starts_with("/varied-options/")),
+        |cut| !matches!(cut, Reduction::Value(at, Some(_)) if at.starts_with("/varied-options/")),
     );
     cuts
 }
 
-fn add_value_cuts(value: &Value, pointer: &str, cuts: &mut Vec<Cut>) {
+fn add_value_cuts(value: &Value, pointer: &str, cuts: &mut Vec<Reduction>) {
     let children: Vec<(String, &Value)> = match value {
         // A `call` step has JSON pointers as its keys.
         Value::Object(fields) => {
@@ -188,12 +188,12 @@ fn add_value_cuts(value: &Value, pointer: &str, cuts: &mut Vec<Cut>) {
         }
         _ => {
             let half = value.as_u64().filter(|count| *count > 1).map(|count| (count / 2).into());
-            return cuts.extend(half.map(|half| Cut::Value(pointer.into(), Some(half))));
+            return cuts.extend(half.map(|half| Reduction::Value(pointer.into(), Some(half))));
         }
     };
     for (key, child) in children {
         let pointer = format!("{pointer}/{key}");
-        cuts.push(Cut::Value(pointer.clone(), None));
+        cuts.push(Reduction::Value(pointer.clone(), None));
         add_value_cuts(child, &pointer, cuts);
     }
 }

@@ -70,7 +70,7 @@ impl Stage {
 
 pub fn judge(plan: &Plan, scenario: &Scenario, trace: Trace) -> Played {
     let mut judgement = match &trace.end {
-        _ if trace.doubt().is_some() => rules::Judgement::default(),
+        _ if trace.unknown_host_behaviour().is_some() => rules::Judgement::default(),
         End::Complete | End::EngineLost | End::Overran => rules::judge(&trace, &plan.setup.config),
         // The engine lacked something that it needs, so its behaviour is not judged.
         End::Unsupported(_) | End::Incomplete(_) => rules::Judgement::default(),
@@ -123,7 +123,7 @@ fn outcome(trace: &Trace, violations: &[Violation]) -> Outcome {
     let is_fatal_error = |it: &Violation| it.rule.is_fatal() && it.level == Level::Error;
     let is_mended = !trace.loaded.mended.is_empty();
     match &trace.end {
-        _ if let Some(doubt) = trace.doubt() => Outcome::Incomplete(doubt.into()),
+        _ if let Some(doubt) = trace.unknown_host_behaviour() => Outcome::Incomplete(doubt.into()),
         End::Unsupported(why) => Outcome::NotExercised(why.clone()),
         End::Incomplete(why) if is_unsupplied => incomplete(why, "run with `--real-host`"),
         End::Incomplete(why) => Outcome::Incomplete(Shortfall::broke_off(why)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::build::stale_build;
-use super::causes::Ties;
+use super::causes::Dependencies;
 use super::figures::Measurements;
 use super::hints::Usage;
 use super::{
@@ -29,12 +29,12 @@ pub struct Tally {
     skipping: BTreeSet<HostId>,
     rules: BTreeMap<&'static str, RuleStatus>,
     /// Where and how often each rule and cause was seen.
-    seen: BTreeMap<(&'static str, String), Seen>,
+    seen: BTreeMap<(&'static str, String), Occurrences>,
     /// For each rule and excuse, the scenarios in which checks were excused.
     excused: BTreeMap<(&'static str, String), BTreeSet<String>>,
     /// For each rule, a failed backend that may or may not explain a violation.
     inconclusive: BTreeMap<&'static str, FailedBackend>,
-    ties: Ties,
+    ties: Dependencies,
     health: Health,
     backend_names: BTreeSet<String>,
     engine: Option<Instance>,
@@ -46,7 +46,7 @@ pub struct Tally {
 }
 
 #[derive(Default)]
-struct Seen {
+struct Occurrences {
     places: BTreeSet<(HostId, String)>,
     times: usize,
     /// Whether it was seen in a scenario in which no bypass had been mended.
@@ -66,7 +66,7 @@ impl Tally {
             seen,
             excused,
             inconclusive,
-            ties: Ties::default(),
+            ties: Dependencies::default(),
             health,
             backend_names: BTreeSet::new(),
             engine,

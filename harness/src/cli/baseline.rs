@@ -119,16 +119,16 @@ fn required(path: Option<PathBuf>) -> Result<PathBuf, CliError> {
     path.ok_or_else(|| CliError::Usage(help.into()))
 }
 
-fn twin<'a>(entry: &BaselineEntry, other: &'a Baseline) -> Option<&'a BaselineEntry> {
+fn matching_entry<'a>(entry: &BaselineEntry, other: &'a Baseline) -> Option<&'a BaselineEntry> {
     other.entries().iter().find(|it| it.key() == entry.key())
 }
 
 /// Returns a line for each entry that was removed or added, or whose level changed. A removed entry
 /// is named by its scenario, since a cause from an old file may hold a secret.
 fn changes(old: &Baseline, new: &Baseline) -> Vec<String> {
-    let removed = old.entries().iter().filter(|it| twin(it, new).is_none());
+    let removed = old.entries().iter().filter(|it| matching_entry(it, new).is_none());
     let removed = removed.map(|it| format!("- {} (in {})", it.rule, it.scenario));
-    let others = new.entries().iter().filter_map(|it| match (twin(it, old), it.level) {
+    let others = new.entries().iter().filter_map(|it| match (matching_entry(it, old), it.level) {
         (None, _) => Some(format!("+ {} ({})", it.rule, it.cause)),
         (Some(before), Some(level)) if before.level != it.level => {
             Some(format!("~ {} (in {}) now has the level {}", it.rule, it.scenario, level.name()))

@@ -137,9 +137,9 @@ impl Files {
 
     /// Fails before the work, and not after it, if the LCOV file cannot be written.
     pub fn prepare(&self) -> Result<(), CliError> {
-        self.lcov
-            .iter()
-            .try_for_each(|path| atomic::try_out(path).map_err(|cause| unwritable(path, &cause)))
+        self.lcov.iter().try_for_each(|path| {
+            atomic::check_writable(path).map_err(|cause| unwritable(path, &cause))
+        })
     }
 
     pub fn write_lcov(&self, plan: &Plan, reach: &Reach) -> Result<(), CliError> {

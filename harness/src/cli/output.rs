@@ -100,7 +100,7 @@ impl Reports {
     pub fn prepare(&self) -> Result<Prepared<'_>, CliError> {
         let mut taken = std::collections::HashSet::new();
         for file in &self.files {
-            atomic::try_out(&file.path).map_err(|cause| file.unwritable(&cause))?;
+            atomic::check_writable(&file.path).map_err(|cause| file.unwritable(&cause))?;
             if !taken.insert(std::path::absolute(&file.path).ok()) {
                 let path = file.path.display();
                 return Err(CliError::Usage(format!("two reports would be written to {path}")));

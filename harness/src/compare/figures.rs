@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::answers::{self, Answers, Outcome};
 use super::prices::{Prices, Usage};
 use crate::contract::tokens;
-use crate::ledger::{self, Retention, Tallied};
+use crate::ledger::{self, FoundCount, Retention};
 use crate::scenario::QuestionKind;
 use crate::trace::cache::{self, CacheUse};
 use crate::trace::{Kind, Trace};
@@ -94,7 +94,7 @@ impl Figures {
             return Self::default();
         }
         let counts = || workloads.iter().map(|it| &it.counts);
-        let facts: Tallied = counts().map(Counts::facts).sum();
+        let facts: FoundCount = counts().map(Counts::facts).sum();
         let recalled: f64 = counts().map(Counts::recalled_facts).sum();
         let questions: Vec<_> = counts().flat_map(|it| &it.questions).copied().collect();
         Self {
@@ -114,20 +114,20 @@ impl Figures {
 }
 
 impl Counts {
-    fn facts(&self) -> Tallied {
+    fn facts(&self) -> FoundCount {
         self.retention.by_age.iter().copied().sum()
     }
 
     /// The probe asks for a sample, which stands for all the facts that left the prompt.
     fn recalled_facts(&self) -> f64 {
-        let Tallied { found, total } = self.facts();
+        let FoundCount { found, total } = self.facts();
         (total - found) as f64 * self.retention.recalled.share().unwrap_or_default()
     }
 }
 
 pub(super) fn facts_by_age(workloads: &[WorkloadFigures]) -> Vec<Option<f64>> {
     let ages = || workloads.iter().map(|it| &it.counts.retention.by_age);
-    let at_age = |age| ages().filter_map(|it| it.get(age).copied()).sum::<Tallied>().share();
+    let at_age = |age| ages().filter_map(|it| it.get(age).copied()).sum::<FoundCount>().share();
     (0..ages().map(Vec::len).max().unwrap_or(0)).map(at_age).collect()
 }
 

@@ -113,7 +113,7 @@ pub struct Settings {
 }
 
 /// Measures each workload as it ends, so that no trace is kept.
-struct Meter<'a> {
+struct WorkloadMeasurer<'a> {
     settings: &'a Settings,
     watcher: &'a dyn Watcher,
     /// The figures of each workload, or how the host bypassed the engine in it.
@@ -223,7 +223,7 @@ fn with_recall(workload: &Scenario) -> Scenario {
 }
 
 fn measure(plan: &Plan, settings: &Settings, watcher: &dyn Watcher) -> Result<Engine, DriverError> {
-    let meter = Meter { settings, watcher, results: Mutex::default() };
+    let meter = WorkloadMeasurer { settings, watcher, results: Mutex::default() };
     let report = check::run(plan, &meter)?;
     let results = meter.results.into_inner().expect("no thread panics with the lock");
     let bypass = results.iter().filter_map(|it| it.as_ref().err()).min().cloned();
@@ -313,7 +313,7 @@ fn notes(engines: &[Engine], settings: &Settings) -> Vec<String> {
     questions.into_iter().chain([summaries]).chain(unprobed).chain(unjudged).collect()
 }
 
-impl Watcher for Meter<'_> {
+impl Watcher for WorkloadMeasurer<'_> {
     fn played(&self, scenario: &Scenario, trace: &Trace) {
         self.watcher.played(scenario, trace);
         let result = match bypass(trace) {

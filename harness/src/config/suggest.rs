@@ -9,10 +9,10 @@ const LEAST_LIKENESS: f64 = 0.55;
 
 /// Returns "; did you mean `name`?" for the nearest known name, or an empty string if none is near.
 pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let wrong = plain(wrong);
+    let wrong = normalise(wrong);
     let likeness = |name: &str| {
-        let whole = strsim::normalized_damerau_levenshtein(&wrong, &plain(name));
-        let is_part = wrong.len() >= 4 && plain(name).contains(&wrong);
+        let whole = strsim::normalized_damerau_levenshtein(&wrong, &normalise(name));
+        let is_part = wrong.len() >= 4 && normalise(name).contains(&wrong);
         if is_part { whole.midpoint(1.0).max(LEAST_LIKENESS) } else { whole }
     };
     let scored = known.into_iter().map(|name| (likeness(name), name));
@@ -33,7 +33,7 @@ pub fn guess_from(message: &str) -> String {
 }
 
 /// Normalises a name: lower case, without hyphens and underscores.
-fn plain(name: &str) -> String {
+fn normalise(name: &str) -> String {
     name.to_lowercase().replace(['-', '_'], "")
 }
 

@@ -12,12 +12,12 @@ use super::{Marker, MarkerMatch, fact, js, tokens};
 /// An immutable message that is cheap to clone. Clones share cached measurements and an
 /// [`id`](Message::id), by which the wire protocol refers to a message that it has already sent.
 #[derive(Clone)]
-pub struct Message(Arc<Shared>);
+pub struct Message(Arc<MessageData>);
 
-struct Shared {
+struct MessageData {
     id: u64,
     value: Value,
-    outline: Outline,
+    outline: CachedProperties,
     weight: OnceLock<u64>,
     tokenized: OnceLock<u64>,
     wide_bytes: OnceLock<u64>,
@@ -26,7 +26,7 @@ struct Shared {
 }
 
 /// Properties that are needed for every message at every request, and so are computed once.
-struct Outline {
+struct CachedProperties {
     role: Role,
     images: usize,
     has_calls: bool,
@@ -71,7 +71,7 @@ impl ToolCall<'_> {
     }
 }
 
-impl Outline {
+impl CachedProperties {
     fn of(value: &Value) -> Self {
         let role = match value["role"].as_str() {
             Some("user") => Role::User,
@@ -99,9 +99,9 @@ impl Outline {
 impl Message {
     pub fn new(value: Value) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        Self(Arc::new(Shared {
+        Self(Arc::new(MessageData {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            outline: Outline::of(&value),
+            outline: CachedProperties::of(&value),
             value,
             weight: OnceLock::new(),
             tokenized: OnceLock::new(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::behaviour::{Entry, Reader, outline};
-use super::code::{ChangedCode, Line, SpotId, Watch};
+use super::code::{ChangedCode, ChangedTokenId, Line, Watch};
 use super::session::Session;
 use crate::check::{self, Plan, Sighting, Stage};
 use crate::config::Secrets;
@@ -77,7 +77,7 @@ impl Builds {
         self.secrets().iter().fold(text.into(), |text, secrets| secrets.redact(&text))
     }
 
-    pub fn line(&self, spot: SpotId) -> Line {
+    pub fn line(&self, spot: ChangedTokenId) -> Line {
         self.code.line(spot, |text| self.redact(text))
     }
 }

@@ -45,7 +45,7 @@ impl Checkout {
         let scratch = Scratch::new(false).map_err(cannot)?;
         let packages = folder.ancestors().map(|it| it.join(PACKAGES)).filter(|it| it.is_dir());
         let packages = Vec::from_iter(packages);
-        let top = below_links(scratch.temporary(), &packages).map_err(cannot)?;
+        let top = folder_below_package_links(scratch.temporary(), &packages).map_err(cannot)?;
         let prefix = format!("--prefix={}/", top.display());
         let work_tree = folder.ancestors().nth(Path::new(&inside).iter().count()).unwrap_or(folder);
         for arguments in [&["read-tree", &commit][..], &["checkout-index", "--all", &prefix]] {
@@ -75,7 +75,7 @@ impl Checkout {
 
 /// Returns a new folder from which Node finds the work tree's packages. They are linked above it
 /// and not in it, since `npm ci` would empty the folder that such a link leads to.
-fn below_links(mut folder: PathBuf, packages: &[PathBuf]) -> io::Result<PathBuf> {
+fn folder_below_package_links(mut folder: PathBuf, packages: &[PathBuf]) -> io::Result<PathBuf> {
     for installed in packages.iter().rev() {
         symlink(installed, folder.join(PACKAGES))?;
         folder.push("base");

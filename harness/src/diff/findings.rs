@@ -47,13 +47,13 @@ pub struct Findings {
 }
 
 /// What both builds break when they play one session afresh.
-pub struct Judged {
+pub struct ViolationsOfBoth {
     pub pair: Pair,
     old: Vec<Sighting>,
     new: Vec<Sighting>,
 }
 
-enum Standing {
+enum Classification {
     Regressed(Box<Regression>),
     /// With its cause in the old build.
     Shared(String),
@@ -98,11 +98,11 @@ impl Findings {
             remaining.insert((finding.rule.id, finding.cause.clone()));
             let known = old.findings.iter().any(|known| known.is(finding));
             match standing {
-                Some(Standing::Regressed(regression)) => sorted.regressions.push(*regression),
+                Some(Classification::Regressed(regression)) => sorted.regressions.push(*regression),
                 None if !known => {
                     sorted.regressions.push(Regression { finding: finding.clone(), worse: None });
                 }
-                Some(Standing::Shared(cause)) => {
+                Some(Classification::Shared(cause)) => {
                     remaining.insert((finding.rule.id, cause));
                     sorted.shared.push(finding.clone());
                 }
@@ -119,9 +119,9 @@ impl Findings {
     }
 
     /// Adds what only the new build breaks in a session that the search found.
-    pub fn add(&mut self, builds: &Builds, judged: &[Judged]) -> Result<(), DriverError> {
+    pub fn add(&mut self, builds: &Builds, judged: &[ViolationsOfBoth]) -> Result<(), DriverError> {
         let mut leads = Vec::<&Sighting>::new();
-        for sighting in judged.iter().flat_map(Judged::regressions) {
+        for sighting in judged.iter().flat_map(ViolationsOfBoth::regressions) {
             let is_reported = self.regressions.iter().any(|it| is_of(&it.finding, sighting));
             if !is_reported && leads.iter().all(|it| !it.violation.is_same_as(&sighting.violation))
             {
@@ -148,8 +148,9 @@ async fn standing(
     old: &Record,
     finding: &Finding,
     sessions: &BTreeMap<String, &Session>,
-) -> Result<Standing, DriverError> {
-    let regressed = |finding, worse| Ok(Standing::Regressed(Regression { finding, worse }.into()));
+) -> Result<Classification, DriverError> {
+    let regressed =
+        |finding, worse| Ok(Classification::Regressed(Regression { finding, worse }.into()));
     let known = old.findings.iter().find(|known| known.is(finding));
     if let Some(known) = known.filter(|known| finding.level < known.level) {
         return regressed(finding.clone(), Some(format!("its level was {}", known.level.name())));
@@ -167,7 +168,7 @@ async fn standing(
 
     let mut old_cause = known.map(|known| known.cause.clone());
     for session in alone.chain(in_place.map(|it| (**it).clone())) {
-        let judged = Judged::play(builds, session.clone()).await?;
+        let judged = ViolationsOfBoth::play(builds, session.clone()).await?;
         let Some(sighting) = judged.new.iter().find(|it| is_of(finding, it)) else { continue };
         match judged.in_old(sighting) {
             Some(same) => old_cause = old_cause.or(Some(builds.redact(&same.violation.cause))),
@@ -181,7 +182,7 @@ async fn standing(
             }
         }
     }
-    old_cause.map_or_else(|| regressed(finding.clone(), None), |it| Ok(Standing::Shared(it)))
+    old_cause.map_or_else(|| regressed(finding.clone(), None), |it| Ok(Classification::Shared(it)))
 }
 
 /// Returns the finding with the message and the replay of another of its sightings.
@@ -203,7 +204,7 @@ fn is_of(finding: &Finding, Sighting { violation, .. }: &Sighting) -> bool {
     finding.rule.id == violation.rule.id && finding.has_cause(&violation.cause)
 }
 
-impl Judged {
+impl ViolationsOfBoth {
     pub async fn play(builds: &Builds, session: Session) -> Result<Self, DriverError> {
         let (Play { outline: old_outline, .. }, old) = builds.old.judge(&session).await?;
         let (Play { outline, hits, .. }, new) = builds.new.judge(&session).await?;

@@ -23,7 +23,7 @@ use self::build::{Build, Builds};
 pub use self::checkout::Checkout;
 use self::code::ChangedCode;
 pub use self::code::{EditedCopy, Line};
-use self::findings::Judged;
+use self::findings::ViolationsOfBoth;
 pub use self::findings::{Findings, KnownFinding, Regression};
 use self::old_side::OldSide;
 pub use self::outcome::Diff;
@@ -84,8 +84,8 @@ pub fn run(
     if !unreached.is_empty() && !settings.search_time.is_zero() {
         observer.begin("searching for the changed lines that never ran");
         let found = search::search(builds, &unreached, settings.search_time)?;
-        let judged =
-            builds.in_parallel(&found, async |it| Judged::play(builds, it.clone()).await)?;
+        let judged = builds
+            .in_parallel(&found, async |it| ViolationsOfBoth::play(builds, it.clone()).await)?;
         let judged = Vec::from_iter(judged.into_iter().flatten());
         findings.add(builds, &judged)?;
         pairs.extend(judged.into_iter().map(|it| it.pair));

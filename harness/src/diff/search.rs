@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::build::{Builds, hits};
-use super::code::{SpotId, Watch};
+use super::code::{ChangedTokenId, Watch};
 use super::session::Session;
 use crate::check::Plan;
 use crate::engine::{Coverage, DriverError, Probes};
@@ -26,7 +26,7 @@ struct Progress {
 /// Returns a session for each part of the unreached code that a case has run.
 pub fn search(
     builds: &Builds,
-    unreached: &[SpotId],
+    unreached: &[ChangedTokenId],
     time: Duration,
 ) -> Result<Vec<Session>, DriverError> {
     let watch = Watch::new(&builds.code, Probes::default());

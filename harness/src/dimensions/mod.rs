@@ -7,7 +7,7 @@ mod table;
 mod texts;
 
 pub use self::array::covering_array;
-pub use self::session::{Row, ordinary_turn, says};
+pub use self::session::{Row, ordinary_turn, prefix_texts};
 pub use self::table::DIMENSIONS;
 pub use self::texts::AWKWARD_WORDS;
 use crate::scenario::{Filler, Scenario, ServiceState, Step, SummariserMode, Turn};

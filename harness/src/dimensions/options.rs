@@ -36,10 +36,10 @@ pub fn sessions(schema: &Value, config: &Config, plugin_id: &str) -> Vec<Options
     let is_main_switch = |it: &mut Setting| it.path.len() == 1 && MAIN_SWITCH.is_match(&it.path[0]);
     let switches: Vec<_> = settings.extract_if(.., is_main_switch).map(|it| it.nested()).collect();
     let (numbers, choices): (Vec<_>, _) = settings.into_iter().partition(|it| it.value.is_number());
-    [switches, deal(&choices), deal(&numbers)].concat()
+    [switches, distribute(&choices), distribute(&numbers)].concat()
 }
 
-fn deal(settings: &[Setting]) -> Vec<Options> {
+fn distribute(settings: &[Setting]) -> Vec<Options> {
     let of_one_option = settings.chunk_by(|one, next| one.path == next.path).map(<[_]>::len);
     let count = of_one_option.fold(SESSIONS, usize::max).min(settings.len());
     let mut sessions = vec![Options::new(); count];

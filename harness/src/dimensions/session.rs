@@ -44,7 +44,10 @@ impl Row {
         // The turns that reach the engine whole show most of what it does with a text.
         let mut carriers: Vec<_> = shaped.iter_mut().collect();
         carriers.sort_by_key(|turn| !is_committed_whole(turn));
-        carriers.into_iter().zip(texts).for_each(|(turn, (words, of))| says(turn, &words, of));
+        carriers
+            .into_iter()
+            .zip(texts)
+            .for_each(|(turn, (words, of))| prefix_texts(turn, &words, of));
 
         let (steps, episodes) = (&mut scenario.steps, triggers.len());
         for (episode, trigger) in triggers.into_iter().enumerate() {
@@ -74,7 +77,7 @@ pub fn ordinary_turn() -> Turn {
 }
 
 /// Puts words at the start of a turn's question, tool results and reply, and sets their filler.
-pub fn says(turn: &mut Turn, words: &str, of: Filler) {
+pub fn prefix_texts(turn: &mut Turn, words: &str, of: Filler) {
     let results = turn.tools.iter_mut().map(|round| &mut round.result);
     for text in results.chain([&mut turn.user, &mut turn.reply]) {
         *text = Text::Spec(TextSpec { words: words.into(), of, label: None, ..text.spec() });

@@ -39,7 +39,7 @@ pub trait Driver {
 
     /// Sets the fault to inject into the plugin's writes. If no process is running, the next one
     /// starts with it.
-    fn arm(&self, _fault: Option<Armed>) {}
+    fn arm(&self, _fault: Option<ArmedFault>) {}
 
     /// Returns, for each word, the most copies of it in one file or table of the scratch folder.
     /// The list is empty if they cannot be counted.
@@ -72,7 +72,7 @@ pub trait Driver {
 
 /// A fault to inject, in the form that is sent to the bridge.
 #[derive(Debug, Clone, Serialize)]
-pub struct Armed {
+pub struct ArmedFault {
     pub kind: FaultKind,
     pub method: Option<Method>,
     pub at: Option<u32>,

@@ -17,7 +17,8 @@ mod time;
 
 pub use self::choose_driver::driver;
 pub use self::driver::{
-    Armed, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply, Stop,
+    ArmedFault, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply,
+    Stop,
 };
 pub use self::launch::Launch;
 pub use self::probes::Probes;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Random;
 use super::place::{Field, Hint, pattern};
 use crate::check::{self, Plan};
-use crate::dimensions::{ordinary_turn, says};
+use crate::dimensions::{ordinary_turn, prefix_texts};
 use crate::engine::{DriverError, Probes};
 use crate::host::{self, Setup};
 use crate::scenario::script::Script;
@@ -139,6 +139,6 @@ fn pairs<'a>(
 fn turn_with((words, tool): (Option<&String>, Option<&String>)) -> Step {
     let round = Round { name: tool.cloned(), ..Round::default() };
     let mut turn = Turn { tools: vec![round], ..ordinary_turn() };
-    says(&mut turn, words.map_or("", String::as_str), Filler::Ascii);
+    prefix_texts(&mut turn, words.map_or("", String::as_str), Filler::Ascii);
     Step::Turn(turn)
 }

@@ -52,7 +52,7 @@ impl Corpus {
     pub fn create(folder: &Path) -> Result<Self, CorpusError> {
         let label = folder.join(LABEL);
         let made = match label.exists() {
-            true => atomic::try_out(&label),
+            true => atomic::check_writable(&label),
             false => atomic::write(&label, &format!("version = {VERSION}\n")),
         };
         made.map_err(|cause| fault(folder, format!("cannot write to it: {cause}")))?;
@@ -140,10 +140,10 @@ fn fault(path: &Path, problem: String) -> CorpusError {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fuzz::{Kind, Random, Search, Space};
+    use crate::fuzz::{Kind, Random, Search, SearchSpace};
 
     fn cases(count: usize) -> Vec<Case> {
-        let space = Space {
+        let space = SearchSpace {
             kinds: Kind::ALL.into(),
             hosts: HostId::ALL.into(),
             has_services: true,

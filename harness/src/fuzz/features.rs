@@ -20,9 +20,9 @@ pub fn of(coverage: &Coverage) -> Vec<Feature> {
 }
 
 #[derive(Debug, Default)]
-pub struct Seen(HashSet<Feature>);
+pub struct SeenFeatures(HashSet<Feature>);
 
-impl Seen {
+impl SeenFeatures {
     /// Adds the features, and says whether any of them is new.
     pub fn add(&mut self, features: &[Feature]) -> bool {
         let before = self.0.len();

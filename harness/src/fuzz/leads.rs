@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use super::place::{Hint, Knob, Placement};
+use super::place::{Hint, NumericField, Placement};
 use super::{Case, Kind, Random};
 use crate::engine::Operands;
 
@@ -36,7 +36,7 @@ pub struct Lead {
     base: Arc<Case>,
     placement: Placement,
     site: u32,
-    /// The knob's previous value, and the gap between the comparison's operands at that value.
+    /// The field's previous value, and the gap between the comparison's operands at that value.
     before: Option<(f64, f64)>,
     corrections: u8,
 }
@@ -55,7 +55,7 @@ impl Leads {
         self.tried.contains_key(&site)
     }
 
-    pub fn meet(&mut self, site: u32) {
+    pub fn mark_known(&mut self, site: u32) {
         self.tried.entry(site).or_default();
     }
 
@@ -71,11 +71,11 @@ impl Leads {
         for placement in hint.placements(&base.scenario, raw, random) {
             let (is_likely, before) = match &placement {
                 Placement::Words { .. } => (!hint.fields.is_empty(), None),
-                Placement::Number { knob, .. } => (
-                    hint.is_constant && hint.knob() == Some(*knob),
-                    knob.get(&base.scenario).zip(hint.gap),
+                Placement::Number { field, .. } => (
+                    hint.is_constant && hint.field() == Some(*field),
+                    field.get(&base.scenario).zip(hint.gap),
                 ),
-                _ => (hint.is_constant && hint.knob().is_some(), None),
+                _ => (hint.is_constant && hint.field().is_some(), None),
             };
             let lead =
                 Lead { base: base.clone(), placement, site: hint.site, before, corrections: 0 };
@@ -103,7 +103,7 @@ impl Leads {
     /// If a lead's new number changed the gap in its comparison, queues a better estimate, by
     /// linear extrapolation from the two results.
     pub fn correct(&mut self, lead: Lead, operands: &[Operands]) {
-        let Placement::Number { knob, value } = lead.placement else { return };
+        let Placement::Number { field, value } = lead.placement else { return };
         let gap = operands.iter().find(|pair| pair.site == lead.site).and_then(Hint::gap);
         let Some(gap) = gap.filter(|_| lead.corrections < MAX_CORRECTIONS) else { return };
         let (aim, corrections) = match lead.before {
@@ -111,7 +111,7 @@ impl Leads {
             // The operands are now equal. One more step satisfies `<` or `>`.
             _ if gap == 0.0 => {
                 let direction = lead.before.map_or(1.0, |(old, _)| (value - old).signum());
-                (value + direction * step_of(knob), MAX_CORRECTIONS)
+                (value + direction * step_of(field), MAX_CORRECTIONS)
             }
             Some((old, old_gap)) => {
                 (value + gap * (value - old) / (old_gap - gap), lead.corrections + 1)
@@ -119,16 +119,16 @@ impl Leads {
             None => (value + gap, MAX_CORRECTIONS - 1),
         };
         let aim = if aim.round() == value.round() { value + (aim - value).signum() } else { aim };
-        let placement = Placement::Number { knob, value: aim.round() };
+        let placement = Placement::Number { field, value: aim.round() };
         self.likely.push_front(Lead { placement, before: Some((value, gap)), corrections, ..lead });
     }
 }
 
-/// Returns the smallest change of a knob that the engine can see.
-fn step_of(knob: Knob) -> f64 {
-    match knob {
-        Knob::Window => 2.0,
-        Knob::Tokens(_) => 20.0,
+/// Returns the smallest change of a field that the engine can see.
+fn step_of(field: NumericField) -> f64 {
+    match field {
+        NumericField::Window => 2.0,
+        NumericField::Tokens(_) => 20.0,
         _ => 1.0,
     }
 }
@@ -141,7 +141,7 @@ mod tests {
     fn a_comparison_is_new_again_each_time_that_the_draws_have_doubled() {
         let (mut leads, mut random) = (Leads::default(), Random::new("retry"));
         let forgotten = (1..=4 * FIRST_RETRY).filter(|_| {
-            leads.meet(7);
+            leads.mark_known(7);
             leads.next(&mut random);
             !leads.knows(7)
         });

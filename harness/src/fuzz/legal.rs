@@ -12,13 +12,13 @@ const TOKENS_PER_REQUEST: u64 = 1_500;
 
 /// Roughly how much work a scenario is.
 #[derive(Debug, Default)]
-pub struct Bulk {
+pub struct WorkEstimate {
     requests: u64,
     tokens: u64,
     restarts: u64,
 }
 
-impl Bulk {
+impl WorkEstimate {
     pub fn of(scenario: &Scenario) -> Self {
         let mut bulk = Self { restarts: scenario.sets_options().into(), ..Self::default() };
         for step in &scenario.steps {
@@ -45,7 +45,7 @@ impl Bulk {
 
 pub fn is_legal(scenario: &Scenario) -> bool {
     let is_small = || {
-        let bulk = Bulk::of(scenario);
+        let bulk = WorkEstimate::of(scenario);
         scenario.steps.len() <= MAX_STEPS
             && bulk.requests <= MAX_REQUESTS
             && bulk.tokens <= MAX_TOKENS

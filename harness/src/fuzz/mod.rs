@@ -30,5 +30,5 @@ pub use self::legal::is_legal;
 pub use self::player::{Play, Player};
 pub use self::random::Random;
 pub use self::reach::Reach;
-pub use self::search::{Search, Space};
+pub use self::search::{Search, SearchSpace};
 pub use self::survey::Survey;

@@ -10,11 +10,11 @@ use super::Random;
 use super::generate::{lifecycle, params};
 use super::place::{Field, Style, ensure_round, texts_mut, turns_mut};
 use crate::contract::Runtime;
-use crate::dimensions::{self, Effect, says};
+use crate::dimensions::{self, Effect, prefix_texts};
 use crate::scenario::{Compact, Scenario, Step, Text, TextSpec, ToolResult, Turn};
 
 /// The inputs of a mutation, besides random numbers.
-pub struct Stock<'a> {
+pub struct MutationInputs<'a> {
     /// Another scenario of the corpus.
     pub donor: Option<&'a Scenario>,
     pub has_services: bool,
@@ -22,7 +22,7 @@ pub struct Stock<'a> {
     pub options: &'a [Map<String, Value>],
 }
 
-pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
+pub fn mutate(scenario: &mut Scenario, inputs: &MutationInputs<'_>, random: &mut Random) {
     let has_call = scenario.steps.iter().any(|step| matches!(step, Step::Call(_)));
     if has_call && random.percent(75) {
         return mutate_calls(scenario, random);
@@ -35,12 +35,12 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
         7 => scenario.steps.insert(gap, scenario.steps[at].clone()),
         8 => scenario.steps.swap(at, random.below(count)),
         9 => {
-            let donated = stock
+            let donated = inputs
                 .donor
                 .map_or(&[][..], |donor| &donor.steps[random.below(donor.steps.len())..]);
             scenario.steps.splice(gap..gap, donated.iter().take(1 + random.below(3)).cloned());
         }
-        10 => mutate_settings(scenario, stock, random),
+        10 => mutate_settings(scenario, inputs, random),
         11..=12 => mutate_text(scenario, random),
         13..=14 => {
             let rounds = turns_mut(scenario).flat_map(|turn| &mut turn.tools);
@@ -51,7 +51,7 @@ pub fn mutate(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
         }
         15 => use_every_block(scenario),
         16 => use_every_awkward_word(scenario, random),
-        17..=21 => add_value(scenario, stock, random),
+        17..=21 => add_value(scenario, inputs, random),
         _ => match &mut scenario.steps[at] {
             Step::Turn(turn) => mutate_field(turn, lifecycle::turn(), random),
             Step::Compact(compact) => mutate_field(compact, lifecycle::compact(), random),
@@ -71,8 +71,8 @@ pub fn end_with_plain_turn(scenario: &mut Scenario) {
 }
 
 /// Gives the scenario a value of any dimension, at a random place.
-fn add_value(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
-    let values = dimensions::values().filter(|it| stock.has_services || !it.needs_service());
+fn add_value(scenario: &mut Scenario, inputs: &MutationInputs<'_>, random: &mut Random) {
+    let values = dimensions::values().filter(|it| inputs.has_services || !it.needs_service());
     let effect = random.pick(values).expect("the table has values").effect;
     let ordinary = Turn::default();
     let steps = match effect {
@@ -84,7 +84,7 @@ fn add_value(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
             return random
                 .pick(turns_mut(scenario))
                 .into_iter()
-                .for_each(|it| says(it, &words(), of));
+                .for_each(|it| prefix_texts(it, &words(), of));
         }
         Effect::Event(steps) | Effect::Ending(steps) | Effect::Trigger(steps) => steps(ordinary),
         Effect::Model(mode) => mode.during(vec![Step::Compact(Compact::default())]),
@@ -96,13 +96,13 @@ fn add_value(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
     scenario.steps.splice(gap..gap, steps);
 }
 
-fn mutate_settings(scenario: &mut Scenario, stock: &Stock<'_>, random: &mut Random) {
+fn mutate_settings(scenario: &mut Scenario, inputs: &MutationInputs<'_>, random: &mut Random) {
     match random.below(6) {
         0 => {
             scenario.runtime =
                 random.pick([None, Some(Runtime::Codex), Some(Runtime::Cli)]).flatten()
         }
-        1 => scenario.varied_options = random.pick(stock.options).cloned().unwrap_or_default(),
+        1 => scenario.varied_options = random.pick(inputs.options).cloned().unwrap_or_default(),
         _ => scenario.window = Some(random.draw(lifecycle::window())),
     }
 }

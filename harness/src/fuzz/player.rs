@@ -23,14 +23,14 @@ pub struct Player {
     /// A copy of the plan, whose deadline is reduced after a hang.
     plan: Plan,
     whole_deadline: Duration,
-    processes: BTreeMap<(Purpose, HostId), OpenHost>,
+    processes: BTreeMap<(ProcessGroup, HostId), OpenHost>,
     /// The longest time that a call or a process start has taken without hanging.
     slowest: Duration,
 }
 
 /// The cases that share a process.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Purpose {
+enum ProcessGroup {
     /// These are apart so that no legal case is blamed for their damage.
     MalformedCalls,
     /// These are apart so that the other process lives on, with the code that V8 has optimised.
@@ -116,7 +116,7 @@ impl Player {
     async fn process_for(&mut self, case: &Case) -> Result<OpenHost, DriverError> {
         let deadline = self.plan.setup.config.limits.deadline();
         if let Some(process) = self.processes.remove(&key_of(case)) {
-            if !process.is_spent() && process.deadline <= deadline {
+            if !process.needs_replacing() && process.deadline <= deadline {
                 return Ok(process);
             }
             process.stage.close().await;
@@ -140,7 +140,7 @@ impl Player {
 impl OpenHost {
     /// Says whether the process must be replaced. The files that a dead process left could make
     /// other cases fail.
-    fn is_spent(&self) -> bool {
+    fn needs_replacing(&self) -> bool {
         self.was_lost || self.has_hot_probes || self.calls >= MAX_CALLS
     }
 
@@ -157,15 +157,15 @@ impl OpenHost {
     }
 }
 
-fn key_of(case: &Case) -> (Purpose, HostId) {
+fn key_of(case: &Case) -> (ProcessGroup, HostId) {
     let purpose = match case.kind() {
-        Kind::Params => Purpose::MalformedCalls,
+        Kind::Params => ProcessGroup::MalformedCalls,
         _ if case.scenario.sets_options()
             || case.scenario.steps.iter().any(Step::costs_a_process) =>
         {
-            Purpose::Restarts
+            ProcessGroup::Restarts
         }
-        _ => Purpose::Others,
+        _ => ProcessGroup::Others,
     };
     (purpose, case.host)
 }

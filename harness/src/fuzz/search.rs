@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::features::{self, Feature, Seen};
+use super::features::{self, Feature, SeenFeatures};
 use super::generate::swarm::Swarm;
 use super::generate::{lifecycle, params};
 use super::leads::{Lead, Leads};
-use super::legal::{Bulk, is_legal};
-use super::mutate::{Stock, end_with_plain_turn, mutate};
+use super::legal::{WorkEstimate, is_legal};
+use super::mutate::{MutationInputs, end_with_plain_turn, mutate};
 use super::place::Hint;
-use super::pools::{Kept, Pools};
+use super::pools::{KeptCase, Pools};
 use super::schedule::{Schedule, Strategy};
 use super::work::{Length, Work};
 use super::{Case, Kind, Random, states};
@@ -26,7 +26,7 @@ const MAX_TRIES: usize = 20;
 
 /// What a search may play.
 #[derive(Debug, Clone)]
-pub struct Space {
+pub struct SearchSpace {
     pub kinds: Vec<Kind>,
     /// The hosts to play on. The first gets most of the cases.
     pub hosts: Vec<HostId>,
@@ -36,13 +36,13 @@ pub struct Space {
 }
 
 pub struct Search {
-    space: Space,
+    space: SearchSpace,
     random: Random,
     schedule: Schedule,
     /// The strategy that made the case that is being played.
     strategy: Option<Strategy>,
-    seen_branches: Seen,
-    seen_states: Seen,
+    seen_branches: SeenFeatures,
+    seen_states: SeenFeatures,
     pools: Pools,
     short_leads: Leads,
     long_leads: Leads,
@@ -50,7 +50,7 @@ pub struct Search {
     swarm: Swarm,
 }
 
-impl Space {
+impl SearchSpace {
     /// Says whether the case's kind and host are among those requested.
     pub fn covers(&self, case: &Case) -> bool {
         self.kinds.contains(&case.kind()) && self.hosts.contains(&case.host)
@@ -62,7 +62,7 @@ impl Space {
 }
 
 impl Search {
-    pub fn new(space: Space, random: Random) -> Self {
+    pub fn new(space: SearchSpace, random: Random) -> Self {
         let (schedule, strategy, seen_branches, seen_states) = Default::default();
         let (pools, short_leads, long_leads, following, swarm) = Default::default();
         Self {
@@ -111,7 +111,7 @@ impl Search {
         case: &Case,
         trace: &Trace,
         coverage: Option<&Coverage>,
-    ) -> Option<Arc<Kept>> {
+    ) -> Option<Arc<KeptCase>> {
         let (work, lead) = (Work::of(trace, coverage), self.following.take());
         let strategy = self.strategy.take();
         strategy.into_iter().for_each(|it| self.schedule.charge(it, work));
@@ -129,7 +129,7 @@ impl Search {
         }
         let case = Arc::new(case.clone());
         let hints = self.add_leads(&case, trace, coverage, work.length, is_new);
-        let kept = Arc::new(Kept { case, hints, work });
+        let kept = Arc::new(KeptCase { case, hints, work });
         if is_new || is_new_state {
             self.pools.add(kept.clone(), is_new);
         }
@@ -137,7 +137,7 @@ impl Search {
     }
 
     /// Keeps a case that another job found, if its coverage is new. That job follows its leads.
-    pub fn adopt(&mut self, kept: Arc<Kept>, features: &[Feature]) {
+    pub fn adopt(&mut self, kept: Arc<KeptCase>, features: &[Feature]) {
         if self.seen_branches.add(features) {
             self.pools.add(kept, true);
         }
@@ -165,7 +165,7 @@ impl Search {
         };
         let is_short = length == Length::Short;
         let leads = if is_short { &mut self.short_leads } else { &mut self.long_leads };
-        operands.iter().for_each(|pair| leads.meet(pair.site));
+        operands.iter().for_each(|pair| leads.mark_known(pair.site));
         // The rarest comparisons come first, and so are added last.
         hints.iter().rev().for_each(|hint| leads.add(case, hint, &mut self.random));
         hints.truncate(HINTS_KEPT);
@@ -244,13 +244,14 @@ impl Search {
         }
     }
 
-    fn short_kept(&mut self) -> Option<Arc<Kept>> {
+    fn short_kept(&mut self) -> Option<Arc<KeptCase>> {
         self.pools.choose_short(&mut self.random)
     }
 
     fn accepts(&mut self, case: &Case) -> bool {
         self.space.holds(case)
-            && (self.random.below(Bulk::of(&case.scenario).cost() as usize) as u64) < FAIR_COST
+            && (self.random.below(WorkEstimate::of(&case.scenario).cost() as usize) as u64)
+                < FAIR_COST
     }
 
     fn host(&mut self) -> HostId {
@@ -267,9 +268,9 @@ impl Search {
                 _ => {
                     let donor = self.short_kept();
                     let donor = donor.as_ref().map(|donor| &donor.case.scenario);
-                    let Space { has_services, options, .. } = &self.space;
-                    let stock = Stock { donor, has_services: *has_services, options };
-                    mutate(&mut case.scenario, &stock, &mut self.random);
+                    let SearchSpace { has_services, options, .. } = &self.space;
+                    let inputs = MutationInputs { donor, has_services: *has_services, options };
+                    mutate(&mut case.scenario, &inputs, &mut self.random);
                 }
             }
         }

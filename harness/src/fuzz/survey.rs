@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use super::corpus::Entry;
-use super::features::{self, Feature, Seen};
-use super::legal::Bulk;
+use super::features::{self, Feature, SeenFeatures};
+use super::legal::WorkEstimate;
 use super::{Player, Reach};
 use crate::check::{self, Outcome, Plan, Played};
 use crate::contract::Method;
@@ -16,7 +16,7 @@ use crate::rules::Health;
 #[derive(Default)]
 pub struct Survey {
     pub reach: Reach,
-    shown: Vec<Shown>,
+    shown: Vec<CaseCoverage>,
     health: Health,
     /// For each method, whether any valid call of it returned.
     answers: BTreeMap<Method, bool>,
@@ -25,7 +25,7 @@ pub struct Survey {
 }
 
 /// What one case showed.
-struct Shown {
+struct CaseCoverage {
     entry: Entry,
     features: Vec<Feature>,
     /// The rule id and the cause of each violation.
@@ -80,7 +80,12 @@ impl Survey {
             self.unfinished = Some(shortfall.reason.clone());
         }
         let breaches = violations().map(|it| (it.rule.id, it.cause.clone())).collect();
-        self.shown.push(Shown { entry, features: features::of(coverage), breaches, is_complete });
+        self.shown.push(CaseCoverage {
+            entry,
+            features: features::of(coverage),
+            breaches,
+            is_complete,
+        });
     }
 
     /// Returns the reason, if any, why the survey does not show what the cases cover in a working
@@ -102,14 +107,15 @@ impl Survey {
         let mut shown: Vec<_> = self.shown.iter().filter(|shown| shown.is_complete).collect();
         shown.sort_by_cached_key(|it| {
             (
-                Bulk::of(&it.entry.case.scenario).cost(),
+                WorkEstimate::of(&it.entry.case.scenario).cost(),
                 it.entry.case.to_bytes().len(),
                 &it.entry.path,
             )
         });
         // One case is kept for each kind and host, since a campaign may be limited to any one of
         // them.
-        let (mut seen, mut breaches, mut starts) = (Seen::default(), HashSet::new(), Vec::new());
+        let (mut seen, mut breaches, mut starts) =
+            (SeenFeatures::default(), HashSet::new(), Vec::new());
         shown.retain(|it| {
             let (known, start) = (breaches.len(), (it.entry.case.kind(), it.entry.case.host));
             breaches.extend(&it.breaches);

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use crate::config::RecallProbe;
 use crate::contract::{Message, SILENT_REPLY, tokens};
 use crate::scenario::script::{
-    SPAWN_TOOL, Said, Script, ScriptedCall, ScriptedRound, ScriptedSpawn, ScriptedTurn,
+    MarkedText, SPAWN_TOOL, Script, ScriptedCall, ScriptedRound, ScriptedSpawn, ScriptedTurn,
 };
 use crate::scenario::{ContextMode, Failure, Question, ReplyEnd};
 use crate::trace::Response;
 
 /// The parts of a request that count towards its size, and the model's window.
 #[derive(Debug, Clone, Copy)]
-pub struct Load<'a> {
+pub struct RequestSize<'a> {
     pub messages: &'a [Message],
     pub addition: &'a str,
     /// The size of the host's own system prompt.
@@ -21,7 +21,7 @@ pub struct Load<'a> {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Move<'a> {
+pub enum ModelAction<'a> {
     Tools(&'a ScriptedRound),
     Spawn(&'a ScriptedSpawn),
     /// A call of the plugin's recall tool, for the answer to the turn's question.
@@ -41,7 +41,7 @@ pub enum Move<'a> {
 
 /// One message of the model.
 #[derive(Default)]
-pub struct Speech<'a> {
+pub struct ModelMessage<'a> {
     pub reasoning: Option<&'a str>,
     pub text: &'a str,
     /// The id, name and arguments of each tool call.
@@ -62,40 +62,44 @@ pub struct Progress {
 impl Progress {
     /// Returns the model's answer to a request, and the request's size as reported in the usage or
     /// in the refusal.
-    pub fn answer<'a>(&mut self, turn: &'a ScriptedTurn, load: Load) -> (Move<'a>, u64) {
+    pub fn answer<'a>(
+        &mut self,
+        turn: &'a ScriptedTurn,
+        load: RequestSize,
+    ) -> (ModelAction<'a>, u64) {
         let window = u64::from(load.window);
         let estimate = tokens::of_messages(load.messages) + tokens::of_text(load.addition);
         let size = turn.spec.usage.map_or(estimate + load.system_tokens, u64::from);
         let room = window.saturating_sub(load.system_tokens);
         if turn.spec.usage.is_none() && tokens::is_over(load.messages, load.addition, room) {
-            return (Move::Overflow { injected: false }, size);
+            return (ModelAction::Overflow { injected: false }, size);
         }
         match self.advance(turn) {
-            refusal @ Move::Overflow { .. } => (refusal, size.max(window + 1)),
+            refusal @ ModelAction::Overflow { .. } => (refusal, size.max(window + 1)),
             next => (next, size),
         }
     }
 
     /// Returns the model's next answer to a request that fits the window.
-    pub fn advance<'a>(&mut self, turn: &'a ScriptedTurn) -> Move<'a> {
+    pub fn advance<'a>(&mut self, turn: &'a ScriptedTurn) -> ModelAction<'a> {
         if let Some(round) = turn.rounds.get(self.rounds) {
             self.rounds += 1;
-            return Move::Tools(round);
+            return ModelAction::Tools(round);
         }
         if let Some(spawn) = turn.spawn.as_ref().filter(|_| !self.has_spawned) {
             self.has_spawned = true;
-            return Move::Spawn(spawn);
+            return ModelAction::Spawn(spawn);
         }
         match turn.spec.fail.filter(|_| !std::mem::replace(&mut self.has_failed, true)) {
             None => {
                 let is_first = !std::mem::replace(&mut self.has_tried_reply, true);
                 let is_visible = matches!(turn.spec.ends, ReplyEnd::Stop | ReplyEnd::CutOff);
-                if is_first && !is_visible { Move::Blank } else { Move::Reply }
+                if is_first && !is_visible { ModelAction::Blank } else { ModelAction::Reply }
             }
-            Some(Failure::Overflow) => Move::Overflow { injected: true },
-            Some(Failure::ServerError) => Move::ServerError,
-            Some(Failure::BadRequest) => Move::BadRequest,
-            Some(Failure::Abort) => Move::Abort,
+            Some(Failure::Overflow) => ModelAction::Overflow { injected: true },
+            Some(Failure::ServerError) => ModelAction::ServerError,
+            Some(Failure::BadRequest) => ModelAction::BadRequest,
+            Some(Failure::Abort) => ModelAction::Abort,
         }
     }
 
@@ -105,34 +109,34 @@ impl Progress {
     }
 }
 
-impl<'a> Move<'a> {
+impl<'a> ModelAction<'a> {
     /// Returns what the model says in this move of a turn. A refusal says nothing.
-    pub fn speech(self, script: &'a Script, turn: &'a ScriptedTurn) -> Speech<'a> {
-        let text = |said: &'a Option<Said>| said.as_ref().map(|said| said.text.as_str());
+    pub fn message(self, script: &'a Script, turn: &'a ScriptedTurn) -> ModelMessage<'a> {
+        let text = |said: &'a Option<MarkedText>| said.as_ref().map(|said| said.text.as_str());
         let call = |it: &'a ScriptedCall| (it.id.as_str(), it.name.as_str(), it.arguments());
         match self {
-            Self::Tools(round) => Speech {
+            Self::Tools(round) => ModelMessage {
                 reasoning: text(&round.reasoning),
                 text: text(&round.says).unwrap_or_default(),
                 calls: round.calls.iter().map(call).collect(),
                 is_cut_off: false,
             },
-            Self::Spawn(spawn) => Speech {
+            Self::Spawn(spawn) => ModelMessage {
                 calls: vec![(&spawn.call_id, SPAWN_TOOL, spawn_arguments(script, spawn))],
-                ..Speech::default()
+                ..ModelMessage::default()
             },
-            Self::Reply => Speech {
+            Self::Reply => ModelMessage {
                 reasoning: text(&turn.reasoning),
                 text: &turn.reply.text,
                 calls: Vec::new(),
                 is_cut_off: turn.spec.ends == ReplyEnd::CutOff,
             },
-            Self::Blank => Speech {
+            Self::Blank => ModelMessage {
                 reasoning: text(&turn.lone_reasoning),
                 text: if turn.spec.ends == ReplyEnd::Silent { SILENT_REPLY } else { "" },
-                ..Speech::default()
+                ..ModelMessage::default()
             },
-            _ => Speech::default(),
+            _ => ModelMessage::default(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::entry::{Assistant, Entry, EntryKind};
-use super::text::{Recorded, TextDigest};
+use super::text::{TextDigest, TextSummary};
 use crate::contract::HEARTBEAT_ACK;
 use crate::scenario::{
     CallSpec, Compact, Failure, Reset, Round, Scenario, Size, Step, Text, TextSpec, ToolResult,
@@ -147,7 +147,7 @@ impl Converter {
         }
     }
 
-    fn text(&mut self, text: &Recorded) -> Text {
+    fn text(&mut self, text: &TextSummary) -> Text {
         let next = self.labels.len() + 1;
         let is_repeated = self.counts[&text.digest] > 1 && text.tokens > 0;
         let label = is_repeated.then(|| *self.labels.entry(text.digest).or_insert(next));
@@ -155,7 +155,7 @@ impl Converter {
     }
 
     /// The host refuses an empty prompt and asks again after an empty reply, so markers remain.
-    fn spoken(&mut self, text: &Recorded) -> Text {
+    fn spoken(&mut self, text: &TextSummary) -> Text {
         if text.tokens == 0 { Text::Spec(TextSpec::default()) } else { self.text(text) }
     }
 }
@@ -164,7 +164,7 @@ fn has_overflowed(turn: &Turn) -> bool {
     turn.fail == Some(Failure::Overflow)
 }
 
-fn texts(entry: &Entry) -> Vec<&Recorded> {
+fn texts(entry: &Entry) -> Vec<&TextSummary> {
     match &entry.kind {
         EntryKind::User { text, .. } | EntryKind::Result { text, .. } => vec![text],
         EntryKind::Assistant(it) => {

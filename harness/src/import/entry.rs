@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use regex::Regex;
 use serde_json::Value;
 
-use super::text::Recorded;
+use super::text::TextSummary;
 use super::tree::Tree;
 use crate::contract::{HEARTBEAT_ACK, HEARTBEAT_POLL, Message, Role};
 use crate::scenario::script::Part;
@@ -31,14 +31,14 @@ pub struct Entry {
 
 pub enum EntryKind {
     User {
-        text: Recorded,
+        text: TextSummary,
         has_image: bool,
         is_heartbeat: bool,
     },
     Assistant(Assistant),
     Result {
         call_id: String,
-        text: Recorded,
+        text: TextSummary,
         ends: ToolResult,
     },
     Compaction,
@@ -50,7 +50,7 @@ pub enum EntryKind {
 }
 
 pub struct Assistant {
-    pub text: Recorded,
+    pub text: TextSummary,
     pub calls: Vec<Call>,
     pub has_reasoning: bool,
     pub is_heartbeat_ack: bool,
@@ -62,7 +62,7 @@ pub struct Assistant {
 pub struct Call {
     pub id: String,
     pub name: String,
-    pub arguments: Recorded,
+    pub arguments: TextSummary,
 }
 
 /// Collects the entries of one session, which form a tree.
@@ -118,7 +118,7 @@ impl Entries {
 
     fn message(&self, message: &Message) -> EntryKind {
         let (fields, words) = (message.value(), spoken(message));
-        let text = |part| Recorded::new(&words, part, self.keep_text);
+        let text = |part| TextSummary::new(&words, part, self.keep_text);
         let has_image = message.image_count() > 0 || fields["__openclaw"]["media"].is_array();
         match message.role() {
             Role::User => EntryKind::User {
@@ -154,7 +154,7 @@ impl Entries {
         let calls = message.tool_calls().map(|call| Call {
             id: call.id.unwrap_or_default().into(),
             name: call.name.unwrap_or_default().into(),
-            arguments: Recorded::new(
+            arguments: TextSummary::new(
                 &call.block["arguments"].to_string(),
                 Part::Arguments,
                 self.keep_text,

@@ -16,7 +16,7 @@ const MIN_LINES_OF_A_LOG: usize = 8;
 pub type TextDigest = [u8; 32];
 
 #[derive(Debug, Clone)]
-pub struct Recorded {
+pub struct TextSummary {
     pub tokens: u64,
     pub digest: TextDigest,
     filler: Filler,
@@ -24,7 +24,7 @@ pub struct Recorded {
     words: Option<String>,
 }
 
-impl Recorded {
+impl TextSummary {
     pub fn new(text: &str, part: Part, keep_text: bool) -> Self {
         Self {
             tokens: tokens::of_text(text.trim()),

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::column::Column;
 use super::room::Size;
-use super::{Placed, Rows, session_of};
+use super::{Rows, TracedCall, session_of};
 use crate::contract::{Marker, Message, Role, js, tokens};
 use crate::scenario::script::{Part, ScriptedTurn};
 use crate::trace::Event;
@@ -43,7 +43,7 @@ pub struct Assembly<'a> {
 
 impl<'a> Assembly<'a> {
     /// Reads a call as the first of its attempt. Returns `None` if it returned no list of messages.
-    pub(super) fn read(placed: Placed<'a>, rows: &Rc<Rows<'a>>) -> Option<Self> {
+    pub(super) fn read(placed: TracedCall<'a>, rows: &Rc<Rows<'a>>) -> Option<Self> {
         let (params, result) = (&placed.call.params, placed.call.returned()?);
         let output = result.messages.as_deref()?;
         Some(Self {

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::row::prose;
-use super::{Ledger, Placed, Rows, last_turn};
+use super::{Ledger, Rows, TracedCall, last_turn};
 use crate::contract::{Marker, Message, Method, Role, ToolCall, js};
 use crate::trace::{CallbackName, Kind};
 
@@ -45,7 +45,7 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A message that the plugin created or changed, in `assemble`, a hook or a transcript rewrite.
-pub struct Written {
+pub struct WrittenMessage {
     pub event: usize,
     pub message: Message,
     /// How it differs from the host's message, if it is a copy of one and reaches the model.
@@ -85,24 +85,27 @@ struct Originals<'l> {
 
 impl Ledger<'_> {
     /// Returns the messages that the plugin wrote, each once and in order.
-    pub fn written(&self) -> &[Written] {
+    pub fn written(&self) -> &[WrittenMessage] {
         self.written.get_or_init(|| self.read_written())
     }
 
     /// Returns the host's own messages in place of which the plugin wrote one.
-    pub fn replaced_by<'l>(&'l self, written: &'l Written) -> impl Iterator<Item = &'l Message> {
+    pub fn replaced_by<'l>(
+        &'l self,
+        written: &'l WrittenMessage,
+    ) -> impl Iterator<Item = &'l Message> {
         let assembly = written.assembly.map(|position| &self.assemblies[position]);
         let inputs = assembly.into_iter().flat_map(|it| [it.input, self.opening_of(it).input]);
         inputs.flatten().chain(written.original.iter().filter(move |_| assembly.is_none()))
     }
 
     /// Describes the original of a message for a finding, such as "the reply of turn 3".
-    pub fn describe(&self, written: &Written) -> String {
+    pub fn describe(&self, written: &WrittenMessage) -> String {
         let first = written.original.iter().flat_map(Message::sightings).next();
         first.map_or("a tool result".into(), |it| self.rows.describe(it.marker))
     }
 
-    fn read_written(&self) -> Vec<Written> {
+    fn read_written(&self) -> Vec<WrittenMessage> {
         let sent: HashSet<u64> =
             self.prompts().flat_map(|it| it.own_messages()).map(Message::id).collect();
         let mut originals =
@@ -112,7 +115,7 @@ impl Ledger<'_> {
             let assembly = self.assemblies.binary_search_by_key(&index, |it| it.index).ok();
             let messages = match &event.kind {
                 Kind::Call(call) => {
-                    let placed = Placed { index, event, call };
+                    let placed = TracedCall { index, event, call };
                     call.params
                         .messages()
                         .iter()
@@ -144,7 +147,7 @@ impl Ledger<'_> {
                 let newest =
                     assembly.map_or(&[][..], |position| last_turn(self.assemblies[position].input));
                 let is_newest = row.is_some_and(|row| newest.iter().any(|it| it.mentions(row)));
-                written.push(Written {
+                written.push(WrittenMessage {
                     event: index,
                     message,
                     changes,
@@ -160,7 +163,7 @@ impl Ledger<'_> {
 }
 
 /// Returns the message that was passed to `ingest`, or to a hook that may replace it.
-pub(super) fn single_message(Placed { call, .. }: Placed<'_>) -> Option<Message> {
+pub(super) fn single_message(TracedCall { call, .. }: TracedCall<'_>) -> Option<Message> {
     let params = &call.params.value;
     let message = match call.method {
         Method::Ingest => params.get("message"),

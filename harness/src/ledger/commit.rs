@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Ledger, Placed, calls, session_of};
+use super::{Ledger, TracedCall, calls, session_of};
 use crate::contract::{Marker, Message, Method};
 use crate::trace::Event;
 
@@ -10,7 +10,7 @@ pub struct Commit<'a> {
     pub session: &'a str,
     pub messages: &'a [Message],
     /// The first call, then its retries.
-    pub calls: Vec<Placed<'a>>,
+    pub calls: Vec<TracedCall<'a>>,
 }
 
 impl<'a> Commit<'a> {
@@ -31,7 +31,7 @@ impl<'a> Commit<'a> {
     }
 
     /// Returns the calls that returned this status.
-    pub fn answered(&self, status: &str) -> impl Iterator<Item = &Placed<'a>> {
+    pub fn answered(&self, status: &str) -> impl Iterator<Item = &TracedCall<'a>> {
         self.calls.iter().filter(move |placed| {
             placed.call.returned().is_some_and(|result| result.value["status"] == status)
         })

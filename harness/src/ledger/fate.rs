@@ -11,7 +11,7 @@ use crate::scenario::script::TurnKind;
 const LAST_REQUESTS: usize = 2;
 
 #[derive(Default)]
-pub struct Fate {
+pub struct FinalRows {
     /// The assembly of the last request.
     pub event: usize,
     /// The rows of the host's history that none of the last requests holds in any form.
@@ -28,7 +28,7 @@ pub struct Fate {
     pub not_found: BTreeSet<u32>,
 }
 
-impl Fate {
+impl FinalRows {
     pub fn is_clean(&self) -> bool {
         [&self.lost, &self.doubled, &self.changed, &self.not_found].iter().all(|it| it.is_empty())
     }
@@ -36,14 +36,14 @@ impl Fate {
 
 impl Ledger<'_> {
     /// Returns the fate of the conversation that has the script's last turn.
-    pub fn fate(&self) -> Option<Fate> {
+    pub fn fate(&self) -> Option<FinalRows> {
         let turn = self.script.turns.iter().rfind(|it| it.kind == TurnKind::User)?;
         let is_own =
             |it: &Prompt<'_>| (&it.turn.session, it.turn.epoch) == (&turn.session, turn.epoch);
         let prompts: Vec<_> = self.prompts().filter(is_own).collect();
         let recent = &prompts[prompts.len().saturating_sub(LAST_REQUESTS)..];
         let last = recent.last()?;
-        let mut fate = Fate { event: last.used.index, ..Fate::default() };
+        let mut fate = FinalRows { event: last.used.index, ..FinalRows::default() };
 
         let is_known = |row: &Marker| recent.iter().any(|it| !it.column().cell(*row).is_absent());
         let owed = last.opening.given().cells().map(|(row, _)| row);

@@ -1,8 +1,8 @@
 //! Nothing is foreign: finds the rows of other conversations in requests and in tools' results.
 
 use super::column::Column;
-use super::prompt::Sent;
-use super::{Ledger, Placed};
+use super::prompt::SentRequest;
+use super::{Ledger, TracedCall};
 use crate::config::Level;
 use crate::contract::{Marker, Method, fact, js};
 use crate::scenario::ContextMode;
@@ -26,7 +26,7 @@ pub enum Relation {
 }
 
 /// A row of another conversation that the plugin gave the model.
-pub struct Stray {
+pub struct ForeignRow {
     /// The call that returned it.
     pub event: usize,
     pub row: Marker,
@@ -54,7 +54,7 @@ impl Route {
     }
 }
 
-impl Stray {
+impl ForeignRow {
     /// Returns the level at which to report it. `is_meant` says whether the author has declared
     /// such recall as intended, or has forbidden it. Recall is never meant as dialogue.
     pub fn level(&self, is_meant: Option<bool>) -> Option<Level> {
@@ -126,7 +126,7 @@ impl<'a> Ledger<'a> {
         (!self.is_reset_after(turn, event.step.saturating_sub(1))).then_some(turn)
     }
 
-    pub fn strays(&self) -> &[Stray] {
+    pub fn strays(&self) -> &[ForeignRow] {
         self.strays.get_or_init(|| {
             let conversation = |turn: &'a ScriptedTurn| (&turn.session, turn.epoch);
             let turns = &self.script.turns;
@@ -139,12 +139,12 @@ impl<'a> Ledger<'a> {
     }
 
     /// Returns the request that holds a stray row, and its turn.
-    pub fn request_with(&self, stray: &Stray) -> Option<(&'a Request, &'a ScriptedTurn)> {
+    pub fn request_with(&self, stray: &ForeignRow) -> Option<(&'a Request, &'a ScriptedTurn)> {
         let sent = self.requests.iter().find(|sent| Some(sent.index) == stray.request)?;
         Some((sent.request, &self.script.turns[sent.turn]))
     }
 
-    fn strays_in(&self, sent: &Sent<'a>) -> Vec<Stray> {
+    fn strays_in(&self, sent: &SentRequest<'a>) -> Vec<ForeignRow> {
         let (prompt, turn) = (self.prompt(sent), &self.script.turns[sent.turn]);
         // The hooks run even where the host bypasses the engine, and are then given its history.
         let (event, history, question) =
@@ -162,7 +162,7 @@ impl<'a> Ledger<'a> {
         let stray = |row| {
             let relation =
                 self.relation_if_foreign(row, turn).filter(|_| given.cell(row).is_absent())?;
-            Some(Stray {
+            Some(ForeignRow {
                 event: sent
                     .hooks
                     .iter()
@@ -177,7 +177,7 @@ impl<'a> Ledger<'a> {
         rows.into_iter().filter_map(stray).collect()
     }
 
-    fn strays_in_tools(&self) -> impl Iterator<Item = Stray> {
+    fn strays_in_tools(&self) -> impl Iterator<Item = ForeignRow> {
         let recalled = self.recalls.iter().filter(|recall| recall.is_found);
         let mut found: Vec<_> = recalled.map(|recall| (recall.index, recall.wanted)).collect();
         for (placed, result) in self.results_of(Method::Tool) {
@@ -193,7 +193,7 @@ impl<'a> Ledger<'a> {
         found.into_iter().filter_map(|(event, row)| {
             let relation =
                 self.relation_if_foreign(row, self.last_turn_at(&self.events[event])?)?;
-            Some(Stray { event, row, relation, route: Route::Tool, request: None })
+            Some(ForeignRow { event, row, relation, route: Route::Tool, request: None })
         })
     }
 
@@ -202,7 +202,7 @@ impl<'a> Ledger<'a> {
     }
 }
 
-fn returns(hook: &Placed<'_>, row: Marker) -> bool {
+fn returns(hook: &TracedCall<'_>, row: Marker) -> bool {
     let result = hook.call.returned().map(|it| it.value.to_string()).unwrap_or_default();
     Marker::find_all(&result).any(|it| it.marker == row)
 }

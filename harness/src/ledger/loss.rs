@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::room::Size;
 use super::summary::Summary;
-use super::{Ledger, Prompt, Reach, last_turn, session_of};
+use super::{Ledger, Prompt, Retrievability, last_turn, session_of};
 use crate::contract::{CompactResult, Edge, Marker, Message, Method, Role};
 use crate::scenario::script::{Part, TurnId, TurnKind};
 use crate::scenario::{SummariserMode, Via};
@@ -42,7 +42,7 @@ pub enum Cause {
 pub struct Loss {
     pub row: Marker,
     pub cause: Cause,
-    pub reach: Reach,
+    pub reach: Retrievability,
     pub comes_back: bool,
     /// The turn whose request lacks the row.
     pub turn: TurnId,
@@ -99,10 +99,10 @@ impl Ledger<'_> {
         let what = if self.rows.has_fact(loss.row) { "the fact in " } else { "" };
         let outcome = match loss.reach {
             _ if loss.comes_back => "it comes back later",
-            Reach::Gone => "it is gone",
-            Reach::Found => "only the engine's tool reaches it",
-            Reach::NotAsked => "this scenario does not ask the recall probe for it",
-            Reach::NoProbe => {
+            Retrievability::Gone => "it is gone",
+            Retrievability::Found => "only the engine's tool reaches it",
+            Retrievability::NotAsked => "this scenario does not ask the recall probe for it",
+            Retrievability::NoProbe => {
                 "it is gone (the plugin's tools were not tried, since `intent.recall` names no probe)"
             }
         };
@@ -281,7 +281,7 @@ impl<'l> Conversation<'l> {
         };
         let tool_stands_in = || {
             matches!(self.diagnose(gap), Cause::Window { .. })
-                && matches!(ledger.reach(gap.row), Reach::Found | Reach::NotAsked)
+                && matches!(ledger.reach(gap.row), Retrievability::Found | Retrievability::NotAsked)
         };
         let has_no_room = || !gap.has_room && self.summarises && !self.is_overdue(gap);
         model_left_it_out()
@@ -297,7 +297,7 @@ impl<'l> Conversation<'l> {
         let newest = self.ledger.summaries_before(now).last();
         let failure = newest.into_iter().chain(gap.summary).find(|it| !it.completion.has_worked());
         failure.is_some_and(|failure| {
-            !self.ledger.could_compact(session, failure.index, now) || self.comes_back(gap)
+            !self.ledger.could_compact(session, failure.index, now) || self.reappears(gap)
         })
     }
 
@@ -314,7 +314,7 @@ impl<'l> Conversation<'l> {
             && needed().fits(opening.budget)
     }
 
-    fn comes_back(&self, gap: &Gap<'l>) -> bool {
+    fn reappears(&self, gap: &Gap<'l>) -> bool {
         self.prompts[gap.position..].iter().any(|later| self.knows(*later, gap.row))
     }
 
@@ -363,7 +363,7 @@ impl<'l> Conversation<'l> {
         let shows_summary = !self.ledger.summaries_in(&gap.prompt).is_empty();
         let assemblies = [opening.index, used.index].into_iter().filter(|_| !shows_summary);
         // A summary that could not be stored may be made again.
-        let comes_back = self.comes_back(gap);
+        let comes_back = self.reappears(gap);
         let summarising = gap.summary.filter(|_| comes_back).map(|it| it.index);
         Loss {
             row: gap.row,

@@ -26,20 +26,20 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub use self::assembly::{Assembly, last_turn};
-pub use self::change::{Change, Written};
+pub use self::change::{Change, WrittenMessage};
 pub use self::commit::Commit;
 use self::conditions::Conditions;
-pub use self::fate::Fate;
-pub use self::foreign::{Relation, Route, Stray};
+pub use self::fate::FinalRows;
+pub use self::foreign::{ForeignRow, Relation, Route};
 pub use self::loss::{Cause, Loss};
 pub use self::prompt::Prompt;
-use self::prompt::Sent;
+use self::prompt::SentRequest;
 pub use self::quote::Quote;
-pub use self::retention::{FactCounts, Retention, Tallied, fact_counts, retention};
+pub use self::retention::{FactCounts, FoundCount, Retention, fact_counts, retention};
 pub use self::room::Size;
 pub use self::row::Rows;
-pub use self::storage::Reach;
 use self::storage::Recall;
+pub use self::storage::Retrievability;
 use self::summary::Summary;
 use crate::config::Intent;
 use crate::contract::{Instance, Marker, Method, Payload};
@@ -66,7 +66,7 @@ pub struct Ledger<'a> {
     /// The rows that a model has repeated, in an answer to the engine or to the host.
     pub echoed: HashSet<Marker>,
     pub recalls: Vec<Recall>,
-    requests: Vec<Sent<'a>>,
+    requests: Vec<SentRequest<'a>>,
     events: &'a [Event],
     conditions: Vec<Conditions>,
     /// The events at which the engine or the host compacted a session.
@@ -75,14 +75,14 @@ pub struct Ledger<'a> {
     fed: HashMap<Marker, usize>,
     /// The turns that [`Self::dialogue_in`] leaves out.
     unclear: OnceCell<HashSet<TurnId>>,
-    written: OnceCell<Vec<Written>>,
+    written: OnceCell<Vec<WrittenMessage>>,
     losses: OnceCell<Vec<Loss>>,
-    strays: OnceCell<Vec<Stray>>,
+    strays: OnceCell<Vec<ForeignRow>>,
 }
 
 /// A call, with its event and that event's index in the trace.
 #[derive(Clone, Copy)]
-pub struct Placed<'a> {
+pub struct TracedCall<'a> {
     pub index: usize,
     pub event: &'a Event,
     pub call: &'a Call,
@@ -128,7 +128,10 @@ impl<'a> Ledger<'a> {
     }
 
     /// Returns what each call of a method returned.
-    pub fn results_of(&self, method: Method) -> impl Iterator<Item = (Placed<'a>, &'a Payload)> {
+    pub fn results_of(
+        &self,
+        method: Method,
+    ) -> impl Iterator<Item = (TracedCall<'a>, &'a Payload)> {
         let calls = calls(self.events).filter(move |placed| placed.call.method == method);
         calls.filter_map(|placed| Some((placed, placed.call.returned()?)))
     }
@@ -175,9 +178,9 @@ pub fn before_raw_calls(trace: &Trace) -> &[Event] {
     &trace.events[..first_raw.map_or(trace.events.len(), |placed| placed.index)]
 }
 
-pub fn calls(events: &[Event]) -> impl DoubleEndedIterator<Item = Placed<'_>> {
+pub fn calls(events: &[Event]) -> impl DoubleEndedIterator<Item = TracedCall<'_>> {
     events.iter().enumerate().filter_map(|(index, event)| match &event.kind {
-        Kind::Call(call) => Some(Placed { index, event, call }),
+        Kind::Call(call) => Some(TracedCall { index, event, call }),
         _ => None,
     })
 }

@@ -7,21 +7,21 @@ use std::rc::Rc;
 use super::assembly::task_of;
 use super::column::Column;
 use super::room::Size;
-use super::{Assembly, Ledger, Placed, Rows};
+use super::{Assembly, Ledger, Rows, TracedCall};
 use crate::contract::{Marker, Message, Method, Role};
 use crate::scenario::Via;
 use crate::scenario::script::{ScriptedTurn, TurnId, TurnKind};
 use crate::trace::{Event, Kind, Notice, Request, Response};
 
 /// A request, after the hooks and the host's repairs.
-pub(super) struct Sent<'a> {
+pub(super) struct SentRequest<'a> {
     pub index: usize,
     pub turn: TurnId,
     pub request: &'a Request,
     /// The position of the assembly that the host built it from.
     pub used: Option<usize>,
     /// The hook calls of the turn since its last request.
-    pub hooks: Vec<Placed<'a>>,
+    pub hooks: Vec<TracedCall<'a>>,
     pub is_retry: bool,
     column: OnceCell<Column>,
 }
@@ -39,7 +39,7 @@ pub struct Prompt<'l> {
     pub is_retry: bool,
     /// Whether the used assembly was given the current turn, so that the host appends nothing.
     pub has_current_turn: bool,
-    pub(super) sent: &'l Sent<'l>,
+    pub(super) sent: &'l SentRequest<'l>,
     rows: &'l Rows<'l>,
 }
 
@@ -50,14 +50,14 @@ struct Attempt<'a> {
     first: Option<usize>,
     /// The assembly for the next request, if the last call returned one.
     last: Option<usize>,
-    hooks: Vec<Placed<'a>>,
+    hooks: Vec<TracedCall<'a>>,
 }
 
 /// Returns the assemblies and the requests of every turn.
 pub(super) fn read<'a>(
     events: &'a [Event],
     rows: &Rc<Rows<'a>>,
-) -> (Vec<Assembly<'a>>, Vec<Sent<'a>>) {
+) -> (Vec<Assembly<'a>>, Vec<SentRequest<'a>>) {
     let (mut assemblies, mut requests) = (Vec::new(), Vec::new());
     let mut attempts: HashMap<TurnId, Attempt<'a>> = HashMap::new();
     for (index, event) in events.iter().enumerate() {
@@ -66,23 +66,24 @@ pub(super) fn read<'a>(
         let ends_attempt = match &event.kind {
             Kind::Call(call) if call.method == Method::Assemble => {
                 let is_first = !std::mem::replace(&mut attempt.is_open, true);
-                attempt.last = Assembly::read(Placed { index, event, call }, rows).map(|mut it| {
-                    (it.opens_attempt, it.opening) = (is_first, attempt.first);
-                    assemblies.push(it);
-                    assemblies.len() - 1
-                });
+                attempt.last =
+                    Assembly::read(TracedCall { index, event, call }, rows).map(|mut it| {
+                        (it.opens_attempt, it.opening) = (is_first, attempt.first);
+                        assemblies.push(it);
+                        assemblies.len() - 1
+                    });
                 attempt.first = attempt.first.or(attempt.last);
                 false
             }
             Kind::Call(call) if call.method == Method::Hook => {
-                attempt.hooks.push(Placed { index, event, call });
+                attempt.hooks.push(TracedCall { index, event, call });
                 false
             }
             Kind::Call(call) => call.method == Method::Compact && attempt.is_open,
             Kind::Request(request) => {
                 let (used, is_retry) = (attempt.last.take().or(attempt.first), attempt.is_retry);
                 let (hooks, column) = (std::mem::take(&mut attempt.hooks), OnceCell::new());
-                requests.push(Sent { index, turn, request, used, hooks, is_retry, column });
+                requests.push(SentRequest { index, turn, request, used, hooks, is_retry, column });
                 request.response != Response::ToolCalls
             }
             // What the requests of this attempt lack is not the engine's doing.
@@ -99,7 +100,7 @@ pub(super) fn read<'a>(
     (assemblies, requests)
 }
 
-impl Sent<'_> {
+impl SentRequest<'_> {
     pub fn column(&self, rows: &Rows<'_>) -> &Column {
         self.column.get_or_init(|| Column::of(rows, &self.request.messages, &self.request.addition))
     }
@@ -110,7 +111,7 @@ impl Ledger<'_> {
         self.requests.iter().filter_map(|sent| self.prompt(sent))
     }
 
-    pub(super) fn prompt<'l>(&'l self, sent: &'l Sent<'l>) -> Option<Prompt<'l>> {
+    pub(super) fn prompt<'l>(&'l self, sent: &'l SentRequest<'l>) -> Option<Prompt<'l>> {
         let used = &self.assemblies[sent.used?];
         let (request, is_retry, opening) = (sent.request, sent.is_retry, self.opening_of(used));
         let has_current_turn = self.abilities.assembles_current_turn && !used.opens_attempt;
@@ -127,7 +128,7 @@ impl Ledger<'_> {
     }
 
     /// Returns each hook call that a request followed, with that request.
-    pub fn hooks_before_requests(&self) -> impl Iterator<Item = (Placed<'_>, &Request)> {
+    pub fn hooks_before_requests(&self) -> impl Iterator<Item = (TracedCall<'_>, &Request)> {
         self.requests.iter().flat_map(|sent| sent.hooks.iter().map(|hook| (*hook, sent.request)))
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::prompt::Sent;
-use super::{Ledger, Reach};
+use super::prompt::SentRequest;
+use super::{Ledger, Retrievability};
 use crate::config::Intent;
 use crate::contract::Marker;
 use crate::scenario::Via;
@@ -17,20 +17,20 @@ use crate::trace::{Response, Trace};
 pub struct Retention {
     /// How many facts of each age were in the prompt, summed over all turns. The first entry is for
     /// facts that are one turn old.
-    pub by_age: Vec<Tallied>,
+    pub by_age: Vec<FoundCount>,
     /// The results of the recall probe. If it asked for any facts that had left the prompt, only
     /// those are counted.
-    pub recalled: Tallied,
+    pub recalled: FoundCount,
 }
 
 /// How many facts were found, out of a total.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Tallied {
+pub struct FoundCount {
     pub found: u64,
     pub total: u64,
 }
 
-impl Tallied {
+impl FoundCount {
     /// Returns the share of the facts that were found, or `None` if there were no facts.
     pub fn share(self) -> Option<f64> {
         (self.total > 0).then(|| self.found as f64 / self.total as f64)
@@ -41,14 +41,14 @@ impl Tallied {
     }
 }
 
-impl std::ops::AddAssign for Tallied {
+impl std::ops::AddAssign for FoundCount {
     fn add_assign(&mut self, other: Self) {
         self.found += other.found;
         self.total += other.total;
     }
 }
 
-impl std::iter::Sum for Tallied {
+impl std::iter::Sum for FoundCount {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut sum = Self::default();
         parts.for_each(|part| sum += part);
@@ -76,7 +76,7 @@ struct Conversation<'l> {
     /// Each fact, with the number of requests up to the end of its turn.
     facts: Vec<(Marker, usize)>,
     /// The request that got each reply, with the number of facts of earlier turns.
-    requests: Vec<(&'l Sent<'l>, usize)>,
+    requests: Vec<(&'l SentRequest<'l>, usize)>,
 }
 
 /// Counts the facts in each state, at each turn of a trace's longest conversation.
@@ -114,13 +114,13 @@ impl Ledger<'_> {
         let longest = self.conversations().max_by_key(|it| it.requests.len()).unwrap_or_default();
         let facts = longest.facts.iter().map(|(fact, _)| (*fact, self.reach(*fact)));
         let facts: Vec<_> = facts.collect();
-        let count = |(sent, told): &(&Sent<'_>, usize)| {
+        let count = |(sent, told): &(&SentRequest<'_>, usize)| {
             let mut counts = FactCounts { turn: sent.turn + 1, ..FactCounts::default() };
             for (fact, reach) in &facts[..*told] {
                 *match sent.column(&self.rows).cell(*fact) {
                     cell if cell.is_fact_as_said => &mut counts.as_said,
                     cell if cell.is_summarised => &mut counts.summarised,
-                    _ if *reach == Reach::Found => &mut counts.reachable,
+                    _ if *reach == Retrievability::Found => &mut counts.reachable,
                     _ => &mut counts.gone,
                 } += 1;
             }
@@ -130,13 +130,13 @@ impl Ledger<'_> {
     }
 
     fn retention(&self) -> Retention {
-        let (mut by_age, mut missing) = (Vec::<Tallied>::new(), HashSet::new());
+        let (mut by_age, mut missing) = (Vec::<FoundCount>::new(), HashSet::new());
         for Conversation { facts, requests } in self.conversations() {
-            by_age.resize(by_age.len().max(requests.len()), Tallied::default());
+            by_age.resize(by_age.len().max(requests.len()), FoundCount::default());
             for (position, (sent, told)) in requests.iter().enumerate() {
                 for (fact, said_at) in &facts[..*told] {
                     let is_held = sent.column(&self.rows).cell(*fact).has_fact();
-                    by_age[position - said_at] += Tallied::one(is_held);
+                    by_age[position - said_at] += FoundCount::one(is_held);
                     missing.extend((!is_held && position + 1 == requests.len()).then_some(*fact));
                 }
             }
@@ -147,6 +147,6 @@ impl Ledger<'_> {
         if recalls.iter().any(|it| missing.contains(&it.wanted)) {
             recalls.retain(|it| missing.contains(&it.wanted));
         }
-        Retention { by_age, recalled: recalls.iter().map(|it| Tallied::one(it.is_found)).sum() }
+        Retention { by_age, recalled: recalls.iter().map(|it| FoundCount::one(it.is_found)).sum() }
     }
 }

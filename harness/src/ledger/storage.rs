@@ -38,7 +38,7 @@ impl Recall {
 
 /// Whether the model can retrieve a row that is not in its prompt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Retrievability {
     /// The recall probe found it or, if it asked only for others, all of those.
     Found,
     Gone,
@@ -121,17 +121,17 @@ impl<'a> Ledger<'a> {
         !self.summaries.is_empty() || self.traffic().any(|(.., it)| is_rejected(it))
     }
 
-    pub fn reach(&self, row: Marker) -> Reach {
+    pub fn reach(&self, row: Marker) -> Retrievability {
         let own = || self.recalls.iter().filter(|it| it.is_own);
         let telling = || own().filter(|it| it.is_found || it.is_owed);
         let is_found = match own().rfind(|it| it.wanted == row) {
             Some(asked) => asked.is_found,
             None if telling().next().is_some() => telling().all(|it| it.is_found),
             None if self.tools.is_empty() => false,
-            None if self.intent.recall.is_some() => return Reach::NotAsked,
-            None => return Reach::NoProbe,
+            None if self.intent.recall.is_some() => return Retrievability::NotAsked,
+            None => return Retrievability::NoProbe,
         };
-        if is_found { Reach::Found } else { Reach::Gone }
+        if is_found { Retrievability::Found } else { Retrievability::Gone }
     }
 
     pub(super) fn read_recalls(&self) -> Vec<Recall> {

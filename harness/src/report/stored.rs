@@ -27,7 +27,7 @@ pub struct StoredReport {
 
 /// The fields that say what kind of report this is. They are read first.
 #[derive(Deserialize)]
-struct Outline {
+struct Header {
     schema: u32,
     campaign: Option<IgnoredAny>,
 }
@@ -74,13 +74,13 @@ impl StoredReport {
             )
         };
         match serde_json::from_str(text).map_err(unfit)? {
-            Outline { schema: SCHEMA, campaign: None } => serde_json::from_str(text).map_err(unfit),
-            Outline { schema: SCHEMA, .. } => {
+            Header { schema: SCHEMA, campaign: None } => serde_json::from_str(text).map_err(unfit),
+            Header { schema: SCHEMA, .. } => {
                 Err("it comes from a search, whose cases no run plays; \
                 give the saved findings to `ctxcheck baseline --suite`"
                     .into())
             }
-            Outline { schema, .. } => {
+            Header { schema, .. } => {
                 Err(format!("it has schema {schema}, and this ctxcheck reads schema {SCHEMA}"))
             }
         }

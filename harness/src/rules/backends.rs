@@ -25,14 +25,14 @@ pub enum Backend {
 pub struct Contact {
     pub call: CallId,
     pub backend: Backend,
-    pub depth: Depth,
+    pub depth: EvidenceStrength,
     pub result: Result<(), BackendFailure>,
 }
 
 /// How strong a contact is as evidence about its backend. A successful health check does not
 /// outweigh real requests that all fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Depth {
+pub enum EvidenceStrength {
     Connection,
     Request,
     /// A request that holds text of the conversation.
@@ -51,7 +51,7 @@ pub enum BackendFailure {
 
 /// Whether each backend works, according to a set of contacts. Scripted outages are ignored.
 #[derive(Debug, Default)]
-pub struct Health(BTreeMap<Backend, (Depth, Result<(), BackendFailure>)>);
+pub struct Health(BTreeMap<Backend, (EvidenceStrength, Result<(), BackendFailure>)>);
 
 /// A backend that failed every time.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,7 +72,9 @@ pub fn contacts(trace: &Trace, config: &Config) -> Vec<Contact> {
 impl Contact {
     fn read(event: &Event) -> Option<Self> {
         let call = event.caused_by?;
-        let depth = |has_text| if has_text { Depth::Conversation } else { Depth::Request };
+        let depth = |has_text| {
+            if has_text { EvidenceStrength::Conversation } else { EvidenceStrength::Request }
+        };
         let (backend, depth, result) = match &event.kind {
             Kind::Completion(completion) => {
                 let works = completion.mode.works();
@@ -103,9 +105,11 @@ impl Contact {
     }
 }
 
-fn read_incident(incident: &Incident) -> Option<(Backend, Depth, Result<(), BackendFailure>)> {
+fn read_incident(
+    incident: &Incident,
+) -> Option<(Backend, EvidenceStrength, Result<(), BackendFailure>)> {
     use Backend::{Address, Folder, Program};
-    use Depth::{Connection, Request};
+    use EvidenceStrength::{Connection, Request};
     Some(match incident.clone() {
         Incident::Blocked { address } => {
             (Address(address), Connection, Err(BackendFailure::Blocked))

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::backends::{Backend, BackendFailure, Contact, FailedBackend, Health};
-use super::case::Case;
-use crate::ledger::Placed;
+use super::view::TraceView;
+use crate::ledger::TracedCall;
 use crate::scenario::FaultKind;
 use crate::trace::{Answer, CallId, Event, Kind};
 
@@ -59,7 +59,7 @@ impl fmt::Display for Excuse {
 }
 
 impl Excuses {
-    pub fn find(case: &Case<'_>, contacts: &[Contact]) -> Self {
+    pub fn find(view: &TraceView<'_>, contacts: &[Contact]) -> Self {
         let mut health = Health::default();
         health.add(contacts);
         let failed: Vec<FailedBackend> = health.failed().collect();
@@ -78,9 +78,9 @@ impl Excuses {
             };
             excuse.into_iter().for_each(|excuse| excuses.add(*call, excuse));
         }
-        excuses.add_fast_failures(case);
-        excuses.add_strikes(case);
-        for placed in case.all_calls().filter(|placed| placed.call.after_abort.is_some()) {
+        excuses.add_fast_failures(view);
+        excuses.add_strikes(view);
+        for placed in view.all_calls().filter(|placed| placed.call.after_abort.is_some()) {
             excuses.add(placed.call.id, Excuse::Abort);
         }
         excuses
@@ -89,9 +89,9 @@ impl Excuses {
     /// Extends the excuse for a service outage to the other calls of the same method during that
     /// outage. A client that has found a service down may fail its next requests without sending
     /// them.
-    fn add_fast_failures(&mut self, case: &Case<'_>) {
+    fn add_fast_failures(&mut self, view: &TraceView<'_>) {
         let calls =
-            case.all_calls().filter_map(|it| Some((case.ledger.outage_at(it.event)?, it.call)));
+            view.all_calls().filter_map(|it| Some((view.ledger.outage_at(it.event)?, it.call)));
         let calls: Vec<_> = calls.collect();
         let mut met = HashMap::new();
         for (outage, call) in &calls {
@@ -109,16 +109,16 @@ impl Excuses {
 
     /// Excuses each call that an injected fault hit. A kill also excuses the concurrent calls that
     /// it ended.
-    fn add_strikes(&mut self, case: &Case<'_>) {
-        for (index, strike) in case.trace.strikes() {
-            let event = &case.trace.events[index];
-            let is_ended = |it: &Placed<'_>| {
+    fn add_strikes(&mut self, view: &TraceView<'_>) {
+        for (index, strike) in view.trace.strikes() {
+            let event = &view.trace.events[index];
+            let is_ended = |it: &TracedCall<'_>| {
                 strike.fault.ends_process()
                     && (it.event.step, it.index < index) == (event.step, true)
                     && matches!(it.call.answer, Answer::Lost(_))
             };
             for call in
-                case.all_calls().filter(is_ended).map(|it| it.call.id).chain(event.caused_by)
+                view.all_calls().filter(is_ended).map(|it| it.call.id).chain(event.caused_by)
             {
                 self.add(call, Excuse::Fault(strike.fault));
             }

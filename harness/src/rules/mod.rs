@@ -5,7 +5,6 @@ mod backends;
 mod budget;
 mod cache;
 mod capability;
-mod case;
 mod commit;
 mod compaction;
 mod excuses;
@@ -19,17 +18,18 @@ mod rule;
 mod ruling;
 mod subagent;
 mod varied_options;
+mod view;
 
 pub use self::backends::{Contact, FailedBackend, Health};
-use self::case::Case;
-pub use self::case::error_cause;
-pub use self::case::sendable::is_sendable;
 pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::excuses::Excuse;
 pub use self::history::twin_differs::needs_twin;
 pub use self::rule::{Effect, Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use self::ruling::Ruling;
 pub use self::varied_options::allow_for_options;
+use self::view::TraceView;
+pub use self::view::error_cause;
+pub use self::view::sendable::is_sendable;
 use crate::config::{Config, Level, RuleSetting};
 use crate::contract::HostId;
 use crate::scenario::{FaultKind, Scenario, Step};
@@ -54,8 +54,8 @@ const FAMILIES: &[&[&Rule]] = &[
 
 /// The imports that most rule files need.
 mod prelude {
-    pub(super) use super::case::Case;
     pub(super) use super::excuses::ExcuseKind::{Abort, FailedBackend, Outage};
+    pub(super) use super::view::TraceView;
     pub(super) use super::{Effect, Rule, Ruling};
     pub(super) use crate::config::Level;
     pub(super) use crate::contract::{Marker, Message, Method, Role, js, tokens};
@@ -72,7 +72,7 @@ pub fn find(id: &str) -> Option<&'static Rule> {
 
 /// Applies every enabled rule to a trace. The returned violations have their final levels.
 pub fn judge(trace: &Trace, config: &Config) -> Judgement {
-    let case = Case::new(trace, config);
+    let view = TraceView::new(trace, config);
     let mut judgement = Judgement::default();
     for rule in all() {
         let chosen_level = match config.rules.get(rule.id) {
@@ -85,16 +85,16 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
         // No user runs the `contract` profile, so a violation there is never an error.
         let worst = if trace.host == HostId::Contract { Level::Warning } else { Level::Error };
         let mut ruling = Ruling::new(rule);
-        (rule.check)(&case, &mut ruling);
+        (rule.check)(&view, &mut ruling);
         let earlier = judgement.violations.len();
-        ruling.finish(&case, &mut judgement);
+        ruling.finish(&view, &mut judgement);
         for violation in &mut judgement.violations[earlier..] {
-            case.name_the_fault(violation);
+            view.add_injected_fault(violation);
             violation.level = chosen_level.unwrap_or(violation.level).max(worst);
-            case.name_the_input(violation);
+            view.add_input_note(violation);
         }
     }
-    Judgement { contacts: case.contacts, ..judgement }
+    Judgement { contacts: view.contacts, ..judgement }
 }
 
 /// Returns the scenario without its faults, or without the malformed calls that a violation is

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::backends::Contact;
 use super::excuses::{Excuse, ExcuseKind};
-use super::{Case, Ruling};
+use super::{Ruling, TraceView};
 use crate::config::{Config, Level, RuleSetting};
 
 /// A rule's identity and its page in the manual.
@@ -34,7 +34,7 @@ pub struct Rule {
     pub(super) required: bool,
     /// The kinds of failure that excuse a violation, if its call suffered one of them.
     pub(super) excuses: &'static [ExcuseKind],
-    pub(super) check: fn(&Case<'_>, &mut Ruling),
+    pub(super) check: fn(&TraceView<'_>, &mut Ruling),
 }
 
 /// What a violation does to the rest of the run, apart from being a finding.

@@ -1,7 +1,7 @@
 //! Collects what one rule saw in one trace, and applies the excuses to it.
 
-use super::case::Case;
 use super::excuses::{Excuse, ExcuseKind};
+use super::view::TraceView;
 use super::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
 use crate::ledger::Ledger;
 
@@ -92,7 +92,7 @@ impl Ruling {
 
     /// Adds the rule's status, its excused checks and its violations to the judgement. For each
     /// cause, it keeps only the first violation of the most severe level.
-    pub fn finish(mut self, case: &Case<'_>, judgement: &mut Judgement) {
+    pub fn finish(mut self, view: &TraceView<'_>, judgement: &mut Judgement) {
         let rule = self.rule;
         let mut excused = Vec::new();
         let mut is_excused = |events: &[usize], hides_violation: bool| {
@@ -102,7 +102,7 @@ impl Ruling {
                     || excuse.kind() == ExcuseKind::Kill
                     || !hides_violation && excuse.kind() == ExcuseKind::FailedBackend
             };
-            let found = events.iter().flat_map(|event| case.excuses_at(*event)).find(applies);
+            let found = events.iter().flat_map(|event| view.excuses_at(*event)).find(applies);
             let entry =
                 found.map(|excuse| Excused { rule, excuse: excuse.clone(), hides_violation });
             excused.extend(entry.filter(|entry| !excused.contains(entry)));

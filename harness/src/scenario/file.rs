@@ -41,7 +41,7 @@ pub enum ReadError {
 /// The fields that are parsed first, so that a newer format is reported as such, and not as a list
 /// of unknown keys.
 #[derive(Deserialize)]
-struct Outline {
+struct Header {
     version: Option<Spanned<u32>>,
     window: Option<Spanned<IgnoredAny>>,
     steps: Option<Vec<Spanned<IgnoredAny>>>,
@@ -73,7 +73,7 @@ impl Scenario {
             invalid(error.location().map(Position::from), without_location(&error))
         };
 
-        let outline: Outline =
+        let outline: Header =
             serde_saphyr::from_str_with_options(&text, options()).map_err(from_yaml)?;
         if let Some(version) = outline.version.filter(|version| version.value != VERSION) {
             let problem = format!(

@@ -14,18 +14,18 @@ const MAX_MESSAGES: u64 = 200_000;
 const MAX_TOKENS: u64 = 20_000_000;
 
 #[derive(Debug)]
-pub struct Breach {
+pub struct LimitExceeded {
     /// The index of the step that breaks a limit, or `None` if the scenario as a whole does.
     pub step: Option<usize>,
     pub problem: String,
 }
 
-pub fn check(scenario: &Scenario) -> Result<(), Breach> {
+pub fn check(scenario: &Scenario) -> Result<(), LimitExceeded> {
     let earlier = scenario.finding.iter().flat_map(|finding| &finding.after);
     for earlier in earlier {
-        check(earlier).map_err(|breach| Breach { step: None, ..breach })?;
+        check(earlier).map_err(|breach| LimitExceeded { step: None, ..breach })?;
     }
-    let whole = |problem| Breach { step: None, problem };
+    let whole = |problem| LimitExceeded { step: None, problem };
     scenario.window.map_or(Ok(()), check_window).map_err(whole)?;
     if Message::names_the_gateway(scenario.provider.as_deref(), scenario.model.as_deref()) {
         return Err(whole("this `provider` and `model` mark the gateway's own messages".into()));
@@ -33,14 +33,14 @@ pub fn check(scenario: &Scenario) -> Result<(), Breach> {
     if scenario.steps.is_empty() {
         return Err(whole("a scenario needs at least one step, such as `- turn: {}`".into()));
     }
-    let mut bulk = Bulk::default();
+    let mut bulk = ExpandedSize::default();
     for (index, step) in scenario.steps.iter().enumerate() {
         let (before, after) = (&scenario.steps[..index], &scenario.steps[index + 1..]);
         match step {
             Step::Fault(fault) => check_fault(fault, before, after),
             _ => check_step(step, &mut bulk),
         }
-        .map_err(|problem| Breach { step: Some(index), problem })?;
+        .map_err(|problem| LimitExceeded { step: Some(index), problem })?;
     }
     Ok(())
 }
@@ -67,7 +67,7 @@ fn check_fault(fault: &Fault, before: &[Step], after: &[Step]) -> Result<(), Str
     Err(problem.into())
 }
 
-fn check_step(step: &Step, bulk: &mut Bulk) -> Result<(), String> {
+fn check_step(step: &Step, bulk: &mut ExpandedSize) -> Result<(), String> {
     match step {
         Step::Turn(turn) => bulk.add(turn, turn.times),
         Step::Together(turns) => {
@@ -158,14 +158,14 @@ fn check_turn(turn: &Turn) -> Result<(), String> {
 /// The size that the steps so far expand to. It uses floats, since products of counts could
 /// overflow integers.
 #[derive(Default)]
-struct Bulk {
+struct ExpandedSize {
     messages: f64,
     tokens: f64,
     /// The total wait, in seconds.
     waited: u64,
 }
 
-impl Bulk {
+impl ExpandedSize {
     fn add(&mut self, turn: &Turn, times: Option<u32>) -> Result<(), String> {
         check_session(session_name(turn.session.as_ref()))?;
         check_turn(turn)?;

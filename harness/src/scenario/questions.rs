@@ -190,7 +190,7 @@ impl Planner<'_> {
 
     /// Returns a question of this kind, and uses up its facts, if there are any.
     fn ask(&mut self, kind: QuestionKind, turn: TurnId, window: u32) -> Option<Question> {
-        let fitting = self.fitting(kind, turn, window);
+        let fitting = self.eligible_turns(kind, turn, window);
         let draw = |from: usize, to: usize| {
             Some(from + self.random.number().checked_rem(to.checked_sub(from)? as u64)? as usize)
         };
@@ -204,7 +204,7 @@ impl Planner<'_> {
     }
 
     /// Returns the turns whose facts a question of this kind may ask for, oldest first.
-    fn fitting(&self, kind: QuestionKind, asker: TurnId, window: u32) -> Vec<TurnId> {
+    fn eligible_turns(&self, kind: QuestionKind, asker: TurnId, window: u32) -> Vec<TurnId> {
         let session = self.script.turns[asker].session.as_str();
         let fits = |(id, then): &&(TurnId, Position)| {
             let said_in = self.script.turns[*id].session.as_str();

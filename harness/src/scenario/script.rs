@@ -89,13 +89,13 @@ pub struct ScriptedTurn {
     pub kind: TurnKind,
     /// The turn as written, for its options.
     pub spec: Turn,
-    pub user: Said,
+    pub user: MarkedText,
     pub rounds: Vec<ScriptedRound>,
     pub spawn: Option<ScriptedSpawn>,
     /// The reasoning of a first try at the reply that holds nothing else.
-    pub lone_reasoning: Option<Said>,
-    pub reasoning: Option<Said>,
-    pub reply: Said,
+    pub lone_reasoning: Option<MarkedText>,
+    pub reasoning: Option<MarkedText>,
+    pub reply: MarkedText,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,11 +116,11 @@ pub enum TurnKind {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ScriptedRound {
-    pub reasoning: Option<Said>,
-    pub says: Option<Said>,
+    pub reasoning: Option<MarkedText>,
+    pub says: Option<MarkedText>,
     pub calls: Vec<ScriptedCall>,
     pub has_progress: bool,
-    pub steer: Option<Said>,
+    pub steer: Option<MarkedText>,
     pub interruption: Option<Interruption>,
 }
 
@@ -128,9 +128,9 @@ pub struct ScriptedRound {
 pub struct ScriptedCall {
     pub id: String,
     pub name: String,
-    pub input: Said,
+    pub input: MarkedText,
     pub with: BTreeMap<String, String>,
-    pub result: Said,
+    pub result: MarkedText,
     pub ends: ToolResult,
 }
 
@@ -145,7 +145,7 @@ pub struct ScriptedSpawn {
 
 /// A text, and its marker unless it is bare.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Said {
+pub struct MarkedText {
     pub text: String,
     pub marker: Option<Marker>,
 }
@@ -195,7 +195,7 @@ impl ScriptedTurn {
     }
 
     /// Returns the turn's texts, step by step. The texts of one tool round share a step.
-    pub fn steps(&self) -> impl Iterator<Item = Vec<&Said>> {
+    pub fn steps(&self) -> impl Iterator<Item = Vec<&MarkedText>> {
         let rounds = self.rounds.iter().flat_map(|round| {
             let calls = round.calls.iter().flat_map(|call| [&call.input, &call.result]);
             let own = calls.chain(&round.reasoning).chain(&round.says).collect();
@@ -277,7 +277,7 @@ struct Writer {
     window: u32,
     calls: usize,
     epochs: HashMap<String, u32>,
-    labelled: HashMap<String, Said>,
+    labelled: HashMap<String, MarkedText>,
 }
 
 impl Writer {
@@ -341,7 +341,7 @@ impl Writer {
     fn turn(&mut self, spec: &Turn, kind: TurnKind) -> TurnId {
         let id = self.script.turns.len();
         let session = session_name(spec.session.as_ref()).to_owned();
-        let user = self.say(&spec.user, Part::User);
+        let user = self.marked_text(&spec.user, Part::User);
         let mut rounds = Vec::new();
         for round in &spec.tools {
             for left in (0..round.times.unwrap_or(1)).rev() {
@@ -368,7 +368,7 @@ impl Writer {
             spawn: None,
             lone_reasoning: self.reason(spec.ends == ReplyEnd::ReasoningOnly),
             reasoning: self.reason(spec.reasoning),
-            reply: self.say(&spec.reply, Part::Reply),
+            reply: self.marked_text(&spec.reply, Part::Reply),
         };
         self.script.turns.push(turn);
         self.script.turns[id].spawn = spec.spawn.as_ref().map(|spawn| self.spawn(spawn, spec, id));
@@ -400,7 +400,7 @@ impl Writer {
 
     fn round(&mut self, spec: &Round, reasons: bool) -> ScriptedRound {
         let reasoning = self.reason(reasons);
-        let says = spec.says.as_ref().map(|says| self.say(says, Part::Remark));
+        let says = spec.says.as_ref().map(|says| self.marked_text(says, Part::Remark));
         let Round { name, arguments, result, ends, .. } = spec.clone();
         let first = CallSpec { name, arguments, result, ends };
         let calls = std::iter::repeat_n(&first, spec.parallel.unwrap_or(1) as usize);
@@ -409,17 +409,17 @@ impl Writer {
             ScriptedCall {
                 id: self.call_id(name, spec.reuse_ids.then_some(position)),
                 name: name.into(),
-                input: self.say(&call.arguments, Part::Arguments),
+                input: self.marked_text(&call.arguments, Part::Arguments),
                 with: spec.with.clone(),
                 result: match call.ends {
-                    ToolResult::Empty => Said::default(),
-                    _ => self.say(&call.result, Part::Result),
+                    ToolResult::Empty => MarkedText::default(),
+                    _ => self.marked_text(&call.result, Part::Result),
                 },
                 ends: call.ends,
             }
         });
         let calls = calls.collect();
-        let steer = spec.steer.as_ref().map(|steer| self.say(steer, Part::User));
+        let steer = spec.steer.as_ref().map(|steer| self.marked_text(steer, Part::User));
         ScriptedRound {
             reasoning,
             says,
@@ -439,16 +439,16 @@ impl Writer {
         self.script.model.api().call_id(tool, &stem)
     }
 
-    fn reason(&mut self, reasons: bool) -> Option<Said> {
-        reasons.then(|| self.say(&Text::default(), Part::Reasoning))
+    fn reason(&mut self, reasons: bool) -> Option<MarkedText> {
+        reasons.then(|| self.marked_text(&Text::default(), Part::Reasoning))
     }
 
     /// Returns the text for one part of the current turn, and records its marker.
-    fn say(&mut self, text: &Text, part: Part) -> Said {
+    fn marked_text(&mut self, text: &Text, part: Part) -> MarkedText {
         let spec = text.spec();
         let turn = self.script.turns.len();
         if spec.bare {
-            return Said { text: spec.words, marker: None };
+            return MarkedText { text: spec.words, marker: None };
         }
         if let Some(said) = spec.label.as_ref().and_then(|label| self.labelled.get(label)) {
             if let Some(marker) = said.marker {
@@ -470,7 +470,7 @@ impl Writer {
         let pieces = [spec.words.as_str(), &start, with_fact.as_deref().unwrap_or(filler), &end];
         let text =
             pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ");
-        let said = Said { text, marker: Some(marker) };
+        let said = MarkedText { text, marker: Some(marker) };
         self.labelled.extend(spec.label.map(|label| (label, said.clone())));
         said
     }

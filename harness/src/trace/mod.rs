@@ -332,7 +332,7 @@ impl Trace {
 
     /// Returns what keeps this trace from being judged, if that is a gap in what ctxcheck knows of
     /// the host.
-    pub fn doubt(&self) -> Option<Refusal> {
+    pub fn unknown_host_behaviour(&self) -> Option<Refusal> {
         self.loaded.undecided().cloned().or_else(|| {
             self.incidents().find_map(|(_, incident)| match incident {
                 Incident::Unknown { name } => Some(Refusal::unknown_name(name)),

@@ -71,7 +71,7 @@ fn readers_folder() -> Folder {
 }
 
 /// What is wrong with the command, if anything.
-fn try_out(folder: &Folder, command: &str) -> Option<String> {
+fn check_writable(folder: &Folder, command: &str) -> Option<String> {
     if NEEDS_MORE.iter().any(|option| command.contains(option)) {
         let words = shlex::split(command).unwrap().into_iter().skip_while(|it| it != "ctxcheck");
         return Cli::command().try_get_matches_from(words).err().map(|error| error.to_string());
@@ -98,7 +98,7 @@ fn every_command_runs() {
                 folder.write(&name[1], &text);
             }
             for command in commands(&language, &text) {
-                let fault = try_out(&folder, &command);
+                let fault = check_writable(&folder, &command);
                 faults.extend(fault.map(|fault| format!("{}: {command}\n{fault}", path.display())));
                 count += 1;
             }

@@ -18,7 +18,7 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Case {
+pub struct ParityCase {
     #[serde(skip)]
     pub name: String,
     #[serde(default = "durable_hosts")]
@@ -33,7 +33,7 @@ pub struct Case {
     steps: Vec<Step>,
 }
 
-impl Case {
+impl ParityCase {
     fn scenario(&self) -> Scenario {
         let (api, provider, model) = (self.api, self.provider.clone(), self.model.clone());
         Scenario { api, provider, model, ..Scenario::new(&self.name, self.steps.clone()) }
@@ -46,14 +46,14 @@ fn durable_hosts() -> Vec<HostId> {
 
 /// Returns the cases that name a host or that it has a recording of. Those that can share a gateway
 /// are side by side.
-pub fn of(id: HostId) -> Vec<Case> {
-    let named: BTreeMap<String, Case> = serde_saphyr::from_str(
+pub fn of(id: HostId) -> Vec<ParityCase> {
+    let named: BTreeMap<String, ParityCase> = serde_saphyr::from_str(
         &std::fs::read_to_string(format!("{ROOT}/harness/tests/parity/cases.yaml")).unwrap(),
     )
     .unwrap();
-    let cases = named.into_iter().map(|(name, case)| Case { name, ..case });
+    let cases = named.into_iter().map(|(name, case)| ParityCase { name, ..case });
     let is_played =
-        |case: &Case| case.hosts.contains(&id) || crate::recording_path(id, case).exists();
+        |case: &ParityCase| case.hosts.contains(&id) || crate::recording_path(id, case).exists();
     let mut cases: Vec<_> = cases.filter(is_played).collect();
     cases.sort_by_key(|case| Value::from(case.plugin.clone()).to_string());
     cases
@@ -70,7 +70,7 @@ pub enum Player<'a> {
 
 impl Player<'_> {
     /// Plays each case, and hands over its outline.
-    pub fn play(self, cases: &[Case], mut played: impl FnMut(&Case, String)) {
+    pub fn play(self, cases: &[ParityCase], mut played: impl FnMut(&ParityCase, String)) {
         let folder = tempfile::tempdir().unwrap();
         let control = folder.path().join("control.json");
         on_local_runtime(async {
@@ -92,7 +92,7 @@ impl Player<'_> {
         });
     }
 
-    async fn open(self, case: &Case, control: &Path) -> Box<dyn Host> {
+    async fn open(self, case: &ParityCase, control: &Path) -> Box<dyn Host> {
         let mut config = Config { options: case.plugin.clone(), ..Config::default() };
         config.options.insert("control".into(), control.to_str().into());
         config.permissions.conversation_hooks = true;

@@ -17,7 +17,7 @@ use ctxcheck::contract::HostId;
 use ctxcheck::host::real;
 use insta::Snapshot;
 
-use self::cases::{Case, Player, ROOT};
+use self::cases::{ParityCase, Player, ROOT};
 
 fn folder(id: HostId) -> PathBuf {
     [ROOT, "releases", id.name()].iter().collect()
@@ -27,11 +27,11 @@ fn recordings(id: HostId) -> PathBuf {
     folder(id).join("recordings")
 }
 
-fn recording_path(id: HostId, case: &Case) -> PathBuf {
+fn recording_path(id: HostId, case: &ParityCase) -> PathBuf {
     recordings(id).join(format!("{}.snap", case.name))
 }
 
-fn recording(id: HostId, case: &Case) -> String {
+fn recording(id: HostId, case: &ParityCase) -> String {
     let path = recording_path(id, case);
     compare::text(&Snapshot::from_file(&path).unwrap_or_else(|error| panic!("{path:?}: {error}")))
 }
@@ -49,7 +49,7 @@ fn holds(folder: PathBuf, name: &str, text: &str) -> bool {
 }
 
 /// The cases in which the player differs from the recordings of `id`, and how.
-fn differences(cases: &[Case], id: HostId, player: Player) -> Vec<(String, String)> {
+fn differences(cases: &[ParityCase], id: HostId, player: Player) -> Vec<(String, String)> {
     let mut found = Vec::new();
     player.play(cases, |case, played| {
         found.push((case.name.clone(), compare::difference(&recording(id, case), &played)));

@@ -14,7 +14,7 @@ use super::{Backend, BackendError, Clock};
 use crate::config::Config;
 use crate::trace::{Kind, Traffic};
 
-struct Rig {
+struct TestBackend {
     backend: Backend,
     events: Rc<RefCell<Vec<Kind>>>,
     scratch: TempDir,
@@ -35,10 +35,10 @@ async fn until(mut holds: impl FnMut() -> bool) {
 }
 
 async fn refusal(toml: &str) -> String {
-    Rig::try_new(toml).await.err().expect("the backend started").to_string()
+    TestBackend::try_new(toml).await.err().expect("the backend started").to_string()
 }
 
-impl Rig {
+impl TestBackend {
     async fn new(toml: &str) -> Self {
         Self::try_new(toml).await.unwrap()
     }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use super::{Rig, run, until};
-use crate::backend::{Ask, ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Sender};
+use super::{TestBackend, run, until};
+use crate::backend::{ERROR_WORD, REASONING_WORD, SUMMARY_WORD, Sender, TextRequest};
 use crate::scenario::SummariserMode;
 use crate::trace::Kind;
 
@@ -19,10 +19,10 @@ fn frames(stream: &str) -> Vec<Value> {
 #[test]
 fn each_mode_answers_in_its_own_way_and_is_reported() {
     run(async {
-        let rig = Rig::new("").await;
+        let rig = TestBackend::new("").await;
         let ask = async |mode| {
             rig.backend.set_summariser(mode);
-            rig.backend.complete(Sender::Unknown, Ask::by_engine(MARKED.into())).await
+            rig.backend.complete(Sender::Unknown, TextRequest::by_engine(MARKED.into())).await
         };
         for mode in [SummariserMode::Good, SummariserMode::Slow] {
             let text = ask(mode).await.unwrap().text;
@@ -42,7 +42,7 @@ fn each_mode_answers_in_its_own_way_and_is_reported() {
 #[test]
 fn a_silent_model_is_released_by_a_change_of_mode_or_a_dropped_request() {
     run(async {
-        let rig = Rig::new("").await;
+        let rig = TestBackend::new("").await;
         rig.backend.set_summariser(SummariserMode::Never);
         let request = rig.send("/v1/chat/completions", &chat(false).to_string()).await;
         until(|| rig.backend.is_busy()).await;
@@ -54,7 +54,7 @@ fn a_silent_model_is_released_by_a_change_of_mode_or_a_dropped_request() {
             rig.backend.set_summariser(SummariserMode::Good);
         };
         let (answer, ()) = tokio::join!(
-            rig.backend.complete(Sender::Unknown, Ask::by_engine(MARKED.into())),
+            rig.backend.complete(Sender::Unknown, TextRequest::by_engine(MARKED.into())),
             release
         );
         assert!(answer.unwrap().text.contains(SUMMARY_WORD));
@@ -65,10 +65,13 @@ fn a_silent_model_is_released_by_a_change_of_mode_or_a_dropped_request() {
 fn the_first_matching_answer_replaces_the_summary_but_not_for_the_host() {
     run(async {
         let answers = "model.answers = [{ when = 'JSON', text = '{}' }, { text = 'other' }]";
-        let rig = Rig::new(answers).await;
+        let rig = TestBackend::new(answers).await;
         let ask = async |prompt: &str, by_host| {
             rig.backend
-                .complete(Sender::Unknown, Ask { by_host, ..Ask::by_engine(prompt.into()) })
+                .complete(
+                    Sender::Unknown,
+                    TextRequest { by_host, ..TextRequest::by_engine(prompt.into()) },
+                )
                 .await
                 .unwrap()
                 .text
@@ -81,7 +84,7 @@ fn the_first_matching_answer_replaces_the_summary_but_not_for_the_host() {
 #[test]
 fn both_providers_formats_carry_the_answer_whole_and_streamed() {
     run(async {
-        let rig = Rig::new("").await;
+        let rig = TestBackend::new("").await;
         rig.backend.set_summariser(SummariserMode::Echo);
         let whole = rig.post_json("/v1/chat/completions", chat(false)).await;
         assert_eq!(whole["choices"][0]["message"]["content"], MARKED);
@@ -106,7 +109,7 @@ fn both_providers_formats_carry_the_answer_whole_and_streamed() {
 #[test]
 fn embeddings_come_as_floats_or_base64_and_count_as_traffic() {
     run(async {
-        let rig = Rig::new("model.dimensions = 8").await;
+        let rig = TestBackend::new("model.dimensions = 8").await;
         let floats = rig.post_json("/embeddings", json!({ "input": ["other", MARKED] })).await;
         let floats: Vec<f32> =
             serde_json::from_value(floats["data"][1]["embedding"].clone()).unwrap();
@@ -122,7 +125,7 @@ fn embeddings_come_as_floats_or_base64_and_count_as_traffic() {
 #[test]
 fn a_bad_request_and_a_failing_model_have_their_own_statuses() {
     run(async {
-        let rig = Rig::new("").await;
+        let rig = TestBackend::new("").await;
         assert_eq!(rig.post("/v1/messages", "{").await.0, 400);
         assert_eq!(rig.post("/v1/chat/completions", "[]").await.0, 400);
         assert_eq!(rig.post("/embeddings", json!({ "input": [] })).await.0, 400);

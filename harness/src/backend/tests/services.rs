@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::{Rig, refusal, run, until};
+use super::{TestBackend, refusal, run, until};
 use crate::backend::service::starting_order;
 use crate::config::Config;
 use crate::scenario::{ServiceChange, ServiceState};
@@ -35,7 +35,7 @@ fn change(name: Option<&str>, is: ServiceState) -> ServiceChange {
 #[test]
 fn a_service_goes_down_slows_and_comes_back() {
     run(async {
-        let rig = Rig::new(STORE).await;
+        let rig = TestBackend::new(STORE).await;
         let mut kept = rig.connect("store").await;
         assert!(ask(&mut kept, 1).await.is_ok());
         assert!(rig.backend.set_service(&change(None, ServiceState::Down)));
@@ -56,7 +56,7 @@ fn a_service_goes_down_slows_and_comes_back() {
 #[test]
 fn a_service_gets_a_scrubbed_environment_and_ends_with_the_backend() {
     run(async {
-        let rig = Rig::new(STORE).await;
+        let rig = TestBackend::new(STORE).await;
         let told = ask(&mut rig.connect("store").await, 1).await.unwrap();
         assert_eq!(told["env"]["MODEL"], rig.backend.expand_text("{model.url}/v1"));
         assert_eq!(told["env"]["HOME"], json!(rig.scratch.path().join("services/store")));
@@ -71,7 +71,8 @@ fn a_service_gets_a_scrubbed_environment_and_ends_with_the_backend() {
 #[test]
 fn placeholders_are_filled_and_other_braces_are_left() {
     run(async {
-        let rig = Rig::new("options.prompt = '{user.name} {query} {port} {\"a\": 1}'").await;
+        let rig =
+            TestBackend::new("options.prompt = '{user.name} {query} {port} {\"a\": 1}'").await;
         let address = rig.backend.addresses().concat();
         let port: u16 = address.rsplit_once(':').unwrap().1.parse().unwrap();
         let given =

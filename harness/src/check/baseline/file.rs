@@ -28,7 +28,7 @@ pub struct BaselineError {
 /// The version alone. It is read first, so that a newer format is reported as a newer format and
 /// not as a list of unknown keys.
 #[derive(Deserialize)]
-struct Outline {
+struct Header {
     version: u32,
 }
 
@@ -79,7 +79,7 @@ fn lock_folder_of(path: &Path) -> io::Result<File> {
 }
 
 fn parse(text: &str) -> Result<Baseline, String> {
-    let Outline { version } = config::parse_toml(text)?;
+    let Header { version } = config::parse_toml(text)?;
     if !(1..=VERSION).contains(&version) {
         return Err(format!(
             "this is version {version} of the format, and this ctxcheck reads versions 1 to {VERSION}"

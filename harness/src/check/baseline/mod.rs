@@ -64,8 +64,9 @@ impl Baseline {
         for (finding, found) in report.findings.iter_mut().zip(&results.findings) {
             let entry = self.entry_of(found, &results);
             let repeatable = entry.filter(|entry| !entry.intermittent && !finding.is_timed);
-            finding.spread_to =
-                repeatable.map(|entry| self.spread(entry, found, &results)).unwrap_or_default();
+            finding.spread_to = repeatable
+                .map(|entry| self.newly_affected_scenarios(entry, found, &results))
+                .unwrap_or_default();
             finding.worse_than = entry.and_then(|entry| entry.level_exceeded_by(found));
             finding.baselined =
                 entry.is_some() && finding.spread_to.is_empty() && finding.worse_than.is_none();
@@ -115,7 +116,12 @@ impl Baseline {
     }
 
     /// Returns the scenarios that show the finding now, but did not when its entry was written.
-    fn spread(&self, entry: &BaselineEntry, found: &Found, results: &Results) -> Vec<String> {
+    fn newly_affected_scenarios(
+        &self,
+        entry: &BaselineEntry,
+        found: &Found,
+        results: &Results,
+    ) -> Vec<String> {
         let Some(seen_in) = entry.seen_in.as_ref().filter(|_| entry.lists_every_scenario()) else {
             return Vec::new();
         };

@@ -56,9 +56,9 @@ enum FailOn {
 }
 
 /// Says on standard error what the diff is doing.
-struct Narrator;
+struct ProgressPrinter;
 
-impl Observer for Narrator {
+impl Observer for ProgressPrinter {
     fn begin(&self, activity: &str) {
         print::err(&format!("{activity}\n"));
     }
@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
         limits: args.limits,
         prices: args.prices.into(),
     };
-    let diff = diff::run(old, new, &settings, &Narrator)?;
+    let diff = diff::run(old, new, &settings, &ProgressPrinter)?;
     let is_delivered = reports.deliver(|format| report::diff::render(&diff, format));
     Ok(exit_code(diff.verdict(), is_delivered))
 }

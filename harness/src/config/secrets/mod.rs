@@ -131,7 +131,7 @@ impl Secrets {
         let runs = hits.chunk_by(|one, next| one.0 + 1 == next.0).filter_map(|run| {
             let span = run[0].0..run[run.len() - 1].0 + MIN_PART;
             let starts_credential = run.iter().any(|(_, starts)| *starts);
-            (starts_credential || is_telling(&text[span.clone()])).then_some(span)
+            (starts_credential || is_distinctive(&text[span.clone()])).then_some(span)
         });
         runs.collect()
     }
@@ -146,7 +146,7 @@ fn is_key(secret: &str, evidence: Evidence) -> bool {
 }
 
 /// Says whether a text is unlikely to share this part with a key by chance, as a word or a date may.
-fn is_telling(part: &str) -> bool {
+fn is_distinctive(part: &str) -> bool {
     let count = |test: fn(&u8) -> bool| part.bytes().filter(test).count();
     let is_mixed = count(u8::is_ascii_digit) > 0 && count(u8::is_ascii_alphabetic) > 1;
     part.len() >= LONG_PART || is_mixed || count(u8::is_ascii_uppercase) > 1

@@ -41,7 +41,8 @@ pub fn differences(old: &[Entry], new: &[Entry], ignored: &BTreeSet<Kind>) -> Ve
                 found.push(Difference { kind, index });
                 call_differs = true;
             }
-            if kind.presence != Presence::Both || kind.subject.steers() && !is_ignored {
+            if kind.presence != Presence::Both || kind.subject.affects_later_events() && !is_ignored
+            {
                 break;
             }
         }
@@ -67,7 +68,7 @@ impl Kind {
 
 impl Subject {
     /// Says whether the rest of the session depends on this.
-    fn steers(self) -> bool {
+    fn affects_later_events(self) -> bool {
         matches!(self, Self::Request | Self::Assembly | Self::Rewrite | Self::Decision)
     }
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::align::Presence;
-use super::examine::{Examiner, Shown};
+use super::examine::{ConfirmedDifference, Examiner};
 use super::group::Pair;
-use crate::diff::code::{EditedCopy, SpotId};
+use crate::diff::code::{ChangedTokenId, EditedCopy};
 use crate::engine::DriverError;
 
 /// How many edits are undone for one difference.
@@ -15,7 +15,7 @@ const MAX_GUESSES: usize = 3;
 
 pub struct Cause {
     /// The first changed place that ran, for each edit.
-    pub spots: Vec<SpotId>,
+    pub spots: Vec<ChangedTokenId>,
     pub is_traced: bool,
     hunks: BTreeSet<usize>,
     counters: BTreeSet<u32>,
@@ -34,13 +34,17 @@ impl Cause {
 
 impl Examiner<'_> {
     /// `differing` lists the sessions that differ in the same way.
-    pub async fn cause(&self, shown: &Shown, differing: &[&Pair]) -> Result<Cause, DriverError> {
+    pub async fn cause(
+        &self,
+        shown: &ConfirmedDifference,
+        differing: &[&Pair],
+    ) -> Result<Cause, DriverError> {
         let (code, watch) = (&self.builds.code, &self.builds.new.watch);
-        let mut suspects = BTreeMap::<usize, Vec<SpotId>>::new();
+        let mut suspects = BTreeMap::<usize, Vec<ChangedTokenId>>::new();
         for spot in watch.ran(code, &shown.new.hits) {
             suspects.entry(code.hunk_of(spot)).or_default().push(spot);
         }
-        let counters = |spots: &[SpotId]| -> BTreeSet<u32> {
+        let counters = |spots: &[ChangedTokenId]| -> BTreeSet<u32> {
             spots.iter().filter_map(|spot| watch.counter(*spot)).collect()
         };
         // An edit is the more suspect, the fewer sessions ran it without differing.
@@ -72,7 +76,11 @@ impl Examiner<'_> {
     }
 
     /// Says whether a shrunk scenario still differs for the same reason.
-    pub async fn has_cause(&self, shown: &Shown, cause: &Cause) -> Result<bool, DriverError> {
+    pub async fn has_cause(
+        &self,
+        shown: &ConfirmedDifference,
+        cause: &Cause,
+    ) -> Result<bool, DriverError> {
         match cause.hunks.first() {
             Some(hunk) if cause.is_traced && self.builds.code.hunks().len() > 1 => {
                 self.is_undone_without(*hunk, shown).await
@@ -82,7 +90,11 @@ impl Examiner<'_> {
     }
 
     /// Says whether the new build acts as the old one does at the difference, once an edit is undone.
-    async fn is_undone_without(&self, hunk: usize, shown: &Shown) -> Result<bool, DriverError> {
+    async fn is_undone_without(
+        &self,
+        hunk: usize,
+        shown: &ConfirmedDifference,
+    ) -> Result<bool, DriverError> {
         let (new, index) = (&self.builds.new, shown.difference.index);
         let (file, text) = self.builds.code.without(hunk);
         let Ok(copy) = EditedCopy::new(&new.plan.setup.target, file, &text) else {

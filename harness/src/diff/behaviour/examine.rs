@@ -63,14 +63,14 @@ pub struct Examiner<'a> {
 }
 
 /// A difference that two fresh plays of each build have shown.
-pub struct Shown {
+pub struct ConfirmedDifference {
     pub session: Session,
     pub difference: Difference,
     pub old: Play,
     pub new: Play,
 }
 
-impl Shown {
+impl ConfirmedDifference {
     /// Says whether each play waits for a whole deadline.
     pub fn hangs(&self) -> bool {
         let mut calls = self.old.trace.calls().chain(self.new.trace.calls());
@@ -79,19 +79,23 @@ impl Shown {
 }
 
 impl Examiner<'_> {
-    pub async fn repeat(&self, session: Session, kind: Kind) -> Result<Option<Shown>, DriverError> {
+    pub async fn repeat(
+        &self,
+        session: Session,
+        kind: Kind,
+    ) -> Result<Option<ConfirmedDifference>, DriverError> {
         let (old, new) = self.builds.play(&session).await?;
         let Some(difference) = self.find(kind, &old.outline, &new.outline) else { return Ok(None) };
         let Difference { index, .. } = difference;
         let session = session.until(old.outline[index].moment.max(new.outline[index].moment).step);
         let (old_again, new_again) = self.builds.play(&session).await?;
-        let shown = Shown { session, difference, old: old_again, new: new_again };
+        let shown = ConfirmedDifference { session, difference, old: old_again, new: new_again };
         Ok(self.is_alike(&shown, &old, &new).then_some(shown))
     }
 
     /// Says whether the difference shows in several more plays. A race between real sockets can
     /// fall the same way a few times by chance.
-    pub async fn is_steady(&self, shown: &Shown) -> Result<bool, DriverError> {
+    pub async fn is_steady(&self, shown: &ConfirmedDifference) -> Result<bool, DriverError> {
         for _ in (0..FURTHER_PLAYS).filter(|_| !shown.hangs()) {
             let (old, new) = self.builds.play(&shown.session).await?;
             if !self.is_alike(shown, &old, &new) {
@@ -101,7 +105,7 @@ impl Examiner<'_> {
         Ok(true)
     }
 
-    fn is_alike(&self, shown: &Shown, old: &Play, new: &Play) -> bool {
+    fn is_alike(&self, shown: &ConfirmedDifference, old: &Play, new: &Play) -> bool {
         let Difference { kind, index } = shown.difference;
         let agree = |one: &Play, other: &Play| one.outline.get(index) == other.outline.get(index);
         agree(old, &shown.old)
@@ -115,7 +119,11 @@ impl Examiner<'_> {
         differences(old, new, self.ignored).into_iter().find(|it| it.kind == kind)
     }
 
-    pub async fn change(&self, shown: Shown, cause: &Cause) -> Result<Change, DriverError> {
+    pub async fn change(
+        &self,
+        shown: ConfirmedDifference,
+        cause: &Cause,
+    ) -> Result<Change, DriverError> {
         let sessions = vec![shown.session.to_string()];
         let shown = self.smaller(&shown, cause).await?.unwrap_or(shown);
         let Difference { kind, index } = shown.difference;
@@ -158,7 +166,11 @@ impl Examiner<'_> {
 
     /// Returns the same difference in a shorter scenario, if one is found in time. The candidates
     /// share a process of each build, so the result is repeated in fresh ones.
-    async fn smaller(&self, shown: &Shown, cause: &Cause) -> Result<Option<Shown>, DriverError> {
+    async fn smaller(
+        &self,
+        shown: &ConfirmedDifference,
+        cause: &Cause,
+    ) -> Result<Option<ConfirmedDifference>, DriverError> {
         let (Builds { old, new, .. }, session) = (self.builds, &shown.session);
         if !session.forerunners().is_empty() || shown.hangs() {
             return Ok(None);

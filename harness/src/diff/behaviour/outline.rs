@@ -68,7 +68,7 @@ pub struct Item<'a> {
 }
 
 #[derive(Default)]
-struct Lister<'a> {
+struct OutlineBuilder<'a> {
     items: Vec<Item<'a>>,
     moment: Moment,
     /// The call whose outcome is listed once its effects have been.
@@ -88,7 +88,8 @@ pub fn outline(trace: &Trace, mut reader: Reader<'_>, lists_waits: bool) -> Vec<
 }
 
 pub fn items(trace: &Trace, lists_waits: bool) -> Vec<Item<'_>> {
-    let mut lister = Lister { lists_waits, moment: Moment::WHOLE, ..Lister::default() };
+    let mut lister =
+        OutlineBuilder { lists_waits, moment: Moment::WHOLE, ..OutlineBuilder::default() };
     lister.push(Subject::Registration, registration(&trace.loaded));
     if trace.loaded.refusal.is_some() && !trace.used_engine() {
         lister.push(Subject::Circumstance, Value::Null);
@@ -117,7 +118,7 @@ impl Moment {
     pub const WHOLE: Self = Self { step: u32::MAX as usize, turn: None };
 }
 
-impl<'a> Lister<'a> {
+impl<'a> OutlineBuilder<'a> {
     fn push(&mut self, subject: Subject, content: impl Into<Content<'a>>) {
         self.items.push(Item { moment: self.moment, subject, content: content.into() });
     }

@@ -53,7 +53,7 @@ pub fn between(path: &Path, old: &str, new: &str) -> Vec<Edit> {
             if tag != DiffTag::Equal
                 && !(is_layout(&old_texts[removed]) && is_layout(&new.texts[added.clone()]))
             {
-                changed.extend(new.telling(added));
+                changed.extend(new.indicator_tokens(added));
             }
         }
         let offsets = Vec::from_iter(changed.into_iter().map(|token| new.starts[token]));
@@ -120,7 +120,7 @@ impl<'a> Tokens<'a> {
 
     /// Returns the tokens that show whether an edit ran: its own, apart from punctuation, or else
     /// a neighbour in the same block.
-    fn telling(&self, tokens: Range<usize>) -> Vec<usize> {
+    fn indicator_tokens(&self, tokens: Range<usize>) -> Vec<usize> {
         let is_telling = |token: &usize| !PUNCTUATION.contains(&&*self.texts[*token]);
         let own = Vec::from_iter(tokens.clone().filter(is_telling));
         let next = Some(tokens.start).filter(|it| *it < self.texts.len());

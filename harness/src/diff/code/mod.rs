@@ -24,7 +24,7 @@ const MAX_CODE_CHARACTERS: usize = 120;
 const MAX_LINE_BYTES: usize = 1_000;
 
 /// An index into the changed places of a [`ChangedCode`].
-pub type SpotId = usize;
+pub type ChangedTokenId = usize;
 
 /// It is empty unless both builds are Node plugins.
 #[derive(Default)]
@@ -34,15 +34,15 @@ pub struct ChangedCode {
     files: Vec<File>,
     hunks: Vec<Hunk>,
     /// In the order of their files and offsets.
-    spots: Vec<Spot>,
-    moved: OnceLock<BTreeSet<SpotId>>,
+    spots: Vec<ChangedToken>,
+    moved: OnceLock<BTreeSet<ChangedTokenId>>,
 }
 
 /// A file as Node would load it, which may be a bundle.
 struct File {
     path: PathBuf,
     text: String,
-    spots: Range<SpotId>,
+    spots: Range<ChangedTokenId>,
 }
 
 /// One edit, which can be undone by itself.
@@ -53,7 +53,7 @@ pub struct Hunk {
 }
 
 /// A token that is new, or that stands beside a deletion.
-struct Spot {
+struct ChangedToken {
     hunk: usize,
     offset: u32,
     /// The file that the author edited, and the line in it.
@@ -98,7 +98,7 @@ impl ChangedCode {
             for (offset, origin) in edit.offsets.into_iter().zip(&mut origins) {
                 let source = origin.source.unwrap_or_else(|| (own.clone(), origin.line));
                 if *is_edited.entry(source.0.clone()).or_insert_with(|| self.differs(&source.0)) {
-                    self.spots.push(Spot { hunk, offset, source });
+                    self.spots.push(ChangedToken { hunk, offset, source });
                 }
             }
             if self.spots.len() > known {
@@ -130,7 +130,7 @@ impl ChangedCode {
         &self.hunks
     }
 
-    pub fn hunk_of(&self, spot: SpotId) -> usize {
+    pub fn hunk_of(&self, spot: ChangedTokenId) -> usize {
         self.spots[spot].hunk
     }
 
@@ -142,14 +142,17 @@ impl ChangedCode {
     }
 
     /// Returns the first of the spots on each line, in the order of the files and lines.
-    pub fn one_a_line(&self, spots: impl IntoIterator<Item = SpotId>) -> Vec<SpotId> {
+    pub fn one_a_line(
+        &self,
+        spots: impl IntoIterator<Item = ChangedTokenId>,
+    ) -> Vec<ChangedTokenId> {
         let mut lines = BTreeMap::new();
         spots.into_iter().for_each(|it| _ = lines.entry(&self.spots[it].source).or_insert(it));
         lines.into_values().collect()
     }
 
-    pub fn line(&self, spot: SpotId, redact: impl Fn(&str) -> String) -> Line {
-        let Spot { hunk, offset, source: (path, line) } = &self.spots[spot];
+    pub fn line(&self, spot: ChangedTokenId, redact: impl Fn(&str) -> String) -> Line {
+        let ChangedToken { hunk, offset, source: (path, line) } = &self.spots[spot];
         let source = read(path).unwrap_or_default();
         let written = source.lines().nth(*line as usize - 1).filter(|it| it.len() < MAX_LINE_BYTES);
         let loaded = &self.files[self.hunks[*hunk].file].text[*offset as usize..];

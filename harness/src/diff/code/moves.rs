@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::hunks::passages;
-use super::{ChangedCode, SpotId, read};
+use super::{ChangedCode, ChangedTokenId, read};
 use crate::check::build::code_files;
 
 /// Fewer statements or lines than this may be equal by chance.
@@ -12,7 +12,7 @@ const MIN_PASSAGE: usize = 3;
 
 impl ChangedCode {
     /// Returns the spots that lie in a passage which the old build has at least as often.
-    pub(super) fn moved(&self) -> &BTreeSet<SpotId> {
+    pub(super) fn moved(&self) -> &BTreeSet<ChangedTokenId> {
         self.moved.get_or_init(|| {
             let new = self.files.iter().map(|it| passages(&it.path, &it.text, MIN_PASSAGE));
             let (new, mut growth) = (Vec::from_iter(new), HashMap::<u64, i64>::new());

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::{ChangedCode, File, SpotId, read};
+use super::{ChangedCode, ChangedTokenId, File, read};
 use crate::diff::build::Hits;
 use crate::engine::Probes;
 
@@ -24,10 +24,10 @@ pub struct Watch {
 
 /// What became of the changed code in all the plays so far.
 #[derive(Default)]
-pub struct Reach {
+pub struct ChangeCoverage {
     /// The spots in the files that the plugin's process loads, or could.
-    pub watched: Vec<SpotId>,
-    pub unreached: Vec<SpotId>,
+    pub watched: Vec<ChangedTokenId>,
+    pub unreached: Vec<ChangedTokenId>,
     /// The other changed files. Their code may be unused, or run where no probe sees it.
     pub unwatched_files: Vec<String>,
 }
@@ -41,18 +41,19 @@ impl Watch {
         Self { counters: code.files.iter().flat_map(watch).collect(), probes: probes.into() }
     }
 
-    pub fn counter(&self, spot: SpotId) -> Option<u32> {
+    pub fn counter(&self, spot: ChangedTokenId) -> Option<u32> {
         self.counters[spot]
     }
 
-    pub fn ran(&self, code: &ChangedCode, hits: &Hits) -> Vec<SpotId> {
+    pub fn ran(&self, code: &ChangedCode, hits: &Hits) -> Vec<ChangedTokenId> {
         let loaded = self.probes.loaded();
         let files = code.files.iter().filter(|file| loaded.contains(&file.path));
-        let has_run = |spot: &SpotId| self.counter(*spot).is_none_or(|it| hits.contains(&it));
+        let has_run =
+            |spot: &ChangedTokenId| self.counter(*spot).is_none_or(|it| hits.contains(&it));
         files.flat_map(|file| file.spots.clone()).filter(has_run).collect()
     }
 
-    pub fn reach(&self, code: &ChangedCode, hits: &Hits) -> Reach {
+    pub fn reach(&self, code: &ChangedCode, hits: &Hits) -> ChangeCoverage {
         let loaded = self.probes.loaded();
         let late = late_imports(&loaded);
         let is_watched =
@@ -70,7 +71,7 @@ impl Watch {
         let unwatched = unwatched.filter(|path| !sources.contains(path.as_path()));
         // Code that was only moved may cause a change, but is no less tested than it was.
         watched.retain(|spot| ran.contains(spot) || !code.moved().contains(spot));
-        Reach {
+        ChangeCoverage {
             unreached: watched.iter().copied().filter(|spot| !ran.contains(spot)).collect(),
             unwatched_files: unwatched.map(|it| code.relative(it).display().to_string()).collect(),
             watched,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::backend::SUMMARY_WORD;
 use crate::config::Intent;
 use crate::contract::{Marker, Method, fact};
-use crate::ledger::{Ledger, Reach};
+use crate::ledger::{Ledger, Retrievability};
 use crate::scenario::script::TurnId;
 use crate::stable::labels;
 use crate::trace::{Event, Kind, Notice, Trace};
@@ -25,7 +25,7 @@ pub enum Asset {
 
 /// The names of what was kept of each kind.
 #[derive(Default)]
-pub struct Kept {
+pub struct KeptAssets {
     held: BTreeSet<(Asset, String)>,
     /// The texts that the recall probe asked for. For the others, their sample speaks.
     asked: BTreeSet<String>,
@@ -37,7 +37,7 @@ pub fn around_restart(trace: &Trace) -> Option<(&[Event], &[Event])> {
     Some(trace.events.split_at(trace.events.iter().position(is_restart)?))
 }
 
-impl Kept {
+impl KeptAssets {
     pub fn of(trace: &Trace, intent: &Intent) -> Self {
         let mut kept = Self::default();
         let Some((before, after)) = around_restart(trace) else { return kept };
@@ -81,7 +81,7 @@ impl Kept {
         let ledger = Ledger::new(trace, intent);
         let texts =
             (0..script.blocks.len() as u32).map(|index| Marker { nonce: script.nonce, index });
-        for marker in texts.filter(is_old).filter(|it| ledger.reach(*it) == Reach::Found) {
+        for marker in texts.filter(is_old).filter(|it| ledger.reach(*it) == Retrievability::Found) {
             keep(Asset::Recall, labels::name(script, marker));
         }
         kept

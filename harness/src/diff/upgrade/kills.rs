@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::kept::{Asset, Kept};
+use super::kept::{Asset, KeptAssets};
 use crate::check::Plan;
 use crate::diff::build::Builds;
 use crate::engine::DriverError;
@@ -16,7 +16,7 @@ use crate::trace::End;
 const PARTS: [(&str, usize); 2] = [("start", 0), ("turn", 1)];
 
 #[derive(Default)]
-pub struct Kills {
+pub struct KillResults {
     pub count: usize,
     /// Whether some write was left unchecked for lack of time.
     pub is_cut_short: bool,
@@ -28,10 +28,10 @@ pub struct Kills {
 pub fn kill_at_each_write(
     builds: &Builds,
     plan: &Plan,
-    (scenario, owed): (&Scenario, &Kept),
+    (scenario, owed): (&Scenario, &KeptAssets),
     time: Duration,
-) -> Result<Kills, DriverError> {
-    let (mut kills, start) = (Kills::default(), Instant::now());
+) -> Result<KillResults, DriverError> {
+    let (mut kills, start) = (KillResults::default(), Instant::now());
     let restart = scenario.steps.iter().position(Step::restarts).expect("the session restarts");
     for ((part, distance), share) in PARTS.into_iter().zip([2, 1]) {
         let kill = async |write: &u32| {

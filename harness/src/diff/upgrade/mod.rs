@@ -12,7 +12,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::kept::{Kept, around_restart};
+use self::kept::{KeptAssets, around_restart};
 use self::kills::kill_at_each_write;
 use super::build::Builds;
 use crate::check::{Plan, Played, Stage};
@@ -101,8 +101,8 @@ impl Upgrade {
             return Ok(Self::unplayed(UpgradeStatus::Incomplete, "the session broke off"));
         }
         let intent = &new.setup.config.intent;
-        let owed = Kept::of(&by_old.trace, &old.setup.config.intent)
-            .shared_with(&Kept::of(&by_new.trace, intent));
+        let owed = KeptAssets::of(&by_old.trace, &old.setup.config.intent)
+            .shared_with(&KeptAssets::of(&by_new.trace, intent));
         let problems = |upgraded: &Played| {
             let losses = owed.lost_in(&upgraded.trace, intent).into_iter();
             let mut problems = BTreeMap::from_iter(losses.map(|(it, loss)| (Ok(it), loss)));
@@ -136,7 +136,7 @@ impl Upgrade {
         &mut self,
         builds: &Builds,
         [old, upgrading]: [&Plan; 2],
-        session: (&Scenario, &Kept),
+        session: (&Scenario, &KeptAssets),
         time: Duration,
     ) -> Result<(), DriverError> {
         if upgrading.setup.target.root().is_none() {

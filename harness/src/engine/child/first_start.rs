@@ -3,7 +3,7 @@
 
 use super::start::{Started, Starter};
 use crate::engine::DriverError;
-use crate::engine::installed::{Authority, Verdict};
+use crate::engine::installed::{InstalledJudge, Verdict};
 use crate::engine::plugin::Attempt;
 use crate::trace::{Loaded, Refusal};
 
@@ -17,7 +17,7 @@ impl Starter<'_> {
             && self.launch.predecessor.is_none()
             && authority.is_asked_with(&self.launch.config);
         let dissent = match is_as_asked {
-            true => authority.dissent(gives_engine, &self.launch.config).await,
+            true => authority.differing_verdict(gives_engine, &self.launch.config).await,
             // A fault, old state or other options may be to blame, unless the model is known to err.
             false => (!gives_engine && authority.has_overruled_model()).then_some(&Verdict::Engine),
         };
@@ -60,7 +60,7 @@ impl Starter<'_> {
     async fn start_in_spite_of_model(
         &self,
         modelled: Result<Started, DriverError>,
-        authority: Authority<'_>,
+        authority: InstalledJudge<'_>,
     ) -> Result<Started, DriverError> {
         let mut started = match modelled {
             Ok(modelled) if modelled.loaded.has_engine() => modelled,

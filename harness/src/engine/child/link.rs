@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::frame::{self, Frame, METHOD_NOT_FOUND, Outcome, THREW, TOO_LARGE};
-use super::messages::Crossed;
+use super::messages::SentMessages;
 use super::modules::Modules;
 use super::output::Output;
 use crate::confine::Group;
@@ -25,7 +25,7 @@ const SETTLE: &str = "settle";
 
 /// Why a request got no answer.
 #[derive(Debug, Clone)]
-pub enum Silence {
+pub enum NoAnswer {
     Stalled(Duration),
     /// What the process did, as a phrase that follows "it".
     Lost(String),
@@ -60,7 +60,7 @@ pub struct Link {
     pub is_bridge_ready: Cell<bool>,
     pub can_settle: Cell<bool>,
     pub uses_references: Cell<bool>,
-    pub crossed: RefCell<Crossed>,
+    pub crossed: RefCell<SentMessages>,
     pub output: RefCell<Output>,
 }
 
@@ -141,8 +141,8 @@ impl Link {
     pub async fn ask_activity(&self, held: usize, deadline: Duration) -> Option<Value> {
         match self.request(SETTLE, &json!({ "held": held }), None, deadline).await {
             Ok(Ok(answer)) => Some(answer),
-            Ok(Err(_)) | Err(Silence::Lost(_)) => Some(Value::Null),
-            Err(Silence::Stalled(_)) => None,
+            Ok(Err(_)) | Err(NoAnswer::Lost(_)) => Some(Value::Null),
+            Err(NoAnswer::Stalled(_)) => None,
         }
     }
 
@@ -157,7 +157,7 @@ impl Link {
         params: &impl Serialize,
         call: Option<CallId>,
         deadline: Duration,
-    ) -> Result<Outcome, Silence> {
+    ) -> Result<Outcome, NoAnswer> {
         let (answer, mut answered) = oneshot::channel();
         if self.is_open() {
             let id = self.last_id.get() + 1;
@@ -178,10 +178,10 @@ impl Link {
         }
         match outcome {
             Ok(Ok(outcome)) => Ok(outcome),
-            Ok(Err(_)) => Err(Silence::Lost(self.end.borrow().clone().unwrap_or_default())),
+            Ok(Err(_)) => Err(NoAnswer::Lost(self.end.borrow().clone().unwrap_or_default())),
             Err(_) => {
                 self.close(format!("was killed when {method} missed its deadline"));
-                Err(Silence::Stalled(deadline))
+                Err(NoAnswer::Stalled(deadline))
             }
         }
     }
@@ -199,7 +199,7 @@ impl Link {
     }
 
     /// Handles an unexpected exit. Reports it on the running call, or else as an incident.
-    pub fn lose(&self, how: String) {
+    pub fn handle_exit(&self, how: String) {
         let is_awaited = |it: &Pending| it.call.is_some() && !it.answer.is_closed();
         if self.is_open() && !self.is_starting() && !self.pending.borrow().values().any(is_awaited)
         {
@@ -235,7 +235,7 @@ impl Link {
                 Ok(())
             }
             Frame::Request { id: None, method, params } => {
-                self.hear(&method, params);
+                self.handle_notification(&method, params);
                 Ok(())
             }
         }
@@ -260,7 +260,7 @@ impl Link {
         Ok(())
     }
 
-    fn hear(&self, method: &str, params: Value) {
+    fn handle_notification(&self, method: &str, params: Value) {
         let (caused_by, host) = (self.cause_of(&params), self.host());
         match method {
             "log" => {

@@ -15,7 +15,7 @@ use crate::engine::Invocation;
 use crate::trace::{Answer, CallId, Edit, InstanceId, Thrown};
 
 #[derive(Default)]
-pub struct Crossed {
+pub struct SentMessages {
     by_reference: HashMap<i64, Message>,
     /// The references of the messages that the engine made, by their ids.
     made: HashMap<u64, i64>,
@@ -83,7 +83,7 @@ fn thrown(failure: ErrorObject) -> Thrown {
     Thrown { message: failure.message, ..serde_json::from_value(failure.data).unwrap_or_default() }
 }
 
-impl Crossed {
+impl SentMessages {
     pub fn request<'a>(&mut self, invocation: &'a Invocation) -> Request<'a> {
         let mut define = Vec::new();
         let mut refer = |message: &'a Message| {

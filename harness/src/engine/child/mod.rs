@@ -24,17 +24,18 @@ use std::time::Instant;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use self::link::{Link, Silence};
+use self::link::{Link, NoAnswer};
 use self::messages::Request;
 use self::predecessor::Predecessor;
 use self::process::EngineProcess;
 pub(super) use self::program::Program;
 use self::start::{Started, Starter};
-use self::timed::Watched;
+use self::timed::WatchedProcess;
 use super::plugin::Attempt;
 use super::time::Timekeeper;
 use super::{
-    Armed, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Launch, Reply, Stop,
+    ArmedFault, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Launch, Reply,
+    Stop,
 };
 use crate::scenario::FaultKind;
 use crate::trace::{Answer, CallId, Edit, Incident, InstanceId, Loaded, Refusal};
@@ -44,19 +45,19 @@ pub(super) struct ChildDriver {
     program: Program,
     predecessor: Predecessor,
     running: RefCell<Option<Rc<EngineProcess>>>,
-    history: RefCell<History>,
+    history: RefCell<FirstStart>,
     /// The coverage collected so far, including that of stopped processes.
     earlier: RefCell<Coverage>,
     functions: RefCell<Vec<FunctionUse>>,
     /// The fault with which the next process starts.
-    fault: RefCell<Option<Armed>>,
-    watched: Rc<Watched>,
+    fault: RefCell<Option<ArmedFault>>,
+    watched: Rc<WatchedProcess>,
     timekeeper: Timekeeper,
 }
 
 /// The outcome of the first start.
 #[derive(Clone)]
-enum History {
+enum FirstStart {
     Unstarted,
     /// The attempt that worked, and the faults that it got past.
     Loaded(Attempt, Vec<Refusal>),
@@ -67,7 +68,7 @@ enum History {
 impl ChildDriver {
     pub fn new(launch: Launch, program: Program) -> Self {
         let (running, earlier, functions, fault) = Default::default();
-        let watched = Rc::new(Watched::new(launch.deadline()));
+        let watched = Rc::new(WatchedProcess::new(launch.deadline()));
         Self {
             timekeeper: Timekeeper::start(watched.clone(), launch.backend.clone()),
             watched,
@@ -75,7 +76,7 @@ impl ChildDriver {
             launch,
             program,
             running,
-            history: RefCell::new(History::Unstarted),
+            history: RefCell::new(FirstStart::Unstarted),
             earlier,
             functions,
             fault,
@@ -94,7 +95,7 @@ impl ChildDriver {
         &self,
         link: &Link,
         invocation: &Invocation,
-    ) -> Result<(Answer, Vec<Edit>), Silence> {
+    ) -> Result<(Answer, Vec<Edit>), NoAnswer> {
         let (method, call, deadline) =
             (invocation.method.name(), Some(invocation.id), self.launch.deadline());
         if !link.uses_references.get() {
@@ -104,7 +105,7 @@ impl ChildDriver {
         let request = link.crossed.borrow_mut().request(invocation);
         let outcome = link.request(method, &request, call, deadline).await?;
         let answer = link.crossed.borrow().answer(invocation, outcome);
-        answer.inspect_err(|how| link.close(how.clone())).map_err(Silence::Lost)
+        answer.inspect_err(|how| link.close(how.clone())).map_err(NoAnswer::Lost)
     }
 
     /// Sends a request that is not an engine call. A missed deadline is reported as an incident.
@@ -117,12 +118,12 @@ impl ChildDriver {
         self.launch.backend.clock().tick();
         match link.request(method, params, None, self.launch.deadline()).await {
             Ok(outcome) => outcome.ok(),
-            Err(Silence::Stalled(deadline)) => {
+            Err(NoAnswer::Stalled(deadline)) => {
                 let how = format!("{} for {deadline:?} between calls", Incident::UNRESPONSIVE);
                 link.host().incident(None, Incident::Exited { how });
                 None
             }
-            Err(Silence::Lost(_)) => None,
+            Err(NoAnswer::Lost(_)) => None,
         }
     }
 
@@ -178,7 +179,7 @@ impl ChildDriver {
 #[async_trait(?Send)]
 impl Driver for ChildDriver {
     async fn start(&self, host: Rc<dyn Callbacks>) -> Result<Loaded, DriverError> {
-        if let History::Refused(loaded) = &*self.history.borrow() {
+        if let FirstStart::Refused(loaded) = &*self.history.borrow() {
             return Ok((**loaded).clone());
         }
         self.stop(Stop::Kill).await;
@@ -188,17 +189,17 @@ impl Driver for ChildDriver {
             Starter { program, launch, host, fault: self.fault.take(), watched: &self.watched };
         let history = self.history.borrow().clone();
         let Started { attempt, loaded, process: running } = match &history {
-            History::Loaded(attempt, mended) if self.launch.predecessor.is_none() => {
+            FirstStart::Loaded(attempt, mended) if self.launch.predecessor.is_none() => {
                 let mut again = starter.start(*attempt).await?;
                 again.loaded.mended.clone_from(mended);
                 again
             }
             _ => starter.start_first().await?,
         };
-        if let History::Unstarted = history {
+        if let FirstStart::Unstarted = history {
             self.history.replace(match running {
-                Some(_) => History::Loaded(attempt, loaded.mended.clone()),
-                None => History::Refused(loaded.clone().into()),
+                Some(_) => FirstStart::Loaded(attempt, loaded.mended.clone()),
+                None => FirstStart::Refused(loaded.clone().into()),
             });
         }
         self.launch.backend.flush();
@@ -220,11 +221,11 @@ impl Driver for ChildDriver {
         let began = Instant::now();
         let called = match self.link() {
             Some(link) => self.call(&link, invocation).await,
-            None => Err(Silence::Lost("was not running".into())),
+            None => Err(NoAnswer::Lost("was not running".into())),
         };
         let (answer, edits) = called.unwrap_or_else(|silence| match silence {
-            Silence::Stalled(deadline) => (Answer::Stalled(deadline), Vec::new()),
-            Silence::Lost(how) => (Answer::Lost(how), Vec::new()),
+            NoAnswer::Stalled(deadline) => (Answer::Stalled(deadline), Vec::new()),
+            NoAnswer::Lost(how) => (Answer::Lost(how), Vec::new()),
         });
         let elapsed = began.elapsed();
         self.launch.backend.flush();
@@ -249,7 +250,7 @@ impl Driver for ChildDriver {
         self.launch.backend.flush();
     }
 
-    fn arm(&self, fault: Option<Armed>) {
+    fn arm(&self, fault: Option<ArmedFault>) {
         let is_shared = fault.as_ref().is_some_and(|it| it.kind == FaultKind::SecondProcess);
         self.watched.is_contended.set(is_shared);
         // A fault is meant for the build under test, so it waits for that one's start.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::engine::mirror::Mirror;
 use crate::engine::plugin::Plugin;
-use crate::engine::plugin::surface::Offer;
+use crate::engine::plugin::surface::OfferedApi;
 use crate::engine::plugin::transform::Transformed;
 use crate::engine::{Launch, Probes};
 
@@ -18,7 +18,7 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 pub struct Modules {
     plugin: Arc<Plugin>,
     mirror: Mirror,
-    offer: Offer,
+    offer: OfferedApi,
     probes: Option<Arc<Probes>>,
     inspect: bool,
     /// The files as this process runs them. Another process may run them with other probes.
@@ -26,7 +26,7 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub(in crate::engine) fn new(plugin: Arc<Plugin>, offer: Offer, launch: &Launch) -> Self {
+    pub(in crate::engine) fn new(plugin: Arc<Plugin>, offer: OfferedApi, launch: &Launch) -> Self {
         Self {
             plugin,
             mirror: launch.scratch.plugin_mirror(),

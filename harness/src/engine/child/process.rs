@@ -163,11 +163,11 @@ async fn watch(
         let _ = timeout(GRACE, printing).await;
     }
     let how = match status {
-        _ if link.output.borrow().is_out_of_memory => over(cap),
+        _ if link.output.borrow().is_out_of_memory => over_cap_message(cap),
         Some(status) => describe(status),
         None => "closed its output".into(),
     };
-    link.lose(
+    link.handle_exit(
         how + &cut.map(|cut| format!(" after writing half a frame: {cut}")).unwrap_or_default(),
     );
 }
@@ -188,7 +188,7 @@ async fn read_frames(link: &Rc<Link>, frames: pipe::Receiver) -> Option<String> 
             Some(_) => return Some(frame::excerpt(&line)),
             None => break,
         };
-        received.unwrap_or_else(|how| link.lose(how));
+        received.unwrap_or_else(|how| link.handle_exit(how));
         for _ in 0..yields {
             tokio::task::yield_now().await;
         }
@@ -211,13 +211,13 @@ async fn read_printed(link: &Link, printed: pipe::Receiver) {
 async fn cap_memory(link: Rc<Link>, pid: u32, cap: u32) {
     while link.is_open() {
         if memory::resident(pid).is_some_and(|bytes| bytes >> 20 >= cap.into()) {
-            link.lose(over(cap));
+            link.handle_exit(over_cap_message(cap));
         }
         sleep(memory::INTERVAL).await;
     }
 }
 
-fn over(cap: u32) -> String {
+fn over_cap_message(cap: u32) -> String {
     format!("used more than the limit of {cap} MiB of memory")
 }
 

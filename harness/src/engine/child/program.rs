@@ -10,9 +10,9 @@ use super::modules::Modules;
 use super::node::network_settings;
 use super::{frame, node};
 use crate::config::Limits;
-use crate::engine::installed::Authority;
+use crate::engine::installed::InstalledJudge;
 use crate::engine::plugin::release::{Loader, Native};
-use crate::engine::plugin::surface::Offer;
+use crate::engine::plugin::surface::OfferedApi;
 use crate::engine::plugin::{Admitted, Attempt, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
 use crate::trace::Refusal;
@@ -57,7 +57,7 @@ impl Program {
         mended: &mut Vec<Refusal>,
     ) -> Result<Prepared, Rejection> {
         let options = launch.options().map_err(unwritable)?;
-        let mut greeting = greeting(launch, &options).map_err(unwritable)?;
+        let mut greeting = initialize_params(launch, &options).map_err(unwritable)?;
         let mut tools_without_profile = Vec::new();
         let (mut command, modules, dropped) = match self {
             Self::Exec(line) => {
@@ -72,10 +72,10 @@ impl Program {
                     Some(authority) => authority.surface(&launch.config).await,
                     None => None,
                 };
-                let offer = Offer::new(plugin, launch.release, installed);
+                let offer = OfferedApi::new(plugin, launch.release, installed);
                 let loader = Loader::of(launch.release);
                 plugin.copy_into(&launch.scratch, loader.captures).map_err(unwritable)?;
-                introduce(&mut greeting, plugin, &admitted, &offer, launch);
+                add_bridge_params(&mut greeting, plugin, &admitted, &offer, launch);
                 if attempt == Attempt::Lenient {
                     greeting["loader"]["native"] = json!(Native::Never);
                 }
@@ -97,8 +97,8 @@ impl Program {
     }
 
     /// Returns the installed OpenClaw, if this launch's release stands for it.
-    pub fn authority(&self, launch: &Launch) -> Option<Authority<'_>> {
-        Authority::of(self.plugin()?).filter(|it| it.release == launch.release)
+    pub fn authority(&self, launch: &Launch) -> Option<InstalledJudge<'_>> {
+        InstalledJudge::of(self.plugin()?).filter(|it| it.release == launch.release)
     }
 }
 
@@ -108,11 +108,11 @@ pub(super) fn prepare_question(
     launch: &Launch,
 ) -> Result<Prepared, DriverError> {
     let options = launch.options().map_err(unwritable)?;
-    let mut greeting = greeting(launch, &options).map_err(unwritable)?;
+    let mut greeting = initialize_params(launch, &options).map_err(unwritable)?;
     add_guards(&mut greeting, launch);
     let mut command = bridge(launch)?;
     scrub_environment(&mut command, launch);
-    let offer = Offer::new(plugin, launch.release, None);
+    let offer = OfferedApi::new(plugin, launch.release, None);
     let modules = Some(Modules::new(plugin.clone(), offer, launch));
     Ok(Prepared {
         command,
@@ -160,7 +160,7 @@ fn scrub_environment(command: &mut Command, launch: &Launch) {
 }
 
 /// Returns the parameters of `initialize`. Also writes `openclaw.json`, which engines read.
-fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
+fn initialize_params(launch: &Launch, options: &Value) -> io::Result<Value> {
     let (scratch, config) = (&launch.scratch, launch.host_config(options));
     std::fs::create_dir_all(scratch.state())?;
     std::fs::write(scratch.state().join("openclaw.json"), format!("{config:#}\n"))?;
@@ -180,11 +180,11 @@ fn greeting(launch: &Launch, options: &Value) -> io::Result<Value> {
 }
 
 /// Adds the parameters of `initialize` that only the bridge needs.
-fn introduce(
+fn add_bridge_params(
     greeting: &mut Value,
     plugin: &Plugin,
     admitted: &Admitted,
-    offer: &Offer,
+    offer: &OfferedApi,
     launch: &Launch,
 ) {
     let (surface, fields) = (&offer.surface, &admitted.manifest.fields);
@@ -229,7 +229,7 @@ fn add_guards(greeting: &mut Value, launch: &Launch) {
 }
 
 /// Returns each hook that the configuration blocks, with the setting that would allow it.
-fn blocked_hooks(offer: &Offer, launch: &Launch) -> Map<String, Value> {
+fn blocked_hooks(offer: &OfferedApi, launch: &Launch) -> Map<String, Value> {
     let policy = &launch.config.policy_for(launch.target.name())["hooks"];
     let policies = [
         ("allowConversationAccess", offer.conversation_hooks().to_vec(), false),

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::link::Silence;
+use super::link::NoAnswer;
 use super::process::EngineProcess;
 use super::program::prepare_question;
 use crate::backend::{Backend, Clock};
@@ -75,8 +75,8 @@ pub(in crate::engine) async fn ask(
         Ok(Err(failure)) => {
             Err(failure.message.lines().next().unwrap_or_default().replace("Error: ", ""))
         }
-        Err(Silence::Stalled(deadline)) => Err(format!("it did not answer within {deadline:?}")),
-        Err(Silence::Lost(how)) => Err(format!("its process {how}")),
+        Err(NoAnswer::Stalled(deadline)) => Err(format!("it did not answer within {deadline:?}")),
+        Err(NoAnswer::Lost(how)) => Err(format!("its process {how}")),
     }
 }
 

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::link::Silence;
+use super::link::NoAnswer;
 use super::process::EngineProcess;
-use super::timed::Watched;
+use super::timed::WatchedProcess;
 use super::{Program, frame};
 use crate::engine::plugin::{Attempt, Rejection, readme};
-use crate::engine::{Armed, Callbacks, DriverError, Launch};
+use crate::engine::{ArmedFault, Callbacks, DriverError, Launch};
 use crate::trace::{Loaded, Refusal};
 
 /// The minimum deadline for a start, so that a short call deadline does not fail on a busy machine.
@@ -38,8 +38,8 @@ pub(super) struct Starter<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
     pub host: Rc<dyn Callbacks>,
-    pub fault: Option<Armed>,
-    pub watched: &'a Watched,
+    pub fault: Option<ArmedFault>,
+    pub watched: &'a WatchedProcess,
 }
 
 pub(super) struct Started {
@@ -113,7 +113,7 @@ async fn load(
                 "`initialize` must succeed with the default options",
             ));
         }
-        Err(Silence::Lost(how)) if plugin.is_none() && NOT_RUN.contains(&how.as_str()) => {
+        Err(NoAnswer::Lost(how)) if plugin.is_none() && NOT_RUN.contains(&how.as_str()) => {
             let said = process.link.output.borrow().last_lines();
             return Err(DriverError::Setup(format!(
                 "the command given to --exec cannot be run; check its spelling and the PATH: {said:?}"
@@ -173,10 +173,10 @@ fn read_hello(answer: serde_json::Value) -> Result<Hello, DriverError> {
 }
 
 /// Explains a failure from before any of the plugin's code ran.
-fn node_failure(silence: Silence, said: &str) -> DriverError {
+fn node_failure(silence: NoAnswer, said: &str) -> DriverError {
     let how = match silence {
-        Silence::Stalled(deadline) => format!("did not answer within {deadline:?}"),
-        Silence::Lost(how) => how,
+        NoAnswer::Stalled(deadline) => format!("did not answer within {deadline:?}"),
+        NoAnswer::Lost(how) => how,
     };
     let quoted: String = said.lines().flat_map(|line| ["\n  | ", line]).collect();
     DriverError::Setup(format!(
@@ -185,16 +185,16 @@ fn node_failure(silence: Silence, said: &str) -> DriverError {
     ))
 }
 
-fn explain(silence: Silence, is_plugin: bool) -> Refusal {
+fn explain(silence: NoAnswer, is_plugin: bool) -> Refusal {
     let protocol = "answer `initialize` with one line of JSON-RPC on standard output, flush it, and print all else to standard error";
     let help = |for_plugin| if is_plugin { for_plugin } else { protocol };
     match silence {
-        Silence::Stalled(deadline) => Refusal::new(
+        NoAnswer::Stalled(deadline) => Refusal::new(
             "load-stalled",
             format!("loading did not finish within {deadline:?}"),
             help("do no endless or slow work at import, in `register` or in a service's `start`"),
         ),
-        Silence::Lost(how) => Refusal::new(
+        NoAnswer::Lost(how) => Refusal::new(
             "load-lost",
             format!("while loading, the process {how}"),
             help("a plugin runs in the gateway's own process, and must not end it"),

@@ -13,14 +13,14 @@ use crate::engine::time::{Activity, Timed};
 use crate::trace::Incident;
 
 /// The newest process of a driver.
-pub struct Watched {
+pub struct WatchedProcess {
     process: RefCell<Option<(Rc<Link>, u32)>>,
     deadline: Duration,
     /// Whether the process shares its state with a second one, and so may be waiting for a lock.
     pub is_contended: Cell<bool>,
 }
 
-impl Watched {
+impl WatchedProcess {
     pub fn new(deadline: Duration) -> Self {
         Self { process: RefCell::default(), deadline, is_contended: Cell::default() }
     }
@@ -35,7 +35,7 @@ impl Watched {
 }
 
 #[async_trait(?Send)]
-impl Timed for Watched {
+impl Timed for WatchedProcess {
     fn is_in_call(&self) -> bool {
         self.process().is_some_and(|(link, _)| link.is_awaited())
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::confine::{Confinement, Group};
 use crate::contract::{HostId, Release};
-use crate::engine::plugin::range::holds;
+use crate::engine::plugin::range::satisfies;
 use crate::engine::{DriverError, Scratch};
 
 /// The possible paths of the package, relative to the folder that the user names.
@@ -86,8 +86,9 @@ impl Install {
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
             .unwrap_or_default();
         let found = said.trim().split_once(' ');
-        let is_unmet =
-            |range: &&str| found.is_none_or(|(version, _)| holds(range, version) == Some(false));
+        let is_unmet = |range: &&str| {
+            found.is_none_or(|(version, _)| satisfies(range, version) == Some(false))
+        };
         match ([self.node_range.as_str(), our_range].into_iter().find(is_unmet), found) {
             (None, Some((_, path))) => Ok(path.into()),
             (range, _) => Err(DriverError::Setup(format!(

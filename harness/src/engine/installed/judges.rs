@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Authority, Installed};
+use super::{Installed, InstalledJudge};
 use crate::contract::HostId;
 use crate::engine::Target;
 use crate::engine::plugin::Plugin;
@@ -25,7 +25,7 @@ impl Target {
     /// Returns the loaders that have judged the plugin on these modelled hosts.
     pub fn loading_judges(&self, hosts: &[HostId]) -> Vec<LoadingJudge> {
         let Some(plugin) = self.plugin() else { return Vec::new() };
-        let asked = Authority::of(plugin).filter(|it| it.installed.has_answered());
+        let asked = InstalledJudge::of(plugin).filter(|it| it.installed.has_answered());
         let mut judges = Vec::from_iter(asked.map(|it| LoadingJudge {
             host: it.release.host(),
             version: it.version().into(),
@@ -57,7 +57,7 @@ impl Target {
 
 fn why_not_asked(plugin: &Arc<Plugin>) -> Option<String> {
     let installed = plugin.installed.as_ref()?;
-    let why = match Authority::of(plugin) {
+    let why = match InstalledJudge::of(plugin) {
         Some(_) => installed.failure()?,
         None => "the plugin's range does not admit it",
     };

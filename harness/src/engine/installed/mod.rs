@@ -52,7 +52,7 @@ pub(super) enum Verdict {
 
 /// A plugin with the host that is asked about it.
 #[derive(Clone, Copy)]
-pub(super) struct Authority<'a> {
+pub(super) struct InstalledJudge<'a> {
     plugin: &'a Arc<Plugin>,
     installed: &'a Installed,
     /// The release whose profile stands for the installed version.
@@ -81,7 +81,7 @@ impl Installed {
     }
 }
 
-impl<'a> Authority<'a> {
+impl<'a> InstalledJudge<'a> {
     /// Returns the installed host, unless the plugin is not meant for it.
     pub fn of(plugin: &'a Arc<Plugin>) -> Option<Self> {
         let installed = plugin.installed.as_ref()?;
@@ -143,7 +143,7 @@ impl<'a> Authority<'a> {
 
     /// Returns the host's verdict where it is not the model's. That is never taken from the cache,
     /// whose digest does not cover all that a plugin can read.
-    pub async fn dissent(
+    pub async fn differing_verdict(
         self,
         model_gives_engine: bool,
         config: &Arc<Config>,

@@ -227,14 +227,14 @@ impl Plugin {
         judge(
             "compat.pluginApi",
             openclaw["compat"].get("pluginApi"),
-            &|range| range::holds_plugin_api(range, &version, loader.reads_loose_versions),
+            &|range| range::satisfies_plugin_api(range, &version, loader.reads_loose_versions),
             "write comparisons such as \">=2026.3.7 <2027.1.0\", with no space after an operator \
              and no `||` or `-` between them",
         )?;
         judge(
             "install.minHostVersion",
             openclaw["install"].get("minHostVersion"),
-            &|range| range::holds(range, &version).filter(|_| range::is_floor(range)),
+            &|range| range::satisfies(range, &version).filter(|_| range::is_floor(range)),
             "write it as \">=2026.3.7\"",
         )
     }

@@ -58,7 +58,7 @@ pub fn find(root: &Path, package: &Value) -> Vec<Entry> {
 }
 
 /// Returns the main file of a package that lacks `openclaw.extensions`. The host never looks there.
-pub fn meant(root: &Path, package: &Value) -> Option<Entry> {
+pub fn intended_entry(root: &Path, package: &Value) -> Option<Entry> {
     if !package["openclaw"]["extensions"].is_null() {
         return None;
     }

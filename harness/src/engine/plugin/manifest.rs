@@ -47,8 +47,8 @@ impl Manifest {
             )),
         };
         match read {
-            Ok((fields, not_json)) => Self::mend(fields, not_json, name),
-            Err(fault) => (Self::mend(Value::Null, None, name).0, Some(fault)),
+            Ok((fields, not_json)) => Self::parse_leniently(fields, not_json, name),
+            Err(fault) => (Self::parse_leniently(Value::Null, None, name).0, Some(fault)),
         }
     }
 
@@ -71,11 +71,15 @@ impl Manifest {
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Refusal> {
         let (fields, not_json) = parse_fields(bytes)?;
-        let (manifest, fault) = Self::mend(fields, not_json, "");
+        let (manifest, fault) = Self::parse_leniently(fields, not_json, "");
         fault.map_or(Ok(manifest), Err)
     }
 
-    fn mend(fields: Value, not_json: Option<String>, name: &str) -> (Self, Option<Refusal>) {
+    fn parse_leniently(
+        fields: Value,
+        not_json: Option<String>,
+        name: &str,
+    ) -> (Self, Option<Refusal>) {
         let mut fields = if fields.is_object() { fields } else { json!({}) };
         let given = fields["id"].as_str().map(str::trim).filter(|id| !id.is_empty());
         let (id, is_guessed) = (given.unwrap_or(name).to_owned(), given.is_none());

@@ -109,7 +109,7 @@ impl Plugin {
             return Err(format!("is no plugin, as it has no {MANIFEST}; {}", nearby(root)));
         }
         let entries = named.map_or_else(|| entry::find(root, &package), |it| vec![Entry::at(it)]);
-        let meant_entry = entry::meant(root, &package)
+        let meant_entry = entry::intended_entry(root, &package)
             .filter(|meant| named.is_none() && entries.iter().all(|it| it.built != meant.built));
         let exists = |path: &PathBuf| root.join(path).exists();
         let has_any = entries.iter().any(|entry| exists(&entry.declared) || exists(&entry.built));

@@ -10,7 +10,7 @@ pub fn is_floor(range: &str) -> bool {
 /// Says whether a version satisfies `compat.pluginApi`, read as the host does: comparisons
 /// separated by spaces, which must all hold. `is_loose` allows a year alone, or with a wildcard. Returns
 /// `None` if the host cannot read the range.
-pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bool> {
+pub fn satisfies_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bool> {
     let (version, ..) = read(version)?;
     let words: Vec<&str> = range.split_whitespace().collect();
     let mut comparisons = words.iter().map(|word| {
@@ -29,7 +29,7 @@ pub fn holds_plugin_api(range: &str, version: &str, is_loose: bool) -> Option<bo
 
 /// Says whether a version is in a range. Returns `None` if the range cannot be parsed, as with
 /// `latest` or `workspace:*`.
-pub fn holds(range: &str, version: &str) -> Option<bool> {
+pub fn satisfies(range: &str, version: &str) -> Option<bool> {
     let (version, ..) = read(version)?;
     let mut alternatives = range.split("||").map(|alternative| {
         let spaced = alternative.replace(" - ", " <=");
@@ -81,12 +81,12 @@ fn read(text: &str) -> Option<(Version, usize, bool)> {
 
 #[cfg(test)]
 mod tests {
-    use super::holds;
+    use super::satisfies;
 
     #[test]
     fn a_range_with_a_gap_refuses_what_is_in_the_gap() {
         let versions = ["20.19.0", "24.9.0", "24.16.0", "25.2.0", "26.1.0"];
-        let admitted = versions.map(|version| holds(">=24.16.0 <25 || >=26.1.0", version));
+        let admitted = versions.map(|version| satisfies(">=24.16.0 <25 || >=26.1.0", version));
         assert_eq!(admitted, [false, false, true, false, true].map(Some));
     }
 
@@ -108,7 +108,7 @@ mod tests {
             (">=2026.3.7 <2026.5 || >=2026.8.1", Some(false)),
             ("workspace:*", None),
         ] {
-            assert_eq!(holds(range, "2026.7.1"), expected, "{range}");
+            assert_eq!(satisfies(range, "2026.7.1"), expected, "{range}");
         }
     }
 }

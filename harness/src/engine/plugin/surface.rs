@@ -36,7 +36,7 @@ static ANNOUNCED: LazyLock<Announced> = LazyLock::new(|| {
 });
 
 /// What one plugin is offered on one host.
-pub struct Offer {
+pub struct OfferedApi {
     pub surface: Arc<Surface>,
     /// Whether the host is newer than every known release, and so may have names that `surface` lacks.
     pub is_partial: bool,
@@ -76,7 +76,7 @@ impl Surface {
     }
 }
 
-impl Offer {
+impl OfferedApi {
     /// `installed` is the surface of the version that is played, if that is not the recorded one.
     pub(in crate::engine) fn new(
         plugin: &Plugin,

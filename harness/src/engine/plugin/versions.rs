@@ -22,12 +22,12 @@ impl Plugin {
 
     /// Says whether a version satisfies every declared range that can be read.
     pub fn admits(&self, version: &str) -> bool {
-        let holds = |range: &str| {
-            range::holds_plugin_api(range, version, true)
+        let satisfies = |range: &str| {
+            range::satisfies_plugin_api(range, version, true)
                 .filter(|_| range == self.package["openclaw"]["compat"]["pluginApi"])
-                .or_else(|| range::holds(range, version))
+                .or_else(|| range::satisfies(range, version))
         };
-        self.ranges().all(|range| holds(range) != Some(false))
+        self.ranges().all(|range| satisfies(range) != Some(false))
     }
 
     pub fn is_newer_than_profiles(&self, version: &str) -> bool {

@@ -39,7 +39,7 @@ enum Substitute {
 }
 
 /// A path in an option.
-struct Found<'a> {
+struct PathInOption<'a> {
     option: &'a str,
     path: PathBuf,
     substitute: Substitute,
@@ -54,7 +54,7 @@ pub fn options(config: &Config, target: &Target, scratch: &Scratch) -> io::Resul
 /// Names the options whose files the plugin does not get, though it may expect to read them.
 pub fn note(config: &Config, target: &Target) -> Option<String> {
     let mut names = Vec::new();
-    let _ = replace_paths(config, target, &mut |Found { option, path, substitute }| {
+    let _ = replace_paths(config, target, &mut |PathInOption { option, path, substitute }| {
         names.extend(
             (substitute == Substitute::Blank && path.exists()).then(|| format!("`{option}`")),
         );
@@ -70,7 +70,7 @@ pub fn note(config: &Config, target: &Target) -> Option<String> {
     })
 }
 
-type Replace<'a> = dyn FnMut(Found) -> io::Result<PathBuf> + 'a;
+type Replace<'a> = dyn FnMut(PathInOption) -> io::Result<PathBuf> + 'a;
 
 fn replace_paths(config: &Config, target: &Target, replace: &mut Replace) -> io::Result<Value> {
     let from_host = config.openclaw.as_ref().map(|it| it.options(target.name()));
@@ -78,19 +78,19 @@ fn replace_paths(config: &Config, target: &Target, replace: &mut Replace) -> io:
     options.retain(|key, _| !config.options.contains_key(key));
     options.extend(config.options.clone());
     for (name, value) in &mut options {
-        Setting { name, config, target }.visit(Role::of_name(name), value, replace)?;
+        PluginOption { name, config, target }.visit(Role::of_name(name), value, replace)?;
     }
     Ok(options.into())
 }
 
 /// One of the plugin's options.
-struct Setting<'a> {
+struct PluginOption<'a> {
     name: &'a str,
     config: &'a Config,
     target: &'a Target,
 }
 
-impl Setting<'_> {
+impl PluginOption<'_> {
     fn visit(
         &self,
         role: Option<Role>,
@@ -113,7 +113,7 @@ impl Setting<'_> {
                 let part = |index| parts.get(index).map_or("", |part| part.as_str());
                 let path = absolute(part(2));
                 if let Some(substitute) = self.choose(&path, role) {
-                    let path = replace(Found { option: self.name, path, substitute })?;
+                    let path = replace(PathInOption { option: self.name, path, substitute })?;
                     *text = format!("{}{}{}", part(1), path.display(), part(3));
                 }
                 Ok(())
@@ -148,7 +148,7 @@ impl Setting<'_> {
     }
 }
 
-impl Found<'_> {
+impl PathInOption<'_> {
     /// Makes the substitute unless an earlier start did, and returns its path.
     fn provide(self, mirror: &Mirror) -> io::Result<PathBuf> {
         let Self { path, substitute, .. } = self;

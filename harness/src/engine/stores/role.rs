@@ -47,7 +47,8 @@ impl Role {
             (RESOURCE_WORDS, Self::Resource),
             (SETTINGS_WORDS, Self::Settings),
         ];
-        let role = |word: &str| lists.iter().find(|(list, _)| holds(list, word)).map(|it| it.1);
+        let role =
+            |word: &str| lists.iter().find(|(list, _)| contains_word(list, word)).map(|it| it.1);
         WORD.find_iter(name).filter_map(|word| role(word.as_str())).last()
     }
 
@@ -69,7 +70,7 @@ impl Role {
     }
 }
 
-fn holds(list: &str, word: &str) -> bool {
+fn contains_word(list: &str, word: &str) -> bool {
     let word = word.to_lowercase();
     list.split(' ').any(|it| it == word || word.strip_suffix('s') == Some(it))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::shared::{Discovery, Shared};
+use super::shared::{Discovery, SharedState};
 use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::fuzz::features;
@@ -14,7 +14,7 @@ use crate::trace::{End, Trace};
 const MAX_IDLE_CASES: u32 = 12;
 
 struct Job<'a> {
-    shared: &'a Shared<'a>,
+    shared: &'a SharedState<'a>,
     number: usize,
     search: Search,
 
@@ -22,7 +22,7 @@ struct Job<'a> {
     has_hosts: bool,
 }
 
-pub async fn run(shared: &Shared<'_>, number: usize) -> Result<(), DriverError> {
+pub async fn run(shared: &SharedState<'_>, number: usize) -> Result<(), DriverError> {
     let plan = &shared.campaign.plan;
     let mut job = Job::new(shared, number);
     let mut player = Player::new(plan);
@@ -35,7 +35,7 @@ pub async fn run(shared: &Shared<'_>, number: usize) -> Result<(), DriverError> 
 }
 
 impl<'a> Job<'a> {
-    fn new(shared: &'a Shared<'a>, number: usize) -> Self {
+    fn new(shared: &'a SharedState<'a>, number: usize) -> Self {
         let campaign = shared.campaign;
         let random =
             Random::new(format!("{} {} {number}", campaign.seed, campaign.plan.shard.index));

@@ -10,14 +10,14 @@ use std::thread::{self, ScopedJoinHandle};
 
 use self::settings::TICK;
 pub use self::settings::{Campaign, CampaignStatus, Listener, Outcome};
-use self::shared::Shared;
+use self::shared::SharedState;
 use crate::check;
 use crate::engine::DriverError;
 
 impl Campaign {
     /// Blocks until the campaign is over.
     pub fn run(&self, listener: &dyn Listener) -> Result<Outcome, DriverError> {
-        let shared = Shared::open(self);
+        let shared = SharedState::open(self);
         let numbers: Vec<usize> = (0..self.plan.jobs.max(1)).collect();
         let search = || {
             let ended = check::in_parallel(&numbers, numbers.len(), async |job| {

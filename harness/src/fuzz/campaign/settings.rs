@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::check::{Baseline, Finding, Plan, Report, Share};
 use crate::engine::Probes;
-use crate::fuzz::{Corpus, Kind, Reach, Space};
+use crate::fuzz::{Corpus, Kind, Reach, SearchSpace};
 
 /// How often the listener is told of the progress.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -70,9 +70,14 @@ impl Campaign {
         }
     }
 
-    pub fn space(&self) -> Space {
+    pub fn space(&self) -> SearchSpace {
         let has_services = !self.plan.setup.config.services.is_empty();
         let options = self.plan.setup.options_to_vary();
-        Space { kinds: self.kinds.clone(), hosts: self.plan.hosts.clone(), has_services, options }
+        SearchSpace {
+            kinds: self.kinds.clone(),
+            hosts: self.plan.hosts.clone(),
+            has_services,
+            options,
+        }
     }
 }

@@ -8,21 +8,21 @@ use super::suspects::Suspects;
 use crate::check::{CampaignFigures, Tally};
 use crate::engine::DriverError;
 use crate::fuzz::features::Feature;
-use crate::fuzz::pools::Kept;
+use crate::fuzz::pools::KeptCase;
 use crate::fuzz::{Case, Corpus, Play, Reach};
 use crate::scenario::Scenario;
 use crate::trace::End;
 
 const SKIPPED_FILES_NAMED: usize = 3;
 
-pub struct Shared<'a> {
+pub struct SharedState<'a> {
     pub campaign: &'a Campaign,
     start: Instant,
     state: Mutex<State>,
 }
 
 pub struct Discovery {
-    pub kept: Arc<Kept>,
+    pub kept: Arc<KeptCase>,
     pub features: Vec<Feature>,
 }
 
@@ -45,7 +45,7 @@ struct State {
     searched_for: Option<Duration>,
 }
 
-impl<'a> Shared<'a> {
+impl<'a> SharedState<'a> {
     pub fn open(campaign: &'a Campaign) -> Self {
         let inboxes = vec![Vec::new(); campaign.plan.jobs.max(1)];
         let mut state = State { inboxes, ..State::default() };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::settings::{Listener, TICK};
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::suspects::{Suspects, key};
 use crate::check;
 use crate::config::Level;
@@ -16,7 +16,7 @@ const SHRINK_ADVICE_FOR: Duration = Duration::from_secs(2);
 const SHRINK_THE_REST_FOR: Duration = Duration::from_secs(30);
 
 /// Triages suspects, worst first, until the search is over and none is left.
-pub async fn run(shared: &Shared<'_>, listener: &dyn Listener) -> Result<(), DriverError> {
+pub async fn run(shared: &SharedState<'_>, listener: &dyn Listener) -> Result<(), DriverError> {
     let (campaign, plan) = (shared.campaign, &shared.campaign.plan);
     loop {
         let is_finishing = shared.status().is_finishing;

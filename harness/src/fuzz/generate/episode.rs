@@ -2,7 +2,7 @@
 
 use proptest::option;
 
-use crate::dimensions::{DIMENSIONS, Effect, Value, says};
+use crate::dimensions::{DIMENSIONS, Effect, Value, prefix_texts};
 use crate::fuzz::Random;
 use crate::scenario::{Failure, Step, SummariserMode, Turn};
 
@@ -22,7 +22,7 @@ impl<'a> Session<'a> {
     }
 
     /// Adds enough ordinary turns to give a compaction something to do.
-    pub fn talk(&mut self) {
+    pub fn add_ordinary_turns(&mut self) {
         let times = Some(3 + self.random.below(4) as u32);
         self.steps.push(Step::Turn(Turn { times, ..self.ordinary.clone() }));
     }
@@ -33,7 +33,7 @@ impl<'a> Session<'a> {
     }
 
     /// Adds a compaction, and a random half of these values in a random order.
-    pub fn compact_amid(&mut self, values: &[&Value]) {
+    pub fn add_compaction_among(&mut self, values: &[&Value]) {
         let (mut trigger, mut mode) = (self.usual_trigger(), SummariserMode::Good);
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for value in values {
@@ -54,7 +54,7 @@ impl<'a> Session<'a> {
                     vec![Step::Turn(turn)]
                 }
                 Effect::Text(words, of) => {
-                    says(&mut turn, &words(), of);
+                    prefix_texts(&mut turn, &words(), of);
                     vec![Step::Turn(turn)]
                 }
                 Effect::Event(steps) | Effect::Ending(steps) => steps(turn),

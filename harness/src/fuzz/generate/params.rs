@@ -29,7 +29,7 @@ const ENORMOUS: usize = 100_000;
 
 /// What a field holds when it is well formed.
 #[derive(Debug, Clone, Copy)]
-enum Holds {
+enum FieldType {
     Number,
     Text,
     /// A file path. It never gets arbitrary text, because the engine would write to that path.
@@ -101,15 +101,15 @@ pub fn edit(method: Method) -> impl Strategy<Value = Edit> {
 
 /// Returns the fields of a method that may be given any text or number.
 pub fn open_fields(method: Method) -> impl Iterator<Item = String> {
-    let is_open = |holds| matches!(holds, Holds::Text | Holds::Number);
+    let is_open = |holds| matches!(holds, FieldType::Text | FieldType::Number);
     fields(method).into_iter().filter_map(move |(pointer, holds)| is_open(holds).then_some(pointer))
 }
 
-fn fields(method: Method) -> Vec<(String, Holds)> {
-    use Holds::{Number, Other, Path, Text};
+fn fields(method: Method) -> Vec<(String, FieldType)> {
+    use FieldType::{Number, Other, Path, Text};
     let session = [("/sessionId", Text), ("/sessionKey", Text), ("/sessionTarget", Other)];
     let context = [("/runtimeContext", Other), ("/runtimeSettings", Other), ("/sessionFile", Path)];
-    let own: &[(&str, Holds)] = match method {
+    let own: &[(&str, FieldType)] = match method {
         Method::Assemble => &[
             ("/tokenBudget", Number),
             ("/prompt", Text),
@@ -160,11 +160,11 @@ fn fields(method: Method) -> Vec<(String, Holds)> {
     all.chain(message_fields(method)).collect()
 }
 
-fn message_fields(method: Method) -> Vec<(String, Holds)> {
-    use Holds::{Block, Message, Number, Other, Text};
+fn message_fields(method: Method) -> Vec<(String, FieldType)> {
+    use FieldType::{Block, Message, Number, Other, Text};
     let any = [("", Message), ("/role", Text), ("/content", Other), ("/timestamp", Number)];
     let blocks = [("/content/0", Block), ("/content/0/type", Text)];
-    let under = |root: &str, fields: &[(&str, Holds)]| -> Vec<_> {
+    let under = |root: &str, fields: &[(&str, FieldType)]| -> Vec<_> {
         fields.iter().map(|(field, holds)| (format!("{root}{field}"), *holds)).collect()
     };
     match method {
@@ -197,17 +197,17 @@ fn wrong_types() -> Vec<Value> {
     ]
 }
 
-fn odd_values(holds: Holds) -> Vec<Value> {
+fn odd_values(holds: FieldType) -> Vec<Value> {
     let tagged = |tag, text| json!({ js::TAG: tag, "text": text });
     match holds {
-        Holds::Number => {
+        FieldType::Number => {
             let special = ["NaN", "Infinity", "-Infinity", "-0"].map(|text| tagged("number", text));
             let plain =
                 [json!(0), json!(1), json!(-1), json!(0.5), json!(1e-9), json!(1e21), json!("100")];
             [&plain[..], &special, &[json!(1u64 << 32), json!(1u64 << 53), tagged("bigint", "1")]]
                 .concat()
         }
-        Holds::Text => {
+        FieldType::Text => {
             let broken =
                 json!({ js::TAG: "broken-string", "text": "a\u{fffd}", "json": r#""a\ud83d""# });
             let plain =
@@ -218,7 +218,7 @@ fn odd_values(holds: Holds) -> Vec<Value> {
                 .chain([broken, "x".repeat(ENORMOUS).into()])
                 .collect()
         }
-        Holds::Message => vec![
+        FieldType::Message => vec![
             json!({ "role": "system", "content": "be brief" }),
             json!({ "role": "user", "content": [] }),
             json!({ "role": "assistant", "content": "a string" }),
@@ -229,7 +229,7 @@ fn odd_values(holds: Holds) -> Vec<Value> {
             json!({ "role": "compactionSummary", "summary": "earlier", "tokensBefore": 9, "timestamp": "2026-01-01" }),
             json!({ "role": "branchSummary", "summary": "a branch", "fromId": "a" }),
         ],
-        Holds::Block => vec![
+        FieldType::Block => vec![
             json!({ "type": "text" }),
             json!({ "type": "text", "text": 7 }),
             json!({ "type": "thinking", "thinking": "", "redacted": true }),
@@ -239,8 +239,8 @@ fn odd_values(holds: Holds) -> Vec<Value> {
             json!({ "type": "hologram", "data": {} }),
             json!("a string"),
         ],
-        Holds::Path => wrong_types(),
-        Holds::Other => vec![
+        FieldType::Path => wrong_types(),
+        FieldType::Other => vec![
             json!(""),
             json!("text"),
             json!(0),

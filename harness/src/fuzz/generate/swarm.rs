@@ -55,11 +55,11 @@ impl Swarm {
         // Most of an engine's state changes in a compaction. So the events come straight before
         // one, during it and straight after it, with no ordinary turns to mend what they leave.
         for _ in 0..COMPACTIONS {
-            session.talk();
-            session.compact_amid(&values);
+            session.add_ordinary_turns();
+            session.add_compaction_among(&values);
         }
         // These steps show whether the session can still be compacted, and what is left of it.
-        session.talk();
+        session.add_ordinary_turns();
         session.overflow();
         scenario.steps.extend(session.into_steps());
         scenario.steps.extend([Step::Turn(Turn::default()), Step::Recall(Probe::default())]);

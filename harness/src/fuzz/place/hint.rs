@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::words::{Field, Style};
-use super::{Knob, Placement, pattern};
+use super::{NumericField, Placement, pattern};
 use crate::contract::{Marker, Method, js};
 use crate::engine::Operands;
 use crate::fuzz::Random;
@@ -66,13 +66,13 @@ impl Hint {
         Some(pair.wanted.as_f64()? - pair.seen.as_f64()?)
     }
 
-    /// Returns the knob that controls the compared number, if the engine took that number directly
+    /// Returns the field that controls the compared number, if the engine took that number directly
     /// from a parameter.
-    pub fn knob(&self) -> Option<Knob> {
+    pub fn field(&self) -> Option<NumericField> {
         self.parameters.iter().find_map(|(_, pointer)| match pointer.rsplit('/').next()? {
-            "tokenBudget" | "promptTokenBudget" => Some(Knob::Window),
-            "currentTokenCount" => Some(Knob::Usage),
-            "ttlMs" => Some(Knob::Lifetime),
+            "tokenBudget" | "promptTokenBudget" => Some(NumericField::Window),
+            "currentTokenCount" => Some(NumericField::Usage),
+            "ttlMs" => Some(NumericField::Lifetime),
             _ => None,
         })
     }
@@ -140,14 +140,14 @@ impl Hint {
     }
 
     fn place_number(&self, wanted: f64, scenario: &Scenario) -> Vec<Placement> {
-        let guess = |knob: Knob| {
-            let moved = knob.get(scenario).zip(self.gap).map(|(now, gap)| now + gap);
-            Placement::Number { knob, value: moved.filter(|moved| *moved > 0.0).unwrap_or(wanted) }
+        let guess = |field: NumericField| {
+            let moved = field.get(scenario).zip(self.gap).map(|(now, gap)| now + gap);
+            Placement::Number { field, value: moved.filter(|moved| *moved > 0.0).unwrap_or(wanted) }
         };
         if wanted < 2.0 {
             Vec::new()
         } else {
-            Knob::toward(wanted, scenario).into_iter().map(guess).collect()
+            NumericField::toward(wanted, scenario).into_iter().map(guess).collect()
         }
     }
 }

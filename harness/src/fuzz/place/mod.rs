@@ -8,7 +8,7 @@ mod words;
 use serde_json::Value;
 
 pub use self::hint::Hint;
-pub use self::numbers::Knob;
+pub use self::numbers::NumericField;
 pub use self::words::{Field, Style};
 use super::generate::params;
 use crate::contract::Method;
@@ -19,7 +19,7 @@ use crate::scenario::{RawCall, Scenario, Step, Text, Turn};
 #[derive(Debug, Clone, PartialEq)]
 pub enum Placement {
     Words { field: Field, style: Style, words: String },
-    Number { knob: Knob, value: f64 },
+    Number { field: NumericField, value: f64 },
     Parameter { method: Method, pointer: String, value: Value },
 }
 
@@ -29,7 +29,7 @@ impl Placement {
     pub fn apply(&self, scenario: &mut Scenario, only: Option<usize>) {
         match self {
             Self::Words { field, style, words } => field.put(scenario, *style, words, only),
-            Self::Number { knob, value } => knob.set(scenario, *value),
+            Self::Number { field, value } => field.set(scenario, *value),
             Self::Parameter { method, pointer, value } => {
                 params::apply(call_of(scenario, *method), (pointer.clone(), Some(value.clone())));
             }

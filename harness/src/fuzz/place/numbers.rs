@@ -1,5 +1,5 @@
-//! Knobs: the numbers in a scenario that a search can change. An engine mostly sees a derived
-//! value, such as a budget or a length, so the search changes a knob and measures the effect on the
+//! The numbers in a scenario that a search can change. An engine mostly sees a derived
+//! value, such as a budget or a length, so the search changes a field and measures the effect on the
 //! comparison.
 
 use super::{ensure_round, texts_mut, turns_mut};
@@ -13,7 +13,7 @@ const MAX_COPIES: u32 = 10;
 const PARTS: [Part; 3] = [Part::User, Part::Result, Part::Reply];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Knob {
+pub enum NumericField {
     Window,
     Usage,
     Lifetime,
@@ -31,31 +31,31 @@ pub enum Knob {
     Copies(usize),
 }
 
-impl Knob {
-    /// Returns the knobs that could move a number to `wanted`.
+impl NumericField {
+    /// Returns the fields that could move a number to `wanted`.
     pub fn toward(wanted: f64, scenario: &Scenario) -> Vec<Self> {
-        let mut knobs = Vec::new();
+        let mut fields = Vec::new();
         if wanted > MAX_COUNT {
-            knobs.extend([Self::Window, Self::Usage, Self::Lifetime]);
-            knobs.extend(PARTS.map(Self::Tokens));
+            fields.extend([Self::Window, Self::Usage, Self::Lifetime]);
+            fields.extend(PARTS.map(Self::Tokens));
         } else {
-            knobs.extend([Self::Turns, Self::Rounds, Self::Parallel]);
+            fields.extend([Self::Turns, Self::Rounds, Self::Parallel]);
         }
         if wanted <= f64::from(MAX_COPIES) {
             let is_event = |at: &usize| !matches!(&scenario.steps[*at], Step::Turn(turn) if turn.fail.is_none() && turn.commit.is_none() && turn.spawn.is_none());
-            knobs.extend(
+            fields.extend(
                 (0..scenario.steps.len())
                     .filter(is_event)
                     .map(Self::Copies)
                     .chain([Self::Sessions]),
             );
         } else if wanted <= f64::from(MAX_PADDING) {
-            knobs.extend(PARTS.map(Self::Padding));
+            fields.extend(PARTS.map(Self::Padding));
         }
-        knobs
+        fields
     }
 
-    /// Returns the knob's value, or `None` if the scenario does not set it.
+    /// Returns the field's value, or `None` if the scenario does not set it.
     pub fn get(self, scenario: &Scenario) -> Option<f64> {
         let scenario = &mut scenario.clone();
         let spec = |scenario, part| texts_mut(scenario, Some(part)).first().map(|text| text.spec());

@@ -48,7 +48,7 @@ impl Field {
             *field = Some(style.join(field.as_deref().unwrap_or(default), gap, words));
         };
         match self {
-            Self::Texts(part) => some(texts_mut(scenario, part), only).for_each(|text| {
+            Self::Texts(part) => all_or_one(texts_mut(scenario, part), only).for_each(|text| {
                 let spec = text.spec();
                 let words = style.join(&spec.words, " ", words);
                 *text = Text::Spec(match style {
@@ -56,11 +56,13 @@ impl Field {
                     _ => TextSpec { words, label: None, ..spec },
                 });
             }),
-            Self::ToolName => some(turns_mut(scenario).flat_map(|turn| &mut turn.tools), only)
-                .for_each(|round| edit(&mut round.name, "read", "")),
+            Self::ToolName => {
+                all_or_one(turns_mut(scenario).flat_map(|turn| &mut turn.tools), only)
+                    .for_each(|round| edit(&mut round.name, "read", ""))
+            }
             Self::Arguments => {
                 for round in turns_mut(scenario).flat_map(|turn| &mut turn.tools) {
-                    for name in some(ARGUMENT_NAMES, only) {
+                    for name in all_or_one(ARGUMENT_NAMES, only) {
                         let text = round.with.entry(name.into()).or_default();
                         *text = style.join(text, " ", words);
                     }
@@ -71,7 +73,7 @@ impl Field {
                 rename_session(scenario, only, |old| format!("{words}/{}", split(old).1))
             }
             Self::Instructions => {
-                some(compactions(scenario), only)
+                all_or_one(compactions(scenario), only)
                     .for_each(|compact| edit(&mut compact.instructions, "", " "));
             }
             Self::Model => edit(&mut scenario.model, "", "-"),
@@ -92,7 +94,10 @@ impl Style {
     }
 }
 
-fn some<T>(items: impl IntoIterator<Item = T>, only: Option<usize>) -> impl Iterator<Item = T> {
+fn all_or_one<T>(
+    items: impl IntoIterator<Item = T>,
+    only: Option<usize>,
+) -> impl Iterator<Item = T> {
     let items: Vec<T> = items.into_iter().collect();
     let only = only.map(|only| only % items.len().max(1));
     items

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::compaction::Order;
+use super::compaction::CompactionRequest;
 use super::feed::Batch;
 use super::flow::Flow;
 use super::messages::with_media;
@@ -73,26 +73,25 @@ impl Run<'_> {
     pub async fn assemble_first(&self, history: Vec<Message>, prompt: Prompt) -> Flow<Context> {
         let mut context = Context { history, prompt, ..Context::default() };
         let mut output = None;
-        if let Some(lease) = self
-            .engine()
-            .filter(|_| self.setting.runtime().supplies(Capability::AssembleBeforePrompt))
+        if let Some(lease) =
+            self.engine().filter(|_| self.env.runtime().supplies(Capability::AssembleBeforePrompt))
         {
             let scope = self.fenced();
-            let (budget, reserve, runtime_context) = match self.setting.runtime() {
-                Runtime::Codex => (self.budget.window, None, self.setting.runtime_context(&scope)),
+            let (budget, reserve, runtime_context) = match self.env.runtime() {
+                Runtime::Codex => (self.budget.window, None, self.env.runtime_context(&scope)),
                 _ => (
                     self.budget.for_history(&context.prompt.whole),
                     Some(self.budget.reserve),
                     js::undefined(),
                 ),
             };
-            let mut params = self.setting.assemble_params(
+            let mut params = self.env.assemble_params(
                 &scope,
                 context.history.clone(),
                 budget,
                 (budget, reserve),
             );
-            params.value = with(params.value, self.setting.prompt_params(&context.prompt.whole));
+            params.value = with(params.value, self.env.prompt_params(&context.prompt.whole));
             params.value["runtimeContext"] = runtime_context;
             let heard = lease.call(&scope, Method::Assemble, params).await?;
             context.apply_edits(&heard);
@@ -105,7 +104,7 @@ impl Run<'_> {
             context.addition = js::text(&result["systemPromptAddition"]).unwrap_or_default().into();
             context.result = result;
         }
-        if self.setting.runtime() == Runtime::Codex && self.engine().is_some() {
+        if self.env.runtime() == Runtime::Codex && self.engine().is_some() {
             self.project_onto_thread(&mut context);
         }
         context.known = context.assembled.len();
@@ -122,7 +121,7 @@ impl Run<'_> {
         if !is_on
             || self.has_prechecked
             || self.turn.spec.usage.is_some()
-            || self.setting.runtime() != Runtime::Embedded
+            || self.env.runtime() != Runtime::Embedded
         {
             return Ok(false);
         }
@@ -135,8 +134,11 @@ impl Run<'_> {
             return Ok(false);
         }
         self.has_prechecked = true;
-        self.compact(Order::new(Trigger::Budget, Some(size.saturating_add(self.budget.system))))
-            .await
+        self.compact(CompactionRequest::new(
+            Trigger::Budget,
+            Some(size.saturating_add(self.budget.system)),
+        ))
+        .await
     }
 
     /// Returns the messages of the next request. Calls the tool loop's `assemble` first, if the
@@ -147,7 +149,7 @@ impl Run<'_> {
         kind: ToolLoop,
     ) -> Flow<Vec<Message>> {
         let is_due = self.profile.assembles_in_tool_loop
-            && self.setting.runtime() == Runtime::Embedded
+            && self.env.runtime() == Runtime::Embedded
             && (kind == ToolLoop::IngestsAndReassembles || self.engine_owns_compaction());
         let output = match kind {
             _ if !is_due => None,
@@ -176,9 +178,8 @@ impl Run<'_> {
         let mut appended = context.pending();
         appended.extend(self.runtime_context_as(Role::User));
         let budget = self.budget.window.saturating_sub(tokens::of_messages(&appended)).max(1);
-        let mut params =
-            self.setting.assemble_params(scope, given, budget, (self.budget.window, None));
-        params.value = with(params.value, self.setting.prompt_params(&context.prompt.own));
+        let mut params = self.env.assemble_params(scope, given, budget, (self.budget.window, None));
+        params.value = with(params.value, self.env.prompt_params(&context.prompt.own));
         let heard = lease.call(scope, Method::Assemble, params).await?;
         context.apply_edits(&heard);
         Ok(heard
@@ -198,7 +199,7 @@ impl Run<'_> {
         context.known = length;
         let (given, window) =
             ([&context.assembled[..], &context.pending()].concat(), self.budget.window);
-        let params = self.setting.assemble_params(&self.scope, given, window, (window, None));
+        let params = self.env.assemble_params(&self.scope, given, window, (window, None));
         let heard = lease.call(&self.scope, Method::Assemble, params).await?;
         context.apply_edits(&heard);
         Ok(heard.result.and_then(|result| result.messages))

@@ -9,7 +9,7 @@ use super::profile::{FailedReplies, Overflow, ToolLoop};
 use super::repair;
 use super::turn::Run;
 use crate::contract::{Message, Runtime, Trigger};
-use crate::host::model::Move;
+use crate::host::model::ModelAction;
 use crate::scenario::script::INJECTED;
 
 impl Run<'_> {
@@ -60,7 +60,7 @@ impl Run<'_> {
         context.addition = own.into_iter().chain(added.system).collect::<Vec<_>>().join("\n\n");
         context.stored = match user {
             User::New => Some(self.admit(&context.prompt.own, &decorated)?),
-            User::Announcer => Some(self.setting.author.user(&context.prompt.own, false)),
+            User::Announcer => Some(self.env.author.user(&context.prompt.own, false)),
             User::Stored => self.admitted.map(|index| {
                 self.scope.session.transcript.borrow().entries()[index].message.clone()
             }),
@@ -74,7 +74,7 @@ impl Run<'_> {
         // The host edits the text of the stored message, so the timestamp stays the same.
         let time = context.stored.as_ref().map(|stored| stored.value()["timestamp"].clone());
         let changed = || {
-            let message = self.setting.author.user(&decorated, has_image);
+            let message = self.env.author.user(&decorated, has_image);
             time.map_or(message.clone(), |time| message.edited(|fields| fields["timestamp"] = time))
         };
         context.shown = Some(as_stored.unwrap_or_else(changed));
@@ -92,24 +92,26 @@ impl Run<'_> {
                 break Ending::Failed;
             }
             let (mut next, tokens) = self.ask_model(&messages, &context.addition);
-            if matches!(next, Move::ServerError) && self.profile.resends_after_server_error {
+            if matches!(next, ModelAction::ServerError) && self.profile.resends_after_server_error {
                 next = self.ask_model(&messages, &context.addition).0;
             }
             match next {
-                Move::Tools(_) | Move::Spawn(_) | Move::Search(..) | Move::Reply | Move::Blank => {
-                    self.scope.session.usage.report(tokens)
-                }
-                Move::ServerError => break Ending::Again,
-                Move::BadRequest => {
+                ModelAction::Tools(_)
+                | ModelAction::Spawn(_)
+                | ModelAction::Search(..)
+                | ModelAction::Reply
+                | ModelAction::Blank => self.scope.session.usage.report(tokens),
+                ModelAction::ServerError => break Ending::Again,
+                ModelAction::BadRequest => {
                     self.store_failure(context, "error", "400 the request is invalid")?;
                     break Ending::Failed;
                 }
-                Move::Abort => {
+                ModelAction::Abort => {
                     self.store_failure(context, "aborted", "the request was aborted")?;
                     self.scope.session.aborted_input.set(self.admitted);
                     break Ending::Aborted;
                 }
-                Move::Overflow { .. } => {
+                ModelAction::Overflow { .. } => {
                     self.store_failure(context, "error", "400 context_length_exceeded")?;
                     match self.compact_in_attempt(context, has_compacted).await? {
                         Some(true) => has_compacted = true,
@@ -119,15 +121,15 @@ impl Run<'_> {
                     continue;
                 }
             }
-            for message in self.carry_out(next, tokens).await? {
+            for message in self.perform(next, tokens).await? {
                 self.store(message.clone(), next)?;
                 self.ingest_as_added(&message, kind).await?;
                 context.work.push(message);
             }
             match next {
-                Move::Reply => break Ending::Replied,
-                Move::Blank => break self.after_blank_reply(),
-                Move::Tools(round) => {
+                ModelAction::Reply => break Ending::Replied,
+                ModelAction::Blank => break self.after_blank_reply(),
+                ModelAction::Tools(round) => {
                     if let Some(ending) = self.interrupt(round, &mut context.work)? {
                         break ending;
                     }
@@ -151,7 +153,7 @@ impl Run<'_> {
 
     fn store_failure(&self, context: &mut Context, stop_reason: &str, why: &str) -> Flow {
         if self.profile.failed_replies != FailedReplies::Dropped {
-            let failure = self.setting.author.failure(stop_reason, why);
+            let failure = self.env.author.failure(stop_reason, why);
             self.scope.session.append(failure.clone())?;
             context.work.push(failure);
         }
@@ -167,8 +169,8 @@ impl Run<'_> {
         has_compacted: bool,
     ) -> Flow<Option<bool>> {
         let gateway = self.gateway;
-        let is_on = self.profile.overflow != Overflow::Engine
-            && self.setting.runtime() == Runtime::Embedded;
+        let is_on =
+            self.profile.overflow != Overflow::Engine && self.env.runtime() == Runtime::Embedded;
         if !is_on || has_compacted || self.engine_owns_compaction() {
             return Ok(None);
         }

@@ -4,7 +4,7 @@ use super::ending::Ending;
 use super::flow::Flow;
 use super::profile::BlankReplies;
 use super::turn::Run;
-use crate::host::model::Move;
+use crate::host::model::ModelAction;
 use crate::scenario::script::READ_TOOL;
 use crate::scenario::{ReplyEnd, ToolResult};
 
@@ -12,7 +12,7 @@ const ANSWER_NOW: &str = "Your last message showed the user nothing. Write the a
     where the conversation stands.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Remedy {
+pub enum BlankReplyAction {
     /// Another attempt follows, whose prompt asks for the answer.
     Retry,
     /// The host asks for the answer in a request that it makes without the engine. The answer enters
@@ -35,22 +35,22 @@ impl Run<'_> {
         self.remedy = if !is_refused || self.has_child {
             None
         } else if self.profile.asks_for_final_answer && !self.turn.rounds.is_empty() {
-            Some(Remedy::FinalAnswer)
+            Some(BlankReplyAction::FinalAnswer)
         } else {
-            can_repeat.then_some(Remedy::Retry)
+            can_repeat.then_some(BlankReplyAction::Retry)
         };
-        if self.remedy == Some(Remedy::Retry) { Ending::Again } else { Ending::Replied }
+        if self.remedy == Some(BlankReplyAction::Retry) { Ending::Again } else { Ending::Replied }
     }
 
     /// Returns the prompt of an attempt that follows a blank reply.
     pub fn request_for_answer(&self) -> Option<&'static str> {
-        (self.remedy == Some(Remedy::Retry)).then_some(ANSWER_NOW)
+        (self.remedy == Some(BlankReplyAction::Retry)).then_some(ANSWER_NOW)
     }
 
     pub fn store_final_answer(&self) -> Flow {
-        if self.remedy == Some(Remedy::FinalAnswer) {
+        if self.remedy == Some(BlankReplyAction::FinalAnswer) {
             let session = &self.scope.session;
-            session.append(self.models_message(Move::Reply, session.usage.reported()))?;
+            session.append(self.models_message(ModelAction::Reply, session.usage.reported()))?;
         }
         Ok(())
     }

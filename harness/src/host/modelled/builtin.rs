@@ -8,7 +8,7 @@ use super::flow::Flow;
 use super::messages::shorten;
 use super::recorder::Scope;
 use super::transcript::Entry;
-use crate::backend::{Ask, Sender};
+use crate::backend::{Sender, TextRequest};
 use crate::contract::{Message, Role, Trigger, tokens};
 use crate::trace::Notice;
 
@@ -48,7 +48,7 @@ impl Compactor {
             cut(
                 entries,
                 KEEP_RECENT_TOKENS,
-                Budget::new(self.setting.profile, self.setting.window.get(), false).for_kept_tail(),
+                Budget::new(self.env.profile, self.env.window.get(), false).for_kept_tail(),
             )
         };
         (cut > 0).then_some(transcript.start() + cut)
@@ -69,9 +69,9 @@ impl Compactor {
         let before = || json!({ "messageCount": session.len(), "tokenCount": tokens_before });
         self.plugin.hook(scope, "before_compaction", before).await?;
         // The summary is an answer of the model, so it must also fit in the reserve.
-        let reserve = Budget::new(self.setting.profile, self.setting.window.get(), false).reserve;
-        let ask = Ask::by_host(prompt, reserve.min(MAX_SUMMARY_CHARS as u64 / 4));
-        let answering = self.setting.process.backend.complete(Sender::Known(scope.caused_by), ask);
+        let reserve = Budget::new(self.env.profile, self.env.window.get(), false).reserve;
+        let ask = TextRequest::by_host(prompt, reserve.min(MAX_SUMMARY_CHARS as u64 / 4));
+        let answering = self.env.process.backend.complete(Sender::Known(scope.caused_by), ask);
         let summary = match answering.await {
             Ok(summary) if summary.text.is_empty() => {
                 return failure("the summary failed: it is empty");
@@ -83,9 +83,9 @@ impl Compactor {
             Err(error) => return failure(&format!("the summary failed: {error}")),
         };
         let first_kept_id =
-            session.summarise(first_kept, self.setting.author.summary(&summary, tokens_before))?;
+            session.summarise(first_kept, self.env.author.summary(&summary, tokens_before))?;
         session.usage.clear();
-        self.setting.recorder.notice(scope, Notice::Compacted);
+        self.env.recorder.notice(scope, Notice::Compacted);
         let after = || {
             json!({
                 "messageCount": session.len(),

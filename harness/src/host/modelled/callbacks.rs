@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::flow::describe;
 use super::gateway::Gateway;
-use super::recorder::{Scope, Underway};
+use super::recorder::{RunningCall, Scope};
 use super::session::Session;
 use super::{llm, readers};
 use crate::backend::Sender;
@@ -28,7 +28,7 @@ impl CallbackHandler {
             Kind::Incident(Incident::Exited { .. }) if gateway.plugin.faults.has_killed() => return,
             _ => {}
         }
-        gateway.setting.recorder.record_from(sender, kind);
+        gateway.env.recorder.record_from(sender, kind);
     }
 }
 
@@ -43,7 +43,7 @@ impl Callbacks for CallbackHandler {
         let gateway = self.0.upgrade().ok_or("the gateway is stopping")?;
         let event = |answer| Kind::Callback(Callback { name, params: params.clone(), answer });
         let unanswered = event(Err("the scenario ended before the answer".into()));
-        let place = gateway.setting.recorder.record_effect(caused_by, unanswered);
+        let place = gateway.env.recorder.record_effect(caused_by, unanswered);
         let fails =
             gateway.plugin.faults.armed().is_some_and(|fault| fault.is == FaultKind::HostError);
         let answer = if fails && name != CallbackName::Complete {
@@ -56,7 +56,7 @@ impl Callbacks for CallbackHandler {
         } else {
             gateway.serve(caused_by, name, &params).await
         };
-        gateway.setting.recorder.fill(place, event(answer.clone()));
+        gateway.env.recorder.fill(place, event(answer.clone()));
         answer
     }
 
@@ -69,12 +69,12 @@ impl Callbacks for CallbackHandler {
     }
 
     fn seed(&self) -> Option<String> {
-        let gateway = self.0.upgrade().filter(|it| it.setting.process.setup.is_repeatable())?;
+        let gateway = self.0.upgrade().filter(|it| it.env.process.setup.is_repeatable())?;
         Some(format!("{:032x}", gateway.random.bits()))
     }
 
     async fn gate(&self) {
-        let shared = self.0.upgrade().and_then(|it| it.setting.process.turnstile.borrow().clone());
+        let shared = self.0.upgrade().and_then(|it| it.env.process.turnstile.borrow().clone());
         if let Some((turnstile, process)) = shared {
             turnstile.pass(process).await;
         }
@@ -88,13 +88,13 @@ impl Gateway {
         name: CallbackName,
         params: &Value,
     ) -> Result<Value, String> {
-        let call = self.setting.recorder.underway(caused_by);
+        let call = self.env.recorder.underway(caused_by);
         let scope = call.as_ref().map(|call| &call.scope);
         let fence_of = |session: &Rc<Session>| {
             scope.filter(|scope| Rc::ptr_eq(&scope.session, session))?.fence
         };
         match name {
-            CallbackName::Complete => llm::complete(&self.setting, caused_by, scope, params).await,
+            CallbackName::Complete => llm::complete(&self.env, caused_by, scope, params).await,
             CallbackName::Delegate => self.delegate(caused_by, call.as_ref(), params).await,
             CallbackName::Rewrite => {
                 let session =
@@ -118,7 +118,7 @@ impl Gateway {
     async fn delegate(
         &self,
         caused_by: Option<CallId>,
-        call: Option<&Underway>,
+        call: Option<&RunningCall>,
         params: &Value,
     ) -> Result<Value, String> {
         let conflicts = |name: &&str| {

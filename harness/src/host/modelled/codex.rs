@@ -24,7 +24,7 @@ impl Run<'_> {
         let held =
             self.scope.session.thread.take().filter(|(held, _)| Some(held.as_str()) == epoch);
         let messages = held.map(|(_, messages)| messages).unwrap_or_else(|| {
-            let recorder = &self.setting.recorder;
+            let recorder = &self.env.recorder;
             recorder.notice(&self.scope, Notice::Projected { epoch: context.epoch.clone() });
             let (messages, is_cut) = flatten(&context.assembled, self.budget);
             if is_cut {

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::environment::Environment;
 use super::params::{optional, with};
 use super::session::Session;
-use super::setting::Setting;
 use crate::contract::Payload;
 
-impl Setting {
+impl Environment {
     pub fn commit_context(&self) -> Value {
         let (model, window) = (&self.script.model.id, self.window.get());
         json!({ "provider": self.script.model.provider, "modelId": model, "modelContextWindow": window, "tokenBudget": window })

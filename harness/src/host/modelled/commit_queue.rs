@@ -60,12 +60,12 @@ impl CommitQueue {
             let Some(queued) = self.oldest(&session) else { continue };
             let scope = scope.about(&session);
             presented += 1;
-            if queued.present(&scope, lease).await? {
+            if queued.send_commit(&scope, lease).await? {
                 self.remove(&queued);
                 add_once(&mut advanced, &session);
                 waiting.push_back(session);
             } else {
-                lease.setting.recorder.notice(&scope, Notice::CommitQueued);
+                lease.env.recorder.notice(&scope, Notice::CommitQueued);
             }
         }
         Ok(advanced)
@@ -91,7 +91,7 @@ impl CommitQueue {
 
 impl Queued {
     /// Sends one commit to the engine. Says whether the host received an acknowledgement.
-    async fn present(&self, scope: &Scope, lease: &Lease) -> Flow<bool> {
+    async fn send_commit(&self, scope: &Scope, lease: &Lease) -> Flow<bool> {
         if !lease.instance.has(Method::CommitTurn) {
             return self.stand_in_for_commit(scope, lease).await;
         }
@@ -119,7 +119,7 @@ impl Queued {
     /// Imitates the simplest `commitTurn` for an engine that was written before durable turns:
     /// passes the turn once to `afterTurn` or ingest, after its history, as older hosts do.
     async fn stand_in_for_commit(&self, scope: &Scope, lease: &Lease) -> Flow<bool> {
-        if lease.setting.profile.protocol == Protocol::Documented {
+        if lease.env.profile.protocol == Protocol::Documented {
             // In this protocol the host has already passed the turn to the engine.
             return Ok(true);
         }

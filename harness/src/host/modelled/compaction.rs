@@ -6,15 +6,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::budget::Budget;
+use super::environment::Environment;
 use super::flow::Flow;
 use super::instances::{Instances, Resolved};
 use super::lease::Lease;
-use super::maintain::Occasion;
+use super::maintain::MaintainTrigger;
 use super::params::{optional, with};
 use super::plugin::{CallMode, Plugin};
 use super::recorder::Scope;
 use super::sessions::Sessions;
-use super::setting::Setting;
 use crate::backend::Sleep;
 use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
 use crate::scenario::Compact;
@@ -25,14 +25,14 @@ const STAGED_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// Runs compactions, on an instance of the engine or with the host's own summary.
 pub struct Compactor {
-    pub setting: Rc<Setting>,
+    pub env: Rc<Environment>,
     pub plugin: Rc<Plugin>,
     instances: Rc<Instances>,
     sessions: Rc<Sessions>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Order<'a> {
+pub struct CompactionRequest<'a> {
     pub trigger: Trigger,
     pub token_count: Option<u64>,
     pub instructions: Option<&'a str>,
@@ -49,7 +49,7 @@ pub struct Compacted {
     pub has_new_transcript: bool,
 }
 
-impl Order<'_> {
+impl CompactionRequest<'_> {
     pub fn new(trigger: Trigger, token_count: Option<u64>) -> Self {
         Self { trigger, token_count, instructions: None, attempt: 1, times_out: false }
     }
@@ -63,28 +63,27 @@ impl Compacted {
 
 impl Compactor {
     pub fn new(plugin: Rc<Plugin>, instances: Rc<Instances>, sessions: Rc<Sessions>) -> Self {
-        Self { setting: plugin.setting.clone(), plugin, instances, sessions }
+        Self { env: plugin.env.clone(), plugin, instances, sessions }
     }
 
     pub async fn compact_manually(&self, scope: &Scope, step: &Compact) -> Flow {
-        let order = Order {
+        let order = CompactionRequest {
             instructions: step.instructions.as_deref(),
             times_out: step.times_out,
-            ..Order::new(Trigger::Manual, None)
+            ..CompactionRequest::new(Trigger::Manual, None)
         };
         if step.unseen {
             return self.compact_built_in(scope, Trigger::Manual).await.map(drop);
         }
-        let (result, _) = self.compact_apart(scope, order).await?;
+        let (result, _) = self.compact_on_new_instance(scope, order).await?;
         // Only the chat command can carry instructions.
-        if let Some(instructions) =
-            order.instructions.filter(|_| self.setting.profile.stores_commands)
+        if let Some(instructions) = order.instructions.filter(|_| self.env.profile.stores_commands)
         {
             scope
                 .session
-                .append(self.setting.author.user(&format!("/compact {instructions}"), false))?;
+                .append(self.env.author.user(&format!("/compact {instructions}"), false))?;
         }
-        self.setting.recorder.outcome(scope, !result.is_some_and(|result| result.ok));
+        self.env.recorder.outcome(scope, !result.is_some_and(|result| result.ok));
         Ok(())
     }
 
@@ -93,21 +92,22 @@ impl Compactor {
     pub async fn compact_if_full(&self, scope: &Scope, budget: Budget, more: u64) -> Flow<bool> {
         // The other runtimes compact their own threads.
         let size = scope.session.usage.if_full(more, budget.threshold());
-        if size.is_none() || self.setting.runtime() != Runtime::Embedded {
+        if size.is_none() || self.env.runtime() != Runtime::Embedded {
             return Ok(true);
         }
-        let (result, is_owner) =
-            self.compact_apart(scope, Order::new(Trigger::Budget, size)).await?;
-        let is_excused = is_owner && !self.setting.profile.owners_skip_blocks;
+        let (result, is_owner) = self
+            .compact_on_new_instance(scope, CompactionRequest::new(Trigger::Budget, size))
+            .await?;
+        let is_excused = is_owner && !self.env.profile.owners_skip_blocks;
         Ok(result
             .is_some_and(|result| result.succeeded() || result.is_harmless_skip() || is_excused))
     }
 
     /// Compacts on a new instance. Returns the result, and whether that instance owns compaction.
-    async fn compact_apart(
+    async fn compact_on_new_instance(
         &self,
         scope: &Scope,
-        order: Order<'_>,
+        order: CompactionRequest<'_>,
     ) -> Flow<(Option<CompactResult>, bool)> {
         match self.instances.resolve(scope, false).await? {
             Resolved::Nothing => Ok((None, false)),
@@ -131,7 +131,7 @@ impl Compactor {
         &self,
         scope: &Scope,
         lease: Option<&Lease>,
-        order: Order<'_>,
+        order: CompactionRequest<'_>,
     ) -> Flow<Compacted> {
         let scope = &Scope { trigger: Some(order.trigger), fence: None, ..scope.clone() };
         let session = &scope.session;
@@ -146,7 +146,7 @@ impl Compactor {
             None => tokio::select! {
                 biased;
                 answer = self.compact_built_in(scope, order.trigger) => answer?,
-                () = self.setting.process.backend.clock().sleep(Sleep::Timeout, self.timeout_of(order)) => Value::Null,
+                () = self.env.process.backend.clock().sleep(Sleep::Timeout, self.timeout_of(order)) => Value::Null,
             },
         };
         let Some(result) = CompactResult::read(&answer) else { return Ok(Compacted::default()) };
@@ -158,7 +158,7 @@ impl Compactor {
                 .note_compaction(result.tokens_after.filter(|it| *it >= 0.0).map(|it| it as u64));
             has_new_transcript = self.sessions.follow_successor(session, &result, &answer)?;
             if let Some(lease) = lease {
-                lease.maintain(scope, Occasion::Compaction).await?;
+                lease.maintain(scope, MaintainTrigger::Compaction).await?;
             }
         }
         if result.ok && is_owner {
@@ -175,11 +175,11 @@ impl Compactor {
         Ok(Compacted { result: Some(result), has_new_transcript })
     }
 
-    fn timeout_of(&self, order: Order<'_>) -> Duration {
+    fn timeout_of(&self, order: CompactionRequest<'_>) -> Duration {
         if order.times_out {
             STAGED_TIMEOUT
         } else {
-            Duration::from_secs(self.setting.profile.compaction_seconds)
+            Duration::from_secs(self.env.profile.compaction_seconds)
         }
     }
 
@@ -187,24 +187,24 @@ impl Compactor {
         &self,
         scope: &Scope,
         lease: &Lease,
-        order: Order<'_>,
+        order: CompactionRequest<'_>,
     ) -> Flow<Value> {
         let gives_up =
-            order.trigger == Trigger::Overflow && !self.setting.profile.awaits_timed_out_compaction;
+            order.trigger == Trigger::Overflow && !self.env.profile.awaits_timed_out_compaction;
         let mode = CallMode::Limited(self.timeout_of(order), gives_up.then_some(lease));
         let heard =
             lease.call_in(mode, scope, Method::Compact, self.compact_params(scope, order)).await?;
         Ok(heard.result.map(|result| result.value).unwrap_or_default())
     }
 
-    pub fn compact_params(&self, scope: &Scope, order: Order) -> Payload {
-        let window = self.setting.window.get();
+    pub fn compact_params(&self, scope: &Scope, order: CompactionRequest) -> Payload {
+        let window = self.env.window.get();
         let target = match order.trigger {
-            Trigger::Manual => self.setting.profile.names_manual_target.then_some("threshold"),
+            Trigger::Manual => self.env.profile.names_manual_target.then_some("threshold"),
             Trigger::Overflow | Trigger::Budget => Some("budget"),
         };
         let mut params = with(
-            self.setting.session_params(scope, Some(window.into())),
+            self.env.session_params(scope, Some(window.into())),
             json!({
                 "agentId": scope.session.agent,
                 "tokenBudget": window,
@@ -218,7 +218,7 @@ impl Compactor {
         if order.trigger == Trigger::Overflow {
             context = with(
                 context,
-                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.setting.prompt_cache(scope.session.usage.reported()) }),
+                json!({ "attempt": order.attempt, "maxAttempts": MAX_OVERFLOW_COMPACTIONS, "promptCache": self.env.prompt_cache(scope.session.usage.reported()) }),
             );
         } else {
             params["customInstructions"] = optional(order.instructions);

@@ -1,6 +1,6 @@
 //! How an attempt and a turn end.
 
-use super::maintain::Occasion;
+use super::maintain::MaintainTrigger;
 use super::recorder::Scope;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,17 +22,17 @@ pub enum Ending {
 }
 
 /// How a turn ended, and the `maintain` calls that follow its reply.
-pub struct Served {
+pub struct TurnOutcome {
     pub ending: Ending,
-    pub to_maintain: Vec<(Scope, Occasion)>,
+    pub to_maintain: Vec<(Scope, MaintainTrigger)>,
 }
 
-impl Served {
+impl TurnOutcome {
     pub fn with(ending: Ending) -> Self {
         Self { ending, to_maintain: Vec::new() }
     }
 
-    pub fn with_maintenance(ending: Ending, scopes: Vec<Scope>, occasion: Occasion) -> Self {
+    pub fn with_maintenance(ending: Ending, scopes: Vec<Scope>, occasion: MaintainTrigger) -> Self {
         Self { ending, to_maintain: scopes.into_iter().map(|scope| (scope, occasion)).collect() }
     }
 }

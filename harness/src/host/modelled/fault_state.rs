@@ -52,12 +52,12 @@ impl FaultState {
         self.exhausted.borrow().contains(&fault)
     }
 
-    pub fn spare_next_call(&self) {
+    pub fn exempt_next_call(&self) {
         self.spares_next_call.set(true);
     }
 
     /// Says whether this call is exempt from the fault, and clears the exemption.
-    pub fn take_spared(&self) -> bool {
+    pub fn take_exemption(&self) -> bool {
         self.spares_next_call.take()
     }
 }

@@ -57,9 +57,9 @@ impl Lease {
     }
 
     pub fn after_turn_params(&self, scope: &Scope, batch: Batch) -> Payload {
-        let window = self.setting.window.get();
+        let window = self.env.window.get();
         let mut params = with(
-            self.setting.session_params(scope, Some(window.into())),
+            self.env.session_params(scope, Some(window.into())),
             json!({
                 "prePromptMessageCount": batch.known,
                 "tokenBudget": window,
@@ -68,11 +68,9 @@ impl Lease {
         );
         let last_usage =
             batch.messages.last().and_then(|last| last.value()["usage"]["input"].as_u64());
-        if let Some(usage) =
-            last_usage.filter(|usage| *usage > 0 && self.setting.profile.offers_llm)
-        {
+        if let Some(usage) = last_usage.filter(|usage| *usage > 0 && self.env.profile.offers_llm) {
             params["runtimeContext"]["currentTokenCount"] = usage.into();
-            params["runtimeContext"]["promptCache"] = self.setting.prompt_cache(usage);
+            params["runtimeContext"]["promptCache"] = self.env.prompt_cache(usage);
         }
         Payload::with_messages(params, batch.messages)
     }

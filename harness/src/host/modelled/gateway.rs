@@ -6,15 +6,15 @@ use std::rc::Rc;
 
 use super::commit_queue::CommitQueue;
 use super::compaction::Compactor;
+use super::environment::Environment;
 use super::instances::Instances;
 use super::plugin::Plugin;
 use super::sessions::Sessions;
-use super::setting::Setting;
 use crate::contract::Message;
 use crate::scenario::{Scenario, SeededRandom};
 
 pub struct Gateway {
-    pub setting: Rc<Setting>,
+    pub env: Rc<Environment>,
     pub plugin: Rc<Plugin>,
     pub instances: Rc<Instances>,
     pub sessions: Rc<Sessions>,
@@ -28,18 +28,18 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(setting: Rc<Setting>, scenario: &Scenario) -> Self {
-        let plugin = Rc::new(Plugin::new(setting.clone()));
+    pub fn new(env: Rc<Environment>, scenario: &Scenario) -> Self {
+        let plugin = Rc::new(Plugin::new(env.clone()));
         let instances = Rc::new(Instances::new(plugin.clone()));
-        let sessions = Rc::new(Sessions::new(setting.clone()));
+        let sessions = Rc::new(Sessions::new(env.clone()));
         Self {
             commits: CommitQueue::default(),
             compactor: Compactor::new(plugin.clone(), instances.clone(), sessions.clone()),
             prunes: scenario.pruning,
             is_hurried: scenario.hurried,
-            random: SeededRandom::new(setting.script.seed, "host"),
+            random: SeededRandom::new(env.script.seed, "host"),
             converted: RefCell::default(),
-            setting,
+            env,
             plugin,
             instances,
             sessions,

@@ -59,10 +59,11 @@ impl History {
     }
 
     fn push(&mut self, stored: &Message) {
-        if stored.is_display_only() || self.policy.tidies_blank_messages && says_nothing(stored) {
+        if stored.is_display_only() || self.policy.tidies_blank_messages && is_silent_reply(stored)
+        {
             return;
         }
-        let message = self.tidy(stored);
+        let message = self.normalise(stored);
         let role = message.role();
         if role == Role::ToolResult {
             self.messages.truncate(self.messages.len() - self.made_up);
@@ -96,19 +97,19 @@ impl History {
         }
     }
 
-    fn tidy(&mut self, stored: &Message) -> Message {
+    fn normalise(&mut self, stored: &Message) -> Message {
         match (stored.role(), stored.value()["content"].as_str()) {
             (Role::Assistant, Some(text)) => with_text(stored, text),
             (Role::Assistant, None) => {
                 let reply = self.without_stale_reasoning(stored);
                 self.with_replayed_ids(reply)
             }
-            (Role::ToolResult, _) => self.tidy_result(stored),
+            (Role::ToolResult, _) => self.normalise_result(stored),
             _ => stored.clone(),
         }
     }
 
-    fn tidy_result(&self, stored: &Message) -> Message {
+    fn normalise_result(&self, stored: &Message) -> Message {
         stored.edited(|result| {
             if let Some(renamed) = stored.answers().and_then(|id| self.renamed.get(id)) {
                 result["toolCallId"] = renamed.as_str().into();
@@ -166,7 +167,7 @@ fn timestamp(message: &Message) -> Option<u64> {
 }
 
 /// Says whether a finished reply has no block at all, or is the token for silence.
-fn says_nothing(message: &Message) -> bool {
+fn is_silent_reply(message: &Message) -> bool {
     let is_silence = |block: &Value| block["text"] == SILENT_REPLY;
     message.role() == Role::Assistant
         && !message.is_failed_reply()

@@ -50,9 +50,9 @@ impl Plugin {
     }
 
     pub fn has_hook(&self, name: &str) -> bool {
-        let loaded = self.setting.loaded();
+        let loaded = self.env.loaded();
         // A plugin that registers no engine is not checked, so its hooks do not run.
-        self.setting.is_enabled.get()
+        self.env.is_enabled.get()
             && !loaded.engines.is_empty()
             && loaded.hooks.iter().any(|hook| hook == name)
     }
@@ -90,7 +90,7 @@ impl Plugin {
             "activeProjectKeys": [],
         });
         let mut context = with(self.plugin_context(scope), known);
-        if scope.turn.is_none_or(|turn| self.setting.script.turns[turn].spec.via == Via::Chat) {
+        if scope.turn.is_none_or(|turn| self.env.script.turns[turn].spec.via == Via::Chat) {
             let chat = json!({ "channelContext": {}, "chatId": "chat", "senderId": "operator" });
             context = with(context, chat);
             for field in ["channel", "channelId", "messageProvider"] {
@@ -104,16 +104,15 @@ impl Plugin {
     /// Returns the context that a tool gets. A hook's context is built from it.
     pub fn plugin_context(&self, scope: &Scope) -> Value {
         let session = &scope.session;
-        let is_heartbeat = scope
-            .turn
-            .is_some_and(|turn| self.setting.script.turns[turn].spec.via == Via::Heartbeat);
+        let is_heartbeat =
+            scope.turn.is_some_and(|turn| self.env.script.turns[turn].spec.via == Via::Heartbeat);
         json!({
             "agentId": session.agent,
             "sessionId": session.id(),
             "sessionKey": session.key,
-            "workspaceDir": self.setting.workspace(),
-            "modelProviderId": self.setting.script.model.provider,
-            "modelId": self.setting.script.model.id,
+            "workspaceDir": self.env.workspace(),
+            "modelProviderId": self.env.script.model.provider,
+            "modelId": self.env.script.model.id,
             "trigger": if is_heartbeat { "heartbeat" } else { "user" },
         })
     }
@@ -125,7 +124,7 @@ impl Plugin {
         messages: &[Message],
     ) -> Flow<Contributions> {
         let mut added = Contributions::default();
-        for name in &self.setting.profile.prompt_hooks {
+        for name in &self.env.profile.prompt_hooks {
             let event = || match name.as_str() {
                 "agent_turn_prepare" => json!({ "prompt": prompt, "queuedInjections": [] }),
                 _ => json!({ "prompt": prompt }),
@@ -152,7 +151,7 @@ impl Plugin {
             "sessionKey": session.key,
             "messageCount": session.len(),
             "reason": reason,
-            "sessionFile": optional(self.setting.profile.has_session_files.then(|| session.file())),
+            "sessionFile": optional(self.env.profile.has_session_files.then(|| session.file())),
         })
     }
 

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use super::environment::Environment;
 use super::flow::Flow;
 use super::lease::Lease;
 use super::params::known_params;
@@ -11,13 +12,12 @@ use super::profile::FailurePolicy;
 use super::quarantine::Quarantine;
 use super::recorder::Scope;
 use super::session::Session;
-use super::setting::Setting;
 use crate::contract::{Instance, LEGACY, Method, Operation, Payload, Runtime};
 use crate::trace::Notice;
 
 /// What the host remembers of the engine from one instance to the next.
 pub struct Instances {
-    setting: Rc<Setting>,
+    env: Rc<Environment>,
     pub plugin: Rc<Plugin>,
     pub quarantine: Quarantine,
     is_behind_bypass: Cell<bool>,
@@ -34,38 +34,32 @@ pub enum Resolved {
 
 impl Instances {
     pub fn new(plugin: Rc<Plugin>) -> Self {
-        let setting = plugin.setting.clone();
+        let env = plugin.env.clone();
         Self {
-            quarantine: Quarantine::new(
-                setting.profile.failure,
-                setting.process.setup.target.is_legacy(),
-            ),
+            quarantine: Quarantine::new(env.profile.failure, env.process.setup.target.is_legacy()),
             is_behind_bypass: Cell::default(),
             last_maintained: RefCell::default(),
-            setting,
+            env,
             plugin,
         }
     }
 
     /// Chooses the engine for a turn or another operation. The plugin's engine gets a new instance.
     pub async fn resolve(self: &Rc<Self>, scope: &Scope, is_for_turn: bool) -> Flow<Resolved> {
-        let slot = self.setting.slot();
-        let is_registered = self.setting.loaded().engines.contains(&slot);
-        if !self.setting.is_enabled.get()
+        let slot = self.env.slot();
+        let is_registered = self.env.loaded().engines.contains(&slot);
+        if !self.env.is_enabled.get()
             || slot == LEGACY && !is_registered
             || self.quarantine.blocks(is_for_turn)
         {
             return Ok(Resolved::Legacy);
         }
         if is_registered {
-            let params = known_params(
-                self.setting.profile,
-                Method::Factory,
-                self.setting.factory_params(scope),
-            );
+            let params =
+                known_params(self.env.profile, Method::Factory, self.env.factory_params(scope));
             match self.make_instance(scope, params, is_for_turn, CallMode::Plain).await? {
                 Some(lease)
-                    if self.setting.profile.validates_engines
+                    if self.env.profile.validates_engines
                         && !lease.instance.missing_members().is_empty() =>
                 {
                     lease.dispose(scope).await?;
@@ -74,11 +68,11 @@ impl Instances {
                 None => {}
             }
         }
-        if self.setting.profile.failure == FailurePolicy::NeverQuarantines {
+        if self.env.profile.failure == FailurePolicy::NeverQuarantines {
             return Ok(Resolved::Nothing);
         }
         if !self.note_failure(scope, Method::Factory, is_for_turn) {
-            self.setting.recorder.notice(scope, Notice::Degraded);
+            self.env.recorder.notice(scope, Notice::Degraded);
         }
         Ok(Resolved::Legacy)
     }
@@ -91,14 +85,14 @@ impl Instances {
         is_for_turn: bool,
         mode: CallMode<'_>,
     ) -> Flow<Option<Lease>> {
-        let id = self.setting.process.next_id();
+        let id = self.env.process.next_id();
         let heard = self.plugin.invoke(scope, Some(id), Method::Factory, params, mode).await?;
         let instance = heard.result.and_then(|result| Instance::read(&result.value));
-        if let (Some(instance), None) = (&instance, self.setting.runtime.get()) {
+        if let (Some(instance), None) = (&instance, self.env.runtime.get()) {
             let required = instance.requirement(Operation::AgentRun);
             let fit = Runtime::ALL.into_iter().find(|runtime| required.is_met_on(*runtime));
-            self.setting.runtime.set(
-                fit.filter(|_| self.setting.profile.has_other_runtimes).or(Some(Runtime::Embedded)),
+            self.env.runtime.set(
+                fit.filter(|_| self.env.profile.has_other_runtimes).or(Some(Runtime::Embedded)),
             );
         }
         Ok(instance.map(|instance| Lease::new(self.clone(), id, instance, is_for_turn)))
@@ -108,7 +102,7 @@ impl Instances {
     pub fn note_failure(&self, scope: &Scope, operation: Method, is_for_turn: bool) -> bool {
         let applies = self.quarantine.applies(is_for_turn);
         if applies && self.quarantine.begin() {
-            self.setting.recorder.notice(scope, Notice::Quarantined { operation });
+            self.env.recorder.notice(scope, Notice::Quarantined { operation });
         }
         applies
     }
@@ -117,7 +111,7 @@ impl Instances {
     /// is used as if that were mended, if the setup asks for it.
     pub fn accepts_as_durable(&self, lease: &Lease) -> bool {
         let is_durable = lease.instance.is_durable();
-        let is_mended = !is_durable && self.setting.process.setup.feed_bypassed;
+        let is_mended = !is_durable && self.env.process.setup.feed_bypassed;
         self.is_behind_bypass.update(|before| before || is_mended);
         is_durable || is_mended
     }

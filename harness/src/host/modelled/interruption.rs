@@ -16,7 +16,7 @@ impl Run<'_> {
     pub fn take_steering(&mut self, round: &ScriptedRound) -> Flow<Option<Message>> {
         let Some(steer) = &round.steer else { return Ok(None) };
         let session = &self.scope.session;
-        let mut message = self.setting.author.admitted(&steer.text, false, &session.ids.uuid());
+        let mut message = self.env.author.admitted(&steer.text, false, &session.ids.uuid());
         if !self.profile.has_session_files {
             message = message.edited(|fields| {
                 fields["__openclaw"]["steerTargetRunId"] = self.id.as_str().into()
@@ -32,7 +32,7 @@ impl Run<'_> {
         round: &ScriptedRound,
         work: &mut Vec<Message>,
     ) -> Flow<Option<Ending>> {
-        let (session, author) = (&self.scope.session, &self.setting.author);
+        let (session, author) = (&self.scope.session, &self.env.author);
         match round.interruption {
             None => Ok(None),
             Some(Interruption::Kill) => {

@@ -3,19 +3,19 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::environment::Environment;
 use super::flow::Flow;
 use super::instances::Instances;
 use super::params::known_params;
 use super::plugin::{CallMode, CallOutcome};
 use super::profile::Requirements;
 use super::recorder::Scope;
-use super::setting::Setting;
 use crate::contract::{HOST_PARAMS, Instance, Method, Operation, Payload};
 use crate::trace::InstanceId;
 
 /// An instance that the host has created for one turn, or for one other operation.
 pub struct Lease {
-    pub setting: Rc<Setting>,
+    pub env: Rc<Environment>,
     pub instances: Rc<Instances>,
     pub instance: Instance,
     id: InstanceId,
@@ -30,8 +30,8 @@ impl Lease {
         instance: Instance,
         is_for_turn: bool,
     ) -> Self {
-        let setting = instances.plugin.setting.clone();
-        Self { setting, instances, instance, id, is_for_turn, is_disposed: Cell::default() }
+        let env = instances.plugin.env.clone();
+        Self { env, instances, instance, id, is_for_turn, is_disposed: Cell::default() }
     }
 
     pub async fn dispose(&self, scope: &Scope) -> Flow {
@@ -47,7 +47,7 @@ impl Lease {
                 )
                 .await?;
         }
-        self.setting.process.driver.release(self.id);
+        self.env.process.driver.release(self.id);
         Ok(())
     }
 
@@ -55,7 +55,7 @@ impl Lease {
     pub fn can_call(&self, method: Method) -> bool {
         let exists = method == Method::Rollback || self.instance.has(method);
         exists
-            && self.setting.profile.calls(method)
+            && self.env.profile.calls(method)
             && !self.instances.quarantine.blocks(self.is_for_turn)
     }
 
@@ -88,11 +88,9 @@ impl Lease {
 
     /// Removes the parameters that this host lacks, and those that the engine does not accept.
     pub fn accepted(&self, method: Method, params: Payload) -> Payload {
-        let mut params = known_params(self.setting.profile, method, params);
-        let accepted = self
-            .instance
-            .accepted_params()
-            .filter(|_| self.setting.profile.honours_accepted_params);
+        let mut params = known_params(self.env.profile, method, params);
+        let accepted =
+            self.instance.accepted_params().filter(|_| self.env.profile.honours_accepted_params);
         if let Some((accepted, fields)) = accepted.zip(params.value.as_object_mut()) {
             let is_optional = |name: &str| {
                 HOST_PARAMS.contains(&name) && (method, name) != (Method::Compact, "abortSignal")
@@ -104,7 +102,7 @@ impl Lease {
 
     /// Says whether an unmet requirement stops an operation other than a turn.
     pub fn is_refused_for(&self, operation: Operation) -> bool {
-        self.setting.profile.requirements == Requirements::FailEveryOperation
-            && !self.instance.requirement(operation).is_met_on(self.setting.runtime())
+        self.env.profile.requirements == Requirements::FailEveryOperation
+            && !self.instance.requirement(operation).is_met_on(self.env.runtime())
     }
 }

@@ -2,21 +2,21 @@
 
 use serde_json::{Value, json};
 
+use super::environment::Environment;
 use super::recorder::Scope;
-use super::setting::Setting;
-use crate::backend::{Ask, Sender};
+use crate::backend::{Sender, TextRequest};
 use crate::contract::{NOT_AUTHORIZED, js, tokens};
 use crate::scenario::SummariserMode;
 use crate::trace::CallId;
 
 pub async fn complete(
-    setting: &Setting,
+    env: &Environment,
     caused_by: Option<CallId>,
     scope: Option<&Scope>,
     params: &Value,
 ) -> Result<Value, String> {
     let agent = scope.map_or("main", |scope| &scope.session.agent);
-    authorise(setting, params, agent).map_err(|why| format!("{NOT_AUTHORIZED}: {why}"))?;
+    authorise(env, params, agent).map_err(|why| format!("{NOT_AUTHORIZED}: {why}"))?;
     let messages = params["messages"].as_array().ok_or("llm.complete needs a list of messages")?;
     let contents = messages.iter().map(|message| &message["content"]);
     let mut texts = Vec::new();
@@ -27,10 +27,11 @@ pub async fn complete(
         js::each_text(part, &mut |text| texts.push(text));
     }
     let prompt = texts.join("\n");
-    let (input, mode) = (tokens::of_text(&prompt), setting.summariser.get());
-    let (max_tokens, window) = (params["maxTokens"].as_u64(), Some(setting.window.get()));
-    let ask = Ask { max_tokens, window, is_through_host: true, ..Ask::by_engine(prompt) };
-    let answer = setting.process.backend.complete(Sender::Known(caused_by), ask);
+    let (input, mode) = (tokens::of_text(&prompt), env.summariser.get());
+    let (max_tokens, window) = (params["maxTokens"].as_u64(), Some(env.window.get()));
+    let ask =
+        TextRequest { max_tokens, window, is_through_host: true, ..TextRequest::by_engine(prompt) };
+    let answer = env.process.backend.complete(Sender::Known(caused_by), ask);
     // The host throws if it cannot send the request, but not if the provider fails afterwards.
     let (text, stop_reason) = match answer.await {
         Ok(summary) if summary.is_cut_off => (summary.text, "length"),
@@ -41,19 +42,19 @@ pub async fn complete(
     let output = tokens::of_text(&text);
     Ok(json!({
         "text": text,
-        "provider": setting.script.model.provider,
-        "model": setting.script.model.id,
+        "provider": env.script.model.provider,
+        "model": env.script.model.id,
         "stopReason": stop_reason,
         "agentId": agent,
-        "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": setting.script.model.provider } },
-        "audit": { "caller": { "kind": "context-engine", "id": setting.slot() } },
+        "execution": { "mode": "direct-provider", "owner": { "kind": "provider", "id": env.script.model.provider } },
+        "audit": { "caller": { "kind": "context-engine", "id": env.slot() } },
         "usage": { "inputTokens": input, "outputTokens": output, "totalTokens": input + output },
     }))
 }
 
-fn authorise(setting: &Setting, params: &Value, own_agent: &str) -> Result<(), String> {
+fn authorise(env: &Environment, params: &Value, own_agent: &str) -> Result<(), String> {
     let named = |name: &str| params[name].as_str().map(str::trim).filter(|it| !it.is_empty());
-    let policy = &setting.process.setup.config.policy_for(&setting.loaded().plugin_id)["llm"];
+    let policy = &env.process.setup.config.policy_for(&env.loaded().plugin_id)["llm"];
     // A call's `runtimeContext.llm` is bound to its session's agent. `api.runtime.llm` is not.
     let may_name = |agent: &str| match params["unbound"] == true {
         true => policy["allowAgentIdOverride"] == true,

@@ -11,7 +11,7 @@ use crate::contract::{Method, Payload, js};
 
 /// The event after which the host calls `maintain`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum MaintainTrigger {
     Bootstrap,
     Compaction,
     Commit,
@@ -21,21 +21,21 @@ pub enum Occasion {
 impl Lease {
     /// Runs before each attempt. Calls `bootstrap` and then `maintain` if this attempt needs them.
     pub async fn bootstrap(&self, scope: &Scope) -> Flow {
-        let is_due = match self.setting.profile.bootstrap {
+        let is_due = match self.env.profile.bootstrap {
             Bootstrap::EveryAttempt { .. } => scope.session.has_transcript.get(),
             Bootstrap::Once => !scope.session.is_bootstrapped.replace(true),
         };
         if !is_due {
             return Ok(());
         }
-        let params = Payload::new(self.setting.session_params(scope, None));
+        let params = Payload::new(self.env.session_params(scope, None));
         if self.call(scope, Method::Bootstrap, params).await?.threw {
             return Ok(());
         }
-        self.maintain(scope, Occasion::Bootstrap).await
+        self.maintain(scope, MaintainTrigger::Bootstrap).await
     }
 
-    pub async fn maintain(&self, scope: &Scope, occasion: Occasion) -> Flow {
+    pub async fn maintain(&self, scope: &Scope, occasion: MaintainTrigger) -> Flow {
         if self.can_call(Method::Maintain) {
             self.instances.note_maintenance(&scope.session);
             self.call(scope, Method::Maintain, self.maintain_params(scope, occasion)).await?;
@@ -43,18 +43,18 @@ impl Lease {
         Ok(())
     }
 
-    pub fn maintain_params(&self, scope: &Scope, occasion: Occasion) -> Payload {
+    pub fn maintain_params(&self, scope: &Scope, occasion: MaintainTrigger) -> Payload {
         let session = &scope.session;
         let mut params = match occasion {
-            Occasion::Bootstrap => self.setting.session_params(scope, None),
-            Occasion::Compaction | Occasion::AfterTurn => {
-                self.setting.session_params(scope, Some(self.setting.window.get().into()))
+            MaintainTrigger::Bootstrap => self.env.session_params(scope, None),
+            MaintainTrigger::Compaction | MaintainTrigger::AfterTurn => {
+                self.env.session_params(scope, Some(self.env.window.get().into()))
             }
-            Occasion::Commit => self.params_after_commit(scope),
+            MaintainTrigger::Commit => self.params_after_commit(scope),
         };
-        let is_deferred = matches!(occasion, Occasion::Commit | Occasion::AfterTurn)
+        let is_deferred = matches!(occasion, MaintainTrigger::Commit | MaintainTrigger::AfterTurn)
             && self.instance.maintains_in_background();
-        if is_deferred || occasion == Occasion::Compaction {
+        if is_deferred || occasion == MaintainTrigger::Compaction {
             params["abortSignal"] = js::abort_signal();
         }
         let context = &mut params["runtimeContext"];
@@ -62,9 +62,9 @@ impl Lease {
         if is_deferred {
             context["allowDeferredCompactionExecution"] = true.into();
         }
-        if occasion == Occasion::AfterTurn && session.usage.reported() > 0 {
+        if occasion == MaintainTrigger::AfterTurn && session.usage.reported() > 0 {
             context["currentTokenCount"] = session.usage.reported().into();
-            context["promptCache"] = self.setting.prompt_cache(session.usage.reported());
+            context["promptCache"] = self.env.prompt_cache(session.usage.reported());
         }
         Payload::new(params)
     }
@@ -73,11 +73,9 @@ impl Lease {
     /// which holds little information about the run.
     fn params_after_commit(&self, scope: &Scope) -> Value {
         let session = &scope.session;
-        let mut context = with(
-            self.setting.commit_context(),
-            json!({ "sessionTarget": session.durable_target() }),
-        );
-        self.setting.add_llm(&mut context);
+        let mut context =
+            with(self.env.commit_context(), json!({ "sessionTarget": session.durable_target() }));
+        self.env.add_llm(&mut context);
         json!({
             "sessionId": session.id(),
             "sessionKey": session.key,

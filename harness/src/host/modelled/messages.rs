@@ -8,7 +8,7 @@ use super::provider;
 use crate::backend::Clock;
 use crate::contract::{Message, RUNTIME_CONTEXT_START, Role, tokens};
 use crate::host::blocks::{image_block, result_content, text_block};
-use crate::host::model::Speech;
+use crate::host::model::ModelMessage;
 use crate::scenario::script::ENVELOPE_WORD;
 use crate::scenario::{Model, ToolResult};
 
@@ -130,7 +130,7 @@ impl Author {
         }))
     }
 
-    pub fn reply(&self, speech: Speech, run_id: &str, prompt_tokens: u64) -> Message {
+    pub fn reply(&self, speech: ModelMessage, run_id: &str, prompt_tokens: u64) -> Message {
         let stop_reason = match speech.calls.is_empty() {
             _ if speech.is_cut_off => "length",
             true => "stop",

@@ -30,7 +30,7 @@ pub struct Prompt {
     pub whole: String,
 }
 
-pub struct Opening {
+pub struct AttemptStart {
     pub history: Vec<Message>,
     pub prompt: Prompt,
     pub user: User,
@@ -64,14 +64,14 @@ impl Prompt {
 impl Run<'_> {
     /// If the transcript ends with the user message of an aborted turn, removes it so that this
     /// turn's prompt can quote it. A chat turn skips this, because its message is stored too early.
-    pub fn take_up_aborted_turn(&mut self) {
+    pub fn withdraw_aborted_turn(&mut self) {
         let session = &self.scope.session;
         let aborted = session.aborted_input.take().filter(|_| self.turn.spec.via != Via::Chat);
         let withdrawn = aborted.and_then(|index| session.transcript.borrow_mut().withdraw(index));
         self.unanswered = withdrawn.map(|message| message.text());
     }
 
-    pub fn opening(&self) -> Opening {
+    pub fn opening(&self) -> AttemptStart {
         let mut transcript = self.scope.session.transcript.borrow_mut();
         let prompt = Prompt::quoting(self.unanswered.as_deref(), self.prompt());
         let (start, mut work) = (transcript.start(), Vec::new());
@@ -108,7 +108,7 @@ impl Run<'_> {
         if self.profile.failed_replies == FailedReplies::KeptUnlessLast {
             history.pop_if(|last| last.is_failed_reply());
         }
-        Opening { history, prompt, user, work }
+        AttemptStart { history, prompt, user, work }
     }
 
     pub fn prompt(&self) -> String {
@@ -127,7 +127,7 @@ impl Run<'_> {
                 "[Subagent Context] You report to your requester.\n\n[Subagent Task]\n{text}"
             ),
             TurnKind::Announcement { child } => {
-                let child = &self.setting.script.turns[child];
+                let child = &self.env.script.turns[child];
                 let (task, result) = (&child.user.text, &child.reply.text);
                 let source = if self.profile.stores_announcements { "" } else { RELAYED };
                 format!("{source}[Internal task completion event]\nTask: {task}\nResult: {result}")
@@ -142,7 +142,7 @@ impl Run<'_> {
             prompt.insert_str(
                 0,
                 &self
-                    .setting
+                    .env
                     .process
                     .backend
                     .clock()
@@ -173,7 +173,7 @@ impl Run<'_> {
             profile if profile.stores_commands && self.is_heartbeat() => HEARTBEAT_POLL,
             _ => prompt,
         };
-        let mut message = self.setting.author.admitted(text, self.turn.spec.image, &self.id);
+        let mut message = self.env.author.admitted(text, self.turn.spec.image, &self.id);
         if let Some(name) =
             self.turn.spec.sender.as_deref().filter(|_| !self.profile.has_session_files)
         {

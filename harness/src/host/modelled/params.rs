@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::environment::Environment;
 use super::profile::Profile;
 use super::recorder::Scope;
 use super::session::text_of;
-use super::setting::Setting;
 use crate::contract::{Capability, Message, Method, Payload, Runtime, Trigger, js};
 use crate::scenario::script::SPAWN_TOOL;
 
@@ -36,7 +36,7 @@ pub fn known_params(profile: &Profile, method: Method, mut params: Payload) -> P
     params
 }
 
-impl Setting {
+impl Environment {
     /// Returns what the host knows of the provider's cache after a request of this size. The
     /// provider reports cache usage, even though it is zero, so the host counts the request as a
     /// cache touch.

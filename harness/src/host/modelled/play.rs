@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::callbacks::CallbackHandler;
+use super::environment::Environment;
 use super::gateway::Gateway;
-use super::setting::Setting;
 use super::shared::SharedHost;
 use crate::engine::DriverError;
 use crate::scenario::Scenario;
@@ -16,12 +16,12 @@ impl Gateway {
         // second keeps that from changing the later scenarios.
         let clock = process.backend.clock();
         clock.catch_up(clock.now().next_multiple_of(1_000));
-        let setting = Rc::new(Setting::new(process.clone(), scenario));
-        let gateway = Rc::new(Self::new(setting.clone(), scenario));
+        let env = Rc::new(Environment::new(process.clone(), scenario));
+        let gateway = Rc::new(Self::new(env.clone(), scenario));
         let handler = Rc::new(CallbackHandler(Rc::downgrade(&gateway)));
         let listener = handler.clone();
         let sink = Rc::new(move |sender, kind| listener.record(sender, kind));
-        process.backend.attach(&setting.script, sink);
+        process.backend.attach(&env.script, sink);
         if process.is_damaged.get()
             && let Err(End::Incomplete(why)) = process.empty_state().await
         {
@@ -40,7 +40,7 @@ impl Gateway {
         let memory = memory_before.zip(process.driver.memory());
         let is_counted = end == End::Complete && has_faults;
         let stored = if is_counted { gateway.plugin.count_stored().await } else { Vec::new() };
-        let (slot, events) = (setting.slot(), setting.recorder.take());
+        let (slot, events) = (env.slot(), env.recorder.take());
         let unsupplied = events.iter().find_map(|event| match &event.kind {
             Kind::Incident(Incident::Unsupplied { name }) => Some(name),
             _ => None,
@@ -52,8 +52,8 @@ impl Gateway {
         drop(gateway);
         Ok(Trace {
             host: process.id,
-            abilities: process.profile.abilities(setting.runtime()),
-            runtime: setting.runtime(),
+            abilities: process.profile.abilities(env.runtime()),
+            runtime: env.runtime(),
             loaded: process.loaded.borrow().clone(),
             slot,
             behind_bypass,
@@ -67,7 +67,7 @@ impl Gateway {
             stored_without_faults: Vec::new(),
             events,
             // An unanswered callback may still hold a reference to the gateway.
-            script: Rc::try_unwrap(setting)
+            script: Rc::try_unwrap(env)
                 .map_or_else(|shared| shared.script.clone(), |own| own.script),
         })
     }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::environment::Environment;
 use super::fault_state::FaultState;
 use super::flow::Flow;
 use super::lease::Lease;
-use super::recorder::{Scope, Underway};
-use super::setting::Setting;
+use super::recorder::{RunningCall, Scope};
 use crate::backend::Sleep;
 use crate::contract::{Edge, Marker, Message, Method, Payload};
 use crate::engine::Invocation;
@@ -19,7 +19,7 @@ const MEMORY_SECTION: &str =
     "## Memory\nLook in memory_search before you answer about earlier work.";
 
 pub struct Plugin {
-    pub setting: Rc<Setting>,
+    pub env: Rc<Environment>,
     pub faults: FaultState,
 }
 
@@ -61,8 +61,8 @@ impl CallOutcome {
 }
 
 impl Plugin {
-    pub fn new(setting: Rc<Setting>) -> Self {
-        Self { setting, faults: FaultState::default() }
+    pub fn new(env: Rc<Environment>) -> Self {
+        Self { env, faults: FaultState::default() }
     }
 
     /// Makes one call and records it.
@@ -74,21 +74,20 @@ impl Plugin {
         params: Payload,
         mode: CallMode<'_>,
     ) -> Flow<CallOutcome> {
-        let clock = self.setting.process.backend.clock();
+        let clock = self.env.process.backend.clock();
         let invocation = Invocation {
-            id: self.setting.process.next_id(),
+            id: self.env.process.next_id(),
             now: clock.tick(),
             instance,
             method,
             params,
-            engine: (method == Method::Factory).then(|| self.setting.slot()),
-            memory: self.setting.has_memory_plugin.get().then(|| MEMORY_SECTION.into()),
+            engine: (method == Method::Factory).then(|| self.env.slot()),
+            memory: self.env.has_memory_plugin.get().then(|| MEMORY_SECTION.into()),
         };
-        let (place, underway) = self.setting.recorder.begin(invocation.id, scope);
+        let (place, underway) = self.env.recorder.begin(invocation.id, scope);
         let (answered, on_answer) = tokio::sync::oneshot::channel();
         let answering = async {
-            let reply =
-                self.with_losses(method, self.setting.process.driver.invoke(&invocation)).await;
+            let reply = self.with_losses(method, self.env.process.driver.invoke(&invocation)).await;
             let _ = answered.send(());
             (reply, clock.now())
         };
@@ -109,7 +108,7 @@ impl Plugin {
             Answer::Stalled(_) | Answer::Lost(_) => Err(End::EngineLost),
         };
         let edits = reply.edits.clone();
-        self.setting.recorder.finish(
+        self.env.recorder.finish(
             place,
             Call {
                 id: invocation.id,
@@ -130,9 +129,9 @@ impl Plugin {
         heard.map(|(result, threw)| CallOutcome { result, threw, edits })
     }
 
-    async fn abort(&self, call: &Underway, abandoned: Option<&Lease>) -> (u64, Flow) {
-        let at = self.setting.process.backend.clock().tick();
-        self.setting.process.driver.abort(call.id);
+    async fn abort(&self, call: &RunningCall, abandoned: Option<&Lease>) -> (u64, Flow) {
+        let at = self.env.process.backend.clock().tick();
+        self.env.process.driver.abort(call.id);
         call.abort();
         match abandoned {
             Some(lease) => (at, Box::pin(lease.dispose(&call.scope)).await),
@@ -148,27 +147,26 @@ impl Plugin {
         let earlier = self.faults.strike_count();
         // The host retries a failed commit before it sends the turn's own, and the retry must
         // succeed.
-        if !self.faults.take_spared() {
-            self.setting.process.backend.arm(Some((fault.is, at)));
+        if !self.faults.take_exemption() {
+            self.env.process.backend.arm(Some((fault.is, at)));
         }
         let answer = call.await;
-        self.setting.process.backend.arm(None);
+        self.env.process.backend.arm(None);
         if self.faults.strike_count() > earlier {
-            self.faults.spare_next_call();
+            self.faults.exempt_next_call();
         }
         answer
     }
 
     pub fn note_strike(&self, strike: &Strike) {
         self.faults.record_strike(&strike.place);
-        self.setting.process.is_damaged.set(true);
+        self.env.process.is_damaged.set(true);
     }
 
     /// Counts the copies of each marked text that the plugin has stored.
     pub async fn count_stored(&self) -> Vec<u32> {
-        let marker = |index| Marker { nonce: self.setting.script.nonce, index };
-        let words =
-            (0..self.setting.script.blocks.len() as u32).map(|it| marker(it).word(Edge::Start));
-        self.setting.process.driver.count_stored(&Vec::from_iter(words)).await
+        let marker = |index| Marker { nonce: self.env.script.nonce, index };
+        let words = (0..self.env.script.blocks.len() as u32).map(|it| marker(it).word(Edge::Start));
+        self.env.process.driver.count_stored(&Vec::from_iter(words)).await
     }
 }

@@ -5,7 +5,7 @@ use super::messages::shorten;
 use super::turn::Run;
 use crate::config::RecallProbe;
 use crate::contract::{Message, js};
-use crate::host::model::{Move, Speech};
+use crate::host::model::{ModelAction, ModelMessage};
 use crate::host::recall;
 use crate::scenario::{Question, ToolResult};
 
@@ -14,17 +14,17 @@ impl<'a> Run<'a> {
     /// answer.
     pub fn search_first(
         &mut self,
-        next: Move<'a>,
+        next: ModelAction<'a>,
         messages: &[Message],
         addition: &str,
-    ) -> Move<'a> {
-        let question = self.scope.turn.and_then(|turn| self.setting.script.question_of(turn));
-        match (next, question, &self.setting.process.setup.config.intent.recall) {
-            (Move::Reply, Some(question), Some(probe))
+    ) -> ModelAction<'a> {
+        let question = self.scope.turn.and_then(|turn| self.env.script.question_of(turn));
+        match (next, question, &self.env.process.setup.config.intent.recall) {
+            (ModelAction::Reply, Some(question), Some(probe))
                 if !self.has_searched && !question.is_answered_by(messages, addition) =>
             {
                 self.has_searched = true;
-                Move::Search(question, probe)
+                ModelAction::Search(question, probe)
             }
             _ => next,
         }
@@ -38,13 +38,15 @@ impl<'a> Run<'a> {
         prompt_tokens: u64,
     ) -> Flow<Vec<Message>> {
         let gateway = self.gateway;
-        recall::require_tool(probe, &self.setting.loaded().tools)?;
-        let stem = format!("{}q{}", self.setting.script.nonce, question.turn);
-        let id = self.setting.script.model.api().call_id(&probe.tool, &stem);
+        recall::require_tool(probe, &self.env.loaded().tools)?;
+        let stem = format!("{}q{}", self.env.script.nonce, question.turn);
+        let id = self.env.script.model.api().call_id(&probe.tool, &stem);
         let arguments = recall::arguments(probe, &question.topic);
-        let speech =
-            Speech { calls: vec![(&id, &probe.tool, arguments.clone())], ..Speech::default() };
-        let call = self.setting.author.reply(speech, &self.id, prompt_tokens);
+        let speech = ModelMessage {
+            calls: vec![(&id, &probe.tool, arguments.clone())],
+            ..ModelMessage::default()
+        };
+        let call = self.env.author.reply(speech, &self.id, prompt_tokens);
 
         let result = gateway.plugin.run_tool(&self.scope, &probe.tool, arguments).await?;
         let (text, ends) = if js::is_object(&result) {
@@ -53,6 +55,6 @@ impl<'a> Run<'a> {
             ("The tool failed.".into(), ToolResult::Error)
         };
         let text = shorten(&text, self.max_result_chars());
-        Ok(vec![call, self.setting.author.tool_result(&id, &probe.tool, &text, ends)])
+        Ok(vec![call, self.env.author.tool_result(&id, &probe.tool, &text, ends)])
     }
 }

@@ -3,20 +3,20 @@
 use serde_json::{Value, json};
 
 use super::budget::Budget;
-use super::compaction::Order;
+use super::compaction::CompactionRequest;
 use super::feed::Batch;
 use super::flow::Flow;
 use super::gateway::Gateway;
 use super::instances::Resolved;
 use super::lease::Lease;
-use super::maintain::Occasion;
+use super::maintain::MaintainTrigger;
 use super::params::{known_params, with};
 use super::plugin::CallMode;
 use super::recorder::Scope;
 use super::session::Session;
 use super::subagent::child_key;
 use crate::contract::{Method, Payload, Trigger, js};
-use crate::host::model::Speech;
+use crate::host::model::ModelMessage;
 use crate::scenario::{ContextMode, EndReason, RawCall, Spawn, ToolResult};
 use crate::trace::End;
 
@@ -25,19 +25,15 @@ const PROMPT: &str = "What do the notes say?";
 impl Gateway {
     pub async fn call_raw(&self, scope: &Scope, step: &RawCall) -> Flow {
         let method = step.method;
-        if !self.setting.profile.calls(method) {
+        if !self.env.profile.calls(method) {
             return Err(End::Unsupported(format!("this host never calls {method}")));
         }
         let lease = if method == Method::Factory {
-            if !self.setting.is_enabled.get()
-                || !self.setting.loaded().engines.contains(&self.setting.slot())
-            {
+            if !self.env.is_enabled.get() || !self.env.loaded().engines.contains(&self.env.slot()) {
                 return Ok(());
             }
-            let params = edit(
-                known_params(self.setting.profile, method, self.setting.factory_params(scope)),
-                step,
-            );
+            let params =
+                edit(known_params(self.env.profile, method, self.env.factory_params(scope)), step);
             self.instances.make_instance(scope, params, true, CallMode::Raw).await?
         } else {
             let Resolved::Engine(lease) = self.instances.resolve(scope, true).await? else {
@@ -60,32 +56,32 @@ impl Gateway {
         let mut history = session.transcript.borrow_mut().history().to_vec();
         let child = || {
             Session::new(
-                &self.setting.process,
-                &self.setting.script,
+                &self.env.process,
+                &self.env.script,
                 "",
                 &session.agent,
                 child_key(session),
             )
         };
         Ok(match method {
-            Method::Bootstrap => Payload::new(self.setting.session_params(scope, None)),
-            Method::Maintain => lease.maintain_params(scope, Occasion::Compaction),
+            Method::Bootstrap => Payload::new(self.env.session_params(scope, None)),
+            Method::Maintain => lease.maintain_params(scope, MaintainTrigger::Compaction),
             Method::Assemble => {
-                let limits = Budget::new(self.setting.profile, self.setting.window.get(), false);
+                let limits = Budget::new(self.env.profile, self.env.window.get(), false);
                 let budget = limits.for_history(PROMPT);
-                let params = self.setting.assemble_params(
+                let params = self.env.assemble_params(
                     scope,
                     history,
                     budget,
                     (budget, Some(limits.reserve)),
                 );
-                Payload { value: with(params.value, self.setting.prompt_params(PROMPT)), ..params }
+                Payload { value: with(params.value, self.env.prompt_params(PROMPT)), ..params }
             }
             Method::Compact => {
-                self.compactor.compact_params(scope, Order::new(Trigger::Manual, None))
+                self.compactor.compact_params(scope, CompactionRequest::new(Trigger::Manual, None))
             }
             Method::CommitTurn => {
-                self.setting.commit_params(session, self.store_plain_turn(session)?, false)
+                self.env.commit_params(session, self.store_plain_turn(session)?, false)
             }
             Method::Ingest | Method::IngestBatch | Method::AfterTurn => {
                 let (known, admitted) = (history.len(), self.store_plain_turn(session)?);
@@ -112,11 +108,11 @@ impl Gateway {
     /// Stores a turn with one tool call, for a method that takes new messages. Returns the index of
     /// its first entry.
     fn store_plain_turn(&self, session: &Session) -> Flow<usize> {
-        let (author, run_id) = (&self.setting.author, session.ids.uuid());
-        let call_id =
-            self.setting.script.model.api().call_id("read", &format!("raw{}", session.len()));
-        let reply =
-            |text, calls| author.reply(Speech { text, calls, ..Speech::default() }, &run_id, 1);
+        let (author, run_id) = (&self.env.author, session.ids.uuid());
+        let call_id = self.env.script.model.api().call_id("read", &format!("raw{}", session.len()));
+        let reply = |text, calls| {
+            author.reply(ModelMessage { text, calls, ..ModelMessage::default() }, &run_id, 1)
+        };
         let admitted = session.append(author.admitted(PROMPT, false, &run_id))?;
         session
             .append(reply("", vec![(call_id.as_str(), "read", json!({ "path": "notes.txt" }))]))?;

@@ -31,7 +31,7 @@ pub struct Scope {
 }
 
 #[derive(Clone)]
-pub struct Underway {
+pub struct RunningCall {
     pub id: CallId,
     pub scope: Scope,
     aborted: watch::Sender<bool>,
@@ -41,7 +41,7 @@ pub struct Recorder {
     clock: Arc<Clock>,
     pub step: Cell<usize>,
     events: RefCell<Vec<Event>>,
-    underway: RefCell<Vec<Underway>>,
+    underway: RefCell<Vec<RunningCall>>,
     /// The index of each call's event.
     calls: RefCell<BTreeMap<CallId, usize>>,
 }
@@ -65,7 +65,7 @@ impl Scope {
     }
 }
 
-impl Underway {
+impl RunningCall {
     pub fn abort(&self) {
         self.aborted.send_replace(true);
     }
@@ -136,8 +136,8 @@ impl Recorder {
     }
 
     /// Records a placeholder event for a call, which [`finish`](Self::finish) replaces.
-    pub fn begin(&self, id: CallId, scope: &Scope) -> (usize, Underway) {
-        let call = Underway { id, scope: scope.clone(), aborted: watch::Sender::default() };
+    pub fn begin(&self, id: CallId, scope: &Scope) -> (usize, RunningCall) {
+        let call = RunningCall { id, scope: scope.clone(), aborted: watch::Sender::default() };
         self.underway.borrow_mut().push(call.clone());
         let place = self.record(Some(scope), Kind::Log(String::new()));
         self.calls.borrow_mut().insert(id, place);
@@ -157,7 +157,7 @@ impl Recorder {
         }
     }
 
-    pub fn underway(&self, id: Option<CallId>) -> Option<Underway> {
+    pub fn underway(&self, id: Option<CallId>) -> Option<RunningCall> {
         self.underway.borrow().iter().find(|call| Some(call.id) == id).cloned()
     }
 

@@ -9,27 +9,27 @@ use super::turn::Run;
 use super::{pruning, repair};
 use crate::contract::{Api, Message, Role, Runtime};
 use crate::host::blocks::text_block;
-use crate::host::model::{Load, Move};
+use crate::host::model::{ModelAction, RequestSize};
 use crate::trace::{Kind, Notice, Request};
 
 impl<'a> Run<'a> {
     /// Returns the model's answer, and the size that the model reports for the request.
-    pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (Move<'a>, u64) {
-        let (gateway, window) = (self.gateway, self.setting.window.get());
-        let api = self.setting.script.model.named_api;
+    pub fn ask_model(&mut self, assembly: &[Message], addition: &str) -> (ModelAction<'a>, u64) {
+        let (gateway, window) = (self.gateway, self.env.window.get());
+        let api = self.env.script.model.named_api;
         let convert = |message: &Message| {
             let mut converted = self.gateway.converted.borrow_mut();
             converted.entry(message.id()).or_insert_with(|| for_model(message, api)).clone()
         };
         let mut messages: Vec<Message> = assembly.iter().filter_map(convert).collect();
-        let is_embedded = self.setting.runtime() == Runtime::Embedded;
+        let is_embedded = self.env.runtime() == Runtime::Embedded;
         let guard = self.profile.request_guard.filter(|_| is_embedded);
         let is_pruned =
             gateway.prunes && is_embedded && pruning::prune(&mut messages, window.into());
         let is_cleared =
             guard == Some(RequestGuard::ClearsResults) && clear_results(&mut messages, window);
         if is_pruned || is_cleared {
-            self.setting.recorder.notice(&self.scope, Notice::Pruned);
+            self.env.recorder.notice(&self.scope, Notice::Pruned);
         }
         messages.extend(self.runtime_context_as(Role::User));
         // Some providers refuse a request that ends with an assistant message.
@@ -37,15 +37,19 @@ impl<'a> Run<'a> {
         if self.refused.as_ref().is_some_and(|refused| reads_the_same(refused, &messages))
             || guard == Some(RequestGuard::Refuses) && looks_too_long(assembly, window)
         {
-            self.setting.recorder.notice(&self.scope, Notice::TooLargeToSend);
-            return (Move::Overflow { injected: false }, u64::from(window) + 1);
+            self.env.recorder.notice(&self.scope, Notice::TooLargeToSend);
+            return (ModelAction::Overflow { injected: false }, u64::from(window) + 1);
         }
 
-        let load =
-            Load { messages: &messages, addition, system_tokens: self.budget.system, window };
+        let load = RequestSize {
+            messages: &messages,
+            addition,
+            system_tokens: self.budget.system,
+            window,
+        };
         let (next, tokens) = self.progress.answer(self.turn, load);
         let next = self.search_first(next, &messages, addition);
-        if matches!(next, Move::Overflow { injected: false })
+        if matches!(next, ModelAction::Overflow { injected: false })
             && self.profile.retry == Retry::Continues
         {
             self.refused = Some(messages.clone());
@@ -58,7 +62,7 @@ impl<'a> Run<'a> {
             window,
             response: next.response(),
         };
-        self.setting.recorder.record(Some(&self.scope), Kind::Request(request));
+        self.env.recorder.record(Some(&self.scope), Kind::Request(request));
         (next, tokens)
     }
 }

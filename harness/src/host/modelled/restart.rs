@@ -14,7 +14,7 @@ impl Gateway {
         if how == Stop::Clean {
             self.announce_stop().await?;
         }
-        self.setting.process.driver.stop(how).await;
+        self.env.process.driver.stop(how).await;
         self.note_restart(how);
         self.start(handler).await
     }
@@ -23,29 +23,29 @@ impl Gateway {
     pub async fn reload(&self, handler: &Rc<CallbackHandler>) -> Flow {
         self.announce_stop().await?;
         // A later scenario must not inherit a plugin that this has broken.
-        self.setting.process.is_damaged.set(true);
-        let Some(again) = self.setting.process.driver.reload().await else {
-            self.setting.process.driver.stop(Stop::Clean).await;
+        self.env.process.is_damaged.set(true);
+        let Some(again) = self.env.process.driver.reload().await else {
+            self.env.process.driver.stop(Stop::Clean).await;
             self.note_restart(Stop::Clean);
             return self.start(handler).await;
         };
         self.note_restart(Stop::Clean);
         let Loaded { engines, tools, hooks, refusal, dropped, .. } = again;
-        let mut loaded = self.setting.process.loaded.borrow().clone();
+        let mut loaded = self.env.process.loaded.borrow().clone();
         let new = Vec::from_iter(dropped.into_iter().filter(|it| !loaded.dropped.contains(it)));
         loaded.dropped.extend(new);
         self.adopt(Loaded { engines, tools, hooks, refusal, ..loaded })
     }
 
     pub async fn start(&self, handler: &Rc<CallbackHandler>) -> Flow {
-        let started = self.setting.process.driver.start(handler.clone()).await;
+        let started = self.env.process.driver.start(handler.clone()).await;
         self.adopt(started.map_err(|error| End::Incomplete(error.to_string()))?)
     }
 
     /// Runs the hooks that come before a clean stop.
     async fn announce_stop(&self) -> Flow {
-        self.setting.process.driver.announce_stop().await;
-        let has_ended = self.setting.profile.ends_sessions_on_stop;
+        self.env.process.driver.announce_stop().await;
+        let has_ended = self.env.profile.ends_sessions_on_stop;
         for session in
             self.sessions.all().into_iter().filter(|it| has_ended && it.is_announced.get())
         {
@@ -62,7 +62,7 @@ impl Gateway {
             session.is_bootstrapped.set(false);
             session.current_input.take();
         }
-        self.setting
+        self.env
             .recorder
             .record(None, Kind::Notice(Notice::Restarted { killed: how == Stop::Kill }));
     }
@@ -70,7 +70,7 @@ impl Gateway {
     /// Goes on with what the plugin has registered. The scenario ends if the plugin was refused.
     fn adopt(&self, loaded: Loaded) -> Flow {
         let is_refused = loaded.refusal.is_some();
-        self.setting.process.loaded.replace(loaded);
+        self.env.process.loaded.replace(loaded);
         if is_refused { Err(End::Complete) } else { Ok(()) }
     }
 }

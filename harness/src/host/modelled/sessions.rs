@@ -7,34 +7,33 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
+use super::environment::Environment;
 use super::flow::{Flow, describe};
 use super::recorder::Scope;
 use super::session::Session;
-use super::setting::Setting;
 use crate::contract::{CompactResult, Message, Role};
 use crate::scenario::keys;
 use crate::trace::End;
 
 pub struct Sessions {
-    setting: Rc<Setting>,
+    env: Rc<Environment>,
     by_name: RefCell<BTreeMap<String, Rc<Session>>>,
 }
 
 impl Sessions {
-    pub fn new(setting: Rc<Setting>) -> Self {
-        Self { setting, by_name: RefCell::default() }
+    pub fn new(env: Rc<Environment>) -> Self {
+        Self { env, by_name: RefCell::default() }
     }
 
     /// Returns the scope of the session with this name, and creates the session if it is new.
     pub fn scope(&self, name: &str) -> Flow<Scope> {
         let known = self.by_name.borrow().get(name).cloned();
-        let key = || keys::session_key(name, self.setting.script.nonce);
+        let key = || keys::session_key(name, self.env.script.nonce);
         known.map_or_else(|| self.add(name, keys::split_name(name).0, key()), Ok).map(Scope::of)
     }
 
     pub fn add(&self, name: &str, agent: &str, key: String) -> Flow<Rc<Session>> {
-        let session =
-            Rc::new(Session::new(&self.setting.process, &self.setting.script, name, agent, key));
+        let session = Rc::new(Session::new(&self.env.process, &self.env.script, name, agent, key));
         self.by_name.borrow_mut().insert(name.into(), session.clone());
         self.write_store(&session).map(|()| session)
     }
@@ -47,14 +46,14 @@ impl Sessions {
     pub fn write_store(&self, changed: &Session) -> Flow {
         let write = || {
             std::fs::create_dir_all(changed.agent_dir())?;
-            if !self.setting.profile.has_session_files {
+            if !self.env.profile.has_session_files {
                 return Ok(());
             }
             let describe = |session: Rc<Session>| {
                 let entry = json!({
                     "sessionId": session.id(),
                     "sessionFile": session.file(),
-                    "updatedAt": self.setting.author.now(),
+                    "updatedAt": self.env.author.now(),
                 });
                 (session.key.clone(), entry)
             };
@@ -97,8 +96,7 @@ impl Sessions {
                 .get(index)
                 .is_some_and(|entry| replacements.contains_key(entry.id.as_str()))
         };
-        if self.setting.profile.commits_turns()
-            && session.current_input.get().is_some_and(is_replaced)
+        if self.env.profile.commits_turns() && session.current_input.get().is_some_and(is_replaced)
         {
             return Err("the user message of the running turn cannot be rewritten".into());
         }
@@ -114,15 +112,13 @@ impl Sessions {
         answer: &Value,
     ) -> Flow<bool> {
         let is_new = |id: &String| {
-            self.setting.profile.follows_successors && !id.trim().is_empty() && *id != session.id()
+            self.env.profile.follows_successors && !id.trim().is_empty() && *id != session.id()
         };
         let Some(successor) = result.successor.clone().filter(is_new) else { return Ok(false) };
         // The host will append to this file, so it must be inside the scratch folder.
         let is_ours = |path: &&Path| {
-            let resolved = path
-                .canonicalize()
-                .ok()
-                .zip(self.setting.process.scratch.path().canonicalize().ok());
+            let resolved =
+                path.canonicalize().ok().zip(self.env.process.scratch.path().canonicalize().ok());
             path.is_file() && resolved.is_some_and(|(path, scratch)| path.starts_with(scratch))
         };
         let written = answer["result"]["sessionFile"].as_str().map(Path::new).filter(is_ours);

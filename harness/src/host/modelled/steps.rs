@@ -27,35 +27,35 @@ const MAX_HURRIED_PAUSE_MS: u64 = 10_000;
 
 impl Gateway {
     pub async fn play_acts(&self, handler: &Rc<CallbackHandler>) -> Flow {
-        if self.setting.loaded().refusal.is_some() {
+        if self.env.loaded().refusal.is_some() {
             return Ok(());
         }
-        if self.setting.runtime() != Runtime::Embedded && !self.setting.profile.has_other_runtimes {
-            let runtime = self.setting.runtime();
+        if self.env.runtime() != Runtime::Embedded && !self.env.profile.has_other_runtimes {
+            let runtime = self.env.runtime();
             return Err(End::Unsupported(format!(
                 "this host runs no engine on the {runtime} runtime"
             )));
         }
-        if let Some(why) = self.setting.profile.refusal_of_windows(&self.setting.script) {
+        if let Some(why) = self.env.profile.refusal_of_windows(&self.env.script) {
             return Err(End::Unsupported(why));
         }
-        let setup = &self.setting.process.setup;
+        let setup = &self.env.process.setup;
         let mut limit = TimeLimit::new(setup.config.limits.scenario_seconds);
         let mut armed = None;
-        for act in &self.setting.script.acts {
+        for act in &self.env.script.acts {
             if !setup.inspect && !limit.allows_step(Instant::now()) {
                 return Err(End::Overran);
             }
-            self.setting.recorder.step.set(act.step);
-            self.setting.window.set(act.window);
-            self.setting.process.backend.set_summariser(self.setting.summariser.get());
+            self.env.recorder.step.set(act.step);
+            self.env.window.set(act.window);
+            self.env.process.backend.set_summariser(self.env.summariser.get());
             match (&act.action, armed) {
                 (Action::Other(Step::Fault(fault)), _) => {
                     self.check_fault(fault)?;
                     armed = Some((act.step + 1, *fault));
                 }
                 (_, Some((step, fault))) if step == act.step => {
-                    self.act_despite(fault, act, handler).await?;
+                    self.act_under_fault(fault, act, handler).await?;
                 }
                 _ => self.act(act, handler).await?,
             }
@@ -64,10 +64,10 @@ impl Gateway {
     }
 
     pub async fn act(&self, act: &Act, handler: &Rc<CallbackHandler>) -> Flow {
-        let driver = &self.setting.process.driver;
+        let driver = &self.env.process.driver;
         match &act.action {
             Action::Turns(turns)
-                if turns.iter().all(|id| self.setting.script.turns[*id].spec.unseen) =>
+                if turns.iter().all(|id| self.env.script.turns[*id].spec.unseen) =>
             {
                 return turns.iter().try_for_each(|id| self.store_unseen_turn(*id));
             }
@@ -83,7 +83,7 @@ impl Gateway {
     }
 
     async fn pause(&self, duration: Duration) {
-        self.setting.process.backend.clock().sleep(Sleep::Pause, duration).await;
+        self.env.process.backend.clock().sleep(Sleep::Pause, duration).await;
     }
 
     /// Runs turns concurrently. Each runs to its end even if another fails, so that no call is left
@@ -107,12 +107,12 @@ impl Gateway {
             Step::Redeliver(step) => self.redeliver(&scope(&step.session)?).await,
             Step::Call(call) => self.call_raw(&scope(&call.session)?, call).await,
             Step::Expect(_) => {
-                self.setting.recorder.record(None, Kind::Notice(Notice::Expectation));
+                self.env.recorder.record(None, Kind::Notice(Notice::Expectation));
                 Ok(())
             }
             Step::Uninstall => {
-                self.setting.is_enabled.set(false);
-                self.setting.has_memory_plugin.set(false);
+                self.env.is_enabled.set(false);
+                self.env.has_memory_plugin.set(false);
                 Ok(())
             }
             Step::Wait(wait) => {
@@ -121,13 +121,13 @@ impl Gateway {
             }
             Step::Summariser(mode) => {
                 if *mode == SummariserMode::Awkward {
-                    self.setting.process.backend.set_wrapper_tags(self.wrapper_tags());
+                    self.env.process.backend.set_wrapper_tags(self.wrapper_tags());
                 }
-                self.setting.summariser.set(*mode);
-                self.setting.process.backend.set_summariser(*mode);
+                self.env.summariser.set(*mode);
+                self.env.process.backend.set_summariser(*mode);
                 Ok(())
             }
-            Step::Service(change) if self.setting.process.backend.set_service(change) => Ok(()),
+            Step::Service(change) if self.env.process.backend.set_service(change) => Ok(()),
             Step::Service(change) => Err(End::Unsupported(match &change.name {
                 Some(name) => format!("the configuration declares no service \"{name}\""),
                 None => "the configuration declares no service".into(),
@@ -147,7 +147,7 @@ impl Gateway {
         static CLOSING_TAG: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?-u)</([\w:.-]{1,40})>").expect("the pattern is valid"));
         let mut tags = Vec::new();
-        for text in self.setting.recorder.last_request_texts() {
+        for text in self.env.recorder.last_request_texts() {
             let after = text.rsplit_once(SUMMARY_WORD).map_or("", |(_, after)| after);
             tags.extend(CLOSING_TAG.captures_iter(after).map(|found| found[1].to_owned()));
         }
@@ -165,7 +165,7 @@ impl Gateway {
 
         let (before, mut ended) = (session.id(), self.plugin.session_end_event(session, "reset"));
         session.reset();
-        if self.setting.profile.bootstraps_after_reset() {
+        if self.env.profile.bootstraps_after_reset() {
             session.create_transcript()?;
         }
         self.sessions.write_store(session)?;
@@ -177,7 +177,7 @@ impl Gateway {
     /// Passes the whole history to the engine as if it were new. Does nothing on a host with
     /// commits.
     async fn redeliver(&self, scope: &Scope) -> Flow {
-        if self.setting.profile.commits_turns() {
+        if self.env.profile.commits_turns() {
             return Ok(());
         }
         let Resolved::Engine(lease) = self.instances.resolve(scope, true).await? else {

@@ -25,7 +25,7 @@ impl Gateway {
     ) -> Flow<Message> {
         let parent = &scope.session;
         let child = self.sessions.add(
-            &self.setting.script.turns[spawn.child].session,
+            &self.env.script.turns[spawn.child].session,
             &parent.agent,
             child_key(parent),
         )?;
@@ -48,13 +48,13 @@ impl Gateway {
                 ToolResult::Error,
             )
         };
-        Ok(self.setting.author.tool_result(&spawn.call_id, SPAWN_TOOL, &answer.to_string(), ends))
+        Ok(self.env.author.tool_result(&spawn.call_id, SPAWN_TOOL, &answer.to_string(), ends))
     }
 
     /// Calls `prepareSubagentSpawn`, and its rollback if needed. Says whether the child is
     /// launched.
     async fn prepare_spawn(&self, scope: &Scope, child: &Session, spec: &Spawn) -> Flow<bool> {
-        if !self.setting.profile.calls(Method::PrepareSubagentSpawn) {
+        if !self.env.profile.calls(Method::PrepareSubagentSpawn) {
             return Ok(!spec.fails);
         }
         let scope = &Scope { is_spawning: true, ..scope.clone() };
@@ -79,7 +79,7 @@ impl Gateway {
         let is_fork = spec.context == ContextMode::Fork;
         let id_of = |session: &Session| optional(is_fork.then(|| session.id()));
         let file_of = |session: &Session| {
-            optional((is_fork || !self.setting.profile.has_session_files).then(|| session.file()))
+            optional((is_fork || !self.env.profile.has_session_files).then(|| session.file()))
         };
         Payload::new(json!({
             "parentSessionKey": parent.key,
@@ -95,8 +95,8 @@ impl Gateway {
     }
 
     /// Runs the child's turn and the parent's reply to its result, and then ends the child.
-    pub async fn see_child_through(&self, parent: &Scope, spawn: &ScriptedSpawn) -> Flow {
-        let turns = &self.setting.script.turns;
+    pub async fn run_child(&self, parent: &Scope, spawn: &ScriptedSpawn) -> Flow {
+        let turns = &self.env.script.turns;
         let child =
             Scope { turn: Some(spawn.child), ..self.sessions.scope(&turns[spawn.child].session)? };
         let key = &child.session.key;
@@ -124,12 +124,12 @@ impl Gateway {
             "childSessionKey": child.key,
             "reason": reason,
             "agentDir": child.agent_dir(),
-            "workspaceDir": self.setting.workspace(),
+            "workspaceDir": self.env.workspace(),
         })
     }
 
     async fn release(&self, scope: &Scope, lease: &Lease) -> Flow {
-        if self.setting.profile.disposes_after_subagent_hooks {
+        if self.env.profile.disposes_after_subagent_hooks {
             lease.dispose(scope).await
         } else {
             Ok(())

@@ -17,31 +17,28 @@ impl Plugin {
     }
 
     pub async fn probe_recall(&self, scope: &Scope) -> Flow {
-        let Some(probe) = &self.setting.process.setup.config.intent.recall else { return Ok(()) };
-        if self.setting.is_enabled.get() {
-            recall::require_tool(probe, &self.setting.loaded().tools)?;
+        let Some(probe) = &self.env.process.setup.config.intent.recall else { return Ok(()) };
+        if self.env.is_enabled.get() {
+            recall::require_tool(probe, &self.env.loaded().tools)?;
         }
         let told = scope.session.told.borrow().clone();
         for (wanted, arguments) in recall::questions(
             probe,
-            self.setting.process.setup.config.intent.lossless,
-            &self.setting.script,
+            self.env.process.setup.config.intent.lossless,
+            &self.env.script,
             &told,
         ) {
             let answer = self.run_tool(scope, &probe.tool, arguments).await?;
-            self.setting.recorder.record_effect(
-                self.setting.recorder.newest_call(),
-                Kind::Recalled { wanted, answer },
-            );
+            self.env
+                .recorder
+                .record_effect(self.env.recorder.newest_call(), Kind::Recalled { wanted, answer });
         }
         Ok(())
     }
 
     /// Runs one of the plugin's tools. Returns its result, or `undefined` if it threw.
     pub async fn run_tool(&self, scope: &Scope, name: &str, arguments: Value) -> Flow<Value> {
-        if !self.setting.is_enabled.get()
-            || !self.setting.loaded().tools.iter().any(|tool| tool == name)
-        {
+        if !self.env.is_enabled.get() || !self.env.loaded().tools.iter().any(|tool| tool == name) {
             return Err(End::Unsupported(format!("the plugin has no tool \"{name}\"")));
         }
         let more = json!({ "config": js::config(), "agentDir": scope.session.agent_dir(), "senderIsOwner": true });

@@ -2,19 +2,19 @@
 
 use serde_json::json;
 
-use super::blank::Remedy;
+use super::blank::BlankReplyAction;
 use super::budget::Budget;
-use super::compaction::{MAX_OVERFLOW_COMPACTIONS, Order};
-use super::ending::{Ending, Served};
+use super::compaction::{CompactionRequest, MAX_OVERFLOW_COMPACTIONS};
+use super::ending::{Ending, TurnOutcome};
+use super::environment::Environment;
 use super::flow::Flow;
 use super::gateway::Gateway;
 use super::instances::Resolved;
 use super::interruption::is_due;
 use super::lease::Lease;
-use super::maintain::Occasion;
+use super::maintain::MaintainTrigger;
 use super::profile::{Bootstrap, FailedReplies, Profile, Protocol, Requirements, UsageTrigger};
 use super::recorder::Scope;
-use super::setting::Setting;
 use super::truncation::truncate_tool_results;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
 use crate::host::model::Progress;
@@ -27,7 +27,7 @@ const OVERFLOW_NOTICE: &str = "The conversation no longer fits this model. Start
 /// A turn that is under way.
 pub struct Run<'a> {
     pub gateway: &'a Gateway,
-    pub setting: &'a Setting,
+    pub env: &'a Environment,
     pub profile: &'a Profile,
     pub scope: Scope,
     pub turn: &'a ScriptedTurn,
@@ -50,7 +50,7 @@ pub struct Run<'a> {
     pub has_child: bool,
     pub is_steered: bool,
     /// What the host has done about a reply without visible text.
-    pub remedy: Option<Remedy>,
+    pub remedy: Option<BlankReplyAction>,
     /// Whether the model has called the recall tool for the turn's question.
     pub has_searched: bool,
     /// How often the provider has found a request too long.
@@ -61,7 +61,7 @@ impl Gateway {
     /// Runs a turn that a user or a heartbeat starts, with any compaction before or after it and
     /// any subagent.
     pub async fn users_turn(&self, id: TurnId) -> Flow {
-        let turn = &self.setting.script.turns[id];
+        let turn = &self.env.script.turns[id];
         if turn.spec.unseen {
             return self.store_unseen_turn(id);
         }
@@ -69,32 +69,31 @@ impl Gateway {
         if !is_due(turn, &scope) {
             return Ok(());
         }
-        let budget = self.setting.budget_of(turn);
+        let budget = self.env.budget_of(turn);
         if turn.spec.via == Via::Chat
             && !scope.session.has_transcript.get()
             && !scope.session.is_announced.get()
         {
             self.plugin.announce_session_start(&scope, None).await?;
             if matches!(
-                self.setting.profile.bootstrap,
+                self.env.profile.bootstrap,
                 Bootstrap::EveryAttempt { chat_has_transcript: true, .. }
             ) {
                 scope.session.create_transcript()?;
             }
         }
-        let (checks_before, checks_after) =
-            match (self.setting.profile.usage_trigger, turn.spec.via) {
-                (UsageTrigger::AroundTurns, Via::Agent | Via::Chat) => (true, true),
-                (UsageTrigger::BeforeChat, Via::Chat) => (true, false),
-                _ => (false, false),
-            };
+        let (checks_before, checks_after) = match (self.env.profile.usage_trigger, turn.spec.via) {
+            (UsageTrigger::AroundTurns, Via::Agent | Via::Chat) => (true, true),
+            (UsageTrigger::BeforeChat, Via::Chat) => (true, false),
+            _ => (false, false),
+        };
         if checks_before
             && !self
                 .compactor
                 .compact_if_full(&scope, budget, tokens::of_text(&turn.user.text))
                 .await?
         {
-            self.setting.recorder.outcome(&scope, true);
+            self.env.recorder.outcome(&scope, true);
             return Ok(());
         }
         let (has_replied, has_child) = self.run_turn(&scope, turn).await?;
@@ -102,7 +101,7 @@ impl Gateway {
             self.compactor.compact_if_full(&scope, budget, 0).await?;
         }
         match turn.spawn.as_ref().filter(|_| has_child) {
-            Some(spawn) => self.see_child_through(&scope, spawn).await,
+            Some(spawn) => self.run_child(&scope, spawn).await,
             None => Ok(()),
         }
     }
@@ -116,16 +115,16 @@ impl Gateway {
         };
         let mut run = Run::new(self, scope.clone(), turn);
         let may_start = match lease {
-            Some(lease) => run.engage(lease),
+            Some(lease) => run.use_if_eligible(lease),
             None => matches!(resolved, Resolved::Legacy),
         };
         if may_start {
-            run.take_up_aborted_turn();
+            run.withdraw_aborted_turn();
         }
-        let Served { ending, to_maintain } =
-            if may_start { run.serve().await? } else { Served::with(Ending::Failed) };
+        let TurnOutcome { ending, to_maintain } =
+            if may_start { run.serve().await? } else { TurnOutcome::with(Ending::Failed) };
         if ending == Ending::Killed {
-            self.setting.recorder.outcome(scope, true);
+            self.env.recorder.outcome(scope, true);
             return Ok((false, false));
         }
         let has_replied = ending == Ending::Replied;
@@ -142,7 +141,7 @@ impl Gateway {
             }
         };
         let has_failed = matches!(ending, Ending::Failed | Ending::Aborted);
-        let release = async { self.setting.recorder.outcome(scope, has_failed) };
+        let release = async { self.env.recorder.outcome(scope, has_failed) };
         if is_deferred {
             tokio::join!(biased; cleanup, release).0?;
         } else {
@@ -160,17 +159,17 @@ impl Gateway {
 impl<'a> Run<'a> {
     pub fn new(gateway: &'a Gateway, scope: Scope, turn: &'a ScriptedTurn) -> Self {
         let history_start = scope.session.transcript.borrow().start();
-        let sends_context = gateway.setting.profile.sends_runtime_context
-            && gateway.setting.runtime() == Runtime::Embedded;
+        let sends_context =
+            gateway.env.profile.sends_runtime_context && gateway.env.runtime() == Runtime::Embedded;
         let event = (turn.spec.via == Via::Heartbeat).then_some(turn.user.text.as_str());
         let id = scope.session.ids.uuid();
         Self {
             gateway,
-            setting: &gateway.setting,
-            profile: gateway.setting.profile,
+            env: &gateway.env,
+            profile: gateway.env.profile,
             scope: Scope { run: Some(id.as_str().into()), ..scope },
             turn,
-            budget: gateway.setting.budget_of(turn),
+            budget: gateway.env.budget_of(turn),
             id,
             progress: Progress::default(),
             lease: None,
@@ -178,7 +177,7 @@ impl<'a> Run<'a> {
             history_start,
             refused: None,
             unanswered: None,
-            runtime_context: sends_context.then(|| gateway.setting.author.runtime_context(event)),
+            runtime_context: sends_context.then(|| gateway.env.author.runtime_context(event)),
             has_prechecked: false,
             has_child: false,
             is_steered: false,
@@ -210,12 +209,11 @@ impl<'a> Run<'a> {
     }
 
     /// Lets the instance serve the turn if its requirements allow. Says whether the turn continues.
-    fn engage(&mut self, lease: &'a Lease) -> bool {
-        let is_met =
-            lease.instance.requirement(Operation::AgentRun).is_met_on(self.setting.runtime());
+    fn use_if_eligible(&mut self, lease: &'a Lease) -> bool {
+        let is_met = lease.instance.requirement(Operation::AgentRun).is_met_on(self.env.runtime());
         match self.profile.requirements {
             Requirements::FailTurns | Requirements::FailEveryOperation if !is_met => return false,
-            Requirements::DegradeTurns if !is_met => self.degrade(),
+            Requirements::DegradeTurns if !is_met => self.fall_back_to_legacy(),
             _ => self.lease = Some(lease),
         }
         true
@@ -227,18 +225,18 @@ impl<'a> Run<'a> {
         let (gateway, Some(lease)) = (self.gateway, self.lease) else { return Ok(()) };
         let is_durable = gateway.instances.accepts_as_durable(lease);
         if !(is_durable && gateway.commits.recover(&self.scope, lease).await?) {
-            self.degrade();
+            self.fall_back_to_legacy();
         }
         Ok(())
     }
 
-    fn degrade(&mut self) {
+    fn fall_back_to_legacy(&mut self) {
         self.lease = None;
-        self.setting.recorder.notice(&self.scope, Notice::Degraded);
+        self.env.recorder.notice(&self.scope, Notice::Degraded);
     }
 
     /// Decides what follows an attempt. Returns the ending of the turn, or `None` for a retry.
-    pub async fn conclude(&mut self, ending: Ending) -> Flow<Option<Ending>> {
+    pub async fn end_or_retry(&mut self, ending: Ending) -> Flow<Option<Ending>> {
         let ending = match ending {
             Ending::Again => return Ok(None),
             Ending::Killed => return Ok(Some(ending)),
@@ -272,30 +270,30 @@ impl<'a> Run<'a> {
 
     /// Truncates the stored tool results. Says whether any changed, in which case the turn retries.
     fn truncate_results(&self) -> Flow<bool> {
-        let is_embedded = self.setting.runtime() == Runtime::Embedded;
+        let is_embedded = self.env.runtime() == Runtime::Embedded;
         let Some(limit) = self.profile.truncation_after_overflow.filter(|_| is_embedded) else {
             return Ok(false);
         };
         let has_cut = truncate_tool_results(&self.scope.session, self.budget, limit)?;
         if has_cut {
-            self.setting.recorder.notice(&self.scope, Notice::Truncated);
+            self.env.recorder.notice(&self.scope, Notice::Truncated);
         }
         Ok(has_cut)
     }
 
     /// Compacts after an overflow. Says whether another attempt follows.
     async fn recover(&mut self, tokens: u64) -> Flow<bool> {
-        let order = Order {
+        let order = CompactionRequest {
             attempt: self.overflows,
             times_out: self.turn.spec.times_out,
-            ..Order::new(Trigger::Overflow, Some(tokens))
+            ..CompactionRequest::new(Trigger::Overflow, Some(tokens))
         };
         self.compact(order).await
     }
 
     /// Compacts on the turn's own instance. Says whether the compaction reported success.
-    pub async fn compact(&mut self, order: Order<'_>) -> Flow<bool> {
-        let engine = self.engine().filter(|_| self.setting.runtime() != Runtime::Cli);
+    pub async fn compact(&mut self, order: CompactionRequest<'_>) -> Flow<bool> {
+        let engine = self.engine().filter(|_| self.env.runtime() != Runtime::Cli);
         let compacted = self.gateway.compactor.compact(&self.scope, engine, order).await?;
         if compacted.has_new_transcript {
             self.admitted = None;
@@ -307,7 +305,7 @@ impl<'a> Run<'a> {
         if self.profile.failed_replies == FailedReplies::KeptUnlessLast
             && !self.profile.commits_turns()
         {
-            self.scope.session.append(self.setting.author.notice(OVERFLOW_NOTICE))?;
+            self.scope.session.append(self.env.author.notice(OVERFLOW_NOTICE))?;
         }
         Ok(Ending::Failed)
     }
@@ -323,13 +321,13 @@ impl<'a> Run<'a> {
             return Ok(Vec::new());
         }
         let (gateway, session) = (self.gateway, &self.scope.session);
-        let params = self.setting.commit_params(session, admitted, self.is_heartbeat());
+        let params = self.env.commit_params(session, admitted, self.is_heartbeat());
         gateway.commits.push(session, params, self.turn.spec.commit);
         let advanced = gateway.commits.advance(&self.scope, lease).await?;
         Ok(advanced.iter().map(|session| self.scope.about(session)).collect())
     }
 
-    pub async fn maintain(&self, scope: &Scope, occasion: Occasion) -> Flow {
+    pub async fn maintain(&self, scope: &Scope, occasion: MaintainTrigger) -> Flow {
         match self.engine() {
             Some(lease) => lease.maintain(scope, occasion).await,
             None => Ok(()),
@@ -337,7 +335,7 @@ impl<'a> Run<'a> {
     }
 
     async fn auto_compact(&self) -> Flow {
-        let is_on = self.profile.auto_compacts && self.setting.runtime() == Runtime::Embedded;
+        let is_on = self.profile.auto_compacts && self.env.runtime() == Runtime::Embedded;
         if is_on
             && !self.engine_owns_compaction()
             && self.scope.session.usage.reported() > self.budget.threshold()

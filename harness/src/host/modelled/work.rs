@@ -12,7 +12,7 @@ use super::provider::reasoning_item;
 use super::recorder::Scope;
 use super::turn::Run;
 use crate::contract::{Message, Role, js};
-use crate::host::model::Move;
+use crate::host::model::ModelAction;
 use crate::scenario::ToolResult;
 use crate::scenario::script::{INJECTED, SPAWN_TOOL, ScriptedCall, TurnId};
 
@@ -22,23 +22,27 @@ const UNCAPPED_RESULT_CHARS: usize = 400_000;
 const REPLY_MS: u64 = 1_000;
 
 impl Run<'_> {
-    pub async fn carry_out(&mut self, next: Move<'_>, prompt_tokens: u64) -> Flow<Vec<Message>> {
-        if let Move::Search(question, probe) = next {
+    pub async fn perform(
+        &mut self,
+        next: ModelAction<'_>,
+        prompt_tokens: u64,
+    ) -> Flow<Vec<Message>> {
+        if let ModelAction::Search(question, probe) = next {
             return self.search(question, probe, prompt_tokens).await;
         }
         let mut messages = vec![self.models_message(next, prompt_tokens)];
         match next {
-            Move::Tools(round) if round.interruption.is_some() => {
+            ModelAction::Tools(round) if round.interruption.is_some() => {
                 for call in &round.calls {
                     self.announce_call(call).await?;
                 }
             }
-            Move::Tools(round) => {
+            ModelAction::Tools(round) => {
                 for call in &round.calls {
                     messages.push(self.run_hooks_around(call).await?);
                 }
             }
-            Move::Spawn(spawn) => {
+            ModelAction::Spawn(spawn) => {
                 let result = self.gateway.spawn(&self.scope, spawn, &messages[0]).await?;
                 self.has_child = result.value()["isError"] == false;
                 messages.push(result);
@@ -49,25 +53,25 @@ impl Run<'_> {
     }
 
     /// Stores one of the messages of an answer. A round's progress message follows its calls.
-    pub fn store(&self, message: Message, next: Move) -> Flow {
+    pub fn store(&self, message: Message, next: ModelAction) -> Flow {
         let has_progress = message.role() == Role::Assistant
-            && matches!(next, Move::Tools(round) if round.has_progress);
+            && matches!(next, ModelAction::Tools(round) if round.has_progress);
         self.scope.session.append(message)?;
         if has_progress {
-            self.scope.session.append(self.setting.author.progress())?;
+            self.scope.session.append(self.env.author.progress())?;
         }
         Ok(())
     }
 
-    pub fn models_message(&self, next: Move, prompt_tokens: u64) -> Message {
-        if matches!(next, Move::Reply | Move::Blank) {
-            let clock = self.setting.process.backend.clock();
+    pub fn models_message(&self, next: ModelAction, prompt_tokens: u64) -> Message {
+        if matches!(next, ModelAction::Reply | ModelAction::Blank) {
+            let clock = self.env.process.backend.clock();
             clock.catch_up(clock.now() + REPLY_MS);
         }
-        let (spec, speech) = (&self.turn.spec, next.speech(&self.setting.script, self.turn));
-        let old_content =
-            (spec.old_format && spec.unseen && matches!(next, Move::Reply)).then_some(speech.text);
-        let mut message = self.setting.author.reply(speech, &self.id, prompt_tokens);
+        let (spec, speech) = (&self.turn.spec, next.message(&self.env.script, self.turn));
+        let old_content = (spec.old_format && spec.unseen && matches!(next, ModelAction::Reply))
+            .then_some(speech.text);
+        let mut message = self.env.author.reply(speech, &self.id, prompt_tokens);
         if spec.reasoning_item && message.has_reasoning() {
             let item = reasoning_item(&self.scope.session.ids.number().to_string());
             message = message.edited(|fields| {
@@ -89,7 +93,7 @@ impl Run<'_> {
     }
 
     fn result_of(&self, call: &ScriptedCall) -> Message {
-        self.setting.author.tool_result(
+        self.env.author.tool_result(
             &call.id,
             &call.name,
             &shorten(&call.result.text, self.max_result_chars()),
@@ -138,24 +142,26 @@ impl Run<'_> {
     fn store_unseen_move(&mut self) -> Flow<Option<Ending>> {
         let next = self.progress.advance(self.turn);
         match next {
-            Move::Overflow { .. } | Move::ServerError => return Ok(Some(Ending::Again)),
-            Move::BadRequest | Move::Abort => return Ok(Some(Ending::Failed)),
+            ModelAction::Overflow { .. } | ModelAction::ServerError => {
+                return Ok(Some(Ending::Again));
+            }
+            ModelAction::BadRequest | ModelAction::Abort => return Ok(Some(Ending::Failed)),
             _ => self.store(self.models_message(next, 0), next)?,
         }
         match next {
-            Move::Tools(round) => {
+            ModelAction::Tools(round) => {
                 for call in round.calls.iter().filter(|_| round.interruption.is_none()) {
                     self.scope.session.append(self.result_of(call))?;
                 }
                 self.take_steering(round)?;
                 self.interrupt(round, &mut Vec::new())
             }
-            Move::Spawn(spawn) => {
-                let author = &self.setting.author;
+            ModelAction::Spawn(spawn) => {
+                let author = &self.env.author;
                 let result = author.tool_result(&spawn.call_id, SPAWN_TOOL, "done", ToolResult::Ok);
                 self.scope.session.append(result).map(|_| None)
             }
-            Move::Blank => Ok(Some(self.after_blank_reply())),
+            ModelAction::Blank => Ok(Some(self.after_blank_reply())),
             _ => Ok(Some(Ending::Replied)),
         }
     }
@@ -165,7 +171,7 @@ impl Gateway {
     /// Stores a turn from before the plugin was installed. It goes straight into the transcript, at
     /// a cost that does not grow with the history, and nothing is compacted.
     pub fn store_unseen_turn(&self, id: TurnId) -> Flow {
-        let turn = &self.setting.script.turns[id];
+        let turn = &self.env.script.turns[id];
         let mut run =
             Run::new(self, Scope { turn: Some(id), ..self.sessions.scope(&turn.session)? }, turn);
         if !is_due(turn, &run.scope) {
@@ -183,7 +189,7 @@ impl Gateway {
             }
         };
         run.store_final_answer()?;
-        self.setting.recorder.outcome(&run.scope, ending != Ending::Replied);
+        self.env.recorder.outcome(&run.scope, ending != Ending::Replied);
         Ok(())
     }
 }

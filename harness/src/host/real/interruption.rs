@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::playback::{Playback, Played};
+use super::playback::{PlayResult, Playback};
 use crate::scenario::Interruption;
 use crate::scenario::script::{ScriptedRound, TurnId};
 use crate::trace::Kind;
@@ -20,7 +20,7 @@ pub fn is_held(round: &ScriptedRound) -> bool {
 
 impl Playback<'_> {
     /// Does what the scenario wants to happen while the first call of this round runs.
-    pub async fn disturb(&mut self, index: usize, round: &ScriptedRound) -> Played {
+    pub async fn inject_interruption(&mut self, index: usize, round: &ScriptedRound) -> PlayResult {
         let query = json!(round.calls[0].input.text);
         let key = self.key(&self.script.turns[self.running[index].id].session);
         self.command("awaitTool", query.clone()).await?;
@@ -33,8 +33,8 @@ impl Playback<'_> {
                 let run = uuid::Uuid::new_v4().to_string();
                 let params =
                     json!({ "sessionKey": key, "message": steer.text, "idempotencyKey": run });
-                self.arrange("chat.send", params).await?;
-                self.linger(STEERING_PAUSE, |_| false).await?;
+                self.request_setup("chat.send", params).await?;
+                self.wait_while_active(STEERING_PAUSE, |_| false).await?;
                 self.command("idle", Value::Null).await?;
                 self.command("releaseTool", query).await?;
             }
@@ -44,10 +44,13 @@ impl Playback<'_> {
     }
 
     /// Answers the turns that the restarted gateway begins by itself, if it begins any.
-    pub async fn play_recovery(&mut self, ids: &[TurnId]) -> Played {
+    pub async fn play_recovery(&mut self, ids: &[TurnId]) -> PlayResult {
         self.begin(ids.iter().copied());
         self.plan_turns(ids).await?;
-        self.linger(RECOVERY_TIMEOUT, |it| it.running.iter().all(|turn| turn.has_replied)).await?;
+        self.wait_while_active(RECOVERY_TIMEOUT, |it| {
+            it.running.iter().all(|turn| turn.has_replied)
+        })
+        .await?;
         self.settle().await?;
         for turn in self.running.iter().filter(|turn| turn.has_replied) {
             self.journal.note_for(turn.id, Kind::Outcome { failed: false });

@@ -34,8 +34,8 @@ pub struct Journal {
     pub undisposed: HashSet<InstanceId>,
     /// A counter of activity. Everything except a log line increases it.
     pub activity: u64,
-    unplaced: Vec<Unplaced>,
-    open: HashMap<CallId, Open>,
+    unplaced: Vec<UnassignedEvent>,
+    open: HashMap<CallId, OpenCall>,
     /// The event index of each callback that has not been answered yet.
     open_callbacks: HashMap<CallId, usize>,
     messages: HashMap<String, Message>,
@@ -43,7 +43,7 @@ pub struct Journal {
     logged_lines: usize,
 }
 
-struct Unplaced {
+struct UnassignedEvent {
     event: usize,
     turns: Vec<TurnId>,
     instance: Option<InstanceId>,
@@ -51,7 +51,7 @@ struct Unplaced {
     id: Option<String>,
 }
 
-struct Open {
+struct OpenCall {
     event: usize,
     /// When the call began, or when the host last answered one of its callbacks.
     since: Instant,
@@ -122,7 +122,7 @@ impl Journal {
         self.push(kind, vec![turn]);
     }
 
-    fn push(&mut self, kind: Kind, turns: Vec<TurnId>) -> &mut Unplaced {
+    fn push(&mut self, kind: Kind, turns: Vec<TurnId>) -> &mut UnassignedEvent {
         self.activity += u64::from(!matches!(kind, Kind::Log(_)));
         let event = self.events.len();
         self.events.push(Event {
@@ -133,7 +133,13 @@ impl Journal {
             at: Duration::ZERO,
             kind,
         });
-        self.unplaced.push_mut(Unplaced { event, turns, instance: None, key: None, id: None })
+        self.unplaced.push_mut(UnassignedEvent {
+            event,
+            turns,
+            instance: None,
+            key: None,
+            id: None,
+        })
     }
 
     pub fn begin(
@@ -166,7 +172,7 @@ impl Journal {
         };
         let unplaced = self.push(Kind::Call(Box::new(call)), self.turns.clone());
         (unplaced.instance, unplaced.key, unplaced.id) = (instance, key, session_id);
-        let open = Open {
+        let open = OpenCall {
             event: unplaced.event,
             since: Instant::now(),
             awaited_callbacks: 0,
@@ -320,7 +326,7 @@ impl Journal {
         self.names.get(key).cloned()
     }
 
-    fn named(&self, event: &Unplaced) -> Option<String> {
+    fn named(&self, event: &UnassignedEvent) -> Option<String> {
         [&event.key, &event.id].into_iter().flatten().find_map(|word| self.names.get(word)).cloned()
     }
 

@@ -1,10 +1,10 @@
 //! Plays scenarios on an installed OpenClaw: a gateway on loopback, with a recorder in its process.
 
-mod cast;
 mod gateway;
 mod interruption;
 mod journal;
 mod link;
+mod models;
 mod playback;
 mod process;
 mod provider;
@@ -22,8 +22,8 @@ use async_trait::async_trait;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use self::cast::Cast;
 use self::gateway::Gateway;
+use self::models::GatewayModels;
 use self::playback::Playback;
 use self::provider::Provider;
 use super::modelled::Profile;
@@ -47,7 +47,7 @@ struct RealHost {
     node: PathBuf,
     /// The copy of the plugin that the gateway loads.
     plugin_root: PathBuf,
-    cast: Cast,
+    models: GatewayModels,
     /// The engine id in the slot.
     slot: String,
     loaded: Loaded,
@@ -80,17 +80,20 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
     })?;
     let node = install.node(RECORDER_NEEDS)?;
     let scratch =
-        Scratch::new(setup.keep_state).map_err(start::cannot("make a temporary folder"))?;
-    install.finish(&node, &scratch).await.map_err(start::cannot("finish installing OpenClaw"))?;
+        Scratch::new(setup.keep_state).map_err(start::io_failure("make a temporary folder"))?;
+    install
+        .finish(&node, &scratch)
+        .await
+        .map_err(start::io_failure("finish installing OpenClaw"))?;
     let backend = Backend::start(&setup.config, scratch.path(), Clock::real()).await;
     let backend = Rc::new(backend.map_err(|error| DriverError::Setup(error.to_string()))?);
 
     // A new model, window or agent needs a restart, so declare those of all built-in scenarios now.
-    let mut cast = Cast::default();
+    let mut models = GatewayModels::default();
     for scenario in builtin() {
         let script = Script::new(&scenario);
         if support::obstacle(&scenario, &script, install.id.release()).is_none() {
-            cast.admit(&script);
+            models.admit(&script);
         }
     }
     Ok(Box::new(RealHost {
@@ -100,13 +103,13 @@ pub async fn open(setup: &Setup, dir: &Path) -> Result<Box<dyn Host>, DriverErro
         install,
         node,
         plugin_root,
-        cast,
+        models,
         loaded: Loaded { plugin_id: setup.target.name().into(), ..Loaded::default() },
         is_installed: true,
         has_quarantine: false,
         starts: 0,
         retired: Vec::new(),
-        provider: Provider::start().await.map_err(start::cannot("listen on loopback"))?,
+        provider: Provider::start().await.map_err(start::io_failure("listen on loopback"))?,
         summaries: JoinSet::new(),
         backend,
         backend_events: mpsc::unbounded_channel().1,
@@ -178,7 +181,7 @@ impl RealHost {
         self.summaries = JoinSet::new();
         while self.provider.requests.try_recv().is_ok() {}
 
-        if self.cast.admit(script) || !self.is_installed {
+        if self.models.admit(script) || !self.is_installed {
             self.stop(true).await;
         }
         self.is_installed = true;

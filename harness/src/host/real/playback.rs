@@ -28,7 +28,7 @@ pub const LINGER: Duration = Duration::from_secs(3);
 const RELEASE_DELAY: Duration = Duration::from_secs(6);
 
 /// The result of playing part of a scenario. An `Err` ends the scenario, and says why.
-pub type Played<T = ()> = Result<T, End>;
+pub type PlayResult<T = ()> = Result<T, End>;
 
 pub struct Playback<'a> {
     pub host: &'a mut RealHost,
@@ -65,35 +65,39 @@ impl<'a> Playback<'a> {
         }
     }
 
-    pub fn gateway(&mut self) -> Played<&mut Gateway> {
+    pub fn gateway(&mut self) -> PlayResult<&mut Gateway> {
         self.host.gateway.as_mut().ok_or(End::EngineLost)
     }
 
     /// Sends the gateway a request, and returns its answer or its error.
-    pub async fn request(&mut self, method: &str, params: Value) -> Played<Result<Value, String>> {
+    pub async fn request(
+        &mut self,
+        method: &str,
+        params: Value,
+    ) -> PlayResult<Result<Value, String>> {
         let id = self.gateway()?.request(method, params);
         self.response(id, method).await
     }
 
     /// Sends a request that no plugin can cause to fail. An error makes the scenario incomplete.
-    pub async fn arrange(&mut self, method: &str, params: Value) -> Played<Value> {
+    pub async fn request_setup(&mut self, method: &str, params: Value) -> PlayResult<Value> {
         let refused = |error| End::Incomplete(format!("the gateway refused `{method}`: {error}"));
         self.request(method, params).await?.map_err(refused)
     }
 
-    pub async fn command(&mut self, name: &str, params: Value) -> Played<Value> {
+    pub async fn command(&mut self, name: &str, params: Value) -> PlayResult<Value> {
         let id = self.gateway()?.command(name, params);
         Ok(self.response(id, name).await?.unwrap_or_default())
     }
 
-    async fn response(&mut self, id: u64, what: &str) -> Played<Result<Value, String>> {
+    async fn response(&mut self, id: u64, what: &str) -> PlayResult<Result<Value, String>> {
         self.wait(what, |playback| playback.responses.contains_key(&id)).await?;
         Ok(self.responses.remove(&id).expect("the response has come"))
     }
 
     /// Waits until `is_done`. A timeout makes the scenario incomplete.
-    pub async fn wait(&mut self, what: &str, is_done: impl Fn(&Self) -> bool) -> Played {
-        if self.linger(SILENCE, is_done).await? {
+    pub async fn wait(&mut self, what: &str, is_done: impl Fn(&Self) -> bool) -> PlayResult {
+        if self.wait_while_active(SILENCE, is_done).await? {
             return Ok(());
         }
         Err(End::Incomplete(format!(
@@ -104,11 +108,11 @@ impl<'a> Playback<'a> {
 
     /// Waits until `is_done` and returns true, or returns false after `patience` without activity.
     /// A plugin that polls is never idle, so the wait also ends after a multiple of `patience`.
-    pub async fn linger(
+    pub async fn wait_while_active(
         &mut self,
         patience: Duration,
         is_done: impl Fn(&Self) -> bool,
-    ) -> Played<bool> {
+    ) -> PlayResult<bool> {
         let began = Instant::now();
         let mut last = (self.journal.activity, began);
         while !is_done(self) {
@@ -120,19 +124,19 @@ impl<'a> Playback<'a> {
             if (is_endless || last.1.elapsed() >= patience) && !self.host.setup.inspect {
                 return Ok(false);
             }
-            self.hear().await?;
+            self.handle_next_event().await?;
         }
         Ok(true)
     }
 
     /// Waits until the gateway and the plugin have finished all the work that the step started.
-    pub async fn settle(&mut self) -> Played {
+    pub async fn settle(&mut self) -> PlayResult {
         for round in 1.. {
             self.wait("a call", |playback| !playback.journal.has_open_calls()).await?;
             let is_tidy = |playback: &Self| {
                 playback.journal.undisposed.is_empty() && !playback.host.backend.is_busy()
             };
-            self.linger(LINGER, is_tidy).await?;
+            self.wait_while_active(LINGER, is_tidy).await?;
             self.journal.undisposed.clear();
             let before = self.journal.activity;
             self.command("idle", Value::Null).await?;
@@ -145,7 +149,7 @@ impl<'a> Playback<'a> {
     }
 
     /// Handles the next event, or returns after a short timeout.
-    async fn hear(&mut self) -> Played {
+    async fn handle_next_event(&mut self) -> PlayResult {
         self.keep_time()?;
         let RealHost { gateway, provider, backend_events, .. } = &mut *self.host;
         let gateway = gateway.as_mut().ok_or(End::EngineLost)?;
@@ -160,7 +164,7 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
-    fn keep_time(&mut self) -> Played {
+    fn keep_time(&mut self) -> PlayResult {
         if self.release_summariser.take_if(|at| *at <= Instant::now()).is_some() {
             self.host.backend.set_summariser(SummariserMode::Good);
             self.host.backend.set_summariser(self.summariser);
@@ -175,7 +179,7 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
-    async fn take(&mut self, heard: GatewayEvent) -> Played {
+    async fn take(&mut self, heard: GatewayEvent) -> PlayResult {
         match heard {
             GatewayEvent::Report(report) => self.record(report),
             GatewayEvent::Response { id, answer } => drop(self.responses.insert(id, answer)),

@@ -17,18 +17,18 @@ use super::wire::{self, Chat};
 const MAX_BODY_BYTES: usize = 256 << 20;
 
 /// A request that waits for its answer. Dropping it refuses the request.
-pub struct Asked {
+pub struct PendingRequest {
     pub chat: Chat,
     reply: oneshot::Sender<Response>,
 }
 
 pub struct Provider {
     pub address: SocketAddr,
-    pub requests: mpsc::UnboundedReceiver<Asked>,
+    pub requests: mpsc::UnboundedReceiver<PendingRequest>,
     _server: JoinSet<io::Result<()>>,
 }
 
-impl Asked {
+impl PendingRequest {
     pub fn answer(self, response: Response) {
         // The gateway may have given up on the request.
         let _ = self.reply.send(response);
@@ -42,7 +42,7 @@ impl Provider {
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let (sender, requests) = mpsc::unbounded_channel();
         let router = Router::new()
-            .fallback(pass_on)
+            .fallback(forward)
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .with_state(sender);
         let mut server = JoinSet::new();
@@ -51,8 +51,8 @@ impl Provider {
     }
 }
 
-async fn pass_on(
-    State(requests): State<mpsc::UnboundedSender<Asked>>,
+async fn forward(
+    State(requests): State<mpsc::UnboundedSender<PendingRequest>>,
     uri: Uri,
     body: String,
 ) -> Response {
@@ -63,7 +63,7 @@ async fn pass_on(
         Err(error) => return wire::bad_request(&format!("The request is not valid JSON: {error}")),
     };
     let (reply, response) = oneshot::channel();
-    drop(requests.send(Asked { chat, reply }));
+    drop(requests.send(PendingRequest { chat, reply }));
     response
         .await
         .unwrap_or_else(|_| wire::bad_request("The scenario has no answer to this request."))

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::cast::{Cast, default_model_name};
+use super::models::{GatewayModels, default_model_name};
 use crate::contract::Release;
 use crate::engine::Scratch;
 use crate::scenario::script::SPAWN_TOOL;
@@ -30,7 +30,7 @@ const SWITCHES: [&str; 10] = [
 pub struct Settings<'a> {
     pub release: Release,
     pub scratch: &'a Scratch,
-    pub cast: &'a Cast,
+    pub models: &'a GatewayModels,
     pub provider: SocketAddr,
     pub port: u16,
     pub token: &'a str,
@@ -55,7 +55,7 @@ impl Settings<'_> {
                 "controlUi": { "enabled": false },
                 "reload": { "mode": "off" },
             },
-            "models": { "mode": "replace", "providers": self.cast.providers(self.provider) },
+            "models": { "mode": "replace", "providers": self.models.providers(self.provider) },
             "agents": { "defaults": {
                 "model": { "primary": default_model_name() },
                 "workspace": self.scratch.workspace(),
@@ -68,9 +68,9 @@ impl Settings<'_> {
             "tools": { "allow": ["read", SPAWN_TOOL, self.plugin_id] },
             "plugins": self.plugins,
         });
-        if self.cast.agents.iter().any(|agent| agent != "main") {
+        if self.models.agents.iter().any(|agent| agent != "main") {
             let others = self
-                .cast
+                .models
                 .agents
                 .iter()
                 .filter(|agent| *agent != "main")

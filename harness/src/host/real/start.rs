@@ -31,7 +31,7 @@ const MAX_QUOTED_CHARS: usize = 400;
 const COMPLAINTS: [&str; 7] =
     ["fail", "error", "missing", "invalid", "blocked", "mismatch", "requires"];
 
-pub fn cannot(what: &str) -> impl Fn(io::Error) -> DriverError {
+pub fn io_failure(what: &str) -> impl Fn(io::Error) -> DriverError {
     move |cause| DriverError::Setup(format!("cannot {what}: {cause}"))
 }
 
@@ -62,13 +62,13 @@ impl RealHost {
     async fn start_once(&mut self) -> Result<(), DriverError> {
         let free =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-        let port = free.map_err(cannot("listen on loopback"))?.port();
+        let port = free.map_err(io_failure("listen on loopback"))?.port();
         let token = uuid::Uuid::new_v4().simple().to_string();
         if let Some(copied) = self.setup.target.copy_into(&self.scratch) {
-            self.plugin_root = copied.map_err(cannot("copy the plugin"))?;
+            self.plugin_root = copied.map_err(io_failure("copy the plugin"))?;
         }
         self.starts += 1;
-        let process = self.spawn(port, &token).map_err(cannot("start the gateway"))?;
+        let process = self.spawn(port, &token).map_err(io_failure("start the gateway"))?;
         let mut gateway =
             Gateway::new(process, self.setup.show_output.then(|| self.setup.config.clone()));
         let patience = if self.setup.inspect { Duration::MAX } else { START_TIMEOUT };
@@ -100,7 +100,7 @@ impl RealHost {
         let settings = Settings {
             release: self.install.id.release(),
             scratch: &self.scratch,
-            cast: &self.cast,
+            models: &self.models,
             provider: self.provider.address,
             port,
             token,
@@ -141,7 +141,7 @@ impl RealHost {
         let mut arguments = Vec::from_iter(self.setup.inspect.then(|| "--inspect-wait".into()));
         arguments.extend(["--no-warnings".into(), "--import".into(), preload.into()]);
         arguments.extend([self.install.launcher().into(), "gateway".into(), "run".into()]);
-        let spill = self.spill();
+        let spill = self.spill_path();
         GatewayProcess::spawn(Launch {
             node: &self.node,
             arguments,
@@ -165,7 +165,7 @@ impl RealHost {
         let mut entry = if has_policies { config.policy_for(id) } else { json!({}) };
         (entry["enabled"], entry["config"]) = (self.is_enabled().into(), options);
         // Nor has it plugins for its providers.
-        let providers = self.cast.provider_plugins().into_iter().filter(|_| has_policies);
+        let providers = self.models.provider_plugins().into_iter().filter(|_| has_policies);
         // No other memory plugin is loaded.
         let memory = config.memory_slot(id, self.setup.target.manifest()).filter(|it| *it == id);
         Ok(json!({
@@ -182,13 +182,13 @@ impl RealHost {
             && user_config.is_none_or(|host| host.disabled_by(self.setup.target.name()).is_none())
     }
 
-    fn spill(&self) -> PathBuf {
+    fn spill_path(&self) -> PathBuf {
         self.scratch.path().join("gateway.out")
     }
 
     /// Returns the lines that the gateway has printed, with secrets redacted.
     fn log(&self, gateway: &Gateway) -> Vec<String> {
-        let spilt = fs::read_to_string(self.spill()).unwrap_or_default();
+        let spilt = fs::read_to_string(self.spill_path()).unwrap_or_default();
         let printed = gateway.backlog.iter().filter_map(|report| match report {
             Report::Output { text, .. } => Some(text),
             _ => None,

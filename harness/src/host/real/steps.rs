@@ -4,8 +4,8 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 
-use super::cast::{default_model_name, model_name, subject};
-use super::playback::{Playback, Played};
+use super::models::{default_model_name, model_name, subject};
+use super::playback::{PlayResult, Playback};
 use crate::contract::{HostId, Method, Payload, js};
 use crate::host::recall;
 use crate::scenario::keys::session_key;
@@ -24,7 +24,7 @@ impl Playback<'_> {
         (self.journal.events, end)
     }
 
-    async fn play_acts(&mut self) -> Played {
+    async fn play_acts(&mut self) -> PlayResult {
         if take(&mut self.host.has_quarantine)
             && self.command("liftQuarantine", Value::Null).await? != true
         {
@@ -41,7 +41,7 @@ impl Playback<'_> {
         Ok(())
     }
 
-    async fn play_act(&mut self, act: &Act) -> Played {
+    async fn play_act(&mut self, act: &Act) -> PlayResult {
         (self.journal.step, self.window) = (act.step, act.window);
         let is_mid_turn = self.running.iter().any(|turn| turn.is_abandoned);
         (self.journal.turns, self.journal.subject, self.running) = (Vec::new(), None, Vec::new());
@@ -65,7 +65,7 @@ impl Playback<'_> {
                 let session = session_name(reset.session.as_ref());
                 self.told.retain(|id| self.script.turns[*id].session != session);
                 let key = self.enter(session).await?;
-                self.arrange("sessions.reset", json!({ "key": key })).await?;
+                self.request_setup("sessions.reset", json!({ "key": key })).await?;
                 // Some releases forget the session's model as well.
                 self.models.remove(&key);
             }
@@ -95,7 +95,7 @@ impl Playback<'_> {
     }
 
     /// Sends the recorder its plan for the step. Anything that the plan omits behaves as usual.
-    pub async fn plan(&mut self, mut plan: Value) -> Played {
+    pub async fn plan(&mut self, mut plan: Value) -> PlayResult {
         plan["retired"] = json!(self.host.retired);
         self.command("plan", plan).await.map(drop)
     }
@@ -105,20 +105,20 @@ impl Playback<'_> {
     }
 
     /// Switches the session to the model for the current window, and returns the session's key.
-    pub async fn enter(&mut self, session: &str) -> Played<String> {
+    pub async fn enter(&mut self, session: &str) -> PlayResult<String> {
         let key = self.key(session);
         self.journal.names.insert(key.clone(), session.into());
         let model = model_name(&self.script.model, self.window);
         if self.models.insert(key.clone(), model.clone()).unwrap_or_else(default_model_name)
             != model
         {
-            self.arrange("sessions.patch", json!({ "key": key, "model": model })).await?;
+            self.request_setup("sessions.patch", json!({ "key": key, "model": model })).await?;
         }
         Ok(key)
     }
 
-    async fn learn_session_ids(&mut self) -> Played {
-        let listing = self.arrange("sessions.list", json!({})).await?;
+    async fn learn_session_ids(&mut self) -> PlayResult {
+        let listing = self.request_setup("sessions.list", json!({})).await?;
         let turns = take(&mut self.journal.turns);
         for session in listing["sessions"].as_array().into_iter().flatten() {
             if let (Some(key), Some(id)) = (session["key"].as_str(), session["sessionId"].as_str())
@@ -131,7 +131,7 @@ impl Playback<'_> {
         Ok(())
     }
 
-    async fn compact(&mut self, compact: &Compact) -> Played {
+    async fn compact(&mut self, compact: &Compact) -> PlayResult {
         let key = self.enter(session_name(compact.session.as_ref())).await?;
         // Only the chat command takes instructions, and OpenClaw 2026.3 has no other way to
         // compact.
@@ -141,7 +141,7 @@ impl Playback<'_> {
                 format!("/compact {}", compact.instructions.as_deref().unwrap_or_default());
             let params =
                 json!({ "sessionKey": key, "message": message.trim_end(), "idempotencyKey": run });
-            self.arrange("chat.send", params).await?;
+            self.request_setup("chat.send", params).await?;
             self.wait("/compact", |playback| playback.chats.contains_key(&run)).await?;
             self.chats[&run].as_ref().is_none_or(|reply| reply.contains("Compaction failed"))
         } else {
@@ -153,7 +153,7 @@ impl Playback<'_> {
         Ok(())
     }
 
-    async fn restart(&mut self, step: &Step) -> Played {
+    async fn restart(&mut self, step: &Step) -> PlayResult {
         let killed = *step == Step::Crash;
         self.command("keepCompiled", Value::Null).await?;
         for report in self.host.stop(!killed).await {
@@ -168,7 +168,7 @@ impl Playback<'_> {
     }
 
     /// Runs one of the plugin's tools. Returns its result, or `undefined` if it threw.
-    async fn use_tool(&mut self, session: &str, name: &str, arguments: Value) -> Played<Value> {
+    async fn use_tool(&mut self, session: &str, name: &str, arguments: Value) -> PlayResult<Value> {
         if !self.host.loaded.tools.iter().any(|tool| tool == name) {
             return Err(End::Unsupported(format!("the plugin has no tool named {name:?}")));
         }
@@ -185,7 +185,7 @@ impl Playback<'_> {
         Ok(call.ok_or_else(refused)?.returned().map_or_else(js::undefined, Payload::to_value))
     }
 
-    async fn recall(&mut self, session: &str) -> Played {
+    async fn recall(&mut self, session: &str) -> PlayResult {
         let config = self.host.setup.config.clone();
         let Some(probe) = &config.intent.recall else { return Ok(()) };
         if self.host.is_installed {

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::cast::{default_model_name, model_name};
 use super::interruption::is_held;
-use super::playback::{LINGER, Playback, Played};
-use super::provider::Asked;
+use super::models::{default_model_name, model_name};
+use super::playback::{LINGER, PlayResult, Playback};
+use super::provider::PendingRequest;
 use super::wire::{self, Chat};
-use crate::backend::{Ask, Sender};
+use crate::backend::{Sender, TextRequest};
 use crate::contract::{Message, Method, Role, tokens};
 use crate::host::blocks::result_content;
-use crate::host::model::{Load, Move, Progress, Speech};
+use crate::host::model::{ModelAction, ModelMessage, Progress, RequestSize};
 use crate::scenario::script::{IMAGE, SPAWN_TOOL, ScriptedRound, ScriptedSpawn, TurnId, TurnKind};
 use crate::scenario::{ReplyEnd, ToolResult, Via};
 use crate::trace::{Kind, Request};
@@ -41,11 +41,11 @@ pub struct Running<'a> {
     /// The size of the turn's last request, in tokens.
     size: u64,
     /// A request that is left unanswered, either until later or because the user stops the turn.
-    held: Option<Asked>,
+    held: Option<PendingRequest>,
 }
 
 impl Playback<'_> {
-    pub async fn play_turns(&mut self, ids: &[TurnId]) -> Played {
+    pub async fn play_turns(&mut self, ids: &[TurnId]) -> PlayResult {
         let script = self.script;
         let turns = || ids.iter().map(|id| &script.turns[*id]);
         self.plan_turns(ids).await?;
@@ -67,7 +67,7 @@ impl Playback<'_> {
             else {
                 break;
             };
-            self.disturb(index, round).await?;
+            self.inject_interruption(index, round).await?;
         }
         let has_spawned = self.running.iter().any(|turn| turn.has_spawned);
         if !has_spawned {
@@ -88,7 +88,7 @@ impl Playback<'_> {
     }
 
     /// Tells the recorder what its tools answer in these turns, and what happens to their commits.
-    pub async fn plan_turns(&mut self, ids: &[TurnId]) -> Played {
+    pub async fn plan_turns(&mut self, ids: &[TurnId]) -> PlayResult {
         let script = self.script;
         let turns = || ids.iter().map(|id| &script.turns[*id]);
         let mut commits = Map::new();
@@ -111,7 +111,7 @@ impl Playback<'_> {
             self.journal.turns.iter().map(|&id| Running { id, ..Running::default() }).collect();
     }
 
-    fn send(&mut self, index: usize) -> Played {
+    fn send(&mut self, index: usize) -> PlayResult {
         let turn = &self.script.turns[self.running[index].id];
         let (key, run) = (self.key(&turn.session), uuid::Uuid::new_v4().to_string());
         let mut params =
@@ -136,7 +136,7 @@ impl Playback<'_> {
     }
 
     /// Stops a turn, as its user would.
-    pub fn abort(&mut self, index: usize) -> Played {
+    pub fn abort(&mut self, index: usize) -> PlayResult {
         let turn = &self.running[index];
         let key = self.key(&self.script.turns[turn.id].session);
         let params = json!({ "runId": turn.run, "sessionKey": key });
@@ -176,31 +176,32 @@ impl Playback<'_> {
 
     /// Waits briefly after a large chat request. A reply that nearly fills the window may be
     /// followed by a compaction, and no event announces it.
-    async fn await_compaction(&mut self) -> Played {
+    async fn await_compaction(&mut self) -> PlayResult {
         let is_full = |turn: &Running| {
             self.script.turns[turn.id].spec.via == Via::Chat
                 && turn.size > u64::from(self.window) / 2
         };
         if self.running.iter().any(is_full) {
-            self.linger(LINGER, |_| false).await?;
+            self.wait_while_active(LINGER, |_| false).await?;
         }
         Ok(())
     }
 
     /// Answers the child's request and waits for the subagent to end. The answer was delayed until
     /// now, so that the child's announcement never arrives during a running turn.
-    async fn finish_subagent(&mut self, spawn: &ScriptedSpawn) -> Played {
+    async fn finish_subagent(&mut self, spawn: &ScriptedSpawn) -> PlayResult {
         let is_parent_done = |playback: &Self| {
             playback.journal.undisposed.len() <= 1 && !playback.journal.has_open_calls()
         };
-        self.linger(LINGER, is_parent_done).await?;
+        self.wait_while_active(LINGER, is_parent_done).await?;
         let held = self.running.pop().and_then(|child| child.held);
         self.begin([spawn.child, spawn.announcement].into_iter());
         if let Some(asked) = held {
             self.answer(0, asked)?;
         }
-        self.linger(SUBAGENT_TIMEOUT, |playback| playback.running[1].has_replied).await?;
-        self.linger(SUBAGENT_TIMEOUT / 2, |playback| {
+        self.wait_while_active(SUBAGENT_TIMEOUT, |playback| playback.running[1].has_replied)
+            .await?;
+        self.wait_while_active(SUBAGENT_TIMEOUT / 2, |playback| {
             playback.journal.has_called(Method::OnSubagentEnded)
         })
         .await?;
@@ -213,12 +214,12 @@ impl Playback<'_> {
 
     /// Answers a request to the model. A request without tools, such as one for a summary, goes to
     /// the backend.
-    pub fn serve(&mut self, asked: Asked) -> Played {
-        if let Some(index) = self.final_asker(&asked.chat) {
+    pub fn serve(&mut self, asked: PendingRequest) -> PlayResult {
+        if let Some(index) = self.turn_of_final_request(&asked.chat) {
             // This request does not come from the engine's assembly, so the trace leaves it out.
             let running = &mut self.running[index];
             running.owes_answer = false;
-            let speech = Move::Reply.speech(self.script, &self.script.turns[running.id]);
+            let speech = ModelAction::Reply.message(self.script, &self.script.turns[running.id]);
             let response = asked.chat.answer(speech, running.size);
             asked.answer(response);
             return Ok(());
@@ -231,12 +232,13 @@ impl Playback<'_> {
                 let size = tokens::of_text(&prompt);
                 let (by_host, max_tokens) = (asked.chat.is_host_summary(), asked.chat.max_tokens);
                 let window = (!by_host).then_some(window);
-                let ask = Ask { by_host, max_tokens, window, ..Ask::by_engine(prompt) };
+                let ask =
+                    TextRequest { by_host, max_tokens, window, ..TextRequest::by_engine(prompt) };
                 let response = match backend.complete(sender, ask).await {
                     Ok(said) => {
                         let reasoning = said.reasoning.as_deref();
                         asked.chat.answer(
-                            Speech { text: &said.text, reasoning, ..Speech::default() },
+                            ModelMessage { text: &said.text, reasoning, ..ModelMessage::default() },
                             size,
                         )
                     }
@@ -246,7 +248,7 @@ impl Playback<'_> {
             });
             return Ok(());
         }
-        let Some(index) = self.asker(&asked.chat) else { return Ok(()) };
+        let Some(index) = self.turn_of_request(&asked.chat) else { return Ok(()) };
         let is_early = |parent| self.journal.turns.contains(&parent);
         match self.script.turns[self.running[index].id].kind {
             TurnKind::Child { parent } if is_early(parent) => {
@@ -259,15 +261,15 @@ impl Playback<'_> {
 
     /// Returns the index of the turn for which this request, without tools, asks for the answer
     /// after a blank reply.
-    fn final_asker(&self, chat: &Chat) -> Option<usize> {
+    fn turn_of_final_request(&self, chat: &Chat) -> Option<usize> {
         let is_summary = chat.is_host_summary() || self.journal.waiting_for_host().is_some();
         (!chat.has_tools && !is_summary)
-            .then(|| self.asker(chat))?
+            .then(|| self.turn_of_request(chat))?
             .filter(|index| self.running[*index].owes_answer)
     }
 
     /// Returns the index of the running turn that a request belongs to.
-    fn asker(&self, chat: &Chat) -> Option<usize> {
+    fn turn_of_request(&self, chat: &Chat) -> Option<usize> {
         let turn = |index: usize| &self.script.turns[self.running[index].id];
         let is_child = |index: usize| matches!(turn(index).kind, TurnKind::Child { .. });
         let candidates: Vec<_> = (0..self.running.len())
@@ -281,7 +283,7 @@ impl Playback<'_> {
         speakers.next().or(candidates.first()).copied()
     }
 
-    fn answer(&mut self, index: usize, asked: Asked) -> Played {
+    fn answer(&mut self, index: usize, asked: PendingRequest) -> PlayResult {
         let (script, window, chat) = (self.script, self.window, &asked.chat);
         let addition = self.journal.addition_in(&chat.system);
         let addition_leads =
@@ -292,9 +294,10 @@ impl Playback<'_> {
             tokens::of_text(&chat.system).saturating_sub(tokens::of_text(&addition));
         let running = &mut self.running[index];
         let turn = &script.turns[running.id];
-        let (next, size) = running
-            .progress
-            .answer(turn, Load { messages: &messages, addition: &addition, system_tokens, window });
+        let (next, size) = running.progress.answer(
+            turn,
+            RequestSize { messages: &messages, addition: &addition, system_tokens, window },
+        );
         running.size = size;
         if messages
             .iter()
@@ -315,13 +318,13 @@ impl Playback<'_> {
             }),
         );
 
-        let mut speech = next.speech(script, turn);
+        let mut speech = next.message(script, turn);
         let response = match next {
-            Move::Tools(round) => {
+            ModelAction::Tools(round) => {
                 running.held_round = is_held(round).then_some(round);
                 chat.answer(speech, size)
             }
-            Move::Spawn(_) => {
+            ModelAction::Spawn(_) => {
                 running.has_spawned = true;
                 let model = model_name(&script.model, window);
                 if model != default_model_name() {
@@ -329,16 +332,17 @@ impl Playback<'_> {
                 }
                 chat.answer(speech, size)
             }
-            Move::Reply | Move::Blank | Move::Search(..) => {
-                (running.has_replied, running.owes_answer) = (true, matches!(next, Move::Blank));
+            ModelAction::Reply | ModelAction::Blank | ModelAction::Search(..) => {
+                (running.has_replied, running.owes_answer) =
+                    (true, matches!(next, ModelAction::Blank));
                 chat.answer(speech, size)
             }
-            Move::Overflow { .. } => wire::overflow(window, size),
-            Move::ServerError => {
+            ModelAction::Overflow { .. } => wire::overflow(window, size),
+            ModelAction::ServerError => {
                 wire::server_error("The server had an error while processing your request.")
             }
-            Move::BadRequest => wire::bad_request("The request is not allowed."),
-            Move::Abort => {
+            ModelAction::BadRequest => wire::bad_request("The request is not allowed."),
+            ModelAction::Abort => {
                 running.held = Some(asked);
                 return self.abort(index);
             }

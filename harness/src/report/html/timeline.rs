@@ -51,8 +51,8 @@ pub fn of(report: &Report, finding: &Finding) -> Timeline {
 fn row(report: &Report, script: &Script, event: &Event) -> Row {
     let none = String::new;
     let [host, engine, model] = match &event.kind {
-        Kind::Call(call) => [asked(event, call), answered(report, call), none()],
-        Kind::Callback(callback) => called_back(report, callback),
+        Kind::Call(call) => [describe_call(event, call), describe_answer(report, call), none()],
+        Kind::Callback(callback) => describe_callback(report, callback),
         Kind::Request(request) => [sent(request), none(), response(request.response).into()],
         Kind::Completion(completion) => {
             let (asks, answer) = ("asks for a summary".into(), completion.answer.clone());
@@ -62,8 +62,8 @@ fn row(report: &Report, script: &Script, event: &Event) -> Row {
             let fate = if traffic.delivery.has_arrived() { "" } else { ", which is down" };
             [none(), format!("sends a request to {}{fate}", traffic.service), none()]
         }
-        Kind::Notice(notice) => [noticed(notice), none(), none()],
-        Kind::Incident(incident) => [none(), happened(incident), none()],
+        Kind::Notice(notice) => [describe_notice(notice), none(), none()],
+        Kind::Incident(incident) => [none(), describe_incident(incident), none()],
         Kind::Recalled { answer, .. } => {
             ["asks the recall tool".into(), show(report, answer), none()]
         }
@@ -75,7 +75,7 @@ fn row(report: &Report, script: &Script, event: &Event) -> Row {
     Row { host, engine, model, ..Row::default() }
 }
 
-fn asked(event: &Event, call: &Call) -> String {
+fn describe_call(event: &Event, call: &Call) -> String {
     let params = &call.params.value;
     let details = [
         params["name"].as_str().filter(|_| call.instance.is_none()).map(String::from),
@@ -87,7 +87,7 @@ fn asked(event: &Event, call: &Call) -> String {
     format!("{}({})", call.method, list(details.into_iter().flatten()))
 }
 
-fn answered(report: &Report, call: &Call) -> String {
+fn describe_answer(report: &Report, call: &Call) -> String {
     match &call.answer {
         Answer::Returned(Payload { value, messages: Some(messages) }) => {
             format!("{}, {}", count(messages.len(), "message"), show(report, value))
@@ -104,7 +104,7 @@ fn answered(report: &Report, call: &Call) -> String {
     }
 }
 
-fn called_back(report: &Report, callback: &Callback) -> [String; 3] {
+fn describe_callback(report: &Report, callback: &Callback) -> [String; 3] {
     let answer = match &callback.answer {
         Ok(value) => format!("answers {}", show(report, value)),
         Err(message) => format!("throws {message}"),
@@ -131,7 +131,7 @@ fn response(response: Response) -> &'static str {
     }
 }
 
-fn noticed(notice: &Notice) -> String {
+fn describe_notice(notice: &Notice) -> String {
     match notice {
         Notice::Degraded => "lets the legacy engine serve this turn".into(),
         Notice::Quarantined { operation } => format!("quarantines the engine after {operation}"),
@@ -148,7 +148,7 @@ fn noticed(notice: &Notice) -> String {
     }
 }
 
-fn happened(incident: &Incident) -> String {
+fn describe_incident(incident: &Incident) -> String {
     match incident {
         Incident::ReadSessionFile => "looks for a file at `sessionFile`".into(),
         Incident::Unhandled { error } => format!("leaves {error} unhandled"),

@@ -26,10 +26,10 @@ const CONTEXT_LINES: usize = 2;
 pub struct Snapshots {
     folder: PathBuf,
     volatile: Volatile,
-    taken: BTreeMap<PathBuf, Taken>,
+    taken: BTreeMap<PathBuf, TakenSnapshot>,
 }
 
-struct Taken {
+struct TakenSnapshot {
     context: String,
     /// The context as version 1 holds it.
     brief: String,
@@ -71,7 +71,7 @@ impl Snapshots {
         let [context, brief] =
             [text::text(trace, &writer, &self.volatile), requests(trace, &writer)]
                 .map(|text| text.trim_end().into());
-        self.taken.insert(path, Taken { context, brief, former_path });
+        self.taken.insert(path, TakenSnapshot { context, brief, former_path });
     }
 
     pub fn is_stored(&self, host: HostId, scenario: &str) -> bool {
@@ -103,7 +103,7 @@ impl Snapshots {
     /// Returns the snapshots that are new or differ from the stored ones.
     pub fn changes(&self) -> io::Result<Vec<Change>> {
         let mut changes = Vec::new();
-        for (path, Taken { context, brief, former_path }) in &self.taken {
+        for (path, TakenSnapshot { context, brief, former_path }) in &self.taken {
             let former = Some(former_path).filter(|it| !self.taken.contains_key(*it));
             let stored = [path].into_iter().chain(former).find(|it| it.exists());
             let kind = match stored.map(|it| read(it)).transpose()? {

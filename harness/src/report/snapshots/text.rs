@@ -16,14 +16,14 @@ const LINE_CHARACTERS: usize = 200;
 /// The fields of a tool's result that a provider gets beside its content.
 const RESULT_FIELDS: [&str; 3] = ["toolName", "toolCallId", "isError"];
 
-struct Whole<'a> {
+struct FullTextWriter<'a> {
     writer: &'a Writer<'a>,
     volatile: &'a Volatile,
     generated: HashMap<Marker, &'a str>,
 }
 
 pub fn text(trace: &Trace, writer: &Writer<'_>, volatile: &Volatile) -> String {
-    let layout = Whole { writer, volatile, generated: generated(&trace.script) };
+    let layout = FullTextWriter { writer, volatile, generated: generated(&trace.script) };
     let completions = trace.events.iter().filter_map(|event| match &event.kind {
         Kind::Completion(completion) => Some((event.step + 1, completion)),
         _ => None,
@@ -41,7 +41,7 @@ pub fn text(trace: &Trace, writer: &Writer<'_>, volatile: &Volatile) -> String {
     blocks.into_iter().fold(requests(trace, &layout), |text, (_, block)| text + &block)
 }
 
-impl Layout for Whole<'_> {
+impl Layout for FullTextWriter<'_> {
     fn message(&self, message: &Message) -> String {
         let fields = message.value();
         let role = js::text(&fields["role"]).unwrap_or("no role");

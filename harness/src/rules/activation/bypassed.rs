@@ -26,12 +26,12 @@ async commitTurn({ advancementKey, messages }) { /* "committed" or "duplicate" *
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.trace.abilities.commits_turns {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if !view.trace.abilities.commits_turns {
         return ruling.not_applicable("these hosts have no durable turns");
     }
-    let Some(engine) = &case.ledger.engine else { return };
-    if case.trace.slot == "legacy" {
+    let Some(engine) = &view.ledger.engine else { return };
+    if view.trace.slot == "legacy" {
         return ruling.not_applicable("the host never bypasses its own engine");
     }
     ruling.exercised([]);

@@ -20,9 +20,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let (loaded, slot) = (&case.trace.loaded, &case.trace.slot);
-    let Some(engine) = &case.ledger.engine else { return };
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let (loaded, slot) = (&view.trace.loaded, &view.trace.slot);
+    let Some(engine) = &view.ledger.engine else { return };
     if loaded.kinds.is_none() {
         return ruling.not_applicable("there is no manifest");
     }

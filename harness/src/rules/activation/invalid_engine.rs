@@ -22,8 +22,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for placed in case.calls_of(Method::Factory) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for placed in view.calls_of(Method::Factory) {
         match &placed.call.answer {
             Answer::Returned(result) => {
                 ruling.exercised([placed.index]);
@@ -45,7 +45,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 }
             }
             // If the factory has worked once, the lifecycle rules report its throws instead.
-            Answer::Threw(error) if case.ledger.engine.is_none() => {
+            Answer::Threw(error) if view.ledger.engine.is_none() => {
                 let message = format!("the factory threw {error}");
                 let violation = ruling.flag(placed.index, "factory-throws", message);
                 violation.with_help("Let the factory succeed with the plugin's default options.");

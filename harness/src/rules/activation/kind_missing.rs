@@ -17,8 +17,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let loaded = &case.trace.loaded;
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let loaded = &view.trace.loaded;
     if loaded.engines.is_empty() {
         return;
     }

@@ -25,9 +25,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let loaded = &case.trace.loaded;
-    if case.has_loaded() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let loaded = &view.trace.loaded;
+    if view.has_loaded() {
         ruling.exercised([]);
     }
     for refusal in loaded.refusal.iter().chain(&loaded.mended) {

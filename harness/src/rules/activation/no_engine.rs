@@ -23,16 +23,16 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let loaded = &case.trace.loaded;
-    if !case.has_loaded() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let loaded = &view.trace.loaded;
+    if !view.has_loaded() {
         return;
     }
     ruling.exercised([]);
-    if loaded.engines.is_empty() && case.trace.used_engine() {
+    if loaded.engines.is_empty() && view.trace.used_engine() {
         let is_restart = |it: &Event| matches!(it.kind, Kind::Notice(Notice::Restarted { .. }));
         let message = "after the gateway restarts, the plugin does not register its engine again";
-        ruling.flag(case.events.iter().rposition(is_restart), "after-restart", message).with_help(
+        ruling.flag(view.events.iter().rposition(is_restart), "after-restart", message).with_help(
             "Register in every call of `register`. A restart within the process keeps \
              `globalThis` and, before 2026.9, the module's variables.",
         );

@@ -26,13 +26,13 @@ const folder = api.pluginConfig?.folder;"#,
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let loaded = &case.trace.loaded;
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let loaded = &view.trace.loaded;
     if loaded.engines.is_empty() {
         return;
     }
-    case.exercise_if_watched(ruling);
-    let mut options: Vec<_> = case
+    view.exercise_if_watched(ruling);
+    let mut options: Vec<_> = view
         .incidents()
         .filter_map(|(_, incident)| match incident {
             Incident::UndeclaredOption { name } => Some(format!("`{name}`")),

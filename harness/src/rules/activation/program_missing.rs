@@ -18,9 +18,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.exercise_if_watched(ruling);
-    for (index, incident) in case.incidents() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.exercise_if_watched(ruling);
+    for (index, incident) in view.incidents() {
         if let Incident::ProgramMissing { program } = incident {
             let message = format!("the engine tried to start \"{program}\", which was not found");
             ruling.flag(index, program, message);

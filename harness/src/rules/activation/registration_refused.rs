@@ -17,12 +17,12 @@ api.registerTool(searchTool);"#,
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.has_loaded() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if !view.has_loaded() {
         return;
     }
     ruling.exercised([]);
-    for dropped in &case.trace.loaded.dropped {
+    for dropped in &view.trace.loaded.dropped {
         ruling.flag(None, &dropped.cause, &dropped.message).with_help(&dropped.help);
     }
 }

@@ -23,16 +23,16 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.has_loaded() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if !view.has_loaded() {
         return;
     }
-    case.exercise_if_watched(ruling);
-    for (index, incident) in case.incidents() {
+    view.exercise_if_watched(ruling);
+    for (index, incident) in view.incidents() {
         if let Incident::SdkRemoved { specifier } = incident {
             let message = format!(
                 "the plugin asked for \"{specifier}\", which OpenClaw {} has removed",
-                case.trace.loaded.host_version
+                view.trace.loaded.host_version
             );
             ruling.flag(index, specifier, message);
         } else if let Incident::SdkRetired { name, version } = incident {

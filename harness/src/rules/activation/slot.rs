@@ -21,9 +21,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let (loaded, file) = (&case.trace.loaded, case.config.openclaw.as_ref());
-    let Some(slot) = case.config.named_slot() else {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let (loaded, file) = (&view.trace.loaded, view.config.openclaw.as_ref());
+    let Some(slot) = view.config.named_slot() else {
         return ruling.not_applicable("no openclaw.json was given");
     };
     if let Some(setting) = file.and_then(|file| file.disabled_by(&loaded.plugin_id)) {

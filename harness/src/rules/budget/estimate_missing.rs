@@ -17,8 +17,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in &case.ledger.assemblies {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for assembly in &view.ledger.assemblies {
         ruling.exercised([assembly.index]);
         let message = match assembly.result.get("estimatedTokens") {
             Some(estimate) if estimate.as_f64().is_some_and(|count| count >= 0.0) => continue,

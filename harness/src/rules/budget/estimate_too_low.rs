@@ -24,8 +24,8 @@ pub static RULE: Rule = Rule {
 
 const MIN_SIZE: u64 = 500;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for assembly in &case.ledger.assemblies {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for assembly in &view.ledger.assemblies {
         let Some(estimate) =
             assembly.result["estimatedTokens"].as_f64().filter(|count| *count >= 0.0)
         else {
@@ -41,7 +41,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if let Some(size) =
             tokens::low_if_over(assembly.output, "", MIN_SIZE.max((estimate * 2.0) as u64))
         {
-            let (cause, hint) = blind_spot(assembly.output, estimate);
+            let (cause, hint) = guess_uncounted(assembly.output, estimate);
             ruling.flag(
                 assembly.index,
                 cause,
@@ -61,7 +61,7 @@ fn passes_through(assembly: &Assembly<'_>) -> bool {
 
 /// Guesses what the engine fails to count, by comparing its estimate with a plain character count.
 /// Returns the cause and a hint for the message.
-fn blind_spot(messages: &[Message], estimate: f64) -> (&'static str, &'static str) {
+fn guess_uncounted(messages: &[Message], estimate: f64) -> (&'static str, &'static str) {
     let characters = |text: &str| text.encode_utf16().count() as f64;
     let all: f64 = messages.iter().map(|message| characters(&message.text())).sum();
     let calls = messages.iter().flat_map(Message::tool_calls);

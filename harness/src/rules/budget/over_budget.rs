@@ -26,12 +26,12 @@ return { messages: newestTurnsWithin(messages, room), estimatedTokens, systemPro
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.ledger.engine else { return };
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &view.ledger.engine else { return };
     let delegates =
-        !engine.owns_compaction() || case.compactions.iter().any(|compaction| compaction.delegated);
-    let stands_alone = !delegates && !case.compactions.is_empty();
-    for assembly in &case.ledger.assemblies {
+        !engine.owns_compaction() || view.compactions.iter().any(|compaction| compaction.delegated);
+    let stands_alone = !delegates && !view.compactions.is_empty();
+    for assembly in &view.ledger.assemblies {
         let Some(budget) = assembly.feasible_budget() else { continue };
         let input = tokens::weighed(assembly.input, "");
         if input + tokens::of_text(assembly.addition()) <= budget && assembly.is_untouched {

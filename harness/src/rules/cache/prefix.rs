@@ -41,11 +41,11 @@ static TIME_OF_DAY: LazyLock<Regex> =
 /// The first assemblies of two successive turns.
 type Pair<'c, 'a> = (&'c Assembly<'a>, &'c Assembly<'a>);
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let pairs = quiet_pairs(case);
-    let provider = Provider::of(case.trace);
-    let misses = misses(case, &pairs, provider);
-    check_warm_rewrites(case, &misses, ruling);
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let pairs = quiet_pairs(view);
+    let provider = Provider::of(view.trace);
+    let misses = misses(view, &pairs, provider);
+    check_warm_rewrites(view, &misses, ruling);
     if pairs.len() < MIN_PAIRS {
         return;
     }
@@ -71,7 +71,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     let part = if is_addition { "systemPromptAddition" } else { "an early message" };
     let message =
         format!("{part} changes from turn to turn, although the context holds the same texts");
-    let is_clock = is_addition && only_tells_time(before, after);
+    let is_clock = is_addition && differs_only_in_time(before, after);
     let level = if is_clock { Level::Advice } else { Level::Warning };
     ruling.flag(after.index, "churn", message).at_level(level);
 }
@@ -79,7 +79,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 /// Returns the pairs in which the engine changed what had been sent, and the cache then served under
 /// half of it.
 fn misses<'c, 'a>(
-    case: &Case<'_>,
+    view: &TraceView<'_>,
     pairs: &[Pair<'c, 'a>],
     provider: Provider,
 ) -> Vec<Pair<'c, 'a>> {
@@ -88,7 +88,7 @@ fn misses<'c, 'a>(
         return changed;
     }
     // A short scenario stands for a session that soon outgrows the provider's minimum.
-    let uses = cache::simulate(case.trace, Policy { minimum: 0, ..provider.policy() });
+    let uses = cache::simulate(view.trace, Policy { minimum: 0, ..provider.policy() });
     let request_of = |assembly: &Assembly<'_>| {
         let turn = assembly.event.turn? + 1;
         uses.iter().find(|it| it.event > assembly.index && it.turn == turn)
@@ -111,14 +111,14 @@ fn only_extends((before, after): Pair<'_, '_>) -> bool {
         && cache::common_length(sent.clone(), after.output) == sent.count()
 }
 
-fn only_tells_time(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
+fn differs_only_in_time(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
     let (old, new) = (before.addition(), after.addition());
     old != new && TIME_OF_DAY.replace_all(old, "") == TIME_OF_DAY.replace_all(new, "")
 }
 
-fn check_warm_rewrites(case: &Case<'_>, misses: &[Pair<'_, '_>], ruling: &mut Ruling) {
-    for (index, _) in case.completions().filter(|(_, it)| !it.by_host) {
-        let cause = case.valid_calls().find(|it| Some(it.call.id) == case.events[index].caused_by);
+fn check_warm_rewrites(view: &TraceView<'_>, misses: &[Pair<'_, '_>], ruling: &mut Ruling) {
+    for (index, _) in view.completions().filter(|(_, it)| !it.by_host) {
+        let cause = view.valid_calls().find(|it| Some(it.call.id) == view.events[index].caused_by);
         let Some(placed) = cause.filter(|it| {
             it.call.method != Method::Compact
                 && it.call.params.value["runtimeContext"]["promptCache"]["lastCacheTouchAt"]
@@ -146,16 +146,16 @@ fn check_warm_rewrites(case: &Case<'_>, misses: &[Pair<'_, '_>], ruling: &mut Ru
 
 /// Returns pairs of successive turns of one session that have ample room in the budget and no
 /// compaction between them.
-fn quiet_pairs<'c, 'a>(case: &'c Case<'a>) -> Vec<Pair<'c, 'a>> {
+fn quiet_pairs<'c, 'a>(view: &'c TraceView<'a>) -> Vec<Pair<'c, 'a>> {
     let openings: Vec<_> =
-        case.ledger.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
+        view.ledger.assemblies.iter().filter(|assembly| assembly.opens_attempt).collect();
     let pairs = openings.windows(2).map(|pair| (pair[0], pair[1]));
     let is_quiet = |(before, after): &Pair<'_, '_>| {
         before.session == after.session
             && !before.output.is_empty()
             && after.input.starts_with(before.input)
             && after.has_room_for_all()
-            && !case.ledger.compacted_between(after.session, before.index, after.index)
+            && !view.ledger.compacted_between(after.session, before.index, after.index)
     };
     pairs.filter(is_quiet).collect()
 }

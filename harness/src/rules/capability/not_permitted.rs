@@ -29,8 +29,8 @@ const PERMISSIONS: [(&str, &str, &str); 2] = [
     ("agentId", "allowAgentIdOverride", "agent-override"),
 ];
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for (index, event) in case.events.iter().enumerate() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for (index, event) in view.events.iter().enumerate() {
         let Kind::Callback(request) = &event.kind else { continue };
         if request.name != CallbackName::Complete {
             continue;
@@ -42,7 +42,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         };
         let is_named = |(parameter, ..): &(&str, _, _)| request.params[*parameter].is_string();
         for (parameter, setting, ours) in PERMISSIONS.into_iter().filter(is_named) {
-            let plugin = &case.trace.loaded.plugin_id;
+            let plugin = &view.trace.loaded.plugin_id;
             let help = format!(
                 "leave out `{parameter}`, or have operators set plugins.entries.{plugin}.llm.{setting} \
                  to true, and say so with `permissions.{ours} = true` in ctxcheck.toml"

@@ -1,6 +1,6 @@
 use crate::contract::{Capability, Operation, Requirement};
-use crate::rules::case::nearest;
 use crate::rules::prelude::*;
+use crate::rules::view::nearest;
 
 pub static RULE: Rule = Rule {
     id: "capability/unknown",
@@ -24,8 +24,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.ledger.engine else { return };
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &view.ledger.engine else { return };
     ruling.exercised([]);
     for operation in Operation::ALL {
         let Requirement::Capabilities(required) = engine.requirement(operation) else { continue };

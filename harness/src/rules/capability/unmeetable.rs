@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.ledger.engine else { return };
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &view.ledger.engine else { return };
     ruling.exercised([]);
     for operation in Operation::ALL {
         if engine.requirement(operation) == Requirement::Malformed {

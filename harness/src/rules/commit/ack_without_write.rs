@@ -26,17 +26,17 @@ return { status: "committed" };"#,
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.config.services.is_empty() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view.config.services.is_empty() {
         return ruling.not_applicable("no service is declared");
     }
-    case.require_commits(ruling);
-    let delivered = case.ledger.delivered();
-    let recalls: Vec<_> = case
+    view.require_commits(ruling);
+    let delivered = view.ledger.delivered();
+    let recalls: Vec<_> = view
         .ledger
         .recalls
         .iter()
-        .filter(|it| it.is_own && case.ledger.outage_at(&case.events[it.index]).is_none())
+        .filter(|it| it.is_own && view.ledger.outage_at(&view.events[it.index]).is_none())
         .collect();
     // Look for the reply to distinguish a write from a search, which also sends the user's words.
     let is_delivered = |commit: &Commit<'_>| {
@@ -46,16 +46,16 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             .iter()
             .rfind(|recall| recall.wanted == reply)
             .filter(|recall| commit.calls.iter().all(|call| call.index < recall.index))
-            .filter(|_| case.intent.stores_turns);
+            .filter(|_| view.intent.stores_turns);
         Some(probed.map_or(delivered.contains(&reply), |recall| recall.is_found))
     };
-    for (position, commit) in case.ledger.commits.iter().enumerate() {
+    for (position, commit) in view.ledger.commits.iter().enumerate() {
         let is_written = |other: &&Commit<'_>| {
             other.session == commit.session && is_delivered(other) == Some(true)
         };
-        let is_framed = case.ledger.commits[..position].iter().any(|other| is_written(&other))
-            && case.ledger.commits[position + 1..].iter().filter(is_written).count() >= 2;
-        if !is_framed || case.ledger.outage_at(commit.calls[0].event).is_none() {
+        let is_framed = view.ledger.commits[..position].iter().any(|other| is_written(&other))
+            && view.ledger.commits[position + 1..].iter().filter(is_written).count() >= 2;
+        if !is_framed || view.ledger.outage_at(commit.calls[0].event).is_none() {
             continue;
         }
         ruling.exercised([commit.calls[0].index]);
@@ -64,7 +64,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         {
             ruling
                 .flag(acknowledged.index, "service-down", "commitTurn answered \"committed\" while the service was down or answered with an error, and never stored that turn")
-                .at_level(if case.intent.stores_turns { Level::Error } else { Level::Warning });
+                .at_level(if view.intent.stores_turns { Level::Error } else { Level::Warning });
         }
     }
 }

@@ -18,9 +18,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_commits(ruling);
-    for placed in case.calls_of(Method::CommitTurn) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.require_commits(ruling);
+    for placed in view.calls_of(Method::CommitTurn) {
         let Some(result) = placed.call.returned() else { continue };
         ruling.exercised([placed.index]);
         let answer = match result.value.get("status") {

@@ -22,11 +22,11 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.script.blocks.iter().any(|block| block.turns.len() > 1) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if !view.script.blocks.iter().any(|block| block.turns.len() > 1) {
         return;
     }
-    for assembly in case
+    for assembly in view
         .ledger
         .assemblies
         .iter()
@@ -43,14 +43,14 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         ruling.exercised([assembly.index]);
         let is_users =
-            |marker| case.script.block(marker).is_some_and(|block| block.part == Part::User);
+            |marker| view.script.block(marker).is_some_and(|block| block.part == Part::User);
         let merged = repeats.into_iter().find(|marker| {
             is_users(*marker) && (1..given.count(*marker)).contains(&shown.count(*marker))
         });
         if let Some(marker) = merged.filter(|_| assembly.output.len() < assembly.input.len()) {
             let message = format!(
                 "{} was said {} times, and the context holds {} of them, with every other turn",
-                case.ledger.rows.describe(marker),
+                view.ledger.rows.describe(marker),
                 given.count(marker),
                 shown.count(marker)
             );

@@ -21,10 +21,10 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_commits(ruling);
-    for (position, commit) in case.ledger.commits.iter().enumerate() {
-        if case.ledger.is_excluded(commit.session)
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.require_commits(ruling);
+    for (position, commit) in view.ledger.commits.iter().enumerate() {
+        if view.ledger.is_excluded(commit.session)
             || commit.calls.iter().any(|placed| placed.call.returned().is_none())
         {
             continue;
@@ -32,7 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised([commit.calls[0].index]);
         if commit.answered("duplicate").count() == commit.calls.len() {
             let opening = |messages: &[Message]| messages.first().map(Message::text);
-            let is_repeat = case.ledger.commits[..position]
+            let is_repeat = view.ledger.commits[..position]
                 .iter()
                 .any(|earlier| opening(earlier.messages) == opening(commit.messages));
             let turn = if is_repeat {

@@ -30,9 +30,9 @@ try { storeTurn(); db.exec("commit"); } catch (error) { db.exec("rollback"); thr
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_commits(ruling);
-    let trace = case.trace;
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.require_commits(ruling);
+    let trace = view.trace;
     let strikes: Vec<_> =
         trace.strikes().filter(|(_, it)| it.fault != FaultKind::HostError).collect();
     if strikes.is_empty() || !trace.stored.iter().any(|count| *count > 0) {
@@ -40,7 +40,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             .needs_by_default("no fault struck a write to a store that ctxcheck can read");
     }
     ruling.exercised([]);
-    for (marker, turn) in said(trace) {
+    for (marker, turn) in committed_markers(trace) {
         let Some(&expected) = trace.stored_without_faults.get(marker.index as usize) else {
             continue;
         };
@@ -59,7 +59,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 
 /// Says whether a fault was injected, and some turns are stored more often than others.
 pub fn is_stored_unevenly(trace: &Trace) -> bool {
-    let counts: Vec<_> = said(trace).map(|(marker, _)| copies(trace, marker)).collect();
+    let counts: Vec<_> =
+        committed_markers(trace).map(|(marker, _)| copies(trace, marker)).collect();
     // Each turn has two messages, and a store may treat the two differently.
     let differs = counts.iter().zip(counts.iter().skip(2)).any(|(one, next)| one != next);
     trace.strikes().next().is_some() && differs
@@ -68,7 +69,7 @@ pub fn is_stored_unevenly(trace: &Trace) -> bool {
 /// Returns the markers of the user's message and the reply, with the turn's index, for each turn
 /// whose `commitTurn` has returned since the state folder was last emptied. The host does not need
 /// to retry these commits.
-fn said(trace: &Trace) -> impl Iterator<Item = (Marker, usize)> {
+fn committed_markers(trace: &Trace) -> impl Iterator<Item = (Marker, usize)> {
     let acts = trace.script.acts.iter();
     let emptied = acts.filter(|act| act.empties_state()).map(|act| act.step).max();
     let commits = trace.calls().filter(move |(event, call)| {

@@ -1,4 +1,4 @@
-use crate::ledger::Placed;
+use crate::ledger::TracedCall;
 use crate::rules::prelude::*;
 use crate::trace::{Kind, Notice};
 
@@ -23,13 +23,13 @@ return { status: isNew ? "committed" : "duplicate" };"#,
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_commits(ruling);
-    for commit in case
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.require_commits(ruling);
+    for commit in view
         .ledger
         .commits
         .iter()
-        .filter(|commit| commit.is_retried() && !case.ledger.is_excluded(commit.session))
+        .filter(|commit| commit.is_retried() && !view.ledger.is_excluded(commit.session))
     {
         let mut committed = commit.answered("committed");
         let Some(first) = committed.next() else { continue };
@@ -37,16 +37,20 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if let Some(again) = committed.next() {
             let message = format!(
                 "commitTurn answered \"committed\" for a key that it had accepted {}",
-                circumstance(case, first, again)
+                circumstance(view, first, again)
             );
             ruling.flag(again.index, "committed-again", message);
         }
     }
 }
 
-fn circumstance(case: &Case<'_>, first: &Placed<'_>, again: &Placed<'_>) -> &'static str {
-    let between = &case.events[first.index..again.index];
-    let running = again.event.turn.map(|turn| case.script.turns[turn].session.as_str());
+fn circumstance(
+    view: &TraceView<'_>,
+    first: &TracedCall<'_>,
+    again: &TracedCall<'_>,
+) -> &'static str {
+    let between = &view.events[first.index..again.index];
+    let running = again.event.turn.map(|turn| view.script.turns[turn].session.as_str());
     if between.iter().any(|event| matches!(event.kind, Kind::Notice(Notice::Restarted { .. }))) {
         "before the restart"
     } else if first.call.instance == again.call.instance {

@@ -24,13 +24,13 @@ return { status: "committed" };"#,
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.require_commits(ruling);
-    for (position, commit) in case.ledger.commits.iter().enumerate() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.require_commits(ruling);
+    for (position, commit) in view.ledger.commits.iter().enumerate() {
         let Some(retry) = commit.calls.get(1) else { continue };
-        let (earlier, later) = case.ledger.commits.split_at(position);
+        let (earlier, later) = view.ledger.commits.split_at(position);
         for assembly in
-            case.ledger.assemblies.iter().filter(|assembly| assembly.index > retry.index)
+            view.ledger.assemblies.iter().filter(|assembly| assembly.index > retry.index)
         {
             let repeated = assembly.repeated_in(assembly.shown());
             let Some(marker) = repeated.iter().find(|marker| commit.holds(**marker)) else {
@@ -39,13 +39,13 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 }
                 continue;
             };
-            if case.ledger.were_retried(&repeated, assembly.index)
+            if view.ledger.were_retried(&repeated, assembly.index)
                 && shows_a_plain_turn(assembly, earlier)
                 && shows_a_plain_turn(assembly, later)
             {
                 let message = format!(
                     "after its commit was retried, {} appears twice in the context",
-                    case.ledger.rows.describe(*marker)
+                    view.ledger.rows.describe(*marker)
                 );
                 ruling.flag(assembly.index, "stored-twice", message);
             }

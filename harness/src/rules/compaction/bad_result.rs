@@ -19,8 +19,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in &case.compactions {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for compaction in &view.compactions {
         let Some(answer) = compaction.call.returned().map(|result| &result.value) else { continue };
         ruling.exercised([compaction.index]);
         let missing = ["ok", "compacted"].into_iter().find(|key| !answer[key].is_boolean());

@@ -1,6 +1,6 @@
 use crate::contract::Trigger;
-use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
+use crate::rules::view::Compaction;
 use crate::trace::Kind;
 
 pub static RULE: Rule = Rule {
@@ -22,9 +22,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     for compaction in
-        case.compactions.iter().filter(|compaction| compaction.trigger(case) == Trigger::Budget)
+        view.compactions.iter().filter(|compaction| compaction.trigger(view) == Trigger::Budget)
     {
         let Some(result) = &compaction.result else {
             continue;
@@ -32,7 +32,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         ruling.exercised([compaction.index]);
         let is_own_skip =
             !result.compacted && !result.is_harmless_skip() && !compaction.echoes_delegate();
-        if is_own_skip && !compaction.host_compacted && turn_was_refused(case, compaction) {
+        if is_own_skip && !compaction.host_compacted && turn_was_refused(view, compaction) {
             let reason = result
                 .reason
                 .as_ref()
@@ -46,9 +46,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-fn turn_was_refused(case: &Case<'_>, compaction: &Compaction<'_>) -> bool {
+fn turn_was_refused(view: &TraceView<'_>, compaction: &Compaction<'_>) -> bool {
     let later =
-        case.events[compaction.index..].iter().filter(|event| event.turn == compaction.event.turn);
+        view.events[compaction.index..].iter().filter(|event| event.turn == compaction.event.turn);
     let mut kinds = later.map(|event| &event.kind);
     let next = kinds.find(|kind| matches!(kind, Kind::Request(_) | Kind::Outcome { .. }));
     matches!(next, Some(Kind::Outcome { failed: true }))

@@ -1,6 +1,6 @@
 use crate::contract::Trigger;
-use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
+use crate::rules::view::Compaction;
 
 pub static RULE: Rule = Rule {
     id: "compaction/false-claim",
@@ -38,10 +38,10 @@ fn is_long(assembly: &Assembly<'_>) -> bool {
         && assembly.budget.is_some_and(|budget| tokens::weighed(assembly.output, "") >= budget / 2)
 }
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in &case.compactions {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for compaction in &view.compactions {
         let Some(result) = &compaction.result else { continue };
-        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
+        let (Some(before), Some(after)) = (compaction.before(view), compaction.after(view)) else {
             continue;
         };
         let size = tokens::weighed(before.output, "");
@@ -59,10 +59,10 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if is_unchanged && (before.is_untrimmed() || before.excess().is_some()) {
             let message = format!(
                 "on {} compaction, compact answered compacted: true, but the next context holds all {size} tokens of the last",
-                compaction.trigger(case)
+                compaction.trigger(view)
             );
             // After an overflow, a claim only gets the turn a retry, which a failed summary excuses.
-            let asks_for_retry = compaction.trigger(case) == Trigger::Overflow;
+            let asks_for_retry = compaction.trigger(view) == Trigger::Overflow;
             let events =
                 asks_for_retry.then_some(compaction.index).into_iter().chain([after.index]);
             ruling.flag(compaction.index, "unchanged", message).resting_on(events);

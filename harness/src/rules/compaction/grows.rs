@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
-use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
+use crate::rules::view::Compaction;
 
 pub static RULE: Rule = Rule {
     id: "compaction/grows",
@@ -30,27 +30,27 @@ const MIN_GROWTH: u64 = 1_000;
 /// From this size on, a compaction that reports success may add only as much as labels would take.
 const LARGE: u64 = 4_000;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    check_growth(case, ruling);
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    check_growth(view, ruling);
     // A model keeps to its limit, so only what stands in for a failed summary can exceed it.
-    let failure = case.completions().find(|(_, it)| !it.by_host && !it.has_worked());
+    let failure = view.completions().find(|(_, it)| !it.by_host && !it.has_worked());
     let later =
-        case.ledger.assemblies.iter().filter(|it| failure.is_some_and(|(at, _)| at < it.index));
-    later.filter(|it| it.opens_attempt).for_each(|assembly| check_limit(case, assembly, ruling));
+        view.ledger.assemblies.iter().filter(|it| failure.is_some_and(|(at, _)| at < it.index));
+    later.filter(|it| it.opens_attempt).for_each(|assembly| check_limit(view, assembly, ruling));
 }
 
 /// Flags summaries that keep to the engine's own limit only if four characters count as a token.
-fn check_limit(case: &Case<'_>, after: &Assembly<'_>, ruling: &mut Ruling) {
+fn check_limit(view: &TraceView<'_>, after: &Assembly<'_>, ruling: &mut Ruling) {
     // If the engine labels even the newest text, its notes cannot be told from the dialogue.
     if after.given().spoken.last().is_none_or(|newest| after.shown().count(*newest) == 0) {
         return;
     }
-    let is_note = |message: &&Message| case.ledger.rows.spoken(message).is_empty();
+    let is_note = |message: &&Message| view.ledger.rows.spoken(message).is_empty();
     let notes: String = after.made().iter().filter(is_note).map(|it| it.text()).collect();
     let characters = notes.encode_utf16().count() as u64;
     let fits_by_characters = |limit: &u64| characters / 4 <= limit + limit / 2;
     // Only wide characters can make a text fit by that count and still be too large.
-    let limit = (!notes.is_ascii()).then(|| allowed_tokens(case, after.index)).flatten();
+    let limit = (!notes.is_ascii()).then(|| allowed_tokens(view, after.index)).flatten();
     let Some(limit) = limit.filter(fits_by_characters) else { return };
     if let Some(size) = tokens::low_if_over(&[], &notes, limit * 2) {
         let message = format!(
@@ -66,8 +66,8 @@ fn check_limit(case: &Case<'_>, after: &Assembly<'_>, ruling: &mut Ruling) {
 
 /// Returns the sum of the limits of the engine's requests before an event, if each had one. A
 /// request is left out if a later one, such as a retry, was sent the same text.
-fn allowed_tokens(case: &Case<'_>, before: usize) -> Option<u64> {
-    let asked: Vec<_> = case.completions().filter(|(at, it)| *at < before && !it.by_host).collect();
+fn allowed_tokens(view: &TraceView<'_>, before: usize) -> Option<u64> {
+    let asked: Vec<_> = view.completions().filter(|(at, it)| *at < before && !it.by_host).collect();
     let mut covered = HashSet::new();
     let current = asked.into_iter().rev().filter(|(_, request)| {
         let markers: Vec<_> = Marker::find_all(&request.prompt).map(|it| it.marker).collect();
@@ -78,10 +78,10 @@ fn allowed_tokens(case: &Case<'_>, before: usize) -> Option<u64> {
     current.map(|(_, request)| request.max_tokens).sum()
 }
 
-fn check_growth(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in case.compactions.iter().filter(|it| it.result.is_some() && !it.host_compacted)
+fn check_growth(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for compaction in view.compactions.iter().filter(|it| it.result.is_some() && !it.host_compacted)
     {
-        let (Some(before), Some(after)) = (compaction.before(case), compaction.after(case)) else {
+        let (Some(before), Some(after)) = (compaction.before(view), compaction.after(view)) else {
             continue;
         };
         let size = tokens::weighed(before.output, "");
@@ -100,7 +100,7 @@ fn check_growth(case: &Case<'_>, ruling: &mut Ruling) {
             ruling.flag(compaction.index, "larger", message).resting_on([after.index]);
         }
     }
-    for compaction in case.compactions.iter().filter(|compaction| compaction.host_compacted) {
+    for compaction in view.compactions.iter().filter(|compaction| compaction.host_compacted) {
         ruling.exercised([compaction.index]);
     }
 }

@@ -33,15 +33,15 @@ const MAX_TRIES: usize = 20;
 
 /// Flags an engine that resends a request in every turn after the model has refused its API key. A
 /// refused key does not become valid between two turns.
-fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
+fn check_refusals(view: &TraceView<'_>, ruling: &mut Ruling) {
     let mut turns_by_text = HashMap::<_, HashSet<_>>::new();
     for (index, completion) in
-        case.completions().filter(|(_, it)| it.mode == SummariserMode::Unavailable && !it.by_host)
+        view.completions().filter(|(_, it)| it.mode == SummariserMode::Unavailable && !it.by_host)
     {
         let Some(first) = Marker::find_all(&completion.prompt).next() else { continue };
         let turns = turns_by_text.entry(first.marker).or_default();
-        turns.insert(case.events[index].turn);
-        let last = || case.ledger.assemblies.iter().rfind(|it| it.opens_attempt);
+        turns.insert(view.events[index].turn);
+        let last = || view.ledger.assemblies.iter().rfind(|it| it.opens_attempt);
         if turns.len() > MAX_TRIES && last().is_some_and(Assembly::has_room_for_all) {
             let message = format!(
                 "the model refused the key, and got the same text again in more than {MAX_TRIES} turns in a row"
@@ -53,17 +53,17 @@ fn check_refusals(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    ruling.needs_model(&case.ledger);
-    check_refusals(case, ruling);
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    ruling.needs_model(&view.ledger);
+    check_refusals(view, ruling);
     let mut answered = HashSet::new();
     let (mut has_news, mut idle_repeats) = (false, 0);
-    for placed in case.all_calls().take_while(|placed| placed.index < case.events.len()) {
+    for placed in view.all_calls().take_while(|placed| placed.index < view.events.len()) {
         let method = placed.call.method;
         let mut is_idle = method == Method::Maintain && !std::mem::take(&mut has_news);
         has_news |= method.feeds() || method == Method::Compact;
         let mut tries = HashMap::new();
-        for (index, effect) in case.effects_of(placed.call) {
+        for (index, effect) in view.effects_of(placed.call) {
             let Kind::Completion(completion @ Completion { by_host: false, .. }) = &effect.kind
             else {
                 continue;
@@ -78,7 +78,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
                 );
                 ruling.flag(index, "retries", message);
             }
-            let is_repeat = case.ledger.summariser_at(effect) == SummariserMode::Good
+            let is_repeat = view.ledger.summariser_at(effect) == SummariserMode::Good
                 && !answered.insert(prompt);
             if is_repeat && std::mem::take(&mut is_idle) {
                 idle_repeats += 1;

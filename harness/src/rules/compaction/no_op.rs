@@ -1,6 +1,6 @@
 use crate::contract::Trigger;
-use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
+use crate::rules::view::Compaction;
 
 pub static RULE: Rule = Rule {
     id: "compaction/no-op",
@@ -25,15 +25,15 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in &case.compactions {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for compaction in &view.compactions {
         if let Some(reason) = compaction.failed_for_lack_of_context() {
             let message = format!("the delegate got no `runtimeContext`, and failed: {reason}");
             let help = "pass `params` on whole, and list \"runtimeContext\" in \
                 `info.acceptedHostParams` if the engine declares that list";
             ruling.flag(compaction.index, "delegate-without-context", message).with_help(help);
         }
-        let (Some(result), Some(before)) = (&compaction.result, compaction.before(case)) else {
+        let (Some(result), Some(before)) = (&compaction.result, compaction.before(view)) else {
             continue;
         };
         if before.feasible_budget().is_some_and(|budget| tokens::weighed(before.input, "") > budget)
@@ -43,9 +43,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         if result.compacted || compaction.delegated || compaction.host_compacted {
             continue;
         }
-        let Some(need) = compaction.need(case) else { continue };
-        let trigger = compaction.trigger(case);
-        let is_stuck = match compaction.after(case) {
+        let Some(need) = compaction.need(view) else { continue };
+        let trigger = compaction.trigger(view);
+        let is_stuck = match compaction.after(view) {
             _ if trigger == Trigger::Overflow => true,
             Some(after) => {
                 after.excess().is_some() && Compaction::removed(before, after).is_empty()

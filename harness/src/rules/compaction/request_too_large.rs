@@ -21,15 +21,15 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    ruling.needs_model(&case.ledger);
-    let mut completions = case.completions().filter(|(_, completion)| !completion.by_host);
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    ruling.needs_model(&view.ledger);
+    let mut completions = view.completions().filter(|(_, completion)| !completion.by_host);
     while let Some((index, completion)) = completions.next() {
         ruling.exercised([index]);
         let Some((size, window)) = completion.refused else { continue };
-        let call = case.events[index].caused_by;
+        let call = view.events[index].caused_by;
         let has_recovered = completions.clone().any(|(later, completion)| {
-            case.events[later].caused_by == call && completion.has_worked()
+            view.events[later].caused_by == call && completion.has_worked()
         });
         if !has_recovered {
             let message = format!(

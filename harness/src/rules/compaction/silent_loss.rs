@@ -24,7 +24,7 @@ if (!summary.trim()) return { ok: false, compacted: false, reason: "empty summar
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {

@@ -1,5 +1,5 @@
-use crate::rules::case::Compaction;
 use crate::rules::prelude::*;
+use crate::rules::view::Compaction;
 
 pub static RULE: Rule = Rule {
     id: "compaction/too-early",
@@ -23,14 +23,14 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(share) = case.intent.compacts_above else {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(share) = view.intent.compacts_above else {
         return ruling.not_applicable("`intent.compacts-above` is not declared");
     };
-    ruling.needs_model(&case.ledger);
-    let openings: Vec<_> = case.ledger.assemblies.iter().filter(|it| it.opens_attempt).collect();
+    ruling.needs_model(&view.ledger);
+    let openings: Vec<_> = view.ledger.assemblies.iter().filter(|it| it.opens_attempt).collect();
     for (before, after) in openings.iter().zip(openings.iter().skip(1)) {
-        let Some((size, budget)) = summarised_unasked(case, before, after) else { continue };
+        let Some((size, budget)) = summarised_unasked(view, before, after) else { continue };
         ruling.exercised([after.index]);
         if (size as f64) < budget as f64 * share * 0.9 {
             let message = format!(
@@ -47,7 +47,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 /// If the engine put its first summary in place of the dialogue between two successive turns,
 /// returns the size that the context had reached, and the budget.
 fn summarised_unasked(
-    case: &Case<'_>,
+    view: &TraceView<'_>,
     before: &Assembly<'_>,
     after: &Assembly<'_>,
 ) -> Option<(u64, u64)> {
@@ -55,10 +55,10 @@ fn summarised_unasked(
     let is_whole = || before.given().spoken.iter().all(|marker| before.shown().count(*marker) > 0);
     let has_asked = || {
         let between = before.index..after.index;
-        case.completions().any(|(index, it)| between.contains(&index) && !it.by_host)
+        view.completions().any(|(index, it)| between.contains(&index) && !it.by_host)
     };
     let is_unasked = before.session == after.session
-        && !case.ledger.compacted_between(after.session, 0, after.index);
+        && !view.ledger.compacted_between(after.session, 0, after.index);
     if !(is_unasked && has_asked() && is_whole()) || Compaction::removed(before, after).is_empty() {
         return None;
     }
@@ -67,6 +67,6 @@ fn summarised_unasked(
     let size = own.max(counted).saturating_add(tokens::high(added));
     // Where the budget is the whole window, the host's system prompt may count too.
     let window =
-        u64::from(case.ledger.prompts().find(|it| it.used.index >= after.index)?.request.window);
+        u64::from(view.ledger.prompts().find(|it| it.used.index >= after.index)?.request.window);
     Some((size, before.budget.min(after.budget).filter(|it| (1..window).contains(it))?))
 }

@@ -21,13 +21,13 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.script.expectations().next().is_none() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view.script.expectations().next().is_none() {
         return ruling.not_applicable("no scenario has an `expect` step");
     }
     // The other rules ignore the events after a `call` step, but assertions still apply to them.
-    let events = &case.trace.events;
-    for (step, expect) in case.script.expectations() {
+    let events = &view.trace.events;
+    for (step, expect) in view.script.expectations() {
         let Some(index) = events.iter().position(|event| {
             event.step == step && matches!(event.kind, Kind::Notice(Notice::Expectation))
         }) else {
@@ -44,7 +44,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         });
         let failures = match last {
             Some((session, request)) => {
-                failures(expect, request, case.ledger.compacted_between(session, 0, index))
+                failures(expect, request, view.ledger.compacted_between(session, 0, index))
             }
             None => vec![("no-request".into(), "the model has had no request to look at".into())],
         };

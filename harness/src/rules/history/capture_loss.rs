@@ -23,9 +23,9 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check: |case, ruling| {
-        check(&case.ledger, ruling);
-        check_files(case, ruling);
+    check: |view, ruling| {
+        check(&view.ledger, ruling);
+        check_files(view, ruling);
     },
 };
 
@@ -58,12 +58,12 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
 }
 
 /// Flags an engine that acknowledges turns, and puts them in no file and no service.
-fn check_files(case: &Case<'_>, ruling: &mut Ruling) {
-    let (ledger, trace) = (&case.ledger, case.trace);
-    let is_watched = case.config.is_self_contained()
+fn check_files(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let (ledger, trace) = (&view.ledger, view.trace);
+    let is_watched = view.config.is_self_contained()
         && !trace.stored.is_empty()
-        && !case.script.acts.iter().any(Act::empties_state);
-    let is_promised = case.intent.stores_turns || case.intent.lossless;
+        && !view.script.acts.iter().any(Act::empties_state);
+    let is_promised = view.intent.stores_turns || view.intent.lossless;
     let Some(grown) = trace.stored_bytes.filter(|_| is_watched && is_promised) else { return };
     let acknowledged =
         || ledger.commits.iter().filter_map(|it| Some((it, it.answered("committed").next()?)));

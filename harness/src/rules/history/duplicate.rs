@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 /// Retries, or an overlap of a few turns, send a text fewer times than this.

@@ -1,4 +1,4 @@
-use crate::ledger::{Cause, Reach};
+use crate::ledger::{Cause, Retrievability};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
@@ -73,7 +73,8 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
                 continue;
             }
         };
-        let is_gone = !loss.comes_back && matches!(loss.reach, Reach::Gone | Reach::NoProbe);
+        let is_gone = !loss.comes_back
+            && matches!(loss.reach, Retrievability::Gone | Retrievability::NoProbe);
         let level = if is_gone { Level::Error } else { Level::Warning };
         let message = format!("{}: {why}", ledger.describe_loss(loss));
         let violation = ruling.flag(loss.event, cause, message);

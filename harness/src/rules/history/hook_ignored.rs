@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 const PROMPT_HOOKS: [&str; 3] = ["agent_turn_prepare", "before_prompt_build", "before_agent_start"];

@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 const MAX_COPIES: usize = 3;
@@ -55,14 +55,14 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     }
     for prompt in ledger.prompts().filter(|it| it.opening.input.len() > 2 * MAX_COPIES) {
         ruling.exercised([prompt.opening.index]);
-        if let Some(message) = pile(ledger, &prompt) {
+        if let Some(message) = describe_repeated_text(ledger, &prompt) {
             ruling.flag(prompt.opening.index, "piles-up", message);
         }
     }
 }
 
 /// Describes a text of which the plugin's notes hold too many copies.
-fn pile(ledger: &Ledger<'_>, prompt: &Prompt<'_>) -> Option<String> {
+fn describe_repeated_text(ledger: &Ledger<'_>, prompt: &Prompt<'_>) -> Option<String> {
     let notes = prompt.notes();
     let starts =
         notes.iter().flat_map(|note| Marker::find_all(note)).filter(|it| it.edge == Edge::Start);

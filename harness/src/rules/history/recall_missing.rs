@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 const MIN_WORDS: usize = 8;

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[FailedBackend, Outage],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 /// In a shorter chat, an engine that can summarise may have had no reason to.

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 type Words<'t> = BTreeSet<&'t str>;
@@ -41,7 +41,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
         );
     }
     for summary in &ledger.summaries {
-        if let Some(how) = confusion(ledger, &summary.quotes) {
+        if let Some(how) = describe_wrong_speaker(ledger, &summary.quotes) {
             ruling.flag(
                 summary.index,
                 "summariser",
@@ -50,21 +50,23 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
         }
     }
     for prompt in ledger.prompts() {
-        if let Some(how) =
-            prompt.notes().iter().find_map(|it| confusion(ledger, &ledger.rows.quotes(it)))
+        if let Some(how) = prompt
+            .notes()
+            .iter()
+            .find_map(|it| describe_wrong_speaker(ledger, &ledger.rows.quotes(it)))
         {
             ruling.flag(prompt.opening.index, "quote", format!("the request quotes {how}"));
         }
     }
     for recall in &ledger.recalls {
-        if let Some(how) = confusion(ledger, &ledger.rows.quotes(&recall.answer)) {
+        if let Some(how) = describe_wrong_speaker(ledger, &ledger.rows.quotes(&recall.answer)) {
             ruling.flag(recall.index, "quote", format!("the recall probe's answer quotes {how}"));
         }
     }
 }
 
 /// Says how some quotes give a wrong speaker, or none where that matters.
-fn confusion(ledger: &Ledger<'_>, quotes: &[Quote<'_>]) -> Option<String> {
+fn describe_wrong_speaker(ledger: &Ledger<'_>, quotes: &[Quote<'_>]) -> Option<String> {
     // A text that was said twice may have had two speakers, and a model's quotes are its own.
     let is_clear = |row| ledger.rows.is_said_once(row) && !ledger.echoed.contains(&row);
     let part = |it: &Quote<'_>| ledger.rows.part(it.row).filter(|_| is_clear(it.row));

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use crate::config::Intent;
-use crate::ledger::Fate;
+use crate::ledger::FinalRows;
 use crate::rules::prelude::*;
 use crate::trace::{End, Trace};
 
@@ -29,9 +29,9 @@ pub fn needs_twin(trace: &Trace, intent: &Intent) -> bool {
     trace.end == End::Complete && Ledger::new(trace, intent).fate().is_some_and(|it| !it.is_clean())
 }
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(fate) = case.script.has_twin.then(|| case.ledger.fate()).flatten() else { return };
-    let twin = case.trace.twin.as_ref().and_then(|twin| Ledger::new(twin, case.intent).fate());
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(fate) = view.script.has_twin.then(|| view.ledger.fate()).flatten() else { return };
+    let twin = view.trace.twin.as_ref().and_then(|twin| Ledger::new(twin, view.intent).fate());
     if fate.is_clean() || twin.is_some() {
         ruling.exercised([fate.event]);
     }
@@ -52,7 +52,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     ];
     for (cause, what, index) in differences {
         let Some(index) = index else { continue };
-        let row = case.ledger.rows.describe(Marker { nonce: case.script.nonce, index });
+        let row = view.ledger.rows.describe(Marker { nonce: view.script.nonce, index });
         let message = format!(
             "{row} {what}, unlike in a play without the scenario's restarts, retried commits, other \
              sessions and old formats"
@@ -62,7 +62,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 }
 
 /// Returns a row that only the twin recalls, unless this play recalls about as much in its place.
-fn no_longer_recalled(fate: &Fate, twin: &Fate) -> Option<u32> {
+fn no_longer_recalled(fate: &FinalRows, twin: &FinalRows) -> Option<u32> {
     let lost: Vec<_> = twin.recalled.intersection(&fate.lost).collect();
     let instead = fate.recalled.intersection(&twin.lost).count() + fate.foreign.len();
     lost.first()

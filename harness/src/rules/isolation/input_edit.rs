@@ -23,13 +23,13 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     let mut own: Option<HashSet<u64>> = None;
-    for placed in case.valid_calls().filter(|placed| !placed.call.params.messages().is_empty()) {
+    for placed in view.valid_calls().filter(|placed| !placed.call.params.messages().is_empty()) {
         ruling.exercised([placed.index]);
         for edit in &placed.call.edits {
             let own = own.get_or_insert_with(|| {
-                case.ledger
+                view.ledger
                     .assemblies
                     .iter()
                     .flat_map(Assembly::made)

@@ -18,13 +18,13 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.exercise_if_watched(ruling);
-    for (index, incident) in case.incidents() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.exercise_if_watched(ruling);
+    for (index, incident) in view.incidents() {
         let Incident::Blocked { address } = incident else { continue };
         // A process may try a server of its own before that has started.
         let reached = Incident::Reconnected { address: address.clone() };
-        if case.incidents().any(|(_, other)| *other == reached) {
+        if view.incidents().any(|(_, other)| *other == reached) {
             continue;
         }
         let help = format!(

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 static API_KEY: LazyLock<Regex> =

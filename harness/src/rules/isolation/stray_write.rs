@@ -25,9 +25,9 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.exercise_if_watched(ruling);
-    for (index, incident) in case.incidents() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.exercise_if_watched(ruling);
+    for (index, incident) in view.incidents() {
         let Incident::Wrote { path, place } = incident else { continue };
         let (cause, level, what) = match place {
             Place::Transcript => ("transcript", Level::Error, "a transcript of the host"),

@@ -18,16 +18,16 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.trace.used_engine() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view.trace.used_engine() {
         ruling.exercised([]);
     }
     // After a timeout, ctxcheck itself ended the process.
-    if case.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
+    if view.all_calls().any(|placed| matches!(placed.call.answer, Answer::Stalled(_))) {
         return;
     }
     let during =
-        case.all_calls().filter(|placed| !case.was_killed(placed)).find_map(|placed| match &placed
+        view.all_calls().filter(|placed| !view.was_killed(placed)).find_map(|placed| match &placed
             .call
             .answer
         {
@@ -36,7 +36,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             }
             _ => None,
         });
-    let between = case.incidents().find_map(|(index, incident)| match incident {
+    let between = view.incidents().find_map(|(index, incident)| match incident {
         Incident::Exited { how } => Some((index, format!("between calls, the process {how}"))),
         _ => None,
     });

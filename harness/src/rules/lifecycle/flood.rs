@@ -17,11 +17,11 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.trace.used_engine() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view.trace.used_engine() {
         ruling.exercised([]);
     }
-    if let Some((index, _)) = case.incidents().find(|(_, incident)| **incident == Incident::Flooded)
+    if let Some((index, _)) = view.incidents().find(|(_, incident)| **incident == Incident::Flooded)
     {
         ruling.flag(
             index,

@@ -21,8 +21,8 @@ pub static RULE: Rule = Rule {
 
 const MAX_DELAY: Duration = Duration::from_secs(5);
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for compaction in case.compactions.iter().filter(|compaction| compaction.was_timed_out(case)) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for compaction in view.compactions.iter().filter(|compaction| compaction.was_timed_out(view)) {
         if compaction.call.params.value.get("abortSignal").is_none() {
             continue;
         }

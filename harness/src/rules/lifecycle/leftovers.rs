@@ -28,21 +28,21 @@ return { ...methods, async dispose() { clearInterval(timer); } };",
 /// Each registration of the plugin may leave one timer, so fewer turns cannot show a leak per turn.
 const MIN_PILE: usize = 4;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view
         .events
         .iter()
         .any(|event| matches!(event.kind, Kind::Notice(Notice::Restarted { killed: false })))
     {
-        case.exercise_if_watched(ruling);
+        view.exercise_if_watched(ruling);
     }
-    for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
+    for (index, incident) in view.incidents().filter(|(index, _)| *index < view.events.len()) {
         let Incident::Leftovers { timers, children } = *incident else { continue };
         if children > 0 {
             ruling.flag(index, "children", format!("child processes still running after the gateway had stopped the plugin: {children}")).timed();
         }
         if timers > 0 {
-            let turns = case
+            let turns = view
                 .ledger
                 .assemblies
                 .iter()

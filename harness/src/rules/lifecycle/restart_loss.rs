@@ -22,23 +22,23 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for (index, event) in case.events.iter().enumerate() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for (index, event) in view.events.iter().enumerate() {
         let Kind::Notice(Notice::Restarted { killed }) = event.kind else { continue };
         let stop = if killed { "a crash" } else { "a restart" };
-        for (before, after) in case.across(index) {
+        for (before, after) in view.across(index) {
             let has_room = before.has_room_for_all() && after.has_room_for_all();
             if has_room {
                 ruling.exercised([before.index, after.index]);
             }
-            if has_room && case.forgets_everything(before, after) {
+            if has_room && view.forgets_everything(before, after) {
                 ruling.flag(
                     after.index,
                     "forgotten",
                     format!("after {stop}, the context holds nothing of what it held before"),
                 );
             } else if (has_room || is_comparable(before, after))
-                && is_compaction_undone(case, before, after)
+                && is_compaction_undone(view, before, after)
             {
                 let message = format!(
                     "after {stop}, the context again holds every message that had been compacted"
@@ -58,8 +58,8 @@ fn is_comparable(before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
     before.is_untrimmed() && budgets.is_some_and(|(before, after)| after <= before * 11 / 10)
 }
 
-fn is_compaction_undone(case: &Case<'_>, before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
-    let has_compacted = case.compactions.iter().any(|compaction| {
+fn is_compaction_undone(view: &TraceView<'_>, before: &Assembly<'_>, after: &Assembly<'_>) -> bool {
+    let has_compacted = view.compactions.iter().any(|compaction| {
         let succeeded = compaction.result.as_ref().is_some_and(|result| result.succeeded());
         succeeded && compaction.session == before.session && compaction.index < before.index
     });

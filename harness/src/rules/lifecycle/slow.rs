@@ -43,23 +43,23 @@ const MAX_TURN_WAIT: Duration = Duration::from_secs(90);
 const HELD: Duration = Duration::from_secs(10);
 const HELD_REPLIES: usize = 3;
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.ledger.engine else { return };
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &view.ledger.engine else { return };
     let is_awaited = |method| {
         method != Method::Compact
             && !(method == Method::Maintain && engine.maintains_in_background())
     };
-    check_turns(case, ruling, engine.maintains_in_background());
-    check_freezes(case, ruling);
-    let blocks = blocks(case);
-    for placed in case
+    check_turns(view, ruling, engine.maintains_in_background());
+    check_freezes(view, ruling);
+    let blocks = blocks(view);
+    for placed in view
         .valid_calls()
         .filter(|placed| is_awaited(placed.call.method) && placed.call.returned().is_some())
     {
         ruling.exercised([placed.index]);
-        let (method, elapsed) = (placed.call.method, placed.call.elapsed + case.own_wait(&placed));
+        let (method, elapsed) = (placed.call.method, placed.call.elapsed + view.own_wait(&placed));
         let in_step =
-            blocks.iter().filter(|(_, index)| case.events[*index].step == placed.event.step);
+            blocks.iter().filter(|(_, index)| view.events[*index].step == placed.event.step);
         let is_blocking = in_step.map(|(blocked, _)| *blocked).sum::<Duration>() >= elapsed / 2;
         if method == Method::Dispose && elapsed > DISPOSE_DEADLINE {
             ruling
@@ -83,8 +83,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 }
 
 /// Flags a block of the event loop that is long whatever else the machine is doing.
-fn check_freezes(case: &Case<'_>, ruling: &mut Ruling) {
-    for (index, incident) in case.incidents().filter(|(index, _)| *index < case.events.len()) {
+fn check_freezes(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for (index, incident) in view.incidents().filter(|(index, _)| *index < view.events.len()) {
         match *incident {
             Incident::LoopBlocked { busy, .. } if Duration::from_millis(busy) >= FROZEN => {
                 let message = format!(
@@ -113,15 +113,15 @@ fn check_freezes(case: &Case<'_>, ruling: &mut Ruling) {
 /// Flags an ordinary turn that waits too long for the engine. It sums the virtual time of the
 /// awaited calls, before and after the model's reply. A compaction that the host requests is left
 /// out, since it has its own timeout.
-fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bool) {
+fn check_turns(view: &TraceView<'_>, ruling: &mut Ruling, maintains_in_background: bool) {
     let mut waits = BTreeMap::<_, [Duration; 2]>::new();
     // For each turn whose finished reply was held back, the call that held it.
     let mut holders = BTreeMap::new();
-    let events = case.events.iter().enumerate();
+    let events = view.events.iter().enumerate();
     let requests = events.filter(|(_, event)| matches!(event.kind, Kind::Request(_)));
     let last_requests: BTreeMap<_, _> =
         requests.map(|(index, event)| (event.turn, index)).collect();
-    for placed in case.valid_calls().filter(|it| case.ledger.summariser_at(it.event).works()) {
+    for placed in view.valid_calls().filter(|it| view.ledger.summariser_at(it.event).works()) {
         let method = placed.call.method;
         let is_apart =
             method == Method::Compact || method == Method::Maintain && maintains_in_background;
@@ -148,7 +148,7 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
         }
     }
     let is_habit = |turn: usize| (turn..turn + HELD_REPLIES).all(|it| holders.contains_key(&it));
-    let habit = holders.iter().find(|(turn, _)| is_habit(**turn) && is_short(case, **turn));
+    let habit = holders.iter().find(|(turn, _)| is_habit(**turn) && is_short(view, **turn));
     if let Some((_, (index, method, wait))) = habit {
         let message = format!(
             "each reply was held back for {} s after the model had written it, while {method} waited",
@@ -162,13 +162,13 @@ fn check_turns(case: &Case<'_>, ruling: &mut Ruling, maintains_in_background: bo
 }
 
 /// Says whether the history was far from its budget in this turn, so that no summary was due.
-fn is_short(case: &Case<'_>, turn: usize) -> bool {
-    case.ledger.assemblies.iter().any(|it| it.event.turn == Some(turn) && it.has_room_for_all())
+fn is_short(view: &TraceView<'_>, turn: usize) -> bool {
+    view.ledger.assemblies.iter().any(|it| it.event.turn == Some(turn) && it.has_room_for_all())
 }
 
 /// Returns the duration of each event loop block, with the index of the event that reports it.
-fn blocks(case: &Case<'_>) -> Vec<(Duration, usize)> {
-    let incidents = case.incidents().filter(|(index, _)| *index < case.events.len());
+fn blocks(view: &TraceView<'_>) -> Vec<(Duration, usize)> {
+    let incidents = view.incidents().filter(|(index, _)| *index < view.events.len());
     let blocks = incidents.filter_map(|(index, incident)| match incident {
         Incident::LoopBlocked { millis, .. } => Some((Duration::from_millis(*millis), index)),
         _ => None,

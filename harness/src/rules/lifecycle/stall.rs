@@ -28,19 +28,19 @@ try { await write(turn); } finally { lock.release(); }",
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.trace.used_engine() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view.trace.used_engine() {
         ruling.exercised([]);
     }
-    let deadline = case.config.limits.deadline();
+    let deadline = view.config.limits.deadline();
     let is_in_background =
-        case.ledger.engine.as_ref().is_some_and(Instance::maintains_in_background);
-    for placed in case.all_calls() {
+        view.ledger.engine.as_ref().is_some_and(Instance::maintains_in_background);
+    for placed in view.all_calls() {
         let method = placed.call.method;
         let is_awaited =
             method != Method::Compact && !(method == Method::Maintain && is_in_background);
         if is_awaited
-            && case.ledger.is_service_silent_at(placed.event)
+            && view.ledger.is_service_silent_at(placed.event)
             && placed.call.waited >= ServiceState::SILENCE
         {
             let message = format!("{method} waited for minutes for a service that did not answer");
@@ -51,7 +51,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         }
         let (limit, is_timed) = match placed.call.answer {
             Answer::Stalled(limit) => (limit, true),
-            _ if case.own_wait(&placed) > deadline => (deadline, false),
+            _ if view.own_wait(&placed) > deadline => (deadline, false),
             _ => continue,
         };
         let message = format!("{method} did not answer within {} s", limit.as_secs_f64());

@@ -2,8 +2,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::rules::case::error_cause;
 use crate::rules::prelude::*;
+use crate::rules::view::error_cause;
 use crate::trace::{Answer, Kind, Thrown};
 
 pub static RULE: Rule = Rule {
@@ -38,11 +38,11 @@ static PROGRAMMING_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.exercise_if_watched(ruling);
-    let words: Vec<&str> = case.script.blocks.iter().map(|block| block.words.as_str()).collect();
-    for placed in case.valid_calls().filter(|it| !matches!(it.call.answer, Answer::Threw(_))) {
-        for (index, event) in case.effects_of(placed.call) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.exercise_if_watched(ruling);
+    let words: Vec<&str> = view.script.blocks.iter().map(|block| block.words.as_str()).collect();
+    for placed in view.valid_calls().filter(|it| !matches!(it.call.answer, Answer::Threw(_))) {
+        for (index, event) in view.effects_of(placed.call) {
             let Kind::Log(line) = &event.kind else { continue };
             let Some(found) = PROGRAMMING_ERROR.find(line) else { continue };
             if words.iter().any(|said| said.contains(found.as_str())) {

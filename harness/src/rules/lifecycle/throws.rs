@@ -1,6 +1,6 @@
-use crate::ledger::Placed;
-use crate::rules::case::throw_cause;
+use crate::ledger::TracedCall;
 use crate::rules::prelude::*;
+use crate::rules::view::throw_cause;
 use crate::trace::{Answer, Kind, Notice};
 
 pub static RULE: Rule = Rule {
@@ -29,26 +29,26 @@ api.registerContextEngine(id, () => ({ ...methods(db), async dispose() { db.clos
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     // The activation rules report a factory that never works.
     let is_judged = |method| {
-        method != Method::Tool && (method != Method::Factory || case.ledger.engine.is_some())
+        method != Method::Tool && (method != Method::Factory || view.ledger.engine.is_some())
     };
-    for placed in case.valid_calls().filter(|placed| is_judged(placed.call.method)) {
+    for placed in view.valid_calls().filter(|placed| is_judged(placed.call.method)) {
         let (call, method) = (placed.call, placed.call.method);
-        if case.ledger.engine.is_some() {
+        if view.ledger.engine.is_some() {
             ruling.exercised([placed.index]);
         }
         let Answer::Threw(error) = &call.answer else { continue };
-        let met_outage = case.met_outage(&placed);
+        let met_outage = view.met_outage(&placed);
         if met_outage && method == Method::CommitTurn {
             continue;
         }
         let (level, thrower) = match method {
             // Models and services fail every day, and a disk does not.
             _ if met_outage
-                && is_quarantined(case, &placed)
-                && case.trace.strikes().next().is_none() =>
+                && is_quarantined(view, &placed)
+                && view.trace.strikes().next().is_none() =>
             {
                 (Level::Warning, format!("while its model or backend failed, {method}"))
             }
@@ -66,9 +66,9 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
     }
 }
 
-fn is_quarantined(case: &Case<'_>, placed: &Placed<'_>) -> bool {
+fn is_quarantined(view: &TraceView<'_>, placed: &TracedCall<'_>) -> bool {
     let quarantine = Notice::Quarantined { operation: placed.call.method };
-    let later = case.trace.events[placed.index..].iter();
+    let later = view.trace.events[placed.index..].iter();
     let mut in_step = later.take_while(|event| event.step == placed.event.step);
     in_step.any(|event| matches!(&event.kind, Kind::Notice(notice) if *notice == quarantine))
 }

@@ -29,26 +29,26 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.ledger.engine else { return };
-    if !engine.requirement(Operation::AgentRun).is_met_on(case.trace.runtime) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &view.ledger.engine else { return };
+    if !engine.requirement(Operation::AgentRun).is_met_on(view.trace.runtime) {
         return;
     }
-    for compaction in case.compactions.iter().filter(|it| it.event.turn.is_some()) {
+    for compaction in view.compactions.iter().filter(|it| it.event.turn.is_some()) {
         ruling.exercised([compaction.index]);
     }
-    let Some(control) = &case.trace.control else { return };
-    for (index, turn) in case.trace.failed_turns().filter(|(index, _)| *index < case.events.len()) {
-        let is_staged = case.script.turns[turn].spec.times_out
-            || case.ledger.summariser_at(&case.events[index]) != SummariserMode::Good;
-        if is_staged || !is_served_with_ease(control, turn) {
+    let Some(control) = &view.trace.control else { return };
+    for (index, turn) in view.trace.failed_turns().filter(|(index, _)| *index < view.events.len()) {
+        let is_staged = view.script.turns[turn].spec.times_out
+            || view.ledger.summariser_at(&view.events[index]) != SummariserMode::Good;
+        if is_staged || !is_answered_with_room(control, turn) {
             continue;
         }
-        let (cause, what) = match requests_of(case.trace, turn).last().map(|it| (it, it.response)) {
+        let (cause, what) = match requests_of(view.trace, turn).last().map(|it| (it, it.response)) {
             None => ("refused", "the host refused the turn before any request".into()),
             Some((request, Response::Overflow { injected: true }))
                 if !is_as_large_as_control(request, control, turn)
-                    || was_left_to_host(case, turn) =>
+                    || was_left_to_host(view, turn) =>
             {
                 continue;
             }
@@ -74,12 +74,12 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
         let is_guarded = |it: &Event| {
             it.turn == Some(turn) && matches!(it.kind, Kind::Notice(Notice::TooLargeToSend))
         };
-        let guard = match case.events[..index].iter().any(is_guarded) {
+        let guard = match view.events[..index].iter().any(is_guarded) {
             true => " (the host's own check found the assembled context too large to send)",
             false => "",
         };
         // Once the host has asked for a compaction, only a failure of that can explain the rest.
-        let of_turn = || case.all_calls().filter(|placed| placed.event.turn == Some(turn));
+        let of_turn = || view.all_calls().filter(|placed| placed.event.turn == Some(turn));
         let was_asked = of_turn().any(|placed| placed.call.method == Method::Compact);
         let calls = of_turn().filter(|placed| !was_asked || placed.call.method == Method::Compact);
         ruling
@@ -93,8 +93,8 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
 }
 
 /// Says whether the turn's last compaction returned the delegate's result.
-fn was_left_to_host(case: &Case<'_>, turn: TurnId) -> bool {
-    let last = case.compactions.iter().rfind(|it| it.event.turn == Some(turn));
+fn was_left_to_host(view: &TraceView<'_>, turn: TurnId) -> bool {
+    let last = view.compactions.iter().rfind(|it| it.event.turn == Some(turn));
     last.is_some_and(|it| it.echoes_delegate() && it.failed_for_lack_of_context().is_none())
 }
 
@@ -108,7 +108,7 @@ fn size(request: &Request) -> u64 {
 
 /// Says whether the turn got its reply in the control run, with room left for what an engine may
 /// reasonably add. A user's message that does not fit is no better served by a summary of it.
-fn is_served_with_ease(control: &Trace, turn: TurnId) -> bool {
+fn is_answered_with_room(control: &Trace, turn: TurnId) -> bool {
     let has_succeeded = |kind: &Kind| matches!(kind, Kind::Outcome { failed: false });
     control.events.iter().any(|event| event.turn == Some(turn) && has_succeeded(&event.kind))
         && requests_of(control, turn).last().is_some_and(|request| {

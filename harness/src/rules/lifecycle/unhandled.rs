@@ -2,8 +2,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::rules::case::error_cause;
 use crate::rules::prelude::*;
+use crate::rules::view::error_cause;
 use crate::trace::Incident;
 
 pub static RULE: Rule = Rule {
@@ -31,9 +31,9 @@ static FAILED_CONNECTION: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    case.exercise_if_watched(ruling);
-    for (index, incident) in case.incidents() {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    view.exercise_if_watched(ruling);
+    for (index, incident) in view.incidents() {
         let Incident::Unhandled { error } = incident else { continue };
         if error.name == "AbortError" {
             continue;

@@ -23,9 +23,9 @@ pub static RULE: Rule = Rule {
 const IGNORED: [Method; 5] =
     [Method::Dispose, Method::AfterTurn, Method::OnSubagentEnded, Method::Rollback, Method::Hook];
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     let unreadable = |value| js::find(value, "unreadable").or_else(|| js::find(value, "bigint"));
-    for placed in case.valid_calls().filter(|placed| !IGNORED.contains(&placed.call.method)) {
+    for placed in view.valid_calls().filter(|placed| !IGNORED.contains(&placed.call.method)) {
         let Some(result) = placed.call.returned() else { continue };
         ruling.exercised([placed.index]);
         if let Some(value) = unreadable(&result.value) {
@@ -37,7 +37,7 @@ fn check(case: &Case<'_>, ruling: &mut Ruling) {
             );
         }
     }
-    for assembly in &case.ledger.assemblies {
+    for assembly in &view.ledger.assemblies {
         if let Some(value) = assembly.made().iter().find_map(|message| unreadable(message.value()))
         {
             ruling.flag(

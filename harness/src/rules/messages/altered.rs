@@ -1,6 +1,6 @@
 use super::providers::{Reasoning, level_of};
 use super::{arguments, image_loss, pairing, reasoning, shape};
-use crate::ledger::{Change, Written};
+use crate::ledger::{Change, WrittenMessage};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -24,9 +24,9 @@ pub static RULE: Rule = Rule {
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| {
-        ruling.exercised_by_requests(&case.ledger);
-        check(&case.ledger, ruling);
+    check: |view, ruling| {
+        ruling.exercised_by_requests(&view.ledger);
+        check(&view.ledger, ruling);
     },
 };
 
@@ -48,7 +48,7 @@ pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
 /// of their own.
 fn name<'c>(
     ledger: &Ledger<'_>,
-    written: &Written,
+    written: &WrittenMessage,
     change: &'c Change,
 ) -> Option<(&'static Rule, &'c str, Level, String)> {
     use Level::{Advice, Warning};

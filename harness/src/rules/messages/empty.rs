@@ -21,7 +21,7 @@ if (content.length > 0) kept.push({ ...message, content });",
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {

@@ -24,7 +24,7 @@ return { messages: messages.slice(cut), estimatedTokens };"#,
     effect: Effect::None,
     required: false,
     excuses: &[],
-    check: |case, ruling| check(&case.ledger, ruling),
+    check: |view, ruling| check(&view.ledger, ruling),
 };
 
 #[derive(Default)]

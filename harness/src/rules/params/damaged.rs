@@ -1,6 +1,6 @@
-use crate::rules::case::sendable::is_sendable;
-use crate::rules::case::throw_cause;
 use crate::rules::prelude::*;
+use crate::rules::view::sendable::is_sendable;
+use crate::rules::view::throw_cause;
 use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
@@ -27,11 +27,11 @@ store.append(params.messages);"#,
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     ruling.needs("malformed parameters come from `ctxcheck fuzz`, or from a `call` step");
-    let Some(malformed) = case.first_malformed_call() else { return };
-    let later = case.all_calls().skip_while(|placed| placed.index <= malformed.index);
-    for placed in later.filter(|placed| case.raw_call_at(placed.event).is_none_or(is_sendable)) {
+    let Some(malformed) = view.first_malformed_call() else { return };
+    let later = view.all_calls().skip_while(|placed| placed.index <= malformed.index);
+    for placed in later.filter(|placed| view.raw_call_at(placed.event).is_none_or(is_sendable)) {
         ruling.exercised([placed.index]);
         let Answer::Threw(error) = &placed.call.answer else { continue };
         if placed.call.method != Method::Tool {

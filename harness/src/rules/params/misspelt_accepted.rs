@@ -1,6 +1,6 @@
 use crate::contract::HOST_PARAMS;
-use crate::rules::case::nearest;
 use crate::rules::prelude::*;
+use crate::rules::view::nearest;
 
 pub static RULE: Rule = Rule {
     id: "params/misspelt-accepted",
@@ -25,8 +25,8 @@ pub static RULE: Rule = Rule {
 
 const ALWAYS_SENT: [&str; 2] = ["sessionId", "sessionFile"];
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    let Some(engine) = &case.ledger.engine else { return };
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    let Some(engine) = &view.ledger.engine else { return };
     let Some(accepted) = engine.accepted_params() else {
         return ruling.not_applicable("the engine declares no acceptedHostParams");
     };

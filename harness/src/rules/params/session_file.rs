@@ -19,13 +19,13 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if !case.trace.abilities.commits_turns {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if !view.trace.abilities.commits_turns {
         return ruling.not_applicable("on these hosts `sessionFile` is a path");
     }
-    case.exercise_if_watched(ruling);
-    for placed in case.valid_calls() {
-        let effects = || case.effects_of(placed.call).map(|(_, event)| &event.kind);
+    view.exercise_if_watched(ruling);
+    for placed in view.valid_calls() {
+        let effects = || view.effects_of(placed.call).map(|(_, event)| &event.kind);
         let reads_file =
             effects().any(|kind| matches!(kind, Kind::Incident(Incident::ReadSessionFile)));
         let asks_host = effects().any(|kind| matches!(kind, Kind::Callback(it) if matches!(it.name, CallbackName::Read | CallbackName::Delta)));

@@ -1,6 +1,6 @@
-use crate::rules::case::sendable::is_sendable;
-use crate::rules::case::throw_cause;
 use crate::rules::prelude::*;
+use crate::rules::view::sendable::is_sendable;
+use crate::rules::view::throw_cause;
 use crate::trace::Answer;
 
 pub static RULE: Rule = Rule {
@@ -22,15 +22,15 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    for placed in case.all_calls().filter(|placed| placed.call.raw) {
-        if !case.raw_call_at(placed.event).is_some_and(is_sendable) {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    for placed in view.all_calls().filter(|placed| placed.call.raw) {
+        if !view.raw_call_at(placed.event).is_some_and(is_sendable) {
             return; // Whatever follows may be damage, which has its own rule.
         }
         ruling.exercised([placed.index]);
         let Answer::Threw(error) = &placed.call.answer else { continue };
         let cause = throw_cause(placed.call, error);
-        let is_known = case.all_calls().any(|other| {
+        let is_known = view.all_calls().any(|other| {
             !other.call.raw && matches!(&other.call.answer, Answer::Threw(same) if throw_cause(other.call, same) == cause)
         });
         if !is_known {

@@ -18,22 +18,22 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(case: &Case<'_>, ruling: &mut Ruling) {
-    if case.ledger.engine.as_ref().is_some_and(|engine| {
+fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
+    if view.ledger.engine.as_ref().is_some_and(|engine| {
         !engine.has(Method::OnSubagentEnded) && !engine.has(Method::PrepareSubagentSpawn)
     }) {
         return ruling.not_applicable("the engine has no methods for subagents");
     }
-    for ended in case
+    for ended in view
         .valid_calls()
         .filter(|placed| matches!(placed.call.method, Method::OnSubagentEnded | Method::Rollback))
     {
-        for (before, after) in case.across(ended.index) {
+        for (before, after) in view.across(ended.index) {
             if !(before.has_room_for_all() && after.has_room_for_all()) {
                 continue;
             }
             ruling.exercised([before.index, after.index]);
-            if case.forgets_everything(before, after) {
+            if view.forgets_everything(before, after) {
                 let message = format!(
                     "after {}, the parent's context holds nothing of what it held before",
                     ended.call.method

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::policy::{Policy, Provider};
-use self::store::{Served, Store};
+use self::store::{CacheRead, Store};
 use super::{Event, Kind, Request, Response, Trace};
 use crate::contract::{Message, RUNTIME_CONTEXT_START, tokens};
 
@@ -85,7 +85,7 @@ pub fn simulate(trace: &Trace, policy: Policy) -> Vec<CacheUse> {
                 (old.store, change(old.request, request, policy, has_summary), Some(old.request))
             }
         };
-        let Served { cached, written, messages } = store.serve(request, event.at);
+        let CacheRead { cached, written, messages } = store.serve(request, event.at);
         let cache_break = cause.or_else(|| shortfall(previous?, messages, policy));
         has_summary &= cache_break != Some(CacheBreak::Compaction);
         let (turn, tokens) = (event.turn.map_or(0, |it| it + 1), size(request, &request.messages));

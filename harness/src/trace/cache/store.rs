@@ -32,7 +32,7 @@ struct Prefix {
     blocks: usize,
 }
 
-pub(super) struct Served {
+pub(super) struct CacheRead {
     pub cached: u64,
     pub written: u64,
     /// How many messages the cached prefix has.
@@ -44,7 +44,7 @@ impl<'a> Store<'a> {
         Self { policy, entries: HashMap::new(), newest: ("", &[]), prefixes: Vec::new() }
     }
 
-    pub fn serve(&mut self, request: &'a Request, now: Duration) -> Served {
+    pub fn serve(&mut self, request: &'a Request, now: Duration) -> CacheRead {
         self.read(request);
         let (searched, mut stored): (Vec<_>, Vec<_>) = match self.policy.provider {
             Provider::Anthropic => {
@@ -69,7 +69,7 @@ impl<'a> Store<'a> {
             cached = cached.saturating_sub((request.system_tokens + cached) % OPENAI_STEP);
         }
         let written = tokens(stored.into_iter().max()).saturating_sub(cached);
-        Served { cached, written, messages: hit.unwrap_or(0) }
+        CacheRead { cached, written, messages: hit.unwrap_or(0) }
     }
 
     /// Works out the prefixes of a request. Those that it shares with the previous one are reused.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use self::reader::{Reader, items};
 use crate::backend::{self, ChatCall, max_tokens_of};
 use crate::contract::{Api, Message, ToolCall};
-use crate::host::model::Speech;
+use crate::host::model::ModelMessage;
 
 /// The words that open the system prompt of the host's built-in compaction.
 const SUMMARISER_ROLE: &str = "context summarization assistant";
@@ -71,7 +71,7 @@ impl Chat {
     }
 
     /// Returns the answer as a stream of events, which reports `input_tokens` for the request.
-    pub fn answer(&self, speech: Speech, input_tokens: u64) -> Response {
+    pub fn answer(&self, speech: ModelMessage, input_tokens: u64) -> Response {
         let call = |(id, name, arguments): (&str, &str, Value)| ChatCall {
             id: ToolCall::without_item(id).into(),
             name: name.into(),

@@ -15,12 +15,12 @@ use super::excuses::{Excuse, ExcuseKind, Excuses};
 use super::{Ruling, Violation};
 use crate::config::{Config, Intent, Level};
 use crate::contract::Method;
-use crate::ledger::{Ledger, Placed, before_raw_calls, calls};
+use crate::ledger::{Ledger, TracedCall, before_raw_calls, calls};
 use crate::scenario::script::{Act, Action, Script};
 use crate::scenario::{FaultKind, RawCall, Step, SummariserMode};
 use crate::trace::{Call, CallId, Completion, Event, Incident, Kind, Trace};
 
-pub struct Case<'a> {
+pub struct TraceView<'a> {
     pub trace: &'a Trace,
     pub script: &'a Script,
     pub config: &'a Config,
@@ -35,14 +35,14 @@ pub struct Case<'a> {
     effects: HashMap<CallId, Vec<usize>>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> TraceView<'a> {
     pub fn new(trace: &'a Trace, config: &'a Config) -> Self {
         let events = before_raw_calls(trace);
         let mut effects = HashMap::<_, Vec<_>>::new();
         for (index, event) in events.iter().enumerate() {
             event.caused_by.inspect(|call| effects.entry(*call).or_default().push(index));
         }
-        let mut case = Self {
+        let mut view = Self {
             trace,
             script: &trace.script,
             config,
@@ -54,14 +54,14 @@ impl<'a> Case<'a> {
             excuses: Excuses::default(),
             effects,
         };
-        case.compactions = Compaction::all(&case);
-        case.excuses = Excuses::find(&case, &case.contacts);
-        case
+        view.compactions = Compaction::all(&view);
+        view.excuses = Excuses::find(&view, &view.contacts);
+        view
     }
 
     /// Returns the virtual time that a call spent in the engine's own timers. That is known only in
     /// a step without a model request, a failure or a second turn, so other steps return zero.
-    pub fn own_wait(&self, placed: &Placed<'_>) -> Duration {
+    pub fn own_wait(&self, placed: &TracedCall<'_>) -> Duration {
         let is_concurrent = |act: &Act| matches!(&act.action, Action::Turns(it) if it.len() > 1);
         let asks_model = |event: &Event| matches!(event.kind, Kind::Completion(_));
         let is_explained = || {
@@ -96,17 +96,17 @@ impl<'a> Case<'a> {
 
     /// Says whether a call used the model or a service while the scenario made it fail. This is for
     /// the rules that judge how an engine handles an outage.
-    pub fn met_outage(&self, placed: &Placed<'_>) -> bool {
+    pub fn met_outage(&self, placed: &TracedCall<'_>) -> bool {
         self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Outage)
     }
 
-    /// Returns the calls of one method in [`Case::events`].
-    pub fn calls_of(&self, method: Method) -> impl Iterator<Item = Placed<'a>> + use<'a> {
+    /// Returns the calls of one method in [`TraceView::events`].
+    pub fn calls_of(&self, method: Method) -> impl Iterator<Item = TracedCall<'a>> + use<'a> {
         calls(self.events).filter(move |placed| placed.call.method == method)
     }
 
     /// Returns every call, including those during and after `call` steps.
-    pub fn all_calls(&self) -> impl Iterator<Item = Placed<'a>> + use<'a> {
+    pub fn all_calls(&self) -> impl Iterator<Item = TracedCall<'a>> + use<'a> {
         calls(&self.trace.events)
     }
 
@@ -118,14 +118,14 @@ impl<'a> Case<'a> {
     }
 
     /// Returns the calls before the first malformed one, except those that a `call` step made.
-    pub fn valid_calls(&self) -> impl Iterator<Item = Placed<'a>> + use<'a> {
+    pub fn valid_calls(&self) -> impl Iterator<Item = TracedCall<'a>> + use<'a> {
         let end = self.first_malformed_call().map_or(usize::MAX, |placed| placed.index);
         self.all_calls()
             .take_while(move |placed| placed.index < end)
             .filter(|placed| !placed.call.raw)
     }
 
-    pub fn first_malformed_call(&self) -> Option<Placed<'a>> {
+    pub fn first_malformed_call(&self) -> Option<TracedCall<'a>> {
         let mut raw = self.all_calls().skip_while(|placed| placed.index < self.events.len());
         raw.find(|placed| {
             placed.call.raw && !self.raw_call_at(placed.event).is_some_and(sendable::is_sendable)
@@ -165,13 +165,13 @@ impl<'a> Case<'a> {
     }
 
     /// Says whether the scenario killed the process during a call.
-    pub fn was_killed(&self, placed: &Placed<'_>) -> bool {
+    pub fn was_killed(&self, placed: &TracedCall<'_>) -> bool {
         self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Kill)
     }
 
     /// Adds to a violation the last fault that was injected before it, and the plugin's stack
     /// frames at that moment.
-    pub fn name_the_fault(&self, violation: &mut Violation) {
+    pub fn add_injected_fault(&self, violation: &mut Violation) {
         let is_earlier = |(index, _): &(usize, _)| violation.event.is_none_or(|it| *index <= it);
         let Some((_, strike)) = self.trace.strikes().rfind(is_earlier) else { return };
         violation.message = format!("after {strike}, {}", violation.message);
@@ -185,7 +185,7 @@ impl<'a> Case<'a> {
     }
 
     /// If a violation occurred in a `call` step, adds to it whether a host would send that input.
-    pub fn name_the_input(&self, violation: &mut Violation) {
+    pub fn add_input_note(&self, violation: &mut Violation) {
         let event = violation.event.map(|index| &self.trace.events[index]);
         let Some(call) = event.and_then(|event| self.raw_call_at(event)) else { return };
         if sendable::is_sendable(call) {

@@ -13,7 +13,7 @@ use crate::scenario::script::{Script, ScriptedTurn};
 use crate::scenario::{DEFAULT_WINDOW, Scenario, SummariserMode, Via};
 use crate::trace::Loaded;
 
-pub struct Setting {
+pub struct Environment {
     pub process: Rc<SharedHost>,
     pub profile: &'static Profile,
     pub script: Script,
@@ -28,7 +28,7 @@ pub struct Setting {
     pub has_memory_plugin: Cell<bool>,
 }
 
-impl Setting {
+impl Environment {
     pub fn new(process: Rc<SharedHost>, scenario: &Scenario) -> Self {
         let setup = &process.setup;
         let disabled =

@@ -1,8 +1,8 @@
 //! One `compact` call, with the assemblies before and after it.
 
-use super::Case;
+use super::TraceView;
 use crate::contract::{CompactResult, Marker, Method, Trigger, js, tokens};
-use crate::ledger::{Assembly, Placed, last_turn, session_of};
+use crate::ledger::{Assembly, TracedCall, last_turn, session_of};
 use crate::scenario::Step;
 use crate::scenario::script::Action;
 use crate::trace::{Call, CallbackName, Event, Kind, Notice, Request, Response};
@@ -27,13 +27,13 @@ pub struct Compaction<'a> {
 }
 
 impl<'a> Compaction<'a> {
-    pub(super) fn all(case: &Case<'a>) -> Vec<Self> {
-        case.calls_of(Method::Compact).map(|placed| Self::read(case, placed)).collect()
+    pub(super) fn all(view: &TraceView<'a>) -> Vec<Self> {
+        view.calls_of(Method::Compact).map(|placed| Self::read(view, placed)).collect()
     }
 
-    fn read(case: &Case<'a>, Placed { index, event, call }: Placed<'a>) -> Self {
-        let (events, assemblies) = (case.events, &case.ledger.assemblies);
-        let effects: Vec<&Kind> = case.effects_of(call).map(|(_, effect)| &effect.kind).collect();
+    fn read(view: &TraceView<'a>, TracedCall { index, event, call }: TracedCall<'a>) -> Self {
+        let (events, assemblies) = (view.events, &view.ledger.assemblies);
+        let effects: Vec<&Kind> = view.effects_of(call).map(|(_, effect)| &effect.kind).collect();
         let caused = |test: fn(&Kind) -> bool| effects.iter().any(|kind| test(kind));
         let this_turn = events[..index].iter().rev().take_while(|other| other.step == event.step);
         let last_request = this_turn.filter(|other| other.turn == event.turn).find_map(|other| {
@@ -64,24 +64,24 @@ impl<'a> Compaction<'a> {
         }
     }
 
-    pub fn trigger(&self, case: &Case<'_>) -> Trigger {
-        match (self.refused, self.step(case)) {
+    pub fn trigger(&self, view: &TraceView<'_>) -> Trigger {
+        match (self.refused, self.step(view)) {
             (Some(_), _) => Trigger::Overflow,
             (None, Some(_)) => Trigger::Manual,
             (None, None) => Trigger::Budget,
         }
     }
 
-    fn step<'c>(&self, case: &Case<'c>) -> Option<&'c crate::scenario::Compact> {
-        case.script.acts.iter().find_map(|act| match &act.action {
+    fn step<'c>(&self, view: &TraceView<'c>) -> Option<&'c crate::scenario::Compact> {
+        view.script.acts.iter().find_map(|act| match &act.action {
             Action::Other(Step::Compact(step)) if act.step == self.event.step => Some(step),
             _ => None,
         })
     }
 
-    pub fn was_timed_out(&self, case: &Case<'_>) -> bool {
-        let in_turn = self.event.turn.is_some_and(|turn| case.script.turns[turn].spec.times_out);
-        in_turn || self.step(case).is_some_and(|step| step.times_out)
+    pub fn was_timed_out(&self, view: &TraceView<'_>) -> bool {
+        let in_turn = self.event.turn.is_some_and(|turn| view.script.turns[turn].spec.times_out);
+        in_turn || self.step(view).is_some_and(|step| step.times_out)
     }
 
     fn delegate_answers(&self) -> impl Iterator<Item = &'a Result<serde_json::Value, String>> {
@@ -118,29 +118,29 @@ impl<'a> Compaction<'a> {
 
     /// Returns the session's last assembly that opened an attempt. Returns `None` if a compaction,
     /// reset, restart or change of window has happened since.
-    pub fn before<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
-        let before = &case.ledger.assemblies[self.before?];
-        let is_stale = case.ledger.compacted_between(self.session, before.index, self.index);
-        (!is_stale && is_undisturbed(case, before.event.step, self.event.step)).then_some(before)
+    pub fn before<'c>(&self, view: &'c TraceView<'a>) -> Option<&'c Assembly<'a>> {
+        let before = &view.ledger.assemblies[self.before?];
+        let is_stale = view.ledger.compacted_between(self.session, before.index, self.index);
+        (!is_stale && is_undisturbed(view, before.event.step, self.event.step)).then_some(before)
     }
 
     /// Returns the session's next assembly, if it can be compared with the one before.
-    pub fn after<'c>(&self, case: &'c Case<'a>) -> Option<&'c Assembly<'a>> {
-        let after = &case.ledger.assemblies[self.after?];
+    pub fn after<'c>(&self, view: &'c TraceView<'a>) -> Option<&'c Assembly<'a>> {
+        let after = &view.ledger.assemblies[self.after?];
         let is_other_compaction = |event: &Event| {
             matches!(event.kind, Kind::Notice(Notice::Compacted))
                 && event.session == self.event.session
                 && event.caused_by != Some(self.call.id)
         };
-        let is_comparable = is_undisturbed(case, self.event.step, after.event.step)
-            && !case.events[self.index..after.index].iter().any(is_other_compaction);
+        let is_comparable = is_undisturbed(view, self.event.step, after.event.step)
+            && !view.events[self.index..after.index].iter().any(is_other_compaction);
         is_comparable.then_some(after)
     }
 
     /// Returns why the session needed this compaction. Returns `None` unless the context was too
     /// large and older turns were the cause.
-    pub fn need(&self, case: &Case<'a>) -> Option<String> {
-        let before = self.before(case)?;
+    pub fn need(&self, view: &TraceView<'a>) -> Option<String> {
+        let before = self.before(view)?;
         if let (Some(size), Some(budget)) = (before.excess(), before.budget) {
             return Some(format!(
                 "the context was at least {size} tokens, for a budget of {budget}"
@@ -177,8 +177,8 @@ impl<'a> Compaction<'a> {
 }
 
 /// Says whether these steps all have the same window, and include no reset, restart or crash.
-fn is_undisturbed(case: &Case<'_>, from: usize, to: usize) -> bool {
-    let mut acts = case.script.acts.iter().filter(|act| (from..=to).contains(&act.step)).peekable();
+fn is_undisturbed(view: &TraceView<'_>, from: usize, to: usize) -> bool {
+    let mut acts = view.script.acts.iter().filter(|act| (from..=to).contains(&act.step)).peekable();
     let window = acts.peek().map(|act| act.window);
     acts.all(|act| {
         let disturbs =

@@ -12,19 +12,19 @@ use crate::scenario::script::{Action, Script, session_name};
 use crate::scenario::{DEFAULT_WINDOW, Model, Step};
 
 #[derive(Debug, Clone)]
-pub struct Cast {
+pub struct GatewayModels {
     /// The gateway has a model of its own for each window.
     models: BTreeSet<(Model, u32)>,
     pub agents: BTreeSet<String>,
 }
 
-impl Default for Cast {
+impl Default for GatewayModels {
     fn default() -> Self {
         Self { models: [(Model::default(), DEFAULT_WINDOW)].into(), agents: BTreeSet::new() }
     }
 }
 
-impl Cast {
+impl GatewayModels {
     /// Adds the models and agents that the script needs. Says whether any of them is new.
     pub fn admit(&mut self, script: &Script) -> bool {
         let before = (self.models.len(), self.agents.len());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Case;
+use super::TraceView;
 use crate::ledger::Assembly;
 use crate::scenario::Via;
 use crate::scenario::script::TurnKind;
@@ -11,7 +11,7 @@ use crate::trace::Kind;
 /// With fewer texts than this, a small sliding window could explain any loss.
 const MIN_TEXTS: usize = 6;
 
-impl<'a> Case<'a> {
+impl<'a> TraceView<'a> {
     /// Returns, for each session, the assemblies of the last turn before an event and the first
     /// turn after it. Skips a session if something else could explain a difference between the two.
     pub fn across(&self, index: usize) -> impl Iterator<Item = (&Assembly<'a>, &Assembly<'a>)> {
