@@ -1,6 +1,7 @@
 //! The report as SARIF 2.1.0, for code scanning.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::place::{Place, Sources};
 use super::{inert_line, words};
@@ -53,6 +54,7 @@ fn result(finding: &Finding, place: &Place) -> Value {
         format!("Help: {}", finding.help),
         format!("Replay: {}", finding.replay),
     ];
+    let identity = format!("{}:{}", finding.rule.id, finding.cause);
     json!({
         "ruleId": finding.rule.id,
         "level": level(if finding.is_established() { finding.level } else { Level::Advice }),
@@ -61,7 +63,12 @@ fn result(finding: &Finding, place: &Place) -> Value {
             "artifactLocation": { "uri": uri(&place.path) },
             "region": { "startLine": place.line, "startColumn": place.column },
         } }],
-        "partialFingerprints": { "ruleAndCause/v1": format!("{}:{}", finding.rule.id, finding.cause) },
+        "partialFingerprints": {
+            "ruleAndCause/v1": identity,
+            // GitHub matches alerts by this key alone. Its own value, a hash of the source line,
+            // would open a new alert at each edit of that line.
+            "primaryLocationLineHash": format!("{}:1", hex::encode(&Sha256::digest(&identity)[..8])),
+        },
     })
 }
 

@@ -69,6 +69,20 @@ fn sarif_points_at_the_return_from_the_top_of_the_repository() {
     let line = place["region"]["startLine"].as_u64().unwrap() as usize;
     let source = folder.read("my plugins/엔진/index.js");
     assert!(source.lines().nth(line - 1).unwrap().contains("return { status"));
+
+    let hash_of = |result: &Value| {
+        result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap().to_owned()
+    };
+    folder.write(
+        "my plugins/엔진/index.js",
+        source.replace("return { status", "\nreturn ({}), { status"),
+    );
+    folder.ctxcheck("run 'my plugins/엔진' --suite retry.yaml --report sarif=r.sarif").exits(1);
+    let edited = json(&folder, "r.sarif");
+    let alike = edited["runs"][0]["results"].as_array().unwrap().iter();
+    let alike: Vec<_> =
+        alike.filter(|it| hash_of(it) == hash_of(result)).map(|it| &it["ruleId"]).collect();
+    assert_eq!(alike, [RETRY_RULE], "an alert must outlast an edit of its line");
 }
 
 #[test]
