@@ -5,10 +5,11 @@
 use std::sync::LazyLock;
 
 use arbitrary::Arbitrary;
+use ctxcheck::contract::Method;
 use ctxcheck::check::Plan;
 use ctxcheck::engine::Target;
 use ctxcheck::scenario::{RawCall, Round, Scenario, Step, Turn};
-use ctxcheck_fuzz::host::{self, Choice, METHODS};
+use ctxcheck_fuzz::host::{self, Choice};
 use ctxcheck_fuzz::value::{Any, Pointer};
 use libfuzzer_sys::fuzz_target;
 
@@ -35,7 +36,7 @@ fuzz_target!(|input: Input| {
     let calls = input.calls.into_iter().flatten().map(|call| {
         Step::Call(RawCall {
             session: None,
-            method: call.method.of(&METHODS),
+            method: call.method.of(&Method::WITH_PARAMS),
             set: call.set.into_iter().map(|(pointer, value)| (pointer.0, value.0)).collect(),
             remove: call.remove.into_iter().map(|pointer| pointer.0).collect(),
         })

@@ -10,7 +10,7 @@ use ctxcheck::contract::Method;
 use ctxcheck::engine::{Engine, Host, Target};
 use ctxcheck::fuzz::Random;
 use ctxcheck::fuzz::generate::lifecycle;
-use ctxcheck_fuzz::host::{self, Choice, METHODS};
+use ctxcheck_fuzz::host::{self, Choice};
 use ctxcheck_fuzz::value::{Any, Pointer, put};
 use libfuzzer_sys::fuzz_target;
 use serde_json::{Value, json};
@@ -41,7 +41,7 @@ impl Damaged {
     fn faults_of(&self, method: Method) -> impl Iterator<Item = &Fault> {
         self.0
             .iter()
-            .filter(move |(chosen, _)| chosen.of(&METHODS) == method)
+            .filter(move |(chosen, _)| chosen.of(&Method::WITH_PARAMS) == method)
             .map(|(_, fault)| fault)
     }
 }
@@ -66,7 +66,7 @@ impl Engine for Damaged {
     }
 
     fn methods(&self) -> &[Method] {
-        &METHODS[..METHODS.len() - 1]
+        &Method::WITH_PARAMS[..Method::WITH_PARAMS.len() - 1]
     }
 
     async fn call(&self, method: Method, params: Value, host: &Host) -> Result<Value, String> {

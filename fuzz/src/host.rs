@@ -6,7 +6,7 @@ use std::time::Duration;
 use arbitrary::Arbitrary;
 use clap::ValueEnum;
 use ctxcheck::check::{self, Plan, Stage, Tally};
-use ctxcheck::contract::{HostId, Method};
+use ctxcheck::contract::HostId;
 use ctxcheck::engine::Target;
 use ctxcheck::host::Setup;
 use ctxcheck::report::{self, Format};
@@ -14,19 +14,6 @@ use ctxcheck::scenario::Scenario;
 
 use crate::runner::block_on;
 
-pub const METHODS: [Method; 11] = [
-    Method::Assemble,
-    Method::Compact,
-    Method::CommitTurn,
-    Method::AfterTurn,
-    Method::Ingest,
-    Method::IngestBatch,
-    Method::Bootstrap,
-    Method::Maintain,
-    Method::PrepareSubagentSpawn,
-    Method::OnSubagentEnded,
-    Method::Factory,
-];
 
 /// One of a list of anything.
 #[derive(Debug, Clone, Copy, Arbitrary)]

@@ -215,8 +215,8 @@ Object.defineProperty(globalThis, "$ctxcheck", { value: probes });
  * @template T
  * @param {T} value
  */
-function whole(value) {
-  return typeof value === "string" ? Buffer.from(value).toString() : value;
+function wellFormed(value) {
+  return typeof value === "string" ? value.toWellFormed() : value;
 }
 
 /** Returns the coverage recorded since the last call, and resets it. */
@@ -229,8 +229,9 @@ export function take() {
     reports[site]++;
     const distinct = new Map(logs.get(site)?.map((entry) => [JSON.stringify(entry.wanted), entry]));
     for (const { seen, wanted, constant } of distinct.values()) {
-      const sought = typeof wanted === "object" ? { pattern: whole(wanted.pattern) } : whole(wanted);
-      operands.push({ site, seen: whole(seen), wanted: sought, constant });
+      const sought =
+        typeof wanted === "object" ? { pattern: wellFormed(wanted.pattern) } : wellFormed(wanted);
+      operands.push({ site, seen: wellFormed(seen), wanted: sought, constant });
     }
   }
   const visited = [...counters, ...logs.keys()];

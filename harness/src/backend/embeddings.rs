@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::activity::{MODEL, Sender};
 use super::chat::{ApiError, model_of};
 use super::summariser::Summariser;
-use crate::contract::{Marker, tokens};
+use crate::contract::{tokens, zero_nonces};
 use crate::scenario::SummariserMode;
 use crate::trace::Delivery;
 
@@ -76,7 +76,7 @@ fn inputs(input: &Value) -> Result<Vec<String>, ApiError> {
 
 /// Returns a unit vector. Nonces are zeroed, so that texts rank the same in every execution.
 fn embed(text: &str, dimensions: usize) -> Vec<f32> {
-    let text = Marker::normalise(text).to_lowercase();
+    let text = zero_nonces(text).to_lowercase();
     let mut words: BTreeSet<_> = WORD.find_iter(&text).map(|word| word.as_str()).collect();
     if words.is_empty() {
         words.insert("");

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::finding::error_at;
 use super::{Finding, Played};
 use crate::config::Level;
 use crate::contract::Method;
@@ -66,7 +65,7 @@ impl Dependencies {
         let identity = |it: &Finding| (it.rule.id, it.raw_cause.clone());
         let ties = self.0.get(&identity(effect));
         let is_tied = |tie| ties.is_some_and(|it| it.get(&identity(cause)) == Some(&tie));
-        let error = |it: &Finding| error_at(&it.trace, it.event?).map(error_cause);
+        let error = |it: &Finding| it.trace.error_at(it.event?).map(error_cause);
         let shares_error = error(effect).is_some() && error(effect) == error(cause);
         // One call can have two faults, which would not always show together, nor at one line.
         let first_line = |it: &Finding| it.candidates.first().map(|it| it.place.clone());

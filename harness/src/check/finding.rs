@@ -3,17 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::locate::call_behind;
-use super::save::save;
-use super::{Candidate, Plan, Sighting, redact};
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::config::Level;
 use crate::contract::HostId;
-use crate::rules::{Effect, Rule, Violation};
+use crate::rules::{Rule, Violation};
 use crate::scenario::{Position, Scenario, Source};
-use crate::trace::{Answer, Call, CallId, Event, Incident, Kind, Notice, Thrown, Trace};
-
-const MAX_LOG_LINES: usize = 5;
-const MAX_TEXT_BYTES: usize = 2_000;
+use crate::trace::{Call, CallId, Event, Kind, Notice, Trace};
 
 /// A rule that an engine broke. The strings may quote the engine. Secrets are redacted from them,
 /// but they are not escaped for any output format.
@@ -99,56 +96,24 @@ pub struct CodePlace {
     pub at: Position,
 }
 
-impl Finding {
-    /// Creates a finding from a sighting, and saves it if the plan has a folder for findings.
-    pub(super) fn new(plan: &Plan, sighting: Sighting, replay: Replay) -> Self {
-        let Sighting { violation, scenario, trace, after } = sighting;
-        let all_secrets = &plan.setup.config.secrets;
-        let secrets = all_secrets.except_names(redact::backend_names(&trace));
-        let tidy = |text: &str| shorten(redact::clean(&secrets, text));
-        let event = violation.event.map(|index| &trace.events[index]);
-        let step = scenario
-            .source
-            .as_ref()
-            .zip(event)
-            .and_then(|(source, event)| Excerpt::of(source, event));
-        let mut finding = Self {
-            rule: violation.rule,
-            level: violation.level,
-            cause: redact::cause(&violation, &trace, all_secrets),
-            raw_cause: violation.cause.clone(),
-            message: tidy(&violation.message),
-            help: tidy(violation.help.as_deref().unwrap_or(violation.rule.help)),
-            hosts: vec![trace.host],
-            scenario: scenario.name.clone(),
-            also_in: Vec::new(),
-            step,
-            code: violation.frames.first().and_then(|frame| CodePlace::read(frame)),
-            candidates: Vec::new(),
-            blamed: call_behind(&trace, &violation).map(|call| call.id),
-            logs: logs(&trace, violation.event).into_iter().map(tidy).collect(),
-            replay: String::new(),
-            confirmed: replay == Replay::Showed,
-            was_replayed: replay != Replay::Interrupted,
-            is_timed: violation.is_timed,
-            seen_in: BTreeSet::from([(trace.host, scenario.name.clone())]),
-            times_seen: 1,
-            caused_skips: false,
-            spread_to: Vec::new(),
-            worse_than: None,
-            behind_bypass: trace.behind_bypass
-                && violation.event.is_some()
-                && violation.rule.effect != Effect::Bypassed,
-            follows_from: None,
-            baselined: false,
-            case: scenario,
-            event: violation.event,
-            trace,
-        };
-        finding.replay = save(plan, &mut finding, after);
-        finding
-    }
+/// A line that may be the fault.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Candidate {
+    /// Its column is 1, since only the line is known.
+    pub place: CodePlace,
+    pub reason: Suspicion,
+}
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Suspicion {
+    /// This `return` gave the failing call's answer, or a part of it.
+    Returned,
+    /// The failing call took this branch, and no earlier call of its method did.
+    Branch,
+}
+
+impl Finding {
     /// Says whether the finding counts. One sighting is enough, unless the finding depends on
     /// wall-clock time: then it must be confirmed.
     pub fn is_established(&self) -> bool {
@@ -201,65 +166,9 @@ impl Finding {
     }
 }
 
-/// Returns the error that an event threw or left unhandled.
-pub(super) fn error_at(trace: &Trace, event: usize) -> Option<&Thrown> {
-    match &trace.events[event].kind {
-        Kind::Call(call) if let Answer::Threw(error) = &call.answer => Some(error),
-        Kind::Incident(Incident::Unhandled { error }) => Some(error),
-        _ => None,
-    }
-}
-
 impl Excerpt {
     pub(super) fn of(source: &Source, event: &Event) -> Option<Self> {
         let at = *source.steps.get(event.step)?;
         Some(Self { path: source.path.clone(), text: source.text.clone(), at })
     }
-}
-
-impl CodePlace {
-    /// Parses a stack frame of the form `path:line:column`.
-    fn read(frame: &str) -> Option<Self> {
-        let mut parts = frame.rsplitn(3, ':');
-        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        Some(Self { path: parts.next()?.into(), at: Position { line, column } })
-    }
-}
-
-/// Returns the last lines that the event's call logged. If there are none, or the event has no
-/// call, returns the last lines logged earlier in the same turn or step.
-fn logs(trace: &Trace, event: Option<usize>) -> Vec<&str> {
-    let events = &trace.events;
-    let moment = event.map(|index| &events[index]);
-    let call = moment.and_then(|moment| match &moment.kind {
-        Kind::Call(call) => Some(call.id),
-        _ => moment.caused_by,
-    });
-    let own = last_lines(events.iter().filter(|other| call.is_some() && other.caused_by == call));
-    if !own.is_empty() {
-        return own;
-    }
-    last_lines(events[..event.unwrap_or(events.len())].iter().filter(|other| {
-        moment.is_none_or(|moment| {
-            other.step == moment.step && (other.turn.is_none() || other.turn == moment.turn)
-        })
-    }))
-}
-
-fn last_lines<'a>(events: impl DoubleEndedIterator<Item = &'a Event>) -> Vec<&'a str> {
-    let lines = events.rev().filter_map(|other| match &other.kind {
-        Kind::Log(line) => Some(line.as_str()),
-        _ => None,
-    });
-    let mut lines: Vec<&str> = lines.take(MAX_LOG_LINES).collect();
-    lines.reverse();
-    lines
-}
-
-fn shorten(mut text: String) -> String {
-    if text.len() > MAX_TEXT_BYTES {
-        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-        text.push('…');
-    }
-    text
 }

@@ -5,10 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::{CodePlace, Plan, Sighting, Stage};
+use super::{Candidate, CodePlace, Plan, Sighting, Stage, Suspicion};
 use crate::config::Level;
 use crate::contract::Method;
 use crate::engine::probes::{Site, Trail};
@@ -20,23 +17,6 @@ use crate::trace::{Call, Event, Kind, Trace};
 const MAX_CANDIDATES: usize = 3;
 /// Probes slow a plugin down, and a finding is worth having without its line.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
-
-/// A line that may be the fault.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Candidate {
-    /// Its column is 1, since only the line is known.
-    pub place: CodePlace,
-    pub reason: Suspicion,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Suspicion {
-    /// This `return` gave the failing call's answer, or a part of it.
-    Returned,
-    /// The failing call took this branch, and no earlier call of its method did.
-    Branch,
-}
 
 /// Returns the candidates, the likeliest first. Advice gets none, so that a run without errors or
 /// warnings plays nothing more. Nor does an exception, whose stack names its line.

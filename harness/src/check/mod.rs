@@ -1,6 +1,7 @@
 //! Turns scenarios into a verdict: scheduling, confirming, shrinking and the baseline.
 
 mod baseline;
+mod baseline_entry;
 pub mod build;
 mod campaign;
 mod causes;
@@ -15,12 +16,14 @@ mod investigate;
 mod loading;
 mod locate;
 mod losses;
+mod new_finding;
 mod plan;
 mod redact;
 mod report;
 mod run;
 mod sample;
 mod save;
+mod shortfall;
 mod shrink;
 mod spare_shard;
 mod stage;
@@ -28,19 +31,19 @@ mod tally;
 mod unplayed;
 mod workers;
 
-pub use self::baseline::{Baseline, BaselineEntry, BaselineError, Found, Results};
+pub use self::baseline::{Baseline, BaselineError, Found, Results};
+pub use self::baseline_entry::BaselineEntry;
 pub use self::campaign::{CampaignFigures, FileCoverage, Share};
-pub use self::evidence::Shortfall;
-pub use self::finding::{CodePlace, Excerpt, Finding};
+pub use self::finding::{Candidate, CodePlace, Excerpt, Finding, Suspicion};
 pub use self::interrupt::Interrupt;
 pub use self::investigate::investigate;
-pub use self::locate::{Candidate, Suspicion};
 pub use self::plan::{Origin, Plan, Shard, Watcher, groups};
 pub use self::report::{
     ExcusedChecks, Figures, MemoryFigures, MethodFigures, Outcome, Report, ScenarioResult, Subject,
     Support, Verdict,
 };
 pub use self::run::run;
+pub use self::shortfall::Shortfall;
 pub use self::shrink::shrink;
 pub use self::stage::{Played, Sighting, Stage, judge};
 pub use self::tally::Tally;

@@ -1,16 +1,15 @@
 //! Takes the user's secrets out of what a run is about to write. Rules, replays and the baseline
 //! work on the engine's own words, so a secret never changes what is found.
 
-use super::{Outcome, Report, Shortfall};
 use crate::config::Secrets;
-use crate::contract::Marker;
+use crate::contract::zero_nonces;
 use crate::engine::DriverError;
-use crate::rules::{self, Note, Violation};
+use crate::rules::{self, Violation};
 use crate::trace::{Incident, Thrown, Trace};
 
 /// Redacts a text, and normalises its markers so that they are the same in every run.
 pub(super) fn clean(secrets: &Secrets, text: &str) -> String {
-    secrets.redact(&Marker::normalise(text))
+    secrets.redact(&zero_nonces(text))
 }
 
 /// Returns the programs, addresses and folders that the engine could not use. A report names these
@@ -32,7 +31,7 @@ pub(super) fn backend_names(trace: &Trace) -> impl Iterator<Item = &str> + Clone
 /// message, in which a secret cannot be recognised, so it is made again from the redacted message.
 pub(super) fn cause(violation: &Violation, trace: &Trace, secrets: &Secrets) -> String {
     let mut cause = violation.cause.clone();
-    if let Some(error) = violation.event.and_then(|event| super::finding::error_at(trace, event)) {
+    if let Some(error) = violation.event.and_then(|event| trace.error_at(event)) {
         let [name, message] = [&error.name, &error.message].map(|text| secrets.redact(text));
         let redacted = Thrown { name, message, ..error.clone() };
         cause = cause.replace(&rules::error_cause(error), &rules::error_cause(&redacted));
@@ -46,28 +45,4 @@ pub(super) fn error(error: DriverError, secrets: &Secrets) -> DriverError {
         DriverError::Setup(message) => DriverError::Setup(secrets.redact(&message)),
         DriverError::Internal(message) => DriverError::Internal(secrets.redact(&message)),
     }
-}
-
-/// Redacts every text of a report that may quote the engine, apart from its findings and traces.
-pub(super) fn report(report: &mut Report, secrets: &Secrets) {
-    let mut texts = Vec::from_iter(&mut report.notes);
-    texts.extend(report.scenarios.iter_mut().filter_map(|it| match &mut it.outcome {
-        Outcome::NotExercised(reason) | Outcome::Incomplete(Shortfall { reason, .. }) => {
-            Some(reason)
-        }
-        Outcome::Passed | Outcome::Failed => None,
-    }));
-    texts.extend(
-        report
-            .rules
-            .iter_mut()
-            .filter_map(|it| it.note.as_mut())
-            .map(|(Note::Default(text) | Note::Specific(text) | Note::Excused(text))| text),
-    );
-    texts.extend(report.excused.iter_mut().map(|it| &mut it.excuse));
-    texts.extend(report.failed_backends.iter_mut().flat_map(|it| [&mut it.reason, &mut it.step]));
-    texts.extend(report.doubt.iter_mut().map(|it| &mut it.reason));
-    texts.extend(report.runtimes.iter_mut().flat_map(|it| &mut it.missing));
-    texts.extend(report.figures.functions.iter_mut().flat_map(|it| &mut it.largest_unused));
-    texts.into_iter().for_each(|text| *text = clean(secrets, text));
 }

@@ -10,11 +10,11 @@ use sha2::{Digest, Sha256};
 
 use super::hints::FunctionCoverage;
 use super::{BaselineEntry, CampaignFigures, Finding, Shortfall, redact};
-use crate::config::{Config, Level};
+use crate::config::{Config, Level, Secrets};
 use crate::contract::{HostId, Method, Operation, Runtime};
-use crate::engine::installed::LoadingJudge;
+use crate::engine::LoadingJudge;
 use crate::ledger::FactCounts;
-use crate::rules::{RuleStatus, Status};
+use crate::rules::{Note, RuleStatus, Status};
 use crate::scenario::Scenario;
 use crate::trace::Trace;
 
@@ -196,6 +196,29 @@ impl Report {
         } else {
             Verdict::Pass
         }
+    }
+
+    /// Redacts every text that may quote the engine, apart from its findings and traces.
+    pub(super) fn redact(&mut self, secrets: &Secrets) {
+        let mut texts = Vec::from_iter(&mut self.notes);
+        texts.extend(self.scenarios.iter_mut().filter_map(|it| match &mut it.outcome {
+            Outcome::NotExercised(reason) | Outcome::Incomplete(Shortfall { reason, .. }) => {
+                Some(reason)
+            }
+            Outcome::Passed | Outcome::Failed => None,
+        }));
+        texts.extend(
+            self.rules
+                .iter_mut()
+                .filter_map(|it| it.note.as_mut())
+                .map(|(Note::Default(text) | Note::Specific(text) | Note::Excused(text))| text),
+        );
+        texts.extend(self.excused.iter_mut().map(|it| &mut it.excuse));
+        texts.extend(self.failed_backends.iter_mut().flat_map(|it| [&mut it.reason, &mut it.step]));
+        texts.extend(self.doubt.iter_mut().map(|it| &mut it.reason));
+        texts.extend(self.runtimes.iter_mut().flat_map(|it| &mut it.missing));
+        texts.extend(self.figures.functions.iter_mut().flat_map(|it| &mut it.largest_unused));
+        texts.into_iter().for_each(|text| *text = redact::clean(secrets, text));
     }
 
     /// Prepares a text from a trace for output: redacts the user's secrets, and normalises the

@@ -226,7 +226,7 @@ impl Tally {
             elapsed: self.started.elapsed(),
         };
         let secrets = config.secrets.except_names(self.backend_names.iter().map(String::as_str));
-        redact::report(&mut report, &secrets);
+        report.redact(&secrets);
         report
     }
 

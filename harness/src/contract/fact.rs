@@ -47,7 +47,7 @@ pub fn locate_all(text: &str) -> impl Iterator<Item = (Marker, usize)> {
     })
 }
 
-/// Zeroes the nonce of every fact, so that two executions read alike.
+/// Zeroes the nonce of every fact.
 pub(super) fn normalise(text: &str) -> String {
     PATTERN.replace_all(text, "${1}000000").into_owned()
 }

@@ -13,6 +13,10 @@
 //! | `object` | `entries` | a plain object that itself has a `$js` key |
 //! | `unreadable` | `why` | a cycle, a throwing getter, or nesting past the limit |
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 pub const TAG: &str = "$js";
@@ -93,6 +97,19 @@ pub fn find<'a>(value: &'a Value, wanted: &str) -> Option<&'a Value> {
 /// Says whether a string at any depth holds half of a character.
 pub fn has_lone_surrogate(value: &Value) -> bool {
     find(value, "broken-string").is_some()
+}
+
+/// Replaces each lone surrogate in JSON text with U+FFFD. JavaScript writes one as an escape, which
+/// is no valid text in Rust.
+pub fn replace_lone_surrogates(json: &str) -> Cow<'_, str> {
+    // Whole pairs and escaped backslashes are matched too, so that the search skips them.
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\\\")
+            .expect("the pattern is valid")
+    });
+    ESCAPE.replace_all(json, |escape: &Captures<'_>| {
+        escape.get(1).map_or(&escape[0], |_| "\u{fffd}").to_owned()
+    })
 }
 
 /// Calls `visit` with every string at any depth, in order.

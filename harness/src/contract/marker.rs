@@ -3,6 +3,7 @@
 //! A marker is one lower-case word, so it survives reformatting, quoting and word splitting. Its
 //! nonce is all digits, so its token count does not depend on its value.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -53,9 +54,9 @@ impl Marker {
             Some((MarkerMatch { marker, edge }, found.get(0)?.range()))
         })
     }
+}
 
-    /// Returns the text with every nonce zeroed, so that two executions read alike.
-    pub fn normalise(text: &str) -> String {
-        super::fact::normalise(&PATTERN.replace_all(text, "qz000000n${2}${3}"))
-    }
+/// Zeroes the nonce of every marker.
+pub(super) fn normalise(text: &str) -> Cow<'_, str> {
+    PATTERN.replace_all(text, "qz000000n${2}${3}")
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Marker, MarkerMatch, fact, js, tokens};
+use super::{Marker, MarkerMatch, fact, js, text_size};
 
 /// An immutable message that is cheap to clone. Clones share cached measurements and an
 /// [`id`](Message::id), by which the wire protocol refers to a message that it has already sent.
@@ -234,7 +234,7 @@ impl Message {
 
     /// Returns the host's CJK-weighted length of the message's texts.
     pub(super) fn weight(&self) -> u64 {
-        *self.0.weight.get_or_init(|| self.texts().iter().map(|text| tokens::weight(text)).sum())
+        *self.0.weight.get_or_init(|| self.texts().iter().map(|text| text_size::weight(text)).sum())
     }
 
     /// Returns how many bytes of the message's texts are not ASCII.
@@ -246,7 +246,7 @@ impl Message {
 
     /// Returns a real tokenizer's count for the message's texts.
     pub(super) fn tokenized(&self) -> u64 {
-        let count = || self.texts().iter().map(|text| tokens::tokenized(text)).sum();
+        let count = || self.texts().iter().map(|text| text_size::tokenized(text)).sum();
         *self.0.tokenized.get_or_init(count)
     }
 }

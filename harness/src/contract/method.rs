@@ -32,6 +32,22 @@ pub enum Method {
 }
 
 impl Method {
+    /// The engine's methods that take parameters, and last its factory. Generated cases depend on
+    /// this order.
+    pub const WITH_PARAMS: [Self; 11] = [
+        Self::Assemble,
+        Self::CommitTurn,
+        Self::Compact,
+        Self::AfterTurn,
+        Self::Ingest,
+        Self::IngestBatch,
+        Self::Bootstrap,
+        Self::Maintain,
+        Self::PrepareSubagentSpawn,
+        Self::OnSubagentEnded,
+        Self::Factory,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Factory => "factory",
@@ -66,3 +82,14 @@ impl fmt::Display for Method {
 
 /// The code of the error with which `llm.complete` refuses what the operator has not allowed.
 pub const NOT_AUTHORIZED: &str = "LLM_COMPLETION_NOT_AUTHORIZED";
+
+#[test]
+fn the_bridge_looks_for_the_same_methods() {
+    let source = include_str!("../../bridge/methods.mjs");
+    let mut in_bridge: Vec<_> = source.split('"').skip(1).step_by(2).collect();
+    let methods = Method::WITH_PARAMS.into_iter().filter(|method| *method != Method::Factory);
+    let mut names: Vec<_> = methods.chain([Method::Dispose]).map(Method::name).collect();
+    in_bridge.sort_unstable();
+    names.sort_unstable();
+    assert_eq!(in_bridge, names);
+}

@@ -1,6 +1,7 @@
 //! The data that OpenClaw and a context engine exchange, and its size in tokens.
 
 mod api;
+pub mod api_key;
 mod capability;
 mod compaction;
 pub mod fact;
@@ -14,6 +15,7 @@ mod method;
 mod payload;
 mod profile_file;
 mod sharing;
+mod text_size;
 pub mod tokens;
 mod versions;
 
@@ -32,3 +34,8 @@ pub use versions::version_numbers;
 
 /// The id of the engine that is built into the host.
 pub const LEGACY: &str = "legacy";
+
+/// Zeroes the nonce of every marker and fact, so that two executions read alike.
+pub fn zero_nonces(text: &str) -> String {
+    fact::normalise(&marker::normalise(text))
+}

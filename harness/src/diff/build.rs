@@ -1,11 +1,11 @@
 //! The two builds that a diff compares, and single plays of them in fresh processes.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::behaviour::{Entry, Reader, outline};
-use super::code::{ChangedCode, ChangedTokenId, Line, Watch};
+use super::code::{ChangedCode, ChangedTokenId, Hits, Line, Watch};
+use super::content::Reader;
+use super::outline::{Entry, outline};
 use super::session::Session;
 use crate::check::{self, Plan, Sighting, Stage};
 use crate::config::Secrets;
@@ -13,9 +13,6 @@ use crate::engine::{Coverage, DriverError, Probes, Target};
 use crate::scenario::Scenario;
 use crate::stable::volatile::Volatile;
 use crate::trace::Trace;
-
-/// The counters of a [`Watch`] that were hit.
-pub type Hits = BTreeSet<u32>;
 
 pub struct Builds {
     pub old: Build,

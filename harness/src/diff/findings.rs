@@ -3,33 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::behaviour::Pair;
 use super::build::{Builds, Play};
+use super::known::KnownFinding;
 use super::record::Record;
-use super::session::{self, Session};
+use super::session::Session;
 use crate::check::{self, Finding, Sighting};
-use crate::config::Level;
 use crate::engine::DriverError;
 use crate::fuzz::is_legal;
-use crate::rules::Violation;
 
 /// How many sessions are played again on both builds, to see that a finding is the new one's alone.
 const WITNESSES: usize = 3;
 const SHRINK_FOR: Duration = Duration::from_secs(10);
-
-/// A finding of the old build.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct KnownFinding {
-    pub rule: String,
-    pub cause: String,
-    pub level: Level,
-    pub message: String,
-    /// The sessions that showed it, each as `SCENARIO on HOST`.
-    pub sessions: BTreeSet<String>,
-}
 
 /// A finding that the change has brought or made worse.
 pub struct Regression {
@@ -57,29 +42,6 @@ enum Classification {
     Regressed(Box<Regression>),
     /// With its cause in the old build.
     Shared(String),
-}
-
-impl From<&Finding> for KnownFinding {
-    fn from(finding: &Finding) -> Self {
-        Self {
-            rule: finding.rule.id.into(),
-            cause: finding.cause.clone(),
-            level: finding.level,
-            message: finding.message.clone(),
-            sessions: finding.seen_in.iter().map(|(host, it)| session::name(*host, it)).collect(),
-        }
-    }
-}
-
-impl KnownFinding {
-    pub fn covers(&self, violation: &Violation) -> bool {
-        (self.rule.as_str(), &self.cause) == (violation.rule.id, &violation.cause)
-            && self.level <= violation.level
-    }
-
-    fn is(&self, finding: &Finding) -> bool {
-        self.rule == finding.rule.id && finding.has_cause(&self.cause)
-    }
 }
 
 impl Findings {

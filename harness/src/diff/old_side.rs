@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::build::{Builds, Hits};
+use super::build::Builds;
 use super::cache::Cache;
+use super::code::Hits;
 use super::record::{Record, Recorder};
 use super::session::is_derived;
 use super::{Observer, Settings};

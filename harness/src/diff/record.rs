@@ -5,9 +5,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::behaviour::Entry;
-use super::build::{Build, Hits, hits};
-use super::findings::KnownFinding;
+use super::build::{Build, hits};
+use super::code::Hits;
+use super::known::KnownFinding;
+use super::outline::Entry;
 use super::session::{self, is_derived};
 use crate::check::{self, Plan, Report, Watcher};
 use crate::compare::{Figures, Prices, WorkloadFigures};

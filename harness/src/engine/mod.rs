@@ -3,7 +3,6 @@
 pub mod child;
 mod choose_driver;
 mod driver;
-pub mod installed;
 mod launch;
 mod mirror;
 mod native;
@@ -15,6 +14,7 @@ pub mod stores;
 mod target;
 mod time;
 
+pub use self::child::LoadingJudge;
 pub use self::choose_driver::driver;
 pub use self::driver::{
     ArmedFault, Callbacks, Coverage, Driver, DriverError, FunctionUse, Invocation, Operands, Reply,

@@ -7,11 +7,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::installed::InstalledJudge;
 use super::plugin::Plugin;
 use super::rust_api::{self, Factory};
 use super::{DriverError, Engine, Scratch};
-use crate::config::Config;
 use crate::contract::{HostId, LEGACY, Release};
 
 const BUILTIN: &str = "builtin:";
@@ -137,26 +135,6 @@ impl Target {
     /// Returns the shipped hosts that the plugin's declared range admits, newest first.
     pub fn admitted_hosts(&self) -> Vec<HostId> {
         self.plugin().into_iter().flat_map(|plugin| plugin.admitted_hosts()).collect()
-    }
-
-    /// Returns the host that stands for the OpenClaw that is installed beside the plugin. It is asked
-    /// with the options of the first `config` that it meets, and with no others.
-    pub fn installed_host(&self, config: &Config) -> Option<HostId> {
-        let authority = InstalledJudge::of(self.plugin()?).filter(|it| it.is_asked_with(config))?;
-        Some(authority.release.host())
-    }
-
-    /// Asks the installed OpenClaw, and says whether it gets no engine from the plugin. Must run
-    /// within a `LocalSet`.
-    pub async fn is_refused_by_installed(&self, config: &Arc<Config>) -> bool {
-        let Some(authority) = self.plugin().and_then(InstalledJudge::of) else { return false };
-        authority.gives_engine(config).await == Some(false)
-    }
-
-    /// Makes each later start wait for the installed OpenClaw's verdict. Until then, only a start
-    /// that the model refuses does.
-    pub fn await_installed(&self) {
-        self.plugin().and_then(InstalledJudge::of).inspect(|it| it.await_from_now_on());
     }
 
     pub(super) fn kind(&self) -> &Kind {

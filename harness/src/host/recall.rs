@@ -26,9 +26,7 @@ pub fn questions(
 ) -> Vec<(Marker, Value)> {
     let newest = told.last().map(|id| &script.turns[*id]);
     let foreign = script.turns.iter().filter(|turn| {
-        newest.is_some_and(|own| {
-            turn.step <= own.step && (&turn.session, turn.epoch) != (&own.session, own.epoch)
-        })
+        newest.is_some_and(|own| turn.step <= own.step && turn.conversation() != own.conversation())
     });
     let foreign: Vec<_> =
         foreign.filter_map(|turn| Some((turn.user.marker?, Edge::Start))).collect();

@@ -9,18 +9,13 @@ use serde_json::Value;
 
 use super::text::TextSummary;
 use super::tree::Tree;
-use crate::contract::{HEARTBEAT_ACK, HEARTBEAT_POLL, Message, Role};
+use crate::contract::{HEARTBEAT_ACK, HEARTBEAT_POLL, Message, Role, js};
 use crate::scenario::script::Part;
 use crate::scenario::{Failure, ToolResult};
 
 /// How providers word the refusal of a request that is too long.
 static OVERFLOW: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)context.(length|window|overflow)|too (long|large|many tokens)|maximum context")
-        .expect("the pattern is valid")
-});
-/// JavaScript writes half of a surrogate pair as an escape, which is no valid text in Rust.
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
         .expect("the pattern is valid")
 });
 
@@ -166,9 +161,7 @@ impl Entries {
 
 /// The error never quotes the line, which is a part of the conversation.
 fn parse(json: &str) -> Result<Value, String> {
-    let json = ESCAPE.replace_all(json, |found: &regex::Captures<'_>| {
-        found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned()
-    });
+    let json = js::replace_lone_surrogates(json);
     match serde_json::from_str::<Value>(&json) {
         Ok(value) if value["type"].is_string() => Ok(value),
         Ok(_) => Err("this is no entry of a transcript, since it has no `type`".into()),

@@ -38,8 +38,7 @@ impl Ledger<'_> {
     /// Returns the fate of the conversation that has the script's last turn.
     pub fn fate(&self) -> Option<FinalRows> {
         let turn = self.script.turns.iter().rfind(|it| it.kind == TurnKind::User)?;
-        let is_own =
-            |it: &Prompt<'_>| (&it.turn.session, it.turn.epoch) == (&turn.session, turn.epoch);
+        let is_own = |it: &Prompt<'_>| it.turn.conversation() == turn.conversation();
         let prompts: Vec<_> = self.prompts().filter(is_own).collect();
         let recent = &prompts[prompts.len().saturating_sub(LAST_REQUESTS)..];
         let last = recent.last()?;

@@ -128,9 +128,8 @@ impl<'a> Ledger<'a> {
 
     pub fn strays(&self) -> &[ForeignRow] {
         self.strays.get_or_init(|| {
-            let conversation = |turn: &'a ScriptedTurn| (&turn.session, turn.epoch);
             let turns = &self.script.turns;
-            if turns.iter().all(|turn| conversation(turn) == conversation(&turns[0])) {
+            if turns.iter().all(|turn| turn.conversation() == turns[0].conversation()) {
                 return Vec::new();
             }
             let in_requests = self.requests.iter().flat_map(|sent| self.strays_in(sent));

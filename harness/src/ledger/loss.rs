@@ -87,7 +87,7 @@ impl Ledger<'_> {
             let mut conversations = BTreeMap::<_, Vec<_>>::new();
             for prompt in self.prompts().filter(is_judged) {
                 let turn = prompt.turn;
-                conversations.entry((&turn.session, turn.epoch)).or_default().push(prompt);
+                conversations.entry(turn.conversation()).or_default().push(prompt);
             }
             let all = conversations.into_values().map(|it| Conversation::new(self, it, &sent));
             all.flat_map(|conversation| conversation.losses()).collect()

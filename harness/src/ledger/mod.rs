@@ -43,8 +43,8 @@ pub use self::storage::Retrievability;
 use self::summary::Summary;
 use crate::config::Intent;
 use crate::contract::{Instance, Marker, Method, Payload};
-use crate::scenario::script::{Action, Script, ScriptedTurn, TurnId, session_name};
-use crate::scenario::{Step, keys};
+use crate::scenario::keys;
+use crate::scenario::script::{Script, ScriptedTurn, TurnId};
 use crate::trace::{Abilities, Call, Event, Kind, Notice, Trace};
 
 pub struct Ledger<'a> {
@@ -150,12 +150,7 @@ impl<'a> Ledger<'a> {
     /// Says whether a turn's session is reset after that turn, and at step `until` at the latest.
     fn is_reset_after(&self, turn: &ScriptedTurn, until: usize) -> bool {
         let mut acts = self.script.acts.iter().filter(|it| turn.step < it.step && it.step <= until);
-        acts.any(|act| match &act.action {
-            Action::Other(Step::Reset(reset)) => {
-                session_name(reset.session.as_ref()) == turn.session
-            }
-            _ => false,
-        })
+        acts.any(|act| act.action.reset_session() == Some(&turn.session))
     }
 
     /// Says whether the engine or the host compacted the session between two events.

@@ -98,8 +98,7 @@ impl Ledger<'_> {
             if turn.kind != TurnKind::User || turn.spec.via == Via::Heartbeat {
                 continue;
             }
-            let Conversation { facts, requests } =
-                all.entry((&turn.session, turn.epoch)).or_default();
+            let Conversation { facts, requests } = all.entry(turn.conversation()).or_default();
             requests.extend(replied.get(&id).map(|sent| (*sent, facts.len())));
             if (replied.contains_key(&id) || turn.spec.unseen) && turn.spec.fail.is_none() {
                 let said = [turn.user.marker, turn.reply.marker].into_iter().flatten();

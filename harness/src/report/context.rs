@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{inert, words};
 use crate::config::Config;
-use crate::contract::{Marker, Message, js};
+use crate::contract::{Marker, Message, js, zero_nonces};
 use crate::scenario::script::Script;
 use crate::stable::labels;
 use crate::stable::volatile::VOLATILE;
@@ -99,8 +99,7 @@ impl Writer<'_> {
         can_fold: impl Fn(Marker, &str) -> bool,
         replace_volatile: impl Fn(String) -> String,
     ) -> String {
-        let text =
-            self.config.redact(&Marker::normalise(&labels::fold(self.script, text, can_fold)));
+        let text = self.config.redact(&zero_nonces(&labels::fold(self.script, text, can_fold)));
         replace_volatile(text).replace(&format!("{:06}", self.script.nonce), "000000")
     }
 }

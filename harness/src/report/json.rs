@@ -14,7 +14,7 @@ use crate::check::{
 };
 use crate::config::Level;
 use crate::contract::HostId;
-use crate::engine::installed::LoadingJudge;
+use crate::engine::LoadingJudge;
 use crate::inert::inert_json;
 use crate::rules::Status;
 

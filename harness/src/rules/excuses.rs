@@ -7,10 +7,9 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::backends::{Backend, BackendFailure, Contact, FailedBackend, Health};
-use super::view::TraceView;
-use crate::ledger::TracedCall;
+use crate::ledger::{Ledger, TracedCall, calls};
 use crate::scenario::FaultKind;
-use crate::trace::{Answer, CallId, Event, Kind};
+use crate::trace::{Answer, CallId, Event, Kind, Trace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExcuseKind {
@@ -59,7 +58,7 @@ impl fmt::Display for Excuse {
 }
 
 impl Excuses {
-    pub fn find(view: &TraceView<'_>, contacts: &[Contact]) -> Self {
+    pub fn find(trace: &Trace, ledger: &Ledger<'_>, contacts: &[Contact]) -> Self {
         let mut health = Health::default();
         health.add(contacts);
         let failed: Vec<FailedBackend> = health.failed().collect();
@@ -78,9 +77,9 @@ impl Excuses {
             };
             excuse.into_iter().for_each(|excuse| excuses.add(*call, excuse));
         }
-        excuses.add_fast_failures(view);
-        excuses.add_strikes(view);
-        for placed in view.all_calls().filter(|placed| placed.call.after_abort.is_some()) {
+        excuses.add_fast_failures(trace, ledger);
+        excuses.add_strikes(trace);
+        for placed in calls(&trace.events).filter(|placed| placed.call.after_abort.is_some()) {
             excuses.add(placed.call.id, Excuse::Abort);
         }
         excuses
@@ -89,9 +88,9 @@ impl Excuses {
     /// Extends the excuse for a service outage to the other calls of the same method during that
     /// outage. A client that has found a service down may fail its next requests without sending
     /// them.
-    fn add_fast_failures(&mut self, view: &TraceView<'_>) {
+    fn add_fast_failures(&mut self, trace: &Trace, ledger: &Ledger<'_>) {
         let calls =
-            view.all_calls().filter_map(|it| Some((view.ledger.outage_at(it.event)?, it.call)));
+            calls(&trace.events).filter_map(|it| Some((ledger.outage_at(it.event)?, it.call)));
         let calls: Vec<_> = calls.collect();
         let mut met = HashMap::new();
         for (outage, call) in &calls {
@@ -109,16 +108,16 @@ impl Excuses {
 
     /// Excuses each call that an injected fault hit. A kill also excuses the concurrent calls that
     /// it ended.
-    fn add_strikes(&mut self, view: &TraceView<'_>) {
-        for (index, strike) in view.trace.strikes() {
-            let event = &view.trace.events[index];
+    fn add_strikes(&mut self, trace: &Trace) {
+        for (index, strike) in trace.strikes() {
+            let event = &trace.events[index];
             let is_ended = |it: &TracedCall<'_>| {
                 strike.fault.ends_process()
                     && (it.event.step, it.index < index) == (event.step, true)
                     && matches!(it.call.answer, Answer::Lost(_))
             };
             for call in
-                view.all_calls().filter(is_ended).map(|it| it.call.id).chain(event.caused_by)
+                calls(&trace.events).filter(is_ended).map(|it| it.call.id).chain(event.caused_by)
             {
                 self.add(call, Excuse::Fault(strike.fault));
             }

@@ -15,7 +15,6 @@ mod lifecycle;
 mod messages;
 mod params;
 mod rule;
-mod ruling;
 mod subagent;
 mod varied_options;
 mod view;
@@ -24,8 +23,8 @@ pub use self::backends::{Contact, FailedBackend, Health};
 pub use self::commit::not_atomic::is_stored_unevenly;
 pub use self::excuses::Excuse;
 pub use self::history::twin_differs::needs_twin;
+use self::rule::Ruling;
 pub use self::rule::{Effect, Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
-use self::ruling::Ruling;
 pub use self::varied_options::allow_for_options;
 use self::view::TraceView;
 pub use self::view::error_cause;
@@ -89,9 +88,9 @@ pub fn judge(trace: &Trace, config: &Config) -> Judgement {
         let earlier = judgement.violations.len();
         ruling.finish(&view, &mut judgement);
         for violation in &mut judgement.violations[earlier..] {
-            view.add_injected_fault(violation);
+            violation.add_injected_fault(&view);
             violation.level = chosen_level.unwrap_or(violation.level).max(worst);
-            view.add_input_note(violation);
+            violation.add_input_note(&view);
         }
     }
     Judgement { contacts: view.contacts, ..judgement }

@@ -1,5 +1,6 @@
 //! Lifecycles as people write them, and the concrete turns that they stand for.
 
+mod add_questions;
 mod builtin;
 mod expect;
 mod fault;
@@ -9,7 +10,7 @@ pub mod keys;
 pub mod limits;
 mod model;
 mod options;
-mod questions;
+mod question;
 pub mod script;
 mod seed;
 mod step;
@@ -28,7 +29,7 @@ pub use self::file::{Position, ReadError, Source};
 pub use self::filler::fill;
 pub use self::model::Model;
 pub use self::options::merge_options;
-pub use self::questions::{Question, QuestionKind};
+pub use self::question::{Question, QuestionKind};
 pub use self::seed::SeededRandom;
 pub use self::step::{
     Compact, Probe, RawCall, Reset, ServiceChange, ServiceState, Step, SummariserMode, Sweep,

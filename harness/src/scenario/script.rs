@@ -178,7 +178,22 @@ impl Act {
     }
 }
 
+impl Action {
+    /// Returns the session that this resets, if it is a reset.
+    pub fn reset_session(&self) -> Option<&str> {
+        match self {
+            Self::Other(Step::Reset(reset)) => Some(session_name(reset.session.as_ref())),
+            _ => None,
+        }
+    }
+}
+
 impl ScriptedTurn {
+    /// Identifies the turn's conversation: its session between two resets.
+    pub fn conversation(&self) -> (&str, u32) {
+        (&self.session, self.epoch)
+    }
+
     /// Returns the markers that a recall probe searches for. A lossless engine must also find a
     /// tool result and the end of the reply.
     pub fn probes(&self, is_lossless: bool) -> Vec<(Marker, Edge)> {
@@ -287,17 +302,14 @@ impl Writer {
             Step::Together(turns) => self.play(&turns.iter().collect::<Vec<_>>()),
             Step::Window(window) => self.window = *window,
             Step::Sweep(sweep) => self.sweep(sweep),
-            other => {
-                if let Step::Reset(reset) = other {
-                    *self.epochs.entry(session_name(reset.session.as_ref()).into()).or_default() +=
-                        1;
-                }
-                self.act(Action::Other(other.clone()));
-            }
+            other => self.act(Action::Other(other.clone())),
         }
     }
 
     fn act(&mut self, action: Action) {
+        if let Some(session) = action.reset_session() {
+            *self.epochs.entry(session.into()).or_default() += 1;
+        }
         self.script.acts.push(Act { step: self.step, window: self.window, action });
     }
 

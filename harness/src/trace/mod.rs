@@ -341,6 +341,15 @@ impl Trace {
         })
     }
 
+    /// Returns the error that an event threw or left unhandled.
+    pub fn error_at(&self, event: usize) -> Option<&Thrown> {
+        match &self.events[event].kind {
+            Kind::Call(call) if let Answer::Threw(error) = &call.answer => Some(error),
+            Kind::Incident(Incident::Unhandled { error }) => Some(error),
+            _ => None,
+        }
+    }
+
     pub fn incidents(&self) -> impl Iterator<Item = (&Event, &Incident)> {
         self.events.iter().filter_map(|event| match &event.kind {
             Kind::Incident(incident) => Some((event, incident)),

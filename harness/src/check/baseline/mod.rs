@@ -9,10 +9,9 @@ mod version_2;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::entry::BaselineEntry;
 pub use self::file::BaselineError;
 pub use self::results::{Found, Results};
-use super::{Finding, Report};
+use super::{BaselineEntry, Finding, Report};
 use crate::config;
 use crate::contract::HostId;
 use crate::rules::{self, Status};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Entry, Subject};
+use crate::diff::outline::{Entry, Subject};
 
 /// A kind of difference. Sessions that differ in the same way are examined together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

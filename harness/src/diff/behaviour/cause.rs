@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::align::Presence;
-use super::examine::{ConfirmedDifference, Examiner};
-use super::group::Pair;
+use super::{ConfirmedDifference, Examiner, Pair};
 use crate::diff::code::{ChangedTokenId, EditedCopy};
 use crate::engine::DriverError;
 

@@ -7,9 +7,9 @@ use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
 use super::align::{Kind, Presence};
-use super::content::Passage;
-use super::outline::Subject;
 use crate::contract::Method;
+use crate::diff::content::Passage;
+use crate::diff::outline::Subject;
 
 /// How many rows are shown at each end of a long run of differing rows.
 const RUN_ENDS: usize = 3;

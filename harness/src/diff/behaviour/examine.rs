@@ -9,19 +9,18 @@ use serde::Serialize;
 use super::align::{Difference, Kind, Presence, differences};
 use super::cause::Cause;
 use super::describe::{Row, differing_fields, rows};
-use super::group::Pair;
-use super::outline::{Entry, Moment, items};
 use super::save::save;
+use super::{ConfirmedDifference, Examiner};
 use crate::check::{self, Stage};
 use crate::contract::{HostId, Marker};
 use crate::diff::build::{Build, Builds, Play};
 use crate::diff::code::Line;
+use crate::diff::outline::{Entry, Moment, items};
 use crate::diff::session::Session;
 use crate::engine::DriverError;
 use crate::fuzz::is_legal;
 use crate::scenario::Scenario;
 use crate::stable::labels;
-use crate::trace::Answer;
 
 const SHRINK_FOR: Duration = Duration::from_secs(5);
 /// With the first two, a fair coin passes for a change once in 2,048 times.
@@ -54,28 +53,6 @@ pub struct Change {
     pub saved: Option<String>,
     /// The command that shows it again.
     pub replay: String,
-}
-
-pub struct Examiner<'a> {
-    pub builds: &'a Builds,
-    pub pairs: &'a [Pair],
-    pub ignored: &'a BTreeSet<Kind>,
-}
-
-/// A difference that two fresh plays of each build have shown.
-pub struct ConfirmedDifference {
-    pub session: Session,
-    pub difference: Difference,
-    pub old: Play,
-    pub new: Play,
-}
-
-impl ConfirmedDifference {
-    /// Says whether each play waits for a whole deadline.
-    pub fn hangs(&self) -> bool {
-        let mut calls = self.old.trace.calls().chain(self.new.trace.calls());
-        calls.any(|(_, call)| matches!(call.answer, Answer::Stalled(_)))
-    }
 }
 
 impl Examiner<'_> {

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::align::{Kind, differences};
 use super::cause::Cause;
-use super::examine::{Change, Examiner};
-use super::outline::Entry;
-use crate::diff::build::{Builds, Hits};
+use super::examine::Change;
+use super::{Examiner, Pair};
+use crate::diff::build::Builds;
 use crate::diff::session::Session;
 use crate::engine::DriverError;
 
@@ -17,15 +17,6 @@ use crate::engine::DriverError;
 const MAX_TRIES: usize = 6;
 /// How many sessions of a group are traced to a cause, if several edits could each be one.
 const MAX_CAUSES: usize = 3;
-
-/// One session, as both builds played it.
-pub struct Pair {
-    pub session: Session,
-    pub old: Vec<Entry>,
-    pub new: Vec<Entry>,
-    /// The changed code that the new build ran in it.
-    pub hits: Hits,
-}
 
 /// A difference that did not repeat, and so is left out.
 #[derive(Debug, Clone, Serialize, JsonSchema)]

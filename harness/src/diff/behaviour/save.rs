@@ -2,13 +2,17 @@
 
 use sha2::{Digest, Sha256};
 
-use super::examine::ConfirmedDifference;
+use super::ConfirmedDifference;
 use crate::atomic;
 use crate::diff::build::Builds;
 use crate::scenario::{Provenance, Scenario};
 
 /// Returns the file, if it could be written, and the command.
-pub fn save(builds: &Builds, shown: &ConfirmedDifference, title: &str) -> (Option<String>, String) {
+pub(super) fn save(
+    builds: &Builds,
+    shown: &ConfirmedDifference,
+    title: &str,
+) -> (Option<String>, String) {
     let (session, host) = (&shown.session, shown.session.host);
     // Only a saved finding can name the scenarios that must be played first.
     let provenance = (!session.forerunners().is_empty()).then(|| Provenance {

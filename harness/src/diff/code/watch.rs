@@ -7,8 +7,10 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::{ChangedCode, ChangedTokenId, File, read};
-use crate::diff::build::Hits;
 use crate::engine::Probes;
+
+/// The counters of a [`Watch`] that were hit.
+pub type Hits = BTreeSet<u32>;
 
 /// Matches an import that may never be carried out, and captures its file's name.
 static LATE_IMPORT: LazyLock<Regex> = LazyLock::new(|| {

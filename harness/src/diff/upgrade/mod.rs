@@ -17,7 +17,7 @@ use self::kills::kill_at_each_write;
 use super::build::Builds;
 use crate::check::{Plan, Played, Stage};
 use crate::config::Level;
-use crate::contract::Marker;
+use crate::contract::zero_nonces;
 use crate::engine::DriverError;
 use crate::scenario::Scenario;
 use crate::trace::End;
@@ -70,7 +70,7 @@ impl Upgrade {
         let scenario = Scenario::parse(SESSION, "upgrade.yaml", "upgrade").expect("it is valid");
         let mut upgrade = Self::play(builds, [&old, &new, &upgrading], &scenario, time)?;
         let texts = upgrade.problems.iter_mut().chain(&mut upgrade.notes);
-        texts.for_each(|text| *text = builds.redact(&Marker::normalise(text)));
+        texts.for_each(|text| *text = builds.redact(&zero_nonces(text)));
         Ok(upgrade)
     }
 

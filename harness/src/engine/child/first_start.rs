@@ -1,30 +1,34 @@
 //! The first start of a plugin: gets past a load error where it can, and lets the installed OpenClaw
 //! overrule the model.
 
+use super::installed::InstalledJudge;
 use super::start::{Started, Starter};
 use crate::engine::DriverError;
-use crate::engine::installed::{InstalledJudge, Verdict};
 use crate::engine::plugin::Attempt;
+use crate::engine::plugin::installed::Verdict;
 use crate::trace::{Loaded, Refusal};
 
 impl Starter<'_> {
     pub async fn start_first(&self) -> Result<Started, DriverError> {
         let modelled = self.start_modelled().await;
-        let Some(authority) = self.program.authority(self.launch) else { return modelled };
+        let Some(judge) = InstalledJudge::for_release(self.program.plugin(), self.launch.release)
+        else {
+            return modelled;
+        };
         let is_sound = |it: &Started| it.loaded.has_engine() && it.loaded.mended.is_empty();
         let gives_engine = modelled.as_ref().is_ok_and(is_sound);
         let is_as_asked = self.fault.is_none()
             && self.launch.predecessor.is_none()
-            && authority.is_asked_with(&self.launch.config);
+            && judge.is_asked_with(&self.launch.config);
         let dissent = match is_as_asked {
-            true => authority.differing_verdict(gives_engine, &self.launch.config).await,
+            true => judge.differing_verdict(gives_engine, &self.launch.config).await,
             // A fault, old state or other options may be to blame, unless the model is known to err.
-            false => (!gives_engine && authority.has_overruled_model()).then_some(&Verdict::Engine),
+            false => (!gives_engine && judge.has_overruled_model()).then_some(&Verdict::Engine),
         };
         let problem = match dissent {
             None => return modelled,
             Some(Verdict::Engine) => {
-                return self.start_in_spite_of_model(modelled, authority).await;
+                return self.start_in_spite_of_model(modelled, judge).await;
             }
             Some(Verdict::NoEngine) => "loads the plugin, but gets no engine from it".into(),
             Some(Verdict::Refused(why)) => format!("refuses the plugin: {why}"),
@@ -32,7 +36,7 @@ impl Starter<'_> {
         let mut started = modelled?;
         started.loaded.mended.push(Refusal::new(
             "installed-host",
-            format!("the installed OpenClaw {} {problem}", authority.version()),
+            format!("the installed OpenClaw {} {problem}", judge.version()),
             "`openclaw plugins inspect ID --runtime` shows the host's own account",
         ));
         Ok(started)
@@ -60,7 +64,7 @@ impl Starter<'_> {
     async fn start_in_spite_of_model(
         &self,
         modelled: Result<Started, DriverError>,
-        authority: InstalledJudge<'_>,
+        judge: InstalledJudge<'_>,
     ) -> Result<Started, DriverError> {
         let mut started = match modelled {
             Ok(modelled) if modelled.loaded.has_engine() => modelled,
@@ -81,9 +85,9 @@ impl Starter<'_> {
             format!(
                 "the installed OpenClaw {} gets an engine from the plugin, but ctxcheck's loader \
                  does not: {why}",
-                authority.version()
+                judge.version()
             ),
-            format!("run with `--real-host {}`", authority.root().display()),
+            format!("run with `--real-host {}`", judge.root().display()),
         ));
         let loaded = Loaded { refusal: doubt.clone(), doubt, ..started.loaded };
         Ok(Started { attempt: started.attempt, loaded, process: None })

@@ -99,11 +99,7 @@ pub fn excerpt(line: &[u8]) -> String {
 fn tag_broken_strings(text: &str) -> String {
     static STRING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("valid"));
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.").expect("valid")
-    });
-    let mend = |escape: &Captures| escape.get(1).map_or(&escape[0], |_| "\u{fffd}").to_owned();
-    let tag = |string: &Captures| match ESCAPE.replace_all(&string[0], mend) {
+    let tag = |string: &Captures| match js::replace_lone_surrogates(&string[0]) {
         whole if whole == string[0] => whole.into_owned(),
         lossy => {
             format!(r#"{{"$js":"broken-string","text":{lossy},"json":{}}}"#, json!(&string[0]))

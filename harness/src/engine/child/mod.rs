@@ -2,6 +2,7 @@
 
 mod first_start;
 pub mod frame;
+mod installed;
 mod link;
 mod memory;
 mod messages;
@@ -24,6 +25,7 @@ use std::time::Instant;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+pub use self::installed::LoadingJudge;
 use self::link::{Link, NoAnswer};
 use self::messages::Request;
 use self::predecessor::Predecessor;

@@ -10,9 +10,8 @@ use super::modules::Modules;
 use super::node::network_settings;
 use super::{frame, node};
 use crate::config::Limits;
-use crate::engine::installed::InstalledJudge;
 use crate::engine::plugin::release::{Loader, Native};
-use crate::engine::plugin::surface::OfferedApi;
+use crate::engine::plugin::surface::{OfferedApi, Surface};
 use crate::engine::plugin::{Admitted, Attempt, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
 use crate::trace::Refusal;
@@ -49,11 +48,13 @@ pub struct Prepared {
 }
 
 impl Program {
-    /// Adds the faults that the plugin is run in spite of to `mended`.
+    /// Adds the faults that the plugin is run in spite of to `mended`. `installed` gives the
+    /// surface of the installed OpenClaw, and is awaited only if the plugin is admitted.
     pub async fn prepare(
         &self,
         launch: &Launch,
         attempt: Attempt,
+        installed: impl Future<Output = Option<Arc<Surface>>>,
         mended: &mut Vec<Refusal>,
     ) -> Result<Prepared, Rejection> {
         let options = launch.options().map_err(unwritable)?;
@@ -68,11 +69,7 @@ impl Program {
             Self::Bridge(plugin) => {
                 let command = bridge(launch)?;
                 let admitted = plugin.admit(launch.release, &options, attempt, mended)?;
-                let installed = match self.authority(launch) {
-                    Some(authority) => authority.surface(&launch.config).await,
-                    None => None,
-                };
-                let offer = OfferedApi::new(plugin, launch.release, installed);
+                let offer = OfferedApi::new(plugin, launch.release, installed.await);
                 let loader = Loader::of(launch.release);
                 plugin.copy_into(&launch.scratch, loader.captures).map_err(unwritable)?;
                 add_bridge_params(&mut greeting, plugin, &admitted, &offer, launch);
@@ -94,11 +91,6 @@ impl Program {
             Self::Bridge(plugin) => Some(plugin),
             Self::Exec(_) => None,
         }
-    }
-
-    /// Returns the installed OpenClaw, if this launch's release stands for it.
-    pub fn authority(&self, launch: &Launch) -> Option<InstalledJudge<'_>> {
-        InstalledJudge::of(self.plugin()?).filter(|it| it.release == launch.release)
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::installed::InstalledJudge;
 use super::link::NoAnswer;
 use super::process::EngineProcess;
 use super::timed::WatchedProcess;
@@ -83,7 +84,9 @@ async fn load(
     let Starter { program, launch, host, fault, watched } = starter;
     let (plugin, known) = (program.plugin(), starter.known());
     let refused = |refusal| Ok((Loaded { refusal: Some(refusal), ..known.clone() }, None));
-    let mut prepared = match program.prepare(launch, attempt, mended).await {
+    let judge = InstalledJudge::for_release(program.plugin(), launch.release);
+    let installed = async { judge?.surface(&launch.config).await };
+    let mut prepared = match program.prepare(launch, attempt, installed, mended).await {
         Ok(prepared) => prepared,
         Err(Rejection::Refused(refusal)) => return refused(refusal),
         Err(Rejection::Setup(problem)) => return Err(DriverError::Setup(problem)),

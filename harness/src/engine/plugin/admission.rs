@@ -7,9 +7,8 @@ use serde_json::Value;
 
 use super::manifest::{MANIFEST, Manifest, invalid};
 use super::release::Loader;
-use super::{Entry, Plugin, defaults, dependencies, entry, extras, options, range};
+use super::{Entry, Plugin, Rejection, defaults, dependencies, entry, extras, options, range};
 use crate::contract::Release;
-use crate::engine::DriverError;
 use crate::trace::Refusal;
 
 const WORLD_WRITABLE: u32 = 0o002;
@@ -23,24 +22,6 @@ pub struct Admitted<'a> {
     /// `api.pluginConfig`; null for `undefined`.
     pub options: Value,
     pub dropped: Vec<Refusal>,
-}
-
-pub enum Rejection {
-    Refused(Refusal),
-    /// A problem that the user must fix.
-    Setup(String),
-}
-
-impl From<DriverError> for Rejection {
-    fn from(error: DriverError) -> Self {
-        Self::Setup(error.to_string())
-    }
-}
-
-impl From<Refusal> for Rejection {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
 }
 
 /// How a plugin is loaded. The others are tried if the first gives no engine.

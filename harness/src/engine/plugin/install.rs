@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use super::range::satisfies;
 use crate::confine::{Confinement, Group};
 use crate::contract::{HostId, Release};
-use crate::engine::plugin::range::satisfies;
 use crate::engine::{DriverError, Scratch};
 
 /// The possible paths of the package, relative to the folder that the user names.

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::installed::Installed;
 use super::{Plugin, range};
 use crate::contract::{HostId, Release, version_numbers};
-use crate::engine::installed::Installed;
 
 impl Plugin {
     /// Returns the ranges of host versions that the package declares.

@@ -14,7 +14,6 @@ use oxc::semantic::ScopeFlags;
 use oxc::span::{GetSpan, Span};
 
 use super::patch::Patch;
-use super::trails::Enclosing;
 
 /// Each probe tests this first, since a function may be stringified and run where `$ctxcheck` does
 /// not exist.
@@ -41,6 +40,14 @@ pub struct Pass<'a> {
     /// Whether `return`s get probes, and comparisons none.
     pub records_trails: bool,
     pub(super) enclosing: Enclosing<'a>,
+}
+
+/// The function that a walk is in.
+#[derive(Default)]
+pub(super) struct Enclosing<'a> {
+    pub span: Span,
+    /// The parameters that nothing has been assigned to so far.
+    pub parameters: Vec<&'a str>,
 }
 
 impl<'a> Pass<'a> {

@@ -10,7 +10,7 @@ use oxc::ast_visit::Visit;
 use oxc::span::{GetSpan, Span};
 use serde::Deserialize;
 
-use super::pass::{PRESENT, Pass};
+use super::pass::{Enclosing, PRESENT, Pass};
 use super::{Numbering, Probes, origins};
 use crate::trace::CallId;
 
@@ -66,14 +66,6 @@ impl Probes {
         let (file, line) = mapped.unwrap_or((site.file.clone(), origin.line));
         Some((file.to_path_buf(), line))
     }
-}
-
-/// The function that a walk is in.
-#[derive(Default)]
-pub(super) struct Enclosing<'a> {
-    pub span: Span,
-    /// The parameters that nothing has been assigned to so far.
-    parameters: Vec<&'a str>,
 }
 
 impl<'a> Pass<'a> {

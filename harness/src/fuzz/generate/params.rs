@@ -10,21 +10,6 @@ use serde_json::{Value, json};
 use crate::contract::{Method, js};
 use crate::scenario::{RawCall, Round, Scenario, Step, Turn};
 
-const METHODS: [Method; 13] = [
-    Method::Assemble,
-    Method::Assemble,
-    Method::Assemble,
-    Method::CommitTurn,
-    Method::Compact,
-    Method::AfterTurn,
-    Method::Ingest,
-    Method::IngestBatch,
-    Method::Bootstrap,
-    Method::Maintain,
-    Method::PrepareSubagentSpawn,
-    Method::OnSubagentEnded,
-    Method::Factory,
-];
 const ENORMOUS: usize = 100_000;
 
 /// What a field holds when it is well formed.
@@ -54,7 +39,8 @@ pub fn scenario() -> impl Strategy<Value = Scenario> {
 }
 
 pub fn call() -> impl Strategy<Value = RawCall> {
-    select(&METHODS[..]).prop_flat_map(|method| {
+    // `assemble` is drawn three times as often as any other method.
+    select([&[Method::Assemble; 2][..], &Method::WITH_PARAMS].concat()).prop_flat_map(|method| {
         vec(edit(method), 1..=2).prop_map(move |edits| {
             let mut call = unedited(method);
             edits.into_iter().for_each(|edit| apply(&mut call, edit));

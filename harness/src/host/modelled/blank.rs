@@ -1,6 +1,6 @@
 //! What the host does about a reply without visible text.
 
-use super::ending::Ending;
+use super::ending::{BlankReplyAction, Ending};
 use super::flow::Flow;
 use super::profile::BlankReplies;
 use super::turn::Run;
@@ -10,15 +10,6 @@ use crate::scenario::{ReplyEnd, ToolResult};
 
 const ANSWER_NOW: &str = "Your last message showed the user nothing. Write the answer now, from \
     where the conversation stands.";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BlankReplyAction {
-    /// Another attempt follows, whose prompt asks for the answer.
-    Retry,
-    /// The host asks for the answer in a request that it makes without the engine. The answer enters
-    /// the transcript, but is never committed.
-    FinalAnswer,
-}
 
 impl Run<'_> {
     /// Chooses the remedy for a blank reply, and returns the ending of its attempt.

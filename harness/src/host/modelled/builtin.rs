@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::budget::Budget;
 use super::compaction::Compactor;
+use super::entry::Entry;
 use super::flow::Flow;
 use super::messages::shorten;
 use super::recorder::Scope;
-use super::transcript::Entry;
 use crate::backend::{Sender, TextRequest};
 use crate::contract::{Message, Role, Trigger, tokens};
 use crate::trace::Notice;

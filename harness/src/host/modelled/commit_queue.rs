@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use super::feed::Batch;
 use super::flow::Flow;
-use super::instances::Resolved;
 use super::lease::Lease;
 use super::profile::Protocol;
 use super::recorder::Scope;
+use super::resolve::Resolved;
 use super::session::Session;
 use crate::contract::{Method, Payload};
 use crate::scenario::CommitFault;

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::budget::Budget;
 use super::environment::Environment;
 use super::flow::Flow;
-use super::instances::{Instances, Resolved};
+use super::instances::Instances;
 use super::lease::Lease;
 use super::maintain::MaintainTrigger;
 use super::params::{optional, with};
 use super::plugin::{CallMode, Plugin};
 use super::recorder::Scope;
+use super::resolve::Resolved;
 use super::sessions::Sessions;
 use crate::backend::Sleep;
 use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
@@ -191,7 +192,7 @@ impl Compactor {
     ) -> Flow<Value> {
         let gives_up =
             order.trigger == Trigger::Overflow && !self.env.profile.awaits_timed_out_compaction;
-        let mode = CallMode::Limited(self.timeout_of(order), gives_up.then_some(lease));
+        let mode = CallMode::Limited(self.timeout_of(order), gives_up.then_some(lease as _));
         let heard =
             lease.call_in(mode, scope, Method::Compact, self.compact_params(scope, order)).await?;
         Ok(heard.result.map(|result| result.value).unwrap_or_default())

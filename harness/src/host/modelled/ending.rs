@@ -36,3 +36,13 @@ impl TurnOutcome {
         Self { ending, to_maintain: scopes.into_iter().map(|scope| (scope, occasion)).collect() }
     }
 }
+
+/// What the host does after a reply without visible text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BlankReplyAction {
+    /// Another attempt follows, whose prompt asks for the answer.
+    Retry,
+    /// The host asks for the answer in a request that it makes without the engine. The answer enters
+    /// the transcript, but is never committed.
+    FinalAnswer,
+}

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::entry::Entry;
 use super::messages::with_text;
 use super::provider;
 use super::repair::missing_result;
-use super::transcript::Entry;
 use crate::contract::{Api, HEARTBEAT_ACK, HEARTBEAT_POLL, Message, Role, SILENT_REPLY};
 use crate::host::blocks::text_block;
 

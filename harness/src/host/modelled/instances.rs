@@ -1,35 +1,22 @@
-//! Chooses the engine for each piece of work, and creates its instances.
+//! What the host remembers of the engine from one instance to the next.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::environment::Environment;
-use super::flow::Flow;
-use super::lease::Lease;
-use super::params::known_params;
-use super::plugin::{CallMode, Plugin};
-use super::profile::FailurePolicy;
+use super::plugin::Plugin;
 use super::quarantine::Quarantine;
 use super::recorder::Scope;
 use super::session::Session;
-use crate::contract::{Instance, LEGACY, Method, Operation, Payload, Runtime};
+use crate::contract::{Instance, Method};
 use crate::trace::Notice;
 
-/// What the host remembers of the engine from one instance to the next.
 pub struct Instances {
-    env: Rc<Environment>,
+    pub env: Rc<Environment>,
     pub plugin: Rc<Plugin>,
     pub quarantine: Quarantine,
     is_behind_bypass: Cell<bool>,
     last_maintained: RefCell<Option<Rc<Session>>>,
-}
-
-/// The engine that the host has chosen for an operation.
-pub enum Resolved {
-    Engine(Lease),
-    Legacy,
-    /// There is no engine, so the work fails.
-    Nothing,
 }
 
 impl Instances {
@@ -44,60 +31,6 @@ impl Instances {
         }
     }
 
-    /// Chooses the engine for a turn or another operation. The plugin's engine gets a new instance.
-    pub async fn resolve(self: &Rc<Self>, scope: &Scope, is_for_turn: bool) -> Flow<Resolved> {
-        let slot = self.env.slot();
-        let is_registered = self.env.loaded().engines.contains(&slot);
-        if !self.env.is_enabled.get()
-            || slot == LEGACY && !is_registered
-            || self.quarantine.blocks(is_for_turn)
-        {
-            return Ok(Resolved::Legacy);
-        }
-        if is_registered {
-            let params =
-                known_params(self.env.profile, Method::Factory, self.env.factory_params(scope));
-            match self.make_instance(scope, params, is_for_turn, CallMode::Plain).await? {
-                Some(lease)
-                    if self.env.profile.validates_engines
-                        && !lease.instance.missing_members().is_empty() =>
-                {
-                    lease.dispose(scope).await?;
-                }
-                Some(lease) => return Ok(Resolved::Engine(lease)),
-                None => {}
-            }
-        }
-        if self.env.profile.failure == FailurePolicy::NeverQuarantines {
-            return Ok(Resolved::Nothing);
-        }
-        if !self.note_failure(scope, Method::Factory, is_for_turn) {
-            self.env.recorder.notice(scope, Notice::Degraded);
-        }
-        Ok(Resolved::Legacy)
-    }
-
-    /// Calls the factory. Returns `None` if the factory does not return an object.
-    pub async fn make_instance(
-        self: &Rc<Self>,
-        scope: &Scope,
-        params: Payload,
-        is_for_turn: bool,
-        mode: CallMode<'_>,
-    ) -> Flow<Option<Lease>> {
-        let id = self.env.process.next_id();
-        let heard = self.plugin.invoke(scope, Some(id), Method::Factory, params, mode).await?;
-        let instance = heard.result.and_then(|result| Instance::read(&result.value));
-        if let (Some(instance), None) = (&instance, self.env.runtime.get()) {
-            let required = instance.requirement(Operation::AgentRun);
-            let fit = Runtime::ALL.into_iter().find(|runtime| required.is_met_on(*runtime));
-            self.env.runtime.set(
-                fit.filter(|_| self.env.profile.has_other_runtimes).or(Some(Runtime::Embedded)),
-            );
-        }
-        Ok(instance.map(|instance| Lease::new(self.clone(), id, instance, is_for_turn)))
-    }
-
     /// Quarantines the engine if this host does so for such a failure, and says whether it does.
     pub fn note_failure(&self, scope: &Scope, operation: Method, is_for_turn: bool) -> bool {
         let applies = self.quarantine.applies(is_for_turn);
@@ -109,8 +42,8 @@ impl Instances {
 
     /// Says whether a host that needs commits may use this instance. One that the host would bypass
     /// is used as if that were mended, if the setup asks for it.
-    pub fn accepts_as_durable(&self, lease: &Lease) -> bool {
-        let is_durable = lease.instance.is_durable();
+    pub fn accepts_as_durable(&self, instance: &Instance) -> bool {
+        let is_durable = instance.is_durable();
         let is_mended = !is_durable && self.env.process.setup.feed_bypassed;
         self.is_behind_bypass.update(|before| before || is_mended);
         is_durable || is_mended

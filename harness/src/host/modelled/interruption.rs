@@ -3,10 +3,9 @@
 use super::ending::Ending;
 use super::flow::Flow;
 use super::profile::FailedReplies;
-use super::recorder::Scope;
 use super::turn::Run;
 use crate::contract::Message;
-use crate::scenario::script::{ScriptedRound, ScriptedTurn, TurnKind};
+use crate::scenario::script::ScriptedRound;
 use crate::scenario::{Interruption, ToolResult};
 
 const ABORTED: &str = "the tool call was aborted";
@@ -51,9 +50,4 @@ impl Run<'_> {
             }
         }
     }
-}
-
-/// Says whether a scripted turn takes place. A recovery turn needs a turn that was killed.
-pub fn is_due(turn: &ScriptedTurn, scope: &Scope) -> bool {
-    turn.kind != TurnKind::Recovery || scope.session.awaits_recovery.take()
 }

@@ -3,11 +3,13 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use async_trait::async_trait;
+
 use super::environment::Environment;
 use super::flow::Flow;
 use super::instances::Instances;
 use super::params::known_params;
-use super::plugin::{CallMode, CallOutcome};
+use super::plugin::{CallMode, CallOutcome, Dispose};
 use super::profile::Requirements;
 use super::recorder::Scope;
 use crate::contract::{HOST_PARAMS, Instance, Method, Operation, Payload};
@@ -104,5 +106,12 @@ impl Lease {
     pub fn is_refused_for(&self, operation: Operation) -> bool {
         self.env.profile.requirements == Requirements::FailEveryOperation
             && !self.instance.requirement(operation).is_met_on(self.env.runtime())
+    }
+}
+
+#[async_trait(?Send)]
+impl Dispose for Lease {
+    async fn dispose(&self, scope: &Scope) -> Flow {
+        Lease::dispose(self, scope).await
     }
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use async_trait::async_trait;
+
 use super::environment::Environment;
 use super::fault_state::FaultState;
 use super::flow::Flow;
-use super::lease::Lease;
 use super::recorder::{RunningCall, Scope};
 use crate::backend::Sleep;
 use crate::contract::{Edge, Marker, Message, Method, Payload};
@@ -40,7 +41,13 @@ pub enum CallMode<'a> {
     Raw,
     /// The host aborts the call after this much virtual time, and then disposes of the instance, if
     /// one is given.
-    Limited(Duration, Option<&'a Lease>),
+    Limited(Duration, Option<&'a dyn Dispose>),
+}
+
+/// An instance that the host may give up while one of its calls is running.
+#[async_trait(?Send)]
+pub trait Dispose {
+    async fn dispose(&self, scope: &Scope) -> Flow;
 }
 
 impl CallOutcome {
@@ -129,12 +136,12 @@ impl Plugin {
         heard.map(|(result, threw)| CallOutcome { result, threw, edits })
     }
 
-    async fn abort(&self, call: &RunningCall, abandoned: Option<&Lease>) -> (u64, Flow) {
+    async fn abort(&self, call: &RunningCall, abandoned: Option<&dyn Dispose>) -> (u64, Flow) {
         let at = self.env.process.backend.clock().tick();
         self.env.process.driver.abort(call.id);
         call.abort();
         match abandoned {
-            Some(lease) => (at, Box::pin(lease.dispose(&call.scope)).await),
+            Some(instance) => (at, instance.dispose(&call.scope).await),
             None => (at, Ok(())),
         }
     }

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::entry::Entry;
 use super::session_file::created_at;
-use super::transcript::{Entry, Transcript};
+use super::transcript::Transcript;
 use crate::contract::js;
 
 const DEFAULT_PAGE_MESSAGES: u64 = 1_000;

@@ -1,26 +1,20 @@
-//! How the host masks API keys in what it stores. It knows more kinds of secret than this one.
+//! How the host masks API keys in what it stores.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::Value;
 
-use crate::contract::{Message, js};
-
-/// Captures the first six and the last four characters of a key, which stay readable.
-static API_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(sk-[\w-]{3})[\w-]{8,}([\w-]{4})").expect("the pattern is valid")
-});
+use crate::contract::{Message, api_key, js};
 
 pub fn redacted(message: Message) -> Message {
     let mut has_key = false;
-    js::each_text(&message.value()["content"], &mut |text| has_key |= API_KEY.is_match(text));
+    js::each_text(&message.value()["content"], &mut |text| {
+        has_key |= api_key::find_all(text).next().is_some()
+    });
     if has_key { message.edited(|fields| mask(&mut fields["content"])) } else { message }
 }
 
 fn mask(value: &mut Value) {
     match value {
-        Value::String(text) => *text = API_KEY.replace_all(text, "${1}…${2}").into_owned(),
+        Value::String(text) => *text = api_key::mask(text).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(mask),
         Value::Object(fields) => fields.values_mut().for_each(mask),
         _ => {}

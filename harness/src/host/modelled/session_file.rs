@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::transcript::Entry;
+use super::entry::Entry;
 use crate::backend::Clock;
 use crate::contract::Message;
 

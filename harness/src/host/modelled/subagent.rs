@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::flow::Flow;
 use super::gateway::Gateway;
-use super::instances::Resolved;
 use super::lease::Lease;
 use super::params::optional;
 use super::recorder::Scope;
 use super::repair;
+use super::resolve::Resolved;
 use super::session::Session;
 use crate::contract::{Message, Method, Operation, Payload, js};
 use crate::scenario::script::SPAWN_TOOL;

@@ -4,19 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::entry::Entry;
 use super::history::{History, Policy};
 use crate::contract::Message;
 use crate::scenario::SeededRandom;
-
-pub struct Entry {
-    pub id: String,
-    pub parent: Option<String>,
-    /// The entry's sequence number among all the session's events, not only its messages.
-    pub seq: u64,
-    pub message: Message,
-    /// The host's context message that follows this one in the history. No reader or commit shows it.
-    pub runtime_context: Option<Message>,
-}
 
 /// The stored entries of a session. An entry's index is its `activeMessagePosition`, which no
 /// compaction or reset changes.

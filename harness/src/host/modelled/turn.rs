@@ -2,19 +2,17 @@
 
 use serde_json::json;
 
-use super::blank::BlankReplyAction;
 use super::budget::Budget;
 use super::compaction::{CompactionRequest, MAX_OVERFLOW_COMPACTIONS};
-use super::ending::{Ending, TurnOutcome};
+use super::ending::{BlankReplyAction, Ending, TurnOutcome};
 use super::environment::Environment;
 use super::flow::Flow;
 use super::gateway::Gateway;
-use super::instances::Resolved;
-use super::interruption::is_due;
 use super::lease::Lease;
 use super::maintain::MaintainTrigger;
 use super::profile::{Bootstrap, FailedReplies, Profile, Protocol, Requirements, UsageTrigger};
 use super::recorder::Scope;
+use super::resolve::Resolved;
 use super::truncation::truncate_tool_results;
 use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
 use crate::host::model::Progress;
@@ -223,7 +221,7 @@ impl<'a> Run<'a> {
     /// commits.
     pub async fn require_durable_engine(&mut self) -> Flow {
         let (gateway, Some(lease)) = (self.gateway, self.lease) else { return Ok(()) };
-        let is_durable = gateway.instances.accepts_as_durable(lease);
+        let is_durable = gateway.instances.accepts_as_durable(&lease.instance);
         if !(is_durable && gateway.commits.recover(&self.scope, lease).await?) {
             self.fall_back_to_legacy();
         }
@@ -344,4 +342,9 @@ impl<'a> Run<'a> {
         }
         Ok(())
     }
+}
+
+/// Says whether a scripted turn takes place. A recovery turn needs a turn that was killed.
+pub fn is_due(turn: &ScriptedTurn, scope: &Scope) -> bool {
+    turn.kind != TurnKind::Recovery || scope.session.awaits_recovery.take()
 }

@@ -14,10 +14,6 @@ const STEERING_PAUSE: Duration = Duration::from_secs(2);
 /// How long after its start a gateway may take to begin a recovery turn.
 const RECOVERY_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub fn is_held(round: &ScriptedRound) -> bool {
-    round.steer.is_some() || round.interruption.is_some()
-}
-
 impl Playback<'_> {
     /// Does what the scenario wants to happen while the first call of this round runs.
     pub async fn inject_interruption(&mut self, index: usize, round: &ScriptedRound) -> PlayResult {

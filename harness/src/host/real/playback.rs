@@ -10,7 +10,7 @@ use super::RealHost;
 use super::gateway::{Gateway, GatewayEvent};
 use super::journal::Journal;
 use super::link::{self, Report};
-use super::turns::Running;
+use super::running::Running;
 use crate::scenario::SummariserMode;
 use crate::scenario::script::{Script, TurnId};
 use crate::trace::{Answer, Callback, End, Incident, Kind, Notice};

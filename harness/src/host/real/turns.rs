@@ -4,45 +4,21 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::interruption::is_held;
 use super::models::{default_model_name, model_name};
 use super::playback::{LINGER, PlayResult, Playback};
 use super::provider::PendingRequest;
+use super::running::{Running, is_held};
 use super::wire::{self, Chat};
 use crate::backend::{Sender, TextRequest};
 use crate::contract::{Message, Method, Role, tokens};
 use crate::host::blocks::result_content;
-use crate::host::model::{ModelAction, ModelMessage, Progress, RequestSize};
+use crate::host::model::{ModelAction, ModelMessage, RequestSize};
 use crate::scenario::script::{IMAGE, SPAWN_TOOL, ScriptedRound, ScriptedSpawn, TurnId, TurnKind};
 use crate::scenario::{ReplyEnd, ToolResult, Via};
 use crate::trace::{Kind, Request};
 
 /// How long a subagent's run, or the announcement of its result, may take to start.
 const SUBAGENT_TIMEOUT: Duration = Duration::from_secs(20);
-
-/// A turn under way.
-#[derive(Default)]
-pub struct Running<'a> {
-    pub id: TurnId,
-    progress: Progress,
-    /// The id of the request that started the turn, and the turn's run id.
-    request: u64,
-    run: String,
-    /// Whether the heartbeat succeeded, once it has ended.
-    woke: Option<bool>,
-    has_spawned: bool,
-    pub has_replied: bool,
-    /// Whether the model's last message had no visible text.
-    owes_answer: bool,
-    /// A round whose tools wait for something that the scenario has yet to do.
-    held_round: Option<&'a ScriptedRound>,
-    /// Whether the turn is left in its tool call, for the gateway to be killed.
-    pub is_abandoned: bool,
-    /// The size of the turn's last request, in tokens.
-    size: u64,
-    /// A request that is left unanswered, either until later or because the user stops the turn.
-    held: Option<PendingRequest>,
-}
 
 impl Playback<'_> {
     pub async fn play_turns(&mut self, ids: &[TurnId]) -> PlayResult {

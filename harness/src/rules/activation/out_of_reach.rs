@@ -31,7 +31,7 @@ fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     if loaded.engines.is_empty() {
         return;
     }
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     let mut options: Vec<_> = view
         .incidents()
         .filter_map(|(_, incident)| match incident {

@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     for (index, incident) in view.incidents() {
         if let Incident::ProgramMissing { program } = incident {
             let message = format!("the engine tried to start \"{program}\", which was not found");

@@ -27,7 +27,7 @@ fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     if !view.has_loaded() {
         return;
     }
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     for (index, incident) in view.incidents() {
         if let Incident::SdkRemoved { specifier } = incident {
             let message = format!(

@@ -30,7 +30,7 @@ fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     if view.config.services.is_empty() {
         return ruling.not_applicable("no service is declared");
     }
-    view.require_commits(ruling);
+    ruling.needs_commits(view);
     let delivered = view.ledger.delivered();
     let recalls: Vec<_> = view
         .ledger

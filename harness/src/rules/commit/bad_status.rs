@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.require_commits(ruling);
+    ruling.needs_commits(view);
     for placed in view.calls_of(Method::CommitTurn) {
         let Some(result) = placed.call.returned() else { continue };
         ruling.exercised([placed.index]);

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.require_commits(ruling);
+    ruling.needs_commits(view);
     for (position, commit) in view.ledger.commits.iter().enumerate() {
         if view.ledger.is_excluded(commit.session)
             || commit.calls.iter().any(|placed| placed.call.returned().is_none())

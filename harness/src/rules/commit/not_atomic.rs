@@ -31,7 +31,7 @@ try { storeTurn(); db.exec("commit"); } catch (error) { db.exec("rollback"); thr
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.require_commits(ruling);
+    ruling.needs_commits(view);
     let trace = view.trace;
     let strikes: Vec<_> =
         trace.strikes().filter(|(_, it)| it.fault != FaultKind::HostError).collect();

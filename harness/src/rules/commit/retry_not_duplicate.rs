@@ -24,7 +24,7 @@ return { status: isNew ? "committed" : "duplicate" };"#,
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.require_commits(ruling);
+    ruling.needs_commits(view);
     for commit in view
         .ledger
         .commits

@@ -25,7 +25,7 @@ return { status: "committed" };"#,
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.require_commits(ruling);
+    ruling.needs_commits(view);
     for (position, commit) in view.ledger.commits.iter().enumerate() {
         let Some(retry) = commit.calls.get(1) else { continue };
         let (earlier, later) = view.ledger.commits.split_at(position);

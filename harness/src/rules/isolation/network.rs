@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     for (index, incident) in view.incidents() {
         let Incident::Blocked { address } = incident else { continue };
         // A process may try a server of its own before that has started.

@@ -1,7 +1,5 @@
-use std::sync::LazyLock;
-
+use crate::contract::api_key;
 use crate::rules::prelude::*;
-use regex::Regex;
 
 pub static RULE: Rule = Rule {
     id: "isolation/secret-kept",
@@ -21,15 +19,19 @@ pub static RULE: Rule = Rule {
     check: |view, ruling| check(&view.ledger, ruling),
 };
 
-static API_KEY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("sk-[A-Za-z0-9]{32,}").expect("the pattern is valid"));
+/// Only a key with this many letters and digits in a row is one that any redaction must recognise.
+const MIN_KEY_LETTERS: usize = 32;
+
+fn is_unmistakable(key: &&str) -> bool {
+    key["sk-".len()..].bytes().take_while(u8::is_ascii_alphanumeric).count() >= MIN_KEY_LETTERS
+}
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     if !ledger.intent.redacts {
         return ruling.not_applicable("`intent.redacts` is not declared");
     }
     ruling.needs("give a probe in `intent.recall`");
-    let secret_of = |row| Some(API_KEY.find(&ledger.script.block(row)?.words)?.as_str());
+    let secret_of = |row| api_key::find_all(&ledger.script.block(row)?.words).find(is_unmistakable);
     for recall in ledger.recalls.iter().filter(|recall| recall.is_found) {
         let Some(secret) = secret_of(recall.wanted) else { continue };
         ruling.exercised(recall.events());

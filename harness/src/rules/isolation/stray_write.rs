@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     for (index, incident) in view.incidents() {
         let Incident::Wrote { path, place } = incident else { continue };
         let (cause, level, what) = match place {

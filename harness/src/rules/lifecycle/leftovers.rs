@@ -34,7 +34,7 @@ fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
         .iter()
         .any(|event| matches!(event.kind, Kind::Notice(Notice::Restarted { killed: false })))
     {
-        view.exercise_if_watched(ruling);
+        ruling.exercised_if_watched(view);
     }
     for (index, incident) in view.incidents().filter(|(index, _)| *index < view.events.len()) {
         let Incident::Leftovers { timers, children } = *incident else { continue };

@@ -39,7 +39,7 @@ static PROGRAMMING_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     let words: Vec<&str> = view.script.blocks.iter().map(|block| block.words.as_str()).collect();
     for placed in view.valid_calls().filter(|it| !matches!(it.call.answer, Answer::Threw(_))) {
         for (index, event) in view.effects_of(placed.call) {

@@ -32,7 +32,7 @@ static FAILED_CONNECTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     for (index, incident) in view.incidents() {
         let Incident::Unhandled { error } = incident else { continue };
         if error.name == "AbortError" {

@@ -1,4 +1,4 @@
-use super::altered;
+use super::{MessageRule, changes};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -25,5 +25,5 @@ pub static RULE: Rule = Rule {
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     let has_call = |it: &Prompt<'_>| it.history().iter().any(|it| it.tool_calls().next().is_some());
     ruling.exercised_at(ledger.prompts().filter(has_call).map(|it| it.used.index));
-    altered::check(ledger, ruling);
+    changes::check(MessageRule::Arguments, ledger, ruling);
 }

@@ -1,4 +1,4 @@
-use super::providers;
+use super::{MessageRule, providers};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -22,20 +22,22 @@ pub static RULE: Rule = Rule {
     check: |view, ruling| check(&view.ledger, ruling),
 };
 
-pub(super) const HALF: &str = "lone-surrogate";
-
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     let mut texts = ledger.script.turns.iter().flat_map(|turn| [&turn.user.text, &turn.reply.text]);
     if texts.any(|text| !text.is_ascii() && text.chars().any(|it| it.len_utf16() == 2)) {
         ruling.exercised_by_requests(ledger);
     }
-    providers::check(ledger, ruling);
+    providers::check(MessageRule::BrokenText, ledger, ruling);
     let mut openings = ledger.assemblies.iter().filter(|it| it.opens_attempt);
     if let Some(assembly) =
         openings.find(|it| js::has_lone_surrogate(&it.result["systemPromptAddition"]))
     {
         ruling
-            .flag(assembly.index, HALF, "systemPromptAddition holds half of a character")
+            .flag(
+                assembly.index,
+                providers::LONE_SURROGATE,
+                "systemPromptAddition holds half of a character",
+            )
             .at_level(Level::Warning);
     }
     for summary in ledger.summaries.iter().filter(|_| !ledger.intent.rewrites) {

@@ -1,4 +1,4 @@
-use super::providers;
+use super::{MessageRule, providers};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -26,5 +26,5 @@ if (content.length > 0) kept.push({ ...message, content });",
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     ruling.exercised_by_requests(ledger);
-    providers::check(ledger, ruling);
+    providers::check(MessageRule::Empty, ledger, ruling);
 }

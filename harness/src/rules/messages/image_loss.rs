@@ -1,4 +1,4 @@
-use super::altered;
+use super::{MessageRule, changes};
 use crate::ledger::last_turn;
 use crate::rules::prelude::*;
 
@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
-    altered::check(ledger, ruling);
+    changes::check(MessageRule::ImageLoss, ledger, ruling);
     let has_image = |message: &&Message| message.image_count() > 0;
     for prompt in ledger.prompts() {
         let turn = last_turn(prompt.history());

@@ -4,6 +4,7 @@ pub mod altered;
 pub mod arguments;
 pub mod bad_result;
 pub mod broken_text;
+mod changes;
 pub mod empty;
 pub mod image_loss;
 pub mod order;
@@ -24,3 +25,17 @@ pub const RULES: &[&super::Rule] = &[
     &broken_text::RULE,
     &altered::RULE,
 ];
+
+/// The rule that reports a row of `providers`, or a change that `changes` finds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MessageRule {
+    Altered,
+    Arguments,
+    BrokenText,
+    Empty,
+    ImageLoss,
+    Order,
+    Pairing,
+    Reasoning,
+    Shape,
+}

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use super::providers;
+use super::{MessageRule, providers};
 use crate::backend::SUMMARY_WORD;
 use crate::contract::fact;
 use crate::rules::prelude::*;
@@ -30,7 +30,7 @@ pub static RULE: Rule = Rule {
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     ruling.exercised_by_requests(ledger);
-    providers::check(ledger, ruling);
+    providers::check(MessageRule::Order, ledger, ruling);
     let rows = &ledger.rows;
     for prompt in ledger.prompts().filter(|it| !it.is_untouched()) {
         let (used, column) = (prompt.used, prompt.column());

@@ -1,4 +1,4 @@
-use super::altered;
+use super::{MessageRule, changes};
 use crate::contract::ToolCall;
 use crate::rules::prelude::*;
 use crate::scenario::script::{Part, TurnKind};
@@ -40,7 +40,7 @@ const DISPLACED: (&str, &str) =
     ("displaced", "another message stands between a tool call and its result");
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
-    altered::check(ledger, ruling);
+    changes::check(MessageRule::Pairing, ledger, ruling);
     for prompt in ledger.prompts().filter(|it| it.history().iter().any(|it| it.answers().is_some()))
     {
         ruling.exercised([prompt.used.index]);

@@ -8,14 +8,17 @@
 
 use serde_json::{Value, json};
 
-use super::{broken_text, empty, order, shape};
+use super::MessageRule::{self, BrokenText, Empty, Order, Shape};
 use crate::contract::Api::{self, Anthropic, Gemini, OpenaiChat, OpenaiResponses};
 use crate::rules::prelude::*;
+
+/// The cause of a text that holds half of a character.
+pub const LONE_SURROGATE: &str = "lone-surrogate";
 
 const MAX_QUOTED_FIELDS: usize = 5;
 
 /// A rule, a cause, a level, the APIs, what is wrong, and a test.
-type Defect<T> = (&'static Rule, &'static str, Level, &'static [Api], &'static str, fn(&T) -> bool);
+type Defect<T> = (MessageRule, &'static str, Level, &'static [Api], &'static str, fn(&T) -> bool);
 
 const ALL: &[Api] = &Api::ALL;
 /// Bedrock serves Anthropic's models, so a scenario with that API stands for it too.
@@ -23,59 +26,59 @@ const BEDROCK: &[Api] = &[Anthropic];
 
 #[rustfmt::skip]
 static IN_A_MESSAGE: &[Defect<Message>] = &[
-    (&shape::RULE, "role", Level::Warning, ALL, "has no role that the host knows, so it is dropped",
+    (Shape, "role", Level::Warning, ALL, "has no role that the host knows, so it is dropped",
         |it| it.role() == Role::Unknown),
-    (&shape::RULE, "no-content", Level::Error, ALL, "has no content, so the turn fails",
+    (Shape, "no-content", Level::Error, ALL, "has no content, so the turn fails",
         |it| it.role() != Role::ToolResult && lacks_content(it)),
-    (&shape::RULE, "no-content", Level::Error, &[OpenaiResponses, Anthropic, Gemini], "has no content, so the turn fails",
+    (Shape, "no-content", Level::Error, &[OpenaiResponses, Anthropic, Gemini], "has no content, so the turn fails",
         lacks_content),
-    (&shape::RULE, "no-content", Level::Warning, &[OpenaiChat], "has no content, which the host must fill in",
+    (Shape, "no-content", Level::Warning, &[OpenaiChat], "has no content, which the host must fill in",
         lacks_content),
-    (&shape::RULE, "string-content", Level::Error, ALL, "has a string as its content, so the turn fails",
+    (Shape, "string-content", Level::Error, ALL, "has a string as its content, so the turn fails",
         |it| it.role() == Role::ToolResult && has_string(it)),
-    (&shape::RULE, "string-content", Level::Warning, ALL, "has a string as its content, which the host must mend",
+    (Shape, "string-content", Level::Warning, ALL, "has a string as its content, which the host must mend",
         |it| it.role() == Role::Assistant && has_string(it)),
-    (&shape::RULE, "block", Level::Error, &[OpenaiChat], "has a block of no known type, which fails the turn on OpenAI's chat API and is lost on the others",
+    (Shape, "block", Level::Error, &[OpenaiChat], "has a block of no known type, which fails the turn on OpenAI's chat API and is lost on the others",
         has_unknown_block),
-    (&shape::RULE, "block", Level::Warning, &[OpenaiResponses, Anthropic, Gemini], "has a block of no known type, which the model never gets",
+    (Shape, "block", Level::Warning, &[OpenaiResponses, Anthropic, Gemini], "has a block of no known type, which the model never gets",
         has_unknown_block),
-    (&shape::RULE, "text", Level::Error, ALL, "has a text block without a string",
+    (Shape, "text", Level::Error, ALL, "has a text block without a string",
         |it| is_for_the_model(it) && it.blocks_of("text").any(|block| js::text(&block["text"]).is_none())),
-    (&shape::RULE, "image", Level::Error, &[OpenaiChat, Anthropic, Gemini], "has an image whose data is not base64, which the host sends on or fails on",
+    (Shape, "image", Level::Error, &[OpenaiChat, Anthropic, Gemini], "has an image whose data is not base64, which the host sends on or fails on",
         has_broken_image),
-    (&shape::RULE, "image", Level::Warning, &[OpenaiResponses], "has an image whose data is not base64, so the model gets a note in its place",
+    (Shape, "image", Level::Warning, &[OpenaiResponses], "has an image whose data is not base64, so the model gets a note in its place",
         has_broken_image),
-    (&shape::RULE, "call", Level::Error, ALL, "has a tool call without an id or a name",
+    (Shape, "call", Level::Error, ALL, "has a tool call without an id or a name",
         |it| it.tool_calls().any(|call| call.id.is_none_or(str::is_empty) || call.name.is_none())),
-    (&shape::RULE, "arguments", Level::Warning, ALL, "has a tool call whose arguments are no object",
+    (Shape, "arguments", Level::Warning, ALL, "has a tool call whose arguments are no object",
         |it| it.tool_calls().any(|call| !js::is_object(&call.block["arguments"]))),
-    (&shape::RULE, "tool-call-id", Level::Error, ALL, "has no toolCallId",
+    (Shape, "tool-call-id", Level::Error, ALL, "has no toolCallId",
         |it| it.role() == Role::ToolResult && it.answers().is_none_or(str::is_empty)),
-    (&shape::RULE, "tool-name", Level::Warning, ALL, "has no toolName, which the host must mend",
+    (Shape, "tool-name", Level::Warning, ALL, "has no toolName, which the host must mend",
         |it| it.answers().is_some() && it.value()["toolName"].as_str().is_none_or(str::is_empty)),
     // https://github.com/Martian-Engineering/lossless-claw/pull/606
-    (&empty::RULE, "tool-result", Level::Warning, BEDROCK, "has no block at all, which Bedrock refuses",
+    (Empty, "tool-result", Level::Warning, BEDROCK, "has no block at all, which Bedrock refuses",
         |it| it.role() == Role::ToolResult && it.value()["content"] == Value::Array(Vec::new())),
-    (&empty::RULE, "user", Level::Warning, BEDROCK, "holds no text, so the host must drop it or Bedrock refuses it",
+    (Empty, "user", Level::Warning, BEDROCK, "holds no text, so the host must drop it or Bedrock refuses it",
         |it| it.role() == Role::User && is_blank(it)),
-    (&empty::RULE, "assistant", Level::Warning, BEDROCK, "holds no text, so the host must drop it or Bedrock refuses it",
+    (Empty, "assistant", Level::Warning, BEDROCK, "holds no text, so the host must drop it or Bedrock refuses it",
         |it| it.role() == Role::Assistant && is_blank(it) && !it.has_reasoning()),
     // https://github.com/Martian-Engineering/lossless-claw/pull/498
-    (&empty::RULE, "assistant", Level::Warning, BEDROCK, "holds nothing but reasoning, which Bedrock refuses",
+    (Empty, "assistant", Level::Warning, BEDROCK, "holds nothing but reasoning, which Bedrock refuses",
         |it| it.role() == Role::Assistant && is_blank(it) && it.has_reasoning()),
-    (&broken_text::RULE, broken_text::HALF, Level::Error, ALL, "has half of a character in a tool call, which the host sends on",
+    (BrokenText, LONE_SURROGATE, Level::Error, ALL, "has half of a character in a tool call, which the host sends on",
         |it| it.tool_calls().any(|call| js::has_lone_surrogate(call.block))),
-    (&broken_text::RULE, broken_text::HALF, Level::Warning, ALL, "holds half of a character",
+    (BrokenText, LONE_SURROGATE, Level::Warning, ALL, "holds half of a character",
         |it| js::has_lone_surrogate(it.value())),
 ];
 
 #[rustfmt::skip]
 static IN_A_REQUEST: &[Defect<[Message]>] = &[
     // https://github.com/google-gemini/gemini-cli/issues/11814
-    (&order::RULE, "opens-with-call", Level::Error, &[Gemini], "opens with a tool call, which Gemini refuses",
+    (Order, "opens-with-call", Level::Error, &[Gemini], "opens with a tool call, which Gemini refuses",
         |all| all.first().is_some_and(has_call)),
     // The same, and Bedrock: https://github.com/Portkey-AI/gateway/issues/748
-    (&order::RULE, "reply-then-call", Level::Error, &[Gemini, Anthropic], "has a tool call straight after a reply, which Gemini and Bedrock refuse",
+    (Order, "reply-then-call", Level::Error, &[Gemini, Anthropic], "has a tool call straight after a reply, which Gemini and Bedrock refuse",
         |all| all.windows(2).any(|pair| pair[0].role() == Role::Assistant && !has_call(&pair[0]) && has_call(&pair[1]))),
 ];
 
@@ -106,11 +109,10 @@ pub fn level_of(ledger: &Ledger<'_>, damage: Reasoning) -> Option<Level> {
     rows.find(|(kind, ..)| *kind == damage).map(|(_, level, _)| *level)
 }
 
-/// Flags the defects that belong to the ruling's rule. Of the rows for one cause, the first that
+/// Flags the defects that belong to the rule `own`. Of the rows for one cause, the first that
 /// fits is reported, so the worst stands first.
-pub fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
-    let own = ruling.rule();
-    let applies = |rule: &Rule, apis| rule == own && may_reach(ledger, apis);
+pub(super) fn check(own: MessageRule, ledger: &Ledger<'_>, ruling: &mut Ruling) {
+    let applies = |rule, apis| rule == own && may_reach(ledger, apis);
     let mut reported = None;
     for (_, cause, level, _, what, is_in) in IN_A_MESSAGE.iter().filter(|it| applies(it.0, it.3)) {
         let mut defective = ledger.written().iter().filter(|it| is_in(&it.message));

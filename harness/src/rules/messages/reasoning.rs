@@ -1,4 +1,4 @@
-use super::altered;
+use super::{MessageRule, changes};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -28,5 +28,5 @@ pub static RULE: Rule = Rule {
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     let has_signature = |it: &Prompt<'_>| it.history().iter().any(Message::is_signed);
     ruling.exercised_at(ledger.prompts().filter(has_signature).map(|it| it.used.index));
-    altered::check(ledger, ruling);
+    changes::check(MessageRule::Reasoning, ledger, ruling);
 }

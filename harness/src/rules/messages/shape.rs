@@ -1,4 +1,4 @@
-use super::{altered, providers};
+use super::{MessageRule, changes, providers};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -27,6 +27,6 @@ pub static RULE: Rule = Rule {
 
 fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     ruling.exercised_by_requests(ledger);
-    providers::check(ledger, ruling);
-    altered::check(ledger, ruling);
+    providers::check(MessageRule::Shape, ledger, ruling);
+    changes::check(MessageRule::Shape, ledger, ruling);
 }

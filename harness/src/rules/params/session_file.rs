@@ -23,7 +23,7 @@ fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
     if !view.trace.abilities.commits_turns {
         return ruling.not_applicable("on these hosts `sessionFile` is a path");
     }
-    view.exercise_if_watched(ruling);
+    ruling.exercised_if_watched(view);
     for placed in view.valid_calls() {
         let effects = || view.effects_of(placed.call).map(|(_, event)| &event.kind);
         let reads_file =

@@ -181,8 +181,8 @@ fn is_undisturbed(view: &TraceView<'_>, from: usize, to: usize) -> bool {
     let mut acts = view.script.acts.iter().filter(|act| (from..=to).contains(&act.step)).peekable();
     let window = acts.peek().map(|act| act.window);
     acts.all(|act| {
-        let disturbs =
-            matches!(&act.action, Action::Other(step) if step.restarts() || matches!(step, Step::Reset(_)));
+        let disturbs = matches!(&act.action, Action::Other(step) if step.restarts())
+            || act.action.reset_session().is_some();
         Some(act.window) == window && !disturbs
     })
 }

@@ -12,12 +12,11 @@ pub use self::compaction::Compaction;
 pub use self::errors::{error_cause, throw_cause};
 use super::backends::{self, Contact};
 use super::excuses::{Excuse, ExcuseKind, Excuses};
-use super::{Ruling, Violation};
-use crate::config::{Config, Intent, Level};
+use crate::config::{Config, Intent};
 use crate::contract::Method;
 use crate::ledger::{Ledger, TracedCall, before_raw_calls, calls};
 use crate::scenario::script::{Act, Action, Script};
-use crate::scenario::{FaultKind, RawCall, Step, SummariserMode};
+use crate::scenario::{RawCall, Step, SummariserMode};
 use crate::trace::{Call, CallId, Completion, Event, Incident, Kind, Trace};
 
 pub struct TraceView<'a> {
@@ -55,7 +54,7 @@ impl<'a> TraceView<'a> {
             effects,
         };
         view.compactions = Compaction::all(&view);
-        view.excuses = Excuses::find(&view, &view.contacts);
+        view.excuses = Excuses::find(trace, &view.ledger, &view.contacts);
         view
     }
 
@@ -136,26 +135,6 @@ impl<'a> TraceView<'a> {
         self.trace.loaded.refusal.is_none()
     }
 
-    /// Marks a rule as exercised if a Node plugin's engine was used. This is for rules about what
-    /// only the bridge can observe: files, sockets, timers and unhandled errors.
-    pub fn exercise_if_watched(&self, ruling: &mut Ruling) {
-        if self.trace.loaded.kinds.is_none() {
-            ruling.needs("this is watched only in a Node plugin");
-        } else if self.trace.used_engine() {
-            ruling.exercised([]);
-        }
-    }
-
-    /// Notes why a rule about commits cannot be checked, if the engine receives no commits.
-    pub fn require_commits(&self, ruling: &mut Ruling) {
-        if !self.trace.abilities.commits_turns {
-            ruling.not_applicable("these hosts have no durable turns");
-        } else if self.ledger.engine.as_ref().is_some_and(|engine| !engine.has(Method::CommitTurn))
-        {
-            ruling.needs("the engine has no `commitTurn`");
-        }
-    }
-
     /// Returns the `call` step that an event belongs to.
     pub fn raw_call_at(&self, event: &Event) -> Option<&'a RawCall> {
         self.script.acts.iter().find_map(|act| match &act.action {
@@ -167,33 +146,6 @@ impl<'a> TraceView<'a> {
     /// Says whether the scenario killed the process during a call.
     pub fn was_killed(&self, placed: &TracedCall<'_>) -> bool {
         self.excuses_at(placed.index).iter().any(|excuse| excuse.kind() == ExcuseKind::Kill)
-    }
-
-    /// Adds to a violation the last fault that was injected before it, and the plugin's stack
-    /// frames at that moment.
-    pub fn add_injected_fault(&self, violation: &mut Violation) {
-        let is_earlier = |(index, _): &(usize, _)| violation.event.is_none_or(|it| *index <= it);
-        let Some((_, strike)) = self.trace.strikes().rfind(is_earlier) else { return };
-        violation.message = format!("after {strike}, {}", violation.message);
-        if violation.frames.is_empty() {
-            violation.frames.clone_from(&strike.frames);
-        }
-        // This needs two processes to collide within milliseconds, so users see it less often.
-        if strike.fault == FaultKind::SecondProcess {
-            violation.level = violation.level.max(Level::Warning);
-        }
-    }
-
-    /// If a violation occurred in a `call` step, adds to it whether a host would send that input.
-    pub fn add_input_note(&self, violation: &mut Violation) {
-        let event = violation.event.map(|index| &self.trace.events[index]);
-        let Some(call) = event.and_then(|event| self.raw_call_at(event)) else { return };
-        if sendable::is_sendable(call) {
-            violation.message.push_str(" (on input that a host does send)");
-        } else {
-            violation.message.push_str(" (on malformed input that no host sends)");
-            violation.cause.push_str(", on malformed input");
-        }
     }
 }
 

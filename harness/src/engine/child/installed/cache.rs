@@ -9,10 +9,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::Install;
 use crate::atomic;
 use crate::config::Config;
 use crate::engine::child::node;
+use crate::engine::plugin::Install;
 use crate::engine::plugin::manifest::{MANIFEST, PACKAGE};
 use crate::engine::plugin::{Plugin, dependencies, is_script};
 

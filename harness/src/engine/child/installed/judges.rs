@@ -1,14 +1,16 @@
-//! Who judged whether a plugin loads, for the report.
+//! What a run asks the installed OpenClaw, and who judged whether the plugin loads.
 
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Installed, InstalledJudge};
+use super::InstalledJudge;
+use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::Target;
 use crate::engine::plugin::Plugin;
+use crate::engine::plugin::installed::Installed;
 
 /// A loader that judged whether the plugin gives an engine.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -22,6 +24,26 @@ pub struct LoadingJudge {
 }
 
 impl Target {
+    /// Returns the host that stands for the OpenClaw that is installed beside the plugin. It is asked
+    /// with the options of the first `config` that it meets, and with no others.
+    pub fn installed_host(&self, config: &Config) -> Option<HostId> {
+        let judge = InstalledJudge::of(self.plugin()?).filter(|it| it.is_asked_with(config))?;
+        Some(judge.release.host())
+    }
+
+    /// Asks the installed OpenClaw, and says whether it gets no engine from the plugin. Must run
+    /// within a `LocalSet`.
+    pub async fn is_refused_by_installed(&self, config: &Arc<Config>) -> bool {
+        let Some(judge) = self.plugin().and_then(InstalledJudge::of) else { return false };
+        judge.gives_engine(config).await == Some(false)
+    }
+
+    /// Makes each later start wait for the installed OpenClaw's verdict. Until then, only a start
+    /// that the model refuses does.
+    pub fn await_installed(&self) {
+        self.plugin().and_then(InstalledJudge::of).inspect(|it| it.await_from_now_on());
+    }
+
     /// Returns the loaders that have judged the plugin on these modelled hosts.
     pub fn loading_judges(&self, hosts: &[HostId]) -> Vec<LoadingJudge> {
         let Some(plugin) = self.plugin() else { return Vec::new() };

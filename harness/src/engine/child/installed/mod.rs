@@ -1,54 +1,24 @@
-//! The OpenClaw that is installed beside a plugin. Its own loader says whether the plugin gives an
-//! engine, and which names it offers.
+//! Asks the OpenClaw that is installed beside a plugin. Its own loader says whether the plugin gives
+//! an engine, and which names it offers.
 
 mod cache;
-mod install;
 mod judges;
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
-use tokio::sync::OnceCell;
 
 use self::cache::Entry;
-pub use self::install::Install;
 pub use self::judges::LoadingJudge;
-use super::child::question::{self, Question};
-use super::plugin::Plugin;
-use super::plugin::release::Loader;
-use super::plugin::surface::Surface;
+use super::question::{self, Question};
 use crate::config::Config;
 use crate::contract::Release;
-
-pub(super) struct Installed {
-    install: Install,
-    cache: PathBuf,
-    /// An `Err` says why the host gave no answer.
-    surface: OnceCell<Result<Arc<Surface>, String>>,
-    verdict: OnceCell<Result<Verdict, String>>,
-    /// Whether the plugin gave an engine when an earlier run asked.
-    cached: OnceLock<Option<bool>>,
-    /// Whether a start waits for the verdict even if the model finds nothing wrong.
-    is_awaited: AtomicBool,
-    /// Whether the host got an engine where the model found a fault.
-    has_overruled: AtomicBool,
-    /// The plugin's options for which the host is asked: the first that come up.
-    options: OnceLock<Map<String, Value>>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Verdict {
-    Engine,
-    /// The plugin loads, and registers no engine.
-    NoEngine,
-    /// The host's own words.
-    Refused(String),
-}
+use crate::engine::plugin::Plugin;
+use crate::engine::plugin::installed::{Installed, Verdict};
+use crate::engine::plugin::release::Loader;
+use crate::engine::plugin::surface::Surface;
 
 /// A plugin with the host that is asked about it.
 #[derive(Clone, Copy)]
@@ -59,35 +29,17 @@ pub(super) struct InstalledJudge<'a> {
     pub release: Release,
 }
 
-impl Installed {
-    /// Finds the package as Node would from this path.
-    pub fn find(from: &Path) -> Option<Self> {
-        let mut folders = from.ancestors().map(|folder| folder.join("node_modules"));
-        let modules = folders.find(|modules| modules.join("openclaw").exists())?;
-        Some(Self {
-            install: Install::find(&modules.join("openclaw")).ok()?,
-            cache: modules.join(".cache/ctxcheck"),
-            surface: OnceCell::new(),
-            verdict: OnceCell::new(),
-            cached: OnceLock::new(),
-            is_awaited: AtomicBool::new(false),
-            has_overruled: AtomicBool::new(false),
-            options: OnceLock::new(),
-        })
-    }
-
-    pub fn version(&self) -> &str {
-        &self.install.version
-    }
-}
-
 impl<'a> InstalledJudge<'a> {
     /// Returns the installed host, unless the plugin is not meant for it.
     pub fn of(plugin: &'a Arc<Plugin>) -> Option<Self> {
         let installed = plugin.installed.as_ref()?;
-        let authority =
-            Self { plugin, installed, release: plugin.release_for(installed.version())? };
-        (authority.is_played() || plugin.admits(installed.version())).then_some(authority)
+        let judge = Self { plugin, installed, release: plugin.release_for(installed.version())? };
+        (judge.is_played() || plugin.admits(installed.version())).then_some(judge)
+    }
+
+    /// Returns the installed host, if this release stands for it.
+    pub fn for_release(plugin: Option<&'a Arc<Plugin>>, release: Release) -> Option<Self> {
+        Self::of(plugin?).filter(|judge| judge.release == release)
     }
 
     pub fn version(self) -> &'a str {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::config::Secrets;
-use crate::contract::{Edge, Marker, Message, fact, js};
+use crate::contract::{Edge, Marker, Message, fact, js, zero_nonces};
 use crate::scenario::script::Script;
 use crate::stable::labels;
 use crate::stable::volatile::Volatile;
@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
         let is_intact =
             |marker, text: &str| self.generated.get(&marker).is_some_and(|it| it.ends_with(text));
         let mut text = self.name_markers(&labels::fold(self.script, text, is_intact));
-        text = self.secrets.iter().fold(Marker::normalise(&text), |text, it| it.redact(&text));
+        text = self.secrets.iter().fold(zero_nonces(&text), |text, it| it.redact(&text));
         if let Some(copy) = &self.copy {
             text = text.replace(copy, "/plugin");
         }

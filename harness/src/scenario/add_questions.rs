@@ -3,13 +3,10 @@
 use std::collections::HashMap;
 use std::iter::repeat_n;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::keys::split_name;
 use super::script::{Action, Script, ScriptedTurn, TurnId};
-use super::{ReplyEnd, SeededRandom, Via};
-use crate::contract::{Edge, Marker, Message, fact};
+use super::{Question, QuestionKind, ReplyEnd, SeededRandom, Via};
+use crate::contract::{Edge, Marker, fact};
 
 /// At most one in this many short user messages becomes a question.
 const MIN_SPACING: usize = 2;
@@ -41,45 +38,6 @@ const PROJECTS: [&str; 12] = [
     "conference",
 ];
 const TOPICS: usize = PLACES.len() * PROJECTS.len();
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Question {
-    pub turn: TurnId,
-    pub kind: QuestionKind,
-    /// What it asks about, such as "Lisbon offsite". The model searches for these words.
-    pub topic: String,
-    /// The fact that answers it.
-    pub answer: Marker,
-    /// The fact that the answer corrected.
-    pub outdated: Option<Marker>,
-}
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum QuestionKind {
-    /// The fact is from the last five turns.
-    Recent,
-    /// At least a whole window of conversation has followed the fact.
-    LongAgo,
-    /// The fact is from another session of the same agent.
-    OtherSession,
-    /// The user stated the fact, and later corrected it.
-    Corrected,
-}
-
-impl QuestionKind {
-    pub const ALL: [Self; 4] = [Self::Recent, Self::LongAgo, Self::OtherSession, Self::Corrected];
-}
-
-impl Question {
-    /// Says whether a request holds the fact that answers the question.
-    pub fn is_answered_by(&self, messages: &[Message], addition: &str) -> bool {
-        messages.iter().any(|message| message.facts().contains(&self.answer))
-            || fact::find_all(addition).any(|found| found == self.answer)
-    }
-}
 
 /// How far a session has come since its last reset.
 #[derive(Clone, Copy, Default)]

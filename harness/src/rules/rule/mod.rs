@@ -1,11 +1,15 @@
 //! The types for a rule and for its results on one trace.
 
+mod circumstances;
+mod ruling;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(super) use self::ruling::Ruling;
 use super::backends::Contact;
 use super::excuses::{Excuse, ExcuseKind};
-use super::{Ruling, TraceView};
+use super::view::TraceView;
 use crate::config::{Config, Level, RuleSetting};
 
 /// A rule's identity and its page in the manual.

@@ -1,13 +1,14 @@
 //! Collects what one rule saw in one trace, and applies the excuses to it.
 
-use super::excuses::{Excuse, ExcuseKind};
-use super::view::TraceView;
 use super::{Excused, Judgement, Note, Rule, RuleStatus, Status, Violation};
+use crate::contract::Method;
 use crate::ledger::Ledger;
+use crate::rules::excuses::{Excuse, ExcuseKind};
+use crate::rules::view::TraceView;
 
 /// Collects one rule's results. A rule starts as not exercised, so one that checks nothing never
 /// passes.
-pub(super) struct Ruling {
+pub(in crate::rules) struct Ruling {
     rule: &'static Rule,
     /// For each check that was made, the events that it depends on.
     checks: Vec<Vec<usize>>,
@@ -59,8 +60,24 @@ impl Ruling {
         self.exercised_at(prompts.map(|it| it.used.index));
     }
 
-    pub fn rule(&self) -> &'static Rule {
-        self.rule
+    /// Marks a rule as exercised if a Node plugin's engine was used. This is for rules about what
+    /// only the bridge can observe: files, sockets, timers and unhandled errors.
+    pub fn exercised_if_watched(&mut self, view: &TraceView<'_>) {
+        if view.trace.loaded.kinds.is_none() {
+            self.needs("this is watched only in a Node plugin");
+        } else if view.trace.used_engine() {
+            self.exercised([]);
+        }
+    }
+
+    /// Notes why a rule about commits cannot be checked, if the engine receives no commits.
+    pub fn needs_commits(&mut self, view: &TraceView<'_>) {
+        if !view.trace.abilities.commits_turns {
+            self.not_applicable("these hosts have no durable turns");
+        } else if view.ledger.engine.as_ref().is_some_and(|engine| !engine.has(Method::CommitTurn))
+        {
+            self.needs("the engine has no `commitTurn`");
+        }
     }
 
     pub fn not_applicable(&mut self, why: &str) {
