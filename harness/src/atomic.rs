@@ -1,6 +1,6 @@
 //! Writing a file so that a failure leaves the old one whole.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,15 @@ const DRAFT_PREFIX: &str = ".ctxcheck-draft-";
 
 /// Makes the file's folder if need be. A link is followed, and a device or a pipe is just written.
 pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    write_with(path, |file| file.write_all(text.as_bytes()))
+}
+
+/// As [`write()`], with the content that `fill` writes.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let Some((mut draft, path)) = draft(path)? else {
-        return fs::OpenOptions::new().append(true).open(path)?.write_all(text.as_bytes());
+        return fill(&mut fs::OpenOptions::new().append(true).open(path)?);
     };
-    draft.write_all(text.as_bytes())?;
+    fill(draft.as_file_mut())?;
     draft.as_file().sync_all()?;
     draft.persist(path)?;
     Ok(())

@@ -1,9 +1,7 @@
 //! The scenarios of a default run: the scripted suites, and the sessions that are generated.
 
-use std::sync::LazyLock;
-
 use crate::check::Plan;
-use crate::dimensions::{self, DIMENSIONS, Effect, Row, covering_array};
+use crate::dimensions::{self, Effect, Row, SESSIONS};
 use crate::fuzz;
 use crate::scenario::{self, CommitFault, Scenario, Step, Turn};
 
@@ -13,21 +11,13 @@ pub const CONSTANTS: &str = "constants";
 
 /// Returns the scenarios that are the same for every plugin, by suite.
 pub fn fixed(has_services: bool) -> Vec<Scenario> {
-    static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| covering_array(&DIMENSIONS));
-    let crossed = ROWS.iter().zip(1..).map(|(row, number)| {
-        let row = row.keeping(|value| has_services || !value.needs_service());
-        row.scenario(format!("generated/{number:02}"))
+    let crossed = SESSIONS.iter().map(|(name, row)| {
+        row.keeping(|value| has_services || !value.needs_service()).scenario(name.clone())
     });
     let mut scenarios = scenario::builtin();
     scenarios.extend(crossed.chain([with_twin()]));
     scenarios.sort_by(|one, other| one.suite().cmp(&other.suite()));
     scenarios
-}
-
-/// Returns the whole default run for a plan's plugin. That loads the plugin, to find its constants.
-pub fn all(plan: &Plan) -> Vec<Scenario> {
-    let has_services = !plan.setup.config.services.is_empty();
-    [fixed(has_services), of_constants(plan), of_options(plan)].concat()
 }
 
 pub fn of_options(plan: &Plan) -> Vec<Scenario> {
@@ -40,6 +30,7 @@ pub fn of_options(plan: &Plan) -> Vec<Scenario> {
     plan.setup.options_to_vary().into_iter().zip(1..).map(scenario).collect()
 }
 
+/// Returns the sessions with the plugin's own constants. It runs the plugin to find them.
 pub fn of_constants(plan: &Plan) -> Vec<Scenario> {
     let sample = without_failures(CONSTANTS.into());
     let scenarios = fuzz::Constants::find(plan, &sample).scenarios(&sample).into_iter().zip(1..);

@@ -1,8 +1,10 @@
 //! Keeps an engine's text from steering a terminal or a CI runner.
 
+use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde::Serialize;
 
 /// Controls but for tab and line feed, what reorders or breaks a line, and what XML forbids.
 const STEERING: &str = r"[[\p{Cc}\p{Bidi_Control}\u{2028}\u{2029}\u{fffe}\u{ffff}]--[\t\n]]";
@@ -28,13 +30,35 @@ pub fn inert_line(text: &str) -> String {
 }
 
 /// The value as JSON that is safe to print. It reads back unchanged.
-pub fn inert_json(value: &impl serde::Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).expect("a report's maps have strings for keys");
-    let escape = |found: &Captures| -> String {
-        found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect()
-    };
-    let json = CHARACTER.replace_all(&json, escape);
-    format!("{}\n", INLINE_COMMAND.replace_all(&json, r"#\u0023$1"))
+pub fn inert_json(value: &impl Serialize) -> String {
+    let mut json = Vec::new();
+    write_inert_json(&mut json, value).expect("a report's maps have strings for keys");
+    String::from_utf8(json).expect("JSON is text")
+}
+
+/// As [`inert_json`], without holding the whole text in memory.
+pub fn write_inert_json(sink: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(JsonEscaper(sink), value)?;
+    sink.write_all(b"\n")
+}
+
+/// Escapes what serde_json leaves as it is. That library splits a string into several writes only at
+/// the characters that it escapes itself.
+struct JsonEscaper<'a>(&'a mut dyn Write);
+
+impl Write for JsonEscaper<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let escape = |found: &Captures| -> String {
+            found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect()
+        };
+        let json = CHARACTER.replace_all(str::from_utf8(bytes).map_err(io::Error::other)?, escape);
+        self.0.write_all(INLINE_COMMAND.replace_all(&json, r"#\u0023$1").as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 fn pattern(source: &str) -> Regex {

@@ -2,11 +2,13 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { fileURLToPath } from "node:url";
 
 import { isTranscript } from "../guard/files.mjs";
 import { settings } from "../host.mjs";
 import { sqlite } from "./sqlite.mjs";
 
+const BRIDGE = fileURLToPath(new URL("..", import.meta.url)).slice(0, -1);
 const MAX_FILE_BYTES = 64 << 20;
 const SQLITE_HEADER = "SQLite format 3";
 /** Logs, and SQLite's own journals. */
@@ -19,7 +21,7 @@ const NO_STORE = /(\.log|-wal|-shm|-journal)$/;
 function* filesIn(folder) {
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
     const file = path.join(folder, entry.name);
-    if (entry.isDirectory() && file !== settings.plugin.mirror) yield* filesIn(file);
+    if (entry.isDirectory() && ![settings.plugin.mirror, BRIDGE].includes(file)) yield* filesIn(file);
     else if (entry.isFile() && !NO_STORE.test(file) && !isTranscript(file)) yield file;
   }
 }

@@ -45,7 +45,7 @@ pub struct Finding {
     pub replay: String,
     /// Whether it showed again in a fresh process.
     pub confirmed: bool,
-    /// Whether it was played again. An interrupt can prevent that.
+    /// Whether it was played again. A known finding is not, and an interrupt can prevent it.
     pub was_replayed: bool,
     /// Whether it depends on wall-clock time, so that a busy machine could have caused it.
     pub is_timed: bool,
@@ -78,7 +78,7 @@ pub struct Finding {
 pub(super) enum Replay {
     Showed,
     DidNotShow,
-    Interrupted,
+    NotTried,
 }
 
 /// A place in a scenario file.

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::finding::Replay;
 use super::locate;
+use super::reproduce::{Reproductions, again, play_afresh, replay_plan};
 use super::shrink::shrink;
 use super::{Finding, Plan, Sighting, Stage};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::engine::DriverError;
-use crate::rules;
 use crate::scenario::Scenario;
 use crate::trace::{Answer, Kind};
 
@@ -21,19 +21,33 @@ pub async fn investigate(
     shrink_for: Duration,
     is_legal: fn(&Scenario) -> bool,
 ) -> Result<Finding, DriverError> {
+    investigate_with(&Reproductions::default(), plan, sighting, shrink_for, is_legal).await
+}
+
+pub(super) async fn investigate_with(
+    reproductions: &Reproductions,
+    plan: &Plan,
+    sighting: Sighting,
+    shrink_for: Duration,
+    is_legal: fn(&Scenario) -> bool,
+) -> Result<Finding, DriverError> {
     // Reproducing it would need another gateway, and a real host's result needs no confirmation.
     if plan.setup.real_host.is_some() {
-        return Ok(Finding::new(plan, Sighting { after: Vec::new(), ..sighting }, Replay::Showed));
+        return Ok(Finding::new(
+            &plan.setup,
+            &plan.origin,
+            Sighting { after: Vec::new(), ..sighting },
+            Replay::Showed,
+        ));
     }
-    let setup = plan.setup.unobserved();
-    let quiet = Plan { setup, rules: rules::all().collect(), ..plan.clone() };
+    let quiet = replay_plan(plan);
     // Under a debugger the user has seen the violation happen, so it counts as confirmed.
     let mut confirmed = plan.setup.inspect.then(|| sighting.clone());
-    let (mut replay, mut is_met_today) = (Replay::Interrupted, false);
+    let (mut replay, mut is_met_today) = (Replay::NotTried, false);
     let mut candidates = Vec::new();
     let work = async {
         if confirmed.is_none() {
-            confirmed = confirm(&quiet, &sighting).await?;
+            confirmed = reproductions.of(&quiet, &sighting).await?;
             replay = Replay::DidNotShow;
         }
         let is_worth =
@@ -53,7 +67,8 @@ pub async fn investigate(
         ended = work => ended?,
     }
     let replay = if confirmed.is_some() { Replay::Showed } else { replay };
-    let mut finding = Finding::new(plan, confirmed.unwrap_or(sighting), replay);
+    let mut finding =
+        Finding::new(&plan.setup, &plan.origin, confirmed.unwrap_or(sighting), replay);
     finding.behind_bypass &= !is_met_today;
     finding.candidates = candidates;
     Ok(finding)
@@ -69,21 +84,6 @@ async fn shows_with_bypass(plan: &Plan, sighting: &Sighting) -> Result<bool, Dri
     let seen =
         play_afresh(&unmended, sighting.trace.host, &sighting.after, &sighting.scenario).await?;
     Ok(seen.iter().any(|it| it.violation.is_same_as(&sighting.violation)))
-}
-
-async fn confirm(plan: &Plan, sighting: &Sighting) -> Result<Option<Sighting>, DriverError> {
-    if let Some(control) = rules::control(&sighting.violation, &sighting.scenario) {
-        let seen = play_afresh(plan, sighting.trace.host, &[], &control).await?;
-        let same = seen.into_iter().find(|it| it.violation.cause == sighting.violation.cause);
-        if same.is_some() {
-            return Ok(same);
-        }
-    }
-    let alone = again(plan, sighting, &[], &sighting.scenario).await?;
-    if alone.is_some() || sighting.after.is_empty() {
-        return Ok(alone);
-    }
-    again(plan, sighting, &sighting.after, &sighting.scenario).await
 }
 
 /// Returns the sighting with the smallest scenario found. The candidates first share one process,
@@ -119,34 +119,8 @@ async fn smallest(
     Ok(best)
 }
 
-async fn again(
-    plan: &Plan,
-    sighting: &Sighting,
-    after: &[Scenario],
-    scenario: &Scenario,
-) -> Result<Option<Sighting>, DriverError> {
-    let seen = play_afresh(plan, sighting.trace.host, after, scenario).await?;
-    let same = seen.into_iter().find(|it| it.repeats(sighting));
-    Ok(same.map(|same| Sighting { after: after.to_vec(), ..same }))
-}
-
-async fn play_afresh(
-    plan: &Plan,
-    host: HostId,
-    after: &[Scenario],
-    scenario: &Scenario,
-) -> Result<Vec<Sighting>, DriverError> {
-    let mut stage = Stage::open(plan, host).await?;
-    for earlier in after {
-        stage.play(plan, earlier).await?;
-    }
-    let played = stage.play(plan, scenario).await?;
-    stage.close().await;
-    Ok(played.sightings)
-}
-
 impl Sighting {
-    fn repeats(&self, first: &Self) -> bool {
+    pub(super) fn repeats(&self, first: &Self) -> bool {
         self.violation.is_same_as(&first.violation) && self.violation.level <= first.violation.level
     }
 

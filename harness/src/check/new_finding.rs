@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::finding::Replay;
 use super::locate::call_behind;
 use super::save::save;
-use super::{CodePlace, Excerpt, Finding, Plan, Sighting, redact};
+use super::{CodePlace, Excerpt, Finding, Origin, Plan, Sighting, redact};
+use crate::host::Setup;
 use crate::rules::Effect;
 use crate::scenario::Position;
 use crate::trace::{Event, Kind, Trace};
@@ -14,10 +15,10 @@ const MAX_LOG_LINES: usize = 5;
 const MAX_TEXT_BYTES: usize = 2_000;
 
 impl Finding {
-    /// Creates a finding from a sighting, and saves it if the plan has a folder for findings.
-    pub(super) fn new(plan: &Plan, sighting: Sighting, replay: Replay) -> Self {
+    /// Creates a finding from a sighting, and saves it if `origin` has a folder for findings.
+    pub(super) fn new(setup: &Setup, origin: &Origin, sighting: Sighting, replay: Replay) -> Self {
         let Sighting { violation, scenario, trace, after } = sighting;
-        let all_secrets = &plan.setup.config.secrets;
+        let all_secrets = &setup.config.secrets;
         let secrets = all_secrets.except_names(redact::backend_names(&trace));
         let tidy = |text: &str| shorten(redact::clean(&secrets, text));
         let event = violation.event.map(|index| &trace.events[index]);
@@ -43,7 +44,7 @@ impl Finding {
             logs: logs(&trace, violation.event).into_iter().map(tidy).collect(),
             replay: String::new(),
             confirmed: replay == Replay::Showed,
-            was_replayed: replay != Replay::Interrupted,
+            was_replayed: replay != Replay::NotTried,
             is_timed: violation.is_timed,
             seen_in: BTreeSet::from([(trace.host, scenario.name.clone())]),
             times_seen: 1,
@@ -59,8 +60,14 @@ impl Finding {
             event: violation.event,
             trace,
         };
-        finding.replay = save(plan, &mut finding, after);
+        finding.replay = save(setup, origin, &mut finding, after);
         finding
+    }
+
+    /// Creates a finding that is neither played again nor saved.
+    pub fn unreplayed(plan: &Plan, sighting: Sighting) -> Self {
+        let origin = Origin { findings: None, ..plan.origin.clone() };
+        Self::new(&plan.setup, &origin, sighting, Replay::NotTried)
     }
 }
 

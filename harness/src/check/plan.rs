@@ -5,17 +5,15 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::sample::is_in_sample;
-use super::{Finding, Interrupt};
+use super::sample::{is_in_sample, is_quick};
+use super::{Baseline, Finding, Interrupt, groups};
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::engine::Coverage;
 use crate::host::Setup;
 use crate::rules::{self, Rule, Violation};
-use crate::scenario::{self, Scenario, Step};
+use crate::scenario::{self, Scenario};
 use crate::trace::Trace;
-
-const MAX_GROUP_SIZE: usize = 48;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -29,6 +27,10 @@ pub struct Plan {
     pub may_add_hosts: bool,
     /// The scenarios of a group share a process, in this order, whatever `jobs` is.
     pub groups: Vec<Vec<Scenario>>,
+    /// Makes further scenarios by running the plugin. That is slow, so a run does it last.
+    pub derive_scenarios: Option<fn(&Plan) -> Vec<Scenario>>,
+    /// Whether this is the [quick](Self::quick) selection.
+    pub is_quick: bool,
     /// If this is set, only these scenarios are played, each on its host.
     pub only: Option<BTreeSet<(HostId, String)>>,
     /// Whether the report holds the trace of every scenario.
@@ -39,6 +41,8 @@ pub struct Plan {
     pub jobs: usize,
     pub shard: Shard,
     pub fail_on: Level,
+    /// The known findings. Those that it excuses are not replayed.
+    pub baseline: Baseline,
     pub origin: Origin,
     pub interrupt: Interrupt,
 }
@@ -75,12 +79,18 @@ pub trait Watcher: Sync {
     /// Is called before [`Self::played`], if the plugin has probes.
     fn covered(&self, _scenario: &Scenario, _host: HostId, _coverage: Coverage) {}
 
-    /// Says whether a violation is worth playing again. If not, its finding is not saved either.
-    fn needs_confirming(&self, _violation: &Violation) -> bool {
-        true
+    /// Says whether a violation is known already. If so, it is neither replayed nor saved.
+    fn knows(&self, _violation: &Violation) -> bool {
+        false
     }
 
-    /// Is called when a finding has been played again, whether or not it showed again.
+    /// Says whether errors and warnings should be confirmed while the scenarios still play.
+    fn wants_findings_early(&self) -> bool {
+        false
+    }
+
+    /// Is called when a finding has been played again, whether or not it showed again. An early
+    /// finding comes again at the end, with its line and its replay command.
     fn confirmed(&self, _finding: &Finding) {}
 }
 
@@ -95,6 +105,8 @@ impl Plan {
             samples_other_hosts: false,
             contract_only_advises: false,
             may_add_hosts: false,
+            derive_scenarios: None,
+            is_quick: false,
             only: None,
             keeps_traces: false,
             finds_lines: true,
@@ -103,10 +115,33 @@ impl Plan {
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),
             shard: Shard::default(),
             fail_on: Level::Warning,
+            baseline: Baseline::default(),
             origin: Origin { target: setup.target.name().into(), ..Origin::default() },
             interrupt: Interrupt::default(),
             setup,
         }
+    }
+
+    /// Returns the plan with its derived scenarios made, in a group at the end.
+    pub fn with_derived_scenarios(mut self) -> Self {
+        if let Some(derive) = self.derive_scenarios.take() {
+            let derived = derive(&self);
+            self.groups.extend((!derived.is_empty()).then_some(derived));
+        }
+        self
+    }
+
+    /// Narrows the plan to the author's scenarios, the cheapest built-in ones and a few generated
+    /// sessions. It keeps only the first host, unless the user named the hosts.
+    pub fn quick(mut self) -> Self {
+        let (authors, built_in): (Vec<_>, Vec<_>) =
+            self.groups.into_iter().partition(|group| group.iter().any(Scenario::is_authors));
+        let chosen = built_in.into_iter().flatten().filter(is_quick).collect();
+        if self.samples_other_hosts {
+            self.hosts.truncate(1);
+        }
+        let groups = [authors, groups(chosen)].concat();
+        Self { groups, derive_scenarios: None, is_quick: true, ..self }
     }
 
     /// Returns the host and the scenarios for each process of this shard. A group is never split,
@@ -134,31 +169,12 @@ impl Plan {
             if is_sampled {
                 let is_sample = |group: &mut Vec<Scenario>| !group.iter().any(Scenario::is_authors);
                 let sample = groups.extract_if(.., is_sample).flatten().collect();
-                groups.extend(self::groups(sample));
+                groups.extend(super::groups(sample));
             }
             units.extend(groups.into_iter().filter(|it| !it.is_empty()).map(|it| (*host, it)));
         }
         units
     }
-}
-
-/// Splits scenarios into groups that each share a process. Adjacent scenarios of one suite stay
-/// together. A process is slow to start and to warm up, so a group may hold several suites, and
-/// scenarios that replace the process come last in it.
-pub fn groups(scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
-    let mut groups: Vec<Vec<Scenario>> = Vec::new();
-    let suites = scenarios.chunk_by(|one, next| one.suite() == next.suite());
-    for members in suites.flat_map(|suite| suite.chunks(MAX_GROUP_SIZE)) {
-        match groups.last_mut().filter(|last| last.len() + members.len() <= MAX_GROUP_SIZE) {
-            Some(last) => last.extend_from_slice(members),
-            None => groups.push(members.to_vec()),
-        }
-    }
-    let restarts = |it: &Scenario| it.steps.iter().any(Step::restarts);
-    for group in &mut groups {
-        group.sort_by_key(|it| (it.sets_options(), it.faults().next().is_some(), restarts(it)));
-    }
-    groups
 }
 
 impl Shard {

@@ -9,14 +9,13 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::hints::FunctionCoverage;
-use super::{BaselineEntry, CampaignFigures, Finding, Shortfall, redact};
+use super::{BaselineEntry, CampaignFigures, Finding, KeptTraces, Shortfall, redact};
 use crate::config::{Config, Level, Secrets};
 use crate::contract::{HostId, Method, Operation, Runtime};
 use crate::engine::LoadingJudge;
 use crate::ledger::FactCounts;
 use crate::rules::{Note, RuleStatus, Status};
 use crate::scenario::Scenario;
-use crate::trace::Trace;
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -40,11 +39,13 @@ pub struct Report {
     pub doubt: Option<Shortfall>,
     /// Whether this shard got no scenarios because the run has fewer groups than shards.
     pub is_spare_shard: bool,
+    /// Whether only the quick selection of scenarios was played.
+    pub is_quick: bool,
     /// Whether the engine's requirements are met, for each runtime and operation.
     pub runtimes: Vec<Support>,
     pub figures: Figures,
-    /// With `--trace`, each scenario's name and what happened in it.
-    pub traces: Vec<(String, Arc<Trace>)>,
+    /// With `--trace`, what happened in each scenario.
+    pub traces: KeptTraces,
     /// The campaign's statistics. Only `ctxcheck fuzz` sets them.
     pub campaign: Option<CampaignFigures>,
     /// Entries of the baseline whose scenario ran and passed.

@@ -3,19 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
 
-use super::finding::Replay;
+use super::confirm::Leads;
 use super::loading::{self, Unit};
 use super::losses::FailureStreaks;
 use super::unplayed::Unplayed;
-use super::{Finding, Outcome, Plan, Played, Report, Shortfall, Sighting, Stage, Tally, Watcher};
-use super::{idle, investigate, spare_shard, workers};
+use super::{Outcome, Plan, Played, Report, Shard, Shortfall, Sighting, Stage, Tally, Watcher};
+use super::{idle, spare_shard, workers};
 use crate::config::Config;
 use crate::contract::HostId;
 use crate::engine::DriverError;
 use crate::host::Setup;
-use crate::rules;
 use crate::scenario::Scenario;
 use crate::trace::End;
 
@@ -23,14 +21,6 @@ use crate::trace::End;
 /// finding.
 const REDUCED_DEADLINE_SECONDS: f64 = 1.5;
 const REDUCED_SCENARIO_SECONDS: f64 = 8.0;
-const SHRINK_FOR: Duration = Duration::from_secs(4);
-/// Each set of options needs a process, and the finding must name the one that matters.
-const SHRINK_OPTIONS_FOR: Duration = Duration::from_secs(15);
-const SHRINK_LONG_FOR: Duration = Duration::from_secs(60);
-/// How many scenarios are replayed to reproduce a violation before it counts as intermittent.
-const WITNESSES: usize = 3;
-/// How many findings get their line, the worst first. On a large plugin each takes seconds.
-const LOCATED: usize = 5;
 
 struct Run<'a> {
     plan: &'a Plan,
@@ -41,10 +31,7 @@ struct Run<'a> {
     reduced: Plan,
     slow_hosts: Mutex<BTreeSet<HostId>>,
     tally: Mutex<Tally>,
-    /// For each rule and cause, the best sightings so far.
-    leads: Mutex<Vec<Vec<Sighting>>>,
-    /// The findings for hangs. A hang is confirmed at once, while the other threads continue.
-    hangs: Mutex<Vec<Finding>>,
+    leads: Leads,
 }
 
 pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
@@ -64,9 +51,9 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     units.sort_by_cached_key(|(host, group)| Reverse(watcher.priority(*host, group)));
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
-    let (losses, unplayed, slow_hosts, tally, leads, hangs) = Default::default();
+    let (losses, unplayed, slow_hosts, tally, leads) = Default::default();
     let reduced = with_reduced_limits(plan);
-    let run = Run { plan, watcher, losses, unplayed, reduced, slow_hosts, tally, leads, hangs };
+    let run = Run { plan, watcher, losses, unplayed, reduced, slow_hosts, tally, leads };
     let (ended, refused) = loading::while_asking_installed(plan, || run.play_units(&units));
     ended?;
     let more = run.follow_up(&units, refused);
@@ -77,31 +64,9 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     let hosts = plan.hosts.iter().copied().chain(more.iter().map(|(host, _)| *host));
     let plan = &Plan { hosts: Vec::from_iter(BTreeSet::from_iter(hosts)), ..plan.clone() };
 
-    let mut findings = std::mem::take(&mut *lock(&run.hangs));
-    let mut leads = std::mem::take(&mut *lock(&run.leads));
-    // A hang that was confirmed on one host may have a more severe level on another.
-    let is_settled = |best: &Sighting| {
-        findings.iter().any(|it| it.is_of(&best.violation) && it.level <= best.violation.level)
-    };
-    leads.retain(|lead| !is_settled(&lead[0]));
-    leads.sort_by_cached_key(|lead| {
-        let violation = &lead[0].violation;
-        (violation.level, rules::all().position(|it| it == violation.rule), violation.cause.clone())
-    });
-    let without_lines = &Plan { finds_lines: false, ..plan.clone() };
-    let plans = std::iter::repeat_n(plan, LOCATED).chain(std::iter::repeat(without_lines));
-    let leads: Vec<_> = leads.into_iter().zip(plans).collect();
-    findings.extend(workers::in_parallel(&leads, plan.jobs, async |(lead, plan)| {
-        let plan: &Plan = plan;
-        if !watcher.needs_confirming(&lead[0].violation) {
-            let mut unsaved = plan.clone();
-            unsaved.origin.findings = None;
-            return Ok(Finding::new(&unsaved, lead[0].clone(), Replay::Interrupted));
-        }
-        confirm(plan, lead).await.inspect(|finding| watcher.confirmed(finding))
-    })?);
     let mut tally = lock(&run.tally);
     lock(&run.unplayed).add_to(&mut tally, plan);
+    let findings = run.leads.confirm_all(plan, watcher, &tally)?;
     if tally.has_idle_owner() && !plan.interrupt.is_raised() {
         tally.note(idle::note(plan));
     }
@@ -124,7 +89,8 @@ impl Run<'_> {
     }
 
     /// Returns what is left to play after the planned `units`: the scenario that shows a refusal by
-    /// the installed OpenClaw, and all others on an older host if the newest gets no engine.
+    /// the installed OpenClaw, and either the derived scenarios or, if the newest host gets no
+    /// engine, all others on an older host.
     fn follow_up(&self, units: &[Unit], refused: Option<Unit>) -> Vec<Unit> {
         let (losses, first) = (lock(&self.losses), self.plan.hosts[0]);
         let mut more = Vec::from_iter(refused.filter(|(host, _)| !losses.is_refused_on(*host)));
@@ -134,11 +100,15 @@ impl Run<'_> {
             lock(&self.tally).note(note);
             more.extend(rest);
         }
+        if !losses.is_refused_on(first) && self.plan.shard.index == 1 {
+            let rest = Plan { groups: Vec::new(), shard: Shard::default(), ..self.plan.clone() };
+            more.extend(rest.with_derived_scenarios().units());
+        }
         more
     }
 
     async fn play_group(&self, host: HostId, group: &[Scenario]) -> Result<(), DriverError> {
-        let mut open: Option<(Stage, &Plan)> = None;
+        let (mut open, mut unannounced) = (None::<(Stage, &Plan)>, Vec::new());
         for (position, scenario) in group.iter().enumerate() {
             if let Some(why) = lock(&self.losses).reason_to_skip(host, scenario) {
                 lock(&self.tally).skip(scenario, host, why);
@@ -156,7 +126,12 @@ impl Run<'_> {
                         self.watcher.covered(scenario, host, coverage);
                     }
                     open = Some((stage, plan));
-                    self.record(plan, scenario, played, &group[..position]).await?;
+                    for new in self.record(plan, scenario, played, &group[..position]).await? {
+                        match self.leads.is_urgent(&new) {
+                            true => self.leads.announce(plan, self.watcher, new).await?,
+                            false => unannounced.push(new),
+                        }
+                    }
                 }
                 Err(DriverError::Internal(why)) => {
                     lock(&self.tally).break_off(scenario, host, &why);
@@ -176,16 +151,20 @@ impl Run<'_> {
             lock(&self.tally).add_functions(functions);
             stage.close().await;
         }
+        for new in unannounced {
+            self.leads.announce(self.plan, self.watcher, new).await?;
+        }
         Ok(())
     }
 
+    /// Counts a played scenario, and returns its sightings that are the first of their kind.
     async fn record(
         &self,
         plan: &Plan,
         scenario: &Scenario,
         mut played: Played,
         earlier: &[Scenario],
-    ) -> Result<(), DriverError> {
+    ) -> Result<Vec<Sighting>, DriverError> {
         self.watcher.played(scenario, &played.trace);
         // What happens under a varied option says nothing about the other scenarios.
         let is_usual = !scenario.varies_options();
@@ -208,65 +187,25 @@ impl Run<'_> {
         }
         lock(&self.tally).add(&played);
         if plan.keeps_traces {
-            lock(&self.tally).keep_trace(&played);
+            lock(&self.tally).keep_trace(&played).map_err(|cause| {
+                DriverError::Setup(format!("cannot keep a trace in the temporary folder: {cause}"))
+            })?;
         }
         let is_slow = hung || is_usual && played.trace.end == End::Overran;
         let is_first_hang = is_slow && lock(&self.slow_hosts).insert(host) && hung;
+        let mut new = Vec::new();
         for sighting in played.sightings {
             let sighting = Sighting { after: earlier.to_vec(), ..sighting };
-            let is_new = self.keep(sighting.clone());
-            if is_first_hang && is_new && sighting.is_costly() {
-                let finding = confirm(plan, &[sighting]).await?;
-                self.watcher.confirmed(&finding);
-                lock(&self.hangs).push(finding);
+            match self.leads.keep(sighting.clone()) {
+                true if is_first_hang && sighting.is_costly() => {
+                    self.leads.confirm_hang(plan, self.watcher, sighting).await?;
+                }
+                true => new.push(sighting),
+                false => {}
             }
         }
-        Ok(())
+        Ok(new)
     }
-
-    /// Keeps the sighting if it is among the best for its rule and cause. Says whether it is the
-    /// first for that rule and cause.
-    fn keep(&self, sighting: Sighting) -> bool {
-        let mut leads = lock(&self.leads);
-        match leads.iter_mut().find(|lead| lead[0].violation.is_same_as(&sighting.violation)) {
-            Some(lead) => {
-                lead.push(sighting);
-                lead.sort_by_cached_key(Sighting::rank);
-                lead.truncate(WITNESSES);
-                false
-            }
-            None => {
-                leads.push(vec![sighting]);
-                true
-            }
-        }
-    }
-}
-
-/// Returns a finding for the first sighting that can be reproduced. If none can, returns an
-/// unconfirmed finding for the best sighting.
-async fn confirm(plan: &Plan, sightings: &[Sighting]) -> Result<Finding, DriverError> {
-    let (mut replay, mut behind_bypass) = (Replay::Interrupted, None);
-    for sighting in sightings.iter().take(if sightings[0].is_costly() { 1 } else { WITNESSES }) {
-        // By default a scenario from a file is not shrunk: people write short ones, and the finding
-        // should point at the line that they wrote.
-        let shrink_for = match &sighting.scenario {
-            Scenario { shrink: true, .. } => SHRINK_LONG_FOR,
-            scenario if scenario.varies_options() => SHRINK_OPTIONS_FOR,
-            Scenario { source: None, .. } => SHRINK_FOR,
-            _ => Duration::ZERO,
-        };
-        let finding = investigate(plan, sighting.clone(), shrink_for, |_| true).await?;
-        if finding.confirmed {
-            return Ok(finding);
-        }
-        if finding.was_replayed {
-            replay = Replay::DidNotShow;
-        }
-        behind_bypass.get_or_insert(finding.behind_bypass);
-    }
-    let finding = Finding::new(plan, sightings[0].clone(), replay);
-    Ok(Finding { behind_bypass: behind_bypass == Some(true), ..finding })
 }
 
 fn with_reduced_limits(plan: &Plan) -> Plan {

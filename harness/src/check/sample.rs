@@ -1,8 +1,12 @@
-//! The scenarios that a default run plays on every host, and not only on the newest.
+//! Two selections of the built-in scenarios: the sample that a default run plays on every host, and
+//! those of a quick run.
 
+use super::groups::cost;
+use crate::dimensions;
 use crate::scenario::{Scenario, Step};
 
 const MAX_TOKENS_FOR_ADVICE: u64 = 18_000;
+const MAX_QUICK_COST: u64 = 10;
 
 /// Each difference between the hosts, with the scenarios that cover it.
 const DIFFERENCES: [(&str, &[&str]); 8] = [
@@ -38,17 +42,14 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/identical-rounds",
         ],
     ),
-    ("the budget", &["budget/ascii", "budget/tool-results", "cache/quiet-session", "cache/warm"]),
+    ("the budget", &["budget/ascii", "cache/quiet-session", "cache/warm"]),
     (
         "when a compaction starts, and its parameters",
         &[
-            "compaction/manual",
-            "compaction/manual-over-budget",
             "compaction/budget-trigger",
             "compaction/large-system-prompt",
             "compaction/overflow",
             "compaction/overflow-in-tool-loop",
-            "compaction/timeout",
         ],
     ),
     (
@@ -71,7 +72,15 @@ fn names() -> impl Iterator<Item = &'static str> {
 pub fn is_in_sample(scenario: &Scenario, only_advises: bool) -> bool {
     let turns = scenario.steps.iter().flat_map(Step::turns);
     let tokens: u64 = turns.map(|it| it.tokens() * u64::from(it.times.unwrap_or(1))).sum();
-    names().any(|name| name == scenario.name) && !(only_advises && tokens > MAX_TOKENS_FOR_ADVICE)
+    let is_short = tokens <= MAX_TOKENS_FOR_ADVICE;
+    match dimensions::in_short_selection(&scenario.name) {
+        Some(row) => !only_advises && !row.is_costly(),
+        None => names().any(|name| name == scenario.name) && (is_short || !only_advises),
+    }
+}
+
+pub fn is_quick(scenario: &Scenario) -> bool {
+    cost(scenario) <= MAX_QUICK_COST || dimensions::in_short_selection(&scenario.name).is_some()
 }
 
 #[test]

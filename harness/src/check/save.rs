@@ -4,14 +4,20 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::{Excerpt, Finding, Plan};
+use super::{Excerpt, Finding, Origin};
 use crate::atomic;
+use crate::host::Setup;
 use crate::scenario::script::Script;
 use crate::scenario::{Provenance, Scenario};
 
-/// Saves the finding if the plan has a folder for findings. Returns the command that replays it.
-pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> String {
-    let (origin, host) = (&plan.origin, finding.trace.host);
+/// Saves the finding if `origin` has a folder for findings. Returns the command that replays it.
+pub(super) fn save(
+    setup: &Setup,
+    origin: &Origin,
+    finding: &mut Finding,
+    after: Vec<Scenario>,
+) -> String {
+    let host = finding.trace.host;
     let provenance = Provenance {
         rule: finding.rule.id.into(),
         cause: finding.cause.clone(),
@@ -23,7 +29,7 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
     };
     let case = Scenario { finding: Some(provenance), ..finding.case.clone() };
     let text = case.to_yaml();
-    let path = origin.findings.as_ref().map(|folder| folder.join(file_name(plan, finding)));
+    let path = origin.findings.as_ref().map(|folder| folder.join(file_name(origin, finding)));
     let path = path.map(|path| path_keeping_shorter_case(path, &case));
     let saved = path.filter(|path| atomic::write(path, &text).is_ok());
     let saved = saved.map(|path| path.display().to_string());
@@ -58,7 +64,7 @@ pub(super) fn save(plan: &Plan, finding: &mut Finding, after: Vec<Scenario>) -> 
         }
     }
     words.extend(origin.exec.then_some(["--exec", &origin.target]).into_iter().flatten());
-    let real_host = plan.setup.real_host.as_ref().map(|folder| folder.to_string_lossy());
+    let real_host = setup.real_host.as_ref().map(|folder| folder.to_string_lossy());
     words.extend(real_host.iter().flat_map(|folder| ["--real-host", folder]));
     shlex::Quoter::new().allow_nul(true).join(words).expect("any text can be quoted")
 }
@@ -85,8 +91,7 @@ fn lengths(case: Scenario) -> [usize; 2] {
 
 /// Returns the name of a finding's file. A digest makes it unique among the causes of one rule, and
 /// among runs that share a folder.
-fn file_name(plan: &Plan, finding: &Finding) -> String {
-    let origin = &plan.origin;
+fn file_name(origin: &Origin, finding: &Finding) -> String {
     let digest = Sha256::digest(format!("{:?}", (&origin.target, &origin.config, &finding.cause)));
     format!("{}-{}.yaml", finding.rule.id.replace('/', "-"), hex::encode(&digest[..6]))
 }

@@ -16,6 +16,7 @@ pub(super) fn plan(plan: &Plan) -> Option<Plan> {
             rules: plan.rules.iter().copied().filter(|rule| rule.is_fatal()).collect(),
             shard: Shard::default(),
             only: None,
+            derive_scenarios: None,
             ..plan.clone()
         }
     })

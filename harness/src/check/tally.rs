@@ -1,7 +1,7 @@
 //! Combines the results of the scenarios, in any order, into one report.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::io;
 use std::time::Instant;
 
 use super::build::stale_build;
@@ -9,15 +9,14 @@ use super::causes::Dependencies;
 use super::figures::Measurements;
 use super::hints::Usage;
 use super::{
-    ExcusedChecks, Figures, Finding, Outcome, Plan, Played, Report, ScenarioResult, Shortfall,
-    Subject, Support, redact,
+    ExcusedChecks, Figures, Finding, KeptTraces, Outcome, Plan, Played, Report, ScenarioResult,
+    Shortfall, Subject, Support, redact,
 };
 use crate::confine::Confinement;
 use crate::contract::{HostId, Instance, Method, Operation, Runtime, js};
 use crate::engine::{FunctionUse, stores};
 use crate::rules::{self, Effect, Excuse, FailedBackend, Health, Note, Rule, RuleStatus, Status};
 use crate::scenario::Scenario;
-use crate::trace::Trace;
 
 pub struct Tally {
     started: Instant,
@@ -42,7 +41,7 @@ pub struct Tally {
     measurements: Measurements,
     usage: Usage,
     notes: BTreeSet<String>,
-    traces: BTreeMap<(HostId, String), Arc<Trace>>,
+    traces: KeptTraces,
 }
 
 #[derive(Default)]
@@ -73,7 +72,7 @@ impl Tally {
             doubt: None,
             measurements,
             usage: Usage::default(),
-            traces: BTreeMap::new(),
+            traces: KeptTraces::default(),
             notes,
         }
     }
@@ -138,8 +137,8 @@ impl Tally {
         self.usage.is_idle()
     }
 
-    pub fn keep_trace(&mut self, Played { result, trace, .. }: &Played) {
-        self.traces.insert((result.host, result.name.clone()), trace.clone());
+    pub fn keep_trace(&mut self, Played { result, trace, .. }: &Played) -> io::Result<()> {
+        self.traces.add(&result.name, trace)
     }
 
     pub fn add_functions(&mut self, functions: Vec<FunctionUse>) {
@@ -215,9 +214,10 @@ impl Tally {
             loading: target.loading_judges(modelled),
             doubt: self.doubt.clone(),
             is_spare_shard: false,
+            is_quick: plan.is_quick,
             runtimes: self.engine.iter().flat_map(runtimes).collect(),
             figures: Figures { functions: self.usage.coverage(), ..self.measurements.figures() },
-            traces: self.traces.iter().map(|((_, name), it)| (name.clone(), it.clone())).collect(),
+            traces: self.traces.clone(),
             campaign: None,
             stale: Vec::new(),
             notes: notes.into_iter().collect(),

@@ -15,7 +15,7 @@ use crate::report::{self, Format, StoredReport};
 
 const INEXCUSABLE: &str = "No baseline excuses a fault that leaves other scenarios unplayed.";
 /// The arguments that only say how to play scenarios.
-const PLAYING: [&str; 12] = [
+const PLAYING: [&str; 13] = [
     "exec",
     "hosts",
     "config",
@@ -26,6 +26,7 @@ const PLAYING: [&str; 12] = [
     "keep_state",
     "suites",
     "scenarios",
+    "quick",
     "rules",
     "real_host",
 ];

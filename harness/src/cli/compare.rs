@@ -94,7 +94,9 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
             "requests to the endpoint: {sent}; its answers are in {SUMMARY_CACHE}\n"
         ));
     }
-    let is_delivered = args.reports.deliver(|format| comparison::render(&compared, format));
+    let is_delivered = args
+        .reports
+        .deliver(|format, sink| sink.write_all(comparison::render(&compared, format).as_bytes()));
     Ok(exit_code(compared.verdict, is_delivered))
 }
 

@@ -23,7 +23,7 @@ const SECONDS_PER_LINE: u64 = 10;
 pub struct Args {
     #[command(flatten)]
     common: Common,
-    /// How long to search, such as 90s, 10m or 2h [default: 60s, or no limit with --cases]
+    /// How long to search and to examine the findings, such as 90s, 10m or 2h [default: 60s, or no limit with --cases]
     #[arg(long, value_parser = parse_time)]
     time: Option<Duration>,
     /// Stop after this many cases
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     campaign.corpus = Some(Corpus::create(&args.files.corpus(&campaign.plan))?);
     campaign.kinds.retain(|kind| args.kinds.is_empty() || args.kinds.contains(kind));
     campaign.fail_fast = args.fail_fast;
-    campaign.baseline = output.baseline.clone();
+    campaign.plan.baseline = output.baseline.clone();
     campaign.cases = args.cases.map_or(u64::MAX, NonZero::get);
     campaign.time = args.time.or(args.cases.map(|_| Duration::MAX)).unwrap_or(campaign.time);
     campaign.plan.setup.probes.take_if(|_| args.blind);

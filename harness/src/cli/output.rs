@@ -1,8 +1,11 @@
 //! Where a run's reports go, and the exit code that follows.
 
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anstream::StripStream;
 use clap::ValueEnum;
 
 use super::baseline_file::BaselineFile;
@@ -80,11 +83,11 @@ impl Reports {
     }
 
     /// Writes every report that can be written, and says whether all could.
-    pub fn deliver(&self, render: impl Fn(Format) -> String) -> bool {
-        let written = self.files.iter().map(|file| file.write(&render(file.format)));
+    pub fn deliver(&self, write: impl Fn(Format, &mut dyn Write) -> io::Result<()>) -> bool {
+        let written = self.files.iter().map(|file| file.write(|sink| write(file.format, sink)));
         let mut failures: Vec<CliError> = written.filter_map(Result::err).collect();
-        if let Err(failure) = print::out(&render(self.printed())) {
-            print::err(&render(Format::Text));
+        if let Err(failure) = print::out_with(|sink| write(self.printed(), sink)) {
+            _ = write(Format::Text, &mut anstream::stderr());
             failures.push(failure);
         }
         failures.into_iter().map(CliError::report).count() == 0
@@ -117,16 +120,16 @@ pub struct Prepared<'a> {
 
 impl Prepared<'_> {
     pub fn finish(self, report: Report) -> ExitCode {
-        self.finish_with(report, report::render)
+        self.finish_with(report, report::write)
     }
 
     pub fn finish_with(
         self,
         mut report: Report,
-        render: fn(&Report, Format) -> String,
+        write: fn(&Report, Format, &mut dyn Write) -> io::Result<()>,
     ) -> ExitCode {
         self.baseline.apply(&mut report);
-        let is_delivered = self.reports.deliver(|format| render(&report, format));
+        let is_delivered = self.reports.deliver(|format, sink| write(&report, format, sink));
         exit_code(report.verdict(), is_delivered)
     }
 }
@@ -156,12 +159,15 @@ impl ReportFile {
         }
     }
 
-    fn write(&self, rendered: &str) -> Result<(), CliError> {
-        let text = anstream::adapter::strip_str(rendered).to_string();
-        atomic::write(&self.path, &text).map_err(|cause| self.unwritable(&cause))
+    fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), CliError> {
+        let without_colours = |file: &mut File| {
+            let mut sink = BufWriter::with_capacity(print::BUFFER_BYTES, StripStream::new(file));
+            fill(&mut sink).and_then(|()| sink.flush())
+        };
+        atomic::write_with(&self.path, without_colours).map_err(|cause| self.unwritable(&cause))
     }
 
-    fn unwritable(&self, cause: &std::io::Error) -> CliError {
+    fn unwritable(&self, cause: &io::Error) -> CliError {
         CliError::Usage(format!("cannot write the report {}: {cause}", self.path.display()))
     }
 }

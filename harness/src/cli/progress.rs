@@ -1,6 +1,8 @@
 //! What a run says on standard error while it works.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -23,6 +25,8 @@ pub struct Progress {
     writes_lines: bool,
     /// The findings that this does not cover are printed as they are confirmed.
     baseline: Option<Baseline>,
+    /// The rule and the cause of each finding that has been printed.
+    printed: Mutex<HashSet<(&'static str, String)>>,
 }
 
 impl Progress {
@@ -36,6 +40,7 @@ impl Progress {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
             writes_lines: !has_bar && plan.setup.real_host.is_some(),
             baseline: None,
+            printed: Mutex::default(),
         }
     }
 
@@ -69,9 +74,18 @@ impl Watcher for Progress {
         self.bar.set_message(if done < total { name } else { "confirming findings".into() });
     }
 
+    fn wants_findings_early(&self) -> bool {
+        self.baseline.is_some()
+    }
+
     fn confirmed(&self, finding: &Finding) {
         let is_new = self.baseline.as_ref().is_some_and(|it| !it.covers(finding));
-        if is_new && finding.level < Level::Advice && finding.is_established() {
+        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_new
+            && finding.level < Level::Advice
+            && finding.is_established()
+            && printed.insert((finding.rule.id, finding.cause.clone()))
+        {
             let line = format!("found {}: {}\n", finding.rule.id, inert_line(&finding.message));
             self.bar.suspend(|| print::err(&line));
         }

@@ -68,8 +68,8 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     {
         report.fail_on = report.fail_on.max(shown.level);
     }
-    Ok(output.finish_with(report, |report, format| match format {
-        Format::Text => report::render_briefly(report),
-        _ => report::render(report, format),
+    Ok(output.finish_with(report, |report, format, sink| match format {
+        Format::Text => sink.write_all(report::render_briefly(report).as_bytes()),
+        _ => report::write(report, format, sink),
     }))
 }

@@ -36,11 +36,12 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
         Ok(Plan { keeps_traces: args.trace, ..plan })
     };
     if args.watch {
-        return watch::run(&plan, args.selection.paths().collect(), &args.output);
+        return watch::run(&plan, &args.selection, &args.output);
     }
     let plan = plan(interrupt_on_signals())?;
     let output = args.output.prepare(&plan)?;
-    let progress = Progress::new(&plan).with_findings(args.output.reports(), &output.baseline);
+    let plan = Plan { baseline: output.baseline.clone(), ..plan };
+    let progress = Progress::new(&plan).with_findings(args.output.reports(), &plan.baseline);
     let report = check::run(&plan, &progress)?;
     drop(progress);
     Ok(output.finish(report))

@@ -21,6 +21,9 @@ pub struct Selection {
     /// Play only the scenario of this name
     #[arg(long = "scenario", value_name = "NAME")]
     scenarios: Vec<String>,
+    /// Play a short, fixed selection on the newest host. It does not replace a whole run
+    #[arg(long, conflicts_with_all = ["suites", "scenarios"])]
+    quick: bool,
     /// Check only this rule or family of rules
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
@@ -35,7 +38,7 @@ pub struct Selection {
 impl Selection {
     /// Whether the user chose no scenarios.
     pub fn is_default(&self) -> bool {
-        self.suites.is_empty() && self.scenarios.is_empty()
+        self.suites.is_empty() && self.scenarios.is_empty() && !self.quick
     }
 
     pub fn has_real_host(&self) -> bool {
@@ -51,9 +54,12 @@ impl Selection {
             |it: &Scenario| it.finding.as_ref().is_some_and(|it| !it.after.is_empty());
         let (apart, together): (Vec<_>, _) =
             self.choose_scenarios(&plan)?.into_iter().partition(needs_others);
-        plan.samples_other_hosts &= self.is_default();
+        plan.samples_other_hosts &= self.is_default() || self.quick;
         plan.groups = check::groups(together);
         plan.groups.extend(apart.into_iter().map(Scenario::with_forerunners));
+        if self.is_default() && self.real_host.is_none() && !self.is_scripted {
+            plan.derive_scenarios = Some(catalogue::of_constants);
+        }
         let mut chosen = Vec::new();
         for id in &self.rules {
             let family = crate::rules::all().filter(|rule| rule.family().eq_ignore_ascii_case(id));
@@ -69,7 +75,7 @@ impl Selection {
                 "the configuration switches off every rule that was chosen".into(),
             ));
         }
-        use_real_host(plan, self.real_host.as_deref())
+        use_real_host(if self.quick { plan.quick() } else { plan }, self.real_host.as_deref())
     }
 
     fn choose_scenarios(&self, plan: &Plan) -> Result<Vec<Scenario>, CliError> {
@@ -101,16 +107,16 @@ impl Selection {
         Ok(chosen)
     }
 
-    /// Returns the built-in scenarios. The plugin is loaded to find its constants only if they may
-    /// be chosen.
+    /// Returns the built-in scenarios. The plugin is loaded to find its constants only if they
+    /// are named.
     fn built_in_scenarios(&self, plan: &Plan) -> Vec<Scenario> {
-        let mut names = self.suites.iter().chain(&self.scenarios);
-        let is_whole_run = self.is_default() && self.real_host.is_none() && !self.is_scripted;
-        if is_whole_run || names.any(|it| it.to_lowercase().starts_with(CONSTANTS)) {
-            return catalogue::all(plan);
-        }
         let has_services = !plan.setup.config.services.is_empty();
-        [catalogue::fixed(has_services), catalogue::of_options(plan)].concat()
+        let mut scenarios = [catalogue::fixed(has_services), catalogue::of_options(plan)].concat();
+        let mut names = self.suites.iter().chain(&self.scenarios);
+        if names.any(|it| it.to_lowercase().starts_with(CONSTANTS)) {
+            scenarios.extend(catalogue::of_constants(plan));
+        }
+        scenarios
     }
 }
 

@@ -139,7 +139,8 @@ pub fn run(
     Ok(Diff { shortfalls, ..diff })
 }
 
-fn prepare(old: Plan, mut new: Plan, settings: &Settings) -> Builds {
+fn prepare(old: Plan, new: Plan, settings: &Settings) -> Builds {
+    let mut new = new.with_derived_scenarios();
     new.groups = old_side::parts(&new).concat();
     let (old_target, new_target) = (&old.setup.target, &new.setup.target);
     let added = ChangedCode::between(old_target, new_target);

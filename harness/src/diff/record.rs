@@ -122,7 +122,7 @@ impl Watcher for Recording<'_> {
         workloads.extend(figures);
     }
 
-    fn needs_confirming(&self, violation: &Violation) -> bool {
-        violation.is_timed || !(self.recorder.is_known)(violation)
+    fn knows(&self, violation: &Violation) -> bool {
+        (self.recorder.is_known)(violation)
     }
 }

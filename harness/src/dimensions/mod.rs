@@ -2,12 +2,14 @@
 
 mod array;
 pub mod options;
-mod session;
+mod row;
+mod sessions;
 mod table;
 mod texts;
 
 pub use self::array::covering_array;
-pub use self::session::{Row, ordinary_turn, prefix_texts};
+pub use self::row::{Row, ordinary_turn, prefix_texts};
+pub use self::sessions::{SESSIONS, in_short_selection};
 pub use self::table::DIMENSIONS;
 pub use self::texts::AWKWARD_WORDS;
 use crate::scenario::{Filler, Scenario, ServiceState, Step, SummariserMode, Turn};

@@ -146,15 +146,18 @@ impl Scratch {
         Mirror(self.path().join("stores"))
     }
 
-    /// Returns the size of all files, without the host's sessions and the plugin's dependencies.
+    /// Returns the size of all files, without the bridge, the host's sessions and the plugin's
+    /// dependencies.
     pub fn bytes_in_use(&self) -> u64 {
         let is_hosts = |path: &Path| {
             path.ends_with("sessions")
                 && path.ancestors().nth(2) == Some(&self.state.join("agents"))
         };
         let entries = WalkDir::new(self.path()).into_iter();
-        let entries =
-            entries.filter_entry(|it| it.file_name() != "node_modules" && !is_hosts(it.path()));
+        let bridge = self.path().join("bridge");
+        let entries = entries.filter_entry(|it| {
+            it.file_name() != "node_modules" && !is_hosts(it.path()) && it.path() != bridge
+        });
         let files = entries.flatten().filter(|it| it.file_type().is_file());
         files.filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum()
     }

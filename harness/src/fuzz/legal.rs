@@ -35,11 +35,9 @@ impl WorkEstimate {
     }
 
     fn add(&mut self, turn: &Turn) {
-        let count = |count: Option<u32>| u64::from(count.unwrap_or(1));
-        let rounds = turn.tools.iter().map(|it| count(it.times) * count(it.parallel).div_ceil(4));
-        let requests = 1 + rounds.sum::<u64>() + if turn.spawn.is_some() { 3 } else { 0 };
-        self.requests += requests * count(turn.times);
-        self.tokens += turn.tokens() * count(turn.times);
+        let times = u64::from(turn.times.unwrap_or(1));
+        self.requests += turn.requests() * times;
+        self.tokens += turn.tokens() * times;
     }
 }
 

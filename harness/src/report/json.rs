@@ -1,12 +1,13 @@
 //! The report for programs. Within one `schema` number, fields are only ever added.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
 use super::place::{Place, Sources, Suspect};
-use super::traces::{self, ScenarioTrace};
+use super::traces::{ScenarioTrace, Traces};
 use super::words;
 use crate::check::{
     self, BaselineEntry, CampaignFigures, ExcusedChecks, Figures, Outcome, Shortfall, Support,
@@ -15,7 +16,7 @@ use crate::check::{
 use crate::config::Level;
 use crate::contract::HostId;
 use crate::engine::LoadingJudge;
-use crate::inert::inert_json;
+use crate::inert::write_inert_json;
 use crate::rules::Status;
 
 pub(super) const SCHEMA: u32 = 1;
@@ -43,6 +44,8 @@ struct Report<'a> {
     /// The least severe level that fails the run.
     fail_on: Level,
     interrupted: bool,
+    /// Whether only the scenarios of `--quick` were played.
+    quick: bool,
     /// The reasons why the run is incomplete. It is empty if the verdict is `pass`.
     incomplete: Vec<Shortfall>,
     /// The findings. Those that fail the run come first.
@@ -64,7 +67,8 @@ struct Report<'a> {
     /// The figures of a `ctxcheck fuzz` run. `scenarios` is then a sample of its cases.
     campaign: Option<&'a CampaignFigures>,
     /// The traces of the scenarios. It is empty without `--trace`.
-    traces: Vec<ScenarioTrace<'a>>,
+    #[schemars(with = "Vec<ScenarioTrace>")]
+    traces: Traces<'a>,
     seconds: f64,
 }
 
@@ -107,7 +111,8 @@ pub(super) struct Finding<'a> {
     fails: bool,
     /// Whether it was reproduced in a fresh process.
     confirmed: bool,
-    /// Whether it was played again. Only an interrupt prevents that.
+    /// Whether it was played again. One that the baseline excuses is not, and an interrupt may
+    /// prevent it.
     replayed: bool,
     /// Whether it counts although it was played again and did not show.
     intermittent: bool,
@@ -157,38 +162,44 @@ pub(super) fn schema_of<T: JsonSchema>() -> Schema {
         .into_root_schema_for::<T>()
 }
 
-pub fn render(report: &check::Report) -> String {
+pub fn write(report: &check::Report, sink: &mut dyn Write) -> io::Result<()> {
     let sources = Sources::of(report);
     let rules = || report.rules.iter();
-    inert_json(&Report {
-        schema: SCHEMA,
-        verdict: report.verdict(),
-        ctxcheck: env!("CARGO_PKG_VERSION"),
-        plugin: &report.subject.name,
-        target: &report.subject.target,
-        entry: report.subject.entry.as_ref().map(|path| path.display().to_string()),
-        hosts: &report.hosts,
-        real_host: report.on_real_host,
-        loading: &report.loading,
-        fail_on: report.fail_on,
-        interrupted: report.interrupted,
-        incomplete: report.shortfalls(),
-        findings: words::in_order(report)
-            .into_iter()
-            .map(|it| finding(report, it, &sources))
-            .collect(),
-        rules: rules().map(|it| (it.rule.id, it.status)).collect(),
-        rule_notes: rules().filter_map(|it| Some((it.rule.id, it.note.as_ref()?.text()))).collect(),
-        excused: &report.excused,
-        scenarios: report.scenarios.iter().map(scenario).collect(),
-        runtimes: &report.runtimes,
-        stale: &report.stale,
-        notes: &report.notes,
-        figures: &report.figures,
-        campaign: report.campaign.as_ref(),
-        traces: traces::as_json(report),
-        seconds: report.elapsed.as_secs_f64(),
-    })
+    write_inert_json(
+        sink,
+        &Report {
+            schema: SCHEMA,
+            verdict: report.verdict(),
+            ctxcheck: env!("CARGO_PKG_VERSION"),
+            plugin: &report.subject.name,
+            target: &report.subject.target,
+            entry: report.subject.entry.as_ref().map(|path| path.display().to_string()),
+            hosts: &report.hosts,
+            real_host: report.on_real_host,
+            loading: &report.loading,
+            fail_on: report.fail_on,
+            interrupted: report.interrupted,
+            quick: report.is_quick,
+            incomplete: report.shortfalls(),
+            findings: words::in_order(report)
+                .into_iter()
+                .map(|it| finding(report, it, &sources))
+                .collect(),
+            rules: rules().map(|it| (it.rule.id, it.status)).collect(),
+            rule_notes: rules()
+                .filter_map(|it| Some((it.rule.id, it.note.as_ref()?.text())))
+                .collect(),
+            excused: &report.excused,
+            scenarios: report.scenarios.iter().map(scenario).collect(),
+            runtimes: &report.runtimes,
+            stale: &report.stale,
+            notes: &report.notes,
+            figures: &report.figures,
+            campaign: report.campaign.as_ref(),
+            traces: Traces(report),
+            seconds: report.elapsed.as_secs_f64(),
+        },
+    )
 }
 
 pub(super) fn finding<'a>(

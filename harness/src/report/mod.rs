@@ -18,6 +18,8 @@ mod text;
 mod traces;
 mod words;
 
+use std::io::{self, Write};
+
 pub use self::json::schema;
 pub use self::stored::StoredReport;
 pub use self::text::{coverage_table, render_briefly};
@@ -43,18 +45,26 @@ impl std::fmt::Display for Format {
     }
 }
 
-/// Renders the report in one format. Text has colours, which `anstream` strips where they are not
+/// Writes the report in one format. Text has colours, which `anstream` strips where they are not
 /// supported.
-pub fn render(report: &Report, format: Format) -> String {
-    match format {
+pub fn write(report: &Report, format: Format, sink: &mut dyn Write) -> io::Result<()> {
+    let text = match format {
+        Format::Json => return json::write(report, sink),
         Format::Text => text::render(report),
-        Format::Json => json::render(report),
         Format::Junit => junit::render(report),
         Format::Sarif => sarif::render(report),
         Format::Html => html::render(report),
         Format::Markdown => markdown::render(report),
         Format::Github => text::render(report) + &annotations::render(report),
-    }
+    };
+    sink.write_all(text.as_bytes())
+}
+
+/// Returns what [`write()`] writes.
+pub fn render(report: &Report, format: Format) -> String {
+    let mut text = Vec::new();
+    write(report, format, &mut text).expect("only kept traces can fail to be read");
+    String::from_utf8(text).expect("a report is text")
 }
 
 /// As [`render`], without colours.

@@ -43,6 +43,8 @@ struct Finding {
     fails: bool,
     confirmed: bool,
     intermittent: bool,
+    replayed: bool,
+    baselined: bool,
     can_be_baselined: bool,
 }
 
@@ -151,7 +153,7 @@ impl Finding {
             raw_cause: self.cause.clone(),
             version_1_cause: None,
             level: self.level,
-            is_established: self.confirmed || self.intermittent,
+            is_established: self.confirmed || self.intermittent || self.baselined && !self.replayed,
             is_intermittent: self.intermittent,
             can_be_baselined: self.can_be_baselined,
             place: (self.host, self.scenario.clone()),

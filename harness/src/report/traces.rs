@@ -1,7 +1,8 @@
 //! What `--trace` shows: each call with its parameters and its answer, and each request.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::context::{Layout, Writer};
@@ -18,11 +19,14 @@ pub struct ScenarioTrace<'a> {
     scenario: &'a str,
     host: HostId,
     /// The host's calls to the plugin, in the order in which they began.
-    calls: Vec<Call<'a>>,
+    #[schemars(with = "Vec<Call>")]
+    calls: Events<'a, Call<'a>>,
     /// What the agent's model got.
-    requests: Vec<Request<'a>>,
+    #[schemars(with = "Vec<Request>")]
+    requests: Events<'a, Request<'a>>,
     /// What the summariser got, and what it answered.
-    completions: Vec<Completion<'a>>,
+    #[schemars(with = "Vec<Completion>")]
+    completions: Events<'a, Completion<'a>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,40 +73,69 @@ struct Completion<'a> {
     answer: String,
 }
 
-pub fn as_json(report: &Report) -> Vec<ScenarioTrace<'_>> {
-    report.traces.iter().map(|(name, trace)| scenario_trace(report, name, trace)).collect()
+/// A report's traces as JSON. Each call repeats its history, so a long run gives gigabytes, and only
+/// one event is converted at a time.
+pub struct Traces<'a>(pub &'a Report);
+
+/// The events of a trace that `convert` accepts, in its form.
+struct Events<'a, T> {
+    report: &'a Report,
+    trace: &'a Trace,
+    convert: fn(&Report, Moment<'a>, &Kind) -> Option<T>,
 }
 
-fn scenario_trace<'a>(report: &Report, scenario: &'a str, trace: &'a Trace) -> ScenarioTrace<'a> {
-    let (mut calls, mut requests, mut completions) = (Vec::new(), Vec::new(), Vec::new());
-    let clean = |value: Value| cleaned(report, value);
-    for (order, event) in trace.events.iter().enumerate() {
-        let (turn, session) = (event.turn.map(|it| it + 1), event.session.as_deref());
-        let moment = Moment { order, step: event.step + 1, turn, session };
-        match &event.kind {
-            Kind::Call(call) => calls.push(Call {
-                moment,
-                method: call.method,
-                params: clean(call.params.to_value()),
-                result: call.returned().map(|it| clean(it.to_value())).unwrap_or_default(),
-                error: failure(&call.answer).map(|it| report.clean(&it)),
-            }),
-            Kind::Request(request) => requests.push(Request {
-                moment,
-                system_prompt_addition: report.clean(&request.addition),
-                messages: request.messages.iter().map(|it| clean(it.value().clone())).collect(),
-                text: report.clean(request.texts().collect::<Vec<_>>().join("\n").trim_start()),
-                tokens: size(request),
-            }),
-            Kind::Completion(it) => completions.push(Completion {
-                moment,
-                prompt: report.clean(&it.prompt),
-                answer: report.clean(&it.answer),
-            }),
-            _ => {}
+impl Serialize for Traces<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (report, mut list) = (self.0, serializer.serialize_seq(None)?);
+        for (scenario, trace) in report.traces.read() {
+            let trace = &trace.map_err(S::Error::custom)?;
+            list.serialize_element(&ScenarioTrace {
+                scenario,
+                host: trace.host,
+                calls: Events { report, trace, convert: call },
+                requests: Events { report, trace, convert: request },
+                completions: Events { report, trace, convert: completion },
+            })?;
         }
+        list.end()
     }
-    ScenarioTrace { scenario, host: trace.host, calls, requests, completions }
+}
+
+impl<T: Serialize> Serialize for Events<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.trace.events.iter().enumerate().filter_map(|(order, event)| {
+            let (turn, session) = (event.turn.map(|it| it + 1), event.session.as_deref());
+            let moment = Moment { order, step: event.step + 1, turn, session };
+            (self.convert)(self.report, moment, &event.kind)
+        }))
+    }
+}
+
+fn call<'a>(report: &Report, moment: Moment<'a>, kind: &Kind) -> Option<Call<'a>> {
+    let Kind::Call(call) = kind else { return None };
+    Some(Call {
+        moment,
+        method: call.method,
+        params: cleaned(report, call.params.to_value()),
+        result: call.returned().map(|it| cleaned(report, it.to_value())).unwrap_or_default(),
+        error: failure(&call.answer).map(|it| report.clean(&it)),
+    })
+}
+
+fn request<'a>(report: &Report, moment: Moment<'a>, kind: &Kind) -> Option<Request<'a>> {
+    let Kind::Request(request) = kind else { return None };
+    Some(Request {
+        moment,
+        system_prompt_addition: report.clean(&request.addition),
+        messages: request.messages.iter().map(|it| cleaned(report, it.value().clone())).collect(),
+        text: report.clean(request.texts().collect::<Vec<_>>().join("\n").trim_start()),
+        tokens: size(request),
+    })
+}
+
+fn completion<'a>(report: &Report, moment: Moment<'a>, kind: &Kind) -> Option<Completion<'a>> {
+    let Kind::Completion(it) = kind else { return None };
+    Some(Completion { moment, prompt: report.clean(&it.prompt), answer: report.clean(&it.answer) })
 }
 
 fn cleaned(report: &Report, value: Value) -> Value {
@@ -130,7 +163,11 @@ fn size(request: &trace::Request) -> u64 {
 }
 
 pub fn as_text(report: &Report) -> Vec<String> {
-    let render = |(name, trace): &(String, std::sync::Arc<Trace>)| {
+    let render = |(name, trace): (&str, std::io::Result<Trace>)| {
+        let trace = match trace {
+            Ok(trace) => trace,
+            Err(cause) => return inert_line(&format!("the trace of {name} is lost: {cause}")),
+        };
         let writer = Writer { script: &trace.script, config: &report.config };
         let mut printer =
             Printer { report, writer, lines: Vec::new(), in_calls: &[], in_requests: &[] };
@@ -141,7 +178,7 @@ pub fn as_text(report: &Report) -> Vec<String> {
         }
         inert(&printer.lines.join("\n"))
     };
-    report.traces.iter().map(render).collect()
+    report.traces.read().map(render).collect()
 }
 
 struct Printer<'a> {

@@ -93,7 +93,7 @@ pub fn labels(finding: &Finding) -> Vec<String> {
         (finding.baselined, "baselined".into()),
         (!finding.spread_to.is_empty(), "spread beyond the baseline".into()),
         (finding.worse_than.is_some(), "worse than in the baseline".into()),
-        (!finding.was_replayed, "not replayed".into()),
+        (!finding.was_replayed && !finding.baselined, "not replayed".into()),
         (!finding.is_established(), "unconfirmed".into()),
         (
             finding.is_intermittent(),
@@ -118,8 +118,8 @@ pub fn legend(report: &Report) -> Vec<&'static str> {
             "unconfirmed: it depends on timing and was not seen again in a fresh process, so it fails nothing",
         ),
         (
-            any(|it| !it.was_replayed),
-            "not replayed: the run was interrupted before it could be tried in a fresh process",
+            any(|it| !it.was_replayed && !it.baselined),
+            "not replayed: the run ended before it could be tried in a fresh process",
         ),
         (
             any(Finding::is_intermittent),
@@ -228,7 +228,13 @@ pub fn headline(report: &Report) -> String {
         .chain(parts)
         .chain((others > 0).then(|| format!("{} in the evidence", count(others, "gap"))))
         .collect();
-    if parts.is_empty() { "no findings".into() } else { list(parts) }
+    let headline = if parts.is_empty() { "no findings".into() } else { list(parts) };
+    headline + scope(report)
+}
+
+/// Returns the end of a headline, which says if the run was only a quick one.
+pub fn scope(report: &Report) -> &'static str {
+    if report.is_quick { " in the quick selection, which is not the whole run" } else { "" }
 }
 
 /// Returns a text such as `40 passed, 2 failed, 3 not applicable, 1 not exercised`.

@@ -71,6 +71,13 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// Returns about how many model requests one such turn makes, with those of its subagent.
+    pub fn requests(&self) -> u64 {
+        let count = |count: Option<u32>| u64::from(count.unwrap_or(1));
+        let rounds = self.tools.iter().map(|it| count(it.times) * count(it.parallel).div_ceil(4));
+        1 + rounds.sum::<u64>() + if self.spawn.is_some() { 3 } else { 0 }
+    }
+
     /// Returns about how many tokens one such turn adds to its session and to a subagent's.
     pub fn tokens(&self) -> u64 {
         let count = |count: Option<u32>| u64::from(count.unwrap_or(1));

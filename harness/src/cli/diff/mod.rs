@@ -94,7 +94,8 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
         prices: args.prices.into(),
     };
     let diff = diff::run(old, new, &settings, &ProgressPrinter)?;
-    let is_delivered = reports.deliver(|format| report::diff::render(&diff, format));
+    let is_delivered = reports
+        .deliver(|format, sink| sink.write_all(report::diff::render(&diff, format).as_bytes()));
     Ok(exit_code(diff.verdict(), is_delivered))
 }
 

@@ -13,6 +13,7 @@ mod predecessor;
 mod process;
 mod program;
 pub(super) mod question;
+mod snapshot;
 mod start;
 mod threads;
 mod timed;

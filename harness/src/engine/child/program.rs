@@ -8,13 +8,17 @@ use tokio::process::Command;
 
 use super::modules::Modules;
 use super::node::network_settings;
-use super::{frame, node};
+use super::{frame, node, snapshot};
 use crate::config::Limits;
 use crate::engine::plugin::release::{Loader, Native};
 use crate::engine::plugin::surface::{OfferedApi, Surface};
 use crate::engine::plugin::{Admitted, Attempt, Plugin, Rejection};
 use crate::engine::{DriverError, Launch};
 use crate::trace::Refusal;
+
+/// Each core has its own process, so further threads for V8 would only compete.
+const NODE_FLAGS: [&str; 3] =
+    ["--experimental-import-meta-resolve", "--no-warnings", "--v8-pool-size=1"];
 
 const PROMPT_HOOKS: [&str; 3] = ["before_prompt_build", "before_agent_start", "agent_turn_prepare"];
 
@@ -122,17 +126,23 @@ fn unwritable(cause: io::Error) -> DriverError {
 }
 
 fn bridge(launch: &Launch) -> Result<Command, DriverError> {
-    let mut command = Command::new(node::find()?);
-    command.current_dir(launch.scratch.home());
-    command.args(["--experimental-import-meta-resolve", "--no-warnings"]);
-    // Each core has its own process, so further threads for V8 would only compete.
-    command.arg("--v8-pool-size=1");
+    let node = node::find()?;
+    let folder = node::unpack_bridge(launch.scratch.path()).map_err(unwritable)?;
+    let mut command = Command::new(node);
+    command.current_dir(launch.scratch.home()).args(NODE_FLAGS);
     // V8's own limit suits our default, and any V8 flag makes Node start a third slower.
     let cap = launch.config.limits.memory_mib;
-    command
-        .args((cap != Limits::default().memory_mib).then(|| format!("--max-old-space-size={cap}")));
+    let has_own_cap = cap != Limits::default().memory_mib;
+    command.args(has_own_cap.then(|| format!("--max-old-space-size={cap}")));
     command.args(launch.inspect.then_some("--inspect-brk"));
-    command.arg(node::unpack_bridge(launch.scratch.path()).map_err(unwritable)?.join("main.mjs"));
+    // A snapshot fits only the settings with which it was made.
+    let configures_node = launch.config.env.keys().any(|name| name.starts_with("NODE_"));
+    if !(has_own_cap || configures_node || launch.inspect)
+        && let Some(snapshot) = snapshot::place_in(&folder, node, &NODE_FLAGS)
+    {
+        command.arg("--snapshot-blob").arg(snapshot);
+    }
+    command.arg(folder.join("main.mjs"));
     Ok(command)
 }
 

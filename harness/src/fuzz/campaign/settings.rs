@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::check::{Baseline, Finding, Plan, Report, Share};
+use crate::check::{Finding, Plan, Report, Share};
 use crate::engine::Probes;
 use crate::fuzz::{Corpus, Kind, Reach, SearchSpace};
 
@@ -11,17 +11,16 @@ use crate::fuzz::{Corpus, Kind, Reach, SearchSpace};
 pub const TICK: Duration = Duration::from_millis(50);
 
 pub struct Campaign {
-    /// The engine, the hosts and the rules. Its scenarios are not played.
+    /// The engine, the hosts, the rules and the baseline. Its scenarios are not played.
     pub plan: Plan,
     pub kinds: Vec<Kind>,
     pub seed: u64,
-    /// When to stop: after this time or this many cases, whichever comes first.
+    /// When to stop: after this time or this many cases, whichever comes first. The time includes
+    /// triage.
     pub time: Duration,
     pub cases: u64,
     /// Whether to stop at the first finding that fails the run.
     pub fail_fast: bool,
-    /// The known findings, which do not fail the run.
-    pub baseline: Baseline,
     pub corpus: Option<Corpus>,
 }
 
@@ -65,7 +64,6 @@ impl Campaign {
             time: Duration::from_secs(60),
             cases: u64::MAX,
             fail_fast: false,
-            baseline: Baseline::default(),
             corpus: None,
         }
     }

@@ -14,6 +14,10 @@ use crate::scenario::Scenario;
 use crate::trace::End;
 
 const SKIPPED_FILES_NAMED: usize = 3;
+/// The time that the search leaves for each suspect.
+const TRIAGE_TIME: Duration = Duration::from_secs(3);
+/// A shorter campaign may take this long if it has findings, so that they can be confirmed.
+pub const MIN_TRIAGE_TIME: Duration = Duration::from_secs(20);
 
 pub struct SharedState<'a> {
     pub campaign: &'a Campaign,
@@ -34,6 +38,7 @@ struct State {
     started: u64,
     played: u64,
     turns: usize,
+    longest_case: Duration,
     /// For each job, the discoveries of other jobs that it has not read yet.
     inboxes: Vec<Vec<Arc<Discovery>>>,
     /// `None` until the engine gives coverage.
@@ -69,11 +74,18 @@ impl<'a> SharedState<'a> {
     pub fn start_case(&self) -> bool {
         let mut state = self.state();
         state.started += 1;
-        let has_time = state.started == 1 || self.start.elapsed() < self.campaign.time;
+        // The last case and the triage must end in time too.
+        let needed = state.longest_case + TRIAGE_TIME * state.suspects.pending() as u32;
+        let has_time = state.started == 1
+            || self.start.elapsed() + needed.min(self.campaign.time / 4) < self.campaign.time;
         has_time
             && state.started <= self.campaign.cases
             && !state.is_stopping
             && state.error.is_none()
+    }
+
+    pub fn time_left_for_triage(&self) -> Duration {
+        self.campaign.time.max(MIN_TRIAGE_TIME).saturating_sub(self.start.elapsed())
     }
 
     pub fn next_saved(&self) -> Option<Case> {
@@ -94,6 +106,7 @@ impl<'a> SharedState<'a> {
     pub fn record(&self, case: &Case, play: &Play, before: impl Fn() -> Vec<Scenario>) {
         let mut state = self.state();
         state.played += 1;
+        state.longest_case = state.longest_case.max(play.played.result.elapsed);
         state.turns += play.played.trace.count_replies();
         if let Some(coverage) = &play.coverage {
             state.reach.get_or_insert_default().add(coverage);

@@ -62,6 +62,11 @@ impl Suspects {
         self.waiting[waiting..].iter().any(|it| !it.sighting.violation.is_timed)
     }
 
+    /// Returns how many causes wait for triage, or are in it.
+    pub fn pending(&self) -> usize {
+        self.groups.values().filter(|group| group.is_waiting).count()
+    }
+
     pub fn established(&self) -> usize {
         let findings = self.groups.values().filter_map(|group| group.finding.as_ref());
         findings.filter(|finding| finding.is_established()).count()

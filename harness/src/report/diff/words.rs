@@ -27,7 +27,7 @@ pub fn headline(diff: &Diff) -> String {
         0 => "no change of behaviour seen".into(),
         changes => count(changes, "change") + " of behaviour",
     });
-    list(parts)
+    list(parts) + crate::report::words::scope(&diff.report)
 }
 
 /// Returns what was compared, as labelled lines.

@@ -18,6 +18,10 @@ impl Row {
         Self(DIMENSIONS.iter().flat_map(|it| &it.values[..it.per_session]).collect())
     }
 
+    pub fn is_costly(&self) -> bool {
+        self.0.iter().any(|value| value.is_costly)
+    }
+
     /// Returns the same values, but for those that `keep` rejects.
     pub fn keeping(&self, keep: impl Fn(&Value) -> bool) -> Self {
         Self(self.0.iter().copied().filter(|value| keep(value)).collect())

@@ -1,0 +1,81 @@
+//! Splits scenarios into groups of about equal cost. The scenarios of a group share a process.
+
+use crate::scenario::{Scenario, Step};
+
+const MAX_GROUP_SIZE: usize = 48;
+/// About a twentieth of a default run. A group is the longest piece of work that jobs cannot share.
+const MAX_GROUP_COST: u64 = 340;
+/// After this many requests, a history is long enough to double the cost of each.
+const REQUESTS_THAT_DOUBLE_COST: u64 = 60;
+const TOKENS_PER_REQUEST: u64 = 6_000;
+const REQUESTS_PER_START: u64 = 25;
+
+/// Scenarios of different origins never share a group, so that a plugin's own scenarios and options
+/// do not change how the built-in ones are grouped.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    Author,
+    BuiltIn,
+    Options,
+}
+
+/// Returns the groups in the order in which to play them: the author's scenarios as they are given,
+/// and then the cheapest first, so that findings come early.
+pub fn groups(mut scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
+    scenarios.sort_by_cached_key(|it| (origin(it), (!it.is_authors()).then(|| cost(it))));
+    let (mut groups, mut last_cost) = (Vec::<Vec<Scenario>>::new(), 0);
+    for scenario in scenarios {
+        let own_cost = cost(&scenario);
+        last_cost += own_cost;
+        let has_room = |group: &&mut Vec<Scenario>| {
+            origin(&group[0]) == origin(&scenario)
+                && group.len() < MAX_GROUP_SIZE
+                && last_cost <= MAX_GROUP_COST
+        };
+        match groups.last_mut().filter(has_room) {
+            Some(last) => last.push(scenario),
+            None => {
+                groups.push(vec![scenario]);
+                last_cost = own_cost;
+            }
+        }
+    }
+    // A process is slow to warm up, so the scenarios that replace it come last.
+    let restarts = |it: &Scenario| it.steps.iter().any(Step::restarts);
+    for group in &mut groups {
+        group.sort_by_key(|it| (it.sets_options(), it.faults().next().is_some(), restarts(it)));
+    }
+    groups
+}
+
+/// Estimates how long a scenario takes, measured in model requests on a short history.
+pub(super) fn cost(scenario: &Scenario) -> u64 {
+    let (mut requests, mut tokens, mut starts) = (0, 0, u64::from(scenario.sets_options()));
+    for step in &scenario.steps {
+        starts += u64::from(step.costs_a_process());
+        requests += match step {
+            Step::Compact(_) | Step::Call(_) => 1,
+            Step::Sweep(sweep) => sweep.turns.into(),
+            _ => 0,
+        };
+        for turn in step.turns() {
+            let times = u64::from(turn.times.unwrap_or(1));
+            requests += if turn.unseen { times / 20 } else { turn.requests() * times };
+            tokens += turn.tokens() * times;
+        }
+    }
+    requests
+        + requests * requests / REQUESTS_THAT_DOUBLE_COST
+        + tokens / TOKENS_PER_REQUEST
+        + starts * REQUESTS_PER_START
+}
+
+fn origin(scenario: &Scenario) -> Origin {
+    if scenario.is_authors() {
+        Origin::Author
+    } else if scenario.varies_options() {
+        Origin::Options
+    } else {
+        Origin::BuiltIn
+    }
+}
