@@ -4,7 +4,7 @@
 import fs from "node:fs";
 import path from "node:path";
 
-import { RELEASES, nearestRelease, openInScratch, version } from "./releases.mjs";
+import { RELEASES, nearestRelease, openInScratch, version } from "../xtask/node/releases.mjs";
 
 const MANIFEST = '{"id": "p", "kind": "context-engine", "configSchema": {"type": "object"}}';
 const ENGINE = 'api.registerContextEngine("p", ((globalThis.isRegistered = true), () => ({})));';

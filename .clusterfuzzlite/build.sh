@@ -2,11 +2,11 @@
 # Builds every fuzz target into $OUT, with its seeds and its dictionary.
 set -euo pipefail
 
-# The manifest's profile favours a quick build. Here the run is the longer.
-sed -i '/^\[profile/,/^$/d' fuzz/Cargo.toml
+# The sanitizer's counters do not link with link-time optimisation.
+export CARGO_PROFILE_RELEASE_LTO=off
 cargo fuzz build --release --debug-assertions
 for target in $(cargo fuzz list); do
-  cp fuzz/target/*-linux-gnu/release/"$target" "$OUT"
+  cp target/*-linux-gnu/release/"$target" "$OUT"
   [ ! -d "fuzz/seeds/$target" ] || zip -qj "$OUT/${target}_seed_corpus.zip" "fuzz/seeds/$target"/*
   [ ! -f "fuzz/dictionaries/$target.dict" ] || cp "fuzz/dictionaries/$target.dict" "$OUT"
 done

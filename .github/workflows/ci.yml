@@ -14,8 +14,13 @@ concurrency:
 
 jobs:
   checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        job: [test, lint, sweep, clippy, fuzz, examples, real-host, packages]
+    name: ${{ matrix.job }}
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
@@ -24,9 +29,11 @@ jobs:
           check-latest: true
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
+        with:
+          key: ${{ matrix.job }}
       - name: Let the checks make network namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: bash .ci/run
+      - run: bash .ci/run ${{ matrix.job }}
 
   action:
     strategy:

@@ -29,7 +29,7 @@ jobs:
       - name: Let the recording make a network namespace
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - name: Record the release
-        run: .ci/record-hosts "$VERSION"
+        run: cargo xtask record-hosts "$VERSION"
       - name: Fail if a recording changed
         run: |
           git add --intent-to-add releases/

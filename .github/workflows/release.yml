@@ -40,7 +40,7 @@ jobs:
           bash .ci/try-installed "$PWD/$NAME/bin"
       - name: Pack it
         run: |
-          bash .ci/pack-npm "$NAME/bin/ctxcheck"
+          cargo xtask pack-npm "$NAME/bin/ctxcheck"
           cp target/npm/*.tgz .
           cp README.md LICENSE-MIT LICENSE-APACHE "$NAME"
           tar -czf "$NAME.tar.gz" "$NAME"
@@ -71,7 +71,7 @@ jobs:
   npm:
     needs: build
     runs-on: ubuntu-latest
-    # npm trusts this workflow in this environment, so no token is stored.
+    # npm trusts this workflow in this environment, but only for packages that exist.
     environment: npm
     permissions:
       id-token: write
@@ -81,6 +81,14 @@ jobs:
           node-version: 24
           package-manager-cache: false
       - uses: actions/download-artifact@v7
+      - name: Use a token, if there is one for the first publication
+        run: |
+          if [ -n "$NPM_TOKEN" ]; then
+            registry=$(npm config get registry)
+            npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
+          fi
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
       - name: Publish each platform's program, and then the launcher that depends on them
         run: |
           for archive in ./*/ctxcheck-{linux,darwin}-*.tgz "./x86_64-unknown-linux-gnu/ctxcheck-${GITHUB_REF_NAME#v}.tgz"; do

@@ -5,8 +5,8 @@
 use std::sync::LazyLock;
 
 use arbitrary::Arbitrary;
-use ctxcheck::contract::Method;
 use ctxcheck::check::Plan;
+use ctxcheck::contract::Method;
 use ctxcheck::engine::Target;
 use ctxcheck::scenario::{RawCall, Round, Scenario, Step, Turn};
 use ctxcheck_fuzz::host::{self, Choice};

@@ -11,7 +11,9 @@ use std::time::Duration;
 use ctxcheck::check::{self, Plan, Sighting};
 use ctxcheck::config::{self, Config};
 use ctxcheck::engine::Target;
-use ctxcheck::fuzz::{Campaign, Case, Kind, Player, Random, Search, SearchSpace, features, is_legal};
+use ctxcheck::fuzz::{
+    Campaign, Case, Kind, Player, Random, Search, SearchSpace, features, is_legal,
+};
 use ctxcheck::host::Setup;
 use ctxcheck::report::inert;
 use libfuzzer_sys::Corpus;

@@ -14,7 +14,6 @@ use ctxcheck::scenario::Scenario;
 
 use crate::runner::block_on;
 
-
 /// One of a list of anything.
 #[derive(Debug, Clone, Copy, Arbitrary)]
 pub struct Choice(u8);

@@ -40,7 +40,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH/../../.."
-        hash=$(find Cargo.toml Cargo.lock harness suites workloads -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
+        hash=$(find Cargo.toml Cargo.lock harness releases suites workloads -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "hash=$hash" >> "$GITHUB_OUTPUT"
 
     - id: cache

@@ -49,9 +49,13 @@ impl Endpoint {
     pub const TIMEOUT: Duration = Duration::from_mins(10);
 
     pub fn new(url: &str, model: String, key: Option<String>, cache: PathBuf) -> Self {
+        // `ring` compiles much faster than ureq's default for cryptography.
+        let crypto = rustls::crypto::ring::default_provider().into();
+        let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto);
         // A redirect could send the conversation to an address that the user did not name.
         let settings = ureq::Agent::config_builder()
             .timeout_global(Some(Self::TIMEOUT))
+            .tls_config(tls.build())
             .max_redirects(0)
             .http_status_as_error(false);
         let (url, agent) = (url.trim_end_matches('/').into(), settings.build().into());

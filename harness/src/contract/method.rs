@@ -4,10 +4,23 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
 )]
+#[strum(serialize_all = "camelCase")]
 #[serde(rename_all = "camelCase")]
 pub enum Method {
     /// Makes an instance. The answer is read by [`super::Instance`].
@@ -49,23 +62,7 @@ impl Method {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Factory => "factory",
-            Self::Bootstrap => "bootstrap",
-            Self::Maintain => "maintain",
-            Self::Ingest => "ingest",
-            Self::IngestBatch => "ingestBatch",
-            Self::AfterTurn => "afterTurn",
-            Self::CommitTurn => "commitTurn",
-            Self::Assemble => "assemble",
-            Self::Compact => "compact",
-            Self::PrepareSubagentSpawn => "prepareSubagentSpawn",
-            Self::Rollback => "rollback",
-            Self::OnSubagentEnded => "onSubagentEnded",
-            Self::Dispose => "dispose",
-            Self::Hook => "hook",
-            Self::Tool => "tool",
-        }
+        self.into()
     }
 
     /// Says whether the method passes messages to the engine for it to store.

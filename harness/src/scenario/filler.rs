@@ -19,6 +19,7 @@ const MARGIN: u64 = 16;
 
 /// Returns about `size` tokens of filler. Different seeds give different text.
 pub fn fill(filler: Filler, size: u32, seed: u32) -> String {
+    // Stored snapshots depend on the exact output of this linear congruential generator.
     let mut state = u64::from(seed);
     let mut pick = |count: usize| {
         state =

@@ -1,28 +1,28 @@
 //! Ids and other arbitrary values that follow from a seed.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
+
+/// What SplitMix64 adds to its state before each output.
+const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// An endless series of values. Equal seeds and names give equal series.
 #[derive(Debug)]
-pub struct SeededRandom {
-    state: AtomicU64,
-}
+pub struct SeededRandom(Mutex<SplitMix64>);
 
 impl SeededRandom {
     pub fn new(seed: u32, name: &str) -> Self {
         let digest = Sha256::digest(format!("{seed} {name}"));
         let state = u64::from_le_bytes(*digest.first_chunk().expect("a digest has 32 bytes"));
-        Self { state: state.into() }
+        // Stored snapshots and findings depend on a series that starts at this very state.
+        Self(SplitMix64::seed_from_u64(state.wrapping_sub(INCREMENT)).into())
     }
 
-    /// Returns the next output of SplitMix64.
     pub fn number(&self) -> u64 {
-        let state = self.state.fetch_add(0x9e37_79b9_7f4a_7c15, Ordering::Relaxed);
-        let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).next_u64()
     }
 
     pub fn bits(&self) -> u128 {
@@ -32,4 +32,10 @@ impl SeededRandom {
     pub fn uuid(&self) -> String {
         uuid::Builder::from_random_bytes(self.bits().to_le_bytes()).into_uuid().to_string()
     }
+}
+
+#[test]
+fn a_series_is_that_of_earlier_releases() {
+    let random = SeededRandom::new(7, "host");
+    assert_eq!([random.number(), random.number()], [0x001b_0783_7a38_5d86, 0x9881_de0e_dc69_00cc]);
 }

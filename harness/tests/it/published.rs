@@ -20,7 +20,7 @@ fn the_generated_files_are_current() {
     ] {
         let published = std::fs::read_to_string(repository(file)).unwrap();
         let is_current = published == Folder::empty().ctxcheck(arguments).exits(0).out;
-        assert!(is_current, "{file} is out of date: run `bash .ci/generate`");
+        assert!(is_current, "{file} is out of date: run `cargo xtask generate`");
     }
 }
 

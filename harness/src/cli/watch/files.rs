@@ -1,4 +1,7 @@
 //! Finds out whether a file that a run may read has changed.
+//!
+//! It polls, because the system's events miss mounted folders and a folder that a build deletes and
+//! creates again. The poller of the `notify` crate cannot skip `.git`, or look at packages less often.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;

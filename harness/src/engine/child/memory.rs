@@ -2,27 +2,25 @@
 
 use std::time::Duration;
 
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
 /// How often memory use is polled.
-pub const INTERVAL: Duration =
-    Duration::from_millis(if cfg!(target_os = "linux") { 50 } else { 500 });
+pub const INTERVAL: Duration = Duration::from_millis(50);
 
-/// Returns the resident memory of a process and its descendants, in bytes.
-#[cfg(target_os = "linux")]
+/// Returns the resident memory of a running process in bytes. On Linux it includes the descendants.
 pub fn resident(pid: u32) -> Option<u64> {
-    use std::fs::read_to_string;
-
-    let status = read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
-    let own: u64 = line.split_whitespace().next()?.parse().ok()?;
-    let children = read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
-    let children = children.split_whitespace().filter_map(|child| resident(child.parse().ok()?));
-    Some((own << 10) + children.sum::<u64>())
+    let family = Vec::from_iter(with_descendants(pid).into_iter().map(Pid::from_u32));
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&family), true, wanted);
+    let bytes = system.processes().values().map(|process| process.memory()).sum();
+    (bytes > 0).then_some(bytes)
 }
 
-/// Returns the resident memory of a process in bytes, without its descendants.
-#[cfg(not(target_os = "linux"))]
-pub fn resident(pid: u32) -> Option<u64> {
-    let mut ps = std::process::Command::new("/bin/ps");
-    let output = ps.args(["-o", "rss=", "-p", &pid.to_string()]).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().parse::<u64>().ok()? << 10)
+/// `sysinfo` could find the descendants only by reading every process of the machine.
+fn with_descendants(pid: u32) -> Vec<u32> {
+    let children =
+        std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    let children = children.split_whitespace().filter_map(|child| child.parse().ok());
+    children.flat_map(with_descendants).chain([pid]).collect()
 }

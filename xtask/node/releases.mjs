@@ -5,9 +5,9 @@ import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { openLoader } from "../harness/bridge/installed/loader.mjs";
+import { openLoader } from "../../harness/bridge/installed/loader.mjs";
 
-export const RELEASES = fileURLToPath(new URL("../releases", import.meta.url));
+export const RELEASES = fileURLToPath(new URL("../../releases", import.meta.url));
 
 export const host = path.resolve(process.env.PARITY_HOST ?? ".", "node_modules/openclaw");
 

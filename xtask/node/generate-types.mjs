@@ -4,10 +4,10 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 
 import { compile } from "json-schema-to-typescript";
 
-const folder = new URL("../npm/generated/", import.meta.url);
+const folder = new URL("../../npm/generated/", import.meta.url);
 mkdirSync(folder, { recursive: true });
 for (const name of ["scenario", "report", "comparison"]) {
-  const schema = JSON.parse(readFileSync(new URL(`../schemas/${name}.json`, import.meta.url), "utf8"), inlineDescriptions);
+  const schema = JSON.parse(readFileSync(new URL(`../../schemas/${name}.json`, import.meta.url), "utf8"), inlineDescriptions);
   const options = { additionalProperties: false, bannerComment: `// Generated from schemas/${name}.json.` };
   writeFileSync(new URL(`${name}.d.ts`, folder), await compile(schema, name, options));
 }

@@ -1,10 +1,10 @@
 // Gives an installed OpenClaw its folder under releases/, records its surface there, and prints how
-// that differs from the nearest release's. `.ci/record-release` runs this.
+// that differs from the nearest release's. `cargo xtask record-release` runs this.
 
 import fs from "node:fs";
 import path from "node:path";
 
-import { recordSurface } from "../harness/bridge/installed/surface.mjs";
+import { recordSurface } from "../../harness/bridge/installed/surface.mjs";
 import { RELEASES, compare, host, nearestRelease, openInScratch, version } from "./releases.mjs";
 
 const nearest = nearestRelease();
