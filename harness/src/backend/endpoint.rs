@@ -49,7 +49,8 @@ impl Endpoint {
     pub const TIMEOUT: Duration = Duration::from_mins(10);
 
     pub fn new(url: &str, model: String, key: Option<String>, cache: PathBuf) -> Self {
-        // `ring` compiles much faster than ureq's default for cryptography.
+        // `ring` compiles much faster than `aws-lc`, which is ureq's default.
+        #[expect(deprecated, reason = "it has no post-quantum key exchange, as the manual says")]
         let crypto = rustls::crypto::ring::default_provider().into();
         let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto);
         // A redirect could send the conversation to an address that the user did not name.
@@ -129,4 +130,23 @@ impl Endpoint {
     fn without_key(&self, text: &str) -> String {
         self.key.iter().fold(text.into(), |text, key| text.replace(key, "[redacted]"))
     }
+}
+
+#[test]
+fn an_https_endpoint_is_offered_a_handshake() {
+    const HANDSHAKE_RECORD: u8 = 22;
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let mut first_byte = [0];
+        std::io::Read::read_exact(&mut listener.accept().unwrap().0, &mut first_byte).unwrap();
+        first_byte
+    });
+    let cache = tempfile::tempdir().unwrap();
+    let endpoint = Endpoint::new(&url, "model".into(), None, cache.path().into());
+    endpoint.complete("Summarise this.", None);
+    let failure = endpoint.failure().unwrap();
+    assert!(failure.starts_with("io: "), "{failure}");
+    assert_eq!(server.join().unwrap(), [HANDSHAKE_RECORD]);
 }
