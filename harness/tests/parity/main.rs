@@ -78,8 +78,11 @@ fn check_model(id: HostId) {
     let listing =
         format!("{} of {} cases agree.\n\n{listing}", cases.len() - found.len(), cases.len());
     assert!(holds(folder(id), "differences", &listing), "the model differs in a new way");
-    assert!(2 * found.len() < cases.len(), "most cases of {id} differ");
+    // The published figure is the floor, so accepting a longer snapshot is not enough to lower it.
     let page = std::fs::read_to_string(format!("{ROOT}/docs/real-host.md")).unwrap();
+    let version = id.release().version();
+    let row = format!("| {version} | {} | {} |", cases.len(), cases.len() - found.len());
+    assert!(page.contains(&row), "the table in docs/real-host.md lacks the row {row}");
     for (name, _) in found {
         assert!(page.contains(&format!("`{name}`")), "docs/real-host.md does not explain `{name}`");
     }
