@@ -41,4 +41,7 @@ const server = http.createServer(async (request, response) => {
     send(isCallersFault ? 400 : 500, { error: String(error) });
   }
 });
+// Only the client closes an idle connection. If the server did, it could cut off a request that is
+// on its way.
+server.keepAliveTimeout = 0;
 server.listen(Number(port), "127.0.0.1");
