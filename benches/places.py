@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 HARNESS = Path(__file__).resolve().parent.parent / "harness"
-HOMES = ["engines", "tests/independent", "tests/plugins"]
+HOMES = ["engines", "tests/plugins"]
 ABOUT_ANSWERS = re.compile(
     r"(budget|cache|commit|compaction|history|messages|subagent)/|isolation/\w+-leak|lifecycle/turn-lost"
 )
@@ -58,7 +58,8 @@ def build(mutant: dict[str, Any], folder: Path) -> set[Function | None]:
 def measure(ctxcheck: Path, path: Path) -> tuple[bool, bool, bool] | None:
     """Says whether the first candidate is right, whether any is, and whether the findings are one."""
     mutant = tomllib.loads(path.read_text(encoding="utf-8"))
-    is_plain = "scenario" in mutant and not {"config", "advice", "missed", "packed"} & mutant.keys()
+    is_special = mutant["origin"] != "rules" or {"config", "advice", "packed"} & mutant.keys()
+    is_plain = "scenario" in mutant and not is_special
     if not is_plain or not ABOUT_ANSWERS.match(mutant["rule"]) or not all("find" in it for it in mutant["edits"]):
         return None
     with tempfile.TemporaryDirectory() as name:

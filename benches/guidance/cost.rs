@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{median, plan, repository, setting};
 
-const ENGINES: [&str; 3] = ["delegating", "owning", "summary-graph"];
+const ENGINES: [&str; 3] = ["builtin:delegating", "builtin:owning", "builtin:summary-graph"];
 const ROUNDS: usize = 5;
 const CASES: usize = 40;
 
@@ -21,7 +21,7 @@ pub fn of_guidance() {
     println!("\n| Engine | Guided, ms a case | Blind, ms a case | Ratio |\n|---|---|---|---|");
     let named = std::env::var("PLUGIN");
     for engine in named.as_deref().map_or(ENGINES.to_vec(), |folder| vec![folder]) {
-        let blind = plan(&repository("harness/engines").join(engine));
+        let blind = plan(engine);
         let rounds = check::on_local_runtime(guided_and_blind(&blind));
         let of = |figure: fn(&[f64; 2]) -> f64| median(rounds.iter().map(figure).collect());
         println!(
@@ -64,9 +64,10 @@ async fn guided_and_blind(blind: &Plan) -> Vec<[f64; 2]> {
 
 /// Both sides play from one to six turns, each with up to two tool calls, on the owning engine.
 pub fn beside_a_model_test() {
-    let engine = repository("harness/engines/owning");
-    let ours = || check::on_local_runtime(plain_turns(&plan(&engine)));
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| [ours(), model_test(&engine)]).collect();
+    let owning = plan("builtin:owning");
+    let engine = owning.setup.target.root().expect("it is a Node plugin");
+    let ours = || check::on_local_runtime(plain_turns(&owning));
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| [ours(), model_test(engine)]).collect();
     println!("\n| Blind case | ms a case | Engine calls a case |\n|---|---|---|");
     for (side, name) in ["ctxcheck", "fast-check, in process"].iter().enumerate() {
         let millis = median(rounds.iter().map(|round| round[side].0).collect());

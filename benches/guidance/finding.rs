@@ -1,4 +1,4 @@
-//! How soon a search finds each hidden mutant, and how good the finding is.
+//! How soon a search finds each mutant that needs one, and how good the finding is.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -43,10 +43,11 @@ pub fn times(modes: &[&str], only: &[String]) {
         "\n| Mutant | Search | Found | Median seconds | Median cases | Most steps | Replays | Rule |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    let mutants = ["hidden", "hidden-state", "hidden-held-out"].map(Mutant::read_folder).concat();
+    let mut mutants = Mutant::all();
+    mutants.retain(|mutant| mutant.search.is_some());
     for mutant in mutants.iter().filter(|mutant| only.is_empty() || only.contains(&mutant.name)) {
         let folder = mutant.build();
-        let plan = plan(folder.path());
+        let plan = plan(&folder.path().to_string_lossy());
         for mode in modes {
             let finds: Vec<_> = (1..=seeds)
                 .filter_map(|seed| search(&plan, seed, limit, *mode == "guided"))

@@ -45,10 +45,10 @@ fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// One job on the plugin in this folder, with its own configuration.
-fn plan(folder: &Path) -> Plan {
-    let target = Target::find(&folder.to_string_lossy()).expect("the folder holds a plugin");
-    let file = Some(folder.join(config::FILE_NAME)).filter(|file| file.exists());
+/// One job on a plugin's folder or `builtin:NAME`, with its own configuration.
+fn plan(plugin: &str) -> Plan {
+    let target = Target::find(plugin).expect("it is a plugin");
+    let file = target.root().map(|root| root.join(config::FILE_NAME)).filter(|file| file.exists());
     let config = Config::read(file.as_slice()).expect("its configuration is valid");
     Plan { jobs: 1, ..Plan::new(Setup::new(target, Arc::new(config))) }
 }

@@ -1,11 +1,11 @@
-//! Small changes to the reference engines: faulty ones (mutants), and sound ones (variants).
+//! Small changes to sound engines: faulty ones (mutants), and sound ones (variants).
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use ctxcheck::config;
 use ctxcheck::contract::HostId;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -13,7 +13,7 @@ pub const ENGINES: [&str; 5] =
     ["delegating", "owning", "summary-graph", "shared-memory", "retrieval"];
 
 /// The kinds of fault that engines are known to have.
-pub const KINDS: [&str; 24] = [
+pub const KINDS: [&str; 26] = [
     "activation",
     "blocking-skip",
     "budget",
@@ -26,7 +26,9 @@ pub const KINDS: [&str; 24] = [
     "double-injection",
     "duplication",
     "durable-undeclared",
+    "empty-content",
     "instance-lifecycle",
+    "memory",
     "message-shape",
     "pollution",
     "recent-loss",
@@ -40,46 +42,79 @@ pub const KINDS: [&str; 24] = [
     "turn-order",
 ];
 
+/// `docs/engines.md` documents the keys too.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mutant {
     /// The file's name, without its ending.
     #[serde(skip)]
     pub name: String,
-    version: u32,
-    /// The engine that is changed: a reference engine, an independent one, or a test plugin.
+    /// The engine that is changed: a reference engine or a test plugin.
     pub base: String,
     /// One of [`KINDS`]. For a variant, the fault that it could be mistaken for.
     pub kind: String,
+    /// Where the fault came from. A variant has no origin.
+    pub origin: Option<Origin>,
+    /// The address of the bug report that it rebuilds.
+    pub report: Option<String>,
     pub about: String,
-    /// The host on which the change shows, if that is not 2026.9.
-    pub host: Option<HostId>,
+    /// The rule that must catch it.
+    pub rule: Option<String>,
+    /// The cause that this rule must give, without the digest that ends an error's cause. A `*` at
+    /// its end stands for any text.
+    pub cause: Option<String>,
     /// Whether the fault deserves no more than advice.
     #[serde(default)]
     pub advice: bool,
-    /// Whether it is checked as the archive that `npm pack` would make of it.
-    #[serde(default)]
-    pub packed: bool,
-    /// For a variant: the suites that could mistake it for a fault. The default is every suite.
-    #[serde(default)]
-    pub suites: Vec<String>,
-    /// For a rebuilt bug report: its address.
-    pub report: Option<String>,
-    /// The rule that must catch it.
-    pub rule: Option<String>,
-    /// Other rules that it must trip.
+    /// The other rules that it trips. All the rest must stay silent.
     #[serde(default)]
     pub also: Vec<String>,
-    /// The scenario in which they must do so.
+    /// Why no rule catches it, if none does.
+    pub missed: Option<String>,
+    /// The scenario that shows it.
     pub scenario: Option<String>,
     /// In place of a scenario: the generated sessions that have this value of a dimension.
     pub value: Option<String>,
-    /// Why no rule catches it, if none does.
-    pub missed: Option<String>,
+    /// In place of a scenario: how long the fuzzer needs to find it.
+    pub search: Option<SearchLength>,
+    /// For a variant: the suites that could mistake it for a fault.
+    #[serde(default)]
+    pub suites: Vec<String>,
+    /// The host on which the change shows, if that is not 2026.9.
+    pub host: Option<HostId>,
+    /// Whether it is checked as the archive that `npm pack` would make of it.
+    #[serde(default)]
+    pub packed: bool,
     /// Settings on top of the base's `ctxcheck.toml`.
     #[serde(default)]
     config: toml::Table,
     pub edits: Vec<Edit>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    /// Written together with the rule that catches it.
+    Rules,
+    /// Written together with the fuzzer.
+    Fuzzer,
+    /// Rebuilt from a public bug report.
+    BugReport,
+    /// A memory bug, written without sight of the rules.
+    BlindMemory,
+    /// A slip in what an engine shows or stores, written without sight of the rules.
+    BlindContent,
+    /// Written for the fuzzer, without sight of it.
+    BlindFuzzer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SearchLength {
+    /// Every sweep searches for it.
+    Short,
+    /// The sweep searches for it only on request.
+    Long,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -95,6 +130,14 @@ pub fn engines_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/engines")
 }
 
+pub fn plugins_folder() -> PathBuf {
+    tests_folder().join("plugins")
+}
+
+fn tests_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/tests")
+}
+
 impl Mutant {
     /// The faulty engines, by name.
     pub fn all() -> Vec<Self> {
@@ -106,32 +149,18 @@ impl Mutant {
         Self::read_folder("variants")
     }
 
-    /// The faults that users of public engines have reported.
-    pub fn reported() -> Vec<Self> {
-        Self::read_folder("../tests/reported")
+    pub fn named(name: &str) -> Self {
+        Self::read(&tests_folder().join(format!("mutants/{name}.toml")))
     }
 
-    /// The memory bugs in the two engines that were written without sight of the rules.
-    pub fn memory_bugs() -> Vec<Self> {
-        Self::read_folder("../tests/independent/bugs")
+    fn read_folder(folder: &str) -> Vec<Self> {
+        files_in(&tests_folder().join(folder)).map(|path| Self::read(&path)).collect()
     }
 
-    /// The slips in what an engine shows or stores that were written without sight of the rules.
-    pub fn blind() -> Vec<Self> {
-        Self::read_folder("../tests/blind")
-    }
-
-    /// Every change in a folder of `harness/engines`, by name.
-    pub fn read_folder(folder: &str) -> Vec<Self> {
-        let files = files_in(&engines_folder().join(folder));
-        files.filter(|path| config::is_toml(path)).map(|path| Self::read(&path)).collect()
-    }
-
-    pub fn read(path: &Path) -> Self {
+    fn read(path: &Path) -> Self {
         let text = fs::read_to_string(path).unwrap();
         let mutant: Self =
             toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        assert_eq!(mutant.version, 1, "{} has an unknown version", path.display());
         Self { name: path.file_stem().unwrap().to_string_lossy().into(), ..mutant }
     }
 
@@ -142,9 +171,8 @@ impl Mutant {
     /// A copy of the base engine, changed. Its `ctxcheck.toml` is in the same folder.
     pub fn build(&self) -> TempDir {
         let built = TempDir::with_prefix(format!("{}-", self.name)).unwrap();
-        let homes = [".", "../tests/independent", "../tests/plugins"];
-        let mut bases = homes.into_iter().map(|home| engines_folder().join(home).join(&self.base));
-        let base = bases.find(|base| base.is_dir()).expect("the base exists");
+        let is_reference = ENGINES.contains(&self.base.as_str());
+        let base = if is_reference { engines_folder() } else { plugins_folder() }.join(&self.base);
         for source in files_in(&base) {
             let copy = built.path().join(source.strip_prefix(&base).unwrap());
             fs::create_dir_all(copy.parent().unwrap()).unwrap();

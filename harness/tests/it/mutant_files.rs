@@ -1,28 +1,49 @@
 //! The files that describe mutants and variants are well formed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use ctxcheck::config::{self, Config, Level};
+use serde_json::json;
 
-use crate::mutant::{KINDS, Mutant};
+use crate::mutant::{KINDS, Mutant, Origin};
+use crate::user::repository;
 
 #[test]
-fn each_fault_names_its_rule_or_says_why_none_catches_it() {
-    for mutant in
-        [Mutant::all(), Mutant::reported(), Mutant::memory_bugs(), Mutant::blind()].concat()
-    {
+fn each_mutant_names_its_finding_or_says_why_none_is_made() {
+    for mutant in Mutant::all() {
         let level = mutant.rule.as_deref().and_then(ctxcheck::rules::find).map(|rule| rule.level);
+        let places = [mutant.scenario.is_some(), mutant.value.is_some(), mutant.search.is_some()];
         let is_caught = level.is_some_and(|it| mutant.advice || it < Level::Advice)
-            && mutant.scenario.is_some() != mutant.value.is_some();
+            && mutant.cause.is_some()
+            && places.iter().filter(|is_given| **is_given).count() == 1;
         assert_ne!(is_caught, mutant.missed.is_some(), "{}", mutant.name);
     }
 }
 
 #[test]
-fn each_reported_fault_has_its_address() {
-    let has_address = |it: &Mutant| it.report.as_ref().is_some_and(|it| it.starts_with("https://"));
-    assert!(Mutant::reported().iter().all(has_address));
+fn each_mutant_has_an_origin_and_each_bug_report_an_address() {
+    for Mutant { name, origin, report, .. } in Mutant::all() {
+        let has_address = report.is_some_and(|it| it.starts_with("https://"));
+        assert_eq!(origin.map(|it| it == Origin::BugReport), Some(has_address), "{name}");
+    }
+}
+
+#[test]
+fn the_manual_counts_the_mutants_that_are_caught() {
+    let page = std::fs::read_to_string(repository("docs/engines.md")).unwrap();
+    let mut counts = BTreeMap::<_, (usize, usize)>::new();
+    for mutant in Mutant::all() {
+        let (caught, all) = counts.entry(json!(mutant.origin).to_string()).or_default();
+        *caught += usize::from(mutant.missed.is_none());
+        *all += 1;
+    }
+    for (origin, (caught, all)) in counts {
+        let (start, end) =
+            (format!("| `{}` |", origin.trim_matches('"')), format!("| {caught} of {all} |"));
+        let has_row = page.lines().any(|row| row.starts_with(&start) && row.ends_with(&end));
+        assert!(has_row, "docs/engines.md needs the row {start} ... {end}");
+    }
 }
 
 /// A change that merely broke the syntax would be "caught" for the wrong reason.
@@ -33,17 +54,7 @@ fn every_change_applies_and_parses() {
         try { file.endsWith('.json') ? JSON.parse(text) : new vm.SourceTextModule(text); }
         catch (error) { console.log(file, error.message); }
     }";
-    let changes = [
-        Mutant::all(),
-        Mutant::variants(),
-        Mutant::read_folder("hidden"),
-        Mutant::read_folder("hidden-state"),
-        Mutant::read_folder("hidden-held-out"),
-        Mutant::reported(),
-        Mutant::memory_bugs(),
-        Mutant::blind(),
-    ]
-    .concat();
+    let changes = [Mutant::all(), Mutant::variants()].concat();
     let built: Vec<_> = changes.iter().map(Mutant::build).collect();
     let mut node = Command::new("node");
     node.args(["--experimental-vm-modules", "--eval", PARSE]);

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use ctxcheck::check::Verdict;
 use ctxcheck::rules;
 
-use crate::mutant::{Mutant, engines_folder};
+use crate::mutant::Mutant;
 use crate::subject::Subject;
 
 fn rules_tripped(mutant: &str, scenario: &str) -> Vec<&'static str> {
-    let mut mutant = Mutant::read(&engines_folder().join(format!("mutants/{mutant}.toml")));
+    let mut mutant = Mutant::named(mutant);
     mutant.scenario = Some(scenario.into());
     let findings = Subject::built(&mutant, mutant.build()).run().findings;
     findings.iter().filter(|it| !it.is_timed).map(|it| it.rule.id).collect()
@@ -17,7 +17,8 @@ fn rules_tripped(mutant: &str, scenario: &str) -> Vec<&'static str> {
 
 #[test]
 fn every_rule_is_named_by_a_mutant() {
-    let mutants = Mutant::all();
+    let mut mutants = Mutant::all();
+    mutants.retain(|it| it.search.is_none());
     let named: BTreeSet<_> = mutants.iter().flat_map(Mutant::rules).collect();
     let idle: Vec<_> = rules::all().map(|rule| rule.id).filter(|id| !named.contains(id)).collect();
     // No built-in scenario makes a malformed call, or has an `expect` step.

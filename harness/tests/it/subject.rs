@@ -41,26 +41,25 @@ impl Subject {
         Self { plan, _folder: None }
     }
 
-    /// `folder` is what [`Mutant::build`] made. Only the mutant's scenario or suites are played.
-    pub fn built(mutant: &Mutant, folder: TempDir) -> Self {
+    /// `folder` is what [`Mutant::build`] made.
+    pub fn whole(mutant: &Mutant, folder: TempDir) -> Self {
         let path = if mutant.packed { pack(folder.path()) } else { folder.path().into() };
-        let mut subject = Self::find(path.to_str().unwrap());
-        subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
-        let is_whole_run =
-            mutant.scenario.is_none() && mutant.value.is_none() && mutant.suites.is_empty();
-        if is_whole_run || mutant.suites.iter().any(|it| it == catalogue::CONSTANTS) {
-            let constants = catalogue::of_constants(&subject.plan);
-            subject.plan.groups.push(constants);
-        }
+        Self { _folder: Some(folder), ..Self::find(path.to_str().unwrap()) }
+    }
+
+    /// Keeps only the mutant's host, and its scenario, value or suites.
+    pub fn built(mutant: &Mutant, folder: TempDir) -> Self {
+        let mut subject = Self::whole(mutant, folder);
         let is_played = |suite: &str| mutant.suites.iter().any(|it| it == suite);
-        for group in &mut subject.plan.groups {
-            group.retain(|it| mutant.suites.is_empty() || it.suite().is_some_and(is_played));
-            group.retain(|it| mutant.scenario.as_ref().is_none_or(|name| *name == it.name));
-            let has_value =
-                |it: &Scenario, value| it.about.split([',', '.']).any(|it| it.trim() == value);
-            group.retain(|it| mutant.value.as_ref().is_none_or(|value| has_value(it, value)));
-        }
-        Self { _folder: Some(folder), ..subject }
+        let has_value =
+            |it: &Scenario, value| it.about.split([',', '.']).any(|it| it.trim() == value);
+        let mut scenarios = subject.plan.groups.concat();
+        scenarios.retain(|it| mutant.suites.is_empty() || it.suite().is_some_and(is_played));
+        scenarios.retain(|it| mutant.scenario.as_ref().is_none_or(|name| *name == it.name));
+        scenarios.retain(|it| mutant.value.as_ref().is_none_or(|value| has_value(it, value)));
+        subject.plan.groups = check::groups(scenarios);
+        subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
+        subject
     }
 
     pub fn run(&self) -> Report {

@@ -12,8 +12,8 @@ use ctxcheck::scenario::Scenario;
 use ctxcheck::trace::Trace;
 use sha2::{Digest, Sha256};
 
-use crate::Seen;
 use crate::mutant::files_in;
+use crate::seen::Seen;
 
 /// Collects a line of JSON for each scenario that is played.
 #[derive(Default)]
@@ -24,6 +24,10 @@ impl Watcher for Recorder {
         let line = sharing_messages(|| serde_json::to_string(&(&scenario.name, trace)).unwrap());
         self.0.lock().unwrap().push(line);
     }
+}
+
+pub fn is_on() -> bool {
+    std::env::var_os("CACHED").is_some()
 }
 
 /// Returns every violation in the plan's traces. They are also listed in a file, which can be
