@@ -79,3 +79,12 @@ fn origin(scenario: &Scenario) -> Origin {
         Origin::BuiltIn
     }
 }
+
+#[test]
+fn no_built_in_group_is_more_than_a_twelfth_of_the_run_and_the_cheapest_come_first() {
+    let groups = groups(crate::catalogue::fixed(false));
+    let costs = Vec::from_iter(groups.iter().map(|it| Vec::from_iter(it.iter().map(cost))));
+    let total: u64 = costs.iter().flatten().sum();
+    assert!(costs.iter().all(|group| group.iter().sum::<u64>() <= total / 12), "{costs:?}");
+    assert!(costs.is_sorted_by(|first, next| first.iter().max() <= next.iter().min()));
+}

@@ -46,7 +46,7 @@ impl Cache {
         let root = plan.setup.target.root().filter(|_| plan.setup.is_repeatable())?;
         let mut key = Sha256::new();
         key.update(digest_file(&std::env::current_exe().ok()?).ok()?);
-        key.update(Command::new(node::find().ok()?).arg("--version").output().ok()?.stdout);
+        key.update(Command::new(&node::find().ok()?.path).arg("--version").output().ok()?.stdout);
         for path in inputs(root, &plan.setup.config) {
             let content = digest_file(&path).unwrap_or_default();
             key.update(format!("{:?} {content}\n", path_from(root, &path)));

@@ -10,6 +10,7 @@ mod compare;
 mod diff;
 mod dimensions;
 mod docs;
+mod early_findings;
 mod edit_loop;
 mod engine;
 mod evidence;

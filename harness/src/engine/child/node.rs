@@ -1,7 +1,6 @@
 //! Finds Node, and gives it the bridge to run.
 
 use std::io;
-
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -19,14 +18,18 @@ const OLDEST: (u32, u32) = (20, 6);
 const INSTALL: &str =
     "install Node 20.6 or later (OpenClaw itself runs on 24), and put it on the PATH";
 
-/// Returns the path of the real Node binary. A version manager's shim would not work in a scratch
-/// home folder.
-pub fn find() -> Result<&'static Path, DriverError> {
-    static NODE: OnceLock<Result<PathBuf, String>> = OnceLock::new();
-    NODE.get_or_init(look_up).as_deref().map_err(|problem| DriverError::Setup(problem.clone()))
+pub struct Node {
+    /// The real binary. A version manager's shim would not work in a scratch home folder.
+    pub path: PathBuf,
+    pub major_version: u32,
 }
 
-fn look_up() -> Result<PathBuf, String> {
+pub fn find() -> Result<&'static Node, DriverError> {
+    static NODE: OnceLock<Result<Node, String>> = OnceLock::new();
+    NODE.get_or_init(look_up).as_ref().map_err(|problem| DriverError::Setup(problem.clone()))
+}
+
+fn look_up() -> Result<Node, String> {
     let node = which::which("node").ok().and_then(|node| std::path::absolute(node).ok());
     let node = node.ok_or_else(|| format!("`node` is not on the PATH; {INSTALL}"))?;
     let ask = |arguments: &[&str]| {
@@ -41,7 +44,7 @@ fn look_up() -> Result<PathBuf, String> {
     };
     let version = ask(&["--version"]);
     let mut numbers = version.trim_start_matches('v').split('.').map(|number| number.parse().ok());
-    match numbers.next().flatten().zip(numbers.next().flatten()) {
+    let major_version = match numbers.next().flatten().zip(numbers.next().flatten()) {
         None => return Err(format!("{} does not run; {INSTALL}", node.display())),
         Some(found) if found < OLDEST => {
             return Err(format!(
@@ -49,13 +52,14 @@ fn look_up() -> Result<PathBuf, String> {
                 node.display()
             ));
         }
-        Some(_) => {}
-    }
+        Some((major, _)) => major,
+    };
     // Asking Node for its path costs a whole start, so this is done only for a possible shim.
     let real = node.canonicalize().unwrap_or_else(|_| node.clone());
     let is_shim = !real.ends_with("bin/node") || is_script(&real);
     let named = is_shim.then(|| PathBuf::from(ask(&["-p", "process.execPath"])));
-    Ok(named.and_then(|named| which::which(named).ok()).unwrap_or(node))
+    let path = named.and_then(|named| which::which(named).ok()).unwrap_or(node);
+    Ok(Node { path, major_version })
 }
 
 fn is_script(path: &Path) -> bool {

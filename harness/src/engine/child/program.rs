@@ -128,19 +128,17 @@ fn unwritable(cause: io::Error) -> DriverError {
 fn bridge(launch: &Launch) -> Result<Command, DriverError> {
     let node = node::find()?;
     let folder = node::unpack_bridge(launch.scratch.path()).map_err(unwritable)?;
-    let mut command = Command::new(node);
+    let mut command = Command::new(&node.path);
     command.current_dir(launch.scratch.home()).args(NODE_FLAGS);
-    // V8's own limit suits our default, and any V8 flag makes Node start a third slower.
+    // V8's own limit suits our default, and a V8 flag makes Node start a third slower.
     let cap = launch.config.limits.memory_mib;
     let has_own_cap = cap != Limits::default().memory_mib;
     command.args(has_own_cap.then(|| format!("--max-old-space-size={cap}")));
     command.args(launch.inspect.then_some("--inspect-brk"));
     // A snapshot fits only the settings with which it was made.
     let configures_node = launch.config.env.keys().any(|name| name.starts_with("NODE_"));
-    if !(has_own_cap || configures_node || launch.inspect)
-        && let Some(snapshot) = snapshot::place_in(&folder, node, &NODE_FLAGS)
-    {
-        command.arg("--snapshot-blob").arg(snapshot);
+    if !(has_own_cap || configures_node || launch.inspect) {
+        command.args(snapshot::arguments(&folder, node, &NODE_FLAGS).unwrap_or_default());
     }
     command.arg(folder.join("main.mjs"));
     Ok(command)

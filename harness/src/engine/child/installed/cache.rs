@@ -31,7 +31,7 @@ impl Entry {
         let openclaw = config.openclaw.as_ref().map(|file| &file.plugins);
         let settings = json!([config.options, config.env, config.engine, openclaw]);
         let mut digest = digest_of(install).chain_update(settings.to_string());
-        digest.update(format!("{:?}", node::find().ok()));
+        digest.update(format!("{:?}", node::find().ok().map(|it| &it.path)));
         let mut add = |name: &Path, file: &Path| {
             let (mode, bytes) = (file.metadata().map(|it| it.permissions()), fs::read(file));
             let bytes = bytes.unwrap_or_default();
