@@ -1,9 +1,9 @@
 // Asks the session's model for summaries, and trusts no answer.
 
-import { clip, quote, sizeOf, tokensIn } from "./messages.js";
+import { blocksOf, clip, quote, sizeOf, tokensIn } from "./messages.js";
 import { joinsPrevious } from "./window.js";
 
-/** @import { Llm } from "./host.js" */
+/** @import { Llm, Message } from "./host.js" */
 /** @import { Step } from "./window.js" */
 
 const INSTRUCTIONS =
@@ -29,10 +29,19 @@ export function* passages(steps, { from, to }, limit) {
     let size = sizeOf(steps[end++]);
     while (end < to && (isLast || (size += sizeOf(steps[end])) <= limit)) end += 1;
     while (end < to && joinsPrevious(steps, end)) end += 1;
-    const quotes = steps.slice(from, end).flat().map(quote);
+    const quotes = steps.slice(from, end).flat().flatMap(quoteInParts);
     yield { from, to: end, text: joinWithin(quotes, Math.max(limit * 1.5, MAX_QUOTED_TOKENS)) };
     from = end;
   }
+}
+
+/**
+ * Quotes a long message block by block, so that cutting it leaves none of its tool calls out.
+ * @param {Message} message
+ */
+function quoteInParts(message) {
+  const isLong = sizeOf([message]) > MAX_QUOTED_TOKENS && blocksOf(message).length > 1;
+  return isLong ? blocksOf(message).map((block) => quote({ ...message, content: [block] })) : [quote(message)];
 }
 
 /**

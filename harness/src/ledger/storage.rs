@@ -27,6 +27,8 @@ pub struct Recall {
     /// Whether an engine that keeps every turn must find it.
     pub is_owed: bool,
     pub is_compacted: bool,
+    /// Whether the probe missed a text that no call had brought to the engine yet.
+    is_too_early: bool,
 }
 
 impl Recall {
@@ -122,7 +124,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn reach(&self, row: Marker) -> Retrievability {
-        let own = || self.recalls.iter().filter(|it| it.is_own);
+        let own = || self.recalls.iter().filter(|it| it.is_own && !it.is_too_early);
         let telling = || own().filter(|it| it.is_found || it.is_owed);
         let is_found = match own().rfind(|it| it.wanted == row) {
             Some(asked) => asked.is_found,
@@ -154,12 +156,14 @@ impl<'a> Ledger<'a> {
                 let asker = self.last_turn_at(event);
                 let is_own =
                     asker.is_some_and(|turn| self.relation(*wanted, turn) == Relation::Own);
+                let is_found = mentions > echoes || self.quotes(&answer, *wanted);
                 Some(Recall {
                     index,
                     is_own,
                     wanted: *wanted,
                     fed_at: self.fed_at(*wanted),
-                    is_found: mentions > echoes || self.quotes(&answer, *wanted),
+                    is_found,
+                    is_too_early: !is_found && !self.was_given(*wanted, index),
                     is_owed: is_own
                         && self.is_owed(*wanted, index)
                         && !self.events[..index].iter().any(is_off),
@@ -168,6 +172,14 @@ impl<'a> Ledger<'a> {
                 })
             })
             .collect()
+    }
+
+    /// Says whether any call before an event had the text, be it as a new message or in the history.
+    fn was_given(&self, marker: Marker, before: usize) -> bool {
+        self.fed_at(marker).is_some_and(|at| at < before)
+            || calls(&self.events[..before])
+                .flat_map(|it| it.call.params.messages())
+                .any(|message| message.sightings().iter().any(|it| it.marker == marker))
     }
 
     /// Says whether an answer contains more of a text than the one word that was searched for.

@@ -136,3 +136,16 @@ fn a_restart_that_undoes_a_compaction_shows_in_a_fuller_session() {
     folder.edit("lib/session.js", "this.#write({ summary });", "this.#summaries = [summary];");
     assert_eq!(status(), "failed");
 }
+
+#[test]
+fn a_probe_that_runs_before_the_engine_has_a_text_does_not_show_that_it_is_gone() {
+    let scenario = "steps: [turn: {tools: [steer: small]}, recall: {}, turn: {times: 2}, compact: {}, turn: {}]";
+    assert_not_blamed("retrieval", "2026.9", "history/sliding-window", scenario);
+}
+
+#[test]
+fn each_of_many_parallel_calls_reaches_the_summariser() {
+    let scenario =
+        "steps: [turn: {tools: [parallel: 64]}, turn: {times: 2}, compact: {}, turn: {}]";
+    assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}
