@@ -1,157 +1,156 @@
 """Measures each ratio of docs/performance.md. `benches/run` prepares what this needs."""
 
+import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from typing import Any
+
+from measure import ENVIRONMENT, Usage, measure, side_by_side
 
 ROOT = Path(__file__).resolve().parent.parent
-CTXCHECK = str(ROOT / "target/release/ctxcheck")
-INSPECTOR = str(ROOT / "target/peers/node_modules/.bin/plugin-inspector")
-# Every rule runs. Findings of other families are dropped, so that none is replayed.
-CHECK_IDLE = [CTXCHECK, "run", str(ROOT / "benches/engine"), "--rule", "messages"]
+TODAY = str(ROOT / "target/bench/today")
+EARLIER = str(ROOT / "target/bench/earlier")
+INSPECTOR = str(ROOT / "target/bench/node_modules/.bin/plugin-inspector")
+CARGO_OPTIONS = ["--quiet", "--offline", "--profile", "dev", "--config", "benches/optimised.toml"]
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
-# Rounds of PBKDF2 in each assembly: a few milliseconds.
-WORK = 5_000
-# Node reads these certificates at every start, and ctxcheck would not pass them on.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "NODE_EXTRA_CA_CERTS"}
+FUZZ_SECONDS = 100
+MEMORY_LIMIT_MEGABYTES = 200
 
 # What is measured, beside what, and the ratio.
 Row = tuple[str, str, float]
 
 
-def start(command: list[str], folder: Path) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+def read_json(file: Path) -> Any:
+    return json.loads(file.read_text(encoding="utf-8"))
 
 
-def finish(process: "subprocess.Popen[bytes]") -> None:
-    if process.wait() != 0:
-        sys.exit(f"{process.args!r} ended with {process.returncode}")
+def default_run(program: str, target: str, *more: str) -> list[str]:
+    return [program, "run", target, "--jobs", "1", *more]
 
 
-def seconds(commands: list[list[str]], folder: Path) -> list[float]:
-    """The median wall time of each. They take turns, so that a change of load meets all."""
-    times: list[list[float]] = [[] for _ in commands]
-    for _ in range(ROUNDS):
-        for command, taken in zip(commands, times):
-            began = time.perf_counter()
-            finish(start(command, folder))
-            taken.append(time.perf_counter() - began)
-    return [median(taken) for taken in times]
+def processor_row(work: str, ours: Usage, beside: str, theirs: Usage) -> Row:
+    first, second = ours.processor_seconds, theirs.processor_seconds
+    return f"{work}: {first:.1f} s", f"{beside}: {second:.1f} s", first / second
 
 
-def megabytes_of(pid: int | str, field: str) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+def median_pair(first: list[str], second: list[str], folder: Path) -> list[Usage]:
+    pairs = [side_by_side((first, folder), (second, folder)) for _ in range(ROUNDS)]
+    return sorted(pairs, key=lambda it: it[0].processor_seconds / it[1].processor_seconds)[ROUNDS // 2]
 
 
-def peak_megabytes(command: list[str], folder: Path) -> tuple[float, float]:
-    """The highest resident memory of the process itself, and of its largest child."""
+def owning(folder: Path) -> Iterator[Row]:
+    today, earlier = median_pair(*(default_run(it, "builtin:owning") for it in [TODAY, EARLIER]), folder)
+    yield processor_row("A default run of `owning`", today, "Commit 918cad5", earlier)
+    quick = measure(default_run(TODAY, "builtin:owning", "--quick"), folder)
+    yield processor_row("`run --quick` on `owning`", quick, "A default run", today)
+    longest = max((usage for usage, _ in groups(folder)), key=lambda it: it.processor_seconds)
+    yield processor_row("The longest group on `owning`", longest, "A default run", today)
 
-    def peak(pid: int | str) -> float:
-        return megabytes_of(pid, "VmHWM")
-
-    process, own, child = start(command, folder), 0.0, 0.0
-    while process.poll() is None:
-        # A process may end at any point of this.
-        with suppress(OSError, IndexError):
-            own = max(own, peak(process.pid))
-            for children in Path(f"/proc/{process.pid}/task").glob("*/children"):
-                child = max([child, *map(peak, children.read_text().split())])
-        time.sleep(0.002)
-    finish(process)
-    return own, child
+    shutil.copytree(ROOT / "harness/engines/owning", folder / "owning")
+    inspect = [INSPECTOR, "inspect", "--no-openclaw", "--runtime", "--mock-sdk", "--allow-execute"]
+    yield processor_row("`run --quick` on `owning`", quick, "plugin-inspector", measure(inspect, folder / "owning"))
 
 
-def bench(name: str, *arguments: str) -> None:
-    command = ["cargo", "bench", "--quiet", "--offline", "--bench", name, "--", *arguments]
-    subprocess.run(command, cwd=ROOT, env=ENVIRONMENT, check=True)
+def groups(folder: Path) -> Iterator[tuple[Usage, set[str]]]:
+    """Plays each group of built-in scenarios alone on `owning`, and gives the scenarios' names."""
+    for number in itertools.count(1):
+        more = ["--host", "2026.9", "--shard", f"{number}/1000", "--report", "json=group.json"]
+        usage = measure(default_run(TODAY, "builtin:owning", *more), folder)
+        names = {it["name"] for it in read_json(folder / "group.json")["scenarios"]}
+        # A shard without a group only checks that the plugin loads.
+        if number > 1 and names == {"activation/first-turn"}:
+            return
+        yield usage, names
+
+
+def memory(folder: Path) -> Iterator[Row]:
+    suites = [f"--suite={it}" for it in [*os.listdir(ROOT / "suites"), "generated"]]
+    traced = ["--trace", "--format", "json", *suites]
+    for name, more in [("a default run of `owning`", []), ("`--trace --format json` on every suite", traced)]:
+        used = measure([TODAY, "run", "builtin:owning", *more], folder).megabytes
+        work = f"ctxcheck's own memory in {name}: {used:.0f} MB"
+        yield work, f"{MEMORY_LIMIT_MEGABYTES} MB", used / MEMORY_LIMIT_MEGABYTES
+
+
+def plugin(folder: Path) -> Iterator[Row]:
+    if "PLUGIN" not in os.environ:
+        return
+    target, ours, theirs = os.environ["PLUGIN"], folder / "today", folder / "earlier"
+    name, baseline = Path(target).name, ["--baseline", "baseline.toml"]
+    # The earlier release writes a baseline only by a whole run of its own.
+    today, earlier = side_by_side(
+        (default_run(TODAY, target, "--report", "json=report.json"), ours),
+        ([EARLIER, "baseline", target, "--jobs", "1", *baseline], theirs),
+    )
+    report = read_json(ours / "report.json")
+    yield processor_row(f"A default run of {name}", today, "Commit 918cad5", earlier)
+
+    errors = tuple(f"found {it['rule']}:" for it in report["findings"] if it["level"] == "error")
+    first, whole = next(at for at, line in today.lines if line.startswith(errors)), earlier.wall_seconds
+    yield f"Its first confirmed error: {first:.1f} s", f"The whole run at 918cad5: {whole:.0f} s", first / whole
+
+    seconds = {it["name"]: it["seconds"] for it in report["scenarios"] if it["host"] == "2026.9"}
+    longest = max(sum(seconds.get(it, 0) for it in names) for _, names in groups(folder))
+    yield f"Its longest group: {longest:.1f} s", f"The run: {today.wall_seconds:.0f} s", longest / today.wall_seconds
+
+    measure([TODAY, "baseline", target, "--from", "report.json", *baseline], ours)
+    known, quick = side_by_side(*((default_run(TODAY, target, *it), ours) for it in [baseline, ["--quick"]]))
+    yield processor_row("The same run with a baseline", known, "Commit 918cad5", earlier)
+    yield processor_row(f"`run --quick` on {name}", quick, "A default run", today)
+    yield fuzzed_turns(target, baseline, ours, theirs)
+
+
+def fuzzed_turns(target: str, baseline: list[str], ours: Path, theirs: Path) -> Row:
+    fuzz = ["fuzz", target, "--time", f"{FUZZ_SECONDS}s", "--seed", "1", "--jobs", "1", "--host", "2026.9"]
+    fuzz += [*baseline, "--report", "json=fuzz.json"]
+    usages = side_by_side(([TODAY, *fuzz], ours), ([EARLIER, *fuzz], theirs))
+    today, earlier = (
+        read_json(folder / "fuzz.json")["campaign"]["turns"] * FUZZ_SECONDS / usage.wall_seconds
+        for usage, folder in zip(usages, [ours, theirs])
+    )
+    work = f"Turns fuzzed in {FUZZ_SECONDS} s, with a baseline: {today:.0f}"
+    return work, f"Commit 918cad5: {earlier:.0f}", today / earlier
 
 
 def criterion(group: str, *names: str) -> list[float]:
     """Runs a group of benches/host.rs, and gives the median milliseconds of each name."""
-    bench("host", group)
+    command = ["cargo", "bench", *CARGO_OPTIONS, "--bench", "host", "--", group]
+    subprocess.run(command, cwd=ROOT, env=ENVIRONMENT, check=True)
     files = [ROOT / "target/criterion" / group / name / "new/estimates.json" for name in names]
-    return [json.loads(file.read_text())["median"]["point_estimate"] / 1e6 for file in files]
-
-
-def run(folder: Path) -> Iterator[Row]:
-    shutil.copytree(ROOT / "harness/engines/owning", folder, dirs_exist_ok=True)
-    check = [CTXCHECK, "run", "."]
-    own, _ = peak_megabytes(check, folder)
-    inspect = [INSPECTOR, "inspect", "--no-openclaw", "--runtime", "--mock-sdk", "--allow-execute"]
-    finish(start(inspect, folder))
-    ours, theirs = seconds([check, inspect], folder)
-    yield f"A default run: {ours:.2f} s", f"plugin-inspector: {theirs:.2f} s", ours / theirs
-    yield f"ctxcheck's own memory in it: {own:.0f} MB", "200 MB", own / 200
+    return [read_json(file)["median"]["point_estimate"] / 1e6 for file in files]
 
 
 def turn(_: Path) -> Iterator[Row]:
     modelled, real = (millis / 10 for millis in criterion("ten-turns", "modelled", "real"))
-    yield f"A real turn: {real:.0f} ms", f"a modelled turn: {modelled:.2f} ms", real / modelled
+    yield f"A real turn: {real:.0f} ms", f"A modelled turn: {modelled:.2f} ms", real / modelled
 
 
-def fuzz(_: Path) -> Iterator[Row]:
-    bench("guidance", "cost", "model-test")
-    yield from ()
-
-
-def history(folder: Path) -> Iterator[Row]:
-    def megabytes(messages: int) -> float:
-        scenario = (ROOT / "benches/history.yaml").read_text()
-        (folder / "history.yaml").write_text(scenario.replace("1000 }", f"{messages // 2} }}"))
-        command = [*CHECK_IDLE, "--host", "2026.9", "--suite", "history.yaml"]
-        return median(sum(peak_megabytes(command, folder)) for _ in range(ROUNDS))
-
+def history(_: Path) -> Iterator[Row]:
     # criterion times one after the other, so a change of load can meet only one.
-    pairs = [criterion("history", "2000", "20000") for _ in range(ROUNDS)]
-    short, long = sorted(pairs, key=lambda pair: pair[1] / pair[0])[ROUNDS // 2]
-    yield f"20,000 messages: {long:.0f} ms", f"2,000: {short:.0f} ms", long / short
-    least, short, long = map(megabytes, [2, 2_000, 20_000])
-    yield f"20,000 messages: {long:.0f} MB", f"2,000: {short:.0f} MB", long / short
-    short, long = short - least, long - least
-    yield f"Of that, for the history: {long:.0f} MB", f"2,000: {short:.0f} MB", long / short
-
-
-def jobs(folder: Path) -> Iterator[Row]:
-    (folder / "busy.toml").write_text(f"version = 1\n[options]\nwork = {WORK}\n")
-    command = [*CHECK_IDLE, "--config", "busy.toml", "--jobs"]
-    one, two = seconds([[*command, "1"], [*command, "2"]], folder)
-    yield f"`--jobs 1`: {one:.1f} s", f"`--jobs 2`: {two:.1f} s", one / two
-
-
-def campaign(folder: Path) -> Iterator[Row]:
-    shutil.copytree(ROOT / "harness/engines/owning", folder, dirs_exist_ok=True)
-    process, samples = start([CTXCHECK, "fuzz", ".", "--time", "10m", "--seed", "1"], folder), []
-    for _ in range(590):
-        time.sleep(1)
-        samples.append(megabytes_of(process.pid, "VmRSS"))
-    finish(process)
-    early, late = median(samples[120:180]), median(samples[-60:])
-    yield f"A campaign's tenth minute: {late:.0f} MB", f"its third: {early:.0f} MB", late / early
+    pairs = [criterion("history", "2000", "20000") for _round in range(ROUNDS)]
+    short, long = (median(times) for times in zip(*pairs))
+    yield f"A history of 20,000 messages: {long:.0f} ms", f"2,000: {short:.0f} ms", long / short
 
 
 PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
-    part.__name__: part for part in [run, turn, fuzz, history, jobs, campaign]
+    part.__name__: part for part in [owning, memory, plugin, turn, history]
 }
 
 
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(PARTS):
         sys.exit(f"there is no part {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
-    table = ["", "| Work | Beside | Ratio | Load |", "|---|---|---|---|"]
     for name in names or PARTS:
         with tempfile.TemporaryDirectory() as folder:
             for work, beside, ratio in PARTS[name](Path(folder)):
-                table.append(f"| {work} | {beside} | {ratio:.2f} | {os.getloadavg()[0]:.1f} |")
-    print("\n".join(table))
+                print(f"| {work} | {beside} | {ratio:.3g} |", flush=True)
 
 
 if __name__ == "__main__":
