@@ -1,5 +1,5 @@
-// Loads the built-in modules that go into Node's startup snapshot. `node:http`, `node:sqlite` and
-// `node:inspector` hold native state that a snapshot cannot keep.
+// Loads the built-in modules that go into Node's startup snapshot. `node:http`, `node:sqlite`,
+// `node:inspector` and `node:worker_threads` hold native state that a snapshot cannot keep.
 
 const MODULES = [
   "async_hooks",
@@ -22,7 +22,6 @@ const MODULES = [
   "url",
   "util",
   "vm",
-  "worker_threads",
 ];
 
 for (const name of MODULES) require(`node:${name}`);

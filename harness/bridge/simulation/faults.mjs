@@ -15,6 +15,7 @@ import { askNow } from "../wire.mjs";
  * @property {string} name the function of `node:fs`, or the start of the SQL statement
  * @property {() => Error} [fullDisk] the error, if the write needs space
  * @property {() => string} [tear] writes half, and returns the unfinished line
+ * @property {boolean} [isProvisional] whether it is in a transaction, and so counts only at the commit
  */
 
 /** After this many writes from one line of code, further ones count as the same place. */
@@ -64,13 +65,15 @@ export function strikeOnce(strike) {
  * Runs before each write. Returns the error with which the write must fail, if any.
  * @param {Write} write
  */
-export function beforeWrite({ name, fullDisk, tear }) {
+export function beforeWrite({ name, fullDisk, tear, isProvisional }) {
   yieldToOtherProcess();
   if (!fault || !isFaultDue()) return undefined;
   const { kind, at, done } = fault;
   if (!(kind === "kill" || (kind === "torn-write" && tear) || (kind === "full-disk" && fullDisk))) {
     return undefined;
   }
+  // A kill at the transaction's commit leaves the same files, and each kill costs a restart.
+  if (kind === "kill" && isProvisional && !at) return undefined;
   const line = [name, ...describe(new Error()).frames].join(" ");
   places.push(line);
   const place = `${line} ${Math.min(places.filter((it) => it === line).length, MAX_REPEATS)}`;

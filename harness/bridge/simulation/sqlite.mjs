@@ -7,7 +7,7 @@ import { block, mayMeetLock, meetsLock } from "./locks.mjs";
 
 /**
  * @typedef {object} Connection
- * @property {() => boolean} isInTransaction
+ * @property {() => boolean | undefined} isInTransaction an older Node cannot tell
  * @property {(name: string) => any} pragma returns the first row
  */
 /** @typedef {(database: object | undefined, sql: string) => void} FaultInjector */
@@ -92,7 +92,7 @@ function keepSchemaTrusted(database, sql) {
 function isBusy(sql, connection) {
   const name = (TAKES_LOCK.exec(sql) ?? WRITE.exec(sql))?.[1].replace(/\s+/g, " ").trim();
   // A transaction may hold the lock already, and no other process sees a database in memory.
-  if (!name || ENDS_TRANSACTION.test(name) || connection.isInTransaction()) return false;
+  if (!name || ENDS_TRANSACTION.test(name) || connection.isInTransaction() !== false) return false;
   let timeout;
   try {
     if (!connection.pragma("database_list").file) return false;
@@ -104,12 +104,14 @@ function isBusy(sql, connection) {
   return meetsLock(name) && block(Number(timeout));
 }
 
-/** @type {(sql: string, fullDisk: () => Error) => void} */
-function beforeStatement(sql, fullDisk) {
+/** @type {(sql: string, connection: Connection | undefined, fullDisk: () => Error) => void} */
+function beforeStatement(sql, connection, fullDisk) {
   const name = WRITE.exec(sql)?.[1].replace(/\s+/g, " ").trim();
   if (!name) return yieldToOtherProcess();
   // SQLite may or may not roll back when a commit finds the disk full, so that is not simulated.
-  const error = beforeWrite({ name, fullDisk: ENDS_TRANSACTION.test(name) ? undefined : fullDisk });
+  const error = beforeWrite(
+    ENDS_TRANSACTION.test(name) ? { name } : { name, fullDisk, isProvisional: connection?.isInTransaction() },
+  );
   if (error) throw error;
 }
 
@@ -142,7 +144,7 @@ function watchLibrary({ Database, Statement, sourceOf, define, connect, fullDisk
     if (database && mayMeetLock() && isBusy(sql, connect(database))) {
       throw Object.assign(new Error("database is locked"), busy);
     }
-    if (armedKind()) beforeStatement(sql, error);
+    if (armedKind()) beforeStatement(sql, database && connect(database), error);
   }
   /** @type {Retimer} */
   function retime(database, args) {
@@ -201,7 +203,7 @@ export function watchSqlite() {
       sourceOf: (statement) => statement.sourceSQL,
       define: (database, name, body) => database.function?.(name, options, body),
       connect: (database) => ({
-        isInTransaction: () => database.isTransaction !== false,
+        isInTransaction: () => database.isTransaction,
         pragma: (name) => get.call(prepare.call(database, `pragma ${name}`)),
       }),
       fullDisk: { code: "ERR_SQLITE_ERROR", errcode: 13, errstr: "database or disk is full" },

@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::finding::Replay;
+use super::groups::cost;
 use super::investigate::investigate_with;
 use super::reproduce::{Reproductions, replay_plan};
 use super::{Finding, Plan, Sighting, Tally, Watcher, workers};
@@ -17,6 +18,8 @@ const WITNESSES: usize = 3;
 /// How many findings, the worst first, get their line and the whole time for shrinking. On a large
 /// plugin each takes seconds, and the others get their turn when these are fixed or baselined.
 const EXAMINED_IN_FULL: usize = 5;
+/// Beyond those, a run replays a warning or advice only if its scenario costs no more than this.
+const MAX_COST_OF_LESSER_REPLAY: u64 = 30;
 const SHRINK_FOR: Duration = Duration::from_secs(4);
 const SHRINK_BRIEFLY_FOR: Duration = Duration::from_secs(1);
 /// Each set of options needs a process, and the finding must name the one that matters.
@@ -74,6 +77,7 @@ impl Leads {
         let is_wanted = watcher.wants_findings_early()
             && alone.violation.level < Level::Advice
             && !alone.is_costly()
+            && (self.is_urgent(&alone) || is_worth_replaying(plan, &alone))
             && !plan.setup.inspect
             && !plan.baseline.covers(&Finding::unreplayed(plan, alone.clone()));
         let shown = match plan.setup.real_host {
@@ -146,9 +150,13 @@ impl Leads {
         sightings: &[Sighting],
         is_in_full: bool,
     ) -> Result<Finding, DriverError> {
+        let best = &sightings[0];
+        if !(is_in_full || is_worth_replaying(plan, best) || self.reproductions.has_played(best)) {
+            return Ok(Finding::new(&plan.setup, &plan.origin, best.clone(), Replay::NotTried));
+        }
         let plan = &Plan { finds_lines: plan.finds_lines && is_in_full, ..plan.clone() };
         let (mut replay, mut behind_bypass) = (Replay::NotTried, None);
-        let witnesses = if sightings[0].is_costly() { 1 } else { WITNESSES };
+        let witnesses = if best.is_costly() { 1 } else { WITNESSES };
         for sighting in sightings.iter().take(witnesses).cloned() {
             // By default a scenario from a file is not shrunk: people write short ones, and the
             // finding should point at the line that they wrote.
@@ -169,13 +177,27 @@ impl Leads {
             }
             behind_bypass.get_or_insert(finding.behind_bypass);
         }
-        let finding = Finding::new(&plan.setup, &plan.origin, sightings[0].clone(), replay);
+        let finding = Finding::new(&plan.setup, &plan.origin, best.clone(), replay);
         Ok(Finding { behind_bypass: behind_bypass == Some(true), ..finding })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Says whether a sighting is replayed even if it is not among the worst. One sighting makes a finding
+/// count, so it must be only if the replay decides what the finding says.
+fn is_worth_replaying(plan: &Plan, Sighting { violation, scenario, trace, .. }: &Sighting) -> bool {
+    let replay_decides = violation.is_timed
+        || trace.behind_bypass
+        || scenario.varies_options()
+        || rules::control(violation, scenario).is_some();
+    replay_decides
+        || plan.replays_every_finding
+        || violation.level == Level::Error
+        || scenario.is_authors()
+        || cost(scenario) <= MAX_COST_OF_LESSER_REPLAY
 }
 
 /// Returns the findings that the plan's baseline excuses. That depends on the whole run, since a

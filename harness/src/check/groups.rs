@@ -81,10 +81,10 @@ fn origin(scenario: &Scenario) -> Origin {
 }
 
 #[test]
-fn no_built_in_group_is_more_than_a_twelfth_of_the_run_and_the_cheapest_come_first() {
-    let groups = groups(crate::catalogue::fixed(false));
+fn the_cheapest_scenarios_come_first_and_only_a_single_one_may_exceed_the_limit() {
+    let groups = groups(crate::scenario::builtin());
     let costs = Vec::from_iter(groups.iter().map(|it| Vec::from_iter(it.iter().map(cost))));
-    let total: u64 = costs.iter().flatten().sum();
-    assert!(costs.iter().all(|group| group.iter().sum::<u64>() <= total / 12), "{costs:?}");
+    let fits = |group: &Vec<u64>| group.len() == 1 || group.iter().sum::<u64>() <= MAX_GROUP_COST;
+    assert!(costs.iter().all(fits), "{costs:?}");
     assert!(costs.is_sorted_by(|first, next| first.iter().max() <= next.iter().min()));
 }

@@ -37,6 +37,8 @@ pub struct Plan {
     pub keeps_traces: bool,
     /// Whether a finding is played again with probes, to find the line that is wrong.
     pub finds_lines: bool,
+    /// Whether a lesser finding is played again even if its scenario is long.
+    pub replays_every_finding: bool,
     pub rules: Vec<&'static Rule>,
     pub jobs: usize,
     pub shard: Shard,
@@ -110,6 +112,7 @@ impl Plan {
             only: None,
             keeps_traces: false,
             finds_lines: true,
+            replays_every_finding: true,
             groups: groups(scenario::builtin()),
             rules: rules::all().filter(|rule| rule.is_on(&setup.config)).collect(),
             jobs: std::thread::available_parallelism().map_or(1, NonZero::get),

@@ -5,7 +5,7 @@ use super::groups::cost;
 use crate::dimensions;
 use crate::scenario::{Scenario, Step};
 
-const MAX_TOKENS_FOR_ADVICE: u64 = 18_000;
+const MAX_TOKENS_FOR_ADVICE: u64 = 12_000;
 const MAX_QUICK_COST: u64 = 10;
 
 /// Each difference between the hosts, with the scenarios that cover it.
@@ -42,13 +42,12 @@ const DIFFERENCES: [(&str, &[&str]); 8] = [
             "history/identical-rounds",
         ],
     ),
-    ("the budget", &["budget/ascii", "cache/quiet-session", "cache/warm"]),
+    ("the budget and the cache", &["cache/quiet-session", "cache/warm"]),
     (
         "when a compaction starts, and its parameters",
         &[
             "compaction/budget-trigger",
             "compaction/large-system-prompt",
-            "compaction/overflow",
             "compaction/overflow-in-tool-loop",
         ],
     ),

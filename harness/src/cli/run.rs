@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode, CliError> {
     }
     let plan = |interrupt: Interrupt| -> Result<Plan, CliError> {
         let plan = args.selection.narrow(args.common.plan_with(interrupt)?)?;
-        Ok(Plan { keeps_traces: args.trace, ..plan })
+        Ok(Plan { keeps_traces: args.trace, replays_every_finding: false, ..plan })
     };
     if args.watch {
         return watch::run(&plan, &args.selection, &args.output);

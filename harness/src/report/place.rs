@@ -168,7 +168,7 @@ fn member(finding: &Finding) -> Option<Regex> {
         |before: &str| Regex::new(&format!(r#"{before}\s*(["'`]{}["'`])"#, name.as_ref()?)).ok();
     match call.map(|call| call.method) {
         Some(Method::Hook) => quoted(r"\.(?:on|registerHook)\("),
-        Some(Method::Tool) => quoted(r"(?:\bname\s*:|=)"),
+        Some(Method::Tool) => quoted(r"(?:(?-u:\b)name\s*:|=)"),
         Some(Method::Factory) => Some(definition("info")),
         Some(method) => Some(definition(method.name())),
         None => finding.event.map(|_| definition(Method::Assemble.name())),
@@ -181,9 +181,9 @@ fn definition(name: &str) -> Regex {
     let method =
         format!(r"^[ \t]*{modifiers}*({name})[ \t]*\((?:[^;\n]*(?:[{{(,]|\}},?))?[ \t\r]*$");
     let property = format!(
-        r"^[ \t]*{modifiers}*({name})[ \t]*(?::[ \t]*\w+[ \t]*)?[:=][ \t]*(?:async\b|function\b|[({{])"
+        r"^[ \t]*{modifiers}*({name})[ \t]*(?::[ \t]*\w+[ \t]*)?[:=][ \t]*(?:(?:async|function)(?-u:\b)|[({{])"
     );
-    let inline = format!(r"\basync[ \t]+({name})[ \t]*\(");
+    let inline = format!(r"(?-u:\b)async[ \t]+({name})[ \t]*\(");
     Regex::new(&format!("(?m){method}|{property}|{inline}"))
         .expect("a method's name is a plain word")
 }

@@ -119,7 +119,7 @@ pub fn legend(report: &Report) -> Vec<&'static str> {
         ),
         (
             any(|it| !it.was_replayed && !it.baselined),
-            "not replayed: the run ended before it could be tried in a fresh process",
+            "not replayed: the run did not try it in a fresh process, and its replay command does",
         ),
         (
             any(Finding::is_intermittent),

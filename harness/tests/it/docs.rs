@@ -45,7 +45,7 @@ fn shortened(command: &str) -> String {
     let command = pattern(r"--time[ =]\S+").replace(command, "--time 1s");
     let command =
         command.replace("ctxcheck diff", "ctxcheck diff --upgrade-time 0 --search-time 0");
-    if pattern(r"--(suite|scenario|shard|rule|from)\b").is_match(&command) {
+    if pattern(r"--(suite|scenario|shard|rule|from|quick)\b").is_match(&command) {
         return command;
     }
     let all_scenarios = pattern(r"ctxcheck (run|diff|baseline|snapshots)\b");

@@ -158,8 +158,8 @@ fn an_engine_without_commits_gets_each_turn_after_its_history() {
 #[test]
 fn a_shard_with_nothing_to_play_passes_only_if_the_plugin_loads() {
     let folder = Folder::with_engine(&[]);
-    folder.run("--shard 20/20").exits(0).says("only loads the plugin");
+    folder.run("--shard 99/99").exits(0).says("only loads the plugin");
     folder.insert("top", "this is no JavaScript");
-    folder.run("--shard 20/20").exits(1).says("activation/load-failed");
-    folder.run("--shard 20/20 --rule budget").exits(3);
+    folder.run("--shard 99/99").exits(1).says("activation/load-failed");
+    folder.run("--shard 99/99 --rule budget").exits(3);
 }

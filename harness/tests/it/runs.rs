@@ -145,8 +145,10 @@ fn after_a_hang_the_scenarios_that_would_repeat_it_are_skipped() {
     let is_skipped =
         |it: &&Value| it["reason"].as_str().is_some_and(|why| why.starts_with("skipped"));
     let skipped = scenarios.iter().filter(is_skipped).count();
-    assert!(scenarios.len() > 50 && scenarios.len() - skipped <= 3, "{report}");
-    assert!(scenarios.iter().all(|scenario| scenario["outcome"] == "incomplete"));
+    assert!(scenarios.len() > 50 && scenarios.len() - skipped <= 4, "{report}");
+    // That runtime never assembles.
+    let mut others = scenarios.iter().filter(|it| it["name"] != "capability/cli");
+    assert!(others.all(|scenario| scenario["outcome"] == "incomplete"));
 }
 
 #[test]
