@@ -54,9 +54,17 @@ impl Subject {
         let has_value =
             |it: &Scenario, value| it.about.split([',', '.']).any(|it| it.trim() == value);
         let mut scenarios = subject.plan.groups.concat();
+        for suite in &mutant.suites {
+            let exists = scenarios.iter().any(|it| it.suite() == Some(suite));
+            assert!(exists, "{}: there is no suite {suite:?}", mutant.name);
+        }
         scenarios.retain(|it| mutant.suites.is_empty() || it.suite().is_some_and(is_played));
         scenarios.retain(|it| mutant.scenario.as_ref().is_none_or(|name| *name == it.name));
         scenarios.retain(|it| mutant.value.as_ref().is_none_or(|value| has_value(it, value)));
+        if let Some(wanted) = mutant.scenario.as_ref().or(mutant.value.as_ref()) {
+            let name = &mutant.name;
+            assert!(!scenarios.is_empty(), "{name}: a run has no scenario or value {wanted:?}");
+        }
         subject.plan.groups = check::groups(scenarios);
         subject.plan.hosts = vec![mutant.host.unwrap_or(HostId::V2026_9)];
         subject

@@ -8,7 +8,7 @@ use ctxcheck::rules::Status;
 use tokio::net::TcpSocket;
 
 use crate::mutant::Mutant;
-use crate::seen::{Seen, list, play_until};
+use crate::seen::{Seen, assert_caught, play_until};
 use crate::subject::Subject;
 
 const UNRELATED_BASELINE: &str = "version = 2\n[[finding]]\nrule = 'lifecycle/throws'\n\
@@ -34,9 +34,7 @@ pub fn check_missing_program(mutant: &Mutant) {
     Baseline::read(file.path()).unwrap().apply(&mut report);
 
     let standing = report.findings.iter().filter(|it| it.confirmed && !it.baselined);
-    let seen = Vec::from_iter(standing.map(Seen::from));
-    let is_caught = seen.iter().any(|it| it.is_named_by(mutant));
-    assert!(is_caught, "its rule and cause are not among:{}", list(&seen));
+    assert_caught(mutant, &Vec::from_iter(standing.map(Seen::from)));
 }
 
 /// With a request that is blocked in every call, the rule must still see the fault. If it puts the

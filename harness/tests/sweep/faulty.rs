@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use ctxcheck::check::{Plan, Sighting};
 
 use crate::mutant::Mutant;
-use crate::seen::{Seen, examine, list, play_until};
+use crate::seen::{Seen, assert_caught, examine, list, play_until};
 use crate::subject::Subject;
 
 pub fn check_caught(mutant: &Mutant) {
     let seen = play_until_caught(mutant);
-    let is_caught = seen.iter().any(|it| it.is_named_by(mutant));
-    assert!(is_caught, "its rule and cause are not among:{}", list(&seen));
+    assert_caught(mutant, &seen);
 
     // Whether a faulty engine also exceeds a limit in real time depends on the machine.
     let is_other = |it: &&Seen| mutant.rule.as_deref() != Some(it.rule) && !it.is_timed;

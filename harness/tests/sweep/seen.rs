@@ -54,6 +54,19 @@ pub fn play_until(plan: &Plan, mut is_wanted: impl FnMut(&Played) -> bool) -> Op
     })
 }
 
+/// Fails unless the finding that the mutant names was seen.
+#[track_caller]
+pub fn assert_caught(mutant: &Mutant, seen: &[Seen]) {
+    let wanted = match (&mutant.rule, &mutant.cause) {
+        (Some(rule), Some(cause)) if mutant.advice => format!("{rule} {cause:?}"),
+        (Some(rule), Some(cause)) => format!("{rule} {cause:?} as an error or a warning"),
+        _ => "a finding that it names under `rule` and `cause`".into(),
+    };
+    let found = if seen.is_empty() { " nothing".into() } else { list(seen) };
+    let is_caught = seen.iter().any(|it| it.is_named_by(mutant));
+    assert!(is_caught, "it must get {wanted}, but the rules found:{found}");
+}
+
 /// Returns one line for each.
 pub fn list<'a>(seen: impl IntoIterator<Item = &'a Seen>) -> String {
     seen.into_iter().map(|it| format!("\n  {it}")).collect()
