@@ -1,6 +1,5 @@
 """Measures each ratio of docs/performance.md. `benches/run` prepares what this needs."""
 
-import itertools
 import json
 import os
 import shutil
@@ -8,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -20,6 +20,8 @@ EARLIER = str(ROOT / "target/bench/earlier")
 INSPECTOR = str(ROOT / "target/bench/node_modules/.bin/plugin-inspector")
 CARGO_OPTIONS = ["--quiet", "--offline", "--profile", "dev", "--config", "benches/optimised.toml"]
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
+# More than there are groups, so that each shard has at most one.
+SHARDS = 100
 FUZZ_SECONDS = 100
 MEMORY_LIMIT_MEGABYTES = 200
 
@@ -46,28 +48,34 @@ def median_pair(first: list[str], second: list[str], folder: Path) -> list[Usage
 
 
 def owning(folder: Path) -> Iterator[Row]:
-    today, earlier = median_pair(*(default_run(it, "builtin:owning") for it in [TODAY, EARLIER]), folder)
+    ours = default_run(TODAY, "builtin:owning", "--report", "json=report.json")
+    today, earlier = median_pair(ours, default_run(EARLIER, "builtin:owning"), folder)
     yield processor_row("A default run of `owning`", today, "Commit 918cad5", earlier)
     quick = measure(default_run(TODAY, "builtin:owning", "--quick"), folder)
     yield processor_row("`run --quick` on `owning`", quick, "A default run", today)
-    longest = max((usage for usage, _ in groups(folder)), key=lambda it: it.processor_seconds)
-    yield processor_row("The longest group on `owning`", longest, "A default run", today)
+    yield longest_group("`owning`", read_json(folder / "report.json"))
 
     shutil.copytree(ROOT / "harness/engines/owning", folder / "owning")
     inspect = [INSPECTOR, "inspect", "--no-openclaw", "--runtime", "--mock-sdk", "--allow-execute"]
     yield processor_row("`run --quick` on `owning`", quick, "plugin-inspector", measure(inspect, folder / "owning"))
 
 
-def groups(folder: Path) -> Iterator[tuple[Usage, set[str]]]:
-    """Plays each group of built-in scenarios alone on `owning`, and gives the scenarios' names."""
-    for number in itertools.count(1):
-        more = ["--host", "2026.9", "--shard", f"{number}/1000", "--report", "json=group.json"]
-        usage = measure(default_run(TODAY, "builtin:owning", *more), folder)
-        names = {it["name"] for it in read_json(folder / "group.json")["scenarios"]}
-        # A shard without a group only checks that the plugin loads.
-        if number > 1 and names == {"activation/first-turn"}:
-            return
-        yield usage, names
+@cache
+def groups() -> list[set[str]]:
+    """Returns the names in each group of built-in scenarios. A report shows them only for a shard."""
+    found: list[set[str]] = []
+    with tempfile.TemporaryDirectory() as folder:
+        while not found or found[-1]:
+            more = ["--host", "2026.9", "--shard", f"{len(found) + 1}/{SHARDS}", "--report", "json=group.json"]
+            measure(default_run(TODAY, "builtin:legacy", *more), Path(folder))
+            found.append({it["name"] for it in read_json(Path(folder) / "group.json")["scenarios"]})
+    return found
+
+
+def longest_group(name: str, report: Any) -> Row:
+    seconds = {it["name"]: it["seconds"] for it in report["scenarios"] if it["host"] == "2026.9"}
+    longest, whole = max(sum(seconds.get(it, 0) for it in names) for names in groups()), report["seconds"]
+    return f"The longest group on {name}: {longest:.1f} s", f"The whole run: {whole:.1f} s", longest / whole
 
 
 def memory(folder: Path) -> Iterator[Row]:
@@ -95,10 +103,7 @@ def plugin(folder: Path) -> Iterator[Row]:
     errors = tuple(f"found {it['rule']}:" for it in report["findings"] if it["level"] == "error")
     first, whole = next(at for at, line in today.lines if line.startswith(errors)), earlier.wall_seconds
     yield f"Its first confirmed error: {first:.1f} s", f"The whole run at 918cad5: {whole:.0f} s", first / whole
-
-    seconds = {it["name"]: it["seconds"] for it in report["scenarios"] if it["host"] == "2026.9"}
-    longest = max(sum(seconds.get(it, 0) for it in names) for _, names in groups(folder))
-    yield f"Its longest group: {longest:.1f} s", f"The run: {today.wall_seconds:.0f} s", longest / today.wall_seconds
+    yield longest_group(name, report)
 
     measure([TODAY, "baseline", target, "--from", "report.json", *baseline], ours)
     known, quick = side_by_side(*((default_run(TODAY, target, *it), ours) for it in [baseline, ["--quick"]]))

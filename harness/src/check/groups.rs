@@ -4,7 +4,7 @@ use crate::scenario::{Scenario, Step};
 
 const MAX_GROUP_SIZE: usize = 48;
 /// About a twentieth of a default run. A group is the longest piece of work that jobs cannot share.
-const MAX_GROUP_COST: u64 = 340;
+const MAX_GROUP_COST: u64 = 540;
 /// After this many requests, a history is long enough to double the cost of each.
 const REQUESTS_THAT_DOUBLE_COST: u64 = 60;
 const TOKENS_PER_REQUEST: u64 = 6_000;
