@@ -64,8 +64,10 @@ function current(probe) {
 function sourcesOf(result, given, values) {
   const returned = [...values.keys()];
   const messages = Array.isArray(result?.messages) ? /** @type {unknown[]} */ (result.messages) : [];
+  // A copy of the list counts, but an empty list looks like any other.
   const isTheList = (/** @type {unknown} */ value) =>
-    isSameList(value, result?.messages) && values.get(value)?.length === messages.length;
+    (messages.length > 0 ? isSameList(value, messages) : value === result?.messages) &&
+    values.get(value)?.length === messages.length;
   const list = isSameList(given, messages) ? undefined : returned.find(isTheList);
   const texts = Object.values(Object(result)).filter((field) => typeof field === "string");
   // An answer that the host made, such as a delegated compaction's, is returned as a promise.
