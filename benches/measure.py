@@ -20,7 +20,8 @@ class Usage:
     wall_seconds: float = 0.0
     # Of the process and all its descendants.
     processor_seconds: float = 0.0
-    # The highest resident memory of the process itself.
+    # Of the process itself, as is the highest resident memory.
+    own_processor_seconds: float = 0.0
     megabytes: float = 0.0
     # Each line of standard error, with the seconds after which it came.
     lines: list[tuple[float, str]] = field(default_factory=list)
@@ -32,7 +33,7 @@ def measure(command: list[str], folder: Path) -> Usage:
     with subprocess.Popen(
         command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
-        threading.Thread(target=watch_memory, args=(process.pid, usage), daemon=True).start()
+        threading.Thread(target=watch_process, args=(process.pid, usage), daemon=True).start()
         usage.lines = [(time.perf_counter() - began, line) for line in process.stderr or []]
         _, status, resources = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -49,10 +50,12 @@ def side_by_side(*runs: tuple[list[str], Path]) -> list[Usage]:
         return list(pool.map(lambda run: measure(*run), runs))
 
 
-def watch_memory(pid: int, usage: Usage) -> None:
+def watch_process(pid: int, usage: Usage) -> None:
     # A process that has ended has no such file, or no such line in it.
     with suppress(OSError, IndexError):
         while True:
             kibibytes = Path(f"/proc/{pid}/status").read_text(encoding="utf-8").split("VmHWM:")[1].split()[0]
             usage.megabytes = int(kibibytes) * 1024 / 1e6
+            ticks = Path(f"/proc/{pid}/stat").read_text(encoding="utf-8").split()[13:15]
+            usage.own_processor_seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
             time.sleep(0.05)

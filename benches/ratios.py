@@ -42,6 +42,12 @@ def processor_row(work: str, ours: Usage, beside: str, theirs: Usage) -> Row:
     return f"{work}: {first:.1f} s", f"{beside}: {second:.1f} s", first / second
 
 
+def engine_share(usage: Usage) -> Row:
+    whole = usage.processor_seconds
+    theirs = whole - usage.own_processor_seconds
+    return f"Of that, in the plugin's processes: {theirs:.1f} s", f"All: {whole:.1f} s", theirs / whole
+
+
 def median_pair(first: list[str], second: list[str], folder: Path) -> list[Usage]:
     pairs = [side_by_side((first, folder), (second, folder)) for _ in range(ROUNDS)]
     return sorted(pairs, key=lambda it: it[0].processor_seconds / it[1].processor_seconds)[ROUNDS // 2]
@@ -51,6 +57,7 @@ def owning(folder: Path) -> Iterator[Row]:
     ours = default_run(TODAY, "builtin:owning", "--report", "json=report.json")
     today, earlier = median_pair(ours, default_run(EARLIER, "builtin:owning"), folder)
     yield processor_row("A default run of `owning`", today, "Commit 918cad5", earlier)
+    yield engine_share(today)
     quick = measure(default_run(TODAY, "builtin:owning", "--quick"), folder)
     yield processor_row("`run --quick` on `owning`", quick, "A default run", today)
     yield longest_group("`owning`", read_json(folder / "report.json"))
@@ -106,13 +113,18 @@ def plugin(folder: Path) -> Iterator[Row]:
     yield longest_group(name, report)
 
     measure([TODAY, "baseline", target, "--from", "report.json", *baseline], ours)
-    known, quick = side_by_side(*((default_run(TODAY, target, *it), ours) for it in [baseline, ["--quick"]]))
+    known, earlier = side_by_side(
+        (default_run(TODAY, target, *baseline), ours), (default_run(EARLIER, target, *baseline), theirs)
+    )
     yield processor_row("The same run with a baseline", known, "Commit 918cad5", earlier)
+    yield engine_share(known)
+    quick, known_quick = side_by_side(*((default_run(TODAY, target, "--quick", *it), ours) for it in [[], baseline]))
     yield processor_row(f"`run --quick` on {name}", quick, "A default run", today)
-    yield fuzzed_turns(target, baseline, ours, theirs)
+    yield processor_row("The same with a baseline", known_quick, "A default run with it", known)
+    yield from fuzzed_turns(target, baseline, ours, theirs)
 
 
-def fuzzed_turns(target: str, baseline: list[str], ours: Path, theirs: Path) -> Row:
+def fuzzed_turns(target: str, baseline: list[str], ours: Path, theirs: Path) -> Iterator[Row]:
     fuzz = ["fuzz", target, "--time", f"{FUZZ_SECONDS}s", "--seed", "1", "--jobs", "1", "--host", "2026.9"]
     fuzz += [*baseline, "--report", "json=fuzz.json"]
     usages = side_by_side(([TODAY, *fuzz], ours), ([EARLIER, *fuzz], theirs))
@@ -121,7 +133,8 @@ def fuzzed_turns(target: str, baseline: list[str], ours: Path, theirs: Path) -> 
         for usage, folder in zip(usages, [ours, theirs])
     )
     work = f"Turns fuzzed in {FUZZ_SECONDS} s, with a baseline: {today:.0f}"
-    return work, f"Commit 918cad5: {earlier:.0f}", today / earlier
+    yield work, f"Commit 918cad5: {earlier:.0f}", today / earlier
+    yield engine_share(usages[0])
 
 
 def criterion(group: str, *names: str) -> list[float]:

@@ -1,9 +1,10 @@
 //! Splits scenarios into groups of about equal cost. The scenarios of a group share a process.
 
+use crate::dimensions;
 use crate::scenario::{Scenario, Step};
 
 const MAX_GROUP_SIZE: usize = 48;
-/// About a twentieth of a default run. A group is the longest piece of work that jobs cannot share.
+/// About a fifteenth of a default run. A group is the longest piece of work that jobs cannot share.
 const MAX_GROUP_COST: u64 = 540;
 /// After this many requests, a history is long enough to double the cost of each.
 const REQUESTS_THAT_DOUBLE_COST: u64 = 60;
@@ -22,7 +23,11 @@ enum Origin {
 /// Returns the groups in the order in which to play them: the author's scenarios as they are given,
 /// and then the cheapest first, so that findings come early.
 pub fn groups(mut scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
-    scenarios.sort_by_cached_key(|it| (origin(it), (!it.is_authors()).then(|| cost(it))));
+    // A generated session has dozens of values, so one of them goes with the very cheapest.
+    let telling = scenarios.iter().filter(|it| dimensions::in_short_selection(&it.name).is_some());
+    let early = telling.min_by_key(|it| cost(it)).map(|it| it.name.clone());
+    let rank = |it: &Scenario| if Some(&it.name) == early.as_ref() { 1 } else { cost(it) };
+    scenarios.sort_by_cached_key(|it| (origin(it), (!it.is_authors()).then(|| rank(it))));
     let (mut groups, mut last_cost) = (Vec::<Vec<Scenario>>::new(), 0);
     for scenario in scenarios {
         let own_cost = cost(&scenario);

@@ -3,9 +3,9 @@
 
 use super::groups::cost;
 use crate::dimensions;
-use crate::scenario::{Scenario, Step};
+use crate::scenario::Scenario;
 
-const MAX_TOKENS_FOR_ADVICE: u64 = 12_000;
+const MAX_COST_FOR_ADVICE: u64 = 40;
 const MAX_QUICK_COST: u64 = 10;
 
 /// Each difference between the hosts, with the scenarios that cover it.
@@ -69,9 +69,7 @@ fn names() -> impl Iterator<Item = &'static str> {
 
 /// A host whose findings are only advice is not worth the time of the long scenarios.
 pub fn is_in_sample(scenario: &Scenario, only_advises: bool) -> bool {
-    let turns = scenario.steps.iter().flat_map(Step::turns);
-    let tokens: u64 = turns.map(|it| it.tokens() * u64::from(it.times.unwrap_or(1))).sum();
-    let is_short = tokens <= MAX_TOKENS_FOR_ADVICE;
+    let is_short = cost(scenario) <= MAX_COST_FOR_ADVICE;
     match dimensions::in_short_selection(&scenario.name) {
         Some(row) => !only_advises && !row.is_costly(),
         None => names().any(|name| name == scenario.name) && (is_short || !only_advises),
