@@ -151,7 +151,7 @@ impl Leads {
         is_in_full: bool,
     ) -> Result<Finding, DriverError> {
         let best = &sightings[0];
-        if !(is_in_full || is_worth_replaying(plan, best) || self.reproductions.has_played(best)) {
+        if !is_in_full && !is_worth_replaying(plan, best) {
             return Ok(Finding::new(&plan.setup, &plan.origin, best.clone(), Replay::NotTried));
         }
         let plan = &Plan { finds_lines: plan.finds_lines && is_in_full, ..plan.clone() };

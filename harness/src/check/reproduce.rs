@@ -42,10 +42,6 @@ impl Reproductions {
         again(plan, sighting, &sighting.after, &sighting.scenario).await
     }
 
-    pub fn has_played(&self, sighting: &Sighting) -> bool {
-        self.known().contains_key(&(sighting.trace.host, sighting.scenario.name.clone()))
-    }
-
     fn known(&self) -> MutexGuard<'_, HashMap<(HostId, String), Vec<Sighting>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -44,7 +44,6 @@ struct Finding {
     confirmed: bool,
     intermittent: bool,
     replayed: bool,
-    baselined: bool,
     can_be_baselined: bool,
 }
 
@@ -153,7 +152,8 @@ impl Finding {
             raw_cause: self.cause.clone(),
             version_1_cause: None,
             level: self.level,
-            is_established: self.confirmed || self.intermittent || self.baselined && !self.replayed,
+            // A run that is not interrupted replays every finding that needs it to count.
+            is_established: self.confirmed || self.intermittent || !self.replayed,
             is_intermittent: self.intermittent,
             can_be_baselined: self.can_be_baselined,
             place: (self.host, self.scenario.clone()),

@@ -60,3 +60,20 @@ fn a_baselined_finding_is_not_played_again() {
     assert_eq!(retry_finding(&known)["confirmed"], false);
     assert_eq!(retry_finding(&new)["confirmed"], true);
 }
+
+#[test]
+fn a_lesser_finding_in_a_long_scenario_is_not_replayed_but_counts_and_can_be_baselined() {
+    let rejects = "Promise.reject(new Error(words[calls++ % words.length]));";
+    let words = "let calls = 0; const words = 'one two three four five six seven'.split(' ');";
+    let folder = Folder::with_engine(&[("top", words), ("commit", rejects)]);
+    folder.write("ctxcheck.toml", "[rules]\n'lifecycle/unhandled' = 'warning'");
+    let arguments = "--scenario compaction/long-session --rule lifecycle";
+    let report = folder.run(&format!("{arguments} --report json=report.json")).exits(1).json();
+
+    let lesser = report["findings"].as_array().unwrap().iter().find(|it| it["replayed"] == false);
+    let replay = lesser.unwrap()["replay"].as_str().unwrap();
+    assert_eq!(lesser.unwrap()["fails"], true);
+    folder.ctxcheck(replay.strip_prefix("ctxcheck ").unwrap()).exits(1);
+    folder.ctxcheck("baseline --from report.json").exits(0);
+    folder.run(arguments).exits(0);
+}
