@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::scenario::merge_options;
 
 /// Choices share this many sessions, and so do numbers. Each session needs a process.
-const SESSIONS: usize = 4;
+const SESSIONS: usize = 5;
 /// Limits recursion, since a schema may refer to itself.
 const MAX_DEPTH: usize = 4;
 
@@ -145,7 +145,7 @@ mod tests {
         let names = (0..20).map(|it| format!("flag{it}")).chain(["enabled".into()]);
         let sessions = varied(&Value::from_iter(names.map(|name| (name, flag.clone()))), "");
         let sizes = sessions.as_array().unwrap().iter().map(|it| it.as_object().unwrap().len());
-        assert_eq!(Vec::from_iter(sizes), [1, 5, 5, 5, 5]);
+        assert_eq!(Vec::from_iter(sizes), [1, 4, 4, 4, 4, 4]);
         assert_eq!(sessions[0], json!({ "enabled": false }));
     }
 }
