@@ -1,10 +1,10 @@
 //! The clock of a modelled host, and the sleeps that wait on it.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
 /// Where a repeatable clock starts: 2026-10-01T09:00Z.
@@ -60,7 +60,7 @@ impl Clock {
     }
 
     pub fn now(&self) -> u64 {
-        self.state().now
+        self.state.lock().now
     }
 
     pub fn timestamp(&self) -> Timestamp {
@@ -69,7 +69,7 @@ impl Clock {
 
     /// Lets one millisecond pass, so that no two events have the same time.
     pub fn tick(&self) -> u64 {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.now += 1;
         state.ticks += 1;
         self.changed.notify_one();
@@ -79,12 +79,12 @@ impl Clock {
     /// Returns the time without the ticks, so that the difference of two readings is the time spent
     /// waiting.
     pub fn without_ticks(&self) -> Duration {
-        let state = self.state();
+        let state = self.state.lock();
         Duration::from_millis(state.now - state.ticks)
     }
 
     pub fn catch_up(&self, time: u64) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.now = state.now.max(time);
     }
 
@@ -94,7 +94,7 @@ impl Clock {
         }
         let (wake, woken) = oneshot::channel();
         {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             state.last_id += 1;
             let key = (state.now + duration.as_millis() as u64, state.last_id);
             state.sleeps.insert(key, (kind, wake));
@@ -106,14 +106,14 @@ impl Clock {
 
     /// Returns the end and the kind of each sleep, the earliest first.
     pub fn sleeps(&self) -> Vec<(u64, Sleep)> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.sleeps.retain(|_, (_, wake)| !wake.is_closed());
         state.sleeps.iter().map(|((end, _), (kind, _))| (*end, *kind)).collect()
     }
 
     /// Ends the earliest sleep, if its time has come.
     pub fn wake_next(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let now = state.now;
         if let Some(first) = state.sleeps.first_entry().filter(|first| first.key().0 <= now) {
             let _ = first.remove().1.send(());
@@ -123,9 +123,5 @@ impl Clock {
     /// Waits for a tick or a new sleep.
     pub async fn changed(&self) {
         self.changed.notified().await;
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,8 +1,9 @@
 //! The scripted model that answers an engine's own requests, and the ways in which it fails.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
 
 use super::activity::{Activity, Sender};
@@ -118,7 +119,7 @@ impl Summariser {
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("no holder panics")
+        self.state.lock()
     }
 
     pub fn reset(&self, script: &Script) {

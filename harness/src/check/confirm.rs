@@ -1,7 +1,8 @@
 //! Keeps the best sightings of each rule and cause during a run, and turns them into findings.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::finding::Replay;
 use super::groups::cost;
@@ -27,7 +28,7 @@ const SHRINK_OPTIONS_FOR: Duration = Duration::from_secs(15);
 const SHRINK_LONG_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub(super) struct Leads {
+pub(super) struct Sightings {
     state: Mutex<State>,
     reproductions: Reproductions,
 }
@@ -41,11 +42,11 @@ struct State {
     worst_announced: Option<Level>,
 }
 
-impl Leads {
+impl Sightings {
     /// Keeps the sighting if it is among the best for its rule and cause. Says whether it is the
     /// first of its level for that rule and cause.
     pub fn keep(&self, sighting: Sighting) -> bool {
-        let best = &mut self.state().best;
+        let best = &mut self.state.lock().best;
         match best.iter_mut().find(|lead| lead[0].violation.is_same_as(&sighting.violation)) {
             Some(lead) => {
                 let is_worse = sighting.violation.level < lead[0].violation.level;
@@ -63,7 +64,7 @@ impl Leads {
 
     /// Says whether a sighting is worse than all that were announced, and so should not wait.
     pub fn is_urgent(&self, sighting: &Sighting) -> bool {
-        self.state().worst_announced.is_none_or(|worst| sighting.violation.level < worst)
+        self.state.lock().worst_announced.is_none_or(|worst| sighting.violation.level < worst)
     }
 
     /// Tells the watcher of a new error or warning, if its scenario alone shows it again.
@@ -88,7 +89,7 @@ impl Leads {
         if let Some(shown) = shown {
             let finding = Finding { confirmed: true, ..Finding::unreplayed(plan, shown) };
             watcher.confirmed(&finding);
-            let worst = &mut self.state().worst_announced;
+            let worst = &mut self.state.lock().worst_announced;
             *worst = Some(worst.map_or(finding.level, |it| it.min(finding.level)));
         }
         Ok(())
@@ -102,7 +103,7 @@ impl Leads {
     ) -> Result<(), DriverError> {
         let finding = self.confirm(plan, &[sighting], true).await?;
         watcher.confirmed(&finding);
-        self.state().hangs.push(finding);
+        self.state.lock().hangs.push(finding);
         Ok(())
     }
 
@@ -113,7 +114,8 @@ impl Leads {
         watcher: &dyn Watcher,
         tally: &Tally,
     ) -> Result<Vec<Finding>, DriverError> {
-        let State { best: mut leads, hangs: mut findings, .. } = std::mem::take(&mut *self.state());
+        let State { best: mut leads, hangs: mut findings, .. } =
+            std::mem::take(&mut *self.state.lock());
         // A hang that was confirmed on one host may have a more severe level on another.
         let is_settled = |best: &Sighting| {
             findings.iter().any(|it| it.is_of(&best.violation) && it.level <= best.violation.level)
@@ -180,14 +182,10 @@ impl Leads {
         let finding = Finding::new(&plan.setup, &plan.origin, best.clone(), replay);
         Ok(Finding { behind_bypass: behind_bypass == Some(true), ..finding })
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
-/// Says whether a sighting is replayed even if it is not among the worst. One sighting makes a finding
-/// count, so it must be only if the replay decides what the finding says.
+/// Says whether to replay a sighting that is not among the worst. A finding counts without a replay,
+/// so a costly scenario is replayed only for an error, or if the result can change the finding.
 fn is_worth_replaying(plan: &Plan, Sighting { violation, scenario, trace, .. }: &Sighting) -> bool {
     let replay_decides = violation.is_timed
         || trace.behind_bypass

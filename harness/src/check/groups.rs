@@ -11,10 +11,10 @@ const REQUESTS_THAT_DOUBLE_COST: u64 = 60;
 const TOKENS_PER_REQUEST: u64 = 6_000;
 const REQUESTS_PER_START: u64 = 25;
 
-/// Scenarios of different origins never share a group, so that a plugin's own scenarios and options
+/// Scenarios of different sources never share a group, so that a plugin's own scenarios and options
 /// do not change how the built-in ones are grouped.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Origin {
+enum Source {
     Author,
     BuiltIn,
     Options,
@@ -27,13 +27,13 @@ pub fn groups(mut scenarios: Vec<Scenario>) -> Vec<Vec<Scenario>> {
     let telling = scenarios.iter().filter(|it| dimensions::in_short_selection(&it.name).is_some());
     let early = telling.min_by_key(|it| cost(it)).map(|it| it.name.clone());
     let rank = |it: &Scenario| if Some(&it.name) == early.as_ref() { 1 } else { cost(it) };
-    scenarios.sort_by_cached_key(|it| (origin(it), (!it.is_authors()).then(|| rank(it))));
+    scenarios.sort_by_cached_key(|it| (source(it), (!it.is_authors()).then(|| rank(it))));
     let (mut groups, mut last_cost) = (Vec::<Vec<Scenario>>::new(), 0);
     for scenario in scenarios {
         let own_cost = cost(&scenario);
         last_cost += own_cost;
         let has_room = |group: &&mut Vec<Scenario>| {
-            origin(&group[0]) == origin(&scenario)
+            source(&group[0]) == source(&scenario)
                 && group.len() < MAX_GROUP_SIZE
                 && last_cost <= MAX_GROUP_COST
         };
@@ -75,13 +75,13 @@ pub(super) fn cost(scenario: &Scenario) -> u64 {
         + starts * REQUESTS_PER_START
 }
 
-fn origin(scenario: &Scenario) -> Origin {
+fn source(scenario: &Scenario) -> Source {
     if scenario.is_authors() {
-        Origin::Author
+        Source::Author
     } else if scenario.varies_options() {
-        Origin::Options
+        Source::Options
     } else {
-        Origin::BuiltIn
+        Source::BuiltIn
     }
 }
 

@@ -1,7 +1,8 @@
 //! Plays a sighting's scenario again in a fresh process, to see whether the violation repeats.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::{Plan, Sighting, Stage};
 use crate::contract::HostId;
@@ -31,19 +32,15 @@ impl Reproductions {
             }
         }
         let key = (host, sighting.scenario.name.clone());
-        if !self.known().contains_key(&key) {
+        if !self.0.lock().contains_key(&key) {
             let seen = play_afresh(plan, host, &[], &sighting.scenario).await?;
-            self.known().entry(key.clone()).or_insert(seen);
+            self.0.lock().entry(key.clone()).or_insert(seen);
         }
-        let alone = self.known()[&key].iter().find(|it| it.repeats(sighting)).cloned();
+        let alone = self.0.lock()[&key].iter().find(|it| it.repeats(sighting)).cloned();
         if alone.is_some() || sighting.after.is_empty() {
             return Ok(alone);
         }
         again(plan, sighting, &sighting.after, &sighting.scenario).await
-    }
-
-    fn known(&self) -> MutexGuard<'_, HashMap<(HostId, String), Vec<Sighting>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

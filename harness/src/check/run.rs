@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
-use super::confirm::Leads;
+use parking_lot::Mutex;
+
+use super::confirm::Sightings;
 use super::loading::{self, Unit};
 use super::losses::FailureStreaks;
 use super::unplayed::Unplayed;
@@ -31,7 +33,7 @@ struct Run<'a> {
     reduced: Plan,
     slow_hosts: Mutex<BTreeSet<HostId>>,
     tally: Mutex<Tally>,
-    leads: Leads,
+    sightings: Sightings,
 }
 
 pub fn run(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, DriverError> {
@@ -51,9 +53,9 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     units.sort_by_cached_key(|(host, group)| Reverse(watcher.priority(*host, group)));
     watcher.planned(units.iter().map(|(_, group)| group.len()).sum());
 
-    let (losses, unplayed, slow_hosts, tally, leads) = Default::default();
+    let (losses, unplayed, slow_hosts, tally, sightings) = Default::default();
     let reduced = with_reduced_limits(plan);
-    let run = Run { plan, watcher, losses, unplayed, reduced, slow_hosts, tally, leads };
+    let run = Run { plan, watcher, losses, unplayed, reduced, slow_hosts, tally, sightings };
     let (ended, refused) = loading::while_asking_installed(plan, || run.play_units(&units));
     ended?;
     let more = run.follow_up(&units, refused);
@@ -64,9 +66,9 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
     let hosts = plan.hosts.iter().copied().chain(more.iter().map(|(host, _)| *host));
     let plan = &Plan { hosts: Vec::from_iter(BTreeSet::from_iter(hosts)), ..plan.clone() };
 
-    let mut tally = lock(&run.tally);
-    lock(&run.unplayed).add_to(&mut tally, plan);
-    let findings = run.leads.confirm_all(plan, watcher, &tally)?;
+    let mut tally = run.tally.lock();
+    run.unplayed.lock().add_to(&mut tally, plan);
+    let findings = run.sightings.confirm_all(plan, watcher, &tally)?;
     if tally.has_idle_owner() && !plan.interrupt.is_raised() {
         tally.note(idle::note(plan));
     }
@@ -76,7 +78,7 @@ fn play_and_confirm(plan: &Plan, watcher: &dyn Watcher) -> Result<Report, Driver
 impl Run<'_> {
     fn play_units(&self, units: &[Unit]) -> Result<(), DriverError> {
         for (host, group) in units {
-            group.iter().for_each(|scenario| lock(&self.tally).expect(scenario, *host));
+            group.iter().for_each(|scenario| self.tally.lock().expect(scenario, *host));
         }
         let played = workers::in_parallel(units, self.plan.jobs, async |(host, group)| {
             tokio::select! {
@@ -92,12 +94,12 @@ impl Run<'_> {
     /// the installed OpenClaw, and either the derived scenarios or, if the newest host gets no
     /// engine, all others on an older host.
     fn follow_up(&self, units: &[Unit], refused: Option<Unit>) -> Vec<Unit> {
-        let (losses, first) = (lock(&self.losses), self.plan.hosts[0]);
+        let (losses, first) = (self.losses.lock(), self.plan.hosts[0]);
         let mut more = Vec::from_iter(refused.filter(|(host, _)| !losses.is_refused_on(*host)));
-        let lacks_engine = losses.is_refused_on(first) && !lock(&self.slow_hosts).contains(&first);
+        let lacks_engine = losses.is_refused_on(first) && !self.slow_hosts.lock().contains(&first);
         if lacks_engine && let Some((host, rest)) = loading::fall_back(self.plan, units) {
             let note = format!("{first} gets no engine, so every scenario was played on {host}");
-            lock(&self.tally).note(note);
+            self.tally.lock().note(note);
             more.extend(rest);
         }
         if !losses.is_refused_on(first) && self.plan.shard.index == 1 {
@@ -110,12 +112,12 @@ impl Run<'_> {
     async fn play_group(&self, host: HostId, group: &[Scenario]) -> Result<(), DriverError> {
         let (mut open, mut unannounced) = (None::<(Stage, &Plan)>, Vec::new());
         for (position, scenario) in group.iter().enumerate() {
-            if let Some(why) = lock(&self.losses).reason_to_skip(host, scenario) {
-                lock(&self.tally).skip(scenario, host, why);
+            if let Some(why) = self.losses.lock().reason_to_skip(host, scenario) {
+                self.tally.lock().skip(scenario, host, why);
                 continue;
             }
             let plan =
-                if lock(&self.slow_hosts).contains(&host) { &self.reduced } else { self.plan };
+                if self.slow_hosts.lock().contains(&host) { &self.reduced } else { self.plan };
             let mut stage = match open.take() {
                 Some((stage, opened_with)) if std::ptr::eq(opened_with, plan) => stage,
                 _ => Stage::open(plan, host).await?,
@@ -127,14 +129,14 @@ impl Run<'_> {
                     }
                     open = Some((stage, plan));
                     for new in self.record(plan, scenario, played, &group[..position]).await? {
-                        match self.leads.is_urgent(&new) {
-                            true => self.leads.announce(plan, self.watcher, new).await?,
+                        match self.sightings.is_urgent(&new) {
+                            true => self.sightings.announce(plan, self.watcher, new).await?,
                             false => unannounced.push(new),
                         }
                     }
                 }
                 Err(DriverError::Internal(why)) => {
-                    lock(&self.tally).break_off(scenario, host, &why);
+                    self.tally.lock().break_off(scenario, host, &why);
                 }
                 Err(setup) => return Err(setup),
             }
@@ -142,17 +144,17 @@ impl Run<'_> {
         if let Some((stage, _)) = open {
             if let Some(folder) = stage.host.kept_state() {
                 let names = format!("{} on {host}", group[0].name);
-                lock(&self.tally).note(format!(
+                self.tally.lock().note(format!(
                     "The state of {names} and its group is kept in {}",
                     folder.display()
                 ));
             }
             let functions = stage.host.functions().await;
-            lock(&self.tally).add_functions(functions);
+            self.tally.lock().add_functions(functions);
             stage.close().await;
         }
         for new in unannounced {
-            self.leads.announce(self.plan, self.watcher, new).await?;
+            self.sightings.announce(self.plan, self.watcher, new).await?;
         }
         Ok(())
     }
@@ -169,9 +171,9 @@ impl Run<'_> {
         // What happens under a varied option says nothing about the other scenarios.
         let is_usual = !scenario.varies_options();
         if is_usual {
-            lock(&self.losses).note(&played.trace);
+            self.losses.lock().note(&played.trace);
         }
-        lock(&self.unplayed).note(plan, scenario, &played.trace);
+        self.unplayed.lock().note(plan, scenario, &played.trace);
         let (hung, host) = (is_usual && played.hung(plan), played.trace.host);
         if hung && !std::ptr::eq(plan, self.plan) {
             let why = Shortfall::new(
@@ -183,22 +185,22 @@ impl Run<'_> {
             );
             played.sightings.retain(|sighting| !sighting.violation.is_timed);
             played.result.outcome = Outcome::Incomplete(why.clone());
-            lock(&self.tally).skip(scenario, host, why);
+            self.tally.lock().skip(scenario, host, why);
         }
-        lock(&self.tally).add(&played);
+        self.tally.lock().add(&played);
         if plan.keeps_traces {
-            lock(&self.tally).keep_trace(&played).map_err(|cause| {
+            self.tally.lock().keep_trace(&played).map_err(|cause| {
                 DriverError::Setup(format!("cannot keep a trace in the temporary folder: {cause}"))
             })?;
         }
         let is_slow = hung || is_usual && played.trace.end == End::Overran;
-        let is_first_hang = is_slow && lock(&self.slow_hosts).insert(host) && hung;
+        let is_first_hang = is_slow && self.slow_hosts.lock().insert(host) && hung;
         let mut new = Vec::new();
         for sighting in played.sightings {
             let sighting = Sighting { after: earlier.to_vec(), ..sighting };
-            match self.leads.keep(sighting.clone()) {
+            match self.sightings.keep(sighting.clone()) {
                 true if is_first_hang && sighting.is_costly() => {
-                    self.leads.confirm_hang(plan, self.watcher, sighting).await?;
+                    self.sightings.confirm_hang(plan, self.watcher, sighting).await?;
                 }
                 true => new.push(sighting),
                 false => {}
@@ -215,8 +217,4 @@ fn with_reduced_limits(plan: &Plan) -> Plan {
     let mut reduced = plan.clone();
     reduced.setup.config = Arc::new(config);
     reduced
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

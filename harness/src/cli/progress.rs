@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 use std::io::IsTerminal;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::output::Reports;
 use super::print;
@@ -80,7 +80,7 @@ impl Watcher for Progress {
 
     fn confirmed(&self, finding: &Finding) {
         let is_new = self.baseline.as_ref().is_some_and(|it| !it.covers(finding));
-        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut printed = self.printed.lock();
         if is_new
             && finding.level < Level::Advice
             && finding.is_established()

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Mutex;
+
+use parking_lot::Mutex;
 
 use super::common::{Common, beside_plugin};
 use super::output::exit_code;
@@ -58,7 +59,7 @@ impl Watcher for Recorder<'_> {
     fn played(&self, scenario: &Scenario, trace: &Trace) {
         self.progress.played(scenario, trace);
         if trace.end == End::Complete {
-            let mut snapshots = self.snapshots.lock().expect("no thread panics with the lock");
+            let mut snapshots = self.snapshots.lock();
             snapshots.add(&scenario.name, trace, &self.plan.setup.config);
         }
     }
@@ -96,7 +97,7 @@ pub fn run(mut args: Args) -> Result<ExitCode, CliError> {
         return Ok(exit_code(report.verdict(), true));
     }
 
-    let snapshots = recorder.snapshots.into_inner().expect("no thread panics with the lock");
+    let snapshots = recorder.snapshots.into_inner();
     let trouble =
         |cause| CliError::Usage(format!("the snapshots in {}: {cause}", folder.display()));
     let changes = snapshots.changes().map_err(trouble)?.into_iter();

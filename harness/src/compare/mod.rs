@@ -6,8 +6,9 @@ mod figures;
 mod limits;
 mod prices;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -225,7 +226,7 @@ fn with_recall(workload: &Scenario) -> Scenario {
 fn measure(plan: &Plan, settings: &Settings, watcher: &dyn Watcher) -> Result<Engine, DriverError> {
     let meter = WorkloadMeasurer { settings, watcher, results: Mutex::default() };
     let report = check::run(plan, &meter)?;
-    let results = meter.results.into_inner().expect("no thread panics with the lock");
+    let results = meter.results.into_inner();
     let bypass = results.iter().filter_map(|it| it.as_ref().err()).min().cloned();
     let (status, reason) = match obstacle(&report, bypass) {
         Some((status, reason)) => (status, Some(report.clean(&reason))),
@@ -321,6 +322,6 @@ impl Watcher for WorkloadMeasurer<'_> {
             None if trace.end != End::Complete => return,
             None => Ok(WorkloadFigures::of(&scenario.name, trace, &self.settings.prices)),
         };
-        self.results.lock().expect("no thread panics with the lock").push(result);
+        self.results.lock().push(result);
     }
 }

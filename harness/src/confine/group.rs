@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
+use parking_lot::Mutex;
 
 /// Leads the group. Each line that it reads lists other groups, and it kills those and its own
 /// when its input closes, which the system sees to even if we are killed.
@@ -49,7 +50,7 @@ impl Detached {
     /// that have ended, since their numbers may be given out again. Returns false if the whole
     /// [`Group`] has ended.
     pub fn update(&self, new_leader: Option<i32>) -> bool {
-        let Leaders { oldest_first: leaders, to_warden } = &mut *self.lock();
+        let Leaders { oldest_first: leaders, to_warden } = &mut *self.0.lock();
         let Some(to_warden) = to_warden else { return false };
         let before = leaders.clone();
         let new_leader = new_leader.filter(|id| *id > 1).map(Pid::from_raw);
@@ -61,15 +62,11 @@ impl Detached {
         }
         true
     }
-
-    fn lock(&self) -> MutexGuard<'_, Leaders> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let mut leaders = self.detached.lock();
+        let mut leaders = self.detached.0.lock();
         // Oldest first, so that a process that is moving to a new group is in one or the other.
         for group in [&Pid::from_raw(self.id())].into_iter().chain(&leaders.oldest_first) {
             let _ = killpg(*group, Signal::SIGKILL);

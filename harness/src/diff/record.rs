@@ -1,8 +1,8 @@
 //! Runs a whole plan on one build, and keeps what a diff needs of it. No trace is kept.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::build::{Build, hits};
@@ -70,7 +70,7 @@ impl Recorder<'_> {
     pub fn run(self, plan: &Plan) -> Result<(Record, Report), DriverError> {
         let recording = Recording { recorder: self, taken: Mutex::default() };
         let report = check::run(plan, &recording)?;
-        let (mut record, workloads) = std::mem::take(&mut *recording.taken());
+        let (mut record, workloads) = std::mem::take(&mut *recording.taken.lock());
         record.figures = Figures::over(&workloads, recording.recorder.prices);
         let complete = report.scenarios.iter().filter(|it| it.has_run());
         let complete = BTreeSet::from_iter(complete.map(|it| session::name(it.host, &it.name)));
@@ -81,11 +81,7 @@ impl Recorder<'_> {
     }
 }
 
-impl Recording<'_> {
-    fn taken(&self) -> MutexGuard<'_, (Record, Vec<WorkloadFigures>)> {
-        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+impl Recording<'_> {}
 
 impl Watcher for Recording<'_> {
     fn planned(&self, total: usize) {
@@ -99,7 +95,7 @@ impl Watcher for Recording<'_> {
 
     fn covered(&self, scenario: &Scenario, host: HostId, coverage: Coverage) {
         if !coverage.hits.is_empty() {
-            self.taken().0.hits.insert(session::name(host, &scenario.name), hits(&coverage));
+            self.taken.lock().0.hits.insert(session::name(host, &scenario.name), hits(&coverage));
         }
     }
 
@@ -115,7 +111,7 @@ impl Watcher for Recording<'_> {
             is_plain && trace.end == End::Complete && trace.host == build.plan.hosts[0];
         let figures = is_measured.then(|| WorkloadFigures::of(&name, trace, prices));
 
-        let (record, workloads) = &mut *self.taken();
+        let (record, workloads) = &mut *self.taken.lock();
         record.measured.extend(is_measured.then(|| name.clone()));
         record.complete.extend(trace.used_engine().then(|| name.clone()));
         record.outlines.insert(name, outline);

@@ -1,8 +1,9 @@
 //! Aims the fuzzer at the changed code that no session has run.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::build::{Builds, hits};
 use super::code::{ChangedTokenId, Watch};
@@ -37,22 +38,21 @@ pub fn search(
     builds.in_parallel(&Vec::from_iter(0..plan.jobs), async |job| {
         tokio::time::timeout(time, run_job(&plan, *job, &progress)).await.unwrap_or(Ok(()))
     })?;
-    Ok(progress.into_inner().unwrap_or_else(PoisonError::into_inner).found)
+    Ok(progress.into_inner().found)
 }
 
 async fn run_job(plan: &Plan, job: usize, progress: &Mutex<Progress>) -> Result<(), DriverError> {
-    let progress = || progress.lock().unwrap_or_else(PoisonError::into_inner);
     let space = Campaign::new(plan.clone(), 0).space();
     let mut search = Search::new(space, Random::new(format!("diff {job}")));
     let (mut player, mut nearest) = (Player::new(plan), None::<(Vec<u32>, Case)>);
-    while !progress().aims.is_empty() {
+    while !progress.lock().aims.is_empty() {
         let case = search.next_case(nearest.as_ref().map(|(_, case)| case));
         let play = player.play(&case).await?;
         let trace = &play.played.trace;
         let Some(mut coverage) = play.coverage.filter(|_| trace.end != End::EngineLost) else {
             continue;
         };
-        let mut progress = progress();
+        let mut progress = progress.lock();
         if progress.note(&coverage) {
             let name = format!("search/{}", progress.found.len() + 1);
             let seed = plan.setup.is_repeatable().then_some(trace.script.seed);

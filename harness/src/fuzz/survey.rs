@@ -1,7 +1,8 @@
 //! Plays a whole corpus once, to find what it covers and which of its cases add nothing.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::corpus::Entry;
 use super::features::{self, Feature, SeenFeatures};
@@ -43,13 +44,13 @@ impl Survey {
         on_played: &(dyn Fn() + Sync),
     ) -> Result<Self, DriverError> {
         let (queue, survey) = (Mutex::new(entries.into_iter()), Mutex::new(Self::default()));
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || queue.lock().next();
         let play_all = async || {
             let mut player = Player::new(plan);
             while let Some(entry) = next() {
                 let play = player.play(&entry.case).await?;
                 let (played, coverage) = (play.played, play.coverage.unwrap_or_default());
-                let mut survey = survey.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut survey = survey.lock();
                 survey.add(entry, &played, &coverage);
                 on_played();
             }
@@ -60,7 +61,7 @@ impl Survey {
             tokio::select! { ended = play_all() => ended, () = plan.interrupt.raised() => Ok(()) }
         };
         check::in_parallel(&vec![(); plan.jobs], plan.jobs, job)?;
-        Ok(survey.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(survey.into_inner())
     }
 
     fn add(&mut self, entry: Entry, played: &Played, coverage: &Coverage) {

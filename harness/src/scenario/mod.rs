@@ -2,6 +2,7 @@
 
 mod add_questions;
 mod builtin;
+mod expand;
 mod expect;
 mod fault;
 mod file;

@@ -1,7 +1,6 @@
 //! Ids and other arbitrary values that follow from a seed.
 
-use std::sync::{Mutex, PoisonError};
-
+use parking_lot::Mutex;
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
@@ -22,7 +21,7 @@ impl SeededRandom {
     }
 
     pub fn number(&self) -> u64 {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).next_u64()
+        self.0.lock().next_u64()
     }
 
     pub fn bits(&self) -> u128 {

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::errno::Errno;
+use parking_lot::Mutex;
 
 use super::address::{Address, queried_name};
 use super::caller::Message;
@@ -65,12 +65,12 @@ impl Monitor {
     }
 
     pub fn add_own(&self, socket: &Socket) {
-        self.state().own.insert(socket.inode);
+        self.state.lock().own.insert(socket.inode);
     }
 
     pub fn connect(&self, allowed: &[Allowed], socket: Socket, address: &Address) -> Verdict {
         self.add_own(&socket);
-        self.state().deferred.remove(&socket.inode);
+        self.state.lock().deferred.remove(&socket.inode);
         if self.admit(allowed, &socket, address) {
             return Verdict::Run;
         }
@@ -82,7 +82,7 @@ impl Monitor {
             ("UDP" | "UDPv6", _) => {
                 let hides_look_up = address.is_name_server() && !is_needed;
                 let deferred = Deferred { socket, address: address.clone(), hides_look_up };
-                self.state().deferred.insert(deferred.socket.inode, deferred);
+                self.state.lock().deferred.insert(deferred.socket.inode, deferred);
                 if is_needed { Verdict::Run } else { Verdict::Skip }
             }
             _ if is_needed => Verdict::Run,
@@ -92,7 +92,7 @@ impl Monitor {
 
     pub fn send(&self, allowed: &[Allowed], socket: &Socket, messages: Vec<Message>) -> Verdict {
         self.add_own(socket);
-        let peer = self.state().deferred.get_mut(&socket.inode).map(|deferred| {
+        let peer = self.state.lock().deferred.get_mut(&socket.inode).map(|deferred| {
             deferred.hides_look_up = false;
             deferred.address.clone()
         });
@@ -108,7 +108,7 @@ impl Monitor {
     }
 
     pub fn block(&self, address: String) -> Verdict {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.blocked.insert(address.clone());
         if state.reported.insert(address.clone()) {
             (self.report)(Incident::Blocked { address });
@@ -118,11 +118,12 @@ impl Monitor {
 
     /// Reports the name server for each look-up that was sent with `write`, which is not watched.
     pub fn flush(&self) {
-        let closed = Vec::from_iter(self.state().deferred.extract_if(|_, it| !it.socket.is_open()));
+        let closed =
+            Vec::from_iter(self.state.lock().deferred.extract_if(|_, it| !it.socket.is_open()));
         for (_, deferred) in closed.iter().filter(|(_, it)| it.hides_look_up) {
             self.refuse(&deferred.address);
         }
-        self.state().reported.clear();
+        self.state.lock().reported.clear();
     }
 
     /// Says whether an address may be reached. One that was blocked before is a server of the
@@ -138,7 +139,7 @@ impl Monitor {
             return true;
         }
         let (receivers, name) = (socket.receivers(address), self.name_of(address));
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let is_own = receivers.iter().any(|inode| state.own.contains(inode));
         if is_own && state.blocked.remove(&name) {
             (self.report)(Incident::Reconnected { address: name });
@@ -178,10 +179,6 @@ impl Monitor {
             Address::Abstract(name) => format!("@{name}"),
             Address::Other => String::new(),
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The host's built-in engine: it passes messages through and delegates compaction.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::contract::LEGACY;
@@ -41,7 +42,7 @@ impl Instance for Legacy {
             }
             Method::Compact => Payload::new(host.delegate_compaction(params.to_value()).await?),
             Method::CommitTurn => {
-                let mut committed = self.committed.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut committed = self.committed.lock();
                 let is_new = committed.insert(params.value["advancementKey"].to_string());
                 Payload::new(json!({"status": if is_new { "committed" } else { "duplicate" }}))
             }

@@ -42,7 +42,7 @@ const WHAT_IS_A_PLUGIN: &str = "give the folder that holds openclaw.plugin.json,
 
 pub(super) struct Plugin {
     root: PathBuf,
-    origin: Origin,
+    packaging: Packaging,
     /// The manifest, as it would be without its fault.
     manifest: Manifest,
     manifest_fault: Option<Refusal>,
@@ -60,7 +60,7 @@ pub(super) struct Plugin {
     pub transforms: Transforms,
 }
 
-enum Origin {
+enum Packaging {
     Folder,
     File,
     Packed { _unpacked: TempFolder },
@@ -78,26 +78,26 @@ impl Plugin {
         let name = given.to_string_lossy().to_lowercase();
         let parent = path.parent().unwrap_or(&path);
         let found = if path.is_dir() {
-            Self::read(&path, None, Origin::Folder)
+            Self::read(&path, None, Packaging::Folder)
         } else if name.ends_with(".tgz") || name.ends_with(".tar.gz") {
             archive::unpack(&path).and_then(|(unpacked, root)| {
-                Self::read(&root, None, Origin::Packed { _unpacked: unpacked })
+                Self::read(&root, None, Packaging::Packed { _unpacked: unpacked })
             })
         } else if path.ends_with(MANIFEST) || path.ends_with(PACKAGE) {
-            Self::read(parent, None, Origin::Folder)
+            Self::read(parent, None, Packaging::Folder)
         } else if entry::is_script(&path) {
             let root = parent.ancestors().find(|folder| folder.join(MANIFEST).exists());
             let root = root.unwrap_or(parent);
-            Self::read(root, path.strip_prefix(root).ok(), Origin::File)
+            Self::read(root, path.strip_prefix(root).ok(), Packaging::File)
         } else {
             Err(format!("is no plugin; {WHAT_IS_A_PLUGIN}"))
         };
         let plugin = found.map_err(|problem| format!("{shown} {problem}"))?;
         // A host would not find a named file's manifest, and would install a package's dependencies.
-        let can_be_asked = match plugin.origin {
-            Origin::Folder => true,
-            Origin::Packed { .. } => dependencies::check(&plugin.root).is_ok(),
-            Origin::File | Origin::Builtin { .. } => false,
+        let can_be_asked = match plugin.packaging {
+            Packaging::Folder => true,
+            Packaging::Packed { .. } => dependencies::check(&plugin.root).is_ok(),
+            Packaging::File | Packaging::Builtin { .. } => false,
         };
         Ok(Self { installed: can_be_asked.then(|| Installed::find(&path)).flatten(), ..plugin })
     }
@@ -105,10 +105,10 @@ impl Plugin {
     pub fn builtin(name: &str) -> Result<Self, String> {
         let unpacked = builtin::unpack(name)?;
         let root = unpacked.path().join(name);
-        Self::read(&root, None, Origin::Builtin { _unpacked: unpacked })
+        Self::read(&root, None, Packaging::Builtin { _unpacked: unpacked })
     }
 
-    fn read(root: &Path, named: Option<&Path>, origin: Origin) -> Result<Self, String> {
+    fn read(root: &Path, named: Option<&Path>, packaging: Packaging) -> Result<Self, String> {
         let (package, package_has_mark) = manifest::read_package(root)?;
         if !root.join(MANIFEST).exists() && package["openclaw"]["extensions"].is_null() {
             return Err(format!("is no plugin, as it has no {MANIFEST}; {}", nearby(root)));
@@ -120,7 +120,7 @@ impl Plugin {
         let has_any = entries.iter().any(|entry| exists(&entry.declared) || exists(&entry.built));
         match entries.first() {
             None if meant_entry.is_none() => return Err(entry::NONE.into()),
-            Some(first) if !has_any && !matches!(origin, Origin::Packed { .. }) => {
+            Some(first) if !has_any && !matches!(packaging, Packaging::Packed { .. }) => {
                 return Err(entry::unbuilt(&first.built, &package));
             }
             _ => {}
@@ -130,7 +130,7 @@ impl Plugin {
             Manifest::read(root, package["name"].as_str().unwrap_or(&folder_name));
         Ok(Self {
             root: root.to_owned(),
-            origin,
+            packaging,
             manifest,
             manifest_fault,
             package,
@@ -168,11 +168,11 @@ impl Plugin {
     }
 
     pub fn is_in_place(&self) -> bool {
-        matches!(self.origin, Origin::Folder | Origin::File)
+        matches!(self.packaging, Packaging::Folder | Packaging::File)
     }
 
     pub fn is_packed(&self) -> bool {
-        matches!(self.origin, Origin::Packed { .. })
+        matches!(self.packaging, Packaging::Packed { .. })
     }
 
     /// Says whether the package has an entry that it does not tell the host of.

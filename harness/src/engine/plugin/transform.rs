@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use oxc::allocator::Allocator;
 use oxc::ast::ast::{
@@ -18,6 +18,7 @@ use oxc::semantic::{ScopeFlags, SemanticBuilder};
 use oxc::span::{SPAN, SourceType};
 use oxc::transformer::{HelperLoaderMode, TransformOptions, Transformer};
 use oxc::transformer_plugins::ModuleRunnerTransform;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 /// A replacement that is needed because a module may shadow `Object`. Both strings have the same
@@ -63,7 +64,7 @@ pub struct Transformed {
 impl Transforms {
     /// Returns the path of each file that was asked for.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+        self.0.lock().keys().cloned().collect()
     }
 
     /// Returns the rewritten file. An `Err` is a syntax error, with its line and column.
@@ -73,7 +74,7 @@ impl Transforms {
         source: String,
         debug: bool,
     ) -> Result<Arc<Transformed>, String> {
-        let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files = self.0.lock();
         let versions = files.entry(path.to_owned()).or_default();
         let fits = |known: &&Arc<Transformed>| {
             known.source == source && known.inline_map.is_some() == debug

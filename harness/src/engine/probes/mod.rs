@@ -13,13 +13,14 @@ mod trails;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use oxc::allocator::Allocator;
 use oxc::ast_visit::Visit;
 use oxc::parser::config::TokensParserConfig;
 use oxc::parser::{ParseOptions, Parser, ParserReturn};
 use oxc::span::SourceType;
+use parking_lot::Mutex;
 
 pub use self::lines::{Origin, origins};
 use self::pass::{Branch, Pass};
@@ -72,7 +73,7 @@ impl Probes {
     /// Returns the JavaScript or TypeScript of `path` with probes inserted. Text that does not
     /// parse is returned unchanged, so that the loader reports the error.
     pub fn instrument(&self, path: &Path, source: &str) -> String {
-        let mut numbering = self.numbering();
+        let mut numbering = self.0.lock();
         numbering.loaded.insert(path.to_owned());
         match numbering.files.get(path).filter(|known| known.source == source) {
             Some(Instrumented { output: Some(output), .. }) => output.clone(),
@@ -84,7 +85,7 @@ impl Probes {
     /// Returns, for each of a file's ascending offsets, the counter that shows whether the code
     /// there ran. Code that runs when the file is loaded may have none.
     pub fn watch(&self, path: &Path, source: &str, offsets: &[u32]) -> Vec<Option<u32>> {
-        let mut numbering = self.numbering();
+        let mut numbering = self.0.lock();
         let first = numbering.next;
         let (_, branches) = numbering.add(path, source).unwrap_or_default();
         let counters = regions::innermost(&branches, offsets);
@@ -98,13 +99,13 @@ impl Probes {
 
     /// Returns the plugin's own files that some process has loaded.
     pub fn loaded(&self) -> BTreeSet<PathBuf> {
-        self.numbering().loaded.clone()
+        self.0.lock().loaded.clone()
     }
 
     /// Leaves these probes out of every process that starts from now on. A probe in a loop over
     /// characters can take more time than all the rest of the plugin, and has nothing more to tell.
     pub fn retire(&self, probes: &[u32]) {
-        let Numbering { files, retired, .. } = &mut *self.numbering();
+        let Numbering { files, retired, .. } = &mut *self.0.lock();
         for probe in probes.iter().filter(|probe| retired.insert(**probe)) {
             let holders = files.values_mut().filter(|file| file.numbers.contains(probe));
             holders.for_each(|file| file.output = None);
@@ -114,7 +115,7 @@ impl Probes {
     /// Returns each source of the files that have probes, with its counters.
     pub fn files(&self) -> Vec<(PathBuf, Vec<Counter>)> {
         let mut sources = BTreeMap::<_, Vec<_>>::new();
-        for (path, counters) in self.numbering().files.values().flat_map(|file| &file.counters) {
+        for (path, counters) in self.0.lock().files.values().flat_map(|file| &file.counters) {
             sources.entry(path.clone()).or_default().extend_from_slice(counters);
         }
         sources.into_iter().collect()
@@ -122,11 +123,7 @@ impl Probes {
 
     /// Returns the number of counters so far.
     pub fn counters(&self) -> usize {
-        self.numbering().files.values().flat_map(|file| file.counters.values()).map(Vec::len).sum()
-    }
-
-    fn numbering(&self) -> MutexGuard<'_, Numbering> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().files.values().flat_map(|file| file.counters.values()).map(Vec::len).sum()
     }
 }
 

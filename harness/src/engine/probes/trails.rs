@@ -3,11 +3,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use oxc::ast::ast::{Expression, FormalParameters};
 use oxc::ast_visit::Visit;
 use oxc::span::{GetSpan, Span};
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::pass::{Enclosing, PRESENT, Pass};
@@ -49,17 +50,17 @@ impl Probes {
     }
 
     pub fn records_trails(&self) -> bool {
-        self.numbering().sites.is_some()
+        self.0.lock().sites.is_some()
     }
 
     /// Returns the site of each probe that records trails.
     pub fn sites(&self) -> HashMap<u32, Site> {
-        self.numbering().sites.clone().unwrap_or_default()
+        self.0.lock().sites.clone().unwrap_or_default()
     }
 
     /// Returns the file and the line that the author wrote, through the build's source map.
     pub fn source_of(&self, site: &Site) -> Option<(PathBuf, u32)> {
-        let numbering = self.numbering();
+        let numbering = self.0.lock();
         let text = &numbering.files.get(&*site.file)?.source;
         let origin = origins(&site.file, text, [site.offset].into_iter()).pop()?;
         let mapped = origin.source.filter(|(file, _)| file.exists());

@@ -1,7 +1,9 @@
 //! The state that a campaign's threads share. It does not grow with the number of cases.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::settings::{Campaign, CampaignStatus, Outcome};
 use super::suspects::Suspects;
@@ -72,7 +74,7 @@ impl<'a> SharedState<'a> {
 
     /// Counts one more case, and says whether it may be played.
     pub fn start_case(&self) -> bool {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.started += 1;
         // The last case and the triage must end in time too.
         let needed = state.longest_case + TRIAGE_TIME * state.suspects.pending() as u32;
@@ -89,22 +91,22 @@ impl<'a> SharedState<'a> {
     }
 
     pub fn next_saved(&self) -> Option<Case> {
-        self.state().saved.pop()
+        self.state.lock().saved.pop()
     }
 
     pub fn discoveries_for(&self, job: usize) -> Vec<Arc<Discovery>> {
-        std::mem::take(&mut self.state().inboxes[job])
+        std::mem::take(&mut self.state.lock().inboxes[job])
     }
 
     pub fn share(&self, finder: usize, discovery: &Arc<Discovery>) {
-        for (job, inbox) in self.state().inboxes.iter_mut().enumerate() {
+        for (job, inbox) in self.state.lock().inboxes.iter_mut().enumerate() {
             inbox.extend((job != finder).then(|| discovery.clone()));
         }
         self.save(&discovery.kept.case);
     }
 
     pub fn record(&self, case: &Case, play: &Play, before: impl Fn() -> Vec<Scenario>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.played += 1;
         state.longest_case = state.longest_case.max(play.played.result.elapsed);
         state.turns += play.played.trace.count_replies();
@@ -125,28 +127,28 @@ impl<'a> SharedState<'a> {
     }
 
     pub fn with_suspects<T>(&self, act: impl FnOnce(&mut Suspects) -> T) -> T {
-        act(&mut self.state().suspects)
+        act(&mut self.state.lock().suspects)
     }
 
     pub fn note(&self, note: String) {
-        self.state().tally.note(note);
+        self.state.lock().tally.note(note);
     }
 
     pub fn break_off(&self, error: DriverError) {
-        self.state().error.get_or_insert(error);
+        self.state.lock().error.get_or_insert(error);
     }
 
     pub fn stop_search(&self) {
-        self.state().is_stopping = true;
+        self.state.lock().is_stopping = true;
     }
 
     /// Records that every job has ended.
     pub fn end_search(&self) {
-        self.state().searched_for = Some(self.start.elapsed());
+        self.state.lock().searched_for = Some(self.start.elapsed());
     }
 
     pub fn status(&self) -> CampaignStatus {
-        let state = self.state();
+        let state = self.state.lock();
         let probes = self.campaign.plan.setup.probes.as_deref();
         CampaignStatus {
             elapsed: state.searched_for.unwrap_or_else(|| self.start.elapsed()),
@@ -164,7 +166,7 @@ impl<'a> SharedState<'a> {
 
     pub fn close(self) -> Result<Outcome, DriverError> {
         let (campaign, status) = (self.campaign, self.status());
-        let mut state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.into_inner();
         match state.error.take() {
             Some(error) if state.played == 0 => return Err(error),
             Some(error) => {
@@ -198,14 +200,10 @@ impl<'a> SharedState<'a> {
 
     fn save(&self, case: &Case) {
         match self.campaign.corpus.as_ref().map(|corpus| corpus.add(case)) {
-            Some(Ok(is_new)) => self.state().corpus += usize::from(is_new),
+            Some(Ok(is_new)) => self.state.lock().corpus += usize::from(is_new),
             Some(Err(error)) => self.break_off(DriverError::Setup(error.to_string())),
             None => {}
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
