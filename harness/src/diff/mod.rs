@@ -20,11 +20,11 @@ mod upgrade;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use self::behaviour::Pair;
 pub use self::behaviour::{Change, Row, RowKind, Unsteady};
+use self::behaviour::{Pair, differ};
 use self::build::{Build, Builds};
 pub use self::checkout::Checkout;
-use self::code::ChangedCode;
+use self::code::{ChangeCoverage, ChangedCode};
 pub use self::code::{EditedCopy, Line};
 use self::findings::ViolationsOfBoth;
 pub use self::findings::{Findings, Regression};
@@ -32,6 +32,7 @@ pub use self::known::KnownFinding;
 use self::old_side::OldSide;
 pub use self::outcome::Diff;
 use self::record::{Record, Recorder};
+use self::search::Goal;
 use self::session::Session;
 pub use self::upgrade::{Upgrade, UpgradeStatus};
 use crate::check::{Baseline, Plan, Report, Watcher};
@@ -84,10 +85,12 @@ pub fn run(
         let hits = new.hits.values().chain(pairs.iter().map(|pair| &pair.hits));
         builds.new.watch.reach(&builds.code, &hits.flatten().copied().collect())
     };
-    let unreached = reach(&pairs).unreached;
-    if !unreached.is_empty() && !settings.search_time.is_zero() {
-        observer.begin("searching for the changed lines that never ran");
-        let found = search::search(builds, &unreached, settings.search_time)?;
+    let ChangeCoverage { watched, unreached, .. } = reach(&pairs);
+    let wants_difference = !watched.is_empty() && !pairs.iter().any(|it| differ(&it.old, &it.new));
+    let goal = Goal { unreached, wants_difference };
+    if !goal.is_met() && !settings.search_time.is_zero() {
+        observer.begin("searching for sessions that show what the changed lines do");
+        let found = search::search(builds, goal, settings.search_time)?;
         let judged = builds
             .in_parallel(&found, async |it| ViolationsOfBoth::play(builds, it.clone()).await)?;
         let judged = Vec::from_iter(judged.into_iter().flatten());

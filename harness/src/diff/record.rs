@@ -81,8 +81,6 @@ impl Recorder<'_> {
     }
 }
 
-impl Recording<'_> {}
-
 impl Watcher for Recording<'_> {
     fn planned(&self, total: usize) {
         self.recorder.watcher.planned(total);

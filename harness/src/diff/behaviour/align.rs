@@ -51,6 +51,10 @@ pub fn differences(old: &[Entry], new: &[Entry], ignored: &BTreeSet<Kind>) -> Ve
     found
 }
 
+pub fn differ(old: &[Entry], new: &[Entry]) -> bool {
+    !differences(old, new, &BTreeSet::new()).is_empty()
+}
+
 impl Kind {
     fn of(old: &Entry, new: &Entry) -> Self {
         match (old.moment, old.subject).cmp(&(new.moment, new.subject)) {

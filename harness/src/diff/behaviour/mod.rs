@@ -9,6 +9,7 @@ mod save;
 
 use std::collections::BTreeSet;
 
+pub use self::align::differ;
 use self::align::{Difference, Kind};
 pub use self::describe::{Row, RowKind};
 pub use self::examine::Change;

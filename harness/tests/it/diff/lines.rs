@@ -77,3 +77,15 @@ fn the_search_reaches_a_guarded_line_and_both_builds_are_compared_there() {
     assert!(report["findings"][0]["message"].as_str().unwrap().contains("no magic"), "{report:#}");
     assert!(folder.read(report["changes"][0]["saved"].as_str().unwrap()).contains("xyzzy"));
 }
+
+#[test]
+fn the_search_shows_a_new_limit_that_no_session_approaches() {
+    let limited = |limit| adding(&format!("String(Math.min(params.messages.length, {limit}))"));
+    let folder = builds(&[("assemble", &limited(12))], &[("assemble", &limited(14))]);
+    let without = diff(&folder, QUICK).json();
+    assert!(each(&without["changes"], "title").is_empty(), "{without:#}");
+    assert!(each(&without["unreached"], "line").is_empty(), "{without:#}");
+
+    let report = diff(&folder, &QUICK.replace("--search-time 0", "--search-time 10m")).json();
+    assert_eq!(each(&report["changes"][0]["lines"], "line"), [line_of(&folder, "Math.min")]);
+}
