@@ -2,16 +2,21 @@
 //!
 //! `cargo bench --bench mutants -- [PLUGIN]...` takes the plugins' folders, or else the reference
 //! engines. `MUTANTS` (20) is the number for each plugin, and `SEED` (1) chooses them. `RUN_ARGS`
-//! is added to every command, and `DIFF_ARGS` to `diff`.
+//! is added to every command, and `DIFF_ARGS` to `diff`. To save time, a command is tried with
+//! `--quick` first, and in full only if that shows nothing.
 
 mod sites;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use ctxcheck::check::build::{code_files, is_built};
+use ctxcheck::check::build::code_files;
+use ctxcheck::check::{self, Plan};
+use ctxcheck::config::Config;
 use ctxcheck::diff::EditedCopy;
 use ctxcheck::engine::Target;
+use ctxcheck::host::Setup;
 use ctxcheck::scenario::SeededRandom;
 use serde_json::Value;
 
@@ -22,6 +27,29 @@ struct Mutant {
     text: String,
     /// The line's place, and its new text.
     label: String,
+}
+
+/// What a diff makes of a mutant.
+#[derive(PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Seen {
+    Shown,
+    Unreached,
+    Survives,
+}
+
+impl Seen {
+    fn in_report(json: &[u8]) -> Self {
+        let diff: Value = serde_json::from_slice(json).expect("`diff` gives a report");
+        let has = |list: &str| diff[list].as_array().is_some_and(|it| !it.is_empty());
+        if diff["verdict"] == "fail" || ["changes", "findings", "fixed"].into_iter().any(has) {
+            Self::Shown
+        } else if has("unreached") {
+            Self::Unreached
+        } else {
+            Self::Survives
+        }
+    }
 }
 
 #[derive(Default)]
@@ -65,35 +93,43 @@ fn measure(plugin: &str, tally: &mut Tally) {
     for Mutant { file, text, label } in mutants(&target) {
         let copy = EditedCopy::new(&target, &file, &text).expect("the plugin can be copied");
         let mutant = copy.target.root().expect("it is a Node plugin").to_string_lossy();
-        let run = ctxcheck(&["run", &mutant, "--baseline", "known.toml"], &["RUN_ARGS"]);
-        let diff = ["diff", &original, &mutant, "--format", "json"];
-        let diff = ctxcheck(&diff, &["RUN_ARGS", "DIFF_ARGS"]).stdout;
-        let diff: Value = serde_json::from_slice(&diff).expect("`diff` gives a report");
-        let has = |list: &str| diff[list].as_array().is_some_and(|it| !it.is_empty());
-        let is_shown =
-            diff["verdict"] == "fail" || ["changes", "findings", "fixed"].map(has).contains(&true);
-        let is_unreached = !is_shown && has("unreached");
+        let fails = |more: &[&str]| {
+            let run = [&["run", &mutant, "--baseline", "known.toml"], more].concat();
+            !ctxcheck(&run, &["RUN_ARGS"]).status.success()
+        };
+        let diff = |more: &[&str]| {
+            let diff = [&["diff", &original, &mutant, "--format", "json"], more].concat();
+            Seen::in_report(&ctxcheck(&diff, &["RUN_ARGS", "DIFF_ARGS"]).stdout)
+        };
+        let fails_run = fails(&["--quick"]) || fails(&[]);
+        let seen = match diff(&["--quick", "--search-time=0", "--upgrade-time=0"]) {
+            Seen::Shown => Seen::Shown,
+            _ => diff(&[]),
+        };
 
         tally.mutants += 1;
-        tally.fail_run += usize::from(!run.status.success());
-        tally.shown += usize::from(is_shown);
-        tally.unreached += usize::from(is_unreached);
-        let run = if run.status.success() { "passes" } else { "fails" };
-        let diff = match (is_shown, is_unreached) {
-            (true, _) => "shows",
-            (_, true) => "unreached",
-            _ => "survives",
-        };
-        println!("  {run:7} {diff:10} {label}");
+        tally.fail_run += usize::from(fails_run);
+        tally.shown += usize::from(seen == Seen::Shown);
+        tally.unreached += usize::from(seen == Seen::Unreached);
+        println!("  {:7} {seen:10} {label}", if fails_run { "fails" } else { "passes" });
     }
 }
 
-/// Draws edits from the files that the host loads: the build, if the plugin has one.
+/// Returns the plugin's own files that a run loads, relative to its folder.
+fn loaded_files(target: &Target) -> Vec<PathBuf> {
+    let root = target.root().expect("it is a Node plugin");
+    let file = Some(root.join("ctxcheck.toml")).filter(|it| it.exists());
+    let config = Config::read(file.as_slice()).expect("its configuration is valid");
+    let plan = Plan::new(Setup::new(target.clone(), Arc::new(config))).quick();
+    check::run(&plan, &()).expect("the plugin can be played");
+    let loaded = target.loaded_modules();
+    let files = code_files(root).filter(|file| loaded.iter().any(|it| it == file.path()));
+    files.map(|file| file.path().strip_prefix(root).expect("it is the plugin's").into()).collect()
+}
+
 fn mutants(target: &Target) -> Vec<Mutant> {
     let root = target.root().expect("it is a Node plugin");
-    let relative = |path: &Path| path.strip_prefix(root).expect("it is the plugin's").to_owned();
-    let files = code_files(root).map(|file| relative(file.path()));
-    let files = files.filter(|file| is_built(file) == target.entry().is_some_and(is_built));
+    let files = loaded_files(target).into_iter();
     let read = |file: PathBuf| Some((std::fs::read_to_string(root.join(&file)).ok()?, file));
     let files = Vec::from_iter(files.filter_map(read));
     let mut edits = Vec::from_iter(files.iter().flat_map(|(text, file)| {

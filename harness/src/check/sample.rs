@@ -6,7 +6,7 @@ use crate::dimensions;
 use crate::scenario::Scenario;
 
 const MAX_COST_FOR_ADVICE: u64 = 40;
-const MAX_QUICK_COST: u64 = 10;
+const MAX_QUICK_COST: u64 = 20;
 
 /// Each difference between the hosts, with the scenarios that cover it.
 const DIFFERENCES: [(&str, &[&str]); 8] = [

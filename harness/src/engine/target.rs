@@ -94,10 +94,9 @@ impl Target {
         self.plugin().map(|plugin| plugin.entry())
     }
 
-    /// Returns the modules that the plugin has loaded so far, unless ctxcheck unpacked the plugin.
+    /// Returns the modules that the plugin has loaded so far.
     pub fn loaded_modules(&self) -> Vec<PathBuf> {
-        let plugin = self.plugin().filter(|plugin| plugin.is_in_place());
-        plugin.map(|plugin| plugin.transforms.paths()).unwrap_or_default()
+        self.plugin().map(|plugin| plugin.transforms.paths()).unwrap_or_default()
     }
 
     /// Makes a copy of the plugin's folder for a real host to load, and returns its root.

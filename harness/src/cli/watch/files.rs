@@ -73,7 +73,8 @@ impl Files {
     }
 
     fn poll(&mut self) -> Vec<PathBuf> {
-        for module in self.target.loaded_modules() {
+        let is_in_place = self.target.folder().is_some();
+        for module in self.target.loaded_modules().into_iter().filter(|_| is_in_place) {
             if self.modules.insert(module.clone()) && !self.own.files.contains_key(&module) {
                 self.own.files.extend(version(module));
             }
