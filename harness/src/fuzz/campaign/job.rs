@@ -52,8 +52,11 @@ impl<'a> Job<'a> {
             let play = player.play(&case).await?;
             self.shared.record(&case, &play, || player.before(&case));
             self.learn(&case, &play);
-            if !case.scenario.varies_options() {
-                self.watch_for_idleness(&play.played.trace);
+            // An option may turn the engine off, and a host may refuse a window. Neither says
+            // anything about the other cases.
+            let trace = &play.played.trace;
+            if !case.scenario.varies_options() && !matches!(trace.end, End::Unsupported(_)) {
+                self.watch_for_idleness(trace);
             }
         }
         Ok(())

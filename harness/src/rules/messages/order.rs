@@ -47,7 +47,7 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
                 && prompt.opening.given().count(*row) == 1
         };
         let kept: Vec<_> = column.spoken.iter().copied().filter(is_single).collect();
-        if let Some(message) = inversion(ledger, &kept) {
+        if let Some(message) = reordering(ledger, &prompt.opening.given().spoken, &kept) {
             ruling.flag(used.index, "reordered", message).at_level(Level::Warning);
         } else if let Some(message) = misplaced_summary(ledger, &prompt) {
             ruling.flag(used.index, "summary", message).at_level(Level::Warning);
@@ -61,6 +61,12 @@ fn check(ledger: &Ledger<'_>, ruling: &mut Ruling) {
     }
 }
 
+/// Describes the first place at which the kept rows leave the order in which they were given.
+fn reordering(ledger: &Ledger<'_>, given: &[Marker], kept: &[Marker]) -> Option<String> {
+    let mut later = given.iter().skip_while(|it| Some(*it) != kept.first());
+    kept.windows(2).find(|pair| !later.any(|it| *it == pair[1])).map(|pair| describe(ledger, pair))
+}
+
 /// Describes the first row that comes before an older one of its session.
 fn inversion(ledger: &Ledger<'_>, list: &[Marker]) -> Option<String> {
     let rows = &ledger.rows;
@@ -68,7 +74,11 @@ fn inversion(ledger: &Ledger<'_>, list: &[Marker]) -> Option<String> {
     let pair = list
         .windows(2)
         .find(|it| rows.place(it[0]) > rows.place(it[1]) && session(it[0]) == session(it[1]))?;
-    Some(format!("{} comes before {}", rows.describe(pair[0]), rows.describe(pair[1])))
+    Some(describe(ledger, pair))
+}
+
+fn describe(Ledger { rows, .. }: &Ledger<'_>, pair: &[Marker]) -> String {
+    format!("{} comes before {}", rows.describe(pair[0]), rows.describe(pair[1]))
 }
 
 /// Describes summaries in place of the history that are neither oldest first nor newest first, or
