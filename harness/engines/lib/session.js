@@ -8,7 +8,7 @@ import path from "node:path";
 
 import { Journal } from "./journal.js";
 import { blocksOf, identify, sizeOf, textOf } from "./messages.js";
-import { askedBefore, countFitting, isNote, joinsPrevious, opensTurn, stepsOf } from "./window.js";
+import { askedBefore, countFitting, isNote, joinsPrevious, note, opensTurn, stepsOf } from "./window.js";
 
 /** @import { Message } from "./host.js" */
 /** @import { Step } from "./window.js" */
@@ -63,6 +63,8 @@ export class Session {
   view = { thread: 0, live: 0 };
   /** The budget of the first assembly since the last maintenance. Those of a tool loop differ. */
   #budget = 0;
+  /** @type {Message[]} */
+  #hostSummaries = [];
   /** @type {Summary[]} */
   #summaries = [];
   /** @type {Map<string, number>} */
@@ -116,14 +118,17 @@ export class Session {
    */
   follow(history) {
     this.#recogniseReplies(history);
+    this.#hostSummaries = history.filter(isHostSummary);
     const positions = history.map((message) => this.positionOf(message) ?? Infinity);
     let live = positions.reduce((least, next) => Math.min(least, next), this.steps.length);
-    // The host merges the message of a failed turn into the next one, whose time it then has.
-    while (live > this.view.live && joinsPrevious(this.steps, live)) live--;
+    const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
+    // The host merges a question that got no reply into the next one, whose time it then has.
+    const [first] = steps;
+    if (first) steps[0] = this.#withoutQuestionsBefore(this.steps.length, first);
+    if (steps[0] !== first) live = Math.min(live, this.steps.length - 1);
+    while (live > this.view.live && this.#isShownWithPrevious(live)) live--;
     const wasReset = live === this.steps.length && !history.some(isHostSummary);
     const thread = wasReset ? live : Math.min(live, this.view.thread);
-    const steps = positions.includes(Infinity) ? this.#unseen(history) : [];
-    if (steps.length > 0) steps[0] = this.#withoutLastQuestion(steps[0]);
     steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
     if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
     return this.#tryToWrite({ steps, view: { thread, live } });
@@ -145,6 +150,7 @@ export class Session {
     while (cut > 0 && cut < steps.length && hasFailed(steps[cut][0])) cut++;
     const question = steps.slice(0, cut + 1).findLastIndex(opensTurn);
     const asked = askedBefore(steps, question);
+    if (cut < steps.length) steps[cut] = this.#withoutQuestionsBefore(horizon, steps[cut]);
     return steps
       .filter((step, at) => at >= cut || at === question || asked.includes(step) || isHostSummary(step[0]))
       .flat();
@@ -180,7 +186,8 @@ export class Session {
   takeTightBudget() {
     const budget = this.#budget;
     this.#budget = 0;
-    return budget > 0 && this.size() > budget * NEARLY_FULL ? budget : undefined;
+    const summaries = [...this.#hostSummaries, ...this.summaries.map(({ text }) => note(text))];
+    return budget > 0 && this.size() + sizeOf(summaries) > budget * NEARLY_FULL ? budget : undefined;
   }
 
   /** @param {Summary} summary */
@@ -242,16 +249,28 @@ export class Session {
       .map((block) => [{ role: "assistant", content: [block] }]);
   }
 
+  /** @param {number} at */
+  #isShownWithPrevious(at) {
+    if (at >= this.steps.length) return false;
+    return joinsPrevious(this.steps, at) || (opensTurn(this.steps[at - 1]) && opensTurn(this.steps[at]));
+  }
+
   /**
-   * The host merges a question that got no reply into the next one, which may be new here.
+   * A step without the unanswered questions that are stored just before `end`, if the host has
+   * merged them into it.
+   * @param {number} end
    * @param {Step} step
    * @returns {Step}
    */
-  #withoutLastQuestion(step) {
-    const [[head], last] = [step, this.steps.at(-1)?.[0]];
-    const [first, ...rest] = blocksOf(head);
-    const isMerged = head.role === "user" && last?.role === "user" && rest.length > 0;
-    return isMerged && first.text === textOf(last) ? [{ ...head, content: rest }] : step;
+  #withoutQuestionsBefore(end, step) {
+    const blocks = blocksOf(step[0]);
+    if (!opensTurn(step) || blocks.length < 2) return step;
+    const stored = this.steps.slice(0, end);
+    const questions = stored.slice(stored.findLastIndex((it) => !opensTurn(it)) + 1);
+    const texts = questions.flatMap(([head]) => blocksOf(head).map((block) => block.text));
+    let [count, next] = [0, 0];
+    while (count < blocks.length - 1 && (next = texts.indexOf(blocks[count].text, next) + 1) > 0) count++;
+    return count > 0 ? [{ ...step[0], content: blocks.slice(count) }] : step;
   }
 
   /**

@@ -9,8 +9,8 @@ import { joinsPrevious } from "./window.js";
 const INSTRUCTIONS =
   "Summarise this part of a conversation for the assistant that will carry it on. Keep " +
   "decisions, names, numbers and open tasks. Answer with the summary alone.";
-/** One long tool result must not crowd out the rest. */
-const MAX_QUOTED_TOKENS = 2000;
+const MIN_PASSAGE_TOKENS = 2000;
+const LONG_MESSAGE_TOKENS = 2000;
 const MIN_QUOTED_TOKENS = 64;
 const MAX_SUMMARY_TOKENS = 1500;
 const REFUSAL = /^I(?:['’]m sorry| am sorry| can['’]?t| cannot)\b.{0,200}$/;
@@ -30,7 +30,7 @@ export function* passages(steps, { from, to }, limit) {
     while (end < to && (isLast || (size += sizeOf(steps[end])) <= limit)) end += 1;
     while (end < to && joinsPrevious(steps, end)) end += 1;
     const quotes = steps.slice(from, end).flat().flatMap(quoteInParts);
-    yield { from, to: end, text: joinWithin(quotes, Math.max(limit * 1.5, MAX_QUOTED_TOKENS)) };
+    yield { from, to: end, text: joinWithin(quotes, Math.max(limit * 1.5, MIN_PASSAGE_TOKENS)) };
     from = end;
   }
 }
@@ -40,7 +40,7 @@ export function* passages(steps, { from, to }, limit) {
  * @param {Message} message
  */
 function quoteInParts(message) {
-  const isLong = sizeOf([message]) > MAX_QUOTED_TOKENS && blocksOf(message).length > 1;
+  const isLong = sizeOf([message]) > LONG_MESSAGE_TOKENS && blocksOf(message).length > 1;
   return isLong ? blocksOf(message).map((block) => quote({ ...message, content: [block] })) : [quote(message)];
 }
 
@@ -50,7 +50,7 @@ function quoteInParts(message) {
  * @param {number} room
  */
 function joinWithin(quotes, room) {
-  for (let each = MAX_QUOTED_TOKENS; ; each *= 0.8) {
+  for (let each = room; ; each *= 0.8) {
     const text = quotes.map((said) => clip(said, each)).join("\n\n");
     if (tokensIn(text) <= room || each < MIN_QUOTED_TOKENS) return clip(text, room);
   }

@@ -41,7 +41,7 @@ export function askedBefore(steps, at) {
 
 /**
  * Whether the host may show the step at `at` and the one before it as one message, so that nothing
- * may cut between them. It merges neighbours of one role, and leaves a relayed message out.
+ * may cut between them. It merges neighbouring replies, and leaves a relayed message out.
  * @param {Step[]} steps
  * @param {number} at
  */
@@ -51,7 +51,7 @@ export function joinsPrevious(steps, at) {
   // The host relays a subagent's report only after the turn that started it.
   const isRelayed = (/** @type {number} */ step) =>
     textOf(steps[step][0]).startsWith(RELAYED) && opensTurn(steps[step]) && startsSubagent(steps, step);
-  return last.role === next.role || isRelayed(at - 1) || isRelayed(at);
+  return (last.role === "assistant" && next.role === "assistant") || isRelayed(at - 1) || isRelayed(at);
 }
 
 /**

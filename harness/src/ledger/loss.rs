@@ -79,6 +79,12 @@ struct Gap<'l> {
     has_room: bool,
 }
 
+impl Gap<'_> {
+    fn is_in_hosts_summary(&self) -> bool {
+        self.prompt.opening.given().cell(self.row).is_summarised
+    }
+}
+
 impl Ledger<'_> {
     /// Returns the losses of each conversation, oldest first.
     pub fn losses(&self) -> &[Loss] {
@@ -283,7 +289,9 @@ impl<'l> Conversation<'l> {
             matches!(self.diagnose(gap), Cause::Window { .. })
                 && matches!(ledger.reach(gap.row), Retrievability::Found | Retrievability::NotAsked)
         };
-        let has_no_room = || !gap.has_room && self.summarises && !self.is_overdue(gap);
+        let has_no_room = || {
+            !gap.has_room && (self.summarises || gap.is_in_hosts_summary()) && !self.is_overdue(gap)
+        };
         model_left_it_out()
             || has_no_room()
             || self.awaits_model(gap)
@@ -318,9 +326,9 @@ impl<'l> Conversation<'l> {
         self.prompts[gap.position..].iter().any(|later| self.knows(*later, gap.row))
     }
 
-    fn diagnose(&self, Gap { row, position, prompt, summary, has_room, .. }: &Gap<'l>) -> Cause {
+    fn diagnose(&self, gap: &Gap<'l>) -> Cause {
+        let Gap { row, position, prompt, summary, has_room, .. } = gap;
         let (rows, column) = (&self.ledger.rows, prompt.column());
-        let is_hosts = prompt.opening.given().cell(*row).is_summarised;
         let made_summary = !self.ledger.summaries_in(prompt).is_empty();
         let was_shown = |it: &Prompt<'_>| it.column().cell(*row).is_summarised;
         let is_older = |it: Marker| rows.is_said_once(it) && rows.place(it) < rows.place(*row);
@@ -332,7 +340,9 @@ impl<'l> Conversation<'l> {
             }
             Some(failed) if failed.mode == SummariserMode::Refusal => Cause::Refused,
             Some(failed) if !failed.has_worked() => Cause::ModelFailed,
-            _ if is_hosts && *has_room && !made_summary => Cause::HostsSummaryDropped,
+            _ if gap.is_in_hosts_summary() && *has_room && !made_summary => {
+                Cause::HostsSummaryDropped
+            }
             Some(_) if self.prompts[..*position].iter().any(was_shown) => Cause::SummaryReplaced,
             Some(_) => Cause::SummaryNotShown,
             None if self.summarises && (*has_room || skips_it()) => Cause::NotSummarised,
