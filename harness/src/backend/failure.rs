@@ -4,11 +4,14 @@ use axum::http::StatusCode;
 
 use crate::scenario::ServiceState;
 
+pub fn is_http(request: &[u8]) -> bool {
+    request.split(|byte| *byte == b'\r').next().is_some_and(|line| line.ends_with(b" HTTP/1.1"))
+}
+
 /// Returns the response to a request, or `None` if the connection is reset in place of one. That is
 /// also how a service fails whose protocol is not HTTP.
 pub fn answer(state: ServiceState, request: &[u8]) -> Option<String> {
-    let first_line = request.split(|byte| *byte == b'\r').next()?;
-    if !first_line.ends_with(b" HTTP/1.1") {
+    if !is_http(request) {
         return None;
     }
     let status = match state {

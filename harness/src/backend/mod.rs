@@ -81,12 +81,12 @@ impl Backend {
         let mut direct = placeholders.clone();
         let mut proxies = BTreeMap::new();
         let mut reserved = BTreeMap::new();
-        for name in config.services.keys() {
+        for (name, settings) in &config.services {
             let (listener, front) = listen().await?;
             let (reservation, back) = listen().await?;
             placeholders.declare(name, front)?;
             direct.declare(name, back)?;
-            let proxy = Proxy::new(name, back, activity.clone());
+            let proxy = Proxy::new(name, settings, back, activity.clone());
             tasks.spawn_local(proxy.clone().serve(listener));
             proxies.insert(name.clone(), proxy);
             reserved.insert(name, (reservation, back));

@@ -18,6 +18,7 @@ use tokio::time::{sleep, timeout};
 use super::activity::{Activity, CALL_HEADER, InFlightGuard, Sender};
 use super::clock::Sleep;
 use super::failure;
+use crate::config::Service;
 use crate::scenario::{FaultKind, ServiceState};
 use crate::trace::{Delivery, Incident, Kind, Strike};
 
@@ -37,6 +38,8 @@ pub struct Proxy {
     name: String,
     service: SocketAddr,
     state: Cell<ServiceState>,
+    /// Whether the service is known to speak HTTP, in which the client always speaks first.
+    speaks_http: Cell<bool>,
     /// The armed fault, and the number of the request that it hits, counted from now.
     loss: Cell<Option<(FaultKind, u32)>>,
     activity: Activity,
@@ -54,9 +57,15 @@ struct Request<'a> {
 type Pending<'a> = RefCell<Option<Request<'a>>>;
 
 impl Proxy {
-    pub fn new(name: &str, service: SocketAddr, activity: Activity) -> Rc<Self> {
+    pub fn new(
+        name: &str,
+        settings: &Service,
+        service: SocketAddr,
+        activity: Activity,
+    ) -> Rc<Self> {
         let (state, loss) = Default::default();
-        Rc::new(Self { name: name.into(), service, state, loss, activity })
+        let speaks_http = settings.ready.is_some().into();
+        Rc::new(Self { name: name.into(), service, state, speaks_http, loss, activity })
     }
 
     pub fn arm(&self, loss: Option<(FaultKind, u32)>) {
@@ -79,6 +88,11 @@ impl Proxy {
     }
 
     async fn connect(self: Rc<Self>, mut engine: TcpStream) {
+        // A client may open a connection long before it has a request, as `fetch` does after an
+        // abort. The request must find the service as it is by then.
+        if self.speaks_http.get() && !matches!(engine.peek(&mut [0]).await, Ok(1..)) {
+            return;
+        }
         let pending = Pending::default();
         if self.relay(&mut engine, &pending).await.is_ok() {
             return;
@@ -226,7 +240,8 @@ impl Drop for Request<'_> {
         let sent = String::from_utf8_lossy(&self.sent);
         let mut head = sent.lines().take_while(|line| !line.is_empty());
         let call = head.find_map(|line| line.strip_prefix(CALL_HEADER)?.strip_prefix(':'));
-        let Proxy { activity, name, .. } = self.proxy;
+        let Proxy { activity, name, speaks_http, .. } = self.proxy;
+        speaks_http.update(|known| known || failure::is_http(&self.sent));
         let sender = Sender::from_header(call);
         activity.report_traffic(sender, name, &sent, self.delivery);
         if let Some(fault) = self.fault {

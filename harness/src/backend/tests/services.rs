@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
@@ -50,6 +52,33 @@ fn a_service_goes_down_slows_and_comes_back() {
         assert!(!rig.backend.is_busy());
         let is_logged = |event: &Kind| matches!(event, Kind::Log(line) if line == "[store] asked");
         until(|| rig.events.borrow().iter().any(is_logged)).await;
+    });
+}
+
+#[test]
+fn a_request_finds_the_service_as_it_is_then_however_old_its_connection() {
+    use ServiceState::{Down, Silent, Unavailable, Up};
+    let web =
+        r#"require("http").createServer((_, answer) => answer.end()).listen({port}, "127.0.0.1")"#;
+    let get = async |mut stream: TcpStream| {
+        stream.write_all(b"GET / HTTP/1.1\r\nHost: web\r\n\r\n").await.unwrap();
+        let mut status = String::new();
+        BufReader::new(stream).read_line(&mut status).await.unwrap();
+        status
+    };
+    run(async {
+        let rig =
+            TestBackend::new(&format!("services.web.command = ['node', '-e', '{web}']")).await;
+        assert!(get(rig.connect("web").await).await.contains("200"));
+        for (opened, used, status) in
+            [(Silent, Up, "200"), (Down, Up, "200"), (Unavailable, Unavailable, "503")]
+        {
+            rig.backend.set_service(&change(None, opened));
+            let spare = rig.connect("web").await;
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            rig.backend.set_service(&change(None, used));
+            assert!(get(spare).await.contains(status), "{opened:?}, then {used:?}");
+        }
     });
 }
 
