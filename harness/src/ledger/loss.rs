@@ -64,6 +64,8 @@ struct Conversation<'l> {
     summarised_parts: Vec<Part>,
     /// How many of the first prompts have the same window and true sizes from the provider.
     steady: usize,
+    /// The sessions of the scenario's subagents.
+    subagents: HashSet<&'l str>,
 }
 
 /// A row that a request lacks.
@@ -170,7 +172,10 @@ impl<'l> Conversation<'l> {
             |part: &Part| summarises && sent.keys().any(|it| ledger.rows.part(*it) == Some(*part));
         let summarised_parts =
             [Part::Remark, Part::Arguments, Part::Result].into_iter().filter(is_sent).collect();
-        Self { ledger, prompts, sent, summarises, summarised_parts, steady }
+        let children =
+            ledger.script.turns.iter().filter(|it| matches!(it.kind, TurnKind::Child { .. }));
+        let subagents = children.map(|it| it.session.as_str()).collect();
+        Self { ledger, prompts, sent, summarises, summarised_parts, steady, subagents }
     }
 
     fn losses(&self) -> Vec<Loss> {
@@ -271,10 +276,12 @@ impl<'l> Conversation<'l> {
     }
 
     fn last_summary_of(&self, row: Marker, prompt: Prompt<'_>) -> Option<&'l Summary<'l>> {
-        let earlier = || self.sent[&row].iter().copied().filter(|it| it.index < prompt.sent.index);
-        // A fork and its parent summarise the same messages.
+        let earlier =
+            self.sent.get(&row)?.iter().copied().filter(|it| it.index < prompt.sent.index);
         let is_own = |it: &&Summary<'_>| session_of(it.event) == prompt.used.session;
-        self.sent.contains_key(&row).then(|| earlier().rfind(is_own).or(earlier().next_back()))?
+        // A fork summarises its parent's messages too, but only for itself.
+        let is_shared = |it: &&Summary<'_>| !self.subagents.contains(session_of(it.event));
+        earlier.clone().rfind(is_own).or_else(|| earlier.clone().rfind(is_shared))
     }
 
     /// The reasons for which a request may lack a row.

@@ -66,6 +66,9 @@ fn a_compaction_removes_a_turn_that_failed() {
 fn a_compaction_does_not_cut_a_message_that_the_host_merged() {
     let questions = "steps: [turn: {}, turn: {user: large, fail: overflow, times: 5}]";
     assert_not_blamed("retrieval", "2026.9", "compaction/false-claim", questions);
+    let unanswered = "steps: [turn: {user: {tokens: 1222}, reply: {words: NO_REPLY, bare: true}},
+        turn: {times: 2}, compact: {}, turn: {}]";
+    assert_not_blamed("retrieval", "2026.9", "compaction/false-claim", unanswered);
     let replies = "steps: [turn: {spawn: {reply: medium}}, turn: {tools: [{says: {tokens: 1296}}]},
         compact: {}, turn: {}, compact: {}, turn: {}]";
     assert_not_blamed("owning", "2026.5", "compaction/false-claim", replies);
@@ -148,4 +151,14 @@ fn each_of_many_parallel_calls_reaches_the_summariser() {
     let scenario =
         "steps: [turn: {tools: [parallel: 64]}, turn: {times: 2}, compact: {}, turn: {}]";
     assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
+fn a_forks_summary_is_not_expected_in_its_parents_prompt() {
+    let scenario = "{seed: 1890407329, steps: [
+        turn: {user: {tokens: 1003}, reply: {tokens: 1003}, times: 22},
+        sweep: {from: 14000, to: 4500, turns: 3},
+        turn: {user: {tokens: 1000}, spawn: {context: fork}, reply: {tokens: 1000}},
+        sweep: {from: 14000, to: 9000, turns: 3}]}";
+    assert_not_blamed("summary-graph", "2026.9", "history/forgotten", scenario);
 }
