@@ -133,4 +133,5 @@ export interface Api {
   runtime: { state: { resolveStateDir(): string } };
   registerContextEngine(id: string, factory: () => Engine): void;
   registerTool(factory: (context: ToolContext) => Tool, options: { name: string }): void;
+  on(hook: string, handler: (event: unknown, context: ToolContext) => void): void;
 }

@@ -112,7 +112,7 @@ export class Session {
 
   /**
    * Catches up with the host's history, which may hold turns that were never committed. A reset
-   * keeps the session's id and calls nothing: it shows only as a history with no known message.
+   * keeps the session's id and calls no method: it shows as a history with no known message.
    * Returns false if the disk refuses the news: what is stored may then be of another conversation.
    * @param {Message[]} history
    */
@@ -132,6 +132,14 @@ export class Session {
     steps.unshift(...history.flatMap((message) => this.#mergedInto(message)));
     if (steps.length === 0 && live === this.view.live && thread === this.view.thread) return true;
     return this.#tryToWrite({ steps, view: { thread, live } });
+  }
+
+  /**
+   * Starts a new conversation. `follow` alone would miss a reset if the host compacted the session
+   * before the next assembly.
+   */
+  reset() {
+    this.#tryToWrite({ view: { thread: this.steps.length, live: this.steps.length } });
   }
 
   /** @param {Message} message */
@@ -320,8 +328,8 @@ function isHostSummary(message) {
 function isSaid(message) {
   const isInjected = message.role === "custom" || isHostSummary(message) || isNote(message);
   // The host commits a silent reply, and leaves it out of the history.
-  if (message.role === "assistant" && textOf(message) === "NO_REPLY") return false;
-  return !hasFailed(message) && !isInjected;
+  const isSilent = message.role === "assistant" && textOf(message, { reasoning: false }) === "NO_REPLY";
+  return !hasFailed(message) && !isInjected && !isSilent;
 }
 
 /** @param {Message} message */

@@ -10,7 +10,6 @@ const INSTRUCTIONS =
   "Summarise this part of a conversation for the assistant that will carry it on. Keep " +
   "decisions, names, numbers and open tasks. Answer with the summary alone.";
 const MIN_PASSAGE_TOKENS = 2000;
-const LONG_MESSAGE_TOKENS = 2000;
 const MIN_QUOTED_TOKENS = 64;
 const MAX_SUMMARY_TOKENS = 1500;
 const REFUSAL = /^I(?:['’]m sorry| am sorry| can['’]?t| cannot)\b.{0,200}$/;
@@ -36,12 +35,13 @@ export function* passages(steps, { from, to }, limit) {
 }
 
 /**
- * Quotes a long message block by block, so that cutting it leaves none of its tool calls out.
+ * Quotes each text and tool call by itself, so that cutting a message leaves none of them out.
  * @param {Message} message
  */
 function quoteInParts(message) {
-  const isLong = sizeOf([message]) > LONG_MESSAGE_TOKENS && blocksOf(message).length > 1;
-  return isLong ? blocksOf(message).map((block) => quote({ ...message, content: [block] })) : [quote(message)];
+  const parts = blocksOf(message).filter((block) => block.type === "text" || block.type === "toolCall");
+  if (parts.length < 2) return [quote(message)];
+  return parts.map((block) => quote({ ...message, content: [block] }));
 }
 
 /**

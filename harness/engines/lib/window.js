@@ -94,8 +94,10 @@ export function fit(messages, budget) {
   const notes = messages.slice(0, 2).filter((it) => isNote(it) || it.role === "compactionSummary");
   const told = notes.map((it) => textOf(it).replace(`${LABEL}\n`, "")).join("\n\n") || OMITTED;
   const turns = split(stepsOf(messages.slice(notes.length)), opensTurn);
-  // A summary says more than the older turns that would take its place.
-  const spare = budget * 0.75 - sizeOf(turns.at(-1)?.flat() ?? []);
+  // A summary says more than the older turns that would take its place. With a last turn that must
+  // be cut anyway, it shares the budget.
+  const last = sizeOf(turns.at(-1)?.flat() ?? []);
+  const spare = last > budget * 0.75 ? budget / 2 : budget * 0.75 - last;
   const head = note(clip(told, Math.max(spare, budget / 4, MIN_CLIP)));
 
   let room = budget - sizeOf([head]);

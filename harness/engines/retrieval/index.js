@@ -32,6 +32,7 @@ export default {
     /** @type {Open} */
     const open = (params) => new Store(sessions.open(params), forks.inherited(params));
     api.registerContextEngine(ID, () => createEngine(open, forks));
+    api.on("before_reset", (_event, context) => sessions.open(context).reset());
     api.registerTool((context) => searchTool(open, context), { name: "chunk_search" });
   },
 };
@@ -118,7 +119,7 @@ function createEngine(open, forks) {
 function recalled(store, history, prompt, budget) {
   if (!store.session.follow(store.own(history))) return history;
   const visible = store.session.visible(history);
-  if (visible.length === history.length && sizeOf(history) <= budget) return history;
+  if (sizeOf(visible) === sizeOf(history) && sizeOf(history) <= budget) return history;
 
   const room = Math.min(budget / 5, MAX_RECALL_TOKENS);
   const recent = fit(visible, budget - room).filter((message) => !isNote(message));

@@ -25,6 +25,7 @@ export default {
   register(api) {
     const sessions = new Sessions(() => path.join(api.runtime.state.resolveStateDir(), ID));
     api.registerContextEngine(ID, () => createEngine(api, sessions));
+    api.on("before_reset", (_event, context) => sessions.open(context).reset());
     api.registerTool((context) => searchTool(sessions, context), { name: "history_search" });
     api.registerTool((context) => expandTool(sessions, context), { name: "history_expand" });
   },
