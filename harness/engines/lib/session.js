@@ -152,6 +152,8 @@ export class Session {
    * @param {Message[]} history
    */
   visible(history, horizon = this.horizon) {
+    // The host may since have merged a newer reply into the last one that was summarised.
+    while (joinsPrevious(this.steps, horizon)) horizon--;
     const steps = stepsOf(history);
     let cut = steps.findLastIndex(([head]) => (this.positionOf(head) ?? Infinity) < horizon) + 1;
     // A failed reply is not stored, and leaves with the step before it.
