@@ -20,6 +20,11 @@ const NO_MODEL = "Older messages were dropped without a summary, since no model 
  * @returns {Promise<CompactResult>}
  */
 export async function compact(session, params) {
+  // The provider has refused the context, whatever the budget says. A host that has no model cannot
+  // be left to compact either, so at most half of the context stays.
+  if (params.compactionTarget === "budget" && !params.runtimeContext?.llm) {
+    params = { ...params, tokenBudget: Math.min(budgetOf(params, DEFAULT_BUDGET), session.size() * 2) };
+  }
   return (await fold(session, params)) ?? leaveToHost(params);
 }
 
