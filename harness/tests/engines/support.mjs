@@ -33,6 +33,7 @@ export async function start(name, state) {
     runtime: { state: { resolveStateDir: () => state } },
     registerContextEngine: (_id, factory) => (engine = factory()),
     registerTool: (factory, { name }) => (tools[name] = factory),
+    on() {},
   });
   const use = async (tool, context, input) =>
     (await tools[tool](context).execute("call", input)).content[0].text;
