@@ -11,6 +11,7 @@ import { blocksOf, clip, identify, sizeOf, textOf } from "./messages.js";
 
 const LABEL = "[Earlier context, supplied by the context engine. It is not the user speaking.]";
 const OMITTED = "Older messages were left out to fit the context window.";
+const NO_IMAGE = "[An image was left out to fit the context window.]";
 const RELAYED = "[Inter-session message]";
 const SPAWN_TOOL = "sessions_spawn";
 /** A text cut to fewer tokens than this says nothing. */
@@ -91,6 +92,8 @@ export function isNote(message) {
  */
 export function fit(messages, budget) {
   if (messages.length === 0 || sizeOf(messages) <= budget) return messages;
+  messages = withoutOlderImages(messages);
+  if (sizeOf(messages) <= budget) return messages;
   const notes = messages.slice(0, 2).filter((it) => isNote(it) || it.role === "compactionSummary");
   const told = notes.map((it) => textOf(it).replace(`${LABEL}\n`, "")).join("\n\n") || OMITTED;
   const turns = split(stepsOf(messages.slice(notes.length)), opensTurn);
@@ -119,6 +122,20 @@ export function fit(messages, budget) {
   const shown = new Set(asked.length > 0 ? kept.flat().map(identify) : []);
   kept.push(asked.filter((it) => !shown.has(identify(it))));
   return [head, ...kept.reverse().flat()];
+}
+
+/**
+ * An image takes the room of many turns, so those before the last turn are the first to go.
+ * @param {Message[]} messages
+ */
+function withoutOlderImages(messages) {
+  const lastTurn = messages.findLastIndex((message) => message.role === "user");
+  return messages.map((message, at) => {
+    const blocks = blocksOf(message);
+    if (at >= lastTurn || !blocks.some((block) => block.type === "image")) return message;
+    const content = blocks.map((block) => (block.type === "image" ? { type: "text", text: NO_IMAGE } : block));
+    return { ...message, content };
+  });
 }
 
 /**

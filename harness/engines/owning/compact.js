@@ -20,10 +20,16 @@ const NO_MODEL = "Older messages were dropped without a summary, since no model 
  * @returns {Promise<CompactResult>}
  */
 export async function compact(session, params) {
-  // The provider has refused the context, whatever the budget says. A host that has no model cannot
-  // be left to compact either, so at most half of the context stays.
-  if (params.compactionTarget === "budget" && !params.runtimeContext?.llm) {
-    params = { ...params, tokenBudget: Math.min(budgetOf(params, DEFAULT_BUDGET), session.size() * 2) };
+  const budget = budgetOf(params, DEFAULT_BUDGET);
+  const hasOverflowed = params.compactionTarget === "budget";
+  if (hasOverflowed && !params.runtimeContext?.llm) {
+    // The provider has refused the context, whatever the budget says. A host that has no model
+    // cannot be left to compact either, so at most half of the context stays.
+    params = { ...params, tokenBudget: Math.min(budget, session.size() * 2) };
+  } else if (hasOverflowed && session.size(session.nextHorizon(budget / 4)) > budget / 2) {
+    // A turn gets only a few compactions, and a summary that spares the newest step would waste one.
+    const result = await leaveToHost(params);
+    if (result.compacted || !result.ok) return result;
   }
   return (await fold(session, params)) ?? leaveToHost(params);
 }

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::js;
 
+/// How often the host compacts after an overflow in one turn, before it fails the turn.
+pub const MAX_OVERFLOW_COMPACTIONS: u32 = 3;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Trigger {
     /// The user asked.

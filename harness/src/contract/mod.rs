@@ -21,7 +21,7 @@ mod versions;
 
 pub use api::Api;
 pub use capability::{Capability, Operation, Requirement, Runtime};
-pub use compaction::{CompactResult, Trigger};
+pub use compaction::{CompactResult, MAX_OVERFLOW_COMPACTIONS, Trigger};
 pub use host_id::{HostId, Release};
 pub use host_texts::{HEARTBEAT_ACK, HEARTBEAT_POLL, RUNTIME_CONTEXT_START, SILENT_REPLY};
 pub use info::{HOST_PARAMS, Instance};

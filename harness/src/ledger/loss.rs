@@ -316,16 +316,18 @@ impl<'l> Conversation<'l> {
         })
     }
 
-    /// Says whether the engine has had the time and the room to put a row in a summary and show it.
+    /// Says whether the engine has had the time, the room and a working model to put a row in a
+    /// summary and show it.
     fn is_overdue(&self, gap: &Gap<'l>) -> bool {
         let Prompt { opening, .. } = gap.prompt;
         let mut turns = HashSet::new();
         let later = self.prompts.get(gap.position..self.steady).unwrap_or_default();
-        let mut absent = later.iter().take_while(|it| !self.knows(**it, gap.row));
+        let absent = later.iter().take_while(|it| !self.knows(**it, gap.row));
+        let mut chances = absent.filter(|it| self.ledger.summariser_at(it.used.event).works());
         let answer = gap.summary_size.unwrap_or_default();
         let needed =
             || gap.prompt.size_of_notes().plus(answer).plus(Size::of(last_turn(opening.input)));
-        absent.any(|it| turns.insert(it.sent.turn) && turns.len() > GRACE_TURNS)
+        chances.any(|it| turns.insert(it.sent.turn) && turns.len() > GRACE_TURNS)
             && needed().fits(opening.budget)
     }
 

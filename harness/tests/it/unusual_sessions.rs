@@ -162,3 +162,36 @@ fn a_forks_summary_is_not_expected_in_its_parents_prompt() {
         sweep: {from: 14000, to: 9000, turns: 3}]}";
     assert_not_blamed("summary-graph", "2026.9", "history/forgotten", scenario);
 }
+
+#[test]
+fn an_engine_cannot_catch_up_while_its_model_gives_no_summary() {
+    let scenario = "{window: 8192, seed: 1890407329, steps: [
+        turn: {user: {tokens: 8181}}, turn: {}, turn: {user: {tokens: 500}},
+        summariser: reasoning, compact: {}, turn: {user: {tokens: 1007}, times: 8}]}";
+    assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
+fn a_reply_may_wait_for_a_summary_that_is_due() {
+    let scenario = "{window: 8192, seed: 1890407329, steps: [
+        summariser: slow, turn: {user: {tokens: 533}, times: 4}]}";
+    assert_not_blamed("owning", "2026.9", "lifecycle/slow", scenario);
+}
+
+#[test]
+fn older_images_go_before_older_turns() {
+    let scenario = "{window: 8192, seed: 1890407329, steps: [turn: {tools: [{}, {}]},
+        turn: {user: {words: a, bare: true}, image: true, times: 3}, turn: {image: true}]}";
+    assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}
+
+#[test]
+fn each_compaction_after_an_overflow_frees_enough() {
+    // With four rounds, the built-in engine needs the last compaction that the host allows.
+    for rounds in ["3", "4"] {
+        let scenario = "{window: 8192, seed: 1890407329, steps: [turn: {times: 5},
+            turn: {tools: [{arguments: {tokens: 1447, of: cjk}, parallel: 3, times: ROUNDS}]}]}";
+        let scenario = scenario.replace("ROUNDS", rounds);
+        assert_not_blamed("owning", "2026.5", "lifecycle/turn-lost", &scenario);
+    }
+}

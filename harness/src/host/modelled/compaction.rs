@@ -17,10 +17,11 @@ use super::recorder::Scope;
 use super::resolve::Resolved;
 use super::sessions::Sessions;
 use crate::backend::Sleep;
-use crate::contract::{CompactResult, Method, Operation, Payload, Runtime, Trigger, js};
+use crate::contract::{
+    CompactResult, MAX_OVERFLOW_COMPACTIONS, Method, Operation, Payload, Runtime, Trigger, js,
+};
 use crate::scenario::Compact;
 
-pub const MAX_OVERFLOW_COMPACTIONS: u32 = 3;
 /// The timeout of a step with `times-out`. It is shorter than any model takes to answer.
 const STAGED_TIMEOUT: Duration = Duration::from_millis(300);
 

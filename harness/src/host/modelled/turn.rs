@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::budget::Budget;
-use super::compaction::{CompactionRequest, MAX_OVERFLOW_COMPACTIONS};
+use super::compaction::CompactionRequest;
 use super::ending::{BlankReplyAction, Ending, TurnOutcome};
 use super::environment::Environment;
 use super::flow::Flow;
@@ -14,7 +14,7 @@ use super::profile::{Bootstrap, FailedReplies, Profile, Protocol, Requirements, 
 use super::recorder::Scope;
 use super::resolve::Resolved;
 use super::truncation::truncate_tool_results;
-use crate::contract::{Message, Operation, Runtime, Trigger, tokens};
+use crate::contract::{MAX_OVERFLOW_COMPACTIONS, Message, Operation, Runtime, Trigger, tokens};
 use crate::host::model::Progress;
 use crate::scenario::Via;
 use crate::scenario::script::{ScriptedTurn, TurnId, TurnKind};

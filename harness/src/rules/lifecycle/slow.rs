@@ -147,8 +147,8 @@ fn check_turns(view: &TraceView<'_>, ruling: &mut Ruling, maintains_in_backgroun
             );
         }
     }
-    let is_habit = |turn: usize| (turn..turn + HELD_REPLIES).all(|it| holders.contains_key(&it));
-    let habit = holders.iter().find(|(turn, _)| is_habit(**turn) && is_short(view, **turn));
+    let is_needless = |turn: usize| holders.contains_key(&turn) && is_short(view, turn);
+    let habit = holders.iter().find(|(turn, _)| (**turn..**turn + HELD_REPLIES).all(is_needless));
     if let Some((_, (index, method, wait))) = habit {
         let message = format!(
             "each reply was held back for {} s after the model had written it, while {method} waited",
@@ -163,7 +163,9 @@ fn check_turns(view: &TraceView<'_>, ruling: &mut Ruling, maintains_in_backgroun
 
 /// Says whether the history was far from its budget in this turn, so that no summary was due.
 fn is_short(view: &TraceView<'_>, turn: usize) -> bool {
-    view.ledger.assemblies.iter().any(|it| it.event.turn == Some(turn) && it.has_room_for_all())
+    // A turn's later assemblies may be given what the first has already cut.
+    let first = view.ledger.assemblies.iter().find(|it| it.event.turn == Some(turn));
+    first.is_some_and(|it| it.has_room_for_all())
 }
 
 /// Returns the duration of each event loop block, with the index of the event that reports it.

@@ -1,4 +1,4 @@
-use crate::contract::Operation;
+use crate::contract::{MAX_OVERFLOW_COMPACTIONS, Operation};
 use crate::rules::prelude::*;
 use crate::scenario::SummariserMode;
 use crate::scenario::script::TurnId;
@@ -106,11 +106,15 @@ fn size(request: &Request) -> u64 {
     tokens::weighed(&request.messages, &request.addition)
 }
 
-/// Says whether the turn got its reply in the control run, with room left for what an engine may
-/// reasonably add. A user's message that does not fit is no better served by a summary of it.
+/// Says whether the turn got its reply in the control run, with a compaction to spare and with room
+/// for what an engine may reasonably add. A user's message that does not fit is no better served by
+/// a summary of it.
 fn is_answered_with_room(control: &Trace, turn: TurnId) -> bool {
     let has_succeeded = |kind: &Kind| matches!(kind, Kind::Outcome { failed: false });
-    control.events.iter().any(|event| event.turn == Some(turn) && has_succeeded(&event.kind))
+    let events = || control.events.iter().filter(|it| it.turn == Some(turn)).map(|it| &it.kind);
+    let compactions = events().filter(|it| matches!(it, Kind::Notice(Notice::Compacted))).count();
+    events().any(has_succeeded)
+        && compactions < MAX_OVERFLOW_COMPACTIONS as usize
         && requests_of(control, turn).last().is_some_and(|request| {
             let question = tokens::of_text(&control.script.turns[turn].user.text);
             request.response == Response::Reply
