@@ -160,7 +160,8 @@ export class Session {
     while (cut > 0 && cut < steps.length && hasFailed(steps[cut][0])) cut++;
     const question = steps.slice(0, cut + 1).findLastIndex(opensTurn);
     const asked = askedBefore(steps, question);
-    if (cut < steps.length) steps[cut] = this.#withoutQuestionsBefore(horizon, steps[cut]);
+    const first = steps.findIndex(([head], at) => at >= cut && !isHostSummary(head));
+    if (first >= 0) steps[first] = this.#withoutQuestionsBefore(horizon, steps[first]);
     return steps
       .filter((step, at) => at >= cut || at === question || asked.includes(step) || isHostSummary(step[0]))
       .flat();

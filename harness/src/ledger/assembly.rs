@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::column::Column;
 use super::room::Size;
 use super::{Rows, TracedCall, session_of};
-use crate::contract::{Marker, Message, Role, js, tokens};
+use crate::contract::{Edge, Marker, Message, Role, js, tokens};
 use crate::scenario::script::{Part, ScriptedTurn};
 use crate::trace::Event;
 
@@ -97,9 +97,15 @@ impl<'a> Assembly<'a> {
     /// Returns the rows that stand as dialogue in a column more often than they were said or given
     /// to this call. The current question is left out, since the host repeats it in a retry.
     pub fn repeated_in(&self, column: &Column) -> Vec<Marker> {
+        // The host may have merged the copies with other text, so that they read as quotes.
+        let times_given = |row: Marker| {
+            let dialogue = self.input.iter().filter(|it| it.role() != Role::CompactionSummary);
+            let sightings = dialogue.flat_map(|it| it.sightings());
+            sightings.filter(|it| it.marker == row && it.edge == Edge::Start).count()
+        };
         let is_repeated = |row: &Marker| {
             column.count(*row) > self.rows.times_said(*row)
-                && column.count(*row) > self.given().count(*row)
+                && column.count(*row) > self.given().count(*row).max(times_given(*row))
                 && Some(*row) != self.turn.user.marker
         };
         column.spoken.iter().copied().filter(is_repeated).collect()

@@ -323,7 +323,7 @@ impl<'l> Conversation<'l> {
         let mut turns = HashSet::new();
         let later = self.prompts.get(gap.position..self.steady).unwrap_or_default();
         let absent = later.iter().take_while(|it| !self.knows(**it, gap.row));
-        let mut chances = absent.filter(|it| self.ledger.summariser_at(it.used.event).works());
+        let mut chances = absent.filter(|it| self.ledger.summariser_at(it.used.event).can_work());
         let answer = gap.summary_size.unwrap_or_default();
         let needed =
             || gap.prompt.size_of_notes().plus(answer).plus(Size::of(last_turn(opening.input)));

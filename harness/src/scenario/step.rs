@@ -134,6 +134,11 @@ impl SummariserMode {
         )
     }
 
+    /// Whether an engine that tries again gets a summary.
+    pub fn can_work(self) -> bool {
+        self.works() || self == Self::Flaky
+    }
+
     /// Whether the provider answers with an error.
     pub fn fails(self) -> bool {
         matches!(self, Self::Error | Self::Unavailable | Self::RateLimited)

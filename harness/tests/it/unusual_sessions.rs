@@ -195,3 +195,18 @@ fn each_compaction_after_an_overflow_frees_enough() {
         assert_not_blamed("owning", "2026.5", "lifecycle/turn-lost", &scenario);
     }
 }
+
+#[test]
+fn a_question_that_the_host_repeated_is_no_duplicate_once_it_stands_alone() {
+    let scenario = "{seed: 1890407329, steps: [turn: {reply: {tokens: 78, of: emoji}},
+        compact: {instructions: user}, turn: {ends: empty}, turn: {}, compact: {}, turn: {}]}";
+    assert_not_blamed("owning", "2026.7", "history/duplicate", scenario);
+}
+
+#[test]
+fn a_summarised_question_leaves_the_merged_message_after_the_hosts_summary() {
+    let scenario = "{seed: 1890407329, steps: [turn: {reply: {words: NO_REPLY, bare: true}},
+        compact: {}, turn: {user: {tokens: 838}, reply: {words: NO_REPLY, bare: true}},
+        turn: {user: {tokens: 150}, times: 2}, compact: {}, turn: {}]}";
+    assert_not_blamed("owning", "2026.9", "compaction/false-claim", scenario);
+}
