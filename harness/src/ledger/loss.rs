@@ -322,7 +322,11 @@ impl<'l> Conversation<'l> {
         let Prompt { opening, .. } = gap.prompt;
         let mut turns = HashSet::new();
         let later = self.prompts.get(gap.position..self.steady).unwrap_or_default();
-        let absent = later.iter().take_while(|it| !self.knows(**it, gap.row));
+        let is_settled = |prompt: Prompt<'l>| {
+            let summary = self.last_summary_of(gap.row, prompt);
+            self.knows(prompt, gap.row) || summary.is_some_and(|it| is_left_out(it, gap.row))
+        };
+        let absent = later.iter().take_while(|it| !is_settled(**it));
         let mut chances = absent.filter(|it| self.ledger.summariser_at(it.used.event).can_work());
         let answer = gap.summary_size.unwrap_or_default();
         let needed =

@@ -210,3 +210,17 @@ fn a_summarised_question_leaves_the_merged_message_after_the_hosts_summary() {
         turn: {user: {tokens: 150}, times: 2}, compact: {}, turn: {}]}";
     assert_not_blamed("owning", "2026.9", "compaction/false-claim", scenario);
 }
+
+#[test]
+fn a_refused_request_that_is_only_the_question_cannot_be_compacted() {
+    let scenario = "{window: 16384, steps: [turn: {user: large, fail: overflow}]}";
+    assert_not_blamed("owning", "2026.3", "lifecycle/turn-lost", scenario);
+}
+
+#[test]
+fn an_engine_has_caught_up_once_the_model_has_left_a_fact_out() {
+    let scenario = "{window: 16000, memory: true, seed: 3047023401, steps: [summariser: error,
+        turn: {user: {tokens: 80}, reply: {tokens: 80}, times: 113}, summariser: good,
+        turn: {user: {tokens: 533}, reply: {tokens: 533}, times: 7}]}";
+    assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
+}

@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
     not_flagged: &[
         "A turn during which the scenario breaks the model or a service, or times a compaction out.",
         "A host that lacks a capability that the engine requires.",
-        "An injected overflow, if the request is smaller than the built-in engine's or the engine \
-            delegated the compaction.",
+        "An injected overflow, if the request is smaller than the built-in engine's or holds little \
+            but the user's message, or if the engine delegated the compaction.",
         "A turn that the built-in engine only just fits into the window, or whose user message alone \
          nearly fills it.",
     ],
@@ -48,6 +48,7 @@ fn check(view: &TraceView<'_>, ruling: &mut Ruling) {
             None => ("refused", "the host refused the turn before any request".into()),
             Some((request, Response::Overflow { injected: true }))
                 if !is_as_large_as_control(request, control, turn)
+                    || nearly_fills(question_size(control, turn), size(request))
                     || was_left_to_host(view, turn) =>
             {
                 continue;
@@ -116,10 +117,17 @@ fn is_answered_with_room(control: &Trace, turn: TurnId) -> bool {
     events().any(has_succeeded)
         && compactions < MAX_OVERFLOW_COMPACTIONS as usize
         && requests_of(control, turn).last().is_some_and(|request| {
-            let question = tokens::of_text(&control.script.turns[turn].user.text);
-            request.response == Response::Reply
-                && size(request).max(question) <= u64::from(request.window) * 4 / 5
+            let needed = size(request).max(question_size(control, turn));
+            request.response == Response::Reply && !nearly_fills(needed, request.window.into())
         })
+}
+
+fn question_size(trace: &Trace, turn: TurnId) -> u64 {
+    tokens::of_text(&trace.script.turns[turn].user.text)
+}
+
+fn nearly_fills(size: u64, room: u64) -> bool {
+    size > room * 4 / 5
 }
 
 /// Says whether the request is about as large as the one refused in the control run, or larger. A
