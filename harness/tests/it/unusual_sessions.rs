@@ -224,3 +224,11 @@ fn an_engine_has_caught_up_once_the_model_has_left_a_fact_out() {
         turn: {user: {tokens: 533}, reply: {tokens: 533}, times: 7}]}";
     assert_not_blamed("owning", "2026.9", "history/forgotten", scenario);
 }
+
+#[test]
+fn a_question_without_a_marker_is_found_before_a_tool_round_that_repeats_itself() {
+    let scenario = "steps: [turn: {reply: {tokens: 26402}, times: 2},
+        turn: {user: {words: hello, bare: true},
+            tools: [{arguments: {label: again}, result: {label: again}}]}, turn: {}]";
+    assert_not_blamed("summary-graph", "2026.9", "history/partial-turn", scenario);
+}

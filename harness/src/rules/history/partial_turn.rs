@@ -64,7 +64,8 @@ fn lacks_question(
     work: &[Message],
 ) -> bool {
     let (rows, sent) = (&ledger.rows, &prompt.request.messages);
-    let is_work = |row: &Marker| work.iter().any(|it| it.mentions(*row)) && rows.is_said_once(*row);
+    let is_in_work = |row: &Marker| work.iter().any(|it| it.mentions(*row));
+    let is_work = |row: &Marker| is_in_work(row) && rows.is_said_once(*row);
     let Some(part) = prompt.column().spoken.iter().copied().find(is_work) else { return false };
     if let Some(row) = question.sightings().last().map(|it| it.marker) {
         return !prompt.column().mentions(row)
@@ -73,7 +74,7 @@ fn lacks_question(
     }
     // A text without a marker is known by its position: it must come after the older dialogue.
     let before = sent.iter().rev().skip_while(|it| !it.mentions(part)).skip(1);
-    let mut since_older = before.take_while(|it| rows.spoken(it).is_empty());
+    let mut since_older = before.take_while(|it| rows.spoken(it).iter().all(is_in_work));
     rows.turn_of(part).map(|turn| &turn.user.text).is_some_and(|text| {
         question.text().contains(text)
             && !text.trim().is_empty()
