@@ -97,7 +97,7 @@ impl<'a> Assembly<'a> {
     /// Returns the rows that stand as dialogue in a column more often than they were said or given
     /// to this call. The current question is left out, since the host repeats it in a retry.
     pub fn repeated_in(&self, column: &Column) -> Vec<Marker> {
-        // The host may have merged the copies with other text, so that they read as quotes.
+        // Quotes count too: a copy reads as one if the host has merged it with other text.
         let times_given = |row: Marker| {
             let dialogue = self.input.iter().filter(|it| it.role() != Role::CompactionSummary);
             let sightings = dialogue.flat_map(|it| it.sightings());
@@ -105,7 +105,7 @@ impl<'a> Assembly<'a> {
         };
         let is_repeated = |row: &Marker| {
             column.count(*row) > self.rows.times_said(*row)
-                && column.count(*row) > self.given().count(*row).max(times_given(*row))
+                && column.count(*row) > times_given(*row)
                 && Some(*row) != self.turn.user.marker
         };
         column.spoken.iter().copied().filter(is_repeated).collect()

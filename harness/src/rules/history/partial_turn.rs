@@ -65,8 +65,10 @@ fn lacks_question(
 ) -> bool {
     let (rows, sent) = (&ledger.rows, &prompt.request.messages);
     let is_in_work = |row: &Marker| work.iter().any(|it| it.mentions(*row));
-    let is_work = |row: &Marker| is_in_work(row) && rows.is_said_once(*row);
-    let Some(part) = prompt.column().spoken.iter().copied().find(is_work) else { return false };
+    let is_only_in_work = |row: &Marker| is_in_work(row) && rows.is_said_once(*row);
+    let Some(part) = prompt.column().spoken.iter().copied().find(is_only_in_work) else {
+        return false;
+    };
     if let Some(row) = question.sightings().last().map(|it| it.marker) {
         return !prompt.column().mentions(row)
             && !ledger.summarises(prompt, row)
