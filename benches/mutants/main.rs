@@ -101,11 +101,12 @@ fn measure(plugin: &str, tally: &mut Tally) {
             let diff = [&["diff", &original, &mutant, "--format", "json"], more].concat();
             Seen::in_report(&ctxcheck(&diff, &["RUN_ARGS", "DIFF_ARGS"]).stdout)
         };
-        let fails_run = fails(&["--quick"]) || fails(&[]);
         let seen = match diff(&["--quick", "--search-time=0", "--upgrade-time=0"]) {
             Seen::Shown => Seen::Shown,
             _ => diff(&[]),
         };
+        // A diff plays the sessions of a run, and shows each finding that would fail it.
+        let fails_run = seen == Seen::Shown && (fails(&["--quick"]) || fails(&[]));
 
         tally.mutants += 1;
         tally.fail_run += usize::from(fails_run);
@@ -141,8 +142,10 @@ fn mutants(target: &Target) -> Vec<Mutant> {
     let draw = |_| {
         let (file, text, site) = edits.swap_remove(random.number() as usize % edits.len());
         let (before, after) = (&text[..site.span.start as usize], &text[site.span.end as usize..]);
-        let (line, old) = (before.matches('\n').count() + 1, site.span.source_text(text).trim());
-        let label = format!("{}:{line}: `{old}` to `{}`", file.display(), site.replacement.trim());
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|it| *it != '\n').count() + 1;
+        let (old, new) = (site.span.source_text(text).trim(), site.replacement.trim());
+        let label = format!("{}:{line}:{column}: `{old}` to `{new}`", file.display());
         Mutant { file: file.clone(), text: [before, &site.replacement, after].concat(), label }
     };
     (0..count).map(draw).collect()

@@ -20,8 +20,8 @@ mod upgrade;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use self::behaviour::{Behaviour, Pair};
 pub use self::behaviour::{Change, Row, RowKind, Unsteady};
-use self::behaviour::{Pair, differ};
 use self::build::{Build, Builds};
 pub use self::checkout::Checkout;
 use self::code::{ChangeCoverage, ChangedCode};
@@ -85,22 +85,23 @@ pub fn run(
         let hits = new.hits.values().chain(pairs.iter().map(|pair| &pair.hits));
         builds.new.watch.reach(&builds.code, &hits.flatten().copied().collect())
     };
+    if pairs.iter().any(|pair| pair.old != pair.new) {
+        observer.begin("repeating the sessions that differ");
+    }
+    let mut behaviour = Behaviour::of(builds, &pairs, &pairs)?;
     let ChangeCoverage { watched, unreached, .. } = reach(&pairs);
-    let wants_difference = !watched.is_empty() && !pairs.iter().any(|it| differ(&it.old, &it.new));
+    let wants_difference = !watched.is_empty() && behaviour.changes.is_empty();
     let goal = Goal { unreached, wants_difference };
     if !goal.is_met() && !settings.search_time.is_zero() {
         observer.begin("searching for sessions that show what the changed lines do");
-        let found = search::search(builds, goal, settings.search_time)?;
+        let found = search::search(builds, goal, &pairs, settings.search_time)?;
         let judged = builds
             .in_parallel(&found, async |it| ViolationsOfBoth::play(builds, it.clone()).await)?;
         let judged = Vec::from_iter(judged.into_iter().flatten());
         findings.add(builds, &judged)?;
         pairs.extend(judged.into_iter().map(|it| it.pair));
+        behaviour.merge(Behaviour::of(builds, &pairs[compared..], &pairs)?);
     }
-    if pairs.iter().any(|pair| pair.old != pair.new) {
-        observer.begin("repeating the sessions that differ");
-    }
-    let (changes, unsteady) = behaviour::changes(builds, &pairs)?;
     if !settings.upgrade_time.is_zero() {
         observer.begin("playing the upgrade");
     }
@@ -125,9 +126,9 @@ pub fn run(
         report,
         compared,
         findings,
-        changes,
+        changes: behaviour.changes,
         fails_on_change: settings.fails_on_change,
-        unsteady,
+        unsteady: behaviour.unsteady,
         changed_lines: code.one_a_line(reach.watched).len(),
         unreached: code.one_a_line(reach.unreached).into_iter().map(|it| builds.line(it)).collect(),
         old_figures,

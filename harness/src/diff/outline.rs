@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::content::{Content, Reader};
 use crate::contract::{Method, js};
-use crate::scenario::script::TurnId;
+use crate::scenario::script::{Act, Action, TurnId};
 use crate::stable::labels;
 use crate::trace::{
     Answer, Call, CallId, Callback, CallbackName, End, Event, Incident, Kind, Loaded, Trace,
@@ -100,6 +100,7 @@ pub fn items(trace: &Trace, lists_waits: bool) -> Vec<Item<'_>> {
 
     // Turns that run together, and work in the background, may interleave in any order.
     let mut events = Vec::from_iter(&trace.events);
+    events.retain(|event| !is_racing_commit(trace, event));
     events.sort_by_key(|event| (event.step, event.turn));
     events.into_iter().for_each(|event| lister.add(event));
     lister.close_call();
@@ -206,6 +207,14 @@ impl<'a> OutlineBuilder<'a> {
             },
         }
     }
+}
+
+/// Says whether an event is the answer to a commit of turns that run together. Each of them sends
+/// all the commits that wait, so which of them sends one, and how often, is a race.
+fn is_racing_commit(trace: &Trace, event: &Event) -> bool {
+    let runs_together = |act: &Act| matches!(&act.action, Action::Turns(turns) if turns.len() > 1);
+    matches!(&event.kind, Kind::Call(call) if call.method == Method::CommitTurn && call.returned().is_some())
+        && trace.script.acts.iter().any(|act| act.step == event.step && runs_together(act))
 }
 
 /// Says whether a result is absent, or is a list of absent results, as a hook's may be.

@@ -80,6 +80,10 @@ impl Search {
         }
     }
 
+    pub fn space(&self) -> &SearchSpace {
+        &self.space
+    }
+
     /// Replaces the random number generator, for a caller that has its own.
     pub fn reseed(&mut self, random: Random) {
         self.random = random;
@@ -259,7 +263,8 @@ impl Search {
         hosts[if self.random.percent(40) { 0 } else { self.random.below(hosts.len()) }]
     }
 
-    fn mutant(&mut self, parent: &Case) -> Case {
+    /// Returns the case after a random edit or two. The result may be illegal.
+    pub fn mutant(&mut self, parent: &Case) -> Case {
         let mut case = parent.clone();
         for _ in 0..=self.random.below(2) {
             match self.random.below(20) {

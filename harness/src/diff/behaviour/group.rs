@@ -26,56 +26,75 @@ pub struct Unsteady {
     pub sessions: Vec<String>,
 }
 
+/// How the builds differ in some sessions.
+pub struct Behaviour {
+    pub changes: Vec<Change>,
+    pub unsteady: Vec<Unsteady>,
+}
+
 /// The sessions that differ in one way, with the earliest difference first.
 struct Group<'a> {
     kind: Kind,
     pairs: Vec<&'a Pair>,
 }
 
-pub fn changes(
-    builds: &Builds,
-    pairs: &[Pair],
-) -> Result<(Vec<Change>, Vec<Unsteady>), DriverError> {
-    let (mut changes, mut unsteady) = (Vec::new(), Vec::new());
-    let (mut settled, mut ignored) = (BTreeSet::new(), BTreeSet::new());
-    let mut changed: Vec<&Session> = Vec::new();
-    // Once an unsteady difference is ignored, the differences behind it come into view.
-    loop {
-        let mut groups = groups(pairs, &ignored);
-        groups.retain(|group| settled.insert(group.kind));
-        if groups.is_empty() || builds.is_interrupted() {
-            changes.sort_by_key(|it: &Change| std::cmp::Reverse(it.sessions.len()));
-            return Ok((changes, unsteady));
-        }
-        let examiner = Examiner { builds, pairs, ignored: &ignored };
-        let alone = builds.in_parallel(&groups, async |it| it.examine_alone(&examiner).await)?;
-        let mut doubtful = Vec::new();
-        for (group, found) in groups.into_iter().zip(alone.into_iter().flatten()) {
-            match found.is_empty() {
-                true => doubtful.push(group),
-                false => changed.extend(group.pairs.iter().map(|pair| &pair.session)),
+impl Behaviour {
+    /// Examines `pairs`. The rest of `all` only helps to tell which edit causes a change.
+    pub fn of(builds: &Builds, pairs: &[Pair], all: &[Pair]) -> Result<Self, DriverError> {
+        let (mut changes, mut unsteady) = (Vec::new(), Vec::new());
+        let (mut settled, mut ignored) = (BTreeSet::new(), BTreeSet::new());
+        let mut changed: Vec<&Session> = Vec::new();
+        // Once an unsteady difference is ignored, the differences behind it come into view.
+        loop {
+            let mut groups = groups(pairs, &ignored);
+            groups.retain(|group| settled.insert(group.kind));
+            if groups.is_empty() || builds.is_interrupted() {
+                changes.sort_by_key(|it: &Change| std::cmp::Reverse(it.sessions.len()));
+                return Ok(Self { changes, unsteady });
             }
-            changes.extend(found);
-        }
-
-        // What shows only after a session that has changed follows from that change.
-        for group in &mut doubtful {
-            group.pairs.retain(|pair| !changed.iter().any(|it| it.precedes(&pair.session)));
-        }
-        doubtful.retain(|group| !group.pairs.is_empty());
-        let in_place =
-            builds.in_parallel(&doubtful, async |it| it.examine_in_place(&examiner).await)?;
-        for (group, found) in doubtful.iter().zip(in_place.into_iter().flatten()) {
-            if found.is_none() {
-                ignored.insert(group.kind);
-                // One race may bring several differences, of which the first says most.
-                let sessions = group.names();
-                if unsteady.iter().all(|known: &Unsteady| known.sessions != sessions) {
-                    unsteady.push(Unsteady { title: group.kind.title(), sessions });
+            let examiner = Examiner { builds, pairs: all, ignored: &ignored };
+            let alone =
+                builds.in_parallel(&groups, async |it| it.examine_alone(&examiner).await)?;
+            let mut doubtful = Vec::new();
+            for (group, found) in groups.into_iter().zip(alone.into_iter().flatten()) {
+                match found.is_empty() {
+                    true => doubtful.push(group),
+                    false => changed.extend(group.pairs.iter().map(|pair| &pair.session)),
                 }
+                changes.extend(found);
             }
-            changes.extend(found);
+
+            // What shows only after a session that has changed follows from that change.
+            for group in &mut doubtful {
+                group.pairs.retain(|pair| !changed.iter().any(|it| it.precedes(&pair.session)));
+            }
+            doubtful.retain(|group| !group.pairs.is_empty());
+            let in_place =
+                builds.in_parallel(&doubtful, async |it| it.examine_in_place(&examiner).await)?;
+            for (group, found) in doubtful.iter().zip(in_place.into_iter().flatten()) {
+                if found.is_none() {
+                    ignored.insert(group.kind);
+                    // One race may bring several differences, of which the first says most.
+                    let sessions = group.names();
+                    if unsteady.iter().all(|known: &Unsteady| known.sessions != sessions) {
+                        unsteady.push(Unsteady { title: group.kind.title(), sessions });
+                    }
+                }
+                changes.extend(found);
+            }
         }
+    }
+
+    /// Adds what other sessions show. The same difference from the same lines is one change.
+    pub fn merge(&mut self, other: Self) {
+        for change in other.changes {
+            let mut known = self.changes.iter_mut();
+            match known.find(|it| (&it.title, &it.lines) == (&change.title, &change.lines)) {
+                Some(known) => known.sessions.extend(change.sessions),
+                None => self.changes.push(change),
+            }
+        }
+        self.unsteady.extend(other.unsteady);
     }
 }
 

@@ -13,7 +13,7 @@ pub use self::align::differ;
 use self::align::{Difference, Kind};
 pub use self::describe::{Row, RowKind};
 pub use self::examine::Change;
-pub use self::group::{Unsteady, changes};
+pub use self::group::{Behaviour, Unsteady};
 use super::build::{Builds, Play};
 use super::code::Hits;
 use super::outline::Entry;

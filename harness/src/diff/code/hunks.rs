@@ -1,6 +1,7 @@
 //! Compares two versions of a file by their tokens, so that comments and layout change nothing.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::path::Path;
@@ -21,6 +22,8 @@ pub struct Edit {
     pub new: Range<usize>,
     /// Where each new token starts, and the token beside each deletion, in ascending order.
     pub offsets: Vec<u32>,
+    /// Where the variables that the new code declares are used.
+    pub uses: Vec<u32>,
 }
 
 struct Tokens<'a> {
@@ -42,6 +45,7 @@ pub fn between(path: &Path, old: &str, new: &str) -> Vec<Edit> {
     let runs =
         capture_diff_slices_deadline(Algorithm::Patience, &old.pieces(), &new.pieces(), until);
     let runs = runs.iter().map(|run| run.as_tag_tuple()).filter(|run| run.0 != DiffTag::Equal);
+    let uses = new.uses();
     let edit = |(_, before, after): (DiffTag, Range<usize>, Range<usize>)| {
         let (before, after) = (old.tokens_of(before), new.tokens_of(after));
         let (old_texts, new_texts) = (&old.texts[before.clone()], &new.texts[after.clone()]);
@@ -59,8 +63,14 @@ pub fn between(path: &Path, old: &str, new: &str) -> Vec<Edit> {
         let offsets = Vec::from_iter(changed.into_iter().map(|token| new.starts[token]));
         (!offsets.is_empty()).then(|| Edit {
             old: old.bytes(before),
-            new: new.bytes(after),
+            new: new.bytes(after.clone()),
             offsets,
+            uses: new
+                .declared(after)
+                .filter_map(|name| uses.get(name))
+                .flatten()
+                .copied()
+                .collect(),
         })
     };
     let mut edits: Vec<Edit> = runs.filter_map(edit).collect();
@@ -118,12 +128,32 @@ impl<'a> Tokens<'a> {
         start(tokens.start)..start(tokens.end)
     }
 
+    /// Returns the names of the variables that some tokens declare.
+    fn declared(&self, tokens: Range<usize>) -> impl Iterator<Item = &str> {
+        let pairs = self.texts[tokens].windows(2);
+        pairs.filter(|pair| ["const", "let", "var"].contains(&&*pair[0])).map(|pair| &*pair[1])
+    }
+
+    /// Returns where each variable is named. A name that is declared twice is left out, since its
+    /// uses may belong to either.
+    fn uses(&self) -> HashMap<&str, Vec<u32>> {
+        let mut declarations = HashMap::<&str, usize>::new();
+        self.declared(0..self.texts.len()).for_each(|it| *declarations.entry(it).or_default() += 1);
+        let mut uses = HashMap::<&str, Vec<u32>>::new();
+        for (text, start) in self.texts.iter().zip(&self.starts) {
+            if declarations.get(&**text) == Some(&1) && !PUNCTUATION.contains(&&**text) {
+                uses.entry(text).or_default().push(*start);
+            }
+        }
+        uses
+    }
+
     /// Returns the tokens that show whether an edit ran: its own, apart from punctuation, or else
     /// a neighbour in the same block.
     fn indicator_tokens(&self, tokens: Range<usize>) -> Vec<usize> {
         let is_telling = |token: &usize| !PUNCTUATION.contains(&&*self.texts[*token]);
         let own = Vec::from_iter(tokens.clone().filter(is_telling));
-        let next = Some(tokens.start).filter(|it| *it < self.texts.len());
+        let next = (tokens.start..self.texts.len()).find(|it| self.texts[*it] != ";");
         let neighbour = next.filter(is_telling).or(tokens.start.checked_sub(1)).or(next);
         if own.is_empty() { Vec::from_iter(neighbour) } else { own }
     }
@@ -149,6 +179,16 @@ mod tests {
     fn an_edit_is_narrowed_to_its_tokens() {
         assert_eq!(changed("if (a) f('x y');", "if (a) f('x_y');"), ["'x_y'"]);
         assert_eq!(changed("a(); b(); c();", "a(); c();"), ["c"]);
+        assert_eq!(changed("if (a) return; b(); c();", "if (a) return; ; c();"), ["c"]);
+    }
+
+    #[test]
+    fn an_edited_declaration_names_its_uses_unless_the_name_has_another() {
+        let code =
+            |limit| format!("const MAX = {limit}, x = 0;\nf(MAX);\n{{ let n = {limit}; }}\nlet n;");
+        let (old, new) = (code(1), code(2));
+        let uses = between(Path::new("a.js"), &old, &new).into_iter().flat_map(|it| it.uses);
+        assert!(uses.map(|at| at as usize).eq(new.match_indices("MAX").map(|(at, _)| at)));
     }
 
     #[test]

@@ -43,6 +43,8 @@ struct File {
     path: PathBuf,
     text: String,
     spots: Range<ChangedTokenId>,
+    /// Where the variables are used whose declarations were edited, in ascending order.
+    uses: Vec<u32>,
 }
 
 /// One edit, which can be undone by itself.
@@ -93,6 +95,7 @@ impl ChangedCode {
         let (own, first): (Arc<Path>, _) = (path.as_path().into(), self.spots.len());
         // A bundler renames variables in sources that nobody edited.
         let mut is_edited = BTreeMap::from([(own.clone(), true)]);
+        let mut uses = BTreeSet::new();
         for edit in edits {
             let (hunk, known) = (self.hunks.len(), self.spots.len());
             for (offset, origin) in edit.offsets.into_iter().zip(&mut origins) {
@@ -104,9 +107,11 @@ impl ChangedCode {
             if self.spots.len() > known {
                 let (file, before) = (self.files.len(), before[edit.old].into());
                 self.hunks.push(Hunk { file, bytes: edit.new, before });
+                uses.extend(edit.uses);
             }
         }
-        self.files.push(File { path, text, spots: first..self.spots.len() });
+        let (spots, uses) = (first..self.spots.len(), Vec::from_iter(uses));
+        self.files.push(File { path, text, spots, uses });
     }
 
     /// Returns the old and the new text of a file of the new build, as the loader reads them.

@@ -25,8 +25,9 @@ impl ChangedCode {
                     let (spot, offset) = (&self.spots[*spot], self.spots[*spot].offset as usize);
                     let first = passages.partition_point(|(_, bytes)| bytes.end <= offset);
                     let mut around = passages[first..].iter().take_while(|it| it.1.start <= offset);
-                    let is_deletion = self.hunks[spot.hunk].bytes.is_empty();
-                    !is_deletion && around.any(|(hash, _)| growth[hash] <= 0)
+                    // The token beside a deletion is old, but stands for the deletion.
+                    let is_in_edit = self.hunks[spot.hunk].bytes.contains(&offset);
+                    is_in_edit && around.any(|(hash, _)| growth[hash] <= 0)
                 }));
             }
             moved

@@ -22,6 +22,10 @@ pub struct Watch {
     pub probes: Arc<Probes>,
     /// The counter of each spot. One that has none runs when its file is loaded.
     counters: Vec<Option<u32>>,
+    /// The counters of the edited functions, and of those that use an edited constant.
+    pub nearby: BTreeSet<u32>,
+    /// Whether an edit is outside every function, and so may affect any code.
+    has_global_edit: bool,
 }
 
 /// What became of the changed code in all the plays so far.
@@ -38,9 +42,24 @@ impl Watch {
     pub fn new(code: &ChangedCode, probes: Probes) -> Self {
         let watch = |file: &File| {
             let offsets = code.spots[file.spots.clone()].iter().map(|spot| spot.offset);
-            probes.watch(&file.path, &file.text, &Vec::from_iter(offsets))
+            probes.watch(&file.path, &file.text, &Vec::from_iter(offsets), &file.uses)
         };
-        Self { counters: code.files.iter().flat_map(watch).collect(), probes: probes.into() }
+        let files = Vec::from_iter(code.files.iter().map(watch));
+        Self {
+            nearby: files.iter().flat_map(|it| &it.nearby).copied().collect(),
+            has_global_edit: files.iter().any(|it| it.has_global_code),
+            counters: files.into_iter().flat_map(|it| it.counters).collect(),
+            probes: probes.into(),
+        }
+    }
+
+    pub fn nearby_in<'a>(&'a self, hits: &'a Hits) -> impl Iterator<Item = u32> {
+        self.nearby.intersection(hits).copied()
+    }
+
+    /// Says whether the edits may have made a difference to a play.
+    pub fn may_be_affected(&self, hits: &Hits) -> bool {
+        self.has_global_edit || !self.nearby.is_disjoint(hits)
     }
 
     pub fn counter(&self, spot: ChangedTokenId) -> Option<u32> {

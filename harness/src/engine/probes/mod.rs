@@ -63,6 +63,17 @@ pub struct Counter {
     pub statements: Vec<u32>,
 }
 
+/// The counters of some places in a file.
+pub struct Watched {
+    /// For each place, the counter that shows whether it ran. Code that runs when the file is
+    /// loaded may have none.
+    pub counters: Vec<Option<u32>>,
+    /// All the counters of the functions around the places.
+    pub nearby: BTreeSet<u32>,
+    /// Whether one of the places is outside every function.
+    pub has_global_code: bool,
+}
+
 impl Probes {
     /// Returns probes that leave the code as it is, apart from what they are told to
     /// [`watch`](Self::watch).
@@ -82,19 +93,24 @@ impl Probes {
         }
     }
 
-    /// Returns, for each of a file's ascending offsets, the counter that shows whether the code
-    /// there ran. Code that runs when the file is loaded may have none.
-    pub fn watch(&self, path: &Path, source: &str, offsets: &[u32]) -> Vec<Option<u32>> {
+    /// Counts the code at a file's `offsets`, and the functions around those and the `related` ones.
+    /// Both lists ascend.
+    pub fn watch(&self, path: &Path, source: &str, offsets: &[u32], related: &[u32]) -> Watched {
         let mut numbering = self.0.lock();
         let first = numbering.next;
         let (_, branches) = numbering.add(path, source).unwrap_or_default();
         let counters = regions::innermost(&branches, offsets);
-        let watched: HashSet<_> = counters.iter().flatten().collect();
+        let mut nearby = regions::nearby(&branches, offsets);
+        nearby.extend(regions::nearby(&branches, related));
+        let is_global = |it: &Option<&Branch>| it.is_none_or(|branch| branch.function.is_empty());
+        let has_global_code = counters.iter().any(is_global);
+        let counters = Vec::from_iter(counters.into_iter().map(|it| Some(it?.id)));
+        let watched: HashSet<_> = counters.iter().flatten().chain(&nearby).collect();
         let others = (first..numbering.next).filter(|it| !watched.contains(it));
         let unwanted: Vec<_> = others.filter(|_| numbering.is_sparse).collect();
         drop(numbering);
         self.retire(&unwanted);
-        counters
+        Watched { counters, nearby, has_global_code }
     }
 
     /// Returns the plugin's own files that some process has loaded.

@@ -89,3 +89,30 @@ fn the_search_shows_a_new_limit_that_no_session_approaches() {
     let report = diff(&folder, &QUICK.replace("--search-time 0", "--search-time 10m")).json();
     assert_eq!(each(&report["changes"][0]["lines"], "line"), [line_of(&folder, "Math.min")]);
 }
+
+#[test]
+fn a_deletion_counts_as_run_only_if_the_code_after_it_ran() {
+    let unused =
+        |statement| format!("function unused(a) {{\n{statement}\na++;\na--;\nreturn a;\n}}");
+    let guarded = |statement| {
+        format!("(() => {{\nif (!params.never) return;\n{statement}\nreturn 1;\n}})();")
+    };
+    let folder = builds(
+        &[("top", &unused("console.log(a);")), ("assemble", &guarded("console.log(2);"))],
+        &[("top", &unused(";")), ("assemble", &guarded(";"))],
+    );
+    let report = diff(&folder, QUICK).exits(0).json();
+    let lines = ["a++", "return 1;"].map(|text| line_of(&folder, text));
+    assert_eq!(each(&report["unreached"], "line"), lines);
+}
+
+#[test]
+fn a_difference_that_does_not_repeat_does_not_stop_the_search() {
+    let limited = |limit| {
+        let estimate = format!("estimatedTokens: Math.min(params.messages.length, {limit})");
+        adding("`process ${process.pid}`").replace("estimatedTokens: 0", &estimate)
+    };
+    let folder = builds(&[("assemble", &limited(12))], &[("assemble", &limited(14))]);
+    let report = diff(&folder, &QUICK.replace("--search-time 0", "--search-time 10m")).json();
+    assert_eq!(each(&report["changes"][0]["lines"], "line"), [line_of(&folder, "Math.min")]);
+}

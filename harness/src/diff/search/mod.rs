@@ -1,0 +1,177 @@
+//! Aims the fuzzer at what the sessions left open: changed code that never ran, and a change of the
+//! code that made no difference to any of them.
+
+mod focus;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use self::focus::{Branch, Focus};
+use super::behaviour::{Pair, differ};
+use super::build::{Builds, hits};
+use super::code::{ChangedTokenId, Hits, Watch};
+use super::session::Session;
+use crate::check::Plan;
+use crate::engine::{DriverError, Probes};
+use crate::fuzz::{Campaign, Case, Kind, Player, Random, Search, Work};
+use crate::scenario::Scenario;
+use crate::trace::{End, Trace};
+
+/// The search follows only this many of a case's comparisons: those nearest to the code it seeks.
+const MAX_OPERANDS: usize = 48;
+/// The cases near the edits get this many times the work of the fuzzer's own.
+const FOCUS_SHARE: u64 = 2;
+
+pub struct Goal {
+    pub unreached: Vec<ChangedTokenId>,
+    /// Whether to look for a legal session in which the builds differ.
+    pub wants_difference: bool,
+}
+
+/// What the jobs share.
+struct Progress {
+    /// The counters that no case has hit yet.
+    aims: BTreeSet<u32>,
+    wants_difference: bool,
+    focus: Focus,
+    found: Vec<Session>,
+}
+
+struct Job<'a> {
+    builds: &'a Builds,
+    /// The new build's probes, which are in all of its code.
+    watch: &'a Watch,
+    progress: &'a Mutex<Progress>,
+    search: Search,
+    random: Random,
+    old: Player,
+    new: Player,
+}
+
+impl Goal {
+    pub fn is_met(&self) -> bool {
+        self.unreached.is_empty() && !self.wants_difference
+    }
+}
+
+/// Returns a session for each part of the goal that a case has met. It starts from those of the
+/// `played` sessions that came near the edits.
+pub fn search(
+    builds: &Builds,
+    Goal { unreached, wants_difference }: Goal,
+    played: &[Pair],
+    time: Duration,
+) -> Result<Vec<Session>, DriverError> {
+    let watch = &Watch::new(&builds.code, Probes::default());
+    let mut plan = builds.new.plan.clone();
+    plan.setup.probes = Some(watch.probes.clone());
+    let mut space = Campaign::new(plan.clone(), 0).space();
+    space.kinds.retain(|kind| *kind == Kind::Lifecycle || !unreached.is_empty());
+
+    let mut focus = Focus::default();
+    for Pair { session, hits, .. } in played {
+        let case = Case::new(session.host, session.scenario().clone());
+        if space.holds(&case) {
+            focus.add(&case, watch.nearby_in(hits).map(Branch::New));
+        }
+    }
+    let aims = unreached.iter().filter_map(|spot| watch.counter(*spot)).collect();
+    let progress = Mutex::new(Progress { aims, wants_difference, focus, found: Vec::new() });
+    builds.in_parallel(&Vec::from_iter(0..plan.jobs), async |number| {
+        let job = Job {
+            builds,
+            watch,
+            progress: &progress,
+            search: Search::new(space.clone(), Random::new(format!("diff {number}"))),
+            random: Random::new(format!("focus {number}")),
+            old: Player::new(&builds.old.plan),
+            new: Player::new(&plan),
+        };
+        tokio::time::timeout(time, job.run(&plan)).await.unwrap_or(Ok(()))
+    })?;
+    Ok(progress.into_inner().found)
+}
+
+impl Job<'_> {
+    async fn run(mut self, plan: &Plan) -> Result<(), DriverError> {
+        let (mut focused_work, mut other_work) = (0, 0);
+        while !self.progress.lock().is_done() {
+            let focused = (focused_work <= other_work * FOCUS_SHARE)
+                .then(|| self.progress.lock().focus.next_case(&mut self.search, &mut self.random));
+            match focused.flatten() {
+                Some(case) => focused_work += self.play(plan, case).await?.calls,
+                None => {
+                    let case = self.search.next_case(None);
+                    other_work += self.play(plan, case).await?.calls;
+                }
+            }
+        }
+        self.new.close().await;
+        self.old.close().await;
+        Ok(())
+    }
+
+    async fn play(&mut self, plan: &Plan, case: Case) -> Result<Work, DriverError> {
+        let play = self.new.play(&case).await?;
+        let trace = &play.played.trace;
+        let mut coverage = play.coverage.filter(|_| trace.end != End::EngineLost);
+        let hits = coverage.as_ref().map(hits).unwrap_or_default();
+        let seed = plan.setup.is_repeatable().then_some(trace.script.seed);
+        let seeded = Case::new(case.host, Scenario { seed, ..case.scenario.clone() });
+        let is_compared = self.progress.lock().wants_difference
+            && case.kind() == Kind::Lifecycle
+            && (coverage.is_none() || self.watch.may_be_affected(&hits));
+        let (shows_difference, old_hits) = match is_compared {
+            true => self.compare(&seeded, trace).await?,
+            false => Default::default(),
+        };
+
+        let mut progress = self.progress.lock();
+        let old_branches = self.builds.old.watch.nearby_in(&old_hits).map(Branch::Old);
+        progress.focus.add(&case, old_branches.chain(self.watch.nearby_in(&hits).map(Branch::New)));
+        progress.wants_difference &= !shows_difference;
+        if progress.reach(&hits) || shows_difference {
+            let name = format!("search/{}", progress.found.len() + 1);
+            progress.found.push(Session::new(case.host, Scenario { name, ..seeded.scenario }));
+        }
+        if let Some(coverage) = &mut coverage {
+            let sought = if progress.aims.is_empty() { &self.watch.nearby } else { &progress.aims };
+            coverage.operands.sort_by_key(|pair| distance(pair.site, sought));
+            coverage.operands.truncate(MAX_OPERANDS);
+        }
+        drop(progress);
+        self.search.learn(&case, trace, coverage.as_ref());
+        Ok(Work::of(trace, coverage.as_ref()))
+    }
+
+    /// Says whether the old build plays a case unlike the new one did, and which counters it hits.
+    /// Earlier cases shared their processes, so a difference must also show in fresh ones.
+    async fn compare(&mut self, case: &Case, new: &Trace) -> Result<(bool, Hits), DriverError> {
+        let (builds, old) = (self.builds, self.old.play(case).await?);
+        let hits = old.coverage.as_ref().map(hits).unwrap_or_default();
+        if !differ(&builds.old.outline(&old.played.trace), &builds.new.outline(new)) {
+            return Ok((false, hits));
+        }
+        let (old, new) = builds.play(&Session::new(case.host, case.named())).await?;
+        Ok((differ(&old.outline, &new.outline), hits))
+    }
+}
+
+impl Progress {
+    fn is_done(&self) -> bool {
+        self.aims.is_empty() && !self.wants_difference
+    }
+
+    /// Removes the aims that a case has hit, and says whether it hit any.
+    fn reach(&mut self, hits: &Hits) -> bool {
+        self.aims.extract_if(.., |aim| hits.contains(aim)).count() > 0
+    }
+}
+
+/// Returns how far a probe is from the next of some counters. Probes are numbered in the order of
+/// the text, so the conditions that guard a branch have the numbers just below its own.
+fn distance(probe: u32, counters: &BTreeSet<u32>) -> u32 {
+    counters.range(probe..).next().map_or(u32::MAX, |counter| counter - probe)
+}
