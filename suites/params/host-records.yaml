@@ -9,5 +9,6 @@ steps:
           - { role: compactionSummary, summary: Earlier work., tokensBefore: 9000, timestamp: 1 }
           - { role: branchSummary, summary: Another branch., fromId: e1, timestamp: 2 }
           - { role: bashExecution, command: ls, output: notes.txt, exitCode: 0, cancelled: false, truncated: false, timestamp: 3 }
-          - { role: custom, customType: note, content: A note., display: false, timestamp: 4 }
-          - { role: user, content: Go on., timestamp: 5 }
+          - { role: bashExecution, command: cat notes.txt, output: Private notes., exitCode: 0, cancelled: false, truncated: false, excludeFromContext: true, timestamp: 4 }
+          - { role: custom, customType: note, content: A note., display: false, timestamp: 5 }
+          - { role: user, content: Go on., timestamp: 6 }

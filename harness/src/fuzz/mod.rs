@@ -27,6 +27,7 @@ pub use self::case::{Case, Kind};
 pub use self::constants::Constants;
 pub use self::corpus::{Contents, Corpus, CorpusError};
 pub use self::legal::{WorkEstimate, is_legal};
+pub use self::mutate::resize_text;
 pub use self::player::{Play, Player};
 pub use self::random::Random;
 pub use self::reach::Reach;

@@ -70,6 +70,13 @@ pub fn end_with_plain_turn(scenario: &mut Scenario) {
     }
 }
 
+/// Gives one of the texts a size of 100 to 12,800 tokens. Each doubling is as likely as the others.
+pub fn resize_text(scenario: &mut Scenario, random: &mut Random) {
+    let Some(text) = random.pick(texts_mut(scenario, None)) else { return };
+    let least = 100 << random.below(7);
+    *text = Text::Spec(TextSpec { tokens: (least + random.below(least)) as u32, ..text.spec() });
+}
+
 /// Gives the scenario a value of any dimension, at a random place.
 fn add_value(scenario: &mut Scenario, inputs: &MutationInputs<'_>, random: &mut Random) {
     let values = dimensions::values().filter(|it| inputs.has_services || !it.needs_service());

@@ -48,8 +48,8 @@ struct OpenHost {
     has_hot_probes: bool,
 }
 
-pub struct Play {
-    pub played: Played,
+pub struct Play<T = Played> {
+    pub played: T,
     pub coverage: Option<Coverage>,
     /// Whether a call timed out at a reduced deadline, before the configured one.
     pub cut_short: bool,
@@ -67,9 +67,25 @@ impl Player {
     }
 
     pub async fn play(&mut self, case: &Case) -> Result<Play, DriverError> {
+        self.play_with(case, Stage::play, |played| &played.trace).await
+    }
+
+    /// Plays a case without its control runs, and applies no rule.
+    pub async fn record(&mut self, case: &Case) -> Result<Play<Trace>, DriverError> {
+        let play = async |stage: &mut Stage, _: &Plan, it: &Scenario| stage.host.play(it).await;
+        self.play_with(case, play, |trace| trace).await
+    }
+
+    async fn play_with<T>(
+        &mut self,
+        case: &Case,
+        play: impl AsyncFnOnce(&mut Stage, &Plan, &Scenario) -> Result<T, DriverError>,
+        trace_of: fn(&T) -> &Trace,
+    ) -> Result<Play<T>, DriverError> {
         let (mut process, scenario) = (self.process_for(case).await?, case.named());
         let start = Instant::now();
-        let played = process.stage.play(&self.plan, &scenario).await?;
+        let played = play(&mut process.stage, &self.plan, &scenario).await?;
+        let trace = trace_of(&played);
         let mut coverage = process.stage.host.coverage().await;
         // Operands are copied into cases, which are saved, so those that hold a secret are dropped.
         let secrets = &self.plan.setup.config.secrets;
@@ -84,12 +100,12 @@ impl Player {
             probes.retire(&coverage.hot);
             process.has_hot_probes = !coverage.hot.is_empty();
         }
-        process.note(scenario, &played.trace, start.elapsed());
-        let stalled = has_stalled(&played.trace);
+        process.note(scenario, trace, start.elapsed());
+        let stalled = has_stalled(trace);
         if stalled {
             self.shorten_deadline();
         } else {
-            let calls = played.trace.calls().map(|(_, call)| call.elapsed);
+            let calls = trace.calls().map(|(_, call)| call.elapsed);
             self.slowest = calls.fold(self.slowest.max(process.first_case), Duration::max);
         }
         let cut_short = stalled && process.deadline < self.whole_deadline;

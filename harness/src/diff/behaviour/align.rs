@@ -51,8 +51,23 @@ pub fn differences(old: &[Entry], new: &[Entry], ignored: &BTreeSet<Kind>) -> Ve
     found
 }
 
-pub fn differ(old: &[Entry], new: &[Entry]) -> bool {
-    !differences(old, new, &BTreeSet::new()).is_empty()
+/// Compares the builds' outlines, apart from the ways in which a build has differed from itself.
+#[derive(Default)]
+pub struct Comparison {
+    unsteady: BTreeSet<Kind>,
+}
+
+impl Comparison {
+    pub fn differ(&self, old: &[Entry], new: &[Entry]) -> bool {
+        !differences(old, new, &self.unsteady).is_empty()
+    }
+
+    /// Takes two plays of one session on one build.
+    pub fn ignore_differences_between(&mut self, one: &[Entry], other: &[Entry]) {
+        while let Some(difference) = differences(one, other, &self.unsteady).first() {
+            self.unsteady.insert(difference.kind);
+        }
+    }
 }
 
 impl Kind {

@@ -9,7 +9,7 @@ mod save;
 
 use std::collections::BTreeSet;
 
-pub use self::align::differ;
+pub use self::align::Comparison;
 use self::align::{Difference, Kind};
 pub use self::describe::{Row, RowKind};
 pub use self::examine::Change;

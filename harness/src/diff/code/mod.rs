@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::copy::EditedCopy;
-pub use self::watch::{ChangeCoverage, Hits, Watch};
+pub use self::watch::{ChangeCoverage, Hits, NearbyBranch, Watch};
 use crate::check::build::code_files;
 use crate::engine::Target;
 use crate::engine::probes::origins;

@@ -1,6 +1,6 @@
 //! Probes on the changed code, and what they say about it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -11,6 +11,9 @@ use crate::engine::Probes;
 
 /// The counters of a [`Watch`] that were hit.
 pub type Hits = BTreeSet<u32>;
+
+/// A branch near an edit, named by the start of its code, so that both builds agree on the name.
+pub type NearbyBranch = Arc<str>;
 
 /// Matches an import that may never be carried out, and captures its file's name.
 static LATE_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,7 +26,7 @@ pub struct Watch {
     /// The counter of each spot. One that has none runs when its file is loaded.
     counters: Vec<Option<u32>>,
     /// The counters of the edited functions, and of those that use an edited constant.
-    pub nearby: BTreeSet<u32>,
+    pub nearby: BTreeMap<u32, NearbyBranch>,
     /// Whether an edit is outside every function, and so may affect any code.
     has_global_edit: bool,
 }
@@ -45,21 +48,18 @@ impl Watch {
             probes.watch(&file.path, &file.text, &Vec::from_iter(offsets), &file.uses)
         };
         let files = Vec::from_iter(code.files.iter().map(watch));
+        let nearby = files.iter().flat_map(|it| &it.nearby);
         Self {
-            nearby: files.iter().flat_map(|it| &it.nearby).copied().collect(),
+            nearby: nearby.map(|(counter, code)| (*counter, code.as_str().into())).collect(),
             has_global_edit: files.iter().any(|it| it.has_global_code),
             counters: files.into_iter().flat_map(|it| it.counters).collect(),
             probes: probes.into(),
         }
     }
 
-    pub fn nearby_in<'a>(&'a self, hits: &'a Hits) -> impl Iterator<Item = u32> {
-        self.nearby.intersection(hits).copied()
-    }
-
     /// Says whether the edits may have made a difference to a play.
     pub fn may_be_affected(&self, hits: &Hits) -> bool {
-        self.has_global_edit || !self.nearby.is_disjoint(hits)
+        self.has_global_edit || hits.iter().any(|it| self.nearby.contains_key(it))
     }
 
     pub fn counter(&self, spot: ChangedTokenId) -> Option<u32> {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use self::focus::{Branch, Focus};
-use super::behaviour::{Pair, differ};
+use self::focus::{Focus, Visits};
+use super::behaviour::{Comparison, Pair};
 use super::build::{Builds, hits};
 use super::code::{ChangedTokenId, Hits, Watch};
 use super::session::Session;
@@ -46,6 +46,7 @@ struct Job<'a> {
     progress: &'a Mutex<Progress>,
     search: Search,
     random: Random,
+    comparison: Comparison,
     old: Player,
     new: Player,
 }
@@ -74,7 +75,7 @@ pub fn search(
     for Pair { session, hits, .. } in played {
         let case = Case::new(session.host, session.scenario().clone());
         if space.holds(&case) {
-            focus.add(&case, watch.nearby_in(hits).map(Branch::New));
+            focus.add(&case, hits.iter().filter_map(|it| watch.nearby.get(it)), false);
         }
     }
     let aims = unreached.iter().filter_map(|spot| watch.counter(*spot)).collect();
@@ -86,6 +87,7 @@ pub fn search(
             progress: &progress,
             search: Search::new(space.clone(), Random::new(format!("diff {number}"))),
             random: Random::new(format!("focus {number}")),
+            comparison: Comparison::default(),
             old: Player::new(&builds.old.plan),
             new: Player::new(&plan),
         };
@@ -114,8 +116,8 @@ impl Job<'_> {
     }
 
     async fn play(&mut self, plan: &Plan, case: Case) -> Result<Work, DriverError> {
-        let play = self.new.play(&case).await?;
-        let trace = &play.played.trace;
+        let play = self.new.record(&case).await?;
+        let trace = &play.played;
         let mut coverage = play.coverage.filter(|_| trace.end != End::EngineLost);
         let hits = coverage.as_ref().map(hits).unwrap_or_default();
         let seed = plan.setup.is_repeatable().then_some(trace.script.seed);
@@ -123,22 +125,24 @@ impl Job<'_> {
         let is_compared = self.progress.lock().wants_difference
             && case.kind() == Kind::Lifecycle
             && (coverage.is_none() || self.watch.may_be_affected(&hits));
-        let (shows_difference, old_hits) = match is_compared {
+        let (shows_difference, old_visits) = match is_compared {
             true => self.compare(&seeded, trace).await?,
             false => Default::default(),
         };
 
+        let visits = coverage.as_ref().map(|it| Visits::of(self.watch, it));
+        let has_diverged = visits.iter().zip(&old_visits).any(|(new, old)| new.diverge_from(old));
+        let taken = BTreeSet::from_iter(visits.iter().chain(&old_visits).flat_map(Visits::taken));
+
         let mut progress = self.progress.lock();
-        let old_branches = self.builds.old.watch.nearby_in(&old_hits).map(Branch::Old);
-        progress.focus.add(&case, old_branches.chain(self.watch.nearby_in(&hits).map(Branch::New)));
+        progress.focus.add(&case, taken, has_diverged);
         progress.wants_difference &= !shows_difference;
         if progress.reach(&hits) || shows_difference {
             let name = format!("search/{}", progress.found.len() + 1);
             progress.found.push(Session::new(case.host, Scenario { name, ..seeded.scenario }));
         }
         if let Some(coverage) = &mut coverage {
-            let sought = if progress.aims.is_empty() { &self.watch.nearby } else { &progress.aims };
-            coverage.operands.sort_by_key(|pair| distance(pair.site, sought));
+            coverage.operands.sort_by_key(|pair| progress.distance(pair.site, self.watch));
             coverage.operands.truncate(MAX_OPERANDS);
         }
         drop(progress);
@@ -146,16 +150,25 @@ impl Job<'_> {
         Ok(Work::of(trace, coverage.as_ref()))
     }
 
-    /// Says whether the old build plays a case unlike the new one did, and which counters it hits.
+    /// Says whether the old build plays a case unlike the new one did, and which branches it takes.
     /// Earlier cases shared their processes, so a difference must also show in fresh ones.
-    async fn compare(&mut self, case: &Case, new: &Trace) -> Result<(bool, Hits), DriverError> {
-        let (builds, old) = (self.builds, self.old.play(case).await?);
-        let hits = old.coverage.as_ref().map(hits).unwrap_or_default();
-        if !differ(&builds.old.outline(&old.played.trace), &builds.new.outline(new)) {
-            return Ok((false, hits));
+    async fn compare(
+        &mut self,
+        case: &Case,
+        new: &Trace,
+    ) -> Result<(bool, Option<Visits>), DriverError> {
+        let (builds, old) = (self.builds, self.old.record(case).await?);
+        let visits = old.coverage.map(|it| Visits::of(&builds.old.watch, &it));
+        if !self.comparison.differ(&builds.old.outline(&old.played), &builds.new.outline(new)) {
+            return Ok((false, visits));
         }
-        let (old, new) = builds.play(&Session::new(case.host, case.named())).await?;
-        Ok((differ(&old.outline, &new.outline), hits))
+        let session = Session::new(case.host, case.named());
+        let (old, new) = builds.play(&session).await?;
+        if self.comparison.differ(&old.outline, &new.outline) {
+            let again = builds.new.play(&session).await?;
+            self.comparison.ignore_differences_between(&new.outline, &again.outline);
+        }
+        Ok((self.comparison.differ(&old.outline, &new.outline), visits))
     }
 }
 
@@ -168,10 +181,15 @@ impl Progress {
     fn reach(&mut self, hits: &Hits) -> bool {
         self.aims.extract_if(.., |aim| hits.contains(aim)).count() > 0
     }
-}
 
-/// Returns how far a probe is from the next of some counters. Probes are numbered in the order of
-/// the text, so the conditions that guard a branch have the numbers just below its own.
-fn distance(probe: u32, counters: &BTreeSet<u32>) -> u32 {
-    counters.range(probe..).next().map_or(u32::MAX, |counter| counter - probe)
+    /// Returns how far a probe is from the next aim or, once none is left, from an edited function.
+    /// Probes are numbered in the order of the text, so the conditions that guard a branch have the
+    /// numbers just below its own.
+    fn distance(&self, probe: u32, watch: &Watch) -> u32 {
+        let next = match self.aims.is_empty() {
+            true => watch.nearby.range(probe..).next().map(|(counter, _)| counter),
+            false => self.aims.range(probe..).next(),
+        };
+        next.map_or(u32::MAX, |counter| counter - probe)
+    }
 }

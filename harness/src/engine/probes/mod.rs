@@ -26,6 +26,8 @@ pub use self::lines::{Origin, origins};
 use self::pass::{Branch, Pass};
 pub use self::trails::{Site, Trail};
 
+const OPENING_CHARACTERS: usize = 40;
+
 /// Numbers the probes of one campaign, so that all its processes agree on them.
 #[derive(Debug, Default)]
 pub struct Probes(Mutex<Numbering>);
@@ -68,8 +70,8 @@ pub struct Watched {
     /// For each place, the counter that shows whether it ran. Code that runs when the file is
     /// loaded may have none.
     pub counters: Vec<Option<u32>>,
-    /// All the counters of the functions around the places.
-    pub nearby: BTreeSet<u32>,
+    /// All the counters of the functions around the places, each with the start of its code.
+    pub nearby: BTreeMap<u32, String>,
     /// Whether one of the places is outside every function.
     pub has_global_code: bool,
 }
@@ -100,12 +102,12 @@ impl Probes {
         let first = numbering.next;
         let (_, branches) = numbering.add(path, source).unwrap_or_default();
         let counters = regions::innermost(&branches, offsets);
-        let mut nearby = regions::nearby(&branches, offsets);
-        nearby.extend(regions::nearby(&branches, related));
+        let nearby = [offsets, related].into_iter().flat_map(|it| regions::nearby(&branches, it));
+        let nearby = BTreeMap::from_iter(nearby.map(|it| (it.id, opening(source, it))));
         let is_global = |it: &Option<&Branch>| it.is_none_or(|branch| branch.function.is_empty());
         let has_global_code = counters.iter().any(is_global);
         let counters = Vec::from_iter(counters.into_iter().map(|it| Some(it?.id)));
-        let watched: HashSet<_> = counters.iter().flatten().chain(&nearby).collect();
+        let watched: HashSet<_> = counters.iter().flatten().chain(nearby.keys()).collect();
         let others = (first..numbering.next).filter(|it| !watched.contains(it));
         let unwanted: Vec<_> = others.filter(|_| numbering.is_sparse).collect();
         drop(numbering);
@@ -172,6 +174,12 @@ impl Numbering {
         self.files.insert(path.to_owned(), file);
         Some((output, branches))
     }
+}
+
+/// Returns the first characters of a branch, without its layout.
+fn opening(source: &str, branch: &Branch) -> String {
+    let code = branch.spans[0].source_text(source).chars();
+    code.filter(|it| !it.is_whitespace()).take(OPENING_CHARACTERS).collect()
 }
 
 /// Returns a file's syntax tree and its tokens, or `None` if it has a syntax error.

@@ -24,8 +24,8 @@ pub fn innermost<'a>(branches: &'a [Branch], offsets: &[u32]) -> Vec<Option<&'a 
     offsets.iter().map(branch_at).collect()
 }
 
-/// Returns the counters of the functions around the ascending offsets.
-pub fn nearby(branches: &[Branch], offsets: &[u32]) -> BTreeSet<u32> {
+/// Returns the branches of the functions around the ascending offsets.
+pub fn nearby<'a>(branches: &'a [Branch], offsets: &[u32]) -> Vec<&'a Branch> {
     let has_offset = |function: &Span| {
         let next = offsets.get(offsets.partition_point(|it| *it < function.start));
         next.is_some_and(|it| *it < function.end)
@@ -36,5 +36,5 @@ pub fn nearby(branches: &[Branch], offsets: &[u32]) -> BTreeSet<u32> {
     let functions = BTreeSet::from_iter(own.chain(outer));
     let is_nearby =
         |it: &&Branch| functions.iter().any(|function| function.contains_inclusive(it.spans[0]));
-    branches.iter().filter(is_nearby).map(|it| it.id).collect()
+    branches.iter().filter(is_nearby).collect()
 }
