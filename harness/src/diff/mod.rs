@@ -46,7 +46,8 @@ pub struct Settings {
     pub command: Vec<String>,
     pub uses_cache: bool,
     pub fails_on_change: bool,
-    pub search_time: Duration,
+    /// By default, the time depends on what the sessions have left open.
+    pub search_time: Option<Duration>,
     pub upgrade_time: Duration,
     /// The findings that the author accepts, even if they are new.
     pub baseline: Baseline,
@@ -92,9 +93,10 @@ pub fn run(
     let ChangeCoverage { watched, unreached, .. } = reach(&pairs);
     let wants_difference = !watched.is_empty() && behaviour.changes.is_empty();
     let goal = Goal { unreached, wants_difference };
-    if !goal.is_met() && !settings.search_time.is_zero() {
+    let search_time = settings.search_time.unwrap_or(goal.default_time());
+    if !goal.is_met() && !search_time.is_zero() {
         observer.begin("searching for sessions that show what the changed lines do");
-        let found = search::search(builds, goal, &pairs, settings.search_time)?;
+        let found = search::search(builds, goal, &pairs, search_time)?;
         let judged = builds
             .in_parallel(&found, async |it| ViolationsOfBoth::play(builds, it.clone()).await)?;
         let judged = Vec::from_iter(judged.into_iter().flatten());

@@ -76,6 +76,8 @@ struct OutlineBuilder<'a> {
     /// The options of the `llm.complete` whose request is the next to reach the summariser.
     options: Option<&'a Value>,
     lists_waits: bool,
+    /// The steps in which several turns run together.
+    concurrent_steps: BTreeSet<usize>,
 }
 
 pub fn outline(trace: &Trace, mut reader: Reader<'_>, lists_waits: bool) -> Vec<Entry> {
@@ -88,8 +90,19 @@ pub fn outline(trace: &Trace, mut reader: Reader<'_>, lists_waits: bool) -> Vec<
 }
 
 pub fn items(trace: &Trace, lists_waits: bool) -> Vec<Item<'_>> {
-    let mut lister =
-        OutlineBuilder { lists_waits, moment: Moment::WHOLE, ..OutlineBuilder::default() };
+    let is_concurrent = |act: &&Act| matches!(&act.action, Action::Turns(all) if all.len() > 1);
+    let mut lister = OutlineBuilder {
+        lists_waits,
+        concurrent_steps: trace
+            .script
+            .acts
+            .iter()
+            .filter(is_concurrent)
+            .map(|it| it.step)
+            .collect(),
+        moment: Moment::WHOLE,
+        ..OutlineBuilder::default()
+    };
     lister.push(Subject::Registration, registration(&trace.loaded));
     if trace.loaded.refusal.is_some() && !trace.used_engine() {
         lister.push(Subject::Circumstance, Value::Null);
@@ -100,7 +113,6 @@ pub fn items(trace: &Trace, lists_waits: bool) -> Vec<Item<'_>> {
 
     // Turns that run together, and work in the background, may interleave in any order.
     let mut events = Vec::from_iter(&trace.events);
-    events.retain(|event| !is_racing_commit(trace, event));
     events.sort_by_key(|event| (event.step, event.turn));
     events.into_iter().for_each(|event| lister.add(event));
     lister.close_call();
@@ -195,6 +207,9 @@ impl<'a> OutlineBuilder<'a> {
             Answer::Lost(_) => self.push(Subject::Failure(method), json!("its process ended")),
             Answer::Returned(result) => match method {
                 Method::Factory => {}
+                // Each of these turns sends all the commits that wait, so which of them sends one,
+                // and how often, is a race.
+                Method::CommitTurn if self.concurrent_steps.contains(&self.moment.step) => {}
                 Method::Compact => self.push(Subject::Compaction, result.to_value()),
                 Method::Assemble => {
                     self.push(Subject::Assembly, Content::Messages(result.messages()));
@@ -207,14 +222,6 @@ impl<'a> OutlineBuilder<'a> {
             },
         }
     }
-}
-
-/// Says whether an event is the answer to a commit of turns that run together. Each of them sends
-/// all the commits that wait, so which of them sends one, and how often, is a race.
-fn is_racing_commit(trace: &Trace, event: &Event) -> bool {
-    let runs_together = |act: &Act| matches!(&act.action, Action::Turns(turns) if turns.len() > 1);
-    matches!(&event.kind, Kind::Call(call) if call.method == Method::CommitTurn && call.returned().is_some())
-        && trace.script.acts.iter().any(|act| act.step == event.step && runs_together(act))
 }
 
 /// Says whether a result is absent, or is a list of absent results, as a hook's may be.

@@ -26,6 +26,17 @@ impl Random {
         (self.0.rng().next_u64() % count.max(1) as u64) as usize
     }
 
+    /// Returns a random number below `count`. The smaller a number, the likelier it is.
+    pub fn small_below(&mut self, count: usize) -> usize {
+        let reach = self.below(count) + 1;
+        self.below(reach)
+    }
+
+    /// Always returns true for a cost within the allowance, and less often for a higher one.
+    pub fn affords(&mut self, cost: u64, allowance: u64) -> bool {
+        (self.below(cost as usize) as u64) < allowance
+    }
+
     pub fn percent(&mut self, chance: usize) -> bool {
         self.below(100) < chance
     }

@@ -254,8 +254,7 @@ impl Search {
 
     fn accepts(&mut self, case: &Case) -> bool {
         self.space.holds(case)
-            && (self.random.below(WorkEstimate::of(&case.scenario).cost() as usize) as u64)
-                < FAIR_COST
+            && self.random.affords(WorkEstimate::of(&case.scenario).cost(), FAIR_COST)
     }
 
     fn host(&mut self) -> HostId {
@@ -290,9 +289,8 @@ impl Search {
             return;
         };
         let random = &mut self.random;
-        // Two draws favour the rare comparisons at the front.
-        let reach = random.below(kept.hints.len()) + 1;
-        let Some(hint) = kept.hints.get(random.below(reach)) else { return };
+        // The rare comparisons are at the front.
+        let Some(hint) = kept.hints.get(random.small_below(kept.hints.len())) else { return };
         let placements = hint.placements(&case.scenario, case.kind() == Kind::Params, random);
         if let Some(placement) = random.pick(placements) {
             let only = random.percent(70).then(|| random.below(usize::MAX));

@@ -31,9 +31,9 @@ pub struct Args {
     /// The lowest level of a new or worse finding that fails the diff. `change` also fails on a change of behaviour
     #[arg(long, value_name = "LEVEL", default_value = "warning", ignore_case = true)]
     fail_on: FailOn,
-    /// How long to search for inputs that reach changed lines, or on which the builds differ. 0 skips the search
-    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = time_or_zero)]
-    search_time: Duration,
+    /// How long to search for inputs that reach changed lines, or on which the builds differ. 0 skips the search [default: 60s, or 20s if the sessions show a change]
+    #[arg(long, value_name = "TIME", value_parser = time_or_zero)]
+    search_time: Option<Duration>,
     /// How long to test the upgrade with a kill at each write. 0 skips the upgrade test
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = time_or_zero)]
     upgrade_time: Duration,

@@ -4,7 +4,7 @@
 //! the edit is a sign of one. So the cases that took the rarest such branch are varied first, as in
 //! FairFuzz (Lemieux and Sen, 2018). A better sign is that the two builds took different branches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::diff::code::{NearbyBranch, Watch};
@@ -25,14 +25,14 @@ pub struct Visits(BTreeMap<NearbyBranch, u32>);
 
 /// For each branch, the cases that took it. Those in which the builds diverged are kept apart.
 #[derive(Default)]
-pub struct Focus(BTreeMap<(NearbyBranch, bool), Takers>);
+pub struct Focus(BTreeMap<(NearbyBranch, bool), BranchCases>);
 
 #[derive(Default)]
-struct Takers {
-    /// The cheapest cases, with their costs.
+struct BranchCases {
+    /// The cheapest cases with their costs, in ascending order.
     cases: Vec<(u64, Arc<Case>)>,
     /// How often a case has taken the branch, or has been made in order to take it.
-    attention: u32,
+    tries: u32,
 }
 
 impl Visits {
@@ -45,17 +45,24 @@ impl Visits {
         Self(visits)
     }
 
-    pub fn taken(&self) -> impl Iterator<Item = &NearbyBranch> {
+    fn taken(&self) -> impl Iterator<Item = &NearbyBranch> {
         self.0.iter().filter(|(_, count)| **count > 0).map(|(branch, _)| branch)
     }
 
     /// Says whether a branch that both builds have was taken more often by one.
-    pub fn diverge_from(&self, other: &Self) -> bool {
+    fn diverge_from(&self, other: &Self) -> bool {
         self.0.iter().any(|(branch, count)| other.0.get(branch).is_some_and(|it| it != count))
     }
 }
 
 impl Focus {
+    /// Adds a case with the branches that it took in each build, where those are known.
+    pub fn add_play(&mut self, case: &Case, old: Option<&Visits>, new: Option<&Visits>) {
+        let has_diverged = old.zip(new).is_some_and(|(old, new)| new.diverge_from(old));
+        let taken = BTreeSet::from_iter(old.into_iter().chain(new).flat_map(Visits::taken));
+        self.add(case, taken, has_diverged);
+    }
+
     pub fn add<'a>(
         &mut self,
         case: &Case,
@@ -64,29 +71,30 @@ impl Focus {
     ) {
         let (cost, case) = (cost_of(case), Arc::new(case.clone()));
         for branch in taken {
-            let Takers { cases, attention } =
+            let BranchCases { cases, tries } =
                 self.0.entry((branch.clone(), has_diverged)).or_default();
-            *attention += 1;
+            *tries += 1;
             cases.insert(cases.partition_point(|(other, _)| *other < cost), (cost, case.clone()));
             cases.truncate(CASES_PER_BRANCH);
         }
     }
 
-    /// Returns a variation of a case that took the branch with the least attention.
     pub fn next_case(&mut self, search: &mut Search, random: &mut Random) -> Option<Case> {
-        let (_, takers) = self.0.iter_mut().min_by_key(|((_, has_diverged), takers)| {
-            takers.attention * if *has_diverged { 1 } else { DIVERGENCE_WEIGHT }
-        })?;
-        takers.attention += 1;
-        // Two draws favour the cheap cases at the front.
-        let reach = random.below(takers.cases.len()) + 1;
-        let (cost, parent) = &takers.cases[random.below(reach)];
+        let (cost, parent) = self.next_parent(random)?;
         (0..MAX_TRIES).find_map(|_| {
             let case = vary(parent, search, random);
-            // A variation that is much costlier than its parent is seldom played.
-            let is_affordable = random.below(cost_of(&case) as usize) < (cost + CHEAP) as usize;
+            let is_affordable = random.affords(cost_of(&case), cost + CHEAP);
             (is_affordable && case != **parent && search.space().holds(&case)).then_some(case)
         })
+    }
+
+    /// Returns a case that took the branch with the fewest tries, and its cost.
+    fn next_parent(&mut self, random: &mut Random) -> Option<&(u64, Arc<Case>)> {
+        let (_, branch) = self.0.iter_mut().min_by_key(|((_, has_diverged), branch)| {
+            branch.tries * if *has_diverged { 1 } else { DIVERGENCE_WEIGHT }
+        })?;
+        branch.tries += 1;
+        branch.cases.get(random.small_below(branch.cases.len()))
     }
 }
 
@@ -123,4 +131,43 @@ fn drop_some(steps: &mut Vec<Step>, random: &mut Random) {
 
 fn cost_of(case: &Case) -> u64 {
     WorkEstimate::of(&case.scenario).cost()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::HostId;
+    use crate::scenario::Scenario;
+
+    /// Adds a case that is known by its window.
+    fn add(focus: &mut Focus, window: u32, old: u32, new: (&str, u32)) {
+        let visits = |count| Visits([(new.0.into(), count)].into());
+        let scenario = Scenario { window: Some(window), ..Scenario::new("", Vec::new()) };
+        let case = Case::new(HostId::V2026_9, scenario);
+        focus.add_play(&case, Some(&visits(old)), Some(&visits(new.1)));
+    }
+
+    fn times_chosen(focus: &mut Focus, window: u32, draws: usize) -> usize {
+        let mut random = Random::new("");
+        let windows = (0..draws).map(|_| focus.next_parent(&mut random).unwrap().1.scenario.window);
+        windows.filter(|it| *it == Some(window)).count()
+    }
+
+    #[test]
+    fn a_rare_branch_comes_first_until_it_has_caught_up() {
+        let mut focus = Focus::default();
+        (0..11).for_each(|_| add(&mut focus, 1, 1, ("common", 1)));
+        add(&mut focus, 2, 1, ("rare", 1));
+        add(&mut focus, 3, 0, ("not taken", 0));
+        assert_eq!(times_chosen(&mut focus, 2, 10), 10);
+        assert_eq!(times_chosen(&mut focus, 2, 10), 5);
+    }
+
+    #[test]
+    fn a_case_in_which_the_builds_diverge_gets_most_tries() {
+        let mut focus = Focus::default();
+        add(&mut focus, 1, 1, ("branch", 1));
+        add(&mut focus, 2, 1, ("branch", 2));
+        assert_eq!(times_chosen(&mut focus, 2, 48), 39);
+    }
 }

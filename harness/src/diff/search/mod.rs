@@ -11,10 +11,9 @@ use parking_lot::Mutex;
 use self::focus::{Focus, Visits};
 use super::behaviour::{Comparison, Pair};
 use super::build::{Builds, hits};
-use super::code::{ChangedTokenId, Hits, Watch};
+use super::code::{ChangedTokenId, Watch};
 use super::session::Session;
-use crate::check::Plan;
-use crate::engine::{DriverError, Probes};
+use crate::engine::{Coverage, DriverError, Probes};
 use crate::fuzz::{Campaign, Case, Kind, Player, Random, Search, Work};
 use crate::scenario::Scenario;
 use crate::trace::{End, Trace};
@@ -52,6 +51,11 @@ struct Job<'a> {
 }
 
 impl Goal {
+    /// A change that no session shows is the easiest to overlook, so it gets the longer search.
+    pub fn default_time(&self) -> Duration {
+        Duration::from_secs(if self.wants_difference { 60 } else { 20 })
+    }
+
     pub fn is_met(&self) -> bool {
         self.unreached.is_empty() && !self.wants_difference
     }
@@ -91,22 +95,22 @@ pub fn search(
             old: Player::new(&builds.old.plan),
             new: Player::new(&plan),
         };
-        tokio::time::timeout(time, job.run(&plan)).await.unwrap_or(Ok(()))
+        tokio::time::timeout(time, job.run()).await.unwrap_or(Ok(()))
     })?;
     Ok(progress.into_inner().found)
 }
 
 impl Job<'_> {
-    async fn run(mut self, plan: &Plan) -> Result<(), DriverError> {
+    async fn run(mut self) -> Result<(), DriverError> {
         let (mut focused_work, mut other_work) = (0, 0);
         while !self.progress.lock().is_done() {
             let focused = (focused_work <= other_work * FOCUS_SHARE)
                 .then(|| self.progress.lock().focus.next_case(&mut self.search, &mut self.random));
             match focused.flatten() {
-                Some(case) => focused_work += self.play(plan, case).await?.calls,
+                Some(case) => focused_work += self.play(case).await?.calls,
                 None => {
                     let case = self.search.next_case(None);
-                    other_work += self.play(plan, case).await?.calls;
+                    other_work += self.play(case).await?.calls;
                 }
             }
         }
@@ -115,39 +119,35 @@ impl Job<'_> {
         Ok(())
     }
 
-    async fn play(&mut self, plan: &Plan, case: Case) -> Result<Work, DriverError> {
+    async fn play(&mut self, case: Case) -> Result<Work, DriverError> {
         let play = self.new.record(&case).await?;
         let trace = &play.played;
-        let mut coverage = play.coverage.filter(|_| trace.end != End::EngineLost);
-        let hits = coverage.as_ref().map(hits).unwrap_or_default();
-        let seed = plan.setup.is_repeatable().then_some(trace.script.seed);
+        let coverage = play.coverage.filter(|_| trace.end != End::EngineLost);
+        let seed = self.builds.new.is_repeatable().then_some(trace.script.seed);
         let seeded = Case::new(case.host, Scenario { seed, ..case.scenario.clone() });
-        let is_compared = self.progress.lock().wants_difference
-            && case.kind() == Kind::Lifecycle
-            && (coverage.is_none() || self.watch.may_be_affected(&hits));
-        let (shows_difference, old_visits) = match is_compared {
+        let (shows_difference, old_visits) = match self.may_differ(&case, coverage.as_ref()) {
             true => self.compare(&seeded, trace).await?,
             false => Default::default(),
         };
 
         let visits = coverage.as_ref().map(|it| Visits::of(self.watch, it));
-        let has_diverged = visits.iter().zip(&old_visits).any(|(new, old)| new.diverge_from(old));
-        let taken = BTreeSet::from_iter(visits.iter().chain(&old_visits).flat_map(Visits::taken));
-
         let mut progress = self.progress.lock();
-        progress.focus.add(&case, taken, has_diverged);
-        progress.wants_difference &= !shows_difference;
-        if progress.reach(&hits) || shows_difference {
-            let name = format!("search/{}", progress.found.len() + 1);
-            progress.found.push(Session::new(case.host, Scenario { name, ..seeded.scenario }));
-        }
-        if let Some(coverage) = &mut coverage {
-            coverage.operands.sort_by_key(|pair| progress.distance(pair.site, self.watch));
-            coverage.operands.truncate(MAX_OPERANDS);
-        }
+        progress.focus.add_play(&case, old_visits.as_ref(), visits.as_ref());
+        progress.keep_if_useful(seeded, coverage.as_ref(), shows_difference);
+        let coverage = coverage.map(|it| progress.with_nearest_operands(it, self.watch));
         drop(progress);
+
         self.search.learn(&case, trace, coverage.as_ref());
         Ok(Work::of(trace, coverage.as_ref()))
+    }
+
+    /// Says whether a case is worth playing on the old build too. A service may run the edited
+    /// code where no probe sees it.
+    fn may_differ(&self, case: &Case, coverage: Option<&Coverage>) -> bool {
+        let is_near_edit = coverage.is_none_or(|it| self.watch.may_be_affected(&hits(it)));
+        self.progress.lock().wants_difference
+            && case.kind() == Kind::Lifecycle
+            && (is_near_edit || self.search.space().has_services)
     }
 
     /// Says whether the old build plays a case unlike the new one did, and which branches it takes.
@@ -177,9 +177,21 @@ impl Progress {
         self.aims.is_empty() && !self.wants_difference
     }
 
-    /// Removes the aims that a case has hit, and says whether it hit any.
-    fn reach(&mut self, hits: &Hits) -> bool {
-        self.aims.extract_if(.., |aim| hits.contains(aim)).count() > 0
+    /// Keeps a case that meets a part of the goal, and removes that part.
+    fn keep_if_useful(&mut self, case: Case, coverage: Option<&Coverage>, shows_difference: bool) {
+        let hits = coverage.map(hits).unwrap_or_default();
+        let reached = self.aims.extract_if(.., |aim| hits.contains(aim)).count();
+        self.wants_difference &= !shows_difference;
+        if reached > 0 || shows_difference {
+            let name = format!("search/{}", self.found.len() + 1);
+            self.found.push(Session::new(case.host, Scenario { name, ..case.scenario }));
+        }
+    }
+
+    fn with_nearest_operands(&self, mut coverage: Coverage, watch: &Watch) -> Coverage {
+        coverage.operands.sort_by_key(|pair| self.distance(pair.site, watch));
+        coverage.operands.truncate(MAX_OPERANDS);
+        coverage
     }
 
     /// Returns how far a probe is from the next aim or, once none is left, from an edited function.

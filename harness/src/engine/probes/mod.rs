@@ -26,7 +26,7 @@ pub use self::lines::{Origin, origins};
 use self::pass::{Branch, Pass};
 pub use self::trails::{Site, Trail};
 
-const OPENING_CHARACTERS: usize = 40;
+const PREFIX_CHARACTERS: usize = 40;
 
 /// Numbers the probes of one campaign, so that all its processes agree on them.
 #[derive(Debug, Default)]
@@ -103,7 +103,7 @@ impl Probes {
         let (_, branches) = numbering.add(path, source).unwrap_or_default();
         let counters = regions::innermost(&branches, offsets);
         let nearby = [offsets, related].into_iter().flat_map(|it| regions::nearby(&branches, it));
-        let nearby = BTreeMap::from_iter(nearby.map(|it| (it.id, opening(source, it))));
+        let nearby = BTreeMap::from_iter(nearby.map(|it| (it.id, code_prefix(source, it))));
         let is_global = |it: &Option<&Branch>| it.is_none_or(|branch| branch.function.is_empty());
         let has_global_code = counters.iter().any(is_global);
         let counters = Vec::from_iter(counters.into_iter().map(|it| Some(it?.id)));
@@ -177,9 +177,9 @@ impl Numbering {
 }
 
 /// Returns the first characters of a branch, without its layout.
-fn opening(source: &str, branch: &Branch) -> String {
+fn code_prefix(source: &str, branch: &Branch) -> String {
     let code = branch.spans[0].source_text(source).chars();
-    code.filter(|it| !it.is_whitespace()).take(OPENING_CHARACTERS).collect()
+    code.filter(|it| !it.is_whitespace()).take(PREFIX_CHARACTERS).collect()
 }
 
 /// Returns a file's syntax tree and its tokens, or `None` if it has a syntax error.

@@ -1,6 +1,6 @@
 //! Changes of behaviour.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{QUICK, adding, builds, diff, each, line_of};
 
@@ -75,6 +75,25 @@ fn a_failure_that_is_handled_differently_is_a_change() {
     assert_eq!(
         each(&report["changes"], "title"),
         ["only the new build leads to a failure of `compact`"]
+    );
+}
+
+#[test]
+fn in_turns_that_run_together_only_the_answer_to_a_commit_is_left_out() {
+    let titles = |code: &str, steps: &str| {
+        let folder = builds(&[], &[("commit", code)]);
+        folder.write("retry.yaml", &format!("steps: [{steps}]"));
+        Value::from_iter(
+            each(&diff(&folder, QUICK).json()["changes"], "title").into_iter().cloned(),
+        )
+    };
+    let (answer, together) = ("return { status: 'duplicate' };", "together: [{}, {session: b}]");
+    assert_eq!(titles(answer, "turn: {}"), json!(["a result of `commitTurn` differs in status"]));
+    assert_eq!(titles(answer, together), json!([]));
+    let wait = "await new Promise((done) => setTimeout(done, 6000));";
+    assert_eq!(
+        titles(wait, together),
+        json!(["only the new build leads to a wait in `commitTurn`"])
     );
 }
 
