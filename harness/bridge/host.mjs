@@ -20,6 +20,7 @@ import { ask, notify } from "./wire.mjs";
  * @property {boolean} probes
  * @property {boolean} trails whether the probes record what each call did
  * @property {boolean} countsFunctions
+ * @property {boolean} describesTools
  * @property {boolean} inspect
  * @property {number} now the virtual time at the start
  * @property {string} [seed] absent if the plugin may reach real services, and needs true randomness

@@ -8,9 +8,10 @@ import { Graph, hookIntoNode } from "../modules/loader.mjs";
 import { lacking } from "../modules/node-version.mjs";
 import { isTypeScript } from "../modules/resolve.mjs";
 import { nextTimer } from "../simulation/timers.mjs";
+import { Encoder } from "../values.mjs";
 import { createApi, freezeDeeply } from "./api.mjs";
 import { start, stopServices, tolerate, unload } from "./lifetime.mjs";
-import { discovered, ownerOf, registry } from "./registry.mjs";
+import { discovered, makeTools, ownerOf, registry } from "./registry.mjs";
 import { explainMissingSubpath, isSdk } from "./sdk.mjs";
 import { finishLoading } from "./unknown.mjs";
 
@@ -237,7 +238,24 @@ async function registerAndStart() {
     const discover = () => void register(discovered, entry, exportsOf(entry), "discovery");
     await tolerate("the discovery registration", () => task.run({ isDiscovery: true }, discover));
   }
-  return lacking ? needsNewerNode() : listRegistered();
+  if (lacking) return needsNewerNode();
+  const toolDefinitions = settings.describesTools ? await describeTools() : {};
+  return { ...listRegistered(), toolDefinitions };
+}
+
+/** Returns the description and the parameters of each tool, as a provider would get them. */
+async function describeTools() {
+  /** @type {Record<string, unknown>} */
+  const definitions = {};
+  for (const offer of registry.tools) {
+    await tolerate("a tool's factory", () => {
+      for (const { name, description, parameters } of makeTools(offer)) {
+        const sent = JSON.parse(JSON.stringify({ [name]: { description, parameters } }));
+        Object.assign(definitions, new Encoder(settings.frameLimit).encode(sent));
+      }
+    });
+  }
+  return definitions;
 }
 
 function listRegistered() {

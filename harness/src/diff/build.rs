@@ -84,6 +84,7 @@ impl Build {
     pub fn new(mut plan: Plan, code: &ChangedCode) -> Self {
         let watch = Watch::new(code, Probes::sparse());
         plan.setup.probes = Some(watch.probes.clone());
+        plan.setup.describes_tools = true;
         let volatile = Volatile::new(plan.setup.target.root(), &plan.setup.config).into();
         Self { plan, watch, volatile }
     }

@@ -24,6 +24,8 @@ pub struct Launch {
     pub probes: Option<Arc<Probes>>,
     /// Records which of the plugin's functions run.
     pub counts_functions: bool,
+    /// Whether to record the definitions of the plugin's tools, which runs their factories at load.
+    pub describes_tools: bool,
     /// Waits for a debugger, and sets no deadline.
     pub inspect: bool,
     /// Copies what the plugin logs to our standard error.

@@ -37,6 +37,8 @@ pub struct Setup {
     pub probes: Option<Arc<Probes>>,
     /// Whether to record which of the plugin's functions run.
     pub counts_functions: bool,
+    /// Whether to record the definitions of the plugin's tools, which runs their factories at load.
+    pub describes_tools: bool,
     pub inspect: bool,
     pub show_output: bool,
     pub keep_state: bool,
@@ -62,6 +64,7 @@ impl Setup {
             asks_questions: false,
             probes: None,
             counts_functions: false,
+            describes_tools: false,
             inspect: false,
             show_output: false,
             keep_state: false,

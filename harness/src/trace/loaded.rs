@@ -1,6 +1,9 @@
 //! The result of loading a plugin.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -15,6 +18,8 @@ pub struct Loaded {
     /// The engine ids of the full registration.
     pub engines: Vec<String>,
     pub tools: Vec<String>,
+    /// What the model is told of each tool, by its name. It is recorded only on request.
+    pub tool_definitions: BTreeMap<String, Value>,
     /// The declared tools that no tool profile lists, on a host that lets the manifest say so.
     pub tools_without_profile: Vec<String>,
     /// The engine ids that the plugin's README puts in the slot.

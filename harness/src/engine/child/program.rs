@@ -218,6 +218,7 @@ fn add_bridge_params(
     greeting["probes"] = launch.probes.is_some().into();
     greeting["trails"] = launch.probes.as_ref().is_some_and(|it| it.records_trails()).into();
     greeting["countsFunctions"] = launch.counts_functions.into();
+    greeting["describesTools"] = launch.describes_tools.into();
     greeting["inspect"] = launch.inspect.into();
 }
 

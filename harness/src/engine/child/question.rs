@@ -51,6 +51,7 @@ pub(in crate::engine) async fn ask(
         backend: Rc::new(backend),
         probes: None,
         counts_functions: false,
+        describes_tools: false,
         inspect: false,
         show_output: false,
     };

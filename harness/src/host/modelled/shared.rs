@@ -54,6 +54,7 @@ impl SharedHost {
             backend: backend.clone(),
             probes: setup.probes.clone(),
             counts_functions: setup.counts_functions,
+            describes_tools: setup.describes_tools,
             inspect: setup.inspect,
             show_output: setup.show_output,
         });

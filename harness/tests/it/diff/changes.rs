@@ -66,6 +66,26 @@ fn a_difference_in_every_turn_hides_no_other_change() {
 }
 
 #[test]
+fn what_the_model_is_told_of_a_tool_is_compared() {
+    let tool = |description: &str, required: &str| {
+        let tool = format!("name: 'find', description: '{description}', parameters: {required}");
+        format!("api.registerTool(() => ({{ {tool} }}), {{ name: 'find' }});")
+    };
+    let (old, new) = (tool("Finds", "{ required: ['a'] }"), tool("Seeks", "{ required: ['b'] }"));
+    let folder = builds(&[("register", &old)], &[("register", &new)]);
+    for build in ["old", "new"] {
+        let declared = r#""contracts": { "tools": ["find"] }, "kind""#;
+        folder.edit(&format!("{build}/openclaw.plugin.json"), r#""kind""#, declared);
+    }
+    assert_eq!(
+        each(&diff(&folder, QUICK).json()["changes"], "title"),
+        [
+            "what the plugin registers differs in tool.find.description, tool.find.parameters.required[0]"
+        ]
+    );
+}
+
+#[test]
 fn a_failure_that_is_handled_differently_is_a_change() {
     let handled =
         format!("try {{ {SUMMARISE} }} catch {{ return {{ ok: false, compacted: false }}; }}");
@@ -82,7 +102,7 @@ fn a_failure_that_is_handled_differently_is_a_change() {
 fn in_turns_that_run_together_only_the_answer_to_a_commit_is_left_out() {
     let titles = |code: &str, steps: &str| {
         let folder = builds(&[], &[("commit", code)]);
-        folder.write("retry.yaml", &format!("steps: [{steps}]"));
+        folder.write("retry.yaml", format!("steps: [{steps}]"));
         Value::from_iter(
             each(&diff(&folder, QUICK).json()["changes"], "title").into_iter().cloned(),
         )

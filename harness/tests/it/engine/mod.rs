@@ -133,6 +133,7 @@ impl Rig {
             backend: backend.clone(),
             probes: None,
             counts_functions: false,
+            describes_tools: false,
             inspect: false,
             show_output: false,
         };
