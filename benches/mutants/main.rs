@@ -3,7 +3,7 @@
 //! `cargo bench --bench mutants -- [PLUGIN]...` takes the plugins' folders, or else the reference
 //! engines. `MUTANTS` (20) is the number for each plugin, and `SEED` (1) chooses them. `RUN_ARGS`
 //! is added to every command, and `DIFF_ARGS` to `diff`. To save time, a command is tried with
-//! `--quick` first, and in full only if that shows nothing.
+//! `--quick` first, and in full only if that shows nothing or `RUN_ARGS` names suites or scenarios.
 
 mod sites;
 
@@ -89,6 +89,9 @@ fn measure(plugin: &str, tally: &mut Tally) {
     std::fs::write(work.path().join("known.toml"), "version = 3\n").expect("it can be written");
     ctxcheck(&["baseline", &original, "--baseline", "known.toml"], &["RUN_ARGS"]);
 
+    let run_args = std::env::var("RUN_ARGS").unwrap_or_default();
+    let may_be_quick = !["--suite", "--scenario"].iter().any(|it| run_args.contains(it));
+
     println!("{}\n  run     diff", target.name());
     for Mutant { file, text, label } in mutants(&target) {
         let copy = EditedCopy::new(&target, &file, &text).expect("the plugin can be copied");
@@ -101,12 +104,10 @@ fn measure(plugin: &str, tally: &mut Tally) {
             let diff = [&["diff", &original, &mutant, "--format", "json"], more].concat();
             Seen::in_report(&ctxcheck(&diff, &["RUN_ARGS", "DIFF_ARGS"]).stdout)
         };
-        let seen = match diff(&["--quick", "--search-time=0", "--upgrade-time=0"]) {
-            Seen::Shown => Seen::Shown,
-            _ => diff(&[]),
-        };
+        let quick = may_be_quick.then(|| diff(&["--quick", "--search-time=0", "--upgrade-time=0"]));
+        let seen = quick.filter(|it| *it == Seen::Shown).unwrap_or_else(|| diff(&[]));
         // A diff plays the sessions of a run, and shows each finding that would fail it.
-        let fails_run = seen == Seen::Shown && (fails(&["--quick"]) || fails(&[]));
+        let fails_run = seen == Seen::Shown && (may_be_quick && fails(&["--quick"]) || fails(&[]));
 
         tally.mutants += 1;
         tally.fail_run += usize::from(fails_run);
