@@ -3,7 +3,7 @@
 import { summarise } from "../errors.mjs";
 import { Unsupplied, settings } from "../host.mjs";
 import { createLogger, log } from "../output.mjs";
-import { discovered, makeTools, registry, runHook } from "./registry.mjs";
+import { discovered, inspectTools, registry, runHook } from "./registry.mjs";
 
 /** How long a gateway's start or stop waits for one service or hook. */
 const SERVICE_MS = 5000;
@@ -57,11 +57,9 @@ export async function start() {
   const { signal: abortSignal } = registry.lifetime;
   const context = { port: 0, config, workspaceDir, abortSignal, getCron: () => undefined };
   await tolerate("a gateway_start handler", () => runHook("gateway_start", { port: 0 }, context));
-  for (const tool of registry.tools.filter(({ names }) => names.length === 0)) {
-    await tolerate(
-      "a tool's factory",
-      () => (tool.names = makeTools(tool).map(({ name }) => String(name))),
-    );
+  for (const offer of registry.tools) {
+    if (offer.names.length === 0 || settings.describesTools)
+      await tolerate("a tool's factory", () => inspectTools(offer));
   }
 }
 

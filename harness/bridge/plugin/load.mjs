@@ -8,10 +8,9 @@ import { Graph, hookIntoNode } from "../modules/loader.mjs";
 import { lacking } from "../modules/node-version.mjs";
 import { isTypeScript } from "../modules/resolve.mjs";
 import { nextTimer } from "../simulation/timers.mjs";
-import { Encoder } from "../values.mjs";
 import { createApi, freezeDeeply } from "./api.mjs";
 import { start, stopServices, tolerate, unload } from "./lifetime.mjs";
-import { discovered, makeTools, ownerOf, registry } from "./registry.mjs";
+import { discovered, ownerOf, registry } from "./registry.mjs";
 import { explainMissingSubpath, isSdk } from "./sdk.mjs";
 import { finishLoading } from "./unknown.mjs";
 
@@ -239,29 +238,13 @@ async function registerAndStart() {
     await tolerate("the discovery registration", () => task.run({ isDiscovery: true }, discover));
   }
   if (lacking) return needsNewerNode();
-  const toolDefinitions = settings.describesTools ? await describeTools() : {};
-  return { ...listRegistered(), toolDefinitions };
-}
-
-/** Returns the description and the parameters of each tool, as a provider would get them. */
-async function describeTools() {
-  /** @type {Record<string, unknown>} */
-  const definitions = {};
-  for (const offer of registry.tools) {
-    await tolerate("a tool's factory", () => {
-      for (const { name, description, parameters } of makeTools(offer)) {
-        const sent = JSON.parse(JSON.stringify({ [name]: { description, parameters } }));
-        Object.assign(definitions, new Encoder(settings.frameLimit).encode(sent));
-      }
-    });
-  }
-  return definitions;
+  return listRegistered();
 }
 
 function listRegistered() {
   const { plugin } = settings;
   const hooks = activeHooks();
-  const { engines, tools, dropped } = registry;
+  const { engines, tools, toolDefinitions, dropped } = registry;
   const names = (/** @type {string[]} */ list) => [
     ...new Set(list.map((name) => name.toWellFormed())),
   ];
@@ -269,6 +252,7 @@ function listRegistered() {
     entries: plugin.entries.map(({ file }) => path.relative(plugin.root, file)),
     engines: names([...engines.keys()]),
     tools: names(tools.flatMap((tool) => tool.names)),
+    toolDefinitions,
     hooks: names(hooks),
     dropped,
   };

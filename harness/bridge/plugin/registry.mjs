@@ -3,6 +3,7 @@
 import { summarise } from "../errors.mjs";
 import { settings } from "../host.mjs";
 import { log } from "../output.mjs";
+import { Encoder } from "../values.mjs";
 
 /** @typedef {{ cause: string, message: string, help: string }} Refusal */
 
@@ -11,6 +12,8 @@ export class Registry {
   engines = new Map();
   /** @type {{ names: string[], make: (context: object) => any }[]} */
   tools = [];
+  /** Each tool's description and parameters, by its name. @type {Record<string, unknown>} */
+  toolDefinitions = {};
   /** @type {{ name: string, handler: Function, priority: number }[]} */
   hooks = [];
   /** @type {{ id: string, start?: Function, stop?: Function }[]} */
@@ -80,10 +83,24 @@ export async function runHook(name, event, context) {
  * Creates the tools that one `registerTool` call offers.
  * @type {(tool: Registry["tools"][number], context?: object) => any[]}
  */
-export function makeTools({ make }, context) {
+function makeTools({ make }, context) {
   const { config, folders } = settings;
   const base = { config, runtimeConfig: config, workspaceDir: folders.workspace, agentId: "main" };
   return [make({ ...base, assertInvocationCurrent() {}, ...context })].flat().filter(Boolean);
+}
+
+/**
+ * Runs a tool's factory to learn the names that were not given and, on request, the definitions
+ * that a provider would get.
+ * @param {Registry["tools"][number]} offer
+ */
+export function inspectTools(offer) {
+  const tools = makeTools(offer);
+  if (offer.names.length === 0) offer.names = tools.map(({ name }) => String(name));
+  for (const { name, description, parameters } of settings.describesTools ? tools : []) {
+    const sent = JSON.parse(JSON.stringify({ [name]: { description, parameters } }));
+    Object.assign(registry.toolDefinitions, new Encoder(settings.frameLimit).encode(sent));
+  }
 }
 
 let lastToolCall = 0;
