@@ -139,12 +139,12 @@ mod tests {
     use crate::contract::HostId;
     use crate::scenario::Scenario;
 
-    /// Adds a case that is known by its window.
-    fn add(focus: &mut Focus, window: u32, old: u32, new: (&str, u32)) {
-        let visits = |count| Visits([(new.0.into(), count)].into());
+    /// Adds a case that is known by its window, with how often each build took the branch.
+    fn add(focus: &mut Focus, window: u32, branch: &str, in_old: u32, in_new: u32) {
+        let visits = |count| Visits([(branch.into(), count)].into());
         let scenario = Scenario { window: Some(window), ..Scenario::new("", Vec::new()) };
         let case = Case::new(HostId::V2026_9, scenario);
-        focus.add_play(&case, Some(&visits(old)), Some(&visits(new.1)));
+        focus.add_play(&case, Some(&visits(in_old)), Some(&visits(in_new)));
     }
 
     fn times_chosen(focus: &mut Focus, window: u32, draws: usize) -> usize {
@@ -156,9 +156,9 @@ mod tests {
     #[test]
     fn a_rare_branch_comes_first_until_it_has_caught_up() {
         let mut focus = Focus::default();
-        (0..11).for_each(|_| add(&mut focus, 1, 1, ("common", 1)));
-        add(&mut focus, 2, 1, ("rare", 1));
-        add(&mut focus, 3, 0, ("not taken", 0));
+        (0..11).for_each(|_| add(&mut focus, 1, "common", 1, 1));
+        add(&mut focus, 2, "rare", 1, 1);
+        add(&mut focus, 3, "not taken", 0, 0);
         assert_eq!(times_chosen(&mut focus, 2, 10), 10);
         assert_eq!(times_chosen(&mut focus, 2, 10), 5);
     }
@@ -166,8 +166,8 @@ mod tests {
     #[test]
     fn a_case_in_which_the_builds_diverge_gets_most_tries() {
         let mut focus = Focus::default();
-        add(&mut focus, 1, 1, ("branch", 1));
-        add(&mut focus, 2, 1, ("branch", 2));
+        add(&mut focus, 1, "branch", 1, 1);
+        add(&mut focus, 2, "branch", 1, 2);
         assert_eq!(times_chosen(&mut focus, 2, 48), 39);
     }
 }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use self::focus::{Focus, Visits};
 use super::behaviour::{Comparison, Pair};
 use super::build::{Builds, hits};
-use super::code::{ChangedTokenId, Watch};
+use super::code::{ChangedTokenId, Hits, Watch};
 use super::session::Session;
 use crate::engine::{Coverage, DriverError, Probes};
 use crate::fuzz::{Campaign, Case, Kind, Player, Random, Search, Work};
@@ -123,9 +123,10 @@ impl Job<'_> {
         let play = self.new.record(&case).await?;
         let trace = &play.played;
         let coverage = play.coverage.filter(|_| trace.end != End::EngineLost);
+        let hits = coverage.as_ref().map(hits);
         let seed = self.builds.new.is_repeatable().then_some(trace.script.seed);
         let seeded = Case::new(case.host, Scenario { seed, ..case.scenario.clone() });
-        let (shows_difference, old_visits) = match self.may_differ(&case, coverage.as_ref()) {
+        let (shows_difference, old_visits) = match self.may_differ(&case, hits.as_ref()) {
             true => self.compare(&seeded, trace).await?,
             false => Default::default(),
         };
@@ -133,7 +134,7 @@ impl Job<'_> {
         let visits = coverage.as_ref().map(|it| Visits::of(self.watch, it));
         let mut progress = self.progress.lock();
         progress.focus.add_play(&case, old_visits.as_ref(), visits.as_ref());
-        progress.keep_if_useful(seeded, coverage.as_ref(), shows_difference);
+        progress.keep_if_useful(seeded, &hits.unwrap_or_default(), shows_difference);
         let coverage = coverage.map(|it| progress.with_nearest_operands(it, self.watch));
         drop(progress);
 
@@ -143,8 +144,8 @@ impl Job<'_> {
 
     /// Says whether a case is worth playing on the old build too. A service may run the edited
     /// code where no probe sees it.
-    fn may_differ(&self, case: &Case, coverage: Option<&Coverage>) -> bool {
-        let is_near_edit = coverage.is_none_or(|it| self.watch.may_be_affected(&hits(it)));
+    fn may_differ(&self, case: &Case, hits: Option<&Hits>) -> bool {
+        let is_near_edit = hits.is_none_or(|it| self.watch.may_be_affected(it));
         self.progress.lock().wants_difference
             && case.kind() == Kind::Lifecycle
             && (is_near_edit || self.search.space().has_services)
@@ -178,8 +179,7 @@ impl Progress {
     }
 
     /// Keeps a case that meets a part of the goal, and removes that part.
-    fn keep_if_useful(&mut self, case: Case, coverage: Option<&Coverage>, shows_difference: bool) {
-        let hits = coverage.map(hits).unwrap_or_default();
+    fn keep_if_useful(&mut self, case: Case, hits: &Hits, shows_difference: bool) {
         let reached = self.aims.extract_if(.., |aim| hits.contains(aim)).count();
         self.wants_difference &= !shows_difference;
         if reached > 0 || shows_difference {

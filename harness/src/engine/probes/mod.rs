@@ -24,6 +24,7 @@ use parking_lot::Mutex;
 
 pub use self::lines::{Origin, origins};
 use self::pass::{Branch, Pass};
+use self::regions::Region;
 pub use self::trails::{Site, Trail};
 
 const PREFIX_CHARACTERS: usize = 40;
@@ -101,12 +102,12 @@ impl Probes {
         let mut numbering = self.0.lock();
         let first = numbering.next;
         let (_, branches) = numbering.add(path, source).unwrap_or_default();
-        let counters = regions::innermost(&branches, offsets);
-        let nearby = [offsets, related].into_iter().flat_map(|it| regions::nearby(&branches, it));
+        let [own, related] = [offsets, related].map(|it| Region::around(&branches, it));
+        let nearby = own.nearby.into_iter().chain(related.nearby);
         let nearby = BTreeMap::from_iter(nearby.map(|it| (it.id, code_prefix(source, it))));
         let is_global = |it: &Option<&Branch>| it.is_none_or(|branch| branch.function.is_empty());
-        let has_global_code = counters.iter().any(is_global);
-        let counters = Vec::from_iter(counters.into_iter().map(|it| Some(it?.id)));
+        let has_global_code = own.innermost.iter().any(is_global);
+        let counters = Vec::from_iter(own.innermost.into_iter().map(|it| Some(it?.id)));
         let watched: HashSet<_> = counters.iter().flatten().chain(nearby.keys()).collect();
         let others = (first..numbering.next).filter(|it| !watched.contains(it));
         let unwanted: Vec<_> = others.filter(|_| numbering.is_sparse).collect();
