@@ -244,7 +244,7 @@ fn registration(loaded: &Loaded) -> Value {
     json!({
         "engines": names(&loaded.engines),
         "tools": names(&loaded.tools),
-        "tool": loaded.tool_definitions,
+        "definitions": loaded.tool_definitions,
         "hooks": names(&loaded.hooks),
         "refused": names(&Vec::from_iter(refused)),
     })

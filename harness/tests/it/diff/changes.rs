@@ -79,9 +79,8 @@ fn what_the_model_is_told_of_a_tool_is_compared() {
     }
     assert_eq!(
         each(&diff(&folder, QUICK).json()["changes"], "title"),
-        [
-            "what the plugin registers differs in tool.find.description, tool.find.parameters.required[0]"
-        ]
+        ["what the plugin registers differs in definitions.find.description, \
+             definitions.find.parameters.required[0]"]
     );
 }
 
