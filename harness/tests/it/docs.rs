@@ -64,6 +64,13 @@ fn readers_folder() -> Folder {
     folder.ctxcheck("run my-engine --host 2026.9 --suite retry.yaml").exits(1);
     folder.write("finding.yaml", folder.read(&folder.saved_retry()));
     folder.commit_all();
+    folder
+}
+
+/// Copies the reader's folder, and puts the program in its `.bin`.
+fn folder_for_page(original: &Folder) -> Folder {
+    let folder = Folder::empty();
+    folder.copy(original.path("").to_str().unwrap(), ".");
     std::fs::create_dir(folder.path(".bin")).unwrap();
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_ctxcheck"), folder.path(".bin/ctxcheck"))
         .unwrap();
@@ -90,9 +97,9 @@ fn check_writable(folder: &Folder, command: &str) -> Option<String> {
 #[test]
 fn every_command_runs() {
     let file_name = pattern(r"\A(?:#|//) ([\w./-]+\.\w+)\n");
-    let (mut count, mut faults) = (0, Vec::new());
+    let (original, mut count, mut faults) = (readers_folder(), 0, Vec::new());
     for (path, page) in pages() {
-        let folder = std::cell::LazyCell::new(readers_folder);
+        let folder = std::cell::LazyCell::new(|| folder_for_page(&original));
         for (language, text) in blocks(&page) {
             if let Some(name) = file_name.captures(&text) {
                 folder.write(&name[1], &text);

@@ -57,7 +57,7 @@ impl Folder {
         self.0.path().join(file)
     }
 
-    /// Copies a folder of the repository, and what its links point to.
+    /// Copies a folder, and what its links point to. A relative `from` is in the repository.
     pub fn copy(&self, from: &str, to: &str) {
         let from = repository(from);
         for file in files_in(WalkDir::new(&from).follow_links(true), &from) {
