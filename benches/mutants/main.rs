@@ -3,7 +3,8 @@
 //! `cargo bench --bench mutants -- [PLUGIN]...` takes the plugins' folders, or else the reference
 //! engines. `MUTANTS` (20) is the number for each plugin, and `SEED` (1) chooses them. `RUN_ARGS`
 //! is added to every command, and `DIFF_ARGS` to `diff`. To save time, a command is tried with
-//! `--quick` first, and in full only if that shows nothing or `RUN_ARGS` names suites or scenarios.
+//! `--quick` first, and in full only if that shows nothing. If `RUN_ARGS` names suites or scenarios,
+//! `--quick` is skipped.
 
 mod sites;
 
