@@ -1,4 +1,4 @@
-# The groups of the sweep that are too slow for every change.
+# The searches of the sweep that are too slow for every change.
 name: Long sweep
 
 on:
@@ -11,10 +11,6 @@ permissions:
 
 jobs:
   sweep:
-    strategy:
-      fail-fast: false
-      matrix:
-        group: [whole, long-search]
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
@@ -24,6 +20,4 @@ jobs:
           node-version: 24
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
-      - run: cargo test --locked --test sweep -- --ignored "$GROUP::"
-        env:
-          GROUP: ${{ matrix.group }}
+      - run: cargo test --locked --test sweep -- --ignored long-search

@@ -66,10 +66,8 @@ fn sound_engines() -> Vec<Trial> {
         trials.push(trial(format!("{group}::{name}"), move || sound::check_folder(&name, &folder)));
     }
     for (name, host) in sound::built_in_engines() {
-        let (usual, in_full) = (sound::check_usual_share, sound::check_every_scenario);
-        trials.push(trial(format!("engine::{name}::{host}"), move || usual(name, host)));
-        trials
-            .push(on_request(trial(format!("whole::{name}::{host}"), move || in_full(name, host))));
+        let check = move || sound::check_built_in(name, host);
+        trials.push(trial(format!("engine::{name}::{host}"), check));
     }
     trials
 }
