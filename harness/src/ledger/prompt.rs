@@ -203,7 +203,16 @@ impl<'l> Prompt<'l> {
         let is_dialogue = |it: &&Message| {
             matches!(it.role(), Role::User | Role::Assistant) && it.tool_calls().next().is_none()
         };
-        let is_kept = |it: &&Message| rows.spoken(it).iter().all(|row| column.count(*row) > 0);
+        // A text can be said again. Its copies in the request stand for the newest times it was said.
+        let mut times_said: HashMap<_, _> =
+            self.turn.user.marker.iter().map(|it| (*it, 1)).collect();
+        let is_kept = |it: &&Message| {
+            rows.spoken(it).iter().all(|row| {
+                let times = times_said.entry(*row).or_default();
+                *times += 1;
+                *times <= column.count(*row)
+            })
+        };
         let mut kept: Vec<_> =
             self.opening.input.iter().rev().filter(is_dialogue).take_while(is_kept).collect();
         while kept.pop_if(|oldest| rows.spoken(oldest).is_empty()).is_some() {}

@@ -63,6 +63,22 @@ fn a_tool_result_without_its_call() {
 }
 
 #[test]
+fn a_short_message_is_missed_only_between_messages_that_were_kept() {
+    let repeated =
+        "steps: [{turn: {times: 4, user: {label: again}, reply: {words: done, bare: true}}}]";
+    assert_catches("history/forgotten", repeated, Method::Assemble, |it| {
+        messages(it).retain(|message| message["role"] != "assistant");
+    });
+    // The oldest question is gone with its reply, although newer turns say the same.
+    let drops_oldest_turn = Faulty(Method::Assemble, |it| {
+        let messages = messages(it);
+        let second = messages.iter().skip(1).position(|message| message["role"] == "user");
+        messages.drain(..second.map_or(0, |at| at + 1));
+    });
+    assert_eq!(status("history/forgotten", repeated, drops_oldest_turn), "passed");
+}
+
+#[test]
 fn a_history_in_reverse() {
     assert_catches("messages/order", TURNS, Method::Assemble, |it| messages(it).reverse());
 }
