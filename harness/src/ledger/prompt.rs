@@ -234,14 +234,14 @@ impl<'l> Prompt<'l> {
     /// Returns a measure for the history's messages. It counts the images that the host loads only
     /// after the opening assembly.
     pub(super) fn sizes(&self) -> impl Fn(&Message) -> Size {
-        let first_row = |it: &Message| it.sightings().first().map(|it| it.marker);
+        // A message is known by its first marker, or by its words if it has none.
+        let key =
+            |it: &Message| it.sightings().first().map(|it| it.marker).ok_or_else(|| it.text());
         let with_images =
             self.used.input.iter().filter(|it| it.blocks_of("image").next().is_some());
-        let loaded: HashMap<_, _> =
-            with_images.filter_map(|it| Some((first_row(it)?, Size::of([it])))).collect();
+        let loaded: HashMap<_, _> = with_images.map(|it| (key(it), Size::of([it]))).collect();
         move |message| {
-            let loaded = first_row(message).and_then(|row| loaded.get(&row).copied());
-            Size::of([message]).max(loaded.unwrap_or_default())
+            Size::of([message]).max(loaded.get(&key(message)).copied().unwrap_or_default())
         }
     }
 

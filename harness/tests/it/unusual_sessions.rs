@@ -232,3 +232,10 @@ fn a_question_without_a_marker_is_found_before_a_tool_round_that_repeats_itself(
             tools: [{arguments: {label: again}, result: {label: again}}]}, turn: {}]";
     assert_not_blamed("summary-graph", "2026.9", "history/partial-turn", scenario);
 }
+
+#[test]
+fn a_late_image_takes_room_even_if_its_message_has_no_marker() {
+    let scenario = "steps: [turn: {user: {words: look, bare: true}, image: true}, window: 8192,
+        turn: {user: {}, tools: [{ends: image, parallel: 3}]}]";
+    assert_not_blamed("retrieval", "2026.9", "history/recent-loss", scenario);
+}
